@@ -1,0 +1,68 @@
+"""Fixtures for every test. Whole crawls run against real servers on loopback."""
+
+import os
+import socket
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tests.sites import Site
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def clean_environment(tmp_path, monkeypatch):
+    for name in list(os.environ):
+        if name.startswith("SITEWALK_") or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("SITEWALK_STATE_DIR", str(tmp_path / "state"))
+
+
+@pytest.fixture
+def serve():
+    """`serve({"/": links("/a"), "/a": "text"})` starts a Site, which stops with the test."""
+    sites = []
+
+    def start(*args, **options):
+        sites.append(Site(*args, **options))
+        return sites[-1]
+
+    yield start
+    for site in sites:
+        site.close()
+
+
+@pytest.fixture(scope="session")
+def loopback_only():
+    """For a test whose browser, cluster or links could otherwise reach beyond this machine."""
+    if [name for _, name in socket.if_nameindex()] != ["lo"]:
+        pytest.skip("needs a network namespace with only loopback: run scripts/test on Linux")
+
+
+@pytest.fixture(scope="session")
+def python_docs():
+    folder = Path("/usr/share/doc/python3.11/html")
+    if not (folder / "index.html").exists():
+        pytest.skip("needs Debian's python3.11-doc")
+    return folder
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _forbid_skips((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _forbid_skips((yield))
+
+
+def _forbid_skips(report):
+    """CI sets NO_SKIPS, since it installs everything. A reason that starts `optional:` may skip."""
+    if report.skipped and os.environ.get("NO_SKIPS") and "optional:" not in str(report.longrepr):
+        report.outcome = "failed"
+        report.longrepr = f"skipped, but NO_SKIPS is set: {report.longrepr}"
+    return report

@@ -1,0 +1,3 @@
+from sitewalk.cli.main import main
+
+raise SystemExit(main())

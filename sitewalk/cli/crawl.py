@@ -1,0 +1,107 @@
+"""The default command: crawl."""
+
+from __future__ import annotations
+
+import argparse
+import logging
+from collections.abc import Sequence
+
+import msgspec
+
+from sitewalk.cli.console import console_for, watching
+from sitewalk.cli.flags import Parser
+from sitewalk.cli.main import COMMANDS, FAILED, INTERRUPTED, OK, program, say_error
+from sitewalk.cli.summary import resume_command, summary
+from sitewalk.config import DECLARED
+from sitewalk.config.results import LogOptions
+from sitewalk.engine.crawl import Crawl
+from sitewalk.engine.order import Order, make_order
+from sitewalk.errors import CrawlError, StoreError, UsageError
+from sitewalk.logs import log
+from sitewalk.standards.urls import UrlRules
+from sitewalk.version import __version__
+
+_EXAMPLES = (
+    ("-l example.com", "list every URL of a site"),
+    ("-l example.com -r", "the same, one request at a time"),
+    ("example.com -r -sd -s", "print one page's robots-allowed links"),
+    ("-l example.com -o pages.csv", "a spreadsheet of its pages"),
+    ("-l example.com --store site.db", "keep the crawl, to audit or search it"),
+    ("--resume --store site.db", "go on after Ctrl-C or a crash"),
+)
+
+
+def parser() -> Parser:
+    examples = "\n".join(f"  {program()} {args:<32}{what}" for args, what in _EXAMPLES)
+    made = Parser("", "[FLAGS] URL... | COMMAND ...", f"Crawl websites.\n\nexamples:\n{examples}")
+    made.add_argument("urls", nargs="*", help=argparse.SUPPRESS)
+    main_flags = made.add_argument_group("the main flags")
+    made.add_option(main_flags, "workers")
+    main_flags.add_argument(
+        "-l",
+        dest="scope",
+        action="store_const",
+        const="domain",
+        default=argparse.SUPPRESS,
+        help="stay on the seeds' domains, subdomains included; short for --scope domain",
+    )
+    for name in ("verbose", "robots", "single_depth", "silent"):
+        made.add_option(main_flags, name)
+    commands = "\n".join(
+        f"{f'{name} {args}':<28}{what}" for name, (_, args, what) in COMMANDS.items()
+    )
+    made.add_argument_group("commands (each has its own --help)", commands)
+    made.add_options(DECLARED)
+    made.add_argument("--version", action="version", version=f"sitewalk {__version__}")
+    return made
+
+
+def main(argv: Sequence[str]) -> int:
+    made = parser()
+    args = made.parse(argv)
+    if misplaced := next((url for url in args.urls if url in COMMANDS), None):
+        raise UsageError(f"the command comes first: {program()} {misplaced} ...")
+    given = made.given(args)
+    if not (args.urls or given):
+        raise UsageError(
+            f"give a URL to crawl, as in: {program()} -l example.com (--help says more)"
+        )
+    scope = "domain" if given.get("check_external") else "all"
+    order = make_order(args.urls, given, {"scope": scope, "output": "-"})
+    options = order.options
+    with console_for(options.log) as console:
+        crawl = Crawl(order)
+        chose_scope = "scope" in order.given or options.store.resume or options.scope.single_depth
+        if scope == "all" and not chose_scope:
+            log.info("Following links to every site; -l stays on the seeds' domains.")
+        try:
+            with watching(crawl, console):
+                crawl.run()
+        except (StoreError, CrawlError) as error:
+            return _conclude(crawl, order, str(error))
+        return _conclude(crawl, order, crawl.stats.problem)
+
+
+def _conclude(crawl: Crawl, order: Order, problem: str | None) -> int:
+    stats, run = crawl.stats, crawl._run
+    # A crawl that never got going has only its problem to tell, and a closed pipe ends quietly.
+    if run and stats.stop_reason not in (None, "stopped"):
+        if not problem or stats.pages > 1 or stats.queued > 1:
+            fields = {"fields": {"stats": msgspec.to_builtins(stats)}}
+            log.info("%s", "\n".join(summary(stats)), extra=fields)
+        from_arguments = all(seed.via == "seed" for seed in order.seeds)
+        seeds = [UrlRules().clean(seed.url) for seed in order.seeds] if from_arguments else []
+        if command := resume_command(run, seeds):
+            log.info("To go on: %s", command)
+    if stats.stop_reason == "interrupted":
+        return INTERRUPTED
+    if problem:
+        _say_problem(problem, order.options.log)
+    return FAILED if problem else OK
+
+
+def _say_problem(problem: str, options: LogOptions) -> None:
+    if options.log_format == "json":
+        log.log(logging.CRITICAL, "%s", problem)
+    else:
+        say_error(problem)

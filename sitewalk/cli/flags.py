@@ -1,0 +1,110 @@
+"""argparse, with flags made from the option declarations."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from collections.abc import Collection, Sequence
+from dataclasses import fields
+from typing import Any, NoReturn
+
+from sitewalk.cli.main import program
+from sitewalk.config import DECLARED, parse_options
+from sitewalk.config.declare import Option
+from sitewalk.config.options import GROUPS, flag_of
+from sitewalk.config.sources import from_variables
+from sitewalk.config.values import SWITCH, suggestion
+from sitewalk.errors import UsageError
+
+NETWORK_OPTIONS = (
+    *("workers", "ignore_robots", "robots_agent", "max_time", "concurrency", "per_host", "delay"),
+    *("max_rate", "timeout", "user_agent", "ca_file", "insecure", "resolve", "transport"),
+    *("max_retries", "base_delay", "max_wait", "max_redirects"),
+    *("header", "auth", "cookies", "proxy", "allow_private"),
+    *("verbose", "silent", "log_level", "log_format"),
+)
+"""What a command takes when it makes requests of its own."""
+
+
+class _Formatter(argparse.RawDescriptionHelpFormatter):
+    def __init__(self, prog: str) -> None:
+        super().__init__(prog, max_help_position=30)
+
+
+class Parser(argparse.ArgumentParser):
+    """Flags and arguments come in any order, abbreviations are off, and errors are UsageErrors."""
+
+    def __init__(self, command: str, usage: str, description: str) -> None:
+        prog = f"{program()} {command}".strip()
+        super().__init__(
+            prog, f"%(prog)s {usage}", description, formatter_class=_Formatter, allow_abbrev=False
+        )
+        self.options: list[str] = []
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(message)
+
+    def parse(self, argv: Sequence[str]) -> argparse.Namespace:
+        known = self._option_string_actions
+        for word in argv[: argv.index("--") if "--" in argv else None]:
+            flag = word.partition("=")[0]
+            if flag.startswith("--") and flag not in known and " " not in flag:
+                self.error(f"unknown flag {flag}{suggestion(flag, known)}")
+        return self.parse_intermixed_args(argv)
+
+    def add_options(self, names: Collection[str], title: str | None = None) -> None:
+        """Flags for these options, under one title or under their groups' own."""
+        shared = self.add_argument_group(title) if title else None
+        for group in GROUPS.values():
+            wanted = [
+                each.name
+                for each in fields(group)
+                if each.name in names and each.name not in self.options
+            ]
+            if wanted:
+                section = shared or self.add_argument_group(group.__doc__.lower())
+                for name in wanted:
+                    self.add_option(section, name)
+
+    def add_option(self, section: argparse._ArgumentGroup, name: str) -> None:
+        declared = DECLARED[name]
+        if not declared.flag:
+            return
+        self.options.append(name)
+        flags = [flag for flag in (declared.short, flag_of(name)) if flag]
+        common: dict[str, Any] = {"dest": name, "default": argparse.SUPPRESS}
+        help = describe(declared).replace("%", "%%")
+        if declared.type is SWITCH:
+            section.add_argument(*flags, action="store_true", help=help, **common)
+            section.add_argument(
+                f"--no-{flag_of(name)[2:]}", action="store_false", help=argparse.SUPPRESS, **common
+            )
+        else:
+            action = "append" if declared.type.repeats else "store"
+            section.add_argument(
+                *flags, action=action, metavar=declared.type.metavar, help=help, **common
+            )
+
+    def given(self, args: argparse.Namespace) -> dict[str, Any]:
+        """The options that the user set: flags beat SITEWALK_* variables."""
+        variables = {
+            name: value
+            for name, value in from_variables(os.environ).items()
+            if name in self.options
+        }
+        flags = {name: getattr(args, name) for name in self.options if hasattr(args, name)}
+        return {**variables, **parse_options(flags, flag_of)}
+
+
+def default_in_words(declared: Option) -> str | None:
+    default = declared.default
+    if declared.shown_default or not default:
+        return declared.shown_default
+    if isinstance(default, float):
+        return f"{default:g}{'s' * (declared.type.metavar == 'T')}"
+    return ",".join(map(str, default)) if isinstance(default, tuple) else str(default)
+
+
+def describe(declared: Option) -> str:
+    default = default_in_words(declared)
+    return f"{declared.help} (default: {default})" if default else declared.help

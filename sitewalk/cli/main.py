@@ -1,0 +1,61 @@
+"""The entry point: picks the command, and turns errors into one line and an exit code."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+
+from sitewalk.errors import SitewalkError, UsageError
+from sitewalk.safetext import printable, redact
+
+OK, FINDINGS, BAD_USAGE, FAILED, INTERRUPTED = 0, 1, 2, 3, 130
+
+# Each command's module in this package, its arguments and what it does. A module has `parser()`
+# and `main(argv)`.
+COMMANDS = {
+    "check": ("check", "URL|STORE", "find broken links, images and fragments"),
+    "audit": ("audit", "STORE", "find what is wrong for search engines"),
+    "search": ("search", "STORE QUERY", "search the text of a crawl"),
+    "diff": ("diff", "OLD NEW", "show what changed between two crawls"),
+    "explain": ("explain", "STORE URL", "say how a URL was reached, or why it was not"),
+    "export": ("export", "STORE", "write a crawl out in another format"),
+    "import": ("importing", "PATH", "take over another crawler's unfinished crawl"),
+    "sitemap": ("sitemap", "URL", "list the URLs in a site's sitemaps"),
+    "serve": ("serve", "STORE", "explore a crawl in a web browser"),
+    "mcp": ("mcp", "", "serve crawling tools to an AI assistant"),
+}
+
+
+def program() -> str:
+    """How the user started us."""
+    name = os.path.basename(sys.argv[0])
+    if name == "crawler.py":
+        return os.environ.get("SITEWALK_PROGRAM") or f"python {sys.argv[0]}"  # set by scripts/run
+    return "python -m sitewalk" if name == "__main__.py" else "sitewalk"
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = list(sys.argv[1:] if argv is None else argv)
+    for stream in (sys.stdout, sys.stderr):  # a console that lacks a character must not crash us
+        with suppress(AttributeError):
+            stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    module = COMMANDS[args.pop(0)][0] if args and args[0] in COMMANDS else "crawl"
+    try:
+        code: int = importlib.import_module(f"sitewalk.cli.{module}").main(args)
+        sys.stdout.flush()
+    except SitewalkError as error:
+        say_error(str(error))
+        return BAD_USAGE if isinstance(error, UsageError) else FAILED
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:  # `| head`. Python would flush stdout again on exit, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return OK
+    return code
+
+
+def say_error(message: str) -> None:
+    print(f"error: {printable(redact(message))}", file=sys.stderr)

@@ -1,0 +1,75 @@
+"""The last lines of a crawl: why it stopped, what it left out, and how to go on."""
+
+from __future__ import annotations
+
+import shlex
+from typing import TYPE_CHECKING
+
+from sitewalk.cli.main import program
+from sitewalk.config.options import flag_of
+from sitewalk.frontier.scope import SKIP_REASONS
+from sitewalk.records import Stats
+from sitewalk.safetext import counted
+
+if TYPE_CHECKING:
+    from sitewalk.engine.run import Run
+
+_ENDINGS = {
+    "done": "Done",
+    "max_pages": "Stopped at --max-pages",
+    "max_time": "Stopped at --max-time",
+    "stopped": "Stopped",
+    "interrupted": "Interrupted",
+    "aborted": "Aborted",
+    "host_given_up": "Stopped with hosts given up",
+    "error": "Stopped by an error",
+}
+_MAX_SEEDS_SHOWN = 3
+
+
+def summary(stats: Stats) -> list[str]:
+    statuses = ", ".join(
+        f"{count:,} × {status}" for status, count in sorted(stats.by_status.items())
+    )
+    parts = [
+        f"{counted(stats.pages, 'page')} in {_duration(stats.elapsed)}"
+        + f" ({statuses})" * bool(statuses)
+    ]
+    parts += [counted(stats.items, "item")] * bool(stats.items)
+    parts += [f"{counted(stats.checked, 'link')} checked"] * bool(stats.checked)
+    parts += [f"{stats.queued:,} still queued"] * bool(stats.queued)
+    lines = [f"{_ENDINGS[stats.stop_reason or 'error']}: {', '.join(parts)}."]
+    if stats.failed:
+        lines.append(f"Failed: {_breakdown(stats.by_error, {})}.")
+    if skips := {
+        reason: count for reason, count in stats.by_skip_reason.items() if reason != "single_depth"
+    }:
+        lines.append(f"Skipped: {_breakdown(skips, SKIP_REASONS)}.")
+    return lines
+
+
+def resume_command(run: Run, seeds: list[str]) -> str | None:
+    """Built from the store rather than from the command line, which may hold secrets."""
+    stats = run.ledger.stats
+    if not stats.queued or run.location == ":memory:":
+        return None
+    by_seeds = not run.kept and 0 < len(seeds) <= _MAX_SEEDS_SHOWN
+    words = [*seeds, "--resume"] if by_seeds else ["--resume", "--store", run.writer.db.name]
+    if stats.stop_reason == "max_pages":
+        words += ["--max-pages", "none"]
+    for name, parts in run.withheld.items():
+        for value in [f"{part}: …" for part in parts] or ["…"]:
+            words += [flag_of(name), value]
+    return f"{program()} {shlex.join(words)}"
+
+
+def _breakdown(counts: dict[str, int], names: dict[str, str]) -> str:
+    ordered = sorted(counts.items(), key=lambda item: -item[1])
+    return ", ".join(f"{count:,} {names.get(key, key.replace('_', ' '))}" for key, count in ordered)
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 60:
+        return f"{seconds:.1f}s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes}m{rest:02}s" if minutes < 60 else f"{minutes // 60}h{minutes % 60:02}m"

@@ -1,0 +1,126 @@
+"""Option types that know about crawling: patterns, proxies, handlers, extractors."""
+
+from __future__ import annotations
+
+import inspect
+import re
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from sitewalk.config.values import Type, choice, pairs, several, suggestion, text
+from sitewalk.extract.registry import BUILT_IN, DETAILS
+from sitewalk.headers import checked_header
+
+_PROXY = re.compile(
+    r"(?:https?|socks(?:4a?|5h?))://(?:[^/@\s]*@)?(?:[\w.-]+|\[[0-9a-fA-F:.]+\])(?::(\d{1,5}))?/?"
+)
+_GROUPS = {"none": (), "default": DETAILS, "all": BUILT_IN}
+
+
+def _pattern(value: str) -> None:
+    from sitewalk.standards.patterns import Patterns
+
+    Patterns(value)
+
+
+def parse_proxy(value: Any) -> str:
+    url = text("URL").parse(value)
+    url = url if "://" in url else f"http://{url}"
+    match = _PROXY.fullmatch(url)
+    if not match or not 0 < int(match[1] or 1) < 65536:
+        raise ValueError(
+            "a proxy URL such as http://host:3128 or socks5h://user:password@host:1080"
+        )
+    return url.rstrip("/")
+
+
+def _credentials(value: Any) -> str:
+    if isinstance(value, tuple | list) and len(value) == 2:
+        value = f"{value[0]}:{value[1]}"
+    if not isinstance(value, str) or ":" not in value:
+        raise ValueError("USER:PASSWORD")
+    return value
+
+
+def _address(host: str, address: str) -> tuple[str, str]:
+    from sitewalk.standards.addresses import is_address
+
+    if not host or not is_address(address.strip("[]")):
+        raise ValueError("HOST:ADDRESS, such as example.com:127.0.0.1")
+    return host.lower(), address.strip("[]")
+
+
+def _selection(name: str, css: str) -> tuple[str, str]:
+    from sitewalk.extract.select import Selection
+
+    if not name.removesuffix("[]"):
+        raise ValueError("NAME=CSS")
+    Selection.parse(name, css)
+    return name, css
+
+
+def check_handler(handler: Any) -> Callable[..., object]:
+    """Refuse what would be called and then do nothing."""
+    if not callable(handler):
+        raise ValueError("a function that takes ctx, a Router, or FILE.py:NAME")
+    if inspect.isgeneratorfunction(handler) or inspect.isasyncgenfunction(handler):
+        raise ValueError("a function that calls ctx.push_data and ctx.enqueue, not one that yields")
+    if inspect.iscoroutinefunction(handler):
+        raise ValueError("a plain function, not an async one")
+    return handler  # type: ignore[no-any-return]
+
+
+def _handler(value: Any) -> Any:
+    if isinstance(value, str) and re.fullmatch(r".+\.py(:\w+)?", value):
+        return value
+    return check_handler(value)
+
+
+def _extractors(value: Any) -> dict[str, Any]:
+    """By name: a function, or the name of a built-in one."""
+    if isinstance(value, Mapping):
+        if not all(isinstance(k, str) and (callable(v) or v in BUILT_IN) for k, v in value.items()):
+            raise ValueError("a mapping from names to functions")
+        return dict(value)
+    named: dict[str, Any] = {}
+    for each in value if isinstance(value, Iterable) and not isinstance(value, str) else [value]:
+        if callable(each):
+            name = getattr(each, "__name__", "<unnamed>")
+            if not name.isidentifier() or name in named:
+                raise ValueError(
+                    'functions with distinct names, or a mapping such as {"name": function}'
+                )
+            named[name] = each
+            continue
+        for word in filter(None, map(str.strip, str(each).split(","))):
+            if word not in BUILT_IN and word not in _GROUPS:
+                known = [*BUILT_IN, *_GROUPS]
+                raise ValueError(f"some of {', '.join(known)}{suggestion(word, known)}")
+            named.update({name: name for name in _GROUPS.get(word, (word,))})
+    return named
+
+
+TRANSPORT_NAMES = ("requests", "curl", "browser", "impersonate", "scrapfly")
+
+
+def _transport(value: Any) -> Any:
+    if isinstance(value, str):
+        return choice(*TRANSPORT_NAMES).parse(value)
+    if not callable(getattr(value, "fetch", None)) or isinstance(value, type):
+        raise ValueError("the name of a transport, or an object with a fetch(request) method")
+    return value
+
+
+PATTERNS = several(text("P", _pattern))
+PROXIES = several(Type(parse_proxy, "URL", "str"))
+CREDENTIALS = Type(_credentials, "USER:PASSWORD", "str | tuple[str, str]")
+HEADERS = pairs("'NAME: VALUE'", ":", checked_header)
+ADDRESSES = pairs("HOST:ADDRESS", ":", _address)
+SELECTIONS = pairs("NAME=CSS", "=", _selection)
+HANDLER = Type(_handler, "FILE.py:NAME", "Callable[[Context], object] | str")
+EXTRACTORS = Type(
+    _extractors, "NAMES", "Iterable[str | Extractor] | Mapping[str, Extractor]", repeats=True
+)
+TRANSPORT = Type(
+    _transport, "|".join(TRANSPORT_NAMES), f"{choice(*TRANSPORT_NAMES).annotation} | Transport"
+)

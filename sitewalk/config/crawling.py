@@ -1,0 +1,154 @@
+"""The options that the producer reads: what to crawl, how fast, and as whom."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from sitewalk.config.checks import CREDENTIALS, HEADERS, PATTERNS, PROXIES
+from sitewalk.config.declare import option
+from sitewalk.config.values import (
+    DURATION,
+    PATH,
+    POSITIVE_DURATION,
+    SWITCH,
+    choice,
+    number,
+    several,
+    text,
+    whole,
+)
+
+STATUSES = several(whole(100, 999), commas=True)
+
+
+@dataclass(frozen=True)
+class ScopeOptions:
+    """What to crawl"""
+
+    scope: str = option(
+        "domain",
+        choice("all", "domain", "host", "origin"),
+        "which links to follow, judged against the seeds",
+        shown_default="all on the command line, domain in Python",
+    )
+    single_depth: bool = option(
+        False, SWITCH, "fetch only the seed and print its links", short="-sd"
+    )
+    max_depth: int | None = option(None, whole(0), "most links from a seed, by the shortest path")
+    include: tuple[str, ...] = option(
+        (), PATTERNS, "follow only URLs that match: a substring, glob:… or re:…"
+    )
+    exclude: tuple[str, ...] = option(
+        (), PATTERNS, "skip URLs that match; beats --include", short="-e"
+    )
+    sitemaps: bool = option(
+        False, SWITCH, "also queue what robots.txt's sitemaps, or /sitemap.xml, list"
+    )
+    obey_nofollow: bool = option(
+        False, SWITCH, "skip rel=nofollow links, and all links of a page marked nofollow"
+    )
+    check_external: bool = option(
+        False, SWITCH, "check links that leave the scope, without crawling them"
+    )
+    check_assets: bool = option(False, SWITCH, "check images, scripts, styles and media")
+    fold_slash: bool = option(False, SWITCH, "treat /d and /d/ as one page")
+    keep_params: bool = option(False, SWITCH, "keep tracking and session parameters in URLs")
+    max_url_length: int = option(2048, whole(1, 65000), "skip links longer than this")
+    max_repeats: int = option(
+        5, whole(1), "skip links whose path has one segment more often than this"
+    )
+
+
+@dataclass(frozen=True)
+class PaceOptions:
+    """How fast, and how much"""
+
+    workers: int | None = option(
+        None,
+        whole(1, 10_000),
+        "most consumer processes",
+        short="-w",
+        shown_default="twice the CPUs",
+    )
+    robots: bool = option(
+        False,
+        SWITCH,
+        "robots mode: one consumer, one request at a time, at least Crawl-delay apart, and "
+        "robots.txt applies to the seeds too",
+        short="-r",
+    )
+    ignore_robots: bool = option(False, SWITCH, "do not obey robots.txt or Crawl-delay")
+    robots_agent: str = option("sitewalk", text("NAME"), "the name to look for in robots.txt")
+    max_pages: int | None = option(
+        None, whole(1), "stop after this many pages, counted across resumes"
+    )
+    max_time: float | None = option(None, POSITIVE_DURATION, "stop this run after this long")
+    concurrency: int = option(64, whole(1, 100_000), "most requests in flight")
+    per_host: int | None = option(
+        None,
+        whole(1, 100_000),
+        "most requests in flight to one host",
+        shown_default="from 2, growing to 8",
+    )
+    min_concurrency: int = option(
+        1, whole(1, 100_000), "never back off below this many requests in flight"
+    )
+    delay: float | None = option(
+        None, DURATION, "least gap between requests to a host, which then gets one at a time"
+    )
+    jitter: float = option(
+        0.0, number("PCT", 0, 1000), "lengthen each gap by up to this percentage, at random"
+    )
+    max_rate: float | None = option(None, number("N", 0.01, 1e9), "most requests a minute, in all")
+
+
+@dataclass(frozen=True)
+class RetryOptions:
+    """Retries and redirects"""
+
+    max_retries: int = option(
+        3, whole(0, 1000), "retries after a network error, a 408, a 5xx or a handler's error"
+    )
+    base_delay: float = option(
+        2.0, DURATION, "the wait before a first retry; it doubles, up to 60s"
+    )
+    max_wait: float = option(
+        300.0, DURATION, "give a host up for this run when it asks for a longer pause than this"
+    )
+    max_redirects: int = option(10, whole(0, 100), "most redirects in a row")
+
+
+@dataclass(frozen=True)
+class IdentityOptions:
+    """Credentials, cookies and proxies"""
+
+    header: dict[str, str] = option(
+        {}, HEADERS, "a header for the seeds' origins only", short="-H", secret=True
+    )
+    auth: str | None = option(
+        None, CREDENTIALS, "basic authentication, for the seeds' origins only", secret=True
+    )
+    cookies: str | None = option(
+        None, PATH, "cookies to start with, in Netscape format", saved=False
+    )
+    proxy: tuple[str, ...] = option(
+        (),
+        PROXIES,
+        "an HTTP or SOCKS proxy; several are rotated",
+        shown_default="the usual proxy variables",
+    )
+    sessions: int | None = option(
+        None,
+        whole(1, 10_000),
+        "how many sessions take turns, each with its own cookies and proxy",
+        shown_default="one for each proxy",
+    )
+    blocked_status: tuple[int, ...] = option(
+        (403, 429), STATUSES, "statuses that retire a session, when there are several sessions"
+    )
+    allow_private: bool = option(
+        False, SWITCH, "follow links to private, loopback and link-local addresses"
+    )
+    untrusted_seeds: bool = option(
+        False, SWITCH, "give the seeds no exemption from robots.txt or the address guard"
+    )

@@ -1,0 +1,101 @@
+"""All the options of a crawl, and the rules that hold between them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+from sitewalk.config.crawling import IdentityOptions, PaceOptions, RetryOptions, ScopeOptions
+from sitewalk.config.declare import Option
+from sitewalk.config.fetching import FetchOptions
+from sitewalk.config.results import (
+    LogOptions,
+    OutputOptions,
+    RunOptions,
+    ScrapeOptions,
+    StoreOptions,
+)
+from sitewalk.config.values import unknown
+from sitewalk.errors import UsageError
+from sitewalk.safetext import printable, redact
+
+
+@dataclass(frozen=True)
+class Options:
+    """Each part of the crawler receives only the group that it uses."""
+
+    scope: ScopeOptions
+    pace: PaceOptions
+    output: OutputOptions
+    store: StoreOptions
+    scrape: ScrapeOptions
+    fetch: FetchOptions
+    retry: RetryOptions
+    identity: IdentityOptions
+    run: RunOptions
+    log: LogOptions
+
+
+GROUPS: dict[str, Any] = {each.name: globals()[str(each.type)] for each in fields(Options)}
+DECLARED: dict[str, Option] = {
+    each.name: each.metadata["option"] for group in GROUPS.values() for each in fields(group)
+}
+_ALIASES = {"headers": "header", "proxies": "proxy"}
+_CONFLICTS = (
+    ("robots", "ignore_robots"),
+    ("resume", "overwrite"),
+    ("since", "handler"),
+    ("single_depth", "sitemaps"),
+    ("single_depth", "resume"),
+)
+
+
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def parse_options(given: Mapping[str, Any], spell: Callable[[str], str] = str) -> dict[str, Any]:
+    """Check each value and convert it to its type. `spell` names an option as its user wrote it."""
+    parsed: dict[str, Any] = {}
+    for written, value in given.items():
+        name = _ALIASES.get(written, written)
+        if name not in DECLARED:
+            raise unknown("option", spell(written), map(spell, DECLARED))
+        declared = DECLARED[name]
+        if value is None or (value == "none" and declared.default is None and name != "extractors"):
+            parsed[name] = declared.default
+            continue
+        try:
+            parsed[name] = declared.type.parse(value)
+        except UsageError as error:
+            raise UsageError(f"{spell(written)}: {error}") from None
+        except ValueError as error:
+            raise UsageError(
+                f"{spell(written)} takes {_expected(declared, value, error)}"
+            ) from None
+    return parsed
+
+
+def _expected(declared: Option, value: Any, error: ValueError) -> str:
+    if isinstance(value, list) and len(value) == 1:
+        value = value[0]
+    if declared.secret or declared.type.metavar == "URL" or "?" in str(error):
+        return str(error)
+    return f"{error}, not {printable(redact(repr(value)))[:80]}"
+
+
+def build_options(values: Mapping[str, Any]) -> Options:
+    """Options from parsed values."""
+    for first, second in _CONFLICTS:
+        if values.get(first) and values.get(second):
+            raise UsageError(f"{flag_of(first)} and {flag_of(second)} cannot be used together")
+    if values.get("retry_failed") and not values.get("resume"):
+        raise UsageError("--retry-failed needs --resume")
+    groups = {
+        name: group(
+            **{each.name: values[each.name] for each in fields(group) if each.name in values}
+        )
+        for name, group in GROUPS.items()
+    }
+    return Options(**groups)

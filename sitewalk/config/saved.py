@@ -1,0 +1,78 @@
+"""The settings that a store keeps, and how they meet those given to a resume."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec import Struct
+
+from sitewalk.config.checks import HANDLER
+from sitewalk.config.options import DECLARED, flag_of, parse_options
+from sitewalk.config.values import PATH
+from sitewalk.errors import UsageError
+from sitewalk.safetext import redact
+
+_FIXED = ("fold_slash", "keep_params")
+
+
+class Settings(Struct):
+    values: dict[str, Any] = {}
+    withheld: dict[str, list[str]] = {}
+    """Options that cannot be stored (secrets and functions), with the names in each."""
+    kept: bool = False
+    """The user named this store. Otherwise it is lean, and lives only while URLs are queued."""
+    seeds: list[str] = []
+    """The first hundred, to show."""
+    started_at: str = ""
+
+
+def to_save(values: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, list[str]]]:
+    """What may be stored, and what a resume must give again."""
+    stored: dict[str, Any] = {}
+    withheld: dict[str, list[str]] = {}
+    for name, value in values.items():
+        declared = DECLARED[name]
+        if not declared.saved:
+            continue
+        if value and (declared.secret or not _is_plain(value, name in ("proxy", "since"))):
+            withheld[name] = list(value) if declared.secret and isinstance(value, dict) else []
+        elif declared.type in (PATH, HANDLER) and value and value != "-" and "://" not in value:
+            stored[name] = os.path.abspath(value)
+        else:
+            stored[name] = value
+    return stored, withheld
+
+
+def _is_plain(value: Any, may_hold_password: bool) -> bool:
+    if isinstance(value, dict | tuple):
+        parts = value.values() if isinstance(value, dict) else value
+        return all(_is_plain(part, may_hold_password) for part in parts)
+    if isinstance(value, str):
+        return not may_hold_password or redact(value) == value
+    return isinstance(value, int | float)
+
+
+def resumed(settings: Settings, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Saved values hold unless given anew."""
+    missing = []
+    for name, parts in settings.withheld.items():
+        have = {part.lower() for part in given.get(name) or ()} if parts else set()
+        missing += [f"{flag_of(name)} {part}" for part in parts if part.lower() not in have]
+        if not parts and name not in given:
+            missing.append(flag_of(name))
+    if missing:
+        raise UsageError(
+            f"give {', '.join(missing)} again to resume this crawl: "
+            "secrets and functions are never stored"
+        )
+    saved = parse_options(settings.values)
+    for name in _FIXED:
+        if name in given and given[name] != saved.get(name, False):
+            raise UsageError(
+                f"{flag_of(name)} cannot change on a resume: it decides which URLs are one"
+            )
+    if given.get("robots") or given.get("ignore_robots"):
+        saved.update(robots=False, ignore_robots=False)
+    return {**saved, **given}

@@ -1,0 +1,93 @@
+"""Seeds, as typed on a command line or saved in a list."""
+
+from __future__ import annotations
+
+import csv
+import re
+
+from sitewalk.config.userfiles import read_text
+from sitewalk.errors import UsageError
+from sitewalk.safetext import printable, redact
+from sitewalk.standards.urls import resolve_url
+
+MAX_SEED_LENGTH = 65_000
+
+_SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*):(?://|(?![^/]*@|\d+(?:[/?#]|$)))|(mailto):")
+_HOSTNAME = re.compile(r"https?://(?:[^/@]*@)?(?:\[[^/]+\]|(?:[\w-]+\.)*[\w-]+\.?)(?::\d+)?/")
+_WHOLE_URL = re.compile(r"https?://\S", re.I)
+_BARE_HOST = re.compile(
+    r"(?:localhost|\[[0-9a-f:.]+\]|\d+(?:\.\d+){3}|[\w.-]+\.[^\W\d][\w-]+\.?)(?:[:/?#]|$)", re.I
+)
+_URL_COLUMNS = ("url", "urls", "address", "link", "loc", "seed", "seeds", "website", "domain")
+_BLANKS = " \t\xa0\u200b\u3000"
+_MAX_HEADER_ROWS = 5
+
+
+def parse_seed(text: str) -> str:
+    """The URL that a seed means. `example.com` and `localhost:8000` mean `http://`."""
+    text = text.strip().strip(_BLANKS)
+    shown = repr(printable(redact(text))[:200])
+    scheme = _SCHEME.match(text)
+    if scheme and (scheme[1] or scheme[2]).lower() not in ("http", "https"):
+        raise UsageError(f"{shown} is not a valid seed: only http and https URLs can be crawled")
+    if len(text) > MAX_SEED_LENGTH:
+        raise UsageError(f"{shown}… is not a valid seed: it is over {MAX_SEED_LENGTH:,} characters")
+    is_path = text.startswith((".", "\\")) or (text.startswith("/") and not text.startswith("//"))
+    url = None if is_path else resolve_url(None, text if scheme else f"http://{text}")
+    if url is None or not _HOSTNAME.match(url) or re.match(r"http://https?//", url):
+        raise UsageError(f"{shown} is not a valid seed: expected a URL such as https://example.com")
+    return url
+
+
+def read_seed_list(path: str) -> list[str]:
+    seeds = parse_seed_list(read_text(path, "seed list"), path)
+    if not seeds:
+        raise UsageError(f"the seed list {path} has no URLs")
+    return seeds
+
+
+def parse_seed_list(text: str, name: str) -> list[str]:
+    """One seed a line, or a table with a column of them. Comments and headers are skipped."""
+    seeds: list[str] = []
+    header_rows, column, delimiter = 0, None, None
+    for number, raw in enumerate(text.split("\n"), 1):
+        line = raw.strip(_BLANKS)
+        if not line.strip(',;|"' + _BLANKS) or line.lstrip('"').startswith("#"):
+            continue
+        cells = _cells(raw if delimiter else line, delimiter)
+        cell = _seed_cell(cells, column)
+        try:
+            if cell is not None:
+                seeds.append(parse_seed(re.split(r"\s#", cell)[0]))
+            elif seeds or header_rows == _MAX_HEADER_ROWS:
+                raise UsageError(f"{printable(redact(line))[:200]!r} is not a URL")
+            else:
+                header_rows += 1
+                delimiter = next((mark for mark in "\t;,|" if mark in raw), None)
+                names = [cell.lower() for cell in _cells(raw, delimiter)]
+                column = next((names.index(name) for name in _URL_COLUMNS if name in names), None)
+        except UsageError as error:
+            raise UsageError(f"{name}, line {number}: {error}") from None
+    return seeds
+
+
+def _cells(line: str, delimiter: str | None) -> list[str]:
+    """A comma or semicolon can be part of a URL, so it splits a line only on further evidence."""
+    if delimiter is None:
+        evidence = re.match(r'"[^"]*"([,;])|[^/,;\t]*([,;])|[^\t]*(\t)|[^,;]*([,;])\s', line)
+        delimiter = evidence[evidence.lastindex or 0] if evidence else "\t"
+    try:
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    except csv.Error:
+        cells = [line]
+    return [cell.strip(_BLANKS) for cell in cells]
+
+
+def _seed_cell(cells: list[str], column: int | None) -> str | None:
+    if column is not None and column < len(cells):
+        cells = [cells[column]]
+    for looks_right in (_WHOLE_URL.match, _BARE_HOST.match, lambda cell: "://" in cell):
+        for cell in cells:
+            if looks_right(cell):
+                return cell
+    return cells[0] if re.fullmatch(r"[\w-]+:\d+(/.*)?", cells[0]) else None

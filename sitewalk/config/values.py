@@ -1,0 +1,223 @@
+"""The types of option values. Each reads its own Python type, and text as people write it."""
+
+from __future__ import annotations
+
+import math
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from sitewalk.errors import UsageError
+
+_NUMBER = r"(?:[0-9]{1,15}(?:\.[0-9]{0,15})?|\.[0-9]{1,15})"
+_TIME_PART = re.compile(rf"\s*({_NUMBER})\s*([a-zµ]+)")
+_SECONDS = {
+    name: seconds
+    for names, seconds in (
+        ("ns", 1e-9),
+        ("us µs", 1e-6),
+        ("ms", 1e-3),
+        ("s sec secs second seconds", 1),
+        ("m min mins minute minutes", 60),
+        ("h hr hour hours", 3600),
+        ("d day days", 86400),
+    )
+    for name in names.split()
+}
+_LONGEST = 365 * 86400
+_SIZE = re.compile(rf"({_NUMBER})\s*(?:([kmg])(i?))?b?")
+_WHOLE = re.compile(r"[+-]?(?:[0-9]{1,15}|[0-9]{1,3}(?:[,_][0-9]{3}){1,4})")
+_TRUTH = {
+    **dict.fromkeys(("1", "true", "yes", "on"), True),
+    **dict.fromkeys(("0", "false", "no", "off"), False),
+}
+
+
+@dataclass(frozen=True)
+class Type:
+    """`parse` raises ValueError with what was expected, and accepts its own results."""
+
+    parse: Callable[[Any], Any]
+    metavar: str
+    annotation: str
+    repeats: bool = False
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def parse_duration(value: Any) -> float:
+    """Seconds, from a number, a timedelta, or text such as `500ms` or `1m30s`."""
+    if hasattr(value, "total_seconds"):
+        value = value.total_seconds()
+    elif isinstance(value, str):
+        value = _seconds(value.strip().lower())
+    if not _is_number(value) or not 0 <= value <= _LONGEST:
+        raise ValueError("a time such as 2, 500ms or 1m30s, of at most 365 days")
+    return float(value)
+
+
+def _seconds(text: str) -> float:
+    if re.fullmatch(_NUMBER, text):
+        return float(text)
+    total, at = 0.0, 0
+    while (match := _TIME_PART.match(text, at)) and match[2] in _SECONDS:
+        total, at = total + float(match[1]) * _SECONDS[match[2]], match.end()
+    return total if text and at == len(text) else math.nan
+
+
+def _positive_duration(value: Any) -> float:
+    seconds = parse_duration(value)
+    if not seconds:
+        raise ValueError("a time above zero")
+    return seconds
+
+
+def parse_size(value: Any) -> int:
+    """Bytes. `5MB` is 5,000,000 and `5MiB` is 5,242,880."""
+    if isinstance(value, str) and (match := _SIZE.fullmatch(value.strip().lower())):
+        power = " kmg".index(match[2] or " ")
+        value = float(match[1]) * (1024 if match[3] else 1000) ** power
+    if not _is_number(value) or not 1 <= value <= 500 * 1024**2:
+        raise ValueError("a size such as 500KB or 5MiB, from 1 byte to 500MiB")
+    return int(value)
+
+
+def _switch(value: Any) -> bool:
+    value = _TRUTH.get(value.strip().lower()) if isinstance(value, str) else value
+    if not isinstance(value, bool):
+        raise ValueError("true or false")
+    return value
+
+
+def _text(value: Any) -> str:
+    if not isinstance(value, str) or not value.strip() or not value.strip().isprintable():
+        raise ValueError("one line of text")
+    return value.strip()
+
+
+def _path(value: Any) -> str:
+    value = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if not isinstance(value, str) or not value or "\0" in value:
+        raise ValueError("a file name")
+    special = value in ("-", ":memory:") or "://" in value
+    return value if special else os.path.expanduser(value)
+
+
+def _callback(value: Any) -> Any:
+    if not callable(value):
+        raise ValueError("a function")
+    return value
+
+
+def whole(least: int, most: int | None = None) -> Type:
+    def parse(value: Any) -> int:
+        if isinstance(value, str) and _WHOLE.fullmatch(value.strip()):
+            value = int(value.replace(",", ""))
+        if (
+            not isinstance(value, int)
+            or isinstance(value, bool)
+            or not least <= value <= (most or 2**62)
+        ):
+            bound = f"from {least} to {most:,}" if most else f"of at least {least}"
+            raise ValueError(f"a whole number {bound}")
+        return value
+
+    return Type(parse, "N", "int")
+
+
+def number(metavar: str, least: float, most: float) -> Type:
+    def parse(value: Any) -> float:
+        if isinstance(value, str) and re.fullmatch(
+            _NUMBER, text := value.strip().removesuffix("%")
+        ):
+            value = float(text)
+        if not _is_number(value) or not least <= value <= most:
+            raise ValueError(f"a number from {least:g} to {most:,.0f}")
+        return float(value)
+
+    return Type(parse, metavar, "float")
+
+
+def choice(*names: str) -> Type:
+    def parse(value: Any) -> str:
+        if not isinstance(value, str) or value.strip().lower() not in names:
+            raise ValueError(f"one of {', '.join(names)}")
+        return value.strip().lower()
+
+    return Type(parse, "|".join(names), f"Literal[{', '.join(map(repr, names))}]")
+
+
+def text(metavar: str, check: Callable[[str], object] | None = None) -> Type:
+    def parse(value: Any) -> str:
+        line = _text(value)
+        if check:
+            check(line)
+        return line
+
+    return Type(parse, metavar, "str")
+
+
+def several(one: Type, *, commas: bool = False) -> Type:
+    """One value or many. The flag may repeat."""
+
+    def parse(value: Any) -> tuple[Any, ...]:
+        values = (
+            value if isinstance(value, Iterable) and not isinstance(value, str | bytes) else [value]
+        )
+        parts = [
+            part
+            for each in values
+            for part in (each.split(",") if commas and isinstance(each, str) else [each])
+            if not (commas and part == "")
+        ]
+        return tuple(map(one.parse, parts))
+
+    metavar = one.metavar.replace("|", ",") if commas else one.metavar
+    return Type(parse, metavar, f"{one.annotation} | Iterable[{one.annotation}]", repeats=True)
+
+
+def pairs(metavar: str, separator: str, check: Callable[[str, str], tuple[str, str]]) -> Type:
+    """A mapping, or `name<separator>value` strings."""
+
+    def split(line: Any) -> tuple[str, str]:
+        if not isinstance(line, str) or separator not in line:
+            raise ValueError(metavar)
+        name, _, value = line.partition(separator)
+        return name, value
+
+    def parse(value: Any) -> dict[str, str]:
+        if isinstance(value, Mapping):
+            items = list(value.items())
+        else:
+            items = [
+                split(line) for line in (value if isinstance(value, list | tuple) else [value])
+            ]
+        if not all(isinstance(part, str) for item in items for part in item):
+            raise ValueError("names and values that are text")
+        return dict(check(name.strip(), each.strip()) for name, each in items)
+
+    return Type(parse, metavar, "Mapping[str, str] | str | list[str]", repeats=True)
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """`; did you mean …?`, or nothing."""
+    from difflib import get_close_matches
+
+    close = get_close_matches(word, list(known), n=1)
+    return f"; did you mean {close[0]}?" if close else ""
+
+
+def unknown(what: str, word: str, known: Iterable[str]) -> UsageError:
+    return UsageError(f"unknown {what} {word!r}{suggestion(word, known)}")
+
+
+SWITCH = Type(_switch, "", "bool")
+DURATION = Type(parse_duration, "T", "float | str | timedelta")
+POSITIVE_DURATION = Type(_positive_duration, "T", "float | str | timedelta")
+SIZE = Type(parse_size, "SIZE", "int | str")
+PATH = Type(_path, "FILE", "str | PathLike[str]")
+CALLBACK = Type(_callback, "", "Callable[[Failure], object]")

@@ -1,0 +1,1 @@
+"""Running a crawl. Start reading at `producer.py`, then `consumer.py`."""

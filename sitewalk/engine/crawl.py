@@ -1,0 +1,196 @@
+"""`crawl()`, and the object that it returns."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Callable, Generator, Iterator
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, overload
+
+from sitewalk.config import Options, parse_options
+from sitewalk.config.results import LogOptions
+from sitewalk.engine.control import EVENTS, Control
+from sitewalk.engine.crew import Crew
+from sitewalk.engine.machine import cpu_count
+from sitewalk.engine.order import Order, Seeds, make_order
+from sitewalk.engine.plan import make_plan
+from sitewalk.errors import UsageError
+from sitewalk.fetch.registry import check_transport, transport_name
+from sitewalk.logs import log, logging_to
+from sitewalk.records import Load, Page, Stats
+
+if TYPE_CHECKING:
+    from sitewalk.engine.keywords import Keywords
+    from sitewalk.engine.run import Run
+    from sitewalk.store import Store
+
+
+def crawl(urls: Seeds = (), /, **options: Unpack[Keywords]) -> Crawl:
+    """Prepare a crawl of one seed or several. The keywords are the long flags.
+
+    Bad options raise UsageError here. Nothing starts until the crawl is iterated or run.
+    """
+    return Crawl(make_order(urls, parse_options(options)))
+
+
+class Crawl:
+    """An iterator of pages, an async iterator and a context manager. `crawl()` makes one.
+
+    The producer runs in the caller's thread, between pages, so a slow caller slows the crawl down.
+    Leaving a loop over it stops the consumers.
+    """
+
+    def __init__(self, order: Order) -> None:
+        self._order = order
+        options = order.options
+        check_transport(options.fetch)
+        if not isinstance(options.scrape.handler, str):
+            make_plan(options, kept=False, needs=()).pickled()
+        self._control = Control()
+        self._run: Run | None = None
+        self._pages: Generator[Page, None, None] | None = None
+        self.state: dict[str, Any] = {}
+        """Yours, saved with the crawl and restored by a resume. It must hold only what JSON can."""
+
+    @property
+    def stats(self) -> Stats:
+        return self._run.ledger.stats if self._run else Stats(stop_reason=self._control.stop_reason)
+
+    @property
+    def store(self) -> Store:
+        """The crawl's store, open for reading. It is the only way to a `":memory:"` one."""
+        from sitewalk.store import open_store
+
+        if self._run is None or not self._run.kept:
+            raise UsageError(
+                'there is no store to read: run the crawl with store="FILE" or ":memory:"'
+            )
+        location = self._run.location
+        return self._run.writer.store if location == ":memory:" else open_store(location)
+
+    def run(self) -> Stats:
+        """Crawl to the end. Look at `problem` in the result to know whether it went well."""
+        self._pages = self._pages or self._crawl(iterated=False)
+        for _ in self:
+            pass
+        return self.stats
+
+    def stop(self) -> None:
+        """Take on no more. Pages that are already fetched still come, and the rest stay queued."""
+        self._control.stop("stopped")
+
+    def pause(self) -> None:
+        """Start no more requests until `unpause`."""
+        self._control.paused = True
+
+    def unpause(self) -> None:
+        self._control.paused = False
+
+    @overload
+    def on(
+        self, event: Literal["progress", "saved"], listener: Callable[[Stats], object]
+    ) -> Self: ...
+    @overload
+    def on(self, event: Literal["load"], listener: Callable[[Load], object]) -> Self: ...
+    @overload
+    def on(self, event: Literal["status"], listener: Callable[[str], object]) -> Self: ...
+    def on(self, event: str, listener: Callable[[Any], object]) -> Self:
+        """Call `listener` in the producer, on each such event."""
+        if event not in EVENTS:
+            raise UsageError(f"the events are {', '.join(EVENTS)}; not {event!r}")
+        self._control.listeners[event].append(listener)
+        return self
+
+    def close(self) -> None:
+        """Stop now, save, and end the consumers."""
+        self.stop()
+        if self._pages:
+            self._pages.close()
+
+    def __next__(self) -> Page:
+        self._pages = self._pages or self._crawl(iterated=True)
+        return next(self._pages)
+
+    def __iter__(self) -> Iterator[Page]:
+        try:
+            while (page := next(self, None)) is not None:
+                yield page
+        finally:
+            self.close()
+
+    async def __aiter__(self) -> AsyncIterator[Page]:
+        import asyncio
+        from concurrent.futures import ThreadPoolExecutor
+
+        producer = ThreadPoolExecutor(1, "sitewalk-producer")
+        try:
+            while (
+                page := await asyncio.wrap_future(producer.submit(next, self, None))
+            ) is not None:
+                yield page
+        finally:
+            self.stop()
+            closed = producer.submit(self.close)
+            producer.shutdown(wait=False)
+            await asyncio.shield(asyncio.wrap_future(closed))
+
+    async def __anext__(self) -> Page:
+        import asyncio
+
+        page = await asyncio.to_thread(next, self, None)
+        if page is None:
+            raise StopAsyncIteration
+        return page
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        import asyncio
+
+        await asyncio.to_thread(self.close)
+
+    def _crawl(self, *, iterated: bool) -> Generator[Page, None, None]:
+        with ExitStack() as stack:
+            options = self._order.options
+            if options.log != LogOptions() and not log.handlers:
+                stack.enter_context(logging_to(options.log))
+            # Started first, so that it imports its modules while the producer imports its own.
+            crew = _crew(options, stack)
+            from sitewalk.engine.run import Run
+
+            run = self._run = Run(self._order, self._control, stack, iterated=iterated)
+            if _crew_settings(run.options) != _crew_settings(options):  # saved by an earlier run
+                crew.close()
+                crew = _crew(run.options, stack)
+            records = run.records(crew, self.state)
+            stack.callback(records.close)
+            for record in records:
+                yield record.page(run.options.scrape.bodies)
+
+
+def _crew_settings(options: Options) -> tuple[int | None, str | None]:
+    return 1 if options.pace.robots else options.pace.workers, options.run.ray
+
+
+def _crew(options: Options, stack: ExitStack) -> Crew:
+    workers, ray = _crew_settings(options)
+    crew: Crew
+    if ray:
+        from sitewalk.engine.cluster import open_cluster
+
+        crew = open_cluster(ray, workers)
+    else:
+        from sitewalk.engine.processes import Processes
+
+        transport = transport_name(options.fetch)
+        crew = Processes(
+            workers or 2 * cpu_count(), [f"sitewalk.fetch.{transport}"] if transport else []
+        )
+    stack.callback(crew.close)
+    return crew

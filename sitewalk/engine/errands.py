@@ -1,0 +1,132 @@
+"""The fetches that are not pages: what the producer does with a robots.txt and with a sitemap."""
+
+from __future__ import annotations
+
+from msgspec.structs import replace
+
+from sitewalk.config.crawling import ScopeOptions
+from sitewalk.engine.intake import Intake
+from sitewalk.engine.ledger import Ledger
+from sitewalk.engine.messages import Outcome
+from sitewalk.engine.seeding import SeedSites
+from sitewalk.engine.troubles import UNREACHABLE, Troubles
+from sitewalk.frontier.frontier import Frontier
+from sitewalk.frontier.retries import is_passing
+from sitewalk.logs import log
+from sitewalk.records import PageError
+from sitewalk.standards.robots import Robots
+from sitewalk.standards.sitemaps import Sitemap
+from sitewalk.standards.urls import host_of, resolve_url
+from sitewalk.tasks import Extras, Record, Skip, Task
+
+MAX_ROBOTS_REDIRECTS = 5
+MAX_SITEMAP_NESTING = 5
+_ANNOUNCED_DELAY = 5.0
+
+
+class Errands:
+    def __init__(
+        self,
+        options: ScopeOptions,
+        agent: str,
+        ledger: Ledger,
+        frontier: Frontier,
+        intake: Intake,
+        seeds: SeedSites,
+        troubles: Troubles,
+        queue_listed: bool,
+    ) -> None:
+        self._options = options
+        self._agent = agent
+        self._ledger = ledger
+        self._frontier = frontier
+        self._intake = intake
+        self._seeds = seeds
+        self._troubles = troubles
+        self._queue_listed = queue_listed
+
+    def robots(self, task: Task, outcome: Outcome, now: float) -> None:
+        """The last word on a robots.txt: any retries are over."""
+        origin, record = task.parent or "", outcome.record
+        if outcome.location and task.hops < MAX_ROBOTS_REDIRECTS:
+            url = self._intake.finder.rules.clean(outcome.location)
+            self._frontier.again(self._frontier.gate.errand(origin, url, task.hops + 1), now, now)
+        elif silence := _silence(record):
+            self._unanswered(origin, silence, task.hops == 0, now)
+        else:
+            robots = Robots(outcome.robots or b"", self._agent)
+            self._frontier.answered(origin, robots, now)
+            self._seeds.answered(origin)
+            delay = self._frontier.host(host_of(origin + "/")).crawl_delay
+            if delay and delay >= _ANNOUNCED_DELAY:
+                log.warning("%s asks for %gs between requests (Crawl-delay)", origin, delay)
+            self._find_sitemaps(origin, robots, now)
+
+    def sitemap(self, task: Task, record: Record, sitemap: Sitemap, now: float) -> None:
+        record.kind = "sitemap"
+        if not sitemap.entries:
+            log.warning("the sitemap %s lists no URLs", task.url)
+        if sitemap.truncated or record.truncated:
+            record.truncated = True
+            log.warning(
+                "the sitemap %s is too large or cut off; read its first %d URLs",
+                task.url,
+                len(sitemap.entries),
+            )
+        finder = self._intake.finder
+        if sitemap.is_index:
+            nesting = 1 + (
+                task.extras.user_data.get("nesting", 0)
+                if task.kind == "sitemap" and task.extras
+                else 0
+            )
+            if nesting > MAX_SITEMAP_NESTING:
+                log.warning("the sitemap index %s is nested too deep to follow", task.url)
+                return
+            extras = Extras(user_data={"nesting": nesting})
+            founds = [
+                replace(finder.url(url, "sitemap", "sitemap"), extras=extras)
+                for url in sitemap.urls
+            ]
+        else:
+            founds = [finder.url(url, "sitemap") for url in sitemap.urls]
+            pairs = zip(founds, sitemap.entries, strict=True)
+            self._ledger.batch.listed += [
+                (found.fingerprint, task.url, entry) for found, entry in pairs
+            ]
+        if sitemap.is_index or self._queue_listed:
+            self._intake.offer(founds, task.depth, task, now)
+
+    def _unanswered(self, origin: str, error: PageError, first_hop: bool, now: float) -> None:
+        host = host_of(origin + "/")
+        if self._seeds.answered_before(origin):  # it is down for now: keep its queue for later
+            self._troubles.give_up(host, f"its robots.txt never answered ({error.message})", now)
+            return
+        # An unreachable host fails its URLs. One that only hides its rules has them skipped.
+        dead = first_hop and error.kind in UNREACHABLE
+        self._frontier.answered(
+            origin, error if dead else Skip("robots_unreachable", error.message), now
+        )
+        why = error.message if dead else f"{origin}/robots.txt never answered ({error.message})"
+        if (
+            not (origin in self._seeds.sites.origins and self._seeds.host_lost(host, why))
+            and not dead
+        ):
+            log.warning("%s; its URLs are skipped", why)
+
+    def _find_sitemaps(self, origin: str, robots: Robots, now: float) -> None:
+        if self._options.sitemaps and origin in self._seeds.sites.origins:
+            urls = [resolve_url(origin, url) for url in robots.sitemaps] or [
+                f"{origin}/sitemap.xml"
+            ]
+            founds = [self._intake.finder.url(url, "sitemap", "sitemap") for url in urls if url]
+            self._intake.offer(founds, 1, None, now)  # what they list is one step from the seeds
+
+
+def _silence(record: Record) -> PageError | None:
+    """Any other status, such as a 404, means that there are no rules."""
+    if record.error and record.error.kind != "bad_redirect":
+        return record.error
+    if record.status == 429 or is_passing(record.status or 0):
+        return PageError("http", f"HTTP {record.status}")
+    return None

@@ -1,0 +1,79 @@
+"""A crawl as it was asked for: its seeds and its options, checked before anything starts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from sitewalk.config import Options, build_options
+from sitewalk.config.seeds import parse_seed, read_seed_list
+from sitewalk.config.sources import from_file
+from sitewalk.errors import UsageError
+from sitewalk.frontier.finder import Finder, extras_of
+from sitewalk.records import Request
+from sitewalk.tasks import Found, Kind, Via
+
+Seeds = str | Request | Iterable[str | Request]
+
+
+class Seed(NamedTuple):
+    url: str
+    """Resolved. It may still hold a password."""
+    via: Via
+    request: Request | None = None
+
+    def found(self, finder: Finder, kind: Kind) -> Found:
+        if self.request:
+            return finder.request(self.url, self.request, self.via)
+        return finder.url(self.url, self.via, kind)
+
+
+@dataclass(frozen=True)
+class Order:
+    seeds: list[Seed]
+    given: dict[str, Any]
+    """Parsed values. On a resume they beat the saved ones, which beat `defaults`."""
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    kind: Kind = "page"
+    """What the seeds are. As `sitemap`, what they list is recorded and not crawled."""
+
+    @property
+    def options(self) -> Options:
+        """As they stand before any saved settings are known."""
+        return build_options({**self.defaults, **self.given})
+
+
+def make_order(
+    urls: Seeds,
+    given: Mapping[str, Any],
+    defaults: Mapping[str, Any] | None = None,
+    kind: Kind = "page",
+) -> Order:
+    """`given` and `defaults` hold parsed values. Config files and seed lists are read here."""
+    saved, listed = from_file(given["config"]) if given.get("config") else ({}, [])
+    given = {**saved, **given}
+    seeds = [_seed(each) for each in _each(urls)] or [
+        Seed(parse_seed(url), "list") for url in listed
+    ]
+    seeds += [Seed(url, "list") for path in given.get("seeds", ()) for url in read_seed_list(path)]
+    order = Order(seeds, given, defaults or {}, kind)
+    store = order.options.store
+    if not seeds and not (store.resume and store.store):
+        raise UsageError(
+            "give a URL to crawl" + (", or --store to say which crawl to resume" * store.resume)
+        )
+    return order
+
+
+def _each(urls: Seeds) -> Iterable[object]:
+    return urls if isinstance(urls, Iterable) and not isinstance(urls, str | bytes) else [urls]
+
+
+def _seed(seed: object) -> Seed:
+    if isinstance(seed, str):
+        return Seed(parse_seed(seed), "seed")
+    if not isinstance(seed, Request) or not isinstance(seed.url, str):
+        raise UsageError(f"a seed is a URL or a Request, not {type(seed).__name__}")
+    extras_of(seed)
+    return Seed(parse_seed(seed.url), "seed", seed)

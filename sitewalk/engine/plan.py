@@ -1,0 +1,123 @@
+"""What consumers are to do with each page. Nothing is extracted that no output uses."""
+
+from __future__ import annotations
+
+import os
+import pickle
+import sys
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from types import ModuleType
+from typing import Any
+
+from sitewalk.config import Options
+from sitewalk.config.checks import check_handler
+from sitewalk.config.fetching import FetchOptions
+from sitewalk.config.values import suggestion
+from sitewalk.errors import UsageError
+from sitewalk.extract.registry import DETAILS
+from sitewalk.standards.urls import UrlRules
+
+_KEPT = ("links", "edges", "assets", "headers", "text")
+
+
+@dataclass(frozen=True)
+class Plan:
+    fetch: FetchOptions = field(default_factory=FetchOptions)
+    rules: UrlRules = field(default_factory=UrlRules)
+    parts: frozenset[str] = frozenset()
+    """What goes in a record: links, edges, assets (with anchors), headers, text, markdown, html."""
+    extractors: dict[str, Any] = field(default_factory=dict)
+    """By name: a function, or the name of a built-in one."""
+    handler: Callable[..., object] | None = None
+    time_limit: float = 60.0
+    handle_status: tuple[int, ...] = ()
+    parser: str = "turbohtml"
+    max_links: int = 50_000
+    obey_nofollow: bool = False
+    check_assets: bool = False
+    detect_sitemaps: bool = True
+
+    @property
+    def runs_user_code(self) -> bool:
+        return self.handler is not None or any(map(callable, self.extractors.values()))
+
+    @property
+    def contents(self) -> frozenset[str]:
+        """Its parts and its extractors, in the words that a store's `contents` note uses."""
+        return self.parts | {f"data:{name}" for name in self.extractors}
+
+    def pickled(self) -> bytes:
+        if not self.runs_user_code and isinstance(self.fetch.transport, str):
+            return pickle.dumps(self)
+        import cloudpickle
+
+        try:
+            pickled: bytes = cloudpickle.dumps(self)
+        except Exception as error:
+            raise UsageError(
+                "the handler, an extractor or the transport cannot be sent to the consumers "
+                f"({error}): they run in other processes and get copies of what they use, so "
+                "create locks, files and connections inside the function"
+            ) from error
+        return pickled
+
+
+def make_plan(options: Options, *, kept: bool, needs: Collection[str]) -> Plan:
+    """`needs` are the parts that the output or the caller reads."""
+    scrape, scope = options.scrape, options.scope
+    extractors = dict(scrape.extractors or {})
+    if scrape.extractors is None and kept:
+        extractors = {name: name for name in DETAILS}
+    parts = {*needs, *scrape.bodies}
+    if kept and scrape.extractors != {}:
+        parts.update(_KEPT)
+    elif kept and scrape.handler is None:
+        parts.update(set(_KEPT) - {"text"})
+    if scope.single_depth:
+        parts.add("links")
+    if "html" in parts:
+        parts.add("headers")
+    for name, css in scrape.select.items():
+        from sitewalk.extract.select import Selection
+
+        extractors[name.removesuffix("[]")] = Selection.parse(name, css)
+    return Plan(
+        options.fetch,
+        UrlRules(scope.fold_slash, scope.keep_params),
+        frozenset(parts & {*_KEPT, "markdown", "html"}),
+        extractors,
+        load_handler(scrape.handler) if isinstance(scrape.handler, str) else scrape.handler,
+        scrape.handler_timeout,
+        scrape.handle_status,
+        scrape.parser,
+        scrape.max_links,
+        scope.obey_nofollow,
+        scope.check_assets,
+        not scope.single_depth,
+    )
+
+
+def load_handler(spec: str) -> Callable[..., object]:
+    """`file.py:name`. The module is left out of sys.modules, so its functions travel by value."""
+    path, name = (spec, "handler") if spec.endswith(".py") else spec.rsplit(":", 1)
+    module = ModuleType("sitewalk_handler")
+    module.__file__ = os.path.abspath(path)
+    if (folder := os.path.dirname(module.__file__)) not in sys.path:
+        sys.path.append(folder)
+    sys.modules[module.__name__] = module  # dataclasses look themselves up here
+    try:
+        with open(path, "rb") as file:
+            exec(compile(file.read(), module.__file__, "exec", dont_inherit=True), vars(module))
+    except (Exception, SystemExit) as error:
+        raise UsageError(
+            f"cannot load the handler {path}: {type(error).__name__}: {error}"
+        ) from error
+    finally:
+        del sys.modules[module.__name__]
+    if name not in vars(module):
+        raise UsageError(f"{path} has no {name!r}{suggestion(name, vars(module))}")
+    try:
+        return check_handler(vars(module)[name])
+    except ValueError as error:
+        raise UsageError(f"{spec} must be {error}") from None

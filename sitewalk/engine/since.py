@@ -1,0 +1,70 @@
+"""`--since`: ask only for what changed since an earlier crawl, and take the rest from its store."""
+
+from __future__ import annotations
+
+from msgspec.structs import replace
+
+from sitewalk.engine.messages import Outcome
+from sitewalk.engine.plan import Plan
+from sitewalk.extract.links import followed_urls
+from sitewalk.frontier.finder import Finder
+from sitewalk.headers import Headers
+from sitewalk.logs import log
+from sitewalk.store import Store
+from sitewalk.tasks import Task, to_json
+
+_VALIDATORS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
+_COLUMNS = {"assets": ("assets", "anchors"), "html": ("html", "charset"), "edges": ()}
+
+
+class Since:
+    def __init__(self, earlier: Store, plan: Plan, finder: Finder) -> None:
+        self._earlier = earlier
+        self._plan = plan
+        self._finder = finder
+        needed = {*plan.contents, "links", "headers"} - {"edges"}
+        needed |= {"assets"} if plan.check_assets else set()
+        needed |= {"data:meta"} if plan.obey_nofollow else set()
+        self._columns = {"data"}.union(*(_COLUMNS.get(part, (part,)) for part in needed))
+        self._missing = needed - set(earlier.note("crawl", "contents") or ())
+        if self._missing:
+            lacks = ", ".join(sorted(part.removeprefix("data:") for part in self._missing))
+            log.warning("%s has no %s, so every page is fetched in full", earlier.db.name, lacks)
+
+    def conditions(self, task: Task) -> dict[str, str]:
+        old = None if self._missing else self._earlier.record(task.url, ["headers"])
+        if old is None or not old.ok or old.truncated:
+            return {}
+        headers = Headers(old.header_pairs())
+        values = {ask: headers.get(name, "") or "" for name, ask in _VALIDATORS.items()}
+        return {
+            ask: value
+            for ask, value in values.items()
+            if value and value.isascii() and value.isprintable()
+        }
+
+    def fill(self, task: Task, outcome: Outcome) -> None:
+        """Turn a 304 into the page that it stands for, links included."""
+        old = self._earlier.record(task.url, self._columns) if self.conditions(task) else None
+        if old is None:
+            return
+        plan, fresh = self._plan, outcome.record
+        links, details = old.link_list(), old.details()
+        nofollow = details.get("meta", {}).get("robots", {}).get("nofollow", False)
+        followed = followed_urls(links, nofollow) if plan.obey_nofollow else None
+        outcome.found = self._finder.links(dict.fromkeys(link.url for link in links), followed)
+        targets = (
+            list({found.fingerprint for found in outcome.found}) if "edges" in plan.parts else []
+        )
+        if plan.check_assets:
+            outcome.found += self._finder.checks(asset.url for asset in old.asset_list())
+        data = {name: details[name] for name in plan.extractors if name in details}
+        outcome.record = replace(
+            old,
+            url=fresh.url,
+            fetched_at=fresh.fetched_at,
+            elapsed_ms=fresh.elapsed_ms,
+            data=to_json(data) if data else None,
+            duplicate_of=None,
+            targets=targets,
+        )

@@ -1,0 +1,59 @@
+"""Our caller's mistakes, our store's troubles and a peer's misbehaviour are different errors."""
+
+from __future__ import annotations
+
+import importlib
+from types import ModuleType
+
+
+class SitewalkError(Exception):
+    """The base of every error that sitewalk raises. Its text is one line meant for the user."""
+
+
+class UsageError(SitewalkError, ValueError):
+    """A bad option, seed or input file, or a store that cannot be used as asked (exit code 2)."""
+
+
+class StoreError(SitewalkError):
+    """The store or the output could not be read or written. What was committed is intact."""
+
+
+class CrawlError(SitewalkError):
+    """The crawl could not go on, for a reason other than the store: consumers cannot start, say."""
+
+
+class FetchError(SitewalkError):
+    """Raised by a transport when no response came.
+
+    `kind` names the cause in the page record. `retry=False` says that trying again cannot help,
+    `wait` pauses the host like a 429 does, and `fatal` stops the crawl with the URL still queued.
+    """
+
+    def __init__(
+        self,
+        kind: str,
+        message: str,
+        *,
+        retry: bool = True,
+        wait: float | None = None,
+        fatal: bool = False,
+    ) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.retry = retry
+        self.wait = wait
+        self.fatal = fatal
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise missing_extra(module, extra) from error
+
+
+def missing_extra(module: str, extra: str) -> UsageError:
+    return UsageError(
+        f'this needs the {module} package: run pip install ".[{extra}]" in the sitewalk folder'
+    )

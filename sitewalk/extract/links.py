@@ -1,0 +1,100 @@
+"""Finding the links that a crawl follows."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from sitewalk.extract.resolver import Resolver
+from sitewalk.records import Link
+from sitewalk.standards.urls import origin_of
+
+if TYPE_CHECKING:
+    from turbohtml import Element
+
+    from sitewalk.extract.document import Document
+
+MAX_LINK_TEXT = 200
+LINK_ATTRIBUTES = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
+LINK_TAGS = (*LINK_ATTRIBUTES, "meta")
+_REFRESH = re.compile(r"\s*+[\d.]++\s*+[;,]?\s*+(?:url\s*+=\s*+)?(.+)", re.I | re.S)
+
+
+def refresh_target(content: str | None) -> str | None:
+    """The URL in a meta refresh such as `0; url='/next'`."""
+    match = _REFRESH.match(content or "")
+    if not match or match[1] in ";,":
+        return None
+    target = match[1]
+    return target[1:].partition(target[0])[0] if target[0] in "'\"" else target
+
+
+def href_of(element: Element) -> str | None:
+    attribute = LINK_ATTRIBUTES.get(element.tag)
+    if attribute:
+        return element.attr(attribute)
+    if (element.attr("http-equiv") or "").strip().lower() == "refresh":
+        return refresh_target(element.attr("content"))
+    return None
+
+
+def make_link(url: str, href: str, tag: str, text: str, rel: str | None, line: int | None) -> Link:
+    return Link(
+        url,
+        " ".join(text[: 20 * MAX_LINK_TEXT].split())[:MAX_LINK_TEXT],
+        " ".join(rel.lower().split()) if rel else "",
+        "refresh" if tag == "meta" else tag,
+        href.partition("#")[2].rstrip(),
+        line,
+    )
+
+
+def find_links(document: Document) -> list[Link]:
+    resolve = Resolver(document.base_url, document.encoding)
+    found = []
+    for element in document.doc.iter_elements(LINK_TAGS):
+        href = href_of(element)
+        if href is not None and (url := resolve(href)):
+            tag = element.tag
+            text = _text(element) if tag == "a" else element.attr("alt") or ""
+            found.append(make_link(url, href, tag, text, element.attr("rel"), element.source_line))
+    return found
+
+
+def _text(anchor: Element) -> str:
+    text = anchor.text
+    if text and not text.isspace():
+        return text
+    image = anchor.select_one("img[alt]")
+    return (image and image.attr("alt")) or ""
+
+
+def find_urls(document: Document, selector: str | None = None) -> Iterator[str]:
+    """The links' URLs alone, which is cheaper. A selector picks links, or what holds them."""
+    if selector is None:
+        elements = list(document.doc.iter_elements(LINK_TAGS))
+    else:
+        holders = document.doc.select(selector)
+        elements = [link for holder in holders for link in holder.iter_elements(LINK_TAGS, True)]
+    resolve = Resolver(document.base_url, document.encoding)
+    for href in dict.fromkeys(map(href_of, elements)):
+        if href is not None and (url := resolve(href)):
+            yield url
+
+
+def followed_urls(found: list[Link], page_is_nofollow: bool) -> set[str]:
+    if page_is_nofollow:
+        return set()
+    return {link.url for link in found if "nofollow" not in link.rel.replace(",", " ").split()}
+
+
+def links(document: Document) -> dict[str, list[dict[str, Any]]]:
+    """Each distinct link once, as `internal` (the page's origin) or `external`."""
+    origin = origin_of(document.url)
+    sides: dict[str, dict[str, dict[str, Any]]] = {"internal": {}, "external": {}}
+    for link in document.links:
+        if not (link.fragment and link.url == document.url):
+            side = sides["internal" if origin_of(link.url) == origin else "external"]
+            side.setdefault(link.url, {"url": link.url, "text": link.text, "rel": link.rel})
+    return {name: list(side.values()) for name, side in sides.items()}

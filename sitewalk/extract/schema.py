@@ -1,0 +1,45 @@
+"""A page's JSON-LD."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+if TYPE_CHECKING:
+    from sitewalk.extract.document import Document
+
+_MAX_NESTING = 64
+
+
+def schema(document: Document) -> dict[str, Any]:
+    blocks, errors = [], []
+    for script in document.doc.select('script[type^="application/ld+json" i]'):
+        try:
+            raw = msgspec.json.decode(script.text)
+            _check_nesting(raw)
+            blocks.append({"types": list(dict.fromkeys(_types(raw))), "raw": raw})
+        except (msgspec.DecodeError, RecursionError) as error:
+            errors.append({"line": script.source_line, "message": str(error)})
+    types = list(dict.fromkeys(name for block in blocks for name in block["types"]))
+    return {"blocks": blocks, "types": types, "has_schema": bool(blocks), "errors": errors}
+
+
+def _check_nesting(value: Any, depth: int = 0) -> None:
+    """Whatever is stored must decode again, however deep the reader's own stack is."""
+    if depth > _MAX_NESTING:
+        raise RecursionError(f"JSON is nested more than {_MAX_NESTING} deep")
+    if isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            _check_nesting(inner, depth + 1)
+
+
+def _types(value: Any) -> list[str]:
+    """The types of the top-level things, those of a `@graph` included."""
+    if isinstance(value, list):
+        return [name for inner in value for name in _types(inner)]
+    if not isinstance(value, dict):
+        return []
+    own = value.get("@type")
+    names = [name for name in (own if isinstance(own, list) else [own]) if isinstance(name, str)]
+    return names + _types(value.get("@graph"))

@@ -1,0 +1,50 @@
+"""`--select name=CSS`: an extractor made from a selector."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import turbohtml
+
+from sitewalk.errors import UsageError
+from sitewalk.standards.urls import resolve_url
+
+if TYPE_CHECKING:
+    from sitewalk.extract.document import Document
+
+_ATTRIBUTE = re.compile(r"(.+)@([\w:-]+)", re.S)
+
+
+@dataclass(frozen=True)
+class Selection:
+    css: str
+    attribute: str | None
+    every: bool
+
+    @classmethod
+    def parse(cls, name: str, text: str) -> Selection:
+        """`CSS` or `CSS@attribute`. A name that ends in `[]` takes every match, not the first."""
+        match = _ATTRIBUTE.fullmatch(text)
+        selection = cls(
+            match[1] if match else text, match[2] if match else None, name.endswith("[]")
+        )
+        try:
+            turbohtml.parse("").select(selection.css)
+        except ValueError as error:
+            raise UsageError(f"select {name}: {text!r} is not a CSS selector: {error}") from None
+        return selection
+
+    def __call__(self, document: Document) -> str | list[str] | None:
+        values = (self._value(element, document) for element in document.doc.select(self.css))
+        present = (value for value in values if value is not None)
+        return list(present) if self.every else next(present, None)
+
+    def _value(self, element: turbohtml.Element, document: Document) -> str | None:
+        if self.attribute is None:
+            return " ".join(element.text.split())
+        value = element.attr(self.attribute)
+        if value and self.attribute in ("href", "src"):
+            return resolve_url(document.base_url, value) or value
+        return value

@@ -1,0 +1,130 @@
+"""The address guard. A transport connects only to addresses that it got from here."""
+
+from __future__ import annotations
+
+import socket
+import threading
+import time
+from collections.abc import Callable, Mapping
+from queue import Empty, SimpleQueue
+
+from sitewalk.errors import FetchError
+from sitewalk.standards.addresses import is_address, is_public
+
+DNS_LIFETIME = 60.0
+_CACHE_SIZE = 10_000
+
+Resolved = list[tuple[str, bool]]
+"""Each address, and whether it is public."""
+
+
+def system_lookup(hostname: str) -> list[str]:
+    found = socket.getaddrinfo(hostname, None, type=socket.SOCK_STREAM)
+    return list(dict.fromkeys(str(entry[4][0]) for entry in found))
+
+
+class Guard:
+    def __init__(
+        self,
+        overrides: Mapping[str, str] | None = None,
+        lookup: Callable[[str], list[str]] = system_lookup,
+        public: Callable[[str], bool] = is_public,
+    ) -> None:
+        self._overrides = overrides or {}
+        self._lookup = lookup
+        self._public = public
+        self._cache: dict[str, tuple[float, Resolved]] = {}
+
+    def addresses(self, hostname: str, allow_private: bool, timeout: float) -> list[str]:
+        """The addresses that may be connected to. It may wait for DNS, up to `timeout`."""
+        known = self.known_addresses(hostname, allow_private)
+        if known is not None:
+            return known
+        resolved = self._remember(hostname, self._resolve(hostname, timeout))
+        return _allowed(hostname, resolved, allow_private)
+
+    def known_addresses(self, hostname: str, allow_private: bool) -> list[str] | None:
+        """The same without waiting: None when DNS would have to be asked."""
+        expires, resolved = self._cache.get(hostname, (0.0, []))
+        if expires <= time.monotonic():
+            fixed = self._without_dns(hostname)
+            if fixed is None:
+                return None
+            resolved = self._remember(hostname, fixed)
+        return _allowed(hostname, resolved, allow_private)
+
+    def check_for_proxy(self, hostname: str, allow_private: bool, timeout: float) -> None:
+        """A proxy resolves names for itself. Refuse what is private from here; pass the unknown."""
+        try:
+            self.addresses(hostname, allow_private, min(timeout / 2, 5.0))
+        except FetchError as error:
+            if error.kind == "private_address":
+                raise
+            self._remember(hostname, [])
+
+    def was_private(self, hostname: str) -> bool | None:
+        """Whether the name last resolved to private addresses alone."""
+        _, resolved = self._cache.get(hostname, (0.0, []))
+        return not any(public for _, public in resolved) if resolved else None
+
+    def _without_dns(self, hostname: str) -> list[str] | None:
+        if hostname in self._overrides:
+            return [self._overrides[hostname]]
+        if is_address(hostname):
+            return [hostname]
+        is_local = f".{hostname}".removesuffix(".").endswith(".localhost")
+        return ["127.0.0.1", "::1"] if is_local else None
+
+    def _remember(self, hostname: str, addresses: list[str]) -> Resolved:
+        if len(self._cache) >= _CACHE_SIZE:
+            self._cache.clear()
+        resolved = [(address, self._public(address)) for address in addresses]
+        self._cache[hostname] = time.monotonic() + DNS_LIFETIME, resolved
+        return resolved
+
+    def _resolve(self, hostname: str, timeout: float) -> list[str]:
+        """getaddrinfo has no time limit of its own, so it runs on a thread that can be left."""
+        answers: SimpleQueue[list[str] | Exception] = SimpleQueue()
+
+        def ask() -> None:
+            try:
+                answers.put(self._lookup(hostname))
+            except (OSError, UnicodeError) as error:
+                answers.put(error)
+
+        threading.Thread(target=ask, name="dns", daemon=True).start()
+        try:
+            answer = answers.get(timeout=max(timeout, 0))
+        except Empty:
+            raise FetchError("dns", f"no answer from DNS for {hostname} in time") from None
+        if isinstance(answer, list):
+            return answer
+        reason = getattr(answer, "strerror", None) or answer
+        passing = getattr(answer, "errno", None) == socket.EAI_AGAIN
+        raise FetchError("dns", f"cannot resolve {hostname}: {reason}", retry=passing)
+
+
+def _allowed(hostname: str, resolved: Resolved, allow_private: bool) -> list[str]:
+    addresses = [address for address, public in resolved if public or allow_private]
+    if resolved and not addresses:
+        where = hostname if is_address(hostname) else f"{hostname} ({resolved[0][0]})"
+        problem = f"{where} is not a public address; --allow-private permits it"
+        raise FetchError("private_address", problem, retry=False)
+    return addresses
+
+
+def connect(addresses: list[str], port: int, deadline: float) -> socket.socket:
+    """Connect to the first address that answers. A silent one gets only its share of the time."""
+    failure: OSError = TimeoutError()
+    for index, address in enumerate(addresses):
+        share = (deadline - time.monotonic()) / (len(addresses) - index)
+        if share <= 0:
+            break
+        try:
+            sock = socket.create_connection((address, port), share)
+        except OSError as error:
+            failure = error if index == 0 else failure
+            continue
+        sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return sock
+    raise failure

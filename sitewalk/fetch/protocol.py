@@ -1,0 +1,105 @@
+"""What a transport is: something that makes one request, and follows no redirect."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Literal, Protocol
+
+from msgspec import Struct, field
+
+from sitewalk.errors import FetchError
+from sitewalk.headers import Headers
+from sitewalk.standards.charsets import HTML_TYPES, media_type
+from sitewalk.standards.sitemaps import MAX_SITEMAP_BYTES
+
+Want = Literal["html", "content", "all", "none"]
+"""Which bodies are worth downloading. `content` is all but video, audio and oversized binaries."""
+
+_TEXT_MARKS = ("text/", "json", "xml", "javascript")
+_SITEMAP_MARKS = ("text/plain", "xml", "gzip", "octet-stream")
+
+
+class FetchRequest(Struct, gc=False):
+    url: str
+    """Already escaped: its path and query are sent byte for byte."""
+    method: str = "GET"
+    headers: dict[str, str] = field(default_factory=dict)
+    """Cookies and credentials included. A transport keeps no cookies of its own."""
+    body: bytes | None = None
+    proxy: str | None = None
+    timeout: float = 30.0
+    """For the whole fetch, from the name lookup to the last byte."""
+    max_body: int = 5 * 1024**2
+    want: Want = "all"
+    allow_private: bool = False
+    maybe_sitemap: bool = False
+    is_page: bool = True
+    """False for robots.txt, sitemaps and link checks, which are never rendered."""
+
+    def body_limit(self, headers: Headers) -> int:
+        """The most bytes to read, once decompressed. 0 means that the body is not wanted."""
+        if self.want == "none" or self.method == "HEAD":
+            return 0
+        media = media_type(headers.get("content-type"))
+        if self.want == "all" or media is None or media in HTML_TYPES:
+            return self.max_body
+        size = declared_size(headers) or 0
+        if (
+            self.maybe_sitemap
+            and size <= MAX_SITEMAP_BYTES
+            and any(m in media for m in _SITEMAP_MARKS)
+        ):
+            return max(self.max_body, MAX_SITEMAP_BYTES)
+        if self.want == "html" or media.startswith(("video/", "audio/")):
+            return 0
+        is_text = any(mark in media for mark in _TEXT_MARKS)
+        return self.max_body if is_text or size <= self.max_body else 0
+
+
+class FetchResponse(Struct):
+    status: int
+    headers: Headers = field(default_factory=Headers)
+    """A plain mapping or a list of pairs will do."""
+    body: bytes | None = None
+    """Decompressed. None when it was not downloaded."""
+    truncated: bool = False
+    """The body reached the limit, and the rest was left."""
+    incomplete: bool = False
+    """The body broke off. The fetch is retried, and the last try is kept."""
+    data: dict[str, Any] = field(default_factory=dict)
+    """Anything that the transport wants in the page's `data`."""
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.headers, Headers):
+            self.headers = Headers(self.headers)
+
+
+class Transport(Protocol):
+    """Pass one as `transport=`. Each consumer gets a copy, and calls it from many threads at once.
+
+    A `close()` method, if there is one, is called when the consumer ends.
+    """
+
+    def fetch(self, request: FetchRequest) -> FetchResponse:
+        """Return whatever the server answered, or raise FetchError if it did not."""
+
+
+Done = Callable[[FetchResponse | FetchError], None]
+
+
+class Driver(Protocol):
+    """Many fetches at once, as a consumer wants them. `Threaded` makes one of any transport."""
+
+    def start(self, request: FetchRequest, done: Done) -> None:
+        """Return at once, and call `done` exactly once, from any thread."""
+
+    def close(self) -> None: ...
+
+
+def declared_size(headers: Headers) -> int | None:
+    length = headers.get("content-length") or ""
+    return int(length) if length.isascii() and length.isdigit() and len(length) < 19 else None
+
+
+def timed_out(request: FetchRequest) -> FetchError:
+    return FetchError("timeout", f"no complete answer within {request.timeout:g}s")

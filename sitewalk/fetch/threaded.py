@@ -1,0 +1,48 @@
+"""Runs a blocking transport on as many threads as there are fetches."""
+
+from __future__ import annotations
+
+import threading
+from queue import SimpleQueue
+
+from sitewalk.errors import FetchError
+from sitewalk.fetch.protocol import Done, FetchRequest, FetchResponse, Transport
+
+
+class Threaded:
+    """The threads are daemons, so that a hung fetch never keeps its process alive."""
+
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+        self._work: SimpleQueue[tuple[FetchRequest, Done]] = SimpleQueue()
+        self._idle: list[None] = []  # a counter that needs no lock
+
+    def start(self, request: FetchRequest, done: Done) -> None:
+        self._work.put((request, done))
+        try:
+            self._idle.pop()
+        except IndexError:
+            threading.Thread(target=self._serve, name="fetch", daemon=True).start()
+
+    def close(self) -> None:
+        getattr(self._transport, "close", lambda: None)()
+
+    def _serve(self) -> None:
+        while True:
+            request, done = self._work.get()
+            result = self._fetch(request)
+            self._idle.append(None)
+            done(result)
+            del result  # an idle thread should not hold a body
+
+    def _fetch(self, request: FetchRequest) -> FetchResponse | FetchError:
+        try:
+            response: object = self._transport.fetch(request)
+        except FetchError as error:
+            return error.with_traceback(None)
+        except Exception as error:
+            return FetchError("transport", f"{type(error).__name__}: {error}")
+        if not isinstance(response, FetchResponse):
+            problem = f"the transport returned {type(response).__name__}, not a FetchResponse"
+            return FetchError("transport", problem, fatal=True)
+        return response

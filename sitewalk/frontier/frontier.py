@@ -1,0 +1,258 @@
+"""The task queue: a queue for each host, and a schedule of when each host is due.
+
+Invariant: a task leaves `take` only when its host is due and has room, and robots.txt allows it.
+The store holds the whole queue. Memory holds each host's head, which `refill` renews.
+
+A task's life: `add`, `take`, `release`, and then `again` (a retry), `follow` (a hop) or `finish`.
+One that robots.txt refuses appears in `refused` instead of leaving `take`, and is finished too.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from heapq import heappop, heappush
+
+from sitewalk.frontier.gate import Gate, Passage
+from sitewalk.frontier.hosts import Host
+from sitewalk.frontier.politeness import Politeness
+from sitewalk.frontier.schedule import Schedule
+from sitewalk.records import PageError
+from sitewalk.standards.robots import Robots
+from sitewalk.standards.urls import host_of, origin_of
+from sitewalk.tasks import Skip, Task
+
+HEADS_IN_MEMORY = 50_000
+MAX_HEAD = 1024
+MIN_HEAD = 4
+MAX_WAITING_RETRIES = 1000
+"""A host with this many starts nothing new."""
+MAX_IDLE_HOSTS = 10_000
+
+
+class Frontier:
+    def __init__(self, politeness: Politeness, gate: Gate, pages_left: int | None = None) -> None:
+        self.politeness = politeness
+        self.gate = gate
+        self.pages_left = math.inf if pages_left is None else pages_left
+        """Pages that may still be started."""
+        self.level: float = math.inf
+        """Deeper tasks stay in the store until this level is finished."""
+        self.in_flight = 0
+        self.refused: deque[tuple[Task, Skip | PageError]] = deque()
+        self.hungry: set[Host] = set()
+        """Hosts whose head is empty while the store has more."""
+        self.given_up: set[str] = set()
+        self._hosts: dict[str, Host] = {}
+        self._idle: dict[str, Host] = {}
+        self._parked: set[Host] = set()
+        self._schedule = Schedule()
+        self._settled: list[Task] = []
+
+    @property
+    def is_idle(self) -> bool:
+        """Nothing is in flight, waiting for its time, or waiting to be read from the store."""
+        return not (self.in_flight or len(self._schedule) or self.hungry or self.refused)
+
+    @property
+    def head_size(self) -> int:
+        return max(MIN_HEAD, min(MAX_HEAD, HEADS_IN_MEMORY // (len(self._hosts) or 1)))
+
+    def host(self, name: str) -> Host:
+        host = self._hosts.get(name)
+        if host is None:
+            host = self._idle.pop(name, None) or Host(name, self.politeness.new_window())
+            self._hosts[name] = host
+        return host
+
+    def add(self, task: Task, now: float) -> None:
+        """A task that has just been queued in the store."""
+        if task.depth > self.level:
+            return
+        host = self.host(task.host)
+        if task.rank < 0:
+            host.fresh.appendleft(task)
+            if len(host.fresh) > self.head_size:
+                host.fresh.pop()
+                host.spilled = True
+        elif host.spilled or len(host.fresh) >= self.head_size:
+            host.spilled = True
+        else:
+            host.fresh.append(task)
+        if len(host.fresh) <= 1 or task.rank < 0:
+            self._reschedule(host, now)
+
+    def reopen(self, name: str, now: float) -> None:
+        """The store has queued URLs of this host."""
+        host = self.host(name)
+        host.spilled = True
+        self._reschedule(host, now)
+
+    def refill(self, host: Host, queued: list[Task], asked_for: int, now: float) -> None:
+        """The start of a hungry host's queue, as the store has it just after a commit."""
+        self.hungry.discard(host)
+        host.spilled = len(queued) >= asked_for
+        host.fresh = deque(task for task in queued if task.id not in host.active)
+        self._reschedule(host, now)
+
+    def committed(self) -> None:
+        """The store no longer calls finished tasks queued."""
+        for task in self._settled:
+            if host := self._hosts.get(task.host) or self._idle.get(task.host):
+                host.active.discard(task.id)
+        self._settled.clear()
+
+    def take(self, now: float) -> Task | None:
+        if self.in_flight >= self.politeness.limit or now < self.politeness.rate_due:
+            return None
+        while host := self._schedule.pop(now):
+            due, task = self._front(host, now)
+            if task and due <= now:
+                self._pop(host, task)
+                host.in_flight += 1
+                self.in_flight += 1
+                task.sent_at = now
+                self.politeness.started(now)
+            self._reschedule(host, now)
+            if task and due <= now:
+                return task
+        return None
+
+    def next_due(self, now: float) -> float | None:
+        """When `take` may next have something, if nothing comes back before."""
+        due = self._schedule.next_due(now) if self.in_flight < self.politeness.limit else None
+        return None if due is None else max(due, self.politeness.rate_due)
+
+    def release(self, task: Task, now: float) -> None:
+        """The fetch is over: its slot is free and its host's gap begins."""
+        host = self.host(task.host)
+        host.in_flight -= 1
+        self.in_flight -= 1
+        self.politeness.rest(host, now)
+        self._reschedule(host, now)
+
+    def again(self, task: Task, due: float, now: float) -> None:
+        host = self.host(task.host)
+        if host.given_up:
+            self._refund(task, now)
+            return
+        heappush(host.errands if task.kind == "robots" else host.started, (due, task.id, task))
+        self._reschedule(host, now)
+
+    def is_active(self, task: Task) -> bool:
+        host = self._hosts.get(task.host) or self._idle.get(task.host)
+        return host is not None and task.id in host.active
+
+    def follow(self, hop: Task, now: float) -> None:
+        """Go on to a redirect's target, taking it out of the queue if it is there."""
+        host = self.host(hop.host)
+        host.active.add(hop.id)
+        if any(task.id == hop.id for task in host.fresh):
+            host.fresh = deque(task for task in host.fresh if task.id != hop.id)
+        self.again(hop, now, now)
+
+    def finish(self, chain: list[Task], counted: bool, now: float) -> None:
+        """A task and its hops are settled. Unless it is `counted`, it did not use up a page."""
+        self._settled += chain
+        if not counted:
+            self._refund(chain[0], now)
+
+    def answered(self, origin: str, answer: Robots | Skip | PageError, now: float) -> None:
+        host = self.host(host_of(origin + "/"))
+        self.gate.record(host, origin, answer, now)
+        self.politeness.rest(host, now)
+        self._reschedule(host, now)
+
+    def pause(self, name: str, until: float, now: float) -> None:
+        host = self.host(name)
+        host.due = max(host.due, until)
+        self._reschedule(host, now)
+
+    def give_up(self, name: str, now: float) -> None:
+        """Leave the host's URLs queued in the store, for another run."""
+        host = self.host(name)
+        host.given_up = host.spilled = True
+        self.given_up.add(name)
+        host.fresh.clear()
+        while host.started:
+            self._refund(host.started.pop()[2], now)
+        self._reschedule(host, now)
+
+    def _refund(self, task: Task, now: float) -> None:
+        if task.kind == "page":
+            self.pages_left += 1
+            parked, self._parked = self._parked, set()
+            for host in parked:
+                self._reschedule(self.host(host.name), now)
+
+    def _reschedule(self, host: Host, now: float) -> None:
+        due, task = self._front(host, now)
+        if task:
+            self._schedule.put(host, due, now)
+        else:
+            self._schedule.remove(host)
+        if host.spilled and not host.fresh and not host.given_up:
+            self.hungry.add(host)
+        elif not task:
+            self.hungry.discard(host)
+            if host.is_empty:
+                self._retire(host, now)
+
+    def _retire(self, host: Host, now: float) -> None:
+        """Remember an idle host for a while, and always until its gap has passed."""
+        self._idle[host.name] = self._hosts.pop(host.name, host)
+        if len(self._idle) > MAX_IDLE_HOSTS:
+            oldest = self._idle.pop(next(iter(self._idle)))
+            if oldest.due > now or oldest.active:
+                self._idle[oldest.name] = oldest
+
+    def _front(self, host: Host, now: float) -> tuple[float, Task | None]:
+        """The host's next task, and when it may go."""
+        if host.given_up:
+            return math.inf, None
+        while host.started and self._refuses(host, host.started[0][2], now):
+            pass
+        while self._may_start(host) and self._refuses(host, host.fresh[0], now):
+            pass
+        due, task = math.inf, None
+        if host.errands:
+            due, _, task = host.errands[0]
+        elif host.started and host.started[0][2].cleared:
+            due, _, task = host.started[0]
+        if due > now and self._may_start(host) and host.fresh[0].cleared:
+            due, task = now, host.fresh[0]
+        if task and self.politeness.has_room(host, len(self._hosts) > 1):
+            return max(due, host.due), task
+        return math.inf, None
+
+    def _may_start(self, host: Host) -> bool:
+        if not host.fresh or len(host.started) >= MAX_WAITING_RETRIES:
+            return False
+        if self.pages_left <= 0 and host.fresh[0].kind == "page":
+            self._parked.add(host)
+            return False
+        return True
+
+    def _refuses(self, host: Host, task: Task, now: float) -> bool:
+        """Put a task to the gate. A refused one is taken off its queue."""
+        if task.cleared:
+            return False
+        verdict = self.gate.judge(host, task, now)
+        if verdict is Passage.OPEN:
+            task.cleared = True
+        elif verdict is not Passage.UNKNOWN:
+            self._pop(host, task)
+            self.refused.append((task, verdict))
+            return True
+        elif (origin := origin_of(task.url)) not in host.asking:
+            host.asking.add(origin)
+            errand = self.gate.errand(origin)
+            heappush(host.errands, (now, errand.id, errand))
+        return False
+
+    def _pop(self, host: Host, task: Task) -> None:
+        if host.fresh and task is host.fresh[0]:
+            host.active.add(host.fresh.popleft().id)
+            self.pages_left -= task.kind == "page"
+        else:
+            heappop(host.errands if task.kind == "robots" else host.started)

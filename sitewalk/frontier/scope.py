@@ -1,0 +1,82 @@
+"""Whether a URL belongs in the crawl: small rules in order, and the deciding one is recorded."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from sitewalk.config.crawling import ScopeOptions
+from sitewalk.frontier.sites import Sites
+from sitewalk.frontier.traps import trap
+from sitewalk.standards.patterns import Patterns
+from sitewalk.tasks import SEEDS, Found, Skip
+
+SKIP_REASONS = {
+    "scope": "out of scope",
+    "exclude": "excluded",
+    "include": "not included",
+    "depth": "past --max-depth",
+    "nofollow": "marked nofollow",
+    "single_depth": "listed, not fetched",
+    "url_length": "past --max-url-length",
+    "repeated_segments": "past --max-repeats",
+    "trap_depth": "more than 1,000 links deep",
+    "max_links": "past --max-links",
+    "robots": "disallowed by robots.txt",
+    "robots_unreachable": "robots.txt never answered",
+}
+"""Each reason as it is stored, and as it is shown."""
+
+SETTLED_REASONS = ("robots", "robots_unreachable")
+"""Meeting the URL again cannot change these. For the others it may: a better link, a handler."""
+
+
+class Scope:
+    def __init__(self, options: ScopeOptions, sites: Sites) -> None:
+        self._options = options
+        self._sites = sites
+        self._include = Patterns(options.include)
+        self._exclude = Patterns(options.exclude)
+        rules: list[tuple[object, Callable[[Found, int], Skip | None]]] = [
+            (self._exclude, self._excluded),
+            (options.scope != "all", self._elsewhere),
+            (self._include, self._not_included),
+            (options.max_depth is not None, self._too_deep),
+            (options.obey_nofollow, self._nofollow),
+            (not options.single_depth, self._trapped),
+        ]
+        self._rules = [rule for applies, rule in rules if applies]
+
+    def judge(self, found: Found, depth: int) -> Skip | None:
+        for rule in self._rules:
+            if skip := rule(found, depth):
+                return skip
+        return None
+
+    def _excluded(self, found: Found, depth: int) -> Skip | None:
+        pattern = self._exclude.match(found.url)
+        return Skip("exclude", pattern) if pattern else None
+
+    def _elsewhere(self, found: Found, depth: int) -> Skip | None:
+        scope = self._options.scope
+        if found.anywhere or self._sites.contains(found.url, scope):
+            return None
+        if found.kind == "check" and self._options.check_external:
+            return None
+        return Skip("scope", f"not on a seed's {scope}")
+
+    def _not_included(self, found: Found, depth: int) -> Skip | None:
+        if found.via in SEEDS or found.kind != "page" or self._include.match(found.url):
+            return None
+        return Skip("include", ", ".join(self._options.include))
+
+    def _too_deep(self, found: Found, depth: int) -> Skip | None:
+        most = self._options.max_depth
+        return Skip("depth", f"deeper than {most}") if most is not None and depth > most else None
+
+    def _nofollow(self, found: Found, depth: int) -> Skip | None:
+        return Skip("nofollow") if found.nofollow else None
+
+    def _trapped(self, found: Found, depth: int) -> Skip | None:
+        if found.via == "link" and found.kind == "page":
+            return trap(found.url, depth, self._options)
+        return None

@@ -1,0 +1,55 @@
+"""The log, as text for people or as JSON lines that bunyan reads."""
+
+from __future__ import annotations
+
+import json
+import logging
+import socket
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+
+from sitewalk.config.results import LogOptions
+from sitewalk.safetext import printable, redact
+
+log = logging.getLogger("sitewalk")
+
+
+class TextFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        prefix = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
+        return "\n".join(map(printable, redact(prefix + record.getMessage()).split("\n")))
+
+
+class JsonFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        moment = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
+        line = {
+            "v": 0,
+            "level": record.levelno + 10,
+            "name": "sitewalk",
+            "hostname": socket.gethostname(),
+            "pid": record.process,
+            "time": moment.replace("+00:00", "Z"),
+            "msg": redact(record.getMessage()),
+        }
+        return json.dumps({**line, **getattr(record, "fields", {})})
+
+
+@contextmanager
+def logging_to(options: LogOptions, handler: logging.Handler | None = None) -> Iterator[None]:
+    """Send the log to stderr, or to `handler`, as the options say."""
+    handler = handler or logging.StreamHandler(sys.stderr)
+    handler.setFormatter(JsonFormatter() if options.log_format == "json" else TextFormatter())
+    level = "debug" if options.verbose else options.log_level or "info"
+    before = log.level, log.propagate
+    log.setLevel(logging.CRITICAL if options.silent else level.upper())
+    log.propagate = False
+    log.addHandler(handler)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(before[0])
+        log.propagate = before[1]

@@ -1,0 +1,25 @@
+"""The public names, by the module that each lives in. Nothing else is promised to last."""
+
+HOMES = {
+    "engine.crawl": ("crawl", "Crawl"),
+    "engine.api_walk": ("walk_api",),
+    "engine.context": ("Context",),
+    "engine.router": ("Router",),
+    "errors": ("SitewalkError", "UsageError", "StoreError", "CrawlError", "FetchError"),
+    "extract.document": ("Document", "extract_links"),
+    "fetch.protocol": ("Transport", "FetchRequest", "FetchResponse"),
+    "headers": ("Headers",),
+    "records": ("Page", "PageError", "Link", "Request", "Failure", "Stats", "Load"),
+    "reports.links": ("check",),
+    "reports.audit": ("audit",),
+    "reports.search": ("search",),
+    "reports.diff": ("diff",),
+    "reports.explain": ("explain",),
+    "reports.export": ("export",),
+    "reports.importing": ("import_crawl",),
+    "standards.domains": ("registered_domain",),
+    "standards.robots": ("Robots",),
+    "standards.sitemaps": ("parse_sitemap", "Sitemap", "SitemapEntry"),
+    "standards.urls": ("resolve_url", "normalize_url"),
+    "store": ("open_store", "Store"),
+}

@@ -1,0 +1,162 @@
+"""The records that users give to a crawl and get back from it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import urlencode
+
+import msgspec
+from msgspec import Struct, field
+
+
+class Link(Struct, frozen=True, omit_defaults=True, gc=False):
+    """A reference from a page to an http(s) URL."""
+
+    url: str
+    """Absolute, without its fragment."""
+    text: str = ""
+    rel: str = ""
+    """The `rel` attribute, in lower case."""
+    kind: str = "a"
+    """`a`, `area`, `frame`, `iframe` or `refresh`; for an asset, its element."""
+    fragment: str = ""
+    line: int | None = None
+
+
+class PageError(Struct, frozen=True, gc=False):
+    kind: str
+    message: str
+
+
+class Page(Struct, frozen=True, kw_only=True):
+    """What became of one URL. Redirect hops and failures are pages too."""
+
+    url: str
+    status: int | None = None
+    error: PageError | None = None
+    depth: int = 0
+    parent: str | None = None
+    redirect_to: str | None = None
+    content_type: str | None = None
+    title: str | None = None
+    size: int | None = None
+    truncated: bool = False
+    duplicate_of: str | None = None
+    fetched_at: str = ""
+    elapsed_ms: int = 0
+    links: list[Link] = []
+    data: dict[str, Any] = {}
+    items: list[Any] = []
+    html: str | None = None
+    text: str | None = None
+    markdown: str | None = None
+
+    @property
+    def ok(self) -> bool:
+        """It answered 2xx, and nothing went wrong afterwards."""
+        return self.error is None and self.status is not None and 200 <= self.status < 300
+
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON Lines row. It has `html`, `text` and `markdown` only where the page does."""
+        row = msgspec.structs.asdict(self)
+        row["error"] = self.error and msgspec.structs.asdict(self.error)
+        row["links"] = [
+            {"url": link.url, "text": link.text, "rel": link.rel, "kind": link.kind}
+            for link in self.links
+        ]
+        for body in ("html", "text", "markdown"):
+            if row[body] is None:
+                del row[body]
+        return row
+
+
+class Request(Struct, frozen=True):
+    """A URL to crawl, with more to say than the URL alone."""
+
+    url: str
+    method: str = "GET"
+    headers: Mapping[str, str] = field(default_factory=dict)
+    body: bytes | str | None = None
+    label: str | None = None
+    """Picks the handler in a `Router`."""
+    user_data: Mapping[str, Any] = field(default_factory=dict)
+    """Anything that JSON can hold; the handler reads it as `ctx.user_data`."""
+    key: str | None = None
+    """Requests with one key are made once. By default: the method, the URL and the body."""
+    front: bool = False
+    """Go to the front of the host's queue."""
+
+    @classmethod
+    def form(cls, url: str, fields: Mapping[str, Any], **more: Any) -> Request:
+        """A POST of form fields."""
+        body = urlencode(fields, doseq=True)
+        return cls._post(url, "application/x-www-form-urlencoded", body, more)
+
+    @classmethod
+    def json(cls, url: str, value: Any, **more: Any) -> Request:
+        """A POST of a JSON value."""
+        return cls._post(url, "application/json", msgspec.json.encode(value), more)
+
+    @classmethod
+    def _post(cls, url: str, media: str, body: bytes | str, more: dict[str, Any]) -> Request:
+        headers = {"Content-Type": media, **more.pop("headers", {})}
+        return cls(url, more.pop("method", "POST"), headers, body, **more)
+
+
+class Failure(Struct, frozen=True, kw_only=True):
+    """One failed attempt, as `on_error` and `on_failed` receive it."""
+
+    url: str
+    kind: str
+    message: str
+    status: int | None
+    attempt: int
+    label: str | None
+    user_data: dict[str, Any]
+    traceback: str | None
+
+
+class Stats(Struct, kw_only=True):
+    """A crawl's counters. They carry on across resumes."""
+
+    pages: int = 0
+    """URLs that answered, whatever the status."""
+    failed: int = 0
+    """Pages with an `error`."""
+    skipped: int = 0
+    queued: int = 0
+    """Waiting or in flight."""
+    items: int = 0
+    checked: int = 0
+    """Links that were checked, not crawled."""
+    retries: int = 0
+    bytes: int = 0
+    by_status: dict[int, int] = {}
+    by_error: dict[str, int] = {}
+    by_skip_reason: dict[str, int] = {}
+    elapsed: float = 0.0
+    """Seconds spent running."""
+    fetch_ms_total: int = 0
+    fetch_ms_max: int = 0
+    stop_reason: str | None = None
+    """`done`, `max_pages`, `max_time`, `stopped`, `interrupted`, `aborted`, `host_given_up` or
+    `error`; None while the crawl runs, and after it was killed."""
+    problem: str | None = None
+    """Why the crawl counts as failed or incomplete, if it does."""
+
+    @property
+    def fetch_ms_mean(self) -> float:
+        return self.fetch_ms_total / self.pages if self.pages else 0.0
+
+
+class Load(Struct, frozen=True, kw_only=True):
+    """How hard the machine is working, as the `load` event reports it."""
+
+    memory: float | None
+    """The share of memory in use, of the container's limit where there is one."""
+    lag: float
+    """The longest that a fetched page lately waited for a CPU, in seconds."""
+    concurrency: int
+    in_flight: int
+    consumers: int

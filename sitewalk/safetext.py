@@ -1,0 +1,31 @@
+"""Crawled text stays text, and secrets stay hidden, wherever either is shown."""
+
+from __future__ import annotations
+
+import re
+
+# C0 and C1 controls, lone surrogates, and the marks that reverse the direction of text.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
+_USERINFO = re.compile(r"(?<=://)[^/\s]*@|^[^/\s:@]*:[^/\s]*@")
+_PASSWORD = re.compile(r"(?i)(password=)[^&\s#]+")
+
+
+def printable(text: str) -> str:
+    """One line that cannot move a terminal's cursor or change its colours."""
+    return _UNPRINTABLE.sub(lambda match: " " if match[0].isspace() else "\ufffd", text)
+
+
+def redact(text: str) -> str:
+    """The text with the credentials of any URL in it hidden."""
+    return _PASSWORD.sub(r"\1***", _USERINFO.sub("***@", text))
+
+
+def spreadsheet_cell(text: str) -> str:
+    """A cell that no spreadsheet runs as a formula."""
+    risky = text.startswith(("\t", "\r")) or text.lstrip().startswith(("=", "+", "-", "@"))
+    return "'" + text if risky else text
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 page`, `1,200 pages`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

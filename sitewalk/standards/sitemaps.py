@@ -1,0 +1,193 @@
+"""Sitemaps: XML, indexes, plain text, RSS and Atom, gzipped or not, read a piece at a time."""
+
+from __future__ import annotations
+
+import codecs
+import re
+import zlib
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from msgspec import Struct
+
+from sitewalk.standards.urls import resolve_url
+from sitewalk.standards.xmlscan import Token, attribute, scan, unescape
+
+MAX_SITEMAP_BYTES = 50 * 1024 * 1024
+MAX_SITEMAP_URLS = 200_000
+"""Four times what the protocol allows in one file."""
+
+_CHUNK = 1 << 20
+_MAX_FIELD = 16 * 1024
+_ENCODING = re.compile(rb"""\s*<\?xml[^>]{0,100}encoding=["']([\w-]+)""")
+# Each root element: the format, and the element that holds one entry.
+_ROOTS = {
+    "urlset": ("urlset", "url"),
+    "sitemapindex": ("index", "sitemap"),
+    "rss": ("feed", "item"),
+    "rdf": ("feed", "item"),
+    "feed": ("feed", "entry"),
+}
+_FIELDS = {
+    **dict.fromkeys(("loc", "link"), "url"),
+    **dict.fromkeys(("lastmod", "updated", "pubdate"), "lastmod"),
+    **{name: name for name in ("guid", "changefreq", "priority")},
+}
+
+
+class SitemapEntry(Struct, array_like=True, frozen=True, gc=False):
+    url: str
+    lastmod: str | None = None
+    changefreq: str | None = None
+    priority: str | None = None
+
+
+class Sitemap(Struct):
+    entries: list[SitemapEntry] = []
+    format: str | None = None
+    """`urlset`, `index`, `feed` or `text`; None when the body is no sitemap."""
+    truncated: bool = False
+    """It is past a limit, or its gzip is broken. The entries before that point are here."""
+
+    @property
+    def urls(self) -> list[str]:
+        return [entry.url for entry in self.entries]
+
+    @property
+    def is_index(self) -> bool:
+        """Its URLs are further sitemaps."""
+        return self.format == "index"
+
+
+def parse_sitemap(body: bytes | str, url: str) -> Sitemap:
+    """Read a sitemap that was fetched from `url`. Broken input gives what came before the break."""
+    sitemap = Sitemap()
+    if isinstance(body, str):
+        body = codecs.BOM_UTF8 + body.removeprefix("\ufeff").encode("utf-8", "replace")
+    chunks = _decoded(_inflated(body, sitemap))
+    first = next((chunk for chunk in chunks if chunk.strip()), "")
+    chunks = chain([first], chunks)
+    markup = first.lstrip().startswith("<") or "<urlset" in first or "<sitemapindex" in first
+    for fields in _xml(scan(chunks), sitemap) if markup else _lines(chunks, sitemap):
+        guid = fields.get("guid", "")
+        href = fields.get("url") or (guid if guid.startswith(("http://", "https://")) else "")
+        resolved = resolve_url(url, href) if href else None
+        if resolved is None:
+            continue
+        if len(sitemap.entries) == MAX_SITEMAP_URLS:
+            sitemap.truncated = True
+            break
+        about = (
+            fields.get(name, "")[:64] or None for name in ("lastmod", "changefreq", "priority")
+        )
+        sitemap.entries.append(SitemapEntry(resolved, *about))
+    return sitemap
+
+
+def _inflated(body: bytes, sitemap: Sitemap) -> Iterator[bytes]:
+    left = MAX_SITEMAP_BYTES
+    for chunk in _gunzip(body, sitemap) if body.startswith(b"\x1f\x8b") else _slices(body):
+        yield chunk[:left]
+        left -= len(chunk)
+        if left < 0:
+            sitemap.truncated = True
+            return
+
+
+def _slices(body: bytes) -> Iterator[bytes]:
+    return (body[at : at + _CHUNK] for at in range(0, len(body), _CHUNK))
+
+
+def _gunzip(body: bytes, sitemap: Sitemap) -> Iterator[bytes]:
+    import gzip
+    import io
+
+    try:
+        with gzip.GzipFile(fileobj=io.BytesIO(body)) as stream:
+            while chunk := stream.read1(_CHUNK):
+                yield chunk
+    except (OSError, EOFError, zlib.error):
+        sitemap.truncated = True
+
+
+def _decoded(chunks: Iterator[bytes]) -> Iterator[str]:
+    first = next(chunks, b"")
+    name = "utf-16" if first.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
+    if declared := _ENCODING.match(first):
+        label = declared[1].decode()
+        try:  # a declaration that reads as ASCII cannot be right about UTF-16
+            name = (
+                label
+                if b"<a/>".decode(label) == "<a/>" and b"\xe9".decode(label, "replace")
+                else name
+            )
+        except (LookupError, ValueError):
+            name = "utf-8-sig"
+    decoder = codecs.getincrementaldecoder(name)("replace")
+    for chunk in chain([first], chunks):
+        yield decoder.decode(chunk)
+
+
+def _lines(chunks: Iterable[str], sitemap: Sitemap) -> Iterator[dict[str, str]]:
+    rest = ""
+    for chunk in chain(chunks, "\n"):
+        *lines, rest = (rest + chunk).replace("\r", "\n").split("\n")
+        rest = rest[:_MAX_FIELD]
+        for line in map(str.strip, lines):
+            if line[:8].lower().startswith(("http://", "https://")) and len(line) < _MAX_FIELD:
+                if sitemap.truncated and chunk == "\n":
+                    return  # half a URL
+                sitemap.format = "text"
+                yield {"url": line}
+
+
+def _xml(tokens: Iterator[Token], sitemap: Sitemap) -> Iterator[dict[str, str]]:
+    for kind, name, _ in tokens:
+        prefix, colon, root = name.rpartition(":")
+        if kind == "open" and root in _ROOTS:
+            sitemap.format, holder = _ROOTS[root]
+            return _entries(tokens, "" if root == "rdf" else prefix + colon, holder)
+        if kind == "open" and root in ("html", "svg"):
+            break
+    return iter(())
+
+
+def _entries(tokens: Iterator[Token], prefix: str, holder: str) -> Iterator[dict[str, str]]:
+    """Only names with the root's prefix count, which leaves out `image:loc` and its like."""
+    fields_by_tag = {prefix + tag: field for tag, field in _FIELDS.items()}
+    if holder in ("url", "sitemap"):
+        del fields_by_tag[prefix + "link"]
+    holder = prefix + holder
+    entry: dict[str, str] | None = None
+    reading, text, nested = "", "", ""
+    for kind, name, value in tokens:
+        if kind == "text":
+            text = text + value if len(text) < _MAX_FIELD else text
+        elif nested:
+            nested = "" if (kind, name) == ("close", nested) else nested
+        elif kind == "close" and name == reading and entry is not None:
+            entry.setdefault(fields_by_tag[name], _field(text))
+            reading = ""
+        elif name == holder and not (reading and (kind == "open" or text.strip())):
+            if entry is not None:  # an entry with no child may hold its URL as bare text
+                bare = _field(text)
+                yield entry or {"url": bare if bare.startswith("http") else ""}
+            entry, reading, text = {} if kind == "open" else None, "", ""
+        elif kind == "open" and entry is not None:
+            field = fields_by_tag.get(name)
+            if name in ("source", "image", "video"):  # these hold a `link` or `loc` of their own
+                nested = name
+            elif field == "url" and (href := attribute(value, "href")) is not None:
+                if attribute(value, "rel") in (None, "alternate"):
+                    entry.setdefault("url", _field(href))
+            elif field:
+                if name == prefix + "loc" and "url" in entry:  # the last entry was never closed
+                    yield entry
+                    entry = {}
+                reading, text = name, ""
+    if entry is not None:
+        yield {"url": _field(text), **entry} if reading == prefix + "loc" else entry
+
+
+def _field(text: str) -> str:
+    return unescape(text).strip() if len(text) < _MAX_FIELD else ""

@@ -1,0 +1,133 @@
+"""URLs: resolving a link, the form that is fetched, and the key that dedupes it.
+
+Apart from `resolve_url` and `normalize_url`, functions here take a URL that is already resolved.
+"""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from hashlib import blake2b
+
+import ada_url
+
+from sitewalk.errors import UsageError
+from sitewalk.safetext import redact
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_NOISE = r"utm_[^=&]*|fbclid|gclid|gclsrc|dclid|zanpid|mc_cid|mc_eid|jsessionid|phpsessid|sessionid"
+# `sid` goes only when it looks like a token: `?sid=42` is a story number.
+_NOISE_PARAM = re.compile(
+    rf"(?:{_NOISE})(?:=|$)|sid=(?=[\w-]*[a-z])(?=[\w-]*\d)[\w-]{{16,}}$", re.I
+)
+_NOISE_IN_PATH = re.compile(r";(?:jsessionid|phpsessid|sessionid)=[^/;]*", re.I)
+_UNRESERVED = frozenset("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-._~")
+_ESCAPABLE = re.compile(r"%[0-9A-Fa-f]{2}|[^A-Za-z0-9\-._~!$&'()*+,;=:@/?]")
+
+
+def resolve_url(base: str | None, href: str) -> str | None:
+    """What a browser makes of a link, less the fragment. None unless it is valid http or https."""
+    if not href.isascii():
+        href = _SURROGATE.sub("\ufffd", href)
+    try:
+        url = ada_url.normalize_url(href) if base is None else ada_url.join_url(base, href)
+    except ValueError:
+        return None
+    return url.partition("#")[0] if url.startswith(("http://", "https://")) else None
+
+
+def normalize_url(url: str) -> str:
+    """The key that dedupes a URL: two URLs with one key are one page."""
+    resolved = resolve_url(None, url)
+    if resolved is None:
+        raise UsageError(f"{redact(url)!r} is not an http or https URL")
+    return UrlRules().key(resolved)
+
+
+def host_of(url: str) -> str:
+    """The name, with the port unless it is the scheme's own. Politeness is per host."""
+    return url.split("/", 3)[2].rpartition("@")[2]
+
+
+def hostname_of(url: str) -> str:
+    """The name alone. An IPv6 address loses its brackets."""
+    host = host_of(url)
+    return host[1 : host.index("]")] if host.startswith("[") else host.partition(":")[0]
+
+
+def port_of(url: str) -> int:
+    port = host_of(url).rpartition("]")[2].partition(":")[2]
+    return int(port) if port else 443 if url.startswith("https") else 80
+
+
+def origin_of(url: str) -> str:
+    return f"{'https' if url[4] == 's' else 'http'}://{host_of(url)}"
+
+
+def target_of(url: str) -> str:
+    """The path and query, as they go on the request line."""
+    start = url.find("/", 8)
+    return url[start:] if start >= 0 else "/"
+
+
+def is_twin(seed: str, target: str) -> bool:
+    """Whether `target` is on the seed's own site, give or take https and `www.`."""
+    if hostname_of(seed).removeprefix("www.") != hostname_of(target).removeprefix("www."):
+        return False
+    upgraded = seed.startswith("http:") and target.startswith("https:")
+    return upgraded or port_of(seed) == port_of(target)
+
+
+def uniform_escapes(text: str) -> str:
+    """One spelling of each character: unreserved ones plain, unsafe ones as upper-case escapes."""
+    return _ESCAPABLE.sub(_uniform, text)
+
+
+def _uniform(match: re.Match[str]) -> str:
+    text = match[0]
+    if len(text) == 3:
+        plain = chr(int(text[1:], 16))
+        return plain if plain in _UNRESERVED else text.upper()
+    return "".join(f"%{byte:02X}" for byte in text.encode("utf-8", "surrogateescape"))
+
+
+def fingerprint(key: str) -> bytes:
+    """128 bits, so that no two keys share one by chance or by design."""
+    return blake2b(key.encode(), digest_size=16).digest()
+
+
+@dataclass(frozen=True, slots=True)
+class UrlRules:
+    """Which differences between URLs matter. They are fixed for the life of a crawl."""
+
+    fold_slash: bool = False
+    keep_params: bool = False
+
+    def clean(self, url: str) -> str:
+        """The URL to fetch: byte for byte the same, less credentials, tracking and session ids."""
+        if "@" in url:
+            url = origin_of(url) + target_of(url)
+        if self.keep_params or not ("?" in url or ";" in url):
+            return url
+        origin = origin_of(url)
+        path, mark, query = target_of(url).partition("?")
+        path, removed = _NOISE_IN_PATH.subn("", path)
+        # Taking a session id out of `/..;jsessionid=1` uncovers a dot segment.
+        bare = ada_url.normalize_url(origin + path) if removed else origin + path
+        kept = [param for param in query.split("&") if not _NOISE_PARAM.match(param)]
+        return bare + mark + "&".join(kept) if kept else bare
+
+    def key(self, url: str) -> str:
+        url = self.clean(origin_of(url) + uniform_escapes(target_of(url)))
+        path, _, query = url.partition("?")
+        if self.fold_slash:
+            path = path.rstrip("/")
+        if not query:
+            return path
+        # Sorting by name alone keeps the order of a repeated parameter, which can matter.
+        params = sorted(filter(None, query.split("&")), key=lambda param: param.partition("=")[0])
+        return f"{path}?{'&'.join(params)}" if params else path
+
+    def fingerprint(self, url: str, kind: str = "page") -> bytes:
+        key = self.key(url)
+        return fingerprint(key if kind == "page" else f"{kind} {key}")

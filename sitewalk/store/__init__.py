@@ -1,0 +1,41 @@
+"""Where a crawl is kept. `Store` reads it and `Writer` writes it, over any `Database`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sitewalk.errors import UsageError
+from sitewalk.store.protocol import Database, Mode
+from sitewalk.store.reader import Store
+
+__all__ = ["Source", "Store", "open_database", "open_store", "opened"]
+
+Source = Store | str | os.PathLike[str]
+"""An open store, or where one is."""
+
+
+def open_database(location: str, mode: Mode) -> Database:
+    if "://" in location:
+        raise UsageError("a store is a file name or a postgresql:// URL")
+    from sitewalk.store.sqlite import Sqlite
+
+    return Sqlite(location, mode)
+
+
+def open_store(location: str | os.PathLike[str]) -> Store:
+    """Open a crawl to read it. It may still be running."""
+    if location == ":memory:":
+        raise UsageError('a ":memory:" store is read through its crawl: crawl.store')
+    return Store(open_database(os.fspath(location), "read"))
+
+
+@contextmanager
+def opened(source: Source) -> Iterator[Store]:
+    """The store, which is closed afterwards only if it was opened here."""
+    if isinstance(source, Store):
+        yield source
+    else:
+        with open_store(source) as store:
+            yield store

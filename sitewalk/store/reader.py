@@ -1,0 +1,200 @@
+"""Reading a crawl. Every iterator fetches a slice at a time, and holds no lock in between."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import msgspec
+
+from sitewalk.config.saved import Settings
+from sitewalk.records import Page, Stats
+from sitewalk.standards.sitemaps import SitemapEntry
+from sitewalk.standards.urls import UrlRules, resolve_url
+from sitewalk.store.protocol import Database, Row
+from sitewalk.store.query import Query, StatusFilter
+from sitewalk.store.rows import (
+    PAGE_COLUMNS,
+    PARTS,
+    SELECT_ENTRIES,
+    Entry,
+    chunks,
+    marks,
+    to_entry,
+    to_record,
+)
+from sitewalk.tasks import Record, Value
+
+EVERYTHING = (*PARTS, "items")
+_PAGE_PARTS = ("links", "data", "text", "markdown", "html", "charset", "items")
+_PAGES = Query()
+
+
+class Store:
+    """A crawl, open for reading. `open_store` makes one.
+
+    The first group of methods is the public interface. The rest serves the reports.
+    """
+
+    def __init__(self, database: Database) -> None:
+        self.db = database
+
+    def pages(self, *, status: StatusFilter = None, url: str | None = None) -> Iterator[Page]:
+        """The pages in the order they were crawled, by status and by text in the URL."""
+        return (record.page() for record in self.records(Query(status, url), _PAGE_PARTS))
+
+    def page(self, url: str) -> Page | None:
+        record = self.record(url, _PAGE_PARTS)
+        return record.page() if record else None
+
+    def items(self, dataset: str | None = "default") -> Iterator[Any]:
+        """What handlers pushed to a dataset, or with None to any."""
+        condition, parameters = ("", ()) if dataset is None else ("AND dataset = ?", (dataset,))
+        sql = f"""SELECT seq, position, data FROM items WHERE (seq, position) > (?, ?) {condition}
+            ORDER BY seq, position LIMIT 500"""
+        after = (-1, 0)
+        while rows := self.db.rows(sql, (*after, *parameters)):
+            yield from (msgspec.json.decode(row[2]) for row in rows)
+            after = rows[-1][:2]
+
+    def datasets(self) -> list[str]:
+        return sorted(name for (name,) in self.db.rows("SELECT DISTINCT dataset FROM items"))
+
+    def get_value(self, key: str, default: Any = None) -> Any:
+        value = self.value(key)
+        return default if value is None else value.decoded()
+
+    def keys(self) -> list[str]:
+        return sorted(key for (key,) in self.db.rows("SELECT key FROM key_values"))
+
+    @property
+    def state(self) -> dict[str, Any]:
+        return self.note("crawl", "state", dict[str, Any]) or {}
+
+    @property
+    def stats(self) -> Stats:
+        return self.note("crawl", "stats", Stats) or Stats()
+
+    def close(self) -> None:
+        self.db.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    # What the reports read.
+
+    @property
+    def settings(self) -> Settings:
+        return self.note("crawl", "settings", Settings) or Settings()
+
+    @cached_property
+    def rules(self) -> UrlRules:
+        values = self.settings.values
+        return UrlRules(values.get("fold_slash", False), values.get("keep_params", False))
+
+    def note(self, topic: str, name: str, type: Any = Any) -> Any:
+        rows = self.db.rows("SELECT value FROM notes WHERE topic = ? AND name = ?", (topic, name))
+        return msgspec.json.decode(rows[0][0], type=type) if rows else None
+
+    def notes(self, topic: str) -> dict[str, Any]:
+        rows = self.db.rows("SELECT name, value FROM notes WHERE topic = ?", (topic,))
+        return {name: msgspec.json.decode(value) for name, value in rows}
+
+    def value(self, key: str) -> Value | None:
+        rows = self.db.rows("SELECT key, content_type, body FROM key_values WHERE key = ?", (key,))
+        return Value(*rows[0]) if rows else None
+
+    def count(self, query: Query = _PAGES) -> int:
+        condition, parameters = query.sql()
+        return int(
+            self.db.rows(f"SELECT count(*) FROM pages p WHERE {condition}", parameters)[0][0]
+        )
+
+    def records(
+        self, query: Query = _PAGES, parts: Collection[str] = (), after: int = 0
+    ) -> Iterator[Record]:
+        """In the order of commits. `parts` names what else to read, out of EVERYTHING."""
+        condition, parameters = query.sql()
+        size = 20 if "html" in parts else 100 if parts else 1000
+        where = f"p.seq > ? AND {condition} ORDER BY p.seq LIMIT {size}"
+        while records := self.select(where, [after, *parameters], parts):
+            yield from records
+            after = records[-1].seq
+
+    def record(self, url: str, parts: Collection[str] = (), kind: str = "page") -> Record | None:
+        fingerprint = self.fingerprint(url, kind)
+        return self.records_of([fingerprint], parts).get(fingerprint)
+
+    def records_of(
+        self, fingerprints: Sequence[bytes], parts: Collection[str] = ()
+    ) -> dict[bytes, Record]:
+        found = {}
+        for chunk in chunks(fingerprints):
+            sql = f"SELECT id, fingerprint FROM urls WHERE fingerprint IN ({marks(len(chunk))})"
+            ids: dict[int, bytes] = dict(self.db.rows(sql, chunk))
+            if ids:
+                for record in self.select(f"p.url_id IN ({marks(len(ids))})", list(ids), parts):
+                    found[ids[record.url_id]] = record
+        return found
+
+    def select(
+        self, where: str, parameters: Sequence[Any], parts: Collection[str] = ()
+    ) -> list[Record]:
+        """Records by a condition on `pages p`, which may go on with ORDER BY and LIMIT."""
+        wanted = [part for part in PARTS if part in parts]
+        columns = [f"p.{name}" for name in PAGE_COLUMNS] + [f"c.{name}" for name in wanted]
+        join = "LEFT JOIN contents c ON c.seq = p.seq" if wanted else ""
+        rows = self.db.rows(
+            f"SELECT {', '.join(columns)} FROM pages p {join} WHERE {where}", parameters
+        )
+        records = [to_record(row, wanted) for row in rows]
+        if "items" in parts:
+            self._attach_items(records)
+        return records
+
+    def entry(self, fingerprint: bytes) -> Entry | None:
+        return next(iter(self.select_entries("u.fingerprint = ?", [fingerprint])), None)
+
+    def entries(self, state: str | None = None) -> Iterator[Entry]:
+        """Every URL that was seen, or those that are `queued`, `done` or `skipped`."""
+        condition, parameters = ("", []) if state is None else ("AND u.state = ?", [state])
+        rows = self.scan(f"{SELECT_ENTRIES} WHERE u.id > ? {condition} ORDER BY u.id", parameters)
+        return map(to_entry, rows)
+
+    def select_entries(self, where: str, parameters: Sequence[Any]) -> list[Entry]:
+        """Entries by a condition on `urls u`."""
+        return [
+            to_entry(row) for row in self.db.rows(f"{SELECT_ENTRIES} WHERE {where}", parameters)
+        ]
+
+    def sitemap_entries(self) -> Iterator[tuple[SitemapEntry, str]]:
+        """Each URL that a sitemap lists, and the first sitemap that listed it."""
+        sql = """SELECT id, sitemap, url, lastmod, changefreq, priority FROM sitemap_entries
+            WHERE id > ? ORDER BY id"""
+        return ((SitemapEntry(*row[2:]), row[1]) for row in self.scan(sql))
+
+    def fingerprint(self, url: str, kind: str = "page") -> bytes:
+        """By this crawl's rules. Text that is no URL gets one that nothing has."""
+        resolved = resolve_url(None, url)
+        return self.rules.fingerprint(resolved, kind) if resolved else b""
+
+    def scan(self, sql: str, parameters: Sequence[Any] = ()) -> Iterator[Row]:
+        """Rows of a query that is ordered by its first column and starts with `WHERE that > ?`."""
+        after = 0
+        while rows := self.db.rows(f"{sql} LIMIT 1000", [after, *parameters]):
+            yield from rows
+            after = rows[-1][0]
+
+    def _attach_items(self, records: list[Record]) -> None:
+        items = defaultdict(list)
+        for chunk in chunks([record.seq for record in records]):
+            sql = f"SELECT seq, dataset, data FROM items WHERE seq IN ({marks(len(chunk))})"
+            for seq, dataset, data in self.db.rows(sql + " ORDER BY seq, position", chunk):
+                items[seq].append((dataset, data))
+        for record in records:
+            record.items = items.get(record.seq, [])

@@ -1,0 +1,88 @@
+"""How records map to table rows, in both directions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from sitewalk.records import PageError
+from sitewalk.store.protocol import Row
+from sitewalk.tasks import Extras, Record, Skip, Task, to_json
+
+T = TypeVar("T")
+
+PAGE_COLUMNS = (
+    *("seq", "url_id", "kind", "url", "status", "error_kind", "error_message", "depth", "parent"),
+    *("redirect_to", "content_type", "title", "size", "truncated", "duplicate_of", "fetched_at"),
+    *("elapsed_ms", "digest"),
+)
+PARTS = ("charset", "headers", "data", "anchors", "assets", "links", "text", "markdown", "html")
+"""The columns of `contents`."""
+URL_COLUMNS = (
+    *("id", "fingerprint", "url", "host", "kind", "via", "depth", "parent_id", "rank", "anywhere"),
+    *("request", "state", "reason", "detail"),
+)
+SELECT_ENTRIES = """
+    SELECT u.id, u.fingerprint, u.url, u.host, u.kind, u.via, u.depth, u.parent_id,
+        (SELECT parent.url FROM urls parent WHERE parent.id = u.parent_id),
+        u.anywhere, u.request, u.state, u.reason, u.detail
+    FROM urls u"""
+
+_EXTRAS = msgspec.json.Decoder(Extras)
+
+
+class Entry(Struct, frozen=True, gc=False):
+    """A URL that the crawl has seen, and what became of it."""
+
+    task: Task
+    state: str
+    """`queued`, `done` or `skipped`."""
+    skip: Skip | None = None
+
+
+def page_row(r: Record) -> Row:
+    kind, message = (r.error.kind, r.error.message) if r.error else (None, None)
+    return (
+        *(r.seq, r.url_id, r.kind, r.url, r.status, kind, message, r.depth, r.parent),
+        *(r.redirect_to, r.content_type, r.title, r.size, int(r.truncated), r.duplicate_of),
+        *(r.fetched_at, r.elapsed_ms, r.digest),
+    )
+
+
+def contents_row(r: Record) -> Row | None:
+    parts = (r.charset, r.headers, r.data, r.anchors, r.assets, r.links, r.text, r.markdown, r.html)
+    return None if parts.count(None) == len(parts) else (r.seq, *parts)
+
+
+def to_record(row: Row, parts: Sequence[str]) -> Record:
+    fields = dict(zip((*PAGE_COLUMNS, *parts), row, strict=True))
+    kind, message = fields.pop("error_kind"), fields.pop("error_message")
+    fields["truncated"] = bool(fields["truncated"])
+    return Record(error=kind and PageError(kind, message), **fields)
+
+
+def url_row(t: Task, skip: Skip | None) -> Row:
+    request = t.extras and to_json(t.extras)
+    state = ("skipped", skip.reason, skip.detail) if skip else ("queued", None, None)
+    return (
+        *(t.id, t.fingerprint, t.url, t.host, t.kind, t.via, t.depth, t.parent_id, t.rank),
+        *(int(t.anywhere), request, *state),
+    )
+
+
+def to_entry(row: Row) -> Entry:
+    anywhere, request, state, reason, detail = row[9:]
+    task = Task(*row[:9], bool(anywhere), request and _EXTRAS.decode(request))  # type: ignore[call-arg]
+    return Entry(task, state, reason and Skip(reason, detail))
+
+
+def marks(count: int) -> str:
+    return ", ".join("?" * count)
+
+
+def chunks(values: Sequence[T], size: int = 500) -> Iterator[Sequence[T]]:
+    """Slices short enough for an `IN (…)`."""
+    return (values[at : at + size] for at in range(0, len(values), size))

@@ -1,0 +1,186 @@
+"""The producer's side of the store: the seen set, the queue, and batches that commit whole."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from sitewalk.standards.sitemaps import SitemapEntry
+from sitewalk.store.protocol import Database, Row, Statement
+from sitewalk.store.reader import Store
+from sitewalk.store.rows import (
+    PAGE_COLUMNS,
+    PARTS,
+    URL_COLUMNS,
+    chunks,
+    contents_row,
+    marks,
+    page_row,
+    url_row,
+)
+from sitewalk.tasks import Record, Skip, Task, Value, to_json
+
+
+def _insert(table: str, columns: Sequence[str], ending: str = "") -> str:
+    return f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks(len(columns))}) {ending}"
+
+
+_INSERT_URL = _insert("urls", URL_COLUMNS)
+_UPDATE_URL = f"UPDATE urls SET {', '.join(f'{name} = ?' for name in URL_COLUMNS[2:])} WHERE id = ?"
+_MARK_DONE = "UPDATE urls SET state = 'done' WHERE id = ?"
+_INSERT_PAGE = _insert("pages", PAGE_COLUMNS)
+_INSERT_CONTENTS = _insert("contents", ("seq", *PARTS))
+_INSERT_EDGE = _insert("edges", ("target", "seq"))
+_INSERT_ITEM = _insert("items", ("seq", "position", "dataset", "data"))
+_INSERT_LISTED = _insert(
+    "sitemap_entries",
+    ("id", "fingerprint", "url", "sitemap", "lastmod", "changefreq", "priority"),
+    "ON CONFLICT DO NOTHING",
+)
+_SET_VALUE = _insert(
+    "key_values",
+    ("key", "content_type", "body"),
+    "ON CONFLICT (key) DO UPDATE SET content_type = excluded.content_type, body = excluded.body",
+)
+_SET_NOTE = _insert(
+    "notes",
+    ("topic", "name", "value"),
+    "ON CONFLICT (topic, name) DO UPDATE SET value = excluded.value",
+)
+_DROP_NOTE = "DELETE FROM notes WHERE topic = ? AND name = ?"
+
+
+class Batch:
+    """Changes that are committed together, or not at all."""
+
+    def __init__(self) -> None:
+        self.new_urls: list[Row] = []
+        self.changed_urls: list[Row] = []
+        self.records: list[Record] = []
+        self.dropped: list[Record] = []
+        """Pages to forget, so that they can be fetched again."""
+        self.values: dict[str, Value] = {}
+        self.listed: list[tuple[bytes, str, SitemapEntry]] = []
+        """A fingerprint, the sitemap's URL, and its entry."""
+        self.notes: dict[tuple[str, str], str | None] = {}
+
+    def __len__(self) -> int:
+        return len(self.new_urls) + len(self.changed_urls) + len(self.records) + len(self.notes)
+
+    def add(self, task: Task, skip: Skip | None = None) -> None:
+        self.new_urls.append(url_row(task, skip))
+
+    def change(self, task: Task, skip: Skip | None = None) -> None:
+        """Rewrite a known URL's row, as skipped or as queued."""
+        self.changed_urls.append((*url_row(task, skip)[2:], task.id))
+
+    def note(self, topic: str, name: str, value: Any) -> None:
+        """None removes the note."""
+        self.notes[topic, name] = None if value is None else to_json(value)
+
+
+class Writer:
+    def __init__(self, database: Database) -> None:
+        self.db = database
+        self.store = Store(database)
+        self.last_url_id = self._largest("id", "urls")
+        self.last_seq = max(
+            self._largest("seq", "pages"), self.store.note("crawl", "last_seq") or 0
+        )
+        self._last_listed = self._largest("id", "sitemap_entries")
+
+    def seen(self, fingerprints: Sequence[bytes]) -> list[tuple[bytes, int, str | None]]:
+        """Those that the store has, each with its id and its reason if it was skipped."""
+        sql = "SELECT fingerprint, id, reason FROM urls WHERE fingerprint IN ({})"
+        return [
+            row
+            for chunk in chunks(fingerprints)
+            for row in self.db.rows(sql.format(marks(len(chunk))), chunk)
+        ]
+
+    def queued(self, host: str, limit: int, deepest: int | None) -> list[Task]:
+        """The head of a host's queue."""
+        depth = "" if deepest is None else f"AND u.depth <= {deepest:d}"
+        where = f"u.state = 'queued' AND u.host = ? {depth} ORDER BY u.rank LIMIT {limit:d}"
+        return [entry.task for entry in self.store.select_entries(where, [host])]
+
+    def queued_hosts(self) -> list[str]:
+        """One seek for each host, however long the queue is."""
+        sql = """WITH RECURSIVE hosts (name) AS (
+                SELECT min(host) FROM urls WHERE state = 'queued'
+                UNION ALL
+                SELECT (SELECT min(host) FROM urls WHERE state = 'queued' AND host > name)
+                FROM hosts WHERE name IS NOT NULL)
+            SELECT name FROM hosts WHERE name IS NOT NULL"""
+        return [name for (name,) in self.db.rows(sql)]
+
+    def next_level(self, after: int) -> int | None:
+        sql = "SELECT min(depth) FROM urls WHERE state = 'queued' AND depth > ?"
+        level: int | None = self.db.rows(sql, [after])[0][0]
+        return level
+
+    def commit(self, batch: Batch) -> None:
+        """Number the batch's records, mark their duplicates, and write it all."""
+        records = batch.records
+        for seq, record in enumerate(records, self.last_seq + 1):
+            record.seq = seq
+        self._mark_duplicates(records)
+        if batch.dropped:  # a number is never used twice, since readers keep their place by it
+            batch.note("crawl", "last_seq", self.last_seq)
+        statements = [
+            (_INSERT_URL, batch.new_urls),
+            (_UPDATE_URL, batch.changed_urls),
+            *self._forgetting(batch.dropped),
+            *self._keeping(records),
+            (_INSERT_LISTED, self._listing(batch.listed)),
+            (
+                _SET_VALUE,
+                [(each.key, each.content_type, each.body) for each in batch.values.values()],
+            ),
+            (_SET_NOTE, [(*key, value) for key, value in batch.notes.items() if value is not None]),
+            (_DROP_NOTE, [key for key, value in batch.notes.items() if value is None]),
+        ]
+        self.db.write([(sql, rows) for sql, rows in statements if rows])
+        self.last_seq += len(records)
+        self._last_listed += len(batch.listed)
+
+    def _keeping(self, records: list[Record]) -> list[Statement]:
+        return [
+            (_MARK_DONE, [(record.url_id,) for record in records]),
+            (_INSERT_PAGE, [page_row(record) for record in records]),
+            (_INSERT_CONTENTS, [row for row in map(contents_row, records) if row]),
+            (_INSERT_EDGE, [(target, each.seq) for each in records for target in each.targets]),
+            (
+                _INSERT_ITEM,
+                [(each.seq, at, *item) for each in records for at, item in enumerate(each.items)],
+            ),
+        ]
+
+    def _forgetting(self, records: list[Record]) -> list[Statement]:
+        """Only failures are dropped, and they have no edges, items or text."""
+        seqs = [(record.seq,) for record in records]
+        return [
+            ("UPDATE urls SET state = 'queued' WHERE id = ?", [(each.url_id,) for each in records]),
+            ("DELETE FROM pages WHERE seq = ?", seqs),
+            ("DELETE FROM contents WHERE seq = ?", seqs),
+        ]
+
+    def _listing(self, listed: list[tuple[bytes, str, SitemapEntry]]) -> list[Row]:
+        return [
+            (id, fingerprint, entry.url, sitemap, entry.lastmod, entry.changefreq, entry.priority)
+            for id, (fingerprint, sitemap, entry) in enumerate(listed, self._last_listed + 1)
+        ]
+
+    def _mark_duplicates(self, records: list[Record]) -> None:
+        sql = """SELECT digest, url FROM pages
+            WHERE digest IN ({}) AND digest IS NOT NULL AND duplicate_of IS NULL"""
+        first: dict[bytes, str] = {}
+        for chunk in chunks([record.digest for record in records if record.digest]):
+            first.update(self.db.rows(sql.format(marks(len(chunk))), chunk))
+        for record in records:
+            if record.digest:
+                record.duplicate_of = first.get(record.digest)
+                first.setdefault(record.digest, record.url)
+
+    def _largest(self, column: str, table: str) -> int:
+        return int(self.db.rows(f"SELECT max({column}) FROM {table}")[0][0] or 0)

@@ -1,0 +1,201 @@
+"""The internal records that the frontier, the consumers and the store pass between them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+from sitewalk.records import Link, Page, PageError
+from sitewalk.standards.charsets import decode
+
+Kind = Literal["page", "check", "sitemap", "robots"]
+"""Why a URL is fetched. The same URL as two kinds is two tasks."""
+
+Via = Literal["seed", "list", "link", "handler", "sitemap"]
+"""Where a URL came from. `seed` was an argument and `list` is any other seed. Hops inherit it."""
+
+SEEDS = ("seed", "list")
+
+
+class Extras(Struct, omit_defaults=True, frozen=True):
+    """What a `Request` says beyond its URL."""
+
+    method: str = "GET"
+    headers: dict[str, str] = {}
+    body: bytes | None = None
+    label: str | None = None
+    user_data: dict[str, Any] = {}
+    front: bool = False
+    own_key: bool = False
+    withheld: tuple[str, ...] = ()
+    """The names of credentials that are kept in memory only."""
+
+
+class Found(Struct, array_like=True, frozen=True, gc=False):
+    """A URL offered to the frontier."""
+
+    fingerprint: bytes
+    url: str
+    via: Via = "link"
+    kind: Kind = "page"
+    extras: Extras | None = None
+    anywhere: bool = False
+    """A handler chose its own scope, so the crawl's does not apply."""
+    nofollow: bool = False
+
+
+class Task(Struct, gc=False, eq=False):
+    """A URL that the frontier took in. The fields after `extras` last for one run only."""
+
+    id: int
+    fingerprint: bytes
+    url: str
+    host: str
+    kind: Kind = "page"
+    via: Via = "link"
+    depth: int = 0
+    parent_id: int | None = None
+    parent: str | None = None
+    anywhere: bool = False
+    extras: Extras | None = None
+    cleared: bool = False
+    """robots.txt allows it."""
+    hops: int = 0
+    attempts: int = 0
+    """Failed ones, of every kind. The next three each have a budget."""
+    retries: int = 0
+    throttles: int = 0
+    rotations: int = 0
+    head_failed: bool = False
+    session: int | None = None
+    cookie_version: int = 0
+    sent_at: float = 0.0
+
+    @property
+    def rank(self) -> int:
+        """A host's queue is served in the order of this number."""
+        return -self.id if self.extras and self.extras.front else self.id
+
+
+class Skip(Struct, frozen=True, gc=False):
+    """Why a URL is not fetched: the rule's name, and what in it decided."""
+
+    reason: str
+    detail: str | None = None
+
+
+_LINKS = msgspec.json.Decoder(list[Link])
+
+
+class Record(Struct, array_like=True, gc=False):
+    """A page as it is sent and stored: the consumer encodes, and the producer never decodes."""
+
+    url: str
+    status: int | None = None
+    error: PageError | None = None
+    fetched_at: str = ""
+    elapsed_ms: int = 0
+    content_type: str | None = None
+    size: int | None = None
+    truncated: bool = False
+    title: str | None = None
+    redirect_to: str | None = None
+    digest: bytes | None = None
+    duplicate_of: str | None = None
+    kind: Kind = "page"
+    depth: int = 0
+    parent: str | None = None
+    url_id: int = 0
+    seq: int = 0
+    """Its place in the order of commits, from 1."""
+    # JSON, or None where it was not extracted or not read from the store.
+    links: str | None = None
+    assets: str | None = None
+    anchors: str | None = None
+    data: str | None = None
+    headers: str | None = None
+    text: str | None = None
+    markdown: str | None = None
+    html: bytes | None = None
+    charset: str | None = None
+    items: list[tuple[str, str]] = []
+    """(dataset, JSON) pairs."""
+    targets: list[bytes] = []
+    """The fingerprints of the pages that it links to, on their way into the store."""
+
+    @property
+    def ok(self) -> bool:
+        return self.error is None and self.status is not None and 200 <= self.status < 300
+
+    def link_list(self) -> list[Link]:
+        return _LINKS.decode(self.links) if self.links else []
+
+    def asset_list(self) -> list[Link]:
+        return _LINKS.decode(self.assets) if self.assets else []
+
+    def anchor_names(self) -> list[str]:
+        return msgspec.json.decode(self.anchors or "[]", type=list[str])
+
+    def header_pairs(self) -> list[tuple[str, str]]:
+        return msgspec.json.decode(self.headers or "[]", type=list[tuple[str, str]])
+
+    def details(self) -> dict[str, Any]:
+        return msgspec.json.decode(self.data or "{}", type=dict[str, Any])
+
+    def page(self, bodies: Collection[str] = ("html", "text", "markdown")) -> Page:
+        html = self.html if "html" in bodies else None
+        return Page(
+            url=self.url,
+            status=self.status,
+            error=self.error,
+            depth=self.depth,
+            parent=self.parent,
+            redirect_to=self.redirect_to,
+            content_type=self.content_type,
+            title=self.title,
+            size=self.size,
+            truncated=self.truncated,
+            duplicate_of=self.duplicate_of,
+            fetched_at=self.fetched_at,
+            elapsed_ms=self.elapsed_ms,
+            links=self.link_list(),
+            data=self.details() if self.data else {},
+            items=[msgspec.json.decode(item) for _, item in self.items],
+            html=None if html is None else decode(html, self.charset or "utf-8"),
+            text=self.text if "text" in bodies else None,
+            markdown=self.markdown if "markdown" in bodies else None,
+        )
+
+
+class Value(Struct, array_like=True, frozen=True, gc=False):
+    """An entry of the key-value store."""
+
+    key: str
+    content_type: str
+    body: bytes
+
+    @classmethod
+    def of(cls, key: str, value: Any, content_type: str | None = None) -> Value:
+        if isinstance(value, bytes | bytearray):
+            return cls(key, content_type or "application/octet-stream", bytes(value))
+        if isinstance(value, str):
+            return cls(key, content_type or "text/plain; charset=utf-8", value.encode())
+        return cls(
+            key, content_type or "application/json; charset=utf-8", msgspec.json.encode(value)
+        )
+
+    def decoded(self) -> Any:
+        """JSON as its value, text as a string, and anything else (or mislabelled) as bytes."""
+        try:
+            if self.content_type.startswith("application/json"):
+                return msgspec.json.decode(self.body)
+            return self.body.decode() if self.content_type.startswith("text/") else self.body
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            return self.body
+
+
+def to_json(value: Any) -> str:
+    return msgspec.json.encode(value).decode()
