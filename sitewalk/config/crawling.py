@@ -146,9 +146,6 @@ class IdentityOptions:
     blocked_status: tuple[int, ...] = option(
         (403, 429), STATUSES, "statuses that retire a session, when there are several sessions"
     )
-    allow_private: bool = option(
-        False, SWITCH, "follow links to private, loopback and link-local addresses"
-    )
     untrusted_seeds: bool = option(
         False, SWITCH, "give the seeds no exemption from robots.txt or the address guard"
     )

@@ -29,6 +29,9 @@ class FetchOptions:
     ca_file: str | None = option(None, PATH, "trust the certificate authorities in this PEM file")
     insecure: bool = option(False, SWITCH, "do not verify TLS certificates")
     resolve: dict[str, str] = option({}, ADDRESSES, "use this address for a name, instead of DNS")
+    allow_private: bool = option(
+        False, SWITCH, "follow links to private, loopback and link-local addresses"
+    )
 
     render_js: bool = option(False, SWITCH, "run each page's JavaScript in Chromium")
     render_js_auto: bool = option(

@@ -75,8 +75,9 @@ class Assembly:
         errands = Errands(
             scope, agent, ledger, frontier, intake, seeds, troubles, order.kind == "page"
         )
+        allow_private = options.fetch.allow_private
         self.dispatch = Dispatch(
-            identity, retry.max_retries, seeds.sites, sessions, credentials, since
+            identity, allow_private, retry.max_retries, seeds.sites, sessions, credentials, since
         )
         self.settler = Settler(
             ledger,

@@ -22,6 +22,7 @@ class Dispatch:
     def __init__(
         self,
         options: IdentityOptions,
+        allow_private: bool,
         max_retries: int,
         sites: Sites,
         sessions: Sessions,
@@ -29,6 +30,7 @@ class Dispatch:
         since: Since | None,
     ) -> None:
         self._options = options
+        self._allow_private = allow_private
         self._max_retries = max_retries
         self._sites = sites
         self._sessions = sessions
@@ -67,7 +69,7 @@ class Dispatch:
         )
 
     def _may_be_private(self, url: str) -> bool:
-        if self._options.allow_private:
+        if self._allow_private:
             return True
         return not self._options.untrusted_seeds and self._sites.may_be_private(hostname_of(url))
 
