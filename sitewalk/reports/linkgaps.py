@@ -1,0 +1,100 @@
+"""What a crawl failed to read. Any of it may hide broken links, so none of it may pass."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from sitewalk.reports.linkresults import LinkSource, LinkTarget
+from sitewalk.reports.verdicts import Judge
+from sitewalk.safetext import counted
+from sitewalk.standards.charsets import HTML_TYPES
+from sitewalk.standards.urls import origin_of, target_of
+from sitewalk.store import Store
+from sitewalk.store.query import Query
+from sitewalk.tasks import Record
+
+_STOPS = {
+    None: "is still running, or was killed",
+    "max_pages": "stopped at --max-pages",
+    "max_time": "stopped at --max-time",
+    "interrupted": "was interrupted",
+}
+
+
+def cut_short(store: Store) -> str | None:
+    """How the crawl ended before its queue did. Giving up on a host is judged link by link."""
+    stats = store.stats
+    if stats.stop_reason in ("done", "host_given_up"):
+        return None
+    how = _STOPS.get(stats.stop_reason, "was stopped")
+    return f"{how}, with {counted(stats.queued, 'URL')} queued"
+
+
+def crawl_gaps(store: Store) -> Iterator[str]:
+    stats = store.stats
+    if stats.problem:
+        yield stats.problem
+    if how := cut_short(store):
+        yield f"the crawl {how}"
+    if count := stats.by_skip_reason.get("max_links"):
+        yield f"{counted(count, 'link')} came past --max-links"
+
+
+def unread_pages(store: Store, judge: Judge, pages_read: int) -> Iterator[str]:
+    sql = """SELECT seq, url, kind, content_type, error_message FROM pages
+        WHERE seq > ? AND kind <> 'check' AND status BETWEEN 200 AND 299
+        AND (truncated = 1 OR error_kind IS NOT NULL) ORDER BY seq"""
+    partial = (
+        f"{url} ({error or 'cut off, or too large'})"
+        for _, url, kind, media, error in store.scan(sql)
+        if (kind == "sitemap" or media in (None, *HTML_TYPES))
+        and judge.is_own(url)
+        and not judge.ignored.match(url)
+    )
+    if first := next(partial, None):
+        others = sum(1 for _ in partial)
+        yield f"could not read all of {first}" + f" and {others:,} more" * bool(others)
+    # One closed folder is ordinary. A staging site that is closed altogether must not pass.
+    if pages_read <= len(store.settings.seeds) and store.stats.by_skip_reason.get("robots"):
+        blocked = (
+            entry.task
+            for entry in store.entries("skipped")
+            if entry.skip and entry.skip.reason == "robots" and entry.task.kind == "page"
+        )
+        if any(judge.is_own(task.url) and not judge.ignored.match(task.url) for task in blocked):
+            yield "robots.txt allowed no page beyond the seeds (--ignore-robots overrides it)"
+
+
+def failed_sitemaps(store: Store, judge: Judge) -> Iterator[LinkTarget]:
+    """The pages that they list may never have been seen."""
+    for record in store.records(Query(kinds=("sitemap",))):
+        failed = record.error or not (record.ok or record.redirect_to)
+        if not failed or judge.ignored.match(record.url):
+            continue
+        first = _before_redirects(store, record)
+        is_guess = first.parent is None and target_of(first.url) == "/sitemap.xml"
+        if is_guess and not record.error:  # a site need not have one
+            continue
+        holder = first.parent or f"{origin_of(first.url)}/robots.txt"
+        sources = [] if is_guess else [LinkSource(holder, None, "", "sitemap")]
+        yield LinkTarget(
+            url=first.url,
+            verdict="broken",
+            reason=record.error.message if record.error else f"HTTP {record.status}",
+            status=record.status,
+            external=not judge.is_own(first.url),
+            redirects=[],
+            source_count=len(sources),
+            sources=sources,
+        )
+
+
+def _before_redirects(store: Store, record: Record) -> Record:
+    passed = {record.seq}
+    while record.parent:
+        parent = store.record(record.parent, kind="sitemap")
+        if not (parent and parent.redirect_to) or parent.seq in passed:
+            break
+        record = parent
+        passed.add(parent.seq)
+    return record

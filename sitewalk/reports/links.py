@@ -1,0 +1,182 @@
+"""The link check. `check` crawls a site or completes a crawl; `link_report` only reads one."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from sitewalk.config import parse_options
+from sitewalk.config.options import flag_of
+from sitewalk.engine.crawl import Crawl
+from sitewalk.engine.order import make_order
+from sitewalk.errors import UsageError
+from sitewalk.logs import log
+from sitewalk.reports.linkgaps import cut_short
+from sitewalk.reports.linkprobe import probe_orders
+from sitewalk.reports.linkresults import Hop, LinkReport, LinkRules, LinkSource, LinkTarget
+from sitewalk.reports.linkscan import LinkScan
+from sitewalk.safetext import counted
+from sitewalk.store import Source, Store, open_store, opened
+
+__all__ = ["Hop", "LinkReport", "LinkSource", "LinkTarget", "check", "link_report", "run_check"]
+
+CRAWL_DEFAULTS = {
+    "scope": "host",
+    "sitemaps": True,
+    "max_body": 32 * 1024**2,  # a page that is cut off fails the check
+    # One dead or unwilling site must not hold up a build for minutes.
+    "max_retries": 2,
+    "base_delay": 1.0,
+    "max_wait": 30.0,
+}
+_FOR_A_URL_ONLY = (
+    *("store", "resume", "overwrite", "since", "seeds", "scope", "sitemaps", "include"),
+    *("max_depth", "max_pages"),
+)
+_STORE_ENDINGS = (".db", ".sqlite", ".sqlite3")
+
+
+def check(
+    url_or_store: Source | Sequence[str],
+    /,
+    *,
+    external: bool = True,
+    assets: bool = True,
+    fragments: bool = True,
+    ignore: str | Iterable[str] = (),
+    max_sources: int | None = None,
+    offline: bool = False,
+    **options: Any,
+) -> LinkReport:
+    """Find the broken links of a site, given one URL or several, or a store.
+
+    Links that a store's crawl never requested are checked now, unless `offline`. The store is
+    never changed. The other keywords are those of `crawl`.
+    """
+    rules = link_rules(external, assets, fragments, ignore, max_sources)
+    return run_check(url_or_store, rules, parse_options(options), offline=offline)
+
+
+def link_report(
+    store: Source,
+    *,
+    external: bool = True,
+    assets: bool = True,
+    fragments: bool = True,
+    ignore: str | Iterable[str] = (),
+    max_sources: int | None = None,
+) -> LinkReport:
+    """What a store alone says of its links. It makes no request."""
+    rules = link_rules(external, assets, fragments, ignore, max_sources)
+    with opened(store) as crawled:
+        return LinkScan(crawled, rules).report()
+
+
+def link_rules(
+    external: bool = True,
+    assets: bool = True,
+    fragments: bool = True,
+    ignore: str | Iterable[str] = (),
+    max_sources: int | None = None,
+) -> LinkRules:
+    if max_sources is not None and max_sources < 0:
+        raise UsageError(f"--max-sources takes a whole number from 0, not {max_sources}")
+    listed = ignore if isinstance(ignore, str) else list(ignore)
+    return LinkRules(
+        external=external,
+        assets=assets,
+        fragments=fragments,
+        ignore=parse_options({"exclude": listed}, lambda _: "--ignore")["exclude"],
+        max_sources=max_sources,
+    )
+
+
+def run_check(
+    target: Source | Sequence[str],
+    rules: LinkRules,
+    given: Mapping[str, Any],
+    *,
+    offline: bool = False,
+    run: Callable[[Crawl], object] = Crawl.run,
+) -> LinkReport:
+    """`given` holds parsed options. `run` runs each crawl, and may watch or stop it."""
+    if rules.ignore:
+        given = {**given, "exclude": (*given.get("exclude", ()), *rules.ignore)}
+    with ExitStack() as stack:
+        checker = _Checker(rules, given, run, stack)
+        if source := _store_in(target):
+            if name := next((name for name in _FOR_A_URL_ONLY if name in given), None):
+                raise UsageError(f"{flag_of(name)} applies to checking a URL, not a store")
+            store = stack.enter_context(opened(source))
+        elif offline:
+            raise UsageError("--offline applies to checking a store, not a URL")
+        else:
+            store = checker.crawl(target)
+            offline = cut_short(store) is not None
+        return LinkScan(store, rules).report() if offline else checker.complete(store)
+
+
+def _store_in(target: Source | Sequence[str]) -> Source | None:
+    if isinstance(target, Store | os.PathLike):
+        return target
+    if not isinstance(target, str):
+        return None
+    if "://" in target:
+        return target if target.startswith("postgres") else None
+    return target if os.path.isfile(target) or target.lower().endswith(_STORE_ENDINGS) else None
+
+
+class _Checker:
+    """Runs a check's crawls. Their stores are files, so a large site does not fill the memory."""
+
+    def __init__(
+        self,
+        rules: LinkRules,
+        given: Mapping[str, Any],
+        run: Callable[[Crawl], object],
+        stack: ExitStack,
+    ) -> None:
+        self._rules, self._given, self._run, self._stack = rules, given, run, stack
+        self._deadline = given.get("max_time") and time.monotonic() + given["max_time"]
+
+    def crawl(self, urls: Any) -> Store:
+        given = {
+            **self._given,
+            "check_external": self._rules.external,
+            "check_assets": self._rules.assets,
+        }
+        if not given.get("store"):
+            if given.get("resume"):
+                raise UsageError("--resume needs the --store of the check to go on with")
+            given.update(store=self._scratch(), extractors={})
+        crawl = Crawl(make_order(urls, given, CRAWL_DEFAULTS))
+        self._run(crawl)
+        return self._stack.enter_context(crawl.store)
+
+    def complete(self, store: Store) -> LinkReport:
+        unasked: set[str] = set()
+        report = LinkScan(store, self._rules, unasked=unasked).report()
+        if not unasked:
+            return report
+        orders = list(probe_orders(store, unasked, self._given, CRAWL_DEFAULTS))
+        log.info("Checking %s that the crawl did not request.", counted(len(unasked), "link"))
+        later = []
+        for order in orders:
+            left = self._deadline and max(self._deadline - time.monotonic(), 0.001)
+            location = self._scratch()
+            self._run(
+                Crawl(replace(order, given={**order.given, "store": location, "max_time": left}))
+            )
+            later.append(self._stack.enter_context(open_store(location)))
+            if cut_short(later[-1]):
+                break
+        return LinkScan(store, self._rules, later).report()
+
+    def _scratch(self) -> str:
+        folder = self._stack.enter_context(TemporaryDirectory(prefix="sitewalk-check-"))
+        return os.path.join(folder, "check.db")
