@@ -7,6 +7,20 @@ from typing import Protocol
 Heard = tuple[int, bytes | str]
 """A consumer's number, with its message or, as text, how it ended."""
 
+LOST = "was lost"
+"""How an ending begins when the consumer's actor or machine went away."""
+
+
+def ending_of(exit_code: int) -> str:
+    if exit_code < 0:
+        return f"was ended by signal {-exit_code}"
+    return f"exited with code {exit_code}"
+
+
+def came_from_outside(ending: str) -> bool:
+    """Whether it was SIGKILL, SIGTERM or a loss. A page is seldom the cause of those."""
+    return ending.startswith(LOST) or ending in (ending_of(-9), ending_of(-15))
+
 
 class Crew(Protocol):
     def most(self) -> int:
