@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from sitewalk.extract.content import body_text, main_text
+from sitewalk.extract.fingerprint import fingerprint
 from sitewalk.extract.meta import meta_tags
 
 if TYPE_CHECKING:
@@ -23,4 +24,5 @@ def seo(document: Document) -> dict[str, Any]:
         "word_count": len(body_text(document).split()),
         "article_word_count": len(words),
         "excerpt": " ".join(words[:_EXCERPT])[:_EXCERPT],
+        "fingerprint": fingerprint(words),
     }

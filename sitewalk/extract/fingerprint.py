@@ -1,0 +1,67 @@
+"""A fingerprint that similar texts share most of: a one-permutation MinHash of three-word phrases.
+
+Each phrase's hash picks one of 64 bins, and a bin keeps one byte of its least hash, or 0 if it has
+none. The share of bins in which two texts agree estimates the Jaccard index of their phrases.
+Fingerprints are stored, so the recipe must never change.
+"""
+
+from __future__ import annotations
+
+from base64 import b64decode, b64encode
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from zlib import crc32
+
+MIN_WORDS = 50
+SIMILAR = 0.9
+"""The share of their phrases that near-duplicates have in common."""
+
+_BINS, _BAND = 64, 4
+_MAX_RIVALS = 4
+
+
+def fingerprint(words: Sequence[str]) -> str | None:
+    """None for a text too short to judge."""
+    if len(words) < MIN_WORDS:
+        return None
+    tokens = " ".join(words).encode("utf-8", "replace").lower().split()
+    phrases = map(b" ".join, zip(tokens, tokens[1:], tokens[2:], strict=False))
+    bins, empty = bytearray(_BINS), _BINS
+    for value in sorted(map(crc32, phrases)):
+        if not bins[value % _BINS]:
+            bins[value % _BINS] = value // _BINS % 255 + 1
+            if not (empty := empty - 1):
+                break
+    return b64encode(bins).decode()
+
+
+def similar_pairs(fingerprints: Sequence[str]) -> Iterator[tuple[int, int, float]]:
+    """For each text that is like an earlier one: its index, the other's, and what they share.
+
+    Only texts that agree on a whole band of bins are compared, each with a few at most, so the
+    time is linear.
+    """
+    prints = {}
+    for at, text in enumerate(fingerprints):
+        with suppress(ValueError):
+            if len(bins := b64decode(text)) == _BINS:
+                prints[at] = bins
+    pairs: dict[int, tuple[int, int, float]] = {}
+    for start in range(0, _BINS, _BAND):
+        buckets: dict[bytes, list[int]] = {}
+        for at, bins in prints.items():
+            rivals = buckets.setdefault(bins[start : start + _BAND], [])
+            for rival in () if at in pairs else rivals:
+                if (share := _shared(bins, prints[rival])) >= SIMILAR:
+                    pairs[at] = at, rival, share
+                    break
+            if len(rivals) < _MAX_RIVALS:
+                rivals.append(at)
+    return (pairs[at] for at in sorted(pairs))
+
+
+def _shared(one: bytes, other: bytes) -> float:
+    a, b = int.from_bytes(one), int.from_bytes(other)
+    unused = (a | b).to_bytes(_BINS).count(0)
+    jaccard = ((a ^ b).to_bytes(_BINS).count(0) - unused) / max(_BINS - unused, 1)
+    return 2 * jaccard / (1 + jaccard)

@@ -1,0 +1,34 @@
+"""The table of checks. To add one, give it a function and an entry in its module's CHECKS."""
+
+from __future__ import annotations
+
+from sitewalk.config.values import suggestion
+from sitewalk.errors import UsageError
+from sitewalk.reports.audit.checks import (
+    duplicates,
+    hreflang,
+    indexing,
+    markup,
+    responses,
+    structure,
+    text,
+)
+from sitewalk.reports.audit.checks.check import Check, OnPage
+from sitewalk.reports.audit.facts import Facts
+
+_MODULES = (responses, text, duplicates, markup, indexing, hreflang, structure)
+CHECKS: dict[str, Check] = {check.name: check for module in _MODULES for check in module.CHECKS}
+
+
+def check_named(name: str) -> Check:
+    if name not in CHECKS:
+        raise UsageError(f"there is no check {name!r}{suggestion(name, CHECKS)}")
+    return CHECKS[name]
+
+
+def page_faults(page: Facts) -> dict[str, str]:
+    """The checks that one page fails by itself, each with its detail."""
+    if not page.is_html or page.truncated:
+        return {}
+    rules = {name: each.find.rule for name, each in CHECKS.items() if isinstance(each.find, OnPage)}
+    return {name: detail for name, rule in rules.items() if (detail := rule(page)) is not None}

@@ -1,0 +1,68 @@
+"""What a check is."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from sitewalk.reports.audit.facts import Facts
+from sitewalk.reports.audit.results import Affected, Severity
+from sitewalk.reports.audit.survey import Survey
+
+
+@dataclass(frozen=True)
+class OnPage:
+    """A rule that reads one page alone. It gives None if all is well, and otherwise a detail."""
+
+    rule: Callable[[Facts], str | None]
+
+    def __call__(self, survey: Survey) -> Iterable[Affected]:
+        details = ((page.url, self.rule(page)) for page in survey.html_pages)
+        return (Affected(url, detail) for url, detail in details if detail is not None)
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    severity: Severity
+    title: str
+    fix: str
+    find: Callable[[Survey], Iterable[Affected]]
+    needs: tuple[str, ...] = ()
+    """Extractors by name, and any of `links`, `start`, `sitemap`, `sitemap_file` and `complete`."""
+
+    def obstacle(self, survey: Survey) -> str | None:
+        """Why this crawl cannot answer the check, if it cannot."""
+        return next(filter(None, (_lack(need, survey) for need in self.needs)), None)
+
+
+def _lack(need: str, survey: Survey) -> str | None:
+    match need:
+        case "links":
+            met = {"links", "edges"} <= survey.contents
+            reason = "the store has no links (crawl with --store and the default extractors)"
+        case "start":
+            met, reason = bool(survey.starts), "the crawl has no home page to count clicks from"
+        case "sitemap" | "sitemap_file" if not survey.sitemap_files:
+            met, reason = False, "no sitemap was read (crawl with --sitemaps)"
+        case "sitemap_file":
+            return None
+        case "sitemap":
+            met, reason = any(survey.listed()), "no sitemap lists any page"
+        case "complete":
+            met, reason = survey.is_complete, "the crawl did not reach the whole site"
+        case _:
+            met = f"data:{need}" in survey.contents
+            reason = f"the store lacks the {need} extractor (crawl with --extractors default)"
+    return None if met else reason
+
+
+def outcome(page: Facts) -> str:
+    """What a URL answered, in a few words."""
+    if page.status is None:
+        return page.error.message if page.error else "no answer"
+    return f"{page.status} to {page.redirect_to}" if page.redirect_to else f"HTTP {page.status}"
+
+
+def is_dead(page: Facts) -> bool:
+    return page.status is None or page.status >= 400

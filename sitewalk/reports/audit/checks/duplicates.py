@@ -1,0 +1,75 @@
+"""Pages that compete with each other. One that says noindex or names a canonical does not."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from sitewalk.extract.fingerprint import similar_pairs
+from sitewalk.reports.audit.checks.check import Check
+from sitewalk.reports.audit.checks.text import description
+from sitewalk.reports.audit.facts import Facts
+from sitewalk.reports.audit.results import Affected
+from sitewalk.reports.audit.survey import Survey
+
+
+def sharing(text_of: Callable[[Facts], str], survey: Survey) -> Iterator[Affected]:
+    groups = defaultdict(list)
+    for page in survey.html_pages:
+        if page.indexable and (text := text_of(page)):
+            groups[text].append(page)
+    for text, pages in sorted(groups.items(), key=lambda group: -len(group[1])):
+        if len(pages) > 1:
+            detail = f'{len(pages):,} pages have "{text[:200]}"'
+            yield from (Affected(page.url, detail) for page in pages)
+
+
+def copies(survey: Survey) -> Iterator[Affected]:
+    for first, *others in survey.copies:
+        yield from (Affected(page.url, f"same as {first.url}") for page in others if page.indexable)
+
+
+def near_copies(survey: Survey) -> Iterator[Affected]:
+    prints = {
+        page.url: page.seo.fingerprint
+        for page in survey.html_pages
+        if page.indexable and page.seo and page.seo.fingerprint
+    }
+    urls = list(prints)
+    for later, earlier, share in similar_pairs(list(prints.values())):
+        yield Affected(urls[later], f"about {share:.0%} the same as {urls[earlier]}")
+
+
+CHECKS = (
+    Check(
+        "title_duplicate",
+        "warning",
+        "Title is shared with another page",
+        "Give each page a title of its own.",
+        partial(sharing, lambda page: page.title),
+    ),
+    Check(
+        "description_duplicate",
+        "warning",
+        "Description is shared with another page",
+        "Give each page a description of its own.",
+        partial(sharing, description),
+        ("seo",),
+    ),
+    Check(
+        "duplicate",
+        "warning",
+        "Page is a copy of another",
+        "Redirect the copy, or name one URL as canonical in both.",
+        copies,
+    ),
+    Check(
+        "near_duplicate",
+        "warning",
+        "Main content is nearly the same as another page's",
+        "Merge the pages, set them apart, or name one as canonical.",
+        near_copies,
+        ("seo",),
+    ),
+)

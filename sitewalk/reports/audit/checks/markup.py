@@ -1,0 +1,117 @@
+"""Headings, images, and what a page says about itself to phones, social sites and machines."""
+
+from __future__ import annotations
+
+from sitewalk.reports.audit.checks.check import Check, OnPage
+from sitewalk.reports.audit.facts import Facts
+
+
+def several_h1(page: Facts) -> str | None:
+    count = page.headings.h1_count if page.headings else 0
+    return f"{count:,} of them" if count > 1 else None
+
+
+def h1_not_first(page: Facts) -> str | None:
+    found = page.headings
+    late = found and found.h1_count and found.first_level != 1
+    return f"an h{found.first_level} comes first" if found and late else None
+
+
+def skipped_level(page: Facts) -> str | None:
+    skip = page.headings and page.headings.first_skip
+    return f"h{skip[1]} follows h{skip[0]}" if skip else None
+
+
+def _images(count: int, first: str) -> str | None:
+    return first + (f" and {count - 1:,} more" if count > 1 else "") if count else None
+
+
+def without_alt(page: Facts) -> str | None:
+    found = page.images
+    return _images(found.without_alt, found.first_without_alt) if found else None
+
+
+def without_size(page: Facts) -> str | None:
+    found = page.images
+    return _images(found.without_size, found.first_without_size) if found else None
+
+
+def open_graph(page: Facts) -> str | None:
+    lacks = page.meta.open_graph_lacks if page.meta else ()
+    return "lacks " + ", ".join(f"og:{name}" for name in lacks) if lacks else None
+
+
+CHECKS = (
+    Check(
+        "h1_missing",
+        "warning",
+        "No h1",
+        "Put the page's main heading in an <h1>.",
+        OnPage(lambda page: "" if page.headings and not page.headings.h1_count else None),
+        ("headings",),
+    ),
+    Check(
+        "h1_multiple",
+        "notice",
+        "More than one h1",
+        "Keep one <h1>, and make the others <h2>.",
+        OnPage(several_h1),
+        ("headings",),
+    ),
+    Check(
+        "h1_not_first",
+        "notice",
+        "Another heading comes before the h1",
+        "Start the outline with the <h1>.",
+        OnPage(h1_not_first),
+        ("headings",),
+    ),
+    Check(
+        "heading_skipped",
+        "notice",
+        "Headings skip a level",
+        "Go down one level at a time, and set sizes in CSS.",
+        OnPage(skipped_level),
+        ("headings",),
+    ),
+    Check(
+        "image_alt_missing",
+        "warning",
+        "Image has no alt",
+        'Describe it in alt, or write alt="" if it is decoration.',
+        OnPage(without_alt),
+        ("images",),
+    ),
+    Check(
+        "image_size_missing",
+        "notice",
+        "Image has neither width nor height",
+        "Give both, so that the page does not shift as it loads.",
+        OnPage(without_size),
+        ("images",),
+    ),
+    Check(
+        "viewport_missing",
+        "warning",
+        "No viewport for phones",
+        'Add <meta name="viewport" content="width=device-width, initial-scale=1">.',
+        OnPage(lambda page: "" if page.meta and not page.meta.has_viewport else None),
+        ("meta",),
+    ),
+    Check(
+        "open_graph_missing",
+        "notice",
+        "Open Graph tags are missing",
+        "Add og:title, og:description and og:image for link previews.",
+        OnPage(open_graph),
+        ("meta",),
+    ),
+    Check(
+        "schema_invalid",
+        "error",
+        "JSON-LD cannot be parsed",
+        "Correct the JSON: search engines may ignore the whole block.",
+        OnPage(lambda page: page.schema.first_error if page.schema else None),
+        ("schema",),
+    ),
+)

@@ -1,0 +1,114 @@
+"""Statuses and redirects."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+from sitewalk.reports.audit.checks.check import Check, outcome
+from sitewalk.reports.audit.facts import Facts
+from sitewalk.reports.audit.results import Affected
+from sitewalk.reports.audit.survey import Survey
+from sitewalk.safetext import counted
+
+_NEVER_ENDS = ("redirect_loop", "too_many_redirects", "bad_redirect")
+
+
+def _with_source(survey: Survey, page: Facts, detail: str) -> Affected:
+    if source := survey.graph.first_source(page):
+        others = survey.graph.in_links(page) - 1
+        detail += f", linked from {source.url}"
+        detail += f" and {counted(others, 'other page')}" if others else ""
+    return Affected(page.url, detail)
+
+
+def with_status(statuses: range | tuple[None], survey: Survey) -> Iterator[Affected]:
+    for page in survey.pages:
+        if page.status in statuses:
+            yield _with_source(survey, page, outcome(page))
+
+
+def endless_redirects(survey: Survey) -> Iterator[Affected]:
+    for page in survey.pages:
+        if page.error and page.error.kind in _NEVER_ENDS and page.status:
+            yield _with_source(survey, page, page.error.message)
+
+
+def _redirects(survey: Survey) -> Iterator[tuple[Facts, list[str]]]:
+    """Each redirect that ends, with the URLs that it leads through."""
+    for page in survey.pages:
+        if page.redirect_to:
+            hops = survey.chain(page)
+            if not any(hop.error and hop.error.kind in _NEVER_ENDS for hop in hops):
+                yield page, [hop.redirect_to for hop in hops if hop.redirect_to]
+
+
+def redirect_chains(survey: Survey) -> Iterator[Affected]:
+    inner = {page.redirect_to for page in survey.pages}
+    for page, urls in _redirects(survey):
+        if len(urls) > 1 and (page.url not in inner or survey.graph.in_links(page)):
+            yield _with_source(survey, page, "to " + ", then ".join(urls))
+
+
+def linked_redirects(survey: Survey) -> Iterator[Affected]:
+    for page, urls in _redirects(survey):
+        if len(urls) == 1 and survey.graph.in_links(page):
+            yield _with_source(survey, page, outcome(page))
+
+
+def cut_short(survey: Survey) -> Iterator[Affected]:
+    return (Affected(page.url) for page in survey.pages if page.is_html and page.truncated)
+
+
+CHECKS = (
+    Check(
+        "status_4xx",
+        "error",
+        "Page answers 4xx",
+        "Restore or redirect the page, or change the links to it.",
+        partial(with_status, range(400, 500)),
+    ),
+    Check(
+        "status_5xx",
+        "error",
+        "Page answers 5xx",
+        "Look for the cause in the server's log.",
+        partial(with_status, range(500, 1000)),
+    ),
+    Check(
+        "no_response",
+        "error",
+        "Page does not answer",
+        "Check the host's name, certificate and load, or change the links to it.",
+        partial(with_status, (None,)),
+    ),
+    Check(
+        "redirect_loop",
+        "error",
+        "Redirect never reaches a page",
+        "Point the redirect at a page that answers 200.",
+        endless_redirects,
+    ),
+    Check(
+        "redirect_chain",
+        "warning",
+        "Redirect leads to another redirect",
+        "Redirect straight to the last URL.",
+        redirect_chains,
+    ),
+    Check(
+        "redirect_linked",
+        "notice",
+        "Links go through a redirect",
+        "Link to the final URL.",
+        linked_redirects,
+        ("links",),
+    ),
+    Check(
+        "truncated",
+        "warning",
+        "Page was cut short, so its content was not checked",
+        "Make the page smaller, or crawl with a larger --max-body.",
+        cut_short,
+    ),
+)

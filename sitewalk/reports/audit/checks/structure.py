@@ -1,0 +1,121 @@
+"""How pages are reached: by links, and by the sitemap."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from sitewalk.reports.audit.checks.check import Check, is_dead, outcome
+from sitewalk.reports.audit.checks.indexing import why_not_indexed
+from sitewalk.reports.audit.results import Affected
+from sitewalk.reports.audit.survey import Survey
+
+MAX_DEPTH = 4
+
+
+def orphans(survey: Survey) -> Iterator[Affected]:
+    """A copy is left to the check for copies: `/` is no orphan where links say `/index.html`."""
+    lone = {page.seq for page in survey.orphans()}
+    for group in survey.copies:
+        if group[0].indexable and all(page.seq in lone for page in group):
+            yield Affected(group[0].url)
+
+
+def cut_off(survey: Survey) -> Iterator[Affected]:
+    graph = survey.graph
+    for group in survey.copies:
+        source = graph.first_source(group[0])
+        if source and group[0].indexable and all(graph.depth(page) is None for page in group):
+            yield Affected(group[0].url, f"linked from {source.url}")
+
+
+def dead_ends(survey: Survey) -> Iterator[Affected]:
+    return (Affected(page.url) for page in survey.dead_ends())
+
+
+def deep(survey: Survey) -> Iterator[Affected]:
+    for page in survey.html_pages:
+        if page.indexable and (depth := survey.graph.depth(page) or 0) > MAX_DEPTH:
+            yield Affected(page.url, f"{depth:,} clicks")
+
+
+def unread_sitemaps(survey: Survey) -> Iterator[Affected]:
+    for file in survey.sitemap_files:
+        if file.error or is_dead(file):
+            yield Affected(file.url, file.error.message if file.error else outcome(file))
+
+
+def wrongly_listed(survey: Survey) -> Iterator[Affected]:
+    for url, page in survey.listed():
+        if page is None:
+            entry = survey.store.entry(survey.store.fingerprint(url))
+            if entry and entry.skip and entry.skip.reason == "robots":
+                yield Affected(url, "disallowed by robots.txt")
+        elif why := why_not_indexed(page):
+            yield Affected(url, why)
+
+
+def unlisted(survey: Survey) -> Iterator[Affected]:
+    absent = {page.seq for page in survey.unlisted()}
+    for group in survey.copies:
+        if group[0].indexable and all(page.seq in absent for page in group):
+            yield Affected(group[0].url)
+
+
+CHECKS = (
+    Check(
+        "orphan",
+        "warning",
+        "No page links to it",
+        "Link to it from a related page, or retire it.",
+        orphans,
+        ("links", "sitemap", "complete"),
+    ),
+    Check(
+        "cut_off",
+        "warning",
+        "No links lead to it from the start page",
+        "Link to it from a page that visitors can reach.",
+        cut_off,
+        ("links", "sitemap", "start", "complete"),
+    ),
+    Check(
+        "dead_end",
+        "notice",
+        "Page links to nothing else on the site",
+        "Add navigation, or links to related pages.",
+        dead_ends,
+        ("links",),
+    ),
+    Check(
+        "deep",
+        "notice",
+        f"More than {MAX_DEPTH} clicks from the start page",
+        "Link to it from a page nearer the top.",
+        deep,
+        ("links", "start"),
+    ),
+    Check(
+        "sitemap_unreadable",
+        "warning",
+        "Sitemap is missing or cannot be read",
+        "Serve a sitemap, and name it in robots.txt.",
+        unread_sitemaps,
+        ("sitemap_file",),
+    ),
+    Check(
+        "sitemap_not_indexable",
+        "warning",
+        "Sitemap lists a URL that cannot be indexed",
+        "List only canonical URLs that answer 200 and allow indexing.",
+        wrongly_listed,
+        ("sitemap",),
+    ),
+    Check(
+        "sitemap_omits",
+        "notice",
+        "Page is not in the sitemap",
+        "Add it to the sitemap, or mark it noindex.",
+        unlisted,
+        ("sitemap",),
+    ),
+)

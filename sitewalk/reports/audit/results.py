@@ -1,0 +1,75 @@
+"""What an audit gives back."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+from sitewalk.errors import UsageError
+
+Severity = Literal["error", "warning", "notice"]
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "notice")
+"""The worst comes first."""
+
+
+class Affected(Struct, frozen=True, gc=False):
+    """A URL that a check objects to, and what it saw there."""
+
+    url: str
+    detail: str = ""
+
+
+class Finding(Struct, frozen=True, kw_only=True):
+    """One check's result for the whole site."""
+
+    check: str
+    severity: Severity
+    title: str
+    fix: str
+    count: int
+    examples: list[Affected]
+
+
+class Overview(Struct, frozen=True, kw_only=True):
+    """The site in figures. Each mapping counts URLs, and is in the order to show."""
+
+    urls: int
+    html_pages: int
+    """2xx HTML: the pages that the on-page checks read."""
+    indexable: int
+    by_status: dict[str, int]
+    """`2xx` to `5xx`, and `failed` where no answer came."""
+    by_depth: dict[str, int]
+    """HTML pages by clicks from a seed."""
+    by_words: dict[str, int]
+    """HTML pages by the words in their main content."""
+    schema_types: dict[str, int]
+    most_linked: dict[str, int]
+    """Up to ten URLs, each with the number of pages that link to it."""
+
+
+class Audit(Struct, frozen=True, kw_only=True):
+    seeds: list[str]
+    crawled_at: str
+    overview: Overview
+    findings: list[Finding]
+    """The worst first, and then the most common."""
+    passed: list[str]
+    """The checks that ran and found nothing."""
+    not_run: dict[str, str]
+    """The checks that this crawl cannot answer, each with the reason."""
+    notes: list[str]
+    """Whatever limits the audit, in sentences."""
+
+    def fails(self, level: str = "error") -> bool:
+        """Whether any finding is of this severity, or a worse one."""
+        if level not in SEVERITIES:
+            raise UsageError(f"{level!r} is not a severity: expected {', '.join(SEVERITIES)}")
+        failing = SEVERITIES[: SEVERITIES.index(level) + 1]
+        return any(finding.severity in failing for finding in self.findings)
+
+    def to_dict(self) -> dict[str, Any]:
+        plain: dict[str, Any] = msgspec.to_builtins(self)
+        return plain
