@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
+
+if TYPE_CHECKING:
+    from sitewalk.store.terms import Terms
+    from sitewalk.store.words import Document
 
 Mode = Literal["read", "create", "resume", "overwrite"]
 """`create` refuses an existing crawl, and `resume` creates one where there is none."""
@@ -13,11 +17,29 @@ Statement = tuple[str, Sequence[Row]]
 """SQL with `?` placeholders, and the rows to run it with."""
 
 
+class Matching(NamedTuple):
+    """Two queries, each with its parameters."""
+
+    total: tuple[str, list[Any]]
+    ranked: tuple[str, list[Any]]
+    """Gives each page's `seq`, best first. LIMIT may be added to it."""
+
+
+class Index(Protocol):
+    """The SQL for the `search` table, which is the one table that differs between back ends."""
+
+    def adding(self, documents: list[Document]) -> Statement: ...
+
+    def matching(self, terms: Terms, condition: str, parameters: list[Any]) -> Matching:
+        """`terms` has a wanted one. `condition` is on `pages p`, or is empty."""
+
+
 class Database(Protocol):
     """Opening raises UsageError for a store that is foreign, newer, damaged or being written."""
 
     name: str
     """Its location, with no password in it."""
+    index: Index
 
     def rows(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]: ...
 

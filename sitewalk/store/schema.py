@@ -38,7 +38,17 @@ _FORMAT_1 = (
     """CREATE TABLE sitemap_entries (
         id {int} PRIMARY KEY, fingerprint {blob} NOT NULL UNIQUE, url TEXT NOT NULL,
         sitemap TEXT NOT NULL, lastmod TEXT, changefreq TEXT, priority TEXT)""",
+    "{search_1}",
 )
+
+# What each back end puts in the braces above. The search index holds the output of words.py.
+SQLITE = {
+    "int": "INTEGER",
+    "blob": "BLOB",
+    "clustered": "WITHOUT ROWID",
+    "search_1": """CREATE VIRTUAL TABLE search USING fts5(
+        title, url, text, content = '', tokenize = 'ascii')""",
+}
 
 MIGRATIONS = (_FORMAT_1,)
 FORMAT = len(MIGRATIONS)

@@ -12,8 +12,9 @@ from typing import Any
 
 from sitewalk.errors import StoreError, UsageError
 from sitewalk.store.filelock import FileLock
-from sitewalk.store.protocol import Mode, Row, Statement
-from sitewalk.store.schema import FORMAT, steps_from
+from sitewalk.store.fts5 import Fts5
+from sitewalk.store.protocol import Index, Mode, Row, Statement
+from sitewalk.store.schema import FORMAT, SQLITE, steps_from
 
 APPLICATION_ID = int.from_bytes(b"walk")
 _CHECKED_WHOLE_UP_TO = 128 * 1024**2
@@ -22,6 +23,8 @@ _SIDE_FILES = ("-wal", "-shm", "-journal")
 
 
 class Sqlite:
+    index: Index = Fts5()
+
     def __init__(self, location: str, mode: Mode) -> None:
         self.name = location
         self._writes = mode != "read"
@@ -148,7 +151,7 @@ def _migrate(db: sqlite3.Connection, version: int) -> None:
     if version < FORMAT:
         with db:
             db.execute("BEGIN IMMEDIATE")
-            for sql in steps_from(version, int="INTEGER", blob="BLOB", clustered="WITHOUT ROWID"):
+            for sql in steps_from(version, **SQLITE):
                 db.execute(sql)
             db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
             db.execute(f"PRAGMA user_version = {FORMAT}")

@@ -18,6 +18,7 @@ from sitewalk.store.rows import (
     page_row,
     url_row,
 )
+from sitewalk.store.words import documents
 from sitewalk.tasks import Record, Skip, Task, Value, to_json
 
 
@@ -149,6 +150,7 @@ class Writer:
             (_MARK_DONE, [(record.url_id,) for record in records]),
             (_INSERT_PAGE, [page_row(record) for record in records]),
             (_INSERT_CONTENTS, [row for row in map(contents_row, records) if row]),
+            self.db.index.adding(documents(records)),
             (_INSERT_EDGE, [(target, each.seq) for each in records for target in each.targets]),
             (
                 _INSERT_ITEM,

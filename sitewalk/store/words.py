@@ -1,0 +1,80 @@
+"""What a word is. Pages, queries and snippets all go through here, so every back end agrees.
+
+The index holds what this module makes: a change to it needs a migration that rebuilds the index.
+"""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from urllib.parse import unquote
+
+from sitewalk.tasks import Record
+
+UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1100-\u11ff\u1780-\u17ff\u3005-\u3007\u3040-\u31ff\u3400-\u9fff"
+    "\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff"
+)
+"""Thai, Lao, Burmese, Khmer, Korean, Japanese and Chinese put no space around a word. Each of their
+characters is indexed as a word, and a run of them is looked for as a phrase."""
+
+_UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
+_NOT_ASCII = re.compile("[^\0-\x7f]+")
+_INVISIBLE = "\xad\u200c\u200d\u2060\ufeff"
+_ASCII = bytes(
+    code if code > 127 else ord(chr(code).lower() if chr(code).isalnum() else " ")
+    for code in range(256)
+)
+
+Document = tuple[int, str, str, str]
+"""A page's `seq`, and the words of its title, its URL and its text."""
+
+
+class _Folds(dict[int, str]):
+    def __missing__(self, code: int) -> str:
+        char = chr(code)
+        plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", char).casefold())
+        plain = unicodedata.normalize("NFC", plain)
+        if unicodedata.category(char)[0] not in "LNM" or "\ufe00" <= char <= "\ufe0f":
+            plain = " "
+        elif len(plain) != 1:
+            plain = char.lower()[0]
+        if code < 0x10000:  # which bounds the table
+            self[code] = plain
+        return plain
+
+
+_FOLDS = _Folds()
+
+
+def composed(text: str) -> str:
+    """The text as it looks, spelled one way: accents joined to their letters, no soft hyphens."""
+    if text.isascii():
+        return text
+    for char in _INVISIBLE:
+        text = text.replace(char, "")
+    return unicodedata.normalize("NFC", text)
+
+
+def folded(text: str) -> str:
+    """Lower case, no accents, and a space for all but letters and digits. No character moves."""
+    if not text.isascii():
+        text = _NOT_ASCII.sub(lambda run: run[0].translate(_FOLDS), text)
+    return text.encode().translate(_ASCII).decode()
+
+
+def words(text: str) -> str:
+    """The text's words, with spaces between them."""
+    text = folded(composed(text))
+    if text.isascii():
+        return text
+    return _UNSPACED_RUN.sub(lambda run: f" {' '.join(run[0])} ", text)
+
+
+def documents(records: list[Record]) -> list[Document]:
+    """Failures are left out: they are the only pages that are ever deleted."""
+    return [
+        (r.seq, words(r.title or ""), words(unquote(r.url.partition("://")[2])), words(r.text))
+        for r in records
+        if r.text is not None and r.kind == "page" and r.error is None
+    ]
