@@ -1,0 +1,152 @@
+"""A consumer's browser: started on demand, shared by its tabs, and replaced when old or broken.
+
+Nothing outlives the consumer, however it ends. Playwright's process closes the browser and leaves
+when its pipe to us closes, and the browser leaves when its pipe to Playwright does.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import signal
+import sys
+from contextlib import AsyncExitStack, suppress
+from typing import TYPE_CHECKING
+
+from sitewalk.config.fetching import FetchOptions
+from sitewalk.errors import FetchError, UsageError
+from sitewalk.fetch.browser.program import find_chromium
+from sitewalk.fetch.browser.proxy import GuardingProxy
+
+if TYPE_CHECKING:
+    from playwright.async_api import Browser, Playwright
+
+PAGES_PER_BROWSER = 200
+_TO_QUIT = 10.0
+_FLAGS = (
+    # These would go around the proxy. The headless shell spells the WebRTC flag its own way.
+    "--disable-quic",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    # Their requests belong to no tab, so no tab could answer them.
+    "--disable-shared-workers",
+    "--block-new-web-contents",
+)
+
+
+class Chromium:
+    """One run of the browser, with a Playwright process of its own: both grow as they work."""
+
+    def __init__(self, options: FetchOptions) -> None:
+        self.tabs = 0
+        self.pages_left = PAGES_PER_BROWSER
+        self._options = options
+        self._parts = AsyncExitStack()
+        self._pid: int | None = None
+        self._starting = asyncio.create_task(self._start())
+
+    @property
+    def is_up(self) -> bool:
+        return self._starting.done()
+
+    async def ready(self) -> Browser:
+        """A page that runs out of time leaves the browser starting, for the next one."""
+        return await asyncio.shield(self._starting)
+
+    def retire(self) -> None:
+        self.pages_left = 0
+
+    async def quit(self) -> None:
+        with suppress(Exception):
+            browser = await self._starting
+            try:
+                await asyncio.wait_for(browser.close(), _TO_QUIT)
+            except TimeoutError:
+                if self._pid and browser.is_connected():
+                    os.kill(self._pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+        with suppress(Exception):
+            await asyncio.wait_for(self._parts.aclose(), _TO_QUIT)
+
+    async def _start(self) -> Browser:
+        from playwright.async_api import TimeoutError as TooSlow
+        from playwright.async_api import async_playwright
+
+        try:
+            playwright = await self._parts.enter_async_context(async_playwright())
+            browser = await self._launch(playwright)
+        except Exception as error:
+            self.retire()
+            fatal = not isinstance(error, TooSlow)
+            advice = "" if isinstance(error, UsageError) else "; --chromium names another"
+            problem = f"cannot start the browser: {first_line(error)}{advice}"
+            raise FetchError("render", problem, fatal=fatal) from None
+        browser.on("disconnected", lambda _: self.retire())
+        session = await browser.new_browser_cdp_session()
+        processes = (await session.send("SystemInfo.getProcessInfo"))["processInfo"]
+        self._pid = next((each["id"] for each in processes if each["type"] == "browser"), None)
+        return browser
+
+    async def _launch(self, playwright: Playwright) -> Browser:
+        from playwright.async_api import Error
+
+        # Each tab has its own proxy. This one refuses what the browser asks for on its own account.
+        dead_end = GuardingProxy(None)
+        self._parts.callback(dead_end.close)
+        proxy = await dead_end.open()
+
+        async def launch(sandbox: bool) -> Browser:
+            return await playwright.chromium.launch(
+                executable_path=find_chromium(self._options.chromium),
+                args=_FLAGS,
+                ignore_default_args=["--disable-popup-blocking"],
+                proxy=proxy,
+                chromium_sandbox=sandbox,
+                handle_sigint=False,
+            )
+
+        if sys.platform == "win32" or os.geteuid() != 0:
+            try:
+                return await launch(sandbox=True)
+            except Error as error:  # many containers forbid the namespaces that it needs
+                if "sandbox" not in str(error).lower():
+                    raise
+        return await launch(sandbox=False)
+
+
+class Browsers:
+    """One browser takes new pages. One that is retired quits when its last tab has closed."""
+
+    def __init__(self, options: FetchOptions) -> None:
+        self._options = options
+        self._current: Chromium | None = None
+        self._running: set[Chromium] = set()
+        self._quitting: set[asyncio.Task[None]] = set()
+
+    def take(self) -> Chromium:
+        if self._current is None or self._current.pages_left <= 0:
+            self._sweep()
+            self._current = Chromium(self._options)
+            self._running.add(self._current)
+        self._current.pages_left -= 1
+        self._current.tabs += 1
+        return self._current
+
+    def give_back(self, chromium: Chromium) -> None:
+        chromium.tabs -= 1
+        self._sweep()
+
+    async def close(self) -> None:
+        await asyncio.gather(*self._quitting, *(each.quit() for each in self._running))
+
+    def _sweep(self) -> None:
+        for chromium in [each for each in self._running if each.pages_left <= 0 and not each.tabs]:
+            self._running.remove(chromium)
+            task = asyncio.create_task(chromium.quit())
+            self._quitting.add(task)
+            task.add_done_callback(self._quitting.discard)
+
+
+def first_line(error: Exception) -> str:
+    """Playwright's errors go on with the browser's whole log."""
+    return str(error).strip().partition("\n")[0][:200] or type(error).__name__

@@ -1,0 +1,132 @@
+"""Which responses are rendered, and when each gets its turn.
+
+Waiting for a tab does not count against a page's time. The producer's watchdog allows a page's time
+and ten seconds of silence, so that is safe only while every tab gives an answer within that: hence
+the two allowances below, which add up to less.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import threading
+import time
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from sitewalk.config.fetching import FetchOptions
+from sitewalk.errors import FetchError
+from sitewalk.extract.document import Document
+from sitewalk.extract.shell import looks_like_shell
+from sitewalk.fetch.browser.cache import Cache
+from sitewalk.fetch.browser.chromium import Browsers, first_line
+from sitewalk.fetch.browser.resources import Resources
+from sitewalk.fetch.browser.tab import Tab
+from sitewalk.fetch.guard import Guard
+from sitewalk.fetch.protocol import Done, Driver, FetchRequest, FetchResponse, timed_out
+
+if TYPE_CHECKING:
+    from sitewalk.fetch.browser.chromium import Chromium
+
+TABS = 2
+"""In each consumer's browser."""
+_TO_OPEN = 6.0
+"""Seconds to start the browser and open a tab. Any more come out of the page's time."""
+_TO_CLOSE = 2.0
+"""Seconds that the next page waits for a tab to close."""
+_STUCK = 30.0
+_CONDITIONS = ("if-none-match", "if-modified-since")
+
+
+class Rendering:
+    def __init__(self, options: FetchOptions, guard: Guard, plain: Driver) -> None:
+        self._options = options
+        self._guard = guard
+        self._plain = plain
+        self._browsers = Browsers(options)
+        self._cache = Cache()
+        self._tabs = asyncio.Semaphore(TABS)
+        self._loop = asyncio.new_event_loop()
+        # A closing tab fails whatever was still on its way to it, and nobody needs to hear of that.
+        self._loop.set_exception_handler(lambda loop, context: None)
+        threading.Thread(target=self._loop.run_forever, name="browser", daemon=True).start()
+
+    def start(self, request: FetchRequest, done: Done) -> None:
+        if request.is_page and request.method == "GET":
+            # That a shell is unchanged says nothing of what its scripts will put in it.
+            headers = {k: v for k, v in request.headers.items() if k.lower() not in _CONDITIONS}
+            request = replace(request, headers=headers)
+            done = partial(self._fetched, request, done, time.monotonic())
+        self._plain.start(request, done)
+
+    def close(self) -> None:
+        """What is not closed in a second closes when this process ends, as its pipe does."""
+        closing = asyncio.run_coroutine_threadsafe(self._browsers.close(), self._loop)
+        closing.add_done_callback(lambda _: self._loop.call_soon_threadsafe(self._loop.stop))
+        self._plain.close()
+        with suppress(TimeoutError):
+            closing.result(1.0)
+
+    def _fetched(
+        self, request: FetchRequest, done: Done, started: float, result: FetchResponse | FetchError
+    ) -> None:
+        if isinstance(result, FetchError) or not 200 <= result.status < 300 or result.incomplete:
+            done(result)
+        else:
+            time_left = request.timeout - (time.monotonic() - started)
+            work = self._consider(request, result, time_left, done)
+            asyncio.run_coroutine_threadsafe(work, self._loop)
+
+    async def _consider(
+        self, request: FetchRequest, response: FetchResponse, time_left: float, done: Done
+    ) -> None:
+        try:
+            tab = self._tab_for(request, response)
+        except Exception as error:
+            done(FetchError("parse", first_line(error), retry=False))
+            return
+        if tab is None:
+            done(response)
+            return
+        async with self._tabs:
+            chromium = self._browsers.take()
+            done(await self._render(tab, chromium, request, time_left))
+            closing = asyncio.create_task(self._close(tab, chromium))
+            await asyncio.wait([closing], timeout=_TO_CLOSE)
+
+    def _tab_for(self, request: FetchRequest, response: FetchResponse) -> Tab | None:
+        if not response.body:
+            return None
+        options = self._options
+        document = Document(request.url, response.body, response.status, response.headers)
+        if not (looks_like_shell(document) if options.render_js_auto else document.is_html):
+            return None
+        resources = Resources(options, self._guard, self._plain, self._cache, request)
+        return Tab(options, request, response, document.encoding, resources)
+
+    async def _render(
+        self, tab: Tab, chromium: Chromium, request: FetchRequest, time_left: float
+    ) -> FetchResponse | FetchError:
+        latest = self._loop.time() + _TO_OPEN + time_left
+        try:
+            async with asyncio.timeout_at(latest):
+                await tab.open(await chromium.ready())
+            return await tab.render(min(latest, self._loop.time() + time_left))
+        except TimeoutError:
+            return timed_out(request)
+        except FetchError as error:
+            return error
+        except Exception as error:  # Playwright raises a bare Exception when its own process dies
+            chromium.retire()
+            return FetchError("render", f"the browser failed: {first_line(error)}")
+
+    async def _close(self, tab: Tab, chromium: Chromium) -> None:
+        try:
+            async with asyncio.timeout(_STUCK):
+                if not await tab.close() and chromium.is_up:
+                    chromium.retire()  # it could not open a tab in all that time
+        except Exception:
+            chromium.retire()
+        self._browsers.give_back(chromium)

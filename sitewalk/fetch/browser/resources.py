@@ -1,0 +1,125 @@
+"""What one page asks for as it renders, fetched by the transport under the page's own rules."""
+
+from __future__ import annotations
+
+import asyncio
+import socket
+from collections.abc import Mapping
+
+from sitewalk.config.fetching import FetchOptions
+from sitewalk.errors import FetchError
+from sitewalk.fetch.browser.cache import Cache
+from sitewalk.fetch.browser.cookies import PageCookies
+from sitewalk.fetch.browser.proxy import open_socket
+from sitewalk.fetch.guard import Guard
+from sitewalk.fetch.protocol import Driver, FetchRequest, FetchResponse
+from sitewalk.headers import merged
+from sitewalk.safetext import printable
+from sitewalk.standards.domains import site_of
+from sitewalk.standards.urls import hostname_of, origin_of, target_of
+
+MAX_REQUESTS = 1000
+AT_ONCE = 6
+_FAILURES_KEPT = 10
+_THE_BROWSERS_OWN = ("accept", "cookie", "referer", "range")
+
+
+class Resources:
+    def __init__(
+        self, options: FetchOptions, guard: Guard, plain: Driver, cache: Cache, page: FetchRequest
+    ) -> None:
+        self.cookies = PageCookies(page)
+        self.failures: dict[str, str] = {}
+        """The reason, by URL. A query may hold a token, so it is left out."""
+        self._options = options
+        self._guard = guard
+        self._plain = plain
+        self._cache = cache
+        self._page = page
+        # A seed has leave to be private until its name is resolved, even if it then proves public.
+        self._page_is_private = page.allow_private and guard.was_private(hostname_of(page.url))
+        self._turns = asyncio.Semaphore(AT_ONCE)
+        self._requests_left = MAX_REQUESTS
+
+    async def fetch(
+        self, url: str, method: str, headers: Mapping[str, str], body: bytes | None, static: bool
+    ) -> FetchResponse | None:
+        """None if it failed. The browser follows a redirect itself, and comes back with the hop."""
+        request = self._request(url)
+        request.method, request.body = method, body
+        request.headers = self._headers(url, headers)
+        cacheable = static and method == "GET"
+        if cacheable and (cached := self._cache.get(request)):
+            return cached
+        try:
+            response = await self._send(request)
+        except FetchError as error:
+            self._note(url, str(error))
+            return None
+        if response.status >= 400:
+            self._note(url, f"HTTP {response.status}")
+        if cacheable:
+            self._cache.put(request, response)
+        return response
+
+    def dial(self, url: str) -> socket.socket:
+        try:
+            return open_socket(self._request(url), self._guard)
+        except FetchError as error:
+            self._note(url, str(error))
+            raise
+
+    async def _send(self, request: FetchRequest) -> FetchResponse:
+        self._requests_left -= 1
+        if self._requests_left < 0:
+            raise FetchError("render", f"the page made more than {MAX_REQUESTS} requests")
+        loop = asyncio.get_running_loop()
+        answers: asyncio.Queue[FetchResponse | FetchError] = asyncio.Queue()
+
+        def done(result: FetchResponse | FetchError) -> None:
+            loop.call_soon_threadsafe(answers.put_nowait, result)
+
+        async with self._turns:
+            self._plain.start(request, done)
+            result = await answers.get()
+        if isinstance(result, FetchError):
+            raise result
+        if result.truncated or result.incomplete:
+            why = "is larger than --max-body" if result.truncated else "broke off"
+            raise FetchError("render", f"the body {why}")
+        return result
+
+    def _request(self, url: str) -> FetchRequest:
+        page = self._page
+        allow_private = self._options.allow_private or bool(
+            self._page_is_private and site_of(hostname_of(url)) == site_of(hostname_of(page.url))
+        )
+        return FetchRequest(
+            origin_of(url) + target_of(url),
+            proxy=page.proxy,
+            timeout=page.timeout,
+            max_body=page.max_body,
+            allow_private=allow_private,
+            is_page=False,
+        )
+
+    def _headers(self, url: str, asked: Mapping[str, str]) -> dict[str, str]:
+        """The browser never holds the user's headers. They are added here, for one origin."""
+        own_origin = origin_of(url) == origin_of(self._page.url)
+        headers = {}
+        for name, value in asked.items():
+            if name.lower() == "cookie":
+                kept = value if own_origin else self.cookies.without_lent(value)
+                if kept:
+                    headers[name] = kept.encode("utf-8", "replace").decode("latin-1")
+            elif not name.lower().startswith(("sec-ch-ua", "accept-encoding")):
+                headers[name] = value
+        if not own_origin:
+            return headers
+        given = self._page.headers.items()
+        return merged(headers, {k: v for k, v in given if k.lower() not in _THE_BROWSERS_OWN})
+
+    def _note(self, url: str, reason: str) -> None:
+        if len(self.failures) < _FAILURES_KEPT:
+            shown = origin_of(url) + target_of(url).partition("?")[0]
+            self.failures[shown[:500]] = printable(reason)
