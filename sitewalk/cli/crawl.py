@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import logging
 from collections.abc import Sequence
+from typing import Any
 
 import msgspec
 
@@ -12,8 +13,9 @@ from sitewalk.cli.console import console_for, watching
 from sitewalk.cli.flags import Parser
 from sitewalk.cli.main import COMMANDS, FAILED, INTERRUPTED, OK, program, say_error
 from sitewalk.cli.summary import resume_command, summary
-from sitewalk.config import DECLARED
+from sitewalk.config import DECLARED, parse_options
 from sitewalk.config.results import LogOptions
+from sitewalk.config.scrapfly import path_pattern
 from sitewalk.engine.crawl import Crawl
 from sitewalk.engine.order import Order, make_order
 from sitewalk.errors import CrawlError, StoreError, UsageError
@@ -52,6 +54,15 @@ def parser() -> Parser:
     )
     made.add_argument_group("commands (each has its own --help)", commands)
     made.add_options(DECLARED)
+    aliases = made.add_argument_group("as in scrapfly-crawler")
+    aliases.add_argument("--concurrent", metavar="N", help="sets --concurrency and --per-host")
+    aliases.add_argument(
+        "--exclude-patterns",
+        nargs="+",
+        action="extend",
+        metavar="TEXT",
+        help="skip URLs whose path contains any of these",
+    )
     made.add_argument("--version", action="version", version=f"sitewalk {__version__}")
     return made
 
@@ -62,6 +73,7 @@ def main(argv: Sequence[str]) -> int:
     if misplaced := next((url for url in args.urls if url in COMMANDS), None):
         raise UsageError(f"the command comes first: {program()} {misplaced} ...")
     given = made.given(args)
+    _apply_aliases(args, given)
     if not (args.urls or given):
         raise UsageError(
             f"give a URL to crawl, as in: {program()} -l example.com (--help says more)"
@@ -80,6 +92,19 @@ def main(argv: Sequence[str]) -> int:
         except (StoreError, CrawlError) as error:
             return _conclude(crawl, order, str(error))
         return _conclude(crawl, order, crawl.stats.problem)
+
+
+def _apply_aliases(args: argparse.Namespace, given: dict[str, Any]) -> None:
+    """scrapfly-crawler's flags. They beat variables, and give way to our own flags."""
+    if args.concurrent is not None:
+        limits = {name: args.concurrent for name in ("concurrency", "per_host") if name not in args}
+        given.update(parse_options(limits, lambda _: "--concurrent"))
+    if texts := args.exclude_patterns:
+        has_seeds = args.urls or given.keys() & {"seeds", "config", "resume"}
+        if not has_seeds and len(texts) > 1 and texts[-1].startswith(("http://", "https://")):
+            args.urls = [texts.pop()]  # the flag swallowed the seed that came after it
+        patterns = [*given.get("exclude", ()), *map(path_pattern, texts)]
+        given.update(parse_options({"exclude": patterns}, lambda _: "--exclude-patterns"))
 
 
 def _conclude(crawl: Crawl, order: Order, problem: str | None) -> int:

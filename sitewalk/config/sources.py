@@ -1,10 +1,12 @@
-"""Options from a TOML file and from SITEWALK_* variables."""
+"""Options from a TOML file, ours or crowlr's, and from SITEWALK_* variables."""
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
+from sitewalk.config.crowlr import from_crowlr, is_crowlr
 from sitewalk.config.options import DECLARED, parse_options
 from sitewalk.config.userfiles import read_text
 from sitewalk.errors import UsageError
@@ -41,6 +43,8 @@ def from_file(path: str) -> tuple[dict[str, Any], list[str]]:
             raise UsageError("urls takes a list of URLs")
         if "config" in given:
             raise UsageError("a config file cannot name another")
+        if is_crowlr(given):
+            return from_crowlr(given, os.path.dirname(path)), urls
         return parse_options(given), urls
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from None

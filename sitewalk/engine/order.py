@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from sitewalk.config import Options, build_options
+from sitewalk.config.scrapfly import scrapfly_defaults
 from sitewalk.config.seeds import parse_seed, read_seed_list
 from sitewalk.config.sources import from_file
 from sitewalk.errors import UsageError
@@ -53,6 +54,8 @@ def make_order(
     """`given` and `defaults` hold parsed values. Config files and seed lists are read here."""
     saved, listed = from_file(given["config"]) if given.get("config") else ({}, [])
     given = {**saved, **given}
+    if given.get("transport") == "scrapfly":
+        defaults = {**(defaults or {}), **scrapfly_defaults(given)}
     seeds = [_seed(each) for each in _each(urls)] or [
         Seed(parse_seed(url), "list") for url in listed
     ]

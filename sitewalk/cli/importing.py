@@ -1,0 +1,60 @@
+"""`import PATH --store FILE`: take over another crawler's unfinished crawl."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Sequence
+
+from sitewalk.cli.flags import Parser
+from sitewalk.cli.main import OK, program
+from sitewalk.config import build_options
+from sitewalk.logs import log, logging_to
+from sitewalk.reports.importing import import_crawl
+from sitewalk.safetext import counted
+from sitewalk.store import open_store
+
+
+def parser() -> Parser:
+    made = Parser(
+        "import",
+        "[FLAGS] [PATH] --store FILE",
+        "Make a store from another crawler's files, to finish the crawl with --resume.",
+    )
+    made.add_argument(
+        "path",
+        nargs="?",
+        metavar="PATH",
+        help="a Crawlee storage folder, or scrapfly-crawler's .state.json "
+        "(default: CRAWLEE_STORAGE_DIR, else ./storage)",
+    )
+    made.add_argument("--store", required=True, metavar="FILE", help="the store to make")
+    made.add_argument("--overwrite", action="store_true", help="replace the crawl in --store")
+    made.add_options(("silent", "log_format"))
+    return made
+
+
+def main(argv: Sequence[str]) -> int:
+    made = parser()
+    args = made.parse(argv)
+    with logging_to(build_options(made.given(args)).log):
+        stats = import_crawl(args.path, args.store, overwrite=args.overwrite)
+        with open_store(os.path.expanduser(args.store)) as store:
+            handled = sum(1 for _ in store.entries("done"))
+            values = len(store.keys())
+        parts = [
+            f"{counted(handled, 'URL')} handled"
+            + f" ({stats.failed:,} failed)" * bool(stats.failed),
+            f"{stats.queued:,} queued",
+            *[f"{stats.skipped:,} excluded"] * bool(stats.skipped),
+            *[counted(stats.items, "item")] * bool(stats.items),
+            *[counted(values, "value")] * bool(values),
+        ]
+        log.info("Imported: %s.", ", ".join(parts))
+        if stats.queued:
+            log.info("To go on: %s --resume --store %s", program(), shlex.quote(args.store))
+            if args.path and os.path.isfile(args.path):
+                log.info("That fetches directly; add --transport scrapfly --asp to use Scrapfly.")
+            else:
+                log.info("That follows every link on the seeds' hosts, unless you add --handler.")
+    return OK

@@ -1,0 +1,219 @@
+"""Writing a crawl as a Crawlee storage folder: datasets, key-value store and request queue."""
+
+from __future__ import annotations
+
+import base64
+import re
+import secrets
+import tempfile
+import time
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from hashlib import sha256
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import msgspec
+
+from sitewalk.errors import StoreError, UsageError
+from sitewalk.formats.crawlee_layout import (
+    DATASETS,
+    DONE,
+    FAILED,
+    KINDS,
+    METADATA,
+    QUEUE_STATE,
+    QUEUES,
+    SIDECAR,
+    VALUES,
+    storage_folder,
+    unique_key,
+)
+from sitewalk.formats.foreign import FOREIGN_KEYS
+from sitewalk.logs import log
+from sitewalk.safetext import counted
+from sitewalk.store import Store
+from sitewalk.store.rows import Entry
+from sitewalk.tasks import Extras, Record, Task, Value
+
+_METHODS = ("GET", "HEAD", "POST", "PUT", "DELETE", "CONNECT", "OPTIONS", "TRACE", "PATCH")
+_LONGEST_NAME = 255 - len(SIDECAR)
+
+
+def write_crawlee(store: Store, folder: str | None) -> int:
+    """Return the number of items written. A folder that holds Crawlee data is refused."""
+    root = storage_folder(folder)
+    try:
+        for kind in KINDS:
+            if (root / kind).exists() and (
+                not (root / kind).is_dir() or any((root / kind).iterdir())
+            ):
+                raise UsageError(
+                    f"{root / kind} already holds data: remove it, or name another folder"
+                )
+        root.mkdir(parents=True, exist_ok=True)
+        # Built aside, so that a failure leaves nothing that Crawlee would take for a whole crawl.
+        with tempfile.TemporaryDirectory(prefix=".sitewalk-", dir=root) as name:
+            draft = Path(name)
+            order = _write_queue(store, draft / QUEUES / "default")
+            _write_values(order, store, draft / VALUES / "default")
+            count = _write_datasets(store, draft / DATASETS)
+            for kind in KINDS:
+                if (root / kind).exists():
+                    (root / kind).rmdir()
+                (draft / kind).rename(root / kind)
+    except OSError as error:
+        raise StoreError(f"cannot write {root}: {error.strerror}") from None
+    return count
+
+
+def _write_datasets(store: Store, root: Path) -> int:
+    datasets: dict[str, Iterable[Any]] = {name: store.items(name) for name in store.datasets()}
+    datasets.setdefault("default", () if datasets else (page.to_dict() for page in store.pages()))
+    total = 0
+    for name, items in datasets.items():
+        (root / name).mkdir(parents=True)
+        count = 0
+        for count, item in enumerate(items, 1):
+            # Crawlee's items are objects.
+            row = item if isinstance(item, dict) else {"value": item}
+            _write_json(root / name / f"{count:09}.json", row)
+        _write_metadata(root / name, itemCount=count)
+        total += count
+    return total
+
+
+def _write_values(order: Value, store: Store, folder: Path) -> None:
+    folder.mkdir(parents=True)
+    _write_metadata(folder)
+    for value in chain([order], filter(None, map(store.value, store.keys()))):
+        name = quote(value.key, safe="")
+        if name in (".", "..", METADATA) or name.endswith(SIDECAR) or len(name) > _LONGEST_NAME:
+            log.warning("left out the value %r: Crawlee cannot name a file after it", value.key)
+            continue
+        with (folder / name).open("xb") as file:  # two keys may be one name, where case is ignored
+            file.write(value.body)
+        sidecar = {"key": value.key, "contentType": value.content_type, "size": len(value.body)}
+        _write_json(folder / (name + SIDECAR), sidecar)
+
+
+def _write_queue(store: Store, folder: Path) -> Value:
+    """Return the value from which Crawlee for Python learns the queue's order."""
+    folder.mkdir(parents=True)
+    regular: dict[str, int] = {}
+    forefront: dict[str, int] = {}
+    total = 0
+    for total, request in enumerate(_requests(store), 1):
+        key = request["uniqueKey"]
+        _write_json(folder / f"{sha256(key.encode()).hexdigest()[:15]}.json", request)
+        if order := request["orderNo"]:
+            (forefront if order < 0 else regular)[key] = total
+    pending = len(regular) + len(forefront)
+    id = _write_metadata(
+        folder,
+        hadMultipleClients=False,
+        handledRequestCount=total - pending,
+        pendingRequestCount=pending,
+        totalRequestCount=total,
+    )
+    state = {
+        "sequence_counter": total + 1,
+        "forefront_sequence_counter": total + 1,
+        "regular_requests": regular,
+        "forefront_requests": forefront,
+    }
+    return Value.of(QUEUE_STATE + id, state)
+
+
+def _requests(store: Store) -> Iterator[dict[str, Any]]:
+    foreign = store.notes(FOREIGN_KEYS)
+    taken = set(foreign.values())
+    # An order number is a time in milliseconds, and one in the future would be a lock.
+    start = int(time.time() * 1000) - (store.db.rows("SELECT max(id) FROM urls")[0][0] or 0)
+    unfit = without_secrets = 0
+    for entry, record in _entries(store):
+        task, extras = entry.task, entry.task.extras or Extras()
+        if not _fits(extras):
+            unfit += 1
+            continue
+        key = foreign.pop(task.fingerprint.hex(), None)
+        if key is None:
+            key = unique_key(task.url)
+            if extras.own_key or key in taken:  # to Crawlee, /a, /A and /a/ are one page
+                key = f"{extras.method}|{task.fingerprint.hex()}|{key}"
+            taken.add(key)
+        request = _request(task, extras, key)
+        if entry.state == "queued":
+            request["orderNo"] = (start + task.id) * (-1 if extras.front else 1)
+            without_secrets += bool(extras.withheld)
+        else:
+            _mark_handled(request, record)
+        yield request
+    if unfit:
+        log.warning("left out %s whose method or body Crawlee refuses", counted(unfit, "request"))
+    if without_secrets:
+        log.warning("credentials are missing from %s", counted(without_secrets, "queued request"))
+
+
+def _entries(store: Store) -> Iterator[tuple[Entry, Record | None]]:
+    entries = (e for e in store.entries() if e.task.kind == "page" and e.state != "skipped")
+    while some := list(islice(entries, 500)):
+        records = store.records_of([entry.task.fingerprint for entry in some])
+        yield from ((entry, records.get(entry.task.fingerprint)) for entry in some)
+
+
+def _fits(extras: Extras) -> bool:
+    try:
+        (extras.body or b"").decode()
+    except UnicodeDecodeError:
+        return False
+    return extras.method in _METHODS
+
+
+def _request(task: Task, extras: Extras, key: str) -> dict[str, Any]:
+    user_data = {**extras.user_data, "__crawlee": {"crawlDepth": task.depth}}
+    # Crawlee keeps the label here, and drops a request whose label is not text.
+    if extras.label is not None or not isinstance(user_data.get("label", ""), str):
+        user_data["label"] = extras.label
+    digest = base64.b64encode(sha256(key.encode()).digest()).decode()
+    return {
+        "id": re.sub("[+/=]", "", digest)[:15],
+        "url": task.url,
+        "uniqueKey": key,
+        "method": extras.method,
+        "payload": None if extras.body is None else extras.body.decode(),
+        "headers": extras.headers,
+        "userData": user_data,
+        "retryCount": 0,
+        "noRetry": False,
+        "errorMessages": [],
+        "loadedUrl": None,
+        "handledAt": None,
+        "orderNo": None,
+    }
+
+
+def _mark_handled(request: dict[str, Any], record: Record | None) -> None:
+    error = record.error if record else None
+    request["handledAt"] = (record and record.fetched_at) or _now()
+    request["loadedUrl"] = record.redirect_to or record.url if record and record.status else None
+    request["errorMessages"] = [error.message] if error else []
+    request["userData"]["__crawlee"]["state"] = FAILED if error else DONE
+
+
+def _write_metadata(folder: Path, **counts: int) -> str:
+    """Return the new id. Crawlee empties a storage that has no `name` when it starts."""
+    id = secrets.token_hex(9)[:17]
+    times = dict.fromkeys(("accessedAt", "createdAt", "modifiedAt"), _now())
+    _write_json(folder / METADATA, {"id": id, "name": folder.name, **times, **counts})
+    return id
+
+
+def _write_json(path: Path, value: Any) -> None:
+    path.write_bytes(msgspec.json.format(msgspec.json.encode(value), indent=2))
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")
