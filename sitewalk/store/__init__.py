@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sitewalk.errors import UsageError
+from sitewalk.errors import UsageError, require
 from sitewalk.store.protocol import Database, Mode
 from sitewalk.store.reader import Store
 
@@ -17,7 +17,16 @@ Source = Store | str | os.PathLike[str]
 
 
 def open_database(location: str, mode: Mode) -> Database:
-    if "://" in location:
+    if location.startswith(("postgresql://", "postgres://")):
+        require("psycopg", "postgres")
+        from sitewalk.store.postgres import Postgres
+
+        return Postgres(location, mode)
+    if (
+        "\0" in location
+        or "://" in location
+        or location.lower().startswith(("postgresql:", "postgres:"))
+    ):
         raise UsageError("a store is a file name or a postgresql:// URL")
     from sitewalk.store.sqlite import Sqlite
 
@@ -28,7 +37,7 @@ def open_store(location: str | os.PathLike[str]) -> Store:
     """Open a crawl to read it. It may still be running."""
     if location == ":memory:":
         raise UsageError('a ":memory:" store is read through its crawl: crawl.store')
-    return Store(open_database(os.fspath(location), "read"))
+    return Store(open_database(os.path.expanduser(location), "read"))
 
 
 @contextmanager

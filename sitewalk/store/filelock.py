@@ -15,29 +15,42 @@ class FileLock:
 
     def __init__(self, path: str, refusal: str) -> None:
         self._path = path
-        for _ in range(5):
+        self._held = False
+        for _ in range(10):
+            # Its last holder removes the file, so the one locked must be the one that is there.
+            before = file_identity(path)
             self._db = sqlite3.connect(
                 path, timeout=0.2, isolation_level=None, check_same_thread=False
             )
             try:
-                opened = os.stat(path).st_ino
                 self._db.execute("PRAGMA journal_mode = OFF")
                 self._db.execute("BEGIN EXCLUSIVE")
-                if os.stat(path).st_ino == opened:  # or its last holder removed it meanwhile
-                    return
-            except FileNotFoundError:
-                pass
+                self._held = before is not None and file_identity(path) == before
             except sqlite3.OperationalError as error:
-                self._db.close()
                 if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
                     break
-                raise
-            self._db.close()
+                if file_identity(path) == before:
+                    raise
+            finally:
+                if not self._held:
+                    self._db.close()
+            if self._held:
+                return
         raise UsageError(refusal)
 
     def release(self) -> None:
+        if not self._held:  # by now the file may be another writer's
+            return
+        self._held = False
         if os.name == "nt":  # Windows cannot remove a file that is open
             self._db.close()
         with suppress(OSError):
             os.remove(self._path)
         self._db.close()
+
+
+def file_identity(path: str) -> int | None:
+    try:
+        return os.stat(path).st_ino
+    except OSError:
+        return None

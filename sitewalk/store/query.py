@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+import string
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import quote
 
 from sitewalk.errors import UsageError
 from sitewalk.store.rows import marks
@@ -31,7 +33,8 @@ class Query:
             conditions.append(f"({' OR '.join(map(_status_sql, statuses))})")
         if self.url:
             conditions.append("lower(p.url) LIKE ? ESCAPE '!'")
-            text = self.url.encode("utf-8", "replace").decode().replace("\0", "\ufffd")
+            # A stored URL is ASCII, so `café` has to be looked for as `caf%c3%a9`.
+            text = quote(self.url, safe=string.punctuation, errors="replace")
             parameters.append("%" + re.sub("[!%_]", r"!\g<0>", text.lower()) + "%")
         if self.depth is not None:
             conditions.append("p.depth = ?")

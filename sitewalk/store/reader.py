@@ -22,6 +22,7 @@ from sitewalk.store.rows import (
     Entry,
     chunks,
     marks,
+    short_key,
     to_entry,
     to_record,
 )
@@ -98,11 +99,12 @@ class Store:
         return UrlRules(values.get("fold_slash", False), values.get("keep_params", False))
 
     def note(self, topic: str, name: str, type: Any = Any) -> Any:
-        rows = self.db.rows("SELECT value FROM notes WHERE topic = ? AND name = ?", (topic, name))
+        sql = "SELECT value FROM notes WHERE topic = ? AND name = ?"
+        rows = self.db.rows(sql, (topic, short_key(name)))
         return msgspec.json.decode(rows[0][0], type=type) if rows else None
 
     def notes(self, topic: str) -> dict[str, Any]:
-        rows = self.db.rows("SELECT name, value FROM notes WHERE topic = ?", (topic,))
+        rows = self.db.rows("SELECT name, value FROM notes WHERE topic = ? ORDER BY name", (topic,))
         return {name: msgspec.json.decode(value) for name, value in rows}
 
     def value(self, key: str) -> Value | None:

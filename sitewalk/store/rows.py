@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
+from hashlib import blake2b
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
 
 from sitewalk.records import PageError
+from sitewalk.standards.urls import host_of
 from sitewalk.store.protocol import Row
 from sitewalk.tasks import Extras, Record, Skip, Task, to_json
 
@@ -31,6 +33,9 @@ SELECT_ENTRIES = """
         u.anywhere, u.request, u.state, u.reason, u.detail
     FROM urls u"""
 
+MAX_KEY = 600
+"""Characters. An entry of a PostgreSQL index holds 2,704 bytes."""
+_LARGEST = 2**63 - 1
 _EXTRAS = msgspec.json.Decoder(Extras)
 
 
@@ -45,9 +50,10 @@ class Entry(Struct, frozen=True, gc=False):
 
 def page_row(r: Record) -> Row:
     kind, message = (r.error.kind, r.error.message) if r.error else (None, None)
+    size = r.size and min(r.size, _LARGEST)  # it may be only what a server claimed
     return (
         *(r.seq, r.url_id, r.kind, r.url, r.status, kind, message, r.depth, r.parent),
-        *(r.redirect_to, r.content_type, r.title, r.size, int(r.truncated), r.duplicate_of),
+        *(r.redirect_to, r.content_type, r.title, size, int(r.truncated), r.duplicate_of),
         *(r.fetched_at, r.elapsed_ms, r.digest),
     )
 
@@ -68,7 +74,17 @@ def url_row(t: Task, skip: Skip | None) -> Row:
     request = t.extras and to_json(t.extras)
     state = ("skipped", skip.reason, skip.detail) if skip else ("queued", None, None)
     return (
-        *(t.id, t.fingerprint, t.url, t.host, t.kind, t.via, t.depth, t.parent_id, t.rank),
+        *(
+            t.id,
+            t.fingerprint,
+            t.url,
+            short_key(t.host),
+            t.kind,
+            t.via,
+            t.depth,
+            t.parent_id,
+            t.rank,
+        ),
         *(int(t.anywhere), request, *state),
     )
 
@@ -76,7 +92,27 @@ def url_row(t: Task, skip: Skip | None) -> Row:
 def to_entry(row: Row) -> Entry:
     anywhere, request, state, reason, detail = row[9:]
     task = Task(*row[:9], bool(anywhere), request and _EXTRAS.decode(request))  # type: ignore[call-arg]
+    if len(task.host) > MAX_KEY:
+        task.host = host_of(task.url)
     return Entry(task, state, reason and Skip(reason, detail))
+
+
+def short_key(text: str) -> str:
+    """What an index holds for a host or an origin: itself, unless it is too long to be real."""
+    if len(text) <= MAX_KEY:
+        return text
+    return text[:MAX_KEY] + blake2b(text.encode(errors="replace"), digest_size=16).hexdigest()
+
+
+def storable(values: Sequence[Any]) -> Row:
+    """With U+FFFD for each NUL and lone surrogate, which not every back end can hold."""
+    return tuple([_storable_text(each) if isinstance(each, str) else each for each in values])
+
+
+def _storable_text(text: str) -> str:
+    if not text.isascii():
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return text.replace("\0", "\ufffd")
 
 
 def marks(count: int) -> str:

@@ -2,58 +2,88 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Mapping
+
+from sitewalk.errors import UsageError
+
 # {int} is 64 bits wide, and {blob} holds bytes. JSON is kept as text.
 _FORMAT_1 = (
     # The crawl's own facts: settings, counters, state, cookies, pauses. Values are JSON.
     """CREATE TABLE notes (
-        topic TEXT NOT NULL, name TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (topic, name))""",
+        topic {text} NOT NULL, name {text} NOT NULL, value {text} NOT NULL,
+        PRIMARY KEY (topic, name))""",
     # The seen set and the queue. `state` is queued, done or skipped.
     """CREATE TABLE urls (
-        id {int} PRIMARY KEY, fingerprint {blob} NOT NULL, url TEXT NOT NULL, host TEXT NOT NULL,
-        kind TEXT NOT NULL, via TEXT NOT NULL, depth INTEGER NOT NULL, parent_id {int},
-        rank {int} NOT NULL, anywhere INTEGER NOT NULL, request TEXT,
-        state TEXT NOT NULL, reason TEXT, detail TEXT)""",
+        id {int} PRIMARY KEY, fingerprint {blob} NOT NULL, url {text} NOT NULL,
+        host {text} NOT NULL, kind {text} NOT NULL, via {text} NOT NULL, depth INTEGER NOT NULL,
+        parent_id {int}, rank {int} NOT NULL, anywhere INTEGER NOT NULL, request {text},
+        state {text} NOT NULL, reason {text}, detail {text})""",
     "CREATE UNIQUE INDEX urls_seen ON urls (fingerprint)",
     "CREATE INDEX urls_queue ON urls (host, rank) WHERE state = 'queued'",
     # One row for each done URL, in the order of commits. `kind` is page, check or sitemap.
     """CREATE TABLE pages (
-        seq {int} PRIMARY KEY, url_id {int} NOT NULL, kind TEXT NOT NULL, url TEXT NOT NULL,
-        status INTEGER, error_kind TEXT, error_message TEXT, depth INTEGER NOT NULL, parent TEXT,
-        redirect_to TEXT, content_type TEXT, title TEXT, size {int}, truncated INTEGER NOT NULL,
-        duplicate_of TEXT, fetched_at TEXT NOT NULL, elapsed_ms INTEGER NOT NULL, digest {blob})""",
+        seq {int} PRIMARY KEY, url_id {int} NOT NULL, kind {text} NOT NULL, url {text} NOT NULL,
+        status INTEGER, error_kind {text}, error_message {text}, depth INTEGER NOT NULL,
+        parent {text}, redirect_to {text}, content_type {text}, title {text}, size {int},
+        truncated INTEGER NOT NULL, duplicate_of {text}, fetched_at {text} NOT NULL,
+        elapsed_ms INTEGER NOT NULL, digest {blob})""",
     "CREATE UNIQUE INDEX pages_url ON pages (url_id)",
     "CREATE INDEX pages_digest ON pages (digest) WHERE digest IS NOT NULL AND duplicate_of IS NULL",
     # The bulky parts of a page, apart so that scans of `pages` stay quick.
     """CREATE TABLE contents (
-        seq {int} PRIMARY KEY, charset TEXT, headers TEXT, data TEXT, anchors TEXT, assets TEXT,
-        links TEXT, text TEXT, markdown TEXT, html {blob})""",
+        seq {int} PRIMARY KEY, charset {text}, headers {text}, data {text}, anchors {text},
+        assets {text}, links {text}, text {text}, markdown {text}, html {blob})""",
     # Which pages link to a URL: `target` is its fingerprint.
     """CREATE TABLE edges (
         target {blob} NOT NULL, seq {int} NOT NULL, PRIMARY KEY (target, seq)) {clustered}""",
     """CREATE TABLE items (
-        seq {int} NOT NULL, position INTEGER NOT NULL, dataset TEXT NOT NULL, data TEXT NOT NULL,
-        PRIMARY KEY (seq, position))""",
+        seq {int} NOT NULL, position INTEGER NOT NULL, dataset {text} NOT NULL,
+        data {text} NOT NULL, PRIMARY KEY (seq, position))""",
     """CREATE TABLE key_values (
-        key TEXT PRIMARY KEY, content_type TEXT NOT NULL, body {blob} NOT NULL)""",
+        key {text} PRIMARY KEY, content_type {text} NOT NULL, body {blob} NOT NULL)""",
     """CREATE TABLE sitemap_entries (
-        id {int} PRIMARY KEY, fingerprint {blob} NOT NULL UNIQUE, url TEXT NOT NULL,
-        sitemap TEXT NOT NULL, lastmod TEXT, changefreq TEXT, priority TEXT)""",
+        id {int} PRIMARY KEY, fingerprint {blob} NOT NULL UNIQUE, url {text} NOT NULL,
+        sitemap {text} NOT NULL, lastmod {text}, changefreq {text}, priority {text})""",
     "{search_1}",
 )
 
 # What each back end puts in the braces above. The search index holds the output of words.py.
 SQLITE = {
     "int": "INTEGER",
+    "text": "TEXT",
     "blob": "BLOB",
     "clustered": "WITHOUT ROWID",
     "search_1": """CREATE VIRTUAL TABLE search USING fts5(
         title, url, text, content = '', tokenize = 'ascii')""",
 }
+POSTGRESQL = {
+    "int": "BIGINT",
+    "text": 'TEXT COLLATE "C"',  # sorts as SQLite does, whatever the server's locale
+    "blob": "BYTEA",
+    "clustered": "",
+    "search_1": """CREATE TABLE search (
+        seq BIGINT PRIMARY KEY, vector TSVECTOR NOT NULL, long_text TEXT COLLATE "C" NOT NULL);
+        CREATE INDEX search_words ON search USING gin (vector)""",
+}
 
-MIGRATIONS = (_FORMAT_1,)
+MIGRATIONS: tuple[tuple[str, ...], ...] = (_FORMAT_1,)
 FORMAT = len(MIGRATIONS)
 
 
-def steps_from(version: int, **types: str) -> list[str]:
+def steps_from(version: int, dialect: Mapping[str, str]) -> list[str]:
     """The SQL that takes a store from `version` (0 is empty) to today's format."""
-    return [sql.format(**types) for migration in MIGRATIONS[version:] for sql in migration]
+    return [sql.format_map(dialect) for migration in MIGRATIONS[version:] for sql in migration]
+
+
+def tables(version: int) -> list[str]:
+    steps = (sql.format_map(POSTGRESQL) for migration in MIGRATIONS[:version] for sql in migration)
+    return re.findall(r"CREATE TABLE (\w+)", " ".join(steps))
+
+
+def refuse_newer(name: str, version: int) -> None:
+    if version > FORMAT:
+        raise UsageError(
+            f"{name} was written by a newer sitewalk (format {version}; "
+            f"this one reads up to {FORMAT}); it was left untouched"
+        )

@@ -9,6 +9,7 @@ from sitewalk.standards.sitemaps import SitemapEntry
 from sitewalk.store.protocol import Database, Row, Statement
 from sitewalk.store.reader import Store
 from sitewalk.store.rows import (
+    MAX_KEY,
     PAGE_COLUMNS,
     PARTS,
     URL_COLUMNS,
@@ -16,6 +17,7 @@ from sitewalk.store.rows import (
     contents_row,
     marks,
     page_row,
+    short_key,
     url_row,
 )
 from sitewalk.store.words import documents
@@ -77,7 +79,7 @@ class Batch:
 
     def note(self, topic: str, name: str, value: Any) -> None:
         """None removes the note."""
-        self.notes[topic, name] = None if value is None else to_json(value)
+        self.notes[topic, short_key(name)] = None if value is None else to_json(value)
 
 
 class Writer:
@@ -103,7 +105,7 @@ class Writer:
         """The head of a host's queue."""
         depth = "" if deepest is None else f"AND u.depth <= {deepest:d}"
         where = f"u.state = 'queued' AND u.host = ? {depth} ORDER BY u.rank LIMIT {limit:d}"
-        return [entry.task for entry in self.store.select_entries(where, [host])]
+        return [entry.task for entry in self.store.select_entries(where, [short_key(host)])]
 
     def queued_hosts(self) -> list[str]:
         """One seek for each host, however long the queue is."""
@@ -113,7 +115,9 @@ class Writer:
                 SELECT (SELECT min(host) FROM urls WHERE state = 'queued' AND host > name)
                 FROM hosts WHERE name IS NOT NULL)
             SELECT name FROM hosts WHERE name IS NOT NULL"""
-        return [name for (name,) in self.db.rows(sql)]
+        return [
+            self._host_for(name) if len(name) > MAX_KEY else name for (name,) in self.db.rows(sql)
+        ]
 
     def next_level(self, after: int) -> int | None:
         sql = "SELECT min(depth) FROM urls WHERE state = 'queued' AND depth > ?"
@@ -183,6 +187,10 @@ class Writer:
             if record.digest:
                 record.duplicate_of = first.get(record.digest)
                 first.setdefault(record.digest, record.url)
+
+    def _host_for(self, key: str) -> str:
+        where = "u.state = 'queued' AND u.host = ? LIMIT 1"
+        return self.store.select_entries(where, [key])[0].task.host
 
     def _largest(self, column: str, table: str) -> int:
         return int(self.db.rows(f"SELECT max({column}) FROM {table}")[0][0] or 0)
