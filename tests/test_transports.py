@@ -14,6 +14,7 @@ import threading
 import time
 import tracemalloc
 import zlib
+from contextlib import suppress
 from datetime import datetime
 from functools import cache
 from queue import SimpleQueue
@@ -293,7 +294,7 @@ class DeadlinePromises(Fixtures):
 
     def test_so_does_a_drip_in_the_tls_handshake(self, open_client):
         def handshake():
-            with listener.accept()[0] as sock, pytest.raises(OSError):
+            with listener.accept()[0] as sock, suppress(OSError):
                 for chunk in drip(b"\x16\x03\x03\x3f\xff")(None).data:
                     sock.sendall(chunk)
 
@@ -462,7 +463,7 @@ class TlsPromises(Fixtures):
 
     def test_a_server_that_speaks_no_tls_is_a_tls_error(self, open_client):
         def answer():
-            with listener.accept()[0] as sock:
+            with listener.accept()[0] as sock, suppress(OSError):
                 sock.sendall(b"HTTP/1.1 400 Bad Request\r\n\r\n")
                 sock.makefile("rb").read(100_000)
 
@@ -552,3 +553,11 @@ class Contract(
 
 class TestRequests(Contract):
     options = {"transport": "requests"}
+
+
+class TestCurl(Contract):
+    options = {"transport": "curl"}
+
+    @pytest.fixture(autouse=True)
+    def pycurl(self):
+        pytest.importorskip("pycurl")

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import http.client
-import io
 import socket
 import threading
+from collections.abc import Hashable
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -13,14 +13,13 @@ from urllib3.connection import HTTPConnection, HTTPSConnection
 from urllib3.connectionpool import HTTPConnectionPool, HTTPSConnectionPool
 
 from sitewalk.errors import FetchError
+from sitewalk.fetch import wire
 from sitewalk.fetch.deadlines import Attempt
 from sitewalk.fetch.guard import Guard, connect
+from sitewalk.fetch.idle import Idle
+from sitewalk.fetch.protocol import declared_size
 from sitewalk.headers import Headers
-from sitewalk.safetext import redact
-from sitewalk.standards.urls import host_of, target_of
-
-MAX_HEADER_BYTES = 256 * 1024
-_FRAMING = ("content-length", "transfer-encoding", "content-encoding", "connection", "keep-alive")
+from sitewalk.standards.urls import origin_of, target_of
 
 
 class _Current(threading.local):
@@ -28,59 +27,77 @@ class _Current(threading.local):
 
     attempt: Attempt
     guard: Guard
-    headers: Headers
+    idle: Idle[Any]
 
 
 current = _Current()
 
 
-class _Response(http.client.HTTPResponse):
+class Answer(http.client.HTTPResponse):
     """Reads the headers itself. http.client drops all that follow a malformed one, refuses more
-    than a hundred, and takes `103 Early Hints` for the answer."""
+    than a hundred, and takes `103 Early Hints` for the answer.
 
-    _stream: Any = None
+    It stands in for urllib3's response, which would parse them twice more.
+    """
+
+    connection: _Guarded
+    fields: Headers
 
     def begin(self) -> None:
-        self._stream = self.fp
-        try:
-            super().begin()
-        finally:
-            if self.fp is not None:
-                self.fp = self._stream
-
-    def _read_status(self) -> tuple[str, int, str]:
+        self._bytes_left = wire.MAX_HEADER_BYTES
         while True:
-            status: tuple[str, int, str] = super()._read_status()  # type: ignore[misc]
-            if self._stream is None:  # a proxy's answer to CONNECT
-                return status
-            headers = Headers.parse(self._header_lines())
-            if status[1] >= 200 or status[1] == 101:
+            self.version_string, self.status, self.reason = self._read_status()  # type: ignore[attr-defined]
+            current.attempt.may_resend = False
+            self.fields = headers = Headers.parse(self._header_lines())
+            if self.status >= 200 or self.status == 101:
                 break
-        current.headers = headers
-        framing = [f"{name}: {', '.join(values)}\r\n" for name, values in _framing(headers)]
-        self.fp = io.BytesIO("".join(framing).encode("latin-1"))  # type: ignore[assignment]
-        return status
+        self.chunked = "chunked" in (headers.get("transfer-encoding") or "").lower()
+        self.chunk_left = None
+        self.length = None if self.chunked else declared_size(headers)
+        if self.status in (101, 204, 304) or current.attempt.request.method == "HEAD":
+            self.chunked, self.length = False, 0
+        self.length_remaining = self.length
+        wish = (headers.get("connection") or "").lower()
+        stays_open = "close" not in wish and (
+            self.version_string == "HTTP/1.1" or "keep-alive" in wish
+        )
+        is_framed = self.status != 101 and (self.chunked or self.length is not None)
+        self.will_close = not (stays_open and is_framed)
 
     def _header_lines(self) -> list[bytes]:
-        lines, left = [], MAX_HEADER_BYTES
-        while (line := self.fp.readline(left)) not in (b"\r\n", b"\n"):
-            left -= len(line)
-            if not left:
-                raise FetchError("protocol", "the headers are larger than 256 KiB", retry=False)
+        lines = []
+        while True:
+            line = self.fp.readline(self._bytes_left)
+            self._bytes_left -= len(line)
+            if not self._bytes_left:
+                raise wire.headers_too_large()
             if not line:
-                raise FetchError("connection", "the connection closed in the middle of the headers")
+                raise wire.headers_cut_short()
+            if line in (b"\r\n", b"\n"):
+                return lines
             lines.append(line)
-        return lines
+
+    def get_redirect_location(self) -> None:
+        """urllib3 asks, and is to follow none."""
+
+    def release(self, is_read: bool) -> None:
+        """Keep the connection for another request, if this one has left nothing on it."""
+        self.close()
+        current.attempt.sock = None  # its deadline is no longer this socket's
+        if is_read and not self.will_close and not current.attempt.expired:
+            current.idle.keep(route(), self.connection)
+        else:
+            self.connection.close()
 
 
-def _framing(headers: Headers) -> list[tuple[str, list[str]]]:
-    found = [(name, headers.get_all(name)) for name in _FRAMING if name in headers]
-    return [(name, values[:1] if name == "content-length" else values) for name, values in found]
+def route() -> Hashable:
+    """A connection that was allowed to a private address serves no request that is not."""
+    request = current.attempt.request
+    return origin_of(request.url), request.proxy, request.allow_private
 
 
 class _Guarded(HTTPConnection):
-    response_class = _Response
-    _attempt: Attempt | None = None
+    response_class = Answer
 
     def _new_conn(self) -> socket.socket:
         attempt, guard = current.attempt, current.guard
@@ -109,22 +126,20 @@ class _Guarded(HTTPConnection):
         super().putrequest(method, exact, skip_host, skip_accept_encoding)
 
     def send(self, data: Any) -> None:
-        attempt = current.attempt
-        if self._attempt is not None and self._attempt is not attempt:
-            self._attempt.sock = None  # its deadline is no longer this socket's
-        self._attempt = attempt
-        attempt.sock = self.sock
+        current.attempt.sock = self.sock
         super().send(data)
+
+    def getresponse(self) -> Any:
+        answer: Any = http.client.HTTPConnection.getresponse(self)
+        answer.connection, answer.headers = self, {}
+        return answer
 
 
 def _unreachable(error: OSError | FetchError) -> FetchError:
     request = current.attempt.request
-    reason = getattr(error, "strerror", None) or str(error) or "timed out"
     if isinstance(error, FetchError) and (error.kind == "private_address" or not request.proxy):
         return error
-    if request.proxy:
-        return FetchError("proxy", f"cannot connect through {redact(request.proxy)}: {reason}")
-    return FetchError("connect", f"cannot connect to {host_of(request.url)}: {reason}")
+    return wire.unreachable(request, getattr(error, "strerror", None) or str(error) or "timed out")
 
 
 def _through_socks(proxy: str, hostname: str, port: int) -> socket.socket:
@@ -149,10 +164,24 @@ class _GuardedTls(_Guarded, HTTPSConnection):
 
 
 class _Pool(HTTPConnectionPool):
+    """It only makes connections. They are kept in `current.idle`, which bounds them over all hosts."""
+
     ConnectionCls = _Guarded
 
+    def _get_conn(self, timeout: float | None = None) -> Any:
+        while connection := current.idle.take(route()):
+            if connection.is_connected:
+                current.attempt.may_resend = True
+                return connection
+            connection.close()
+        current.attempt.may_resend = False
+        return self._new_conn()
 
-class _TlsPool(HTTPSConnectionPool):
+    def _put_conn(self, conn: Any) -> None:
+        """urllib3 calls this only after a failure, with the connection closed."""
+
+
+class _TlsPool(_Pool, HTTPSConnectionPool):
     ConnectionCls = _GuardedTls
 
 

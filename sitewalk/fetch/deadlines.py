@@ -16,12 +16,14 @@ _TICK = 0.1
 class Attempt:
     """A fetch under way, and the socket that it is waiting on."""
 
-    __slots__ = ("deadline", "expired", "request", "sock")
+    __slots__ = ("deadline", "expired", "may_resend", "request", "sock")
 
     def __init__(self, request: FetchRequest) -> None:
         self.request = request
         self.deadline = time.monotonic() + request.timeout
         self.expired = False
+        self.may_resend = False
+        """It went out on a kept connection, and nothing has come back."""
         self.sock: Any = None
 
     @property

@@ -37,35 +37,39 @@ class Guard:
 
     def addresses(self, hostname: str, allow_private: bool, timeout: float) -> list[str]:
         """The addresses that may be connected to. It may wait for DNS, up to `timeout`."""
-        known = self.known_addresses(hostname, allow_private)
-        if known is not None:
-            return known
-        resolved = self._remember(hostname, self._resolve(hostname, timeout))
+        resolved = self._known(hostname)
+        if not resolved:
+            resolved = self._remember(hostname, self._resolve(hostname, timeout))
         return _allowed(hostname, resolved, allow_private)
 
     def known_addresses(self, hostname: str, allow_private: bool) -> list[str] | None:
         """The same without waiting: None when DNS would have to be asked."""
-        expires, resolved = self._cache.get(hostname, (0.0, []))
-        if expires <= time.monotonic():
-            fixed = self._without_dns(hostname)
-            if fixed is None:
-                return None
-            resolved = self._remember(hostname, fixed)
-        return _allowed(hostname, resolved, allow_private)
+        resolved = self._known(hostname)
+        return _allowed(hostname, resolved, allow_private) if resolved else None
 
     def check_for_proxy(self, hostname: str, allow_private: bool, timeout: float) -> None:
         """A proxy resolves names for itself. Refuse what is private from here; pass the unknown."""
-        try:
-            self.addresses(hostname, allow_private, min(timeout / 2, 5.0))
-        except FetchError as error:
-            if error.kind == "private_address":
-                raise
-            self._remember(hostname, [])
+        resolved = self._known(hostname)
+        if resolved is None:
+            try:
+                addresses = self._resolve(hostname, min(timeout / 2, 5.0))
+            except FetchError:
+                addresses = []
+            resolved = self._remember(hostname, addresses)
+        _allowed(hostname, resolved, allow_private)
 
     def was_private(self, hostname: str) -> bool | None:
         """Whether the name last resolved to private addresses alone."""
         _, resolved = self._cache.get(hostname, (0.0, []))
         return not any(public for _, public in resolved) if resolved else None
+
+    def _known(self, hostname: str) -> Resolved | None:
+        """Empty for a name that only a proxy may know."""
+        expires, resolved = self._cache.get(hostname, (0.0, []))
+        if expires > time.monotonic():
+            return resolved
+        fixed = self._without_dns(hostname)
+        return None if fixed is None else self._remember(hostname, fixed)
 
     def _without_dns(self, hostname: str) -> list[str] | None:
         if hostname in self._overrides:
@@ -97,9 +101,9 @@ class Guard:
             answer = answers.get(timeout=max(timeout, 0))
         except Empty:
             raise FetchError("dns", f"no answer from DNS for {hostname} in time") from None
-        if isinstance(answer, list):
+        if isinstance(answer, list) and answer:
             return answer
-        reason = getattr(answer, "strerror", None) or answer
+        reason = getattr(answer, "strerror", None) or answer or "it has no address"
         passing = getattr(answer, "errno", None) == socket.EAI_AGAIN
         raise FetchError("dns", f"cannot resolve {hostname}: {reason}", retry=passing)
 

@@ -11,7 +11,7 @@ import logging
 import ssl
 import threading
 import time
-from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import urllib3
@@ -20,18 +20,19 @@ from requests.adapters import HTTPAdapter
 
 from sitewalk.config.fetching import FetchOptions
 from sitewalk.errors import FetchError
-from sitewalk.fetch.connections import POOL_CLASSES, current
+from sitewalk.fetch import wire
+from sitewalk.fetch.bodies import Body
+from sitewalk.fetch.connections import POOL_CLASSES, Answer, current, route
 from sitewalk.fetch.deadlines import Attempt, Deadlines
 from sitewalk.fetch.guard import Guard
-from sitewalk.fetch.protocol import Driver, FetchRequest, FetchResponse, declared_size, timed_out
+from sitewalk.fetch.idle import Idle
+from sitewalk.fetch.openfiles import most_idle
+from sitewalk.fetch.protocol import Driver, FetchRequest, FetchResponse, timed_out
 from sitewalk.fetch.threaded import Threaded
 from sitewalk.fetch.tls import tls_context, untrusted
-from sitewalk.safetext import redact
-from sitewalk.standards.urls import hostname_of, port_of
+from sitewalk.standards.urls import hostname_of, origin_of, port_of
 
 _CHUNK = 256 * 1024
-_WORTH_DRAINING = 16 * 1024
-_HOSTS_KEPT_OPEN = 32
 _ERRORS = (RequestException, urllib3.exceptions.HTTPError, http.client.HTTPException, OSError)
 
 
@@ -44,65 +45,73 @@ class RequestsTransport:
         self._guard = guard
         self._adapter = _Adapter(options)
         self._deadlines = Deadlines()
+        self._idle: Idle[Any] = Idle(most_idle())
         logging.getLogger("urllib3").setLevel(logging.ERROR)
         if options.insecure:
             urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
 
     def fetch(self, request: FetchRequest) -> FetchResponse:
         attempt = current.attempt = Attempt(request)
-        current.guard = self._guard
+        current.guard, current.idle = self._guard, self._idle
         if request.proxy:
             self._guard.check_for_proxy(
                 hostname_of(request.url), request.allow_private, request.timeout
             )
         self._deadlines.attempts.add(attempt)
         try:
-            raw: Any = self._adapter.send(_prepared(request), stream=True, timeout=request.timeout)
-            response = _read(raw, request)
-        except (*_ERRORS, FetchError) as error:
-            failure = _explained(error, request)
-            late = attempt.expired or (
-                failure.kind == "connection" and time.monotonic() >= attempt.deadline
-            )
-            raise timed_out(request) if late else failure from None
+            return _read(self._send(attempt), attempt)
         finally:
             self._deadlines.attempts.discard(attempt)
-        if attempt.expired or (response.incomplete and time.monotonic() >= attempt.deadline):
-            raise timed_out(request)
-        return response
 
     def close(self) -> None:
         self._deadlines.close()
-        self._adapter.close()
+        self._idle.close()
+
+    def _send(self, attempt: Attempt) -> Answer:
+        request = attempt.request
+        try:
+            answer: Any = self._adapter.send(
+                _prepared(request), stream=True, timeout=attempt.time_left
+            )
+        except (*_ERRORS, FetchError) as error:
+            failure = _explained(error, request)
+        else:
+            return answer  # type: ignore[no-any-return]
+        is_broken = failure.kind == "connection"
+        if attempt.expired or (is_broken and time.monotonic() >= attempt.deadline):
+            raise timed_out(request)
+        if is_broken and attempt.may_resend and request.method in ("GET", "HEAD"):
+            self._idle.forget(route())  # the server closed it just as we used it
+            return self._send(attempt)
+        raise failure
 
 
 class _Adapter(HTTPAdapter):
     def __init__(self, options: FetchOptions) -> None:
-        super().__init__(pool_connections=_HOSTS_KEPT_OPEN, pool_maxsize=128)
+        super().__init__(pool_maxsize=1)
         self.poolmanager.pool_classes_by_scheme = POOL_CLASSES
         self._options = options
         self._tls: dict[str, Any] = {}
         self._lock = threading.Lock()
+        self._pool = lru_cache(maxsize=64)(self._make_pool)
 
     def get_connection_with_tls_context(self, *args: Any, **more: Any) -> Any:
         request = current.attempt.request
-        url, proxy = request.url, request.proxy
+        return self._pool(origin_of(request.url), request.proxy)
+
+    def _make_pool(self, origin: str, proxy: str | None) -> Any:
         manager = self.poolmanager
-        if proxy:
+        if proxy and not proxy.startswith("socks"):  # the connection does SOCKS
             with self._lock:
                 manager = self._manager_for(proxy)
-        scheme, hostname = url.partition(":")[0], hostname_of(url)
+        scheme, hostname = origin.partition(":")[0], hostname_of(origin)
         secure = scheme == "https" or (proxy or "").startswith("https")
         host = f"[{hostname}]" if ":" in hostname else hostname
         return manager.connection_from_host(
-            host, port_of(url), scheme, self._tls_settings() if secure else None
+            host, port_of(origin), scheme, self._tls_settings() if secure else None
         )
 
     def _manager_for(self, proxy: str) -> Any:
-        if (
-            proxy.startswith("socks") and proxy not in self.proxy_manager
-        ):  # the connection does SOCKS
-            self.proxy_manager[proxy] = urllib3.PoolManager(_HOSTS_KEPT_OPEN, maxsize=128)
         tls = (
             {"proxy_ssl_context": tls_context(self._options)}
             if (proxy.startswith("https") and proxy not in self.proxy_manager)
@@ -134,64 +143,26 @@ class _Adapter(HTTPAdapter):
 
 
 def _prepared(request: FetchRequest) -> PreparedRequest:
-    headers: dict[str, Any] = {"Accept-Encoding": "gzip, deflate, br"}
-    for name, value in request.headers.items():
-        if name.lower() == "accept-encoding":
-            headers.pop("Accept-Encoding", None)
-        headers[name] = value if value.isascii() else _header_bytes(name, value)
-    if request.body is not None:
-        headers = {
-            name: value for name, value in headers.items() if name.lower() != "content-length"
-        }
-        headers["Content-Length"] = str(len(request.body))
     prepared = PreparedRequest()
     prepared.method, prepared.url, prepared.body = request.method, request.url, request.body
-    prepared.headers = headers  # type: ignore[assignment]
+    prepared.headers = wire.request_headers(request)  # type: ignore[assignment]
     return prepared
 
 
-def _header_bytes(name: str, value: str) -> bytes:
-    """A cookie goes back as the bytes that came. What a user typed goes as UTF-8."""
-    with suppress(UnicodeEncodeError):
-        if name.lower() == "cookie":
-            return value.encode("latin-1")
-    return value.encode("utf-8", "replace")
-
-
-def _read(raw: urllib3.HTTPResponse, request: FetchRequest) -> FetchResponse:
-    response = FetchResponse(raw.status, current.headers)
+def _read(answer: Answer, attempt: Attempt) -> FetchResponse:
+    body, is_read = Body(attempt.request, answer.status, answer.fields), False
     try:
-        if limit := request.body_limit(response.headers):
-            _read_body(raw, response, limit)
-        elif (
-            request.method == "HEAD"
-            or (declared_size(response.headers) or _CHUNK) <= _WORTH_DRAINING
-        ):
-            with suppress(*_ERRORS):  # cheaper than a new connection
-                raw.read(_WORTH_DRAINING + 1, decode_content=False)
+        while body.hungry and answer.length != 0 and (chunk := answer.read1(_CHUNK)):
+            body.add(chunk)
+        is_read = body.hungry and not answer.length
+    except (*_ERRORS, ValueError):  # the last is for a chunk of negative size
+        pass
     finally:
-        raw.close()
-        raw.release_conn()
-    return response
-
-
-def _read_body(raw: urllib3.HTTPResponse, response: FetchResponse, limit: int) -> None:
-    chunks, size = [], 0
-    try:
-        while size <= limit and (
-            chunk := raw.read1(min(_CHUNK, limit + 1 - size), decode_content=True)
-        ):
-            chunks.append(chunk)
-            size += len(chunk)
-    except urllib3.exceptions.DecodeError:
-        if not chunks:
-            coding = response.headers.get("content-encoding")
-            raise FetchError("protocol", f"the body is not valid {coding}", retry=False) from None
-        response.incomplete = True
-    except _ERRORS:
-        response.incomplete = True
-    response.body = b"".join(chunks)[:limit]
-    response.truncated = size > limit
+        answer.release(is_read)
+    is_late = attempt.expired or (not is_read and time.monotonic() >= attempt.deadline)
+    if is_late and body.wanted and body.hungry:
+        raise timed_out(attempt.request)
+    return body.finish(broke_off=not is_read)
 
 
 def _explained(error: BaseException, request: FetchRequest) -> FetchError:
@@ -213,10 +184,7 @@ def _explained(error: BaseException, request: FetchRequest) -> FetchError:
     if isinstance(cause, TimeoutError):
         return timed_out(request)
     if request.proxy and "Tunnel connection failed" in reason:
-        answer = reason.partition(": ")[2]
-        return FetchError(
-            "proxy", f"{redact(request.proxy)} answered {answer}", retry=answer[:1] != "4"
-        )
+        return wire.tunnel_refused(request.proxy, reason.partition(": ")[2])
     if isinstance(cause, ssl.SSLError) and not isinstance(cause, ssl.SSLEOFError):
         return FetchError("tls", f"TLS failed: {cause.reason or reason}", retry=False)
     if isinstance(cause, OSError):

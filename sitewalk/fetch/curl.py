@@ -1,0 +1,167 @@
+"""`--transport curl`: all of a consumer's fetches in one libcurl loop, with HTTP/2.
+
+The loop has a thread of its own, so a slow handler holds up no transfer.
+"""
+
+from __future__ import annotations
+
+import selectors
+import socket
+import threading
+from collections import deque
+from contextlib import suppress
+
+import pycurl
+
+from sitewalk.config.fetching import FetchOptions
+from sitewalk.errors import FetchError
+from sitewalk.fetch.guard import Guard
+from sitewalk.fetch.openfiles import most_idle
+from sitewalk.fetch.protocol import Done, Driver, FetchRequest
+from sitewalk.fetch.transfer import Fetch, Transfer
+from sitewalk.standards.urls import hostname_of
+
+_READ, _WRITE = selectors.EVENT_READ, selectors.EVENT_WRITE
+_EVENTS = {pycurl.POLL_IN: _READ, pycurl.POLL_OUT: _WRITE, pycurl.POLL_INOUT: _READ | _WRITE}
+_ACTIONS = {
+    _READ: pycurl.CSELECT_IN,
+    _WRITE: pycurl.CSELECT_OUT,
+    _READ | _WRITE: pycurl.CSELECT_IN | pycurl.CSELECT_OUT,
+}
+
+
+def open_driver(options: FetchOptions, guard: Guard) -> Driver:
+    return CurlDriver(options, guard)
+
+
+class CurlDriver:
+    def __init__(self, options: FetchOptions, guard: Guard) -> None:
+        self._guard = guard
+        self._loop = _Loop(options)
+        self._closing = False
+        self._thread = threading.Thread(target=self._run, name="curl", daemon=True)
+        self._thread.start()
+
+    def start(self, request: FetchRequest, done: Done) -> None:
+        fetch = Fetch(request, done)
+        try:
+            known = self._guard.known_addresses(hostname_of(request.url), request.allow_private)
+        except FetchError as error:
+            done(error.with_traceback(None))
+            return
+        if known:
+            self._send(fetch, known)
+        else:
+            threading.Thread(target=self._look_up, args=(fetch,), name="dns", daemon=True).start()
+
+    def close(self) -> None:
+        self._closing = True
+        self._loop.wake()
+        self._thread.join()
+
+    def _look_up(self, fetch: Fetch) -> None:
+        request, addresses = fetch.request, []
+        asked = hostname_of(request.url), request.allow_private, request.timeout
+        try:
+            if _proxy_resolves(request):
+                self._guard.check_for_proxy(*asked)
+            else:
+                addresses = self._guard.addresses(*asked)
+        except FetchError as error:
+            fetch.done(error.with_traceback(None))
+        else:
+            self._send(fetch, addresses)
+
+    def _send(self, fetch: Fetch, addresses: list[str]) -> None:
+        if not _proxy_resolves(fetch.request):
+            fetch.addresses = addresses[:1] if fetch.request.proxy else addresses
+        self._loop.add(fetch)
+
+    def _run(self) -> None:
+        while not self._closing:
+            self._loop.turn()
+        self._loop.close()
+
+
+def _proxy_resolves(request: FetchRequest) -> bool:
+    return request.proxy is not None and not request.proxy.startswith(("socks4:", "socks5:"))
+
+
+class _Loop:
+    """`add` and `wake` may be called from any thread, and the rest from one at a time."""
+
+    def __init__(self, options: FetchOptions) -> None:
+        self._options = options
+        self._added: deque[Fetch] = deque()
+        self._running: dict[pycurl.Curl, Transfer] = {}
+        self._spare = [Transfer(options)]
+        self._bell, self._ringer = socket.socketpair()
+        self._ringer.setblocking(False)
+        self._is_rung = False
+        self._selector = selectors.DefaultSelector()
+        self._selector.register(self._bell, _READ)
+        self._multi = pycurl.CurlMulti()
+        self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._watch)
+        self._multi.setopt(pycurl.M_MAXCONNECTS, most_idle())
+
+    def add(self, fetch: Fetch) -> None:
+        self._added.append(fetch)
+        self.wake()
+
+    def wake(self) -> None:
+        if not self._is_rung:
+            self._is_rung = True
+            with suppress(OSError):  # it is closed
+                self._ringer.send(b"!")
+
+    def turn(self) -> None:
+        """Wait until something happens, and deal with it."""
+        multi = self._multi
+        wait = multi.timeout()
+        for key, events in self._selector.select(None if wait < 0 else wait / 1000):
+            if key.fileobj is self._bell:
+                self._bell.recv(64)
+                self._is_rung = False
+            else:
+                multi.socket_action(key.fd, _ACTIONS[events])
+        while self._added:
+            self._begin(self._added.popleft())
+        if multi.timeout() == 0:
+            multi.socket_action(pycurl.SOCKET_TIMEOUT, 0)
+        _, succeeded, failed = multi.info_read()
+        for handle in succeeded:
+            self._end(handle, 0, "")
+        for handle, code, message in failed:
+            self._end(handle, code, message)
+
+    def close(self) -> None:
+        for handle in self._running:
+            self._multi.remove_handle(handle)
+        self._multi.close()
+        for transfer in (*self._running.values(), *self._spare):
+            transfer.handle.close()
+        for each in (self._selector, self._bell, self._ringer):
+            each.close()
+
+    def _begin(self, fetch: Fetch) -> None:
+        try:
+            transfer = self._spare.pop() if self._spare else Transfer(self._options)
+            transfer.prepare(fetch)
+            self._multi.add_handle(transfer.handle)
+        except (pycurl.error, ValueError, TypeError) as error:
+            fetch.done(FetchError("transport", f"curl refuses the request: {error}", retry=False))
+        else:
+            self._running[transfer.handle] = transfer
+
+    def _end(self, handle: pycurl.Curl, code: int, message: str) -> None:
+        transfer = self._running.pop(handle)
+        self._multi.remove_handle(handle)
+        self._spare.append(transfer)
+        transfer.fetch.done(transfer.result(code, message))
+
+    def _watch(self, what: int, fd: int, *_: object) -> None:
+        """libcurl says what to wait for on one of its sockets."""
+        with suppress(KeyError):
+            self._selector.unregister(fd)
+        if events := _EVENTS.get(what):
+            self._selector.register(fd, events)
