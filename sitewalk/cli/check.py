@@ -10,6 +10,7 @@ from sitewalk.cli.console import console_for, watching
 from sitewalk.cli.flags import NETWORK_OPTIONS, Parser
 from sitewalk.cli.main import FAILED, FINDINGS, INTERRUPTED, OK, say_error
 from sitewalk.cli.reporting import add_format, print_csv, print_json, screen
+from sitewalk.cli.verdict import keeping_exit_code
 from sitewalk.config import build_options
 from sitewalk.config.userfiles import read_text
 from sitewalk.engine.crawl import Crawl
@@ -79,13 +80,9 @@ def main(argv: Sequence[str]) -> int:
                 stops.append(crawl.run().stop_reason)
 
         report = run_check(target, rules, given, offline=args.offline, run=run)
-    code = INTERRUPTED if "interrupted" in stops else _exit_code(report)
-    try:
+    with keeping_exit_code():
         _print(report, args.format)
-    except BrokenPipeError:
-        if code == OK:  # otherwise `| head` would turn a failure into a pass
-            raise
-    return code
+    return INTERRUPTED if "interrupted" in stops else _exit_code(report)
 
 
 def _exit_code(report: LinkReport) -> int:

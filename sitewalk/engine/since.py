@@ -7,11 +7,12 @@ from msgspec.structs import replace
 from sitewalk.engine.messages import Outcome
 from sitewalk.engine.plan import Plan
 from sitewalk.extract.links import followed_urls
+from sitewalk.extract.select import Selection
 from sitewalk.frontier.finder import Finder
 from sitewalk.headers import Headers
 from sitewalk.logs import log
 from sitewalk.store import Store
-from sitewalk.tasks import Task, to_json
+from sitewalk.tasks import Record, Task, to_json
 
 _VALIDATORS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 _COLUMNS = {"assets": ("assets", "anchors"), "html": ("html", "charset"), "edges": ()}
@@ -26,14 +27,16 @@ class Since:
         needed |= {"assets"} if plan.check_assets else set()
         needed |= {"data:meta"} if plan.obey_nofollow else set()
         self._columns = {"data"}.union(*(_COLUMNS.get(part, (part,)) for part in needed))
-        self._missing = needed - set(earlier.note("crawl", "contents") or ())
-        if self._missing:
-            lacks = ", ".join(sorted(part.removeprefix("data:") for part in self._missing))
-            log.warning("%s has no %s, so every page is fetched in full", earlier.db.name, lacks)
+        self._obstacle = _obstacle(earlier, plan, needed)
+        if self._obstacle:
+            log.warning("%s %s, so every page is fetched in full", earlier.db.name, self._obstacle)
 
     def conditions(self, task: Task) -> dict[str, str]:
-        old = None if self._missing else self._earlier.record(task.url, ["headers"])
-        if old is None or not old.ok or old.truncated:
+        if self._obstacle or task.kind != "page" or task.extras:
+            return {}
+        old = self._earlier.record(task.url, ["headers"])
+        # A seed that was a sitemap has no links to reuse: what it lists would be lost.
+        if old is None or not old.ok or old.truncated or old.kind != "page":
             return {}
         headers = Headers(old.header_pairs())
         values = {ask: headers.get(name, "") or "" for name, ask in _VALIDATORS.items()}
@@ -49,10 +52,13 @@ class Since:
         if old is None:
             return
         plan, fresh = self._plan, outcome.record
+        log.debug("not modified: %s", task.url)
         links, details = old.link_list(), old.details()
         nofollow = details.get("meta", {}).get("robots", {}).get("nofollow", False)
         followed = followed_urls(links, nofollow) if plan.obey_nofollow else None
-        outcome.found = self._finder.links(dict.fromkeys(link.url for link in links), followed)
+        urls = list(dict.fromkeys(link.url for link in links))
+        outcome.links_cut = max(0, len(urls) - plan.max_links)
+        outcome.found = self._finder.links(urls[: plan.max_links], followed)
         targets = (
             list({found.fingerprint for found in outcome.found}) if "edges" in plan.parts else []
         )
@@ -65,6 +71,31 @@ class Since:
             fetched_at=fresh.fetched_at,
             elapsed_ms=fresh.elapsed_ms,
             data=to_json(data) if data else None,
+            headers=_renewed(old, fresh),
             duplicate_of=None,
             targets=targets,
         )
+
+
+def _obstacle(earlier: Store, plan: Plan, needed: set[str]) -> str | None:
+    """Why the earlier crawl's pages cannot stand for this one's."""
+    if missing := needed - set(earlier.note("crawl", "contents") or ()):
+        return "has no " + ", ".join(sorted(part.removeprefix("data:") for part in missing))
+    if "max_links" in earlier.stats.by_skip_reason:
+        return "lacks the links past its --max-links"
+    selected = {
+        name.removesuffix("[]"): Selection.parse(name, css)
+        for name, css in earlier.settings.values.get("select", {}).items()
+    }
+    for name, extractor in plan.extractors.items():
+        if (name in selected or isinstance(extractor, Selection)) and extractor != selected.get(
+            name
+        ):
+            return f"has another --select for {name}"
+    return None
+
+
+def _renewed(old: Record, fresh: Record) -> str:
+    """A 304 may bring new validators, which the next crawl must send."""
+    new = Headers(pair for pair in fresh.header_pairs() if pair[0].lower() in _VALIDATORS)
+    return to_json([pair for pair in old.header_pairs() if pair[0] not in new] + new.pairs)

@@ -1,0 +1,60 @@
+"""`export STORE`: write a crawl out in another format."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+
+from sitewalk.cli.console import console_for
+from sitewalk.cli.flags import Parser
+from sitewalk.cli.main import OK
+from sitewalk.config import build_options
+from sitewalk.errors import UsageError
+from sitewalk.logs import log
+from sitewalk.reports.export import FORMATS, export
+from sitewalk.reports.linkgaps import cut_short
+from sitewalk.safetext import counted
+from sitewalk.store import open_store
+
+
+def parser() -> Parser:
+    made = Parser("export", "[FLAGS] STORE", "Write a stored crawl out in another format.")
+    made.add_argument("store", metavar="STORE", help="a crawl kept with --store")
+    made.add_argument(
+        "-f",
+        "--format",
+        choices=FORMATS,
+        metavar="FORMAT",
+        help=f"{', '.join(FORMATS)} (default: by the ending of --output, else urls)",
+    )
+    made.add_argument(
+        "-o", "--output", metavar="PATH", help="a file; for markdown and crawlee, a folder"
+    )
+    made.add_argument(
+        "--status", action="append", help="only these pages: 404, 5xx, 400-499 or failed"
+    )
+    made.add_argument("--url", metavar="TEXT", help="only pages whose URL contains this")
+    made.add_argument(
+        "--bodies", action="append", metavar="NAMES", help="html, text or markdown, to add to rows"
+    )
+    made.add_argument("--items", action="store_true", help="what handlers pushed, not the pages")
+    made.add_argument("--dataset", metavar="NAME", help="the items of this dataset")
+    made.add_options(("silent",))
+    return made
+
+
+def main(argv: Sequence[str]) -> int:
+    made = parser()
+    args = made.parse(argv)
+    to_stdout = args.output in (None, "-")
+    if args.format == "warc" and to_stdout and sys.stdout.isatty():
+        raise UsageError("a WARC is not for a terminal: name a file with -o")
+    with console_for(build_options(made.given(args)).log), open_store(args.store) as store:
+        names = ("format", "status", "url", "bodies", "items", "dataset")
+        count = export(store, args.output, **{name: getattr(args, name) for name in names})
+        if how := cut_short(store):
+            log.warning("the crawl %s", how)
+        if not (to_stdout and count):
+            noun = "item" if args.items or args.dataset else "page"
+            log.info("Wrote %s%s.", counted(count, noun), "" if to_stdout else f" to {args.output}")
+    return OK

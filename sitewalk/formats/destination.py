@@ -1,0 +1,62 @@
+"""Where an export goes. A file appears whole or not at all, so a failure spoils no earlier one."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO
+
+from sitewalk.errors import StoreError, UsageError
+
+
+@contextmanager
+def writing(path: str | None) -> Iterator[BinaryIO]:
+    """A file, or with None stdout."""
+    try:
+        if path is None:
+            with _stdout() as file:
+                yield file
+        elif os.path.exists(path) and not os.path.isfile(path):  # a pipe or a device
+            with _create(path, path) as file:
+                yield file
+        else:
+            with _replacing(path) as file:
+                yield file
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise StoreError(f"cannot write {path or 'stdout'}: {error.strerror}") from None
+
+
+@contextmanager
+def _stdout() -> Iterator[BinaryIO]:
+    if not hasattr(sys.stdout, "buffer"):
+        raise UsageError("this stdout takes only text: name a file to write")
+    sys.stdout.flush()
+    yield sys.stdout.buffer
+    sys.stdout.buffer.flush()
+
+
+@contextmanager
+def _replacing(path: str) -> Iterator[BinaryIO]:
+    real = os.path.realpath(path)
+    draft = os.path.join(os.path.dirname(real), f".sitewalk-{os.urandom(6).hex()}.part")
+    try:
+        with _create(draft, path) as file:
+            with suppress(FileNotFoundError):
+                shutil.copymode(real, draft)
+            yield file
+        os.replace(draft, real)
+    finally:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            os.remove(draft)
+
+
+def _create(path: str, shown: str) -> BinaryIO:
+    try:
+        return open(path, "wb")
+    except OSError as error:
+        raise UsageError(f"cannot write {shown}: {error.strerror}") from None

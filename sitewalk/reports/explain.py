@@ -1,0 +1,196 @@
+"""How a crawl came to a URL, or why it did not."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+from sitewalk.config import build_options, parse_options
+from sitewalk.config.seeds import parse_seed
+from sitewalk.frontier.finder import Finder
+from sitewalk.frontier.scope import SKIP_REASONS, Scope
+from sitewalk.records import PageError
+from sitewalk.reports.linkgaps import cut_short
+from sitewalk.reports.verdicts import sites_of
+from sitewalk.standards.urls import host_of, target_of
+from sitewalk.store import Source, Store, opened
+from sitewalk.store.query import Query
+from sitewalk.store.rows import Entry
+from sitewalk.tasks import SEEDS, Record, Skip, Task
+
+MAX_LINKED_FROM = 10
+
+
+class Step(Struct, frozen=True):
+    """A URL on the way, and how the step before it led there."""
+
+    url: str
+    via: str
+    """`seed`, `link`, `asset`, `redirect`, `sitemap` or `handler`."""
+    status: int | None = None
+    text: str = ""
+    line: int | None = None
+
+
+class Explanation(Struct, kw_only=True):
+    url: str
+    state: Literal["crawled", "checked", "queued", "skipped", "unseen"]
+    summary: str
+    status: int | None = None
+    error: PageError | None = None
+    redirect_to: str | None = None
+    rule: str | None = None
+    """The rule that kept it from being crawled; for an unseen URL, the one that would have."""
+    detail: str | None = None
+    """What in that rule decided: the pattern, or the line of robots.txt."""
+    path: list[Step] = []
+    """From a seed or a sitemap to the URL."""
+    linked_from: list[str] = []
+    """The first few of the `link_count` pages that link to it."""
+    link_count: int = 0
+    sitemap: str | None = None
+    """A sitemap that lists it."""
+    similar: list[str] = []
+    """For an unseen URL: other spellings that the crawl did see."""
+
+    def to_dict(self) -> dict[str, Any]:
+        row: dict[str, Any] = msgspec.to_builtins(self)
+        return row
+
+
+def explain(store: Source, url: str) -> Explanation:
+    """`url` may be a path such as `/about`, on the first seed's site."""
+    with opened(store) as crawled:
+        url = _whole(crawled, url)
+        entries = _entries(crawled, url)
+        result = _seen(crawled, entries) if entries else _unseen(crawled, url)
+        fingerprint = crawled.fingerprint(url)
+        linking = Query(links_to=fingerprint)
+        result.link_count = crawled.count(linking)
+        result.linked_from = [
+            record.url for record in islice(crawled.records(linking), MAX_LINKED_FROM)
+        ]
+        sql = "SELECT sitemap FROM sitemap_entries WHERE fingerprint = ?"
+        result.sitemap = next((row[0] for row in crawled.db.rows(sql, [fingerprint])), None)
+        if not entries:
+            result.summary = _why_unseen(crawled, result)
+        return result
+
+
+def _whole(store: Store, url: str) -> str:
+    if url.startswith("/") and not url.startswith("//") and (seeds := store.settings.seeds):
+        reached = next(store.records(Query("2xx", depth=0)), None)  # a seed may have redirected
+        seed = reached.url if reached else seeds[0]
+        url = seed.removesuffix(target_of(seed)) + url
+    return store.rules.clean(parse_seed(url))
+
+
+def _entries(store: Store, url: str) -> list[Entry]:
+    kinds = ("page", "sitemap", "check")
+    return [entry for kind in kinds if (entry := store.entry(store.fingerprint(url, kind)))]
+
+
+def _seen(store: Store, entries: list[Entry]) -> Explanation:
+    """An outside link may have been skipped as a page and still be checked."""
+    entry = next((each for each in entries if each.state == "done"), entries[0])
+    task, skip = entry.task, entries[0].skip
+    result = Explanation(url=task.url, state="queued", summary="", path=_path(store, task))
+    if skip:
+        result.rule, result.detail = skip.reason, skip.detail
+    if record := _record(store, task):
+        result.state = "checked" if task.kind == "check" else "crawled"
+        result.status, result.error = record.status, record.error
+        result.redirect_to = record.redirect_to
+        result.summary = _outcome(record) + (f"; not crawled: {_in_words(skip)}" if skip else "")
+    elif skip:
+        result.state, result.summary = "skipped", f"skipped: {_in_words(skip)}"
+    else:
+        how = cut_short(store) or "gave up on its host"
+        result.summary = f"queued, and not fetched: the crawl {how}"
+    return result
+
+
+def _outcome(record: Record) -> str:
+    done = {"check": "checked", "sitemap": "read as a sitemap"}.get(record.kind)
+    answer = record.error.message if record.error else f"HTTP {record.status}"
+    summary = f"{done or f'crawled at depth {record.depth}'}: {answer}"
+    if record.redirect_to and not record.error:
+        summary += f", to {record.redirect_to}"
+    return summary + f", a duplicate of {record.duplicate_of}" * bool(record.duplicate_of)
+
+
+def _in_words(skip: Skip) -> str:
+    return SKIP_REASONS.get(skip.reason, skip.reason) + f" ({skip.detail})" * bool(skip.detail)
+
+
+def _record(store: Store, task: Task, *parts: str) -> Record | None:
+    return next(iter(store.select("p.url_id = ?", [task.id], parts)), None)
+
+
+def _path(store: Store, task: Task) -> list[Step]:
+    tasks = {task.id: task}
+    while task.parent_id is not None and task.parent_id not in tasks:
+        parents = store.select_entries("u.id = ?", [task.parent_id])
+        if not parents:
+            break
+        task = parents[0].task
+        tasks[task.id] = task
+    steps, parent = [], None
+    for task in reversed(tasks.values()):
+        record = _record(store, task, "links", "assets")
+        steps.append(_step(store, parent, task, record.status if record else None))
+        parent = record
+    return steps
+
+
+def _step(store: Store, parent: Record | None, task: Task, status: int | None) -> Step:
+    if parent and parent.redirect_to:
+        return Step(task.url, "redirect", status)
+    if parent and task.via in ("link", "handler"):
+        key = store.rules.key(task.url)
+        for via, links in (("link", parent.link_list()), ("asset", parent.asset_list())):
+            if link := next((each for each in links if store.rules.key(each.url) == key), None):
+                return Step(task.url, via, status, link.text, link.line)
+    return Step(task.url, "seed" if task.via in SEEDS else task.via, status)
+
+
+def _unseen(store: Store, url: str) -> Explanation:
+    options = build_options(parse_options(store.settings.values))
+    skip = Scope(options.scope, sites_of(store)).judge(Finder(store.rules).url(url, "link"), 0)
+    similar = (entry.task.url for other in _spellings(url) for entry in _entries(store, other))
+    return Explanation(
+        url=url,
+        state="unseen",
+        summary="",
+        rule=skip.reason if skip else None,
+        detail=skip.detail if skip else None,
+        similar=list(dict.fromkeys(similar)),
+    )
+
+
+def _why_unseen(store: Store, result: Explanation) -> str:
+    why = "no crawled page links to it"
+    if result.link_count:
+        why = "pages link to it, but the handler did not enqueue it"
+    elif result.sitemap:
+        why = "a sitemap lists it, but it was not queued"
+    elif "edges" not in (store.note("crawl", "contents") or ()):
+        why = "nothing queued it"
+    if result.rule:
+        why += f"; it would be skipped: {_in_words(Skip(result.rule, result.detail))}"
+    elif how := cut_short(store):
+        why += f"; the crawl {how}"
+    return f"never seen: {why}"
+
+
+def _spellings(url: str) -> Iterator[str]:
+    host, target = host_of(url).removeprefix("www."), target_of(url)
+    path = target.partition("?")[0]
+    bare = path.removesuffix("index.html").rstrip("/")
+    paths = (target, path, path.lower(), bare, f"{bare}/", f"{bare}/index.html", f"{bare}.html")
+    for start in ("https://", "http://", "https://www.", "http://www."):
+        yield from (start + host + each for each in dict.fromkeys(paths))

@@ -1,0 +1,130 @@
+"""Writing a stored crawl out in another format."""
+
+from __future__ import annotations
+
+import importlib
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+
+from sitewalk.config import parse_options
+from sitewalk.config.values import unknown
+from sitewalk.engine.output import ROWS
+from sitewalk.errors import UsageError
+from sitewalk.formats.csv import BOM
+from sitewalk.formats.destination import writing
+from sitewalk.formats.items import item_table
+from sitewalk.formats.jsonl import json_line
+from sitewalk.formats.rows import ROW_FORMATS, Layout, format_of, row_format
+from sitewalk.store import Source, Store, opened
+from sitewalk.store.query import Query, StatusFilter
+
+# Each has a module with `write_NAME(store, query, path)`, which returns how many pages it wrote.
+_FILTERED = ("markdown", "sitemap", "warc")
+FORMATS = (*ROW_FORMATS, *_FILTERED, "crawlee")
+_ENDINGS = {".xml": "sitemap", ".xml.gz": "sitemap", ".warc": "warc", ".warc.gz": "warc"}
+
+
+def export(
+    store: Source,
+    output: str | os.PathLike[str] | None = None,
+    *,
+    format: str | None = None,
+    status: StatusFilter = None,
+    url: str | None = None,
+    bodies: str | Iterable[str] | None = None,
+    items: bool = False,
+    dataset: str | None = None,
+) -> int:
+    """Write the pages, or the items of a dataset, and return how many were written.
+
+    `output` is a file, or for markdown and crawlee a folder; None is stdout. Without a `format`
+    its ending picks one. `status` and `url` (text that it contains) choose the pages.
+    """
+    path = None if output in (None, "-") else os.fspath(output or "")
+    items = items or dataset is not None
+    name = _format(format, path, items)
+    query = Query(status, url)
+    query.sql()  # a bad filter is refused before anything is written
+    if bodies is not None and (items or name not in ("jsonl", "csv")):
+        raise UsageError("--bodies applies to pages exported as jsonl or csv")
+    with opened(store) as crawled:
+        _spare_the_store(crawled, path)
+        if items:
+            return _write_items(crawled, query, dataset or "default", name, path)
+        if name in ROW_FORMATS:
+            return _write_rows(crawled, query, _layout(crawled, bodies), name, path)
+        write = getattr(importlib.import_module(f"sitewalk.formats.{name}"), f"write_{name}")
+        if name in _FILTERED:
+            return int(write(crawled, query, path))
+        if query != Query():
+            raise UsageError(f"{name} takes the whole crawl: --status and --url do not apply")
+        return int(write(crawled, path))
+
+
+def _format(name: str | None, path: str | None, items: bool) -> str:
+    if path == "":
+        raise UsageError("--output takes a name, not an empty text")
+    by_ending = (each for end, each in _ENDINGS.items() if (path or "").lower().endswith(end))
+    name = name or format_of(path) or next(by_ending, "jsonl" if items else "urls")
+    if name not in FORMATS:
+        raise unknown("format", name, FORMATS)
+    if items and name not in ("jsonl", "csv"):
+        raise UsageError(f"items are exported as jsonl or csv, not {name}")
+    return name
+
+
+def _spare_the_store(store: Store, path: str | None) -> None:
+    files = (os.path.realpath(store.db.name) + ending for ending in ("", "-wal", "-shm"))
+    present = filter(os.path.exists, files)
+    if path and os.path.exists(path) and any(os.path.samefile(file, path) for file in present):
+        raise UsageError(f"cannot write {path}: it is the store")
+
+
+def _layout(store: Store, bodies: str | Iterable[str] | None) -> Layout:
+    """By default, the rows that the crawl itself would have written."""
+    values = store.settings.values
+    kept: Sequence[str] = store.note("crawl", "contents") or ()
+    wanted = values.get("bodies", ())
+    if bodies is not None:
+        wanted = parse_options({"bodies": bodies}, lambda _: "--bodies")["bodies"]
+        if missing := next((body for body in wanted if body not in kept), None):
+            raise UsageError(f"{store.db.name} holds no {missing}: crawl with --bodies {missing}")
+    columns = [name.removesuffix("[]") for name in values.get("select", ())]
+    return Layout(wanted, columns, values.get("single_depth", False))
+
+
+def _write_rows(store: Store, query: Query, layout: Layout, name: str, path: str | None) -> int:
+    rows = row_format(name, layout)
+    parts = [*ROW_FORMATS[name][2], *layout.bodies, "charset", *["links"] * layout.list_links]
+    records = store.records(replace(query, kinds=ROWS.kinds), parts)
+    return _write(name, path, rows.header(), map(rows.row, records))
+
+
+def _write_items(store: Store, query: Query, dataset: str, name: str, path: str | None) -> int:
+    datasets = store.datasets()
+    if dataset not in datasets and (datasets or dataset != "default"):
+        have = f"; it has {', '.join(datasets)} (--dataset picks one)" if datasets else ""
+        raise UsageError(f"{store.db.name} has no dataset {dataset!r}{have}")
+
+    def items() -> Iterator[Any]:
+        if query == Query():
+            return store.items(dataset)
+        pairs = (pair for record in store.records(query, ["items"]) for pair in record.items)
+        return (msgspec.json.decode(item) for holder, item in pairs if holder == dataset)
+
+    header, rows = item_table(items) if name == "csv" else ("", map(json_line, items()))
+    return _write(name, path, header, rows)
+
+
+def _write(name: str, path: str | None, header: str, rows: Iterable[str]) -> int:
+    count = 0
+    with writing(path) as file:
+        file.write((BOM * (name == "csv" and path is not None) + header).encode("utf-8", "replace"))
+        for row in filter(None, rows):
+            file.write(row.encode("utf-8", "replace"))
+            count += 1
+    return count
