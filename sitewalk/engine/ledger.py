@@ -49,8 +49,9 @@ class Ledger:
                 young[fingerprint] = known = old.get(fingerprint, False)
                 if not known:
                     missing.append(fingerprint)
-        for fingerprint, id, reason in self.writer.seen(missing):
-            young[fingerprint] = _known(id, reason)
+        if missing:  # in the order of the store's index, so that each of its pages is read once
+            for fingerprint, id, reason in self.writer.seen(sorted(missing)):
+                young[fingerprint] = _known(id, reason)
 
     def has_taken(self, found: Found) -> bool:
         """Only after `recall`."""

@@ -17,7 +17,7 @@ from sitewalk.errors import CrawlError
 from sitewalk.logs import log
 from sitewalk.safetext import counted
 
-# A job that was there when a consumer ended gets strikes: the more, the likelier that a page did it.
+# The jobs of a consumer that ends get strikes: the more, the likelier it is that a page did it.
 _KILLED, _CRASHED, _HUNG = 1, 2, 4
 _SUSPECT_STRIKES = 2
 """From this many a job runs alone, so that the rest are its own doing."""

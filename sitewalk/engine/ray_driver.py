@@ -54,7 +54,7 @@ class Link:
     """Carries one consumer's messages, from its actor's start to its end."""
 
     def __init__(self, actor: Any, start: Start, tell: Tell) -> None:
-        self.node: str | None = None
+        self._node: str | None = None
         """None until Ray has found it a CPU."""
         self.outbox: asyncio.Queue[bytes] = asyncio.Queue()
         self.over = asyncio.Event()
@@ -64,7 +64,7 @@ class Link:
         carrying = asyncio.create_task(self._carry())
         await self.over.wait()
         carrying.cancel()
-        if self.node:
+        if self._node:
             with suppress(RayError, TimeoutError):
                 await asyncio.wait_for(self._actor.end.remote(), _END_TIME)
         ray.kill(self._actor)
@@ -72,7 +72,7 @@ class Link:
     async def _carry(self) -> None:
         try:
             starting = self._actor.start.remote(__version__, self._start.import_path)
-            self.node, problem = await starting
+            self._node, problem = await starting
             if problem:
                 self._say([self._fatal(problem)])
             else:
@@ -81,7 +81,7 @@ class Link:
                     tasks.create_task(self._hear())
         except* RayError as errors:
             error = errors.exceptions[0]
-            place = f" on {self.node}" if self.node else ""
+            place = f" on {self._node}" if self._node else ""
             cause = _one_line(error.cause if isinstance(error, RayTaskError) else error)
             self._say([], f"{LOST}{place} ({cause})")
         finally:
@@ -106,7 +106,7 @@ class Link:
         self.over.set()
 
     def _fatal(self, problem: str) -> bytes:
-        return msgspec.msgpack.encode(Report(fatal=f"on the Ray node {self.node}: {problem}"))
+        return msgspec.msgpack.encode(Report(fatal=f"on the Ray node {self._node}: {problem}"))
 
     def _say(self, reports: list[bytes], ending: str | None = None) -> None:
         self._tell(Said(self._start.number, reports, ending))
@@ -144,8 +144,7 @@ class Driver:
     async def _keep_count(self) -> None:
         while True:
             total, free = await asyncio.to_thread(_cpus)
-            ours = sum(link.node is not None for link in self._links.values())
-            self._tell(Census(min(total, free + ours)))
+            self._tell(Census(min(total, free + len(self._links))))
             await asyncio.sleep(_CENSUS_EVERY)
 
 

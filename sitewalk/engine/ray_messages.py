@@ -34,7 +34,7 @@ class Kill(_Message):
 
 class Census(_Message):
     cpus: int
-    """Those that are free, and those that our consumers hold."""
+    """Those that are free, and one for each of our consumers."""
 
 
 class Refusal(_Message):
