@@ -31,7 +31,8 @@ def is_crowlr(table: Mapping[str, Any]) -> bool:
 
 def from_crowlr(table: Mapping[str, Any], folder: str) -> dict[str, Any]:
     """Parsed options. Ours may stand at the top of the file, and beat crowlr's."""
-    ours, theirs = {}, {}
+    ours: dict[str, Any] = {}
+    theirs: dict[str, Any] = {}
     for key, value in table.items():
         if key in _SECTIONS and isinstance(value, dict):
             theirs.update({f"{key}.{inner}": each for inner, each in value.items()})

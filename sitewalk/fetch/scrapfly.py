@@ -26,6 +26,7 @@ from sitewalk.fetch.threaded import Threaded
 from sitewalk.standards.urls import UrlRules, hostname_of, origin_of, resolve_url
 
 _EXACT = UrlRules(keep_params=True)
+_OUR_AGENT = FetchOptions().user_agent
 _KEPT_PAGES, _KEPT_BYTES, _KEPT_SECONDS = 256, 64 * 1024**2, 600.0
 
 
@@ -118,10 +119,10 @@ class ScrapflyTransport:
             query["rendering_wait"] = round(options.render_wait * 1000)
         query["asp"] = options.asp and "true"
         query["country"] = options.country and options.country.lower()
-        headers = {"Accept": "application/json", "User-Agent": FetchOptions.user_agent}
+        headers = {"Accept": "application/json", "User-Agent": _OUR_AGENT}
         for name, value in request.headers.items():
             # Our own agent would undo the disguise that --asp pays for.
-            if not (options.asp and value == FetchOptions.user_agent):
+            if not (options.asp and value == _OUR_AGENT):
                 query[f"headers[{name.lower()}]"] = value
             if name.lower() == "content-type":
                 headers["Content-Type"] = value
