@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Unpack
@@ -67,7 +68,7 @@ class Walk:
             or (self.max_items is not None and self.max_items < 1)
         ):
             raise UsageError("page_size and max_items must be at least 1, and start at least 0")
-        given = {"workers": 1, "extractors": {}, **given, "handler": self}
+        given = {"workers": 1, "extractors": {}, "keep_params": True, **given, "handler": self}
         return Crawl(make_order(self._request(self.start), given))
 
     def items(self, crawl: Crawl) -> Iterator[Any]:
@@ -87,15 +88,14 @@ class Walk:
         try:
             reply = ctx.json()
             results = self._results(reply)
-            total = int(_at(reply, self.total_path)) if self.total_path else None
-        except (ValueError, TypeError) as error:
+            total = int(_at(reply, self.total_path)) if self.total_path else math.inf
+        except (ValueError, TypeError, OverflowError, RecursionError) as error:
             ctx.fail(f"unexpected answer: {error}")
-        left = (
-            len(results) + 1 if self.max_items is None else self.max_items - (offset - self.start)
-        )
-        ctx.push_data(results[:left])
-        following = offset + self.page_size
-        if self.page_size <= len(results) < left and (total is None or following < total):
+        end = math.inf if self.max_items is None else self.start + self.max_items
+        ctx.push_data([item for at, item in enumerate(results, offset) if at < end])
+        # An API may give more than it was asked for, and those items must not come twice.
+        following = offset + len(results)
+        if len(results) >= self.page_size and following < min(end, total):
             ctx.enqueue(self._request(following))
 
     def _request(self, offset: int) -> Request:
@@ -119,7 +119,7 @@ class Walk:
             keys = [key for key in _USUAL_KEYS if key in lists] or lists
             if not keys or (len(keys) > 1 and keys[0] not in _USUAL_KEYS):
                 raise ValueError(
-                    f"give results_path to say where the items are, among {', '.join(reply)}"
+                    f"give results_path to say where the items are, among {', '.join(reply)[:300]}"
                 )
             reply = reply[keys[0]]
         if not isinstance(reply, list):
@@ -137,6 +137,8 @@ def _at(value: Any, path: str) -> Any:
 
 
 def _problem(page: Page) -> str | None:
+    if page.error and page.truncated:
+        return f"was cut off after {page.size:,} bytes: ask for smaller pages"
     if page.error:
         return f"failed: {page.error.message}"
     if page.duplicate_of and page.items:

@@ -1,0 +1,66 @@
+"""`mcp`: tools for an AI assistant."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
+
+from sitewalk.cli.flags import Parser
+from sitewalk.cli.main import OK
+from sitewalk.config.userfiles import read_text
+from sitewalk.errors import UsageError, require
+
+
+def parser() -> Parser:
+    made = Parser(
+        "mcp",
+        "[FLAGS]",
+        "Serve crawling, reading and auditing tools to an AI assistant, over the Model Context\n"
+        "Protocol: on stdin and stdout, or over HTTP with --port.",
+    )
+    made.add_argument(
+        "--dir",
+        default="scratch",
+        help="the only folder that the tools read and write (default: ./scratch)",
+    )
+    made.add_argument(
+        "--offline", action="store_true", help="serve only the tools that make no request"
+    )
+    made.add_argument(
+        "--port", type=int, metavar="N", help="serve HTTP on this port; 0 picks a free one"
+    )
+    made.add_argument("--host", metavar="ADDRESS", help="listen here (default: 127.0.0.1)")
+    made.add_argument(
+        "--token-file",
+        metavar="FILE",
+        help="the bearer token that HTTP clients must send; needed beyond loopback",
+    )
+    made.add_options(("allow_private", "user_agent", "ca_file", "chromium"), "for every request")
+    return made
+
+
+def main(argv: Sequence[str]) -> int:
+    made = parser()
+    args = made.parse(argv)
+    if args.port is None and (args.host or args.token_file):
+        raise UsageError("--host and --token-file need --port")
+    if os.path.exists(args.dir) and not os.path.isdir(args.dir):
+        raise UsageError(f"--dir takes a folder, and {args.dir} is a file")
+    token = read_text(args.token_file, "token file").strip() if args.token_file else None
+    require("mcp", "mcp")
+    from sitewalk.mcp.call import Policy
+    from sitewalk.mcp.http import serve_http
+    from sitewalk.mcp.server import make_server, serve_stdio
+
+    folder = os.path.abspath(os.path.expanduser(args.dir))  # no shell reads a client's settings
+    server = make_server(Policy(folder, args.offline, made.given(args)))
+    if args.port is None:
+        serve_stdio(server)
+    else:
+        serve_http(server, args.host or "127.0.0.1", args.port, token, _announce)
+    return OK
+
+
+def _announce(url: str) -> None:
+    print(f"Serving MCP at {url}", file=sys.stderr, flush=True)

@@ -1,0 +1,196 @@
+"""Tools that walk a site and save a manifest of it."""
+
+from __future__ import annotations
+
+import re
+from itertools import islice
+from pathlib import Path
+from time import strftime
+from typing import Annotated
+from uuid import uuid4
+
+import msgspec
+from msgspec import Meta
+
+from sitewalk.config.seeds import parse_seed
+from sitewalk.engine import crawl as engine
+from sitewalk.engine.order import make_order
+from sitewalk.errors import CrawlError
+from sitewalk.mcp.call import Call, readings
+from sitewalk.mcp.manifest import Manifest, listed_from
+from sitewalk.mcp.manifest_json import (
+    EXTRACTORS,
+    STOP_REASONS,
+    basics,
+    crawl_manifest,
+    failure,
+    meta,
+)
+from sitewalk.mcp.results import size_of
+from sitewalk.mcp.shapes import present
+from sitewalk.mcp.tool import GRACE, BypassBot, Json, Pattern, RenderJs, SaveTo, Tool, Url
+from sitewalk.reports.sitemap import SitemapReading
+from sitewalk.standards.urls import origin_of, target_of
+from sitewalk.store import Store, open_database, open_store
+from sitewalk.store.query import Query
+
+_STORE_ENDINGS = (".db", ".sqlite")
+_SITEMAP_SECONDS = 120
+_NAMES_A_SITEMAP = re.compile(r"sitemap|\?|\.(xml|gz|txt|rss|atom)$|^/$", re.I)
+
+MaxDepth = Annotated[int, Meta(ge=0, le=10, description="most links from the start page")]
+MaxPages = Annotated[int, Meta(ge=1, le=500)]
+TimeLimit = Annotated[int, Meta(ge=10, le=300)]
+
+
+class Crawl(Tool):
+    """Crawl a site from a URL, and get each page's title, description, H1 and word count. Give
+    saveToFile (NAME.json, or NAME.db for a sitewalk store) to keep everything, text and links
+    included, as a manifest that the other tools search and analyze without crawling again."""
+
+    network = True
+
+    url: Url
+    max_depth: MaxDepth = 2
+    max_pages: MaxPages = 50
+    time_limit_seconds: TimeLimit = 60
+    include_pattern: Pattern | None = None
+    exclude_pattern: Pattern | None = None
+    crawl_subdomains: bool = False
+    respect_robots_txt: bool = True
+    render_js: RenderJs = False
+    bypass_bot: BypassBot = False
+    save_to_file: SaveTo | None = None
+
+    def seconds(self) -> float:
+        return self.time_limit_seconds + GRACE
+
+    def run(self, call: Call) -> Json:
+        name = self.save_to_file
+        call.folder.check_target(name, (".json", *_STORE_ENDINGS))
+        with call.folder.draft() as draft:
+            self._crawl(call, draft)
+            with open_store(draft) as store:
+                summary = self._summary(store)
+                if name is None:
+                    return self._inline(call, store, summary)
+                is_store = name.lower().endswith(_STORE_ENDINGS)
+                if not is_store:
+                    _save_json(call, name, store, summary)
+            if is_store:
+                if (target := call.folder.path(name)).exists():
+                    # This refuses a file that is not a store, or that a crawl is writing.
+                    open_database(str(target), "overwrite").close()
+                call.folder.keep(draft, name)
+        return {"savedTo": name, "summary": summary}
+
+    def _crawl(self, call: Call, draft: Path) -> None:
+        options = call.options(
+            store=draft,
+            workers=2,
+            extractors=EXTRACTORS,
+            bodies="markdown",
+            scope="domain" if self.crawl_subdomains else "host",
+            max_depth=self.max_depth,
+            max_pages=self.max_pages,
+            max_time=self.time_limit_seconds,
+            include=readings(self.include_pattern),
+            exclude=readings(self.exclude_pattern),
+            ignore_robots=not self.respect_robots_txt,
+            render_js=self.render_js,
+            bypass_bot=self.bypass_bot,
+        )
+        crawl = call.watch(engine.Crawl(make_order(self.url, options)), self.max_pages)
+        stats = crawl.run()
+        with crawl.store as store:
+            if not store.count(Query("2xx")):
+                raise CrawlError(stats.problem or "no page answered within timeLimitSeconds")
+
+    def _summary(self, store: Store) -> Json:
+        stats = store.stats
+        return present(
+            seedUrl=store.settings.seeds[0],
+            pagesCaptured=sum(not (r.error or r.redirect_to) for r in store.records()),
+            pagesIgnored=stats.skipped,
+            ignoredBy=stats.by_skip_reason,
+            pagesFailed=stats.failed,
+            pagesLeft=stats.queued,
+            durationMs=round(stats.elapsed * 1000),
+            stoppedReason=STOP_REASONS.get(stats.stop_reason or "", stats.stop_reason),
+            bypassBot=self.bypass_bot,
+            crawlSubdomains=self.crawl_subdomains,
+            warning=stats.problem,
+        )
+
+    def _inline(self, call: Call, store: Store, summary: Json) -> Json:
+        pages = []
+        for page in Manifest("", "crawl", store).pages():
+            record, seo = page.record, page.data.get("seo", {})
+            pages.append(
+                {
+                    **basics(record),
+                    "isDuplicate": record.duplicate_of is not None,
+                    **{key: seo.get(key, "") for key in ("title", "description", "h1", "excerpt")},
+                    "wordCount": seo.get("word_count", 0),
+                }
+            )
+        failures = [failure(record) for record in store.records(Query("failed"))]
+        result: Json = {"summary": summary, "pages": pages, **present(failures=failures or None)}
+        if size_of(result) > self.budget:  # it will be cut short, and no page should be lost
+            name = f"crawl-{strftime('%Y%m%d-%H%M%S')}-{uuid4().hex[:4]}.json"
+            call.folder.check_target(name, (".json",))
+            _save_json(call, name, store, summary)
+            result = {"savedTo": name, **result}
+        return result
+
+
+def _save_json(call: Call, name: str, store: Store, summary: Json) -> None:
+    records = store.records(parts=("data", "text", "markdown"))
+    call.folder.write(name, crawl_manifest(records, summary))
+
+
+class ParseSitemap(Tool):
+    """Save the URLs that a sitemap lists, through any indexes, as a manifest, without fetching
+    them. Given a site's address, it finds the sitemaps through robots.txt and /sitemap.xml."""
+
+    network = True
+
+    url: Url
+    save_to_file: SaveTo
+    max_urls: Annotated[int, Meta(ge=1, le=50_000)] = 5000
+
+    def seconds(self) -> float:
+        return _SITEMAP_SECONDS + GRACE
+
+    def run(self, call: Call) -> Json:
+        call.folder.check_target(self.save_to_file, (".json",))
+        url = parse_seed(self.url)
+        if not _NAMES_A_SITEMAP.search(target_of(url)):
+            url = url.rstrip("/") + "/sitemap.xml"
+        reading = SitemapReading(url, call.options(max_time=_SITEMAP_SECONDS, per_host=2))
+
+        def stop_when_full(stats: object) -> None:
+            last = reading.crawl.store.db.rows("SELECT count(*) FROM sitemap_entries")[0][0]
+            if last > self.max_urls:
+                reading.crawl.stop()
+
+        call.watch(reading.crawl).on("saved", stop_when_full).run()
+        with reading.crawl.store as store:
+            found = list(islice(store.sitemap_entries(), self.max_urls + 1))
+            note = self._shortfall(reading, len(found))
+        urls = [listed_from(entry) for entry, _ in found[: self.max_urls]]
+        facts = {"sitemapUrl": origin_of(url) + target_of(url), "urlCount": len(urls)}
+        manifest = {"meta": meta("sitemap", **facts), "urls": urls}
+        call.folder.write(self.save_to_file, msgspec.json.encode(manifest))
+        return present(savedTo=self.save_to_file, **facts, usedBypass=False, note=note)
+
+    def _shortfall(self, reading: SitemapReading, count: int) -> str | None:
+        if count > self.max_urls:
+            return f"the sitemaps list more than {self.max_urls:,} URLs: raise maxUrls"
+        try:
+            reading.check_complete()
+        except CrawlError as error:
+            if not count:
+                raise CrawlError(f"no sitemap could be read: {error}") from None
+            return str(error)
+        return None

@@ -1,0 +1,122 @@
+"""Tools for HTML that the caller already has, from a browser, say. They make no request."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from sitewalk.config.seeds import parse_seed
+from sitewalk.errors import UsageError
+from sitewalk.extract.content import main_markdown, page_text
+from sitewalk.extract.document import Document
+from sitewalk.extract.meta import meta, meta_tags
+from sitewalk.extract.registry import built_in
+from sitewalk.mcp.call import Call
+from sitewalk.mcp.manifest_json import EXTRACTORS, crawl_manifest
+from sitewalk.mcp.shapes import shown
+from sitewalk.mcp.tool import Json, SaveTo, Tool, Url
+from sitewalk.standards.urls import UrlRules
+from sitewalk.tasks import Record, to_json
+
+MAX_HTML = 10 * 1024**2
+_MAX_BATCH = 3 * MAX_HTML
+
+Html = Annotated[str, Meta(max_length=MAX_HTML, description="the page's HTML")]
+
+
+class _OnePage(Tool):
+    url: Url
+    html: Html
+
+
+class ExtractPage(_OnePage):
+    """Get a page's SEO basics, links, headings, JSON-LD and social tags from its HTML."""
+
+    def run(self, call: Call) -> Json:
+        return _everything(document_of(self.url, self.html))
+
+
+class ExtractSeo(_OnePage):
+    """Get the title, description, canonical, robots, H1 and word counts from a page's HTML."""
+
+    def run(self, call: Call) -> Json:
+        return _seo(document_of(self.url, self.html))
+
+
+class ExtractLinks(_OnePage):
+    """Get each distinct link from a page's HTML, as internal (the same origin) or external."""
+
+    def run(self, call: Call) -> Json:
+        return _extracted("links", document_of(self.url, self.html))
+
+
+class _Given(Struct, forbid_unknown_fields=True):
+    url: Url
+    html: Html
+
+
+class BatchExtract(Tool):
+    """Run extract_page on up to 100 pages. With saveToFile, save them as a crawl manifest
+    instead, for the other tools to analyze; the first page counts as the start page."""
+
+    budget = 300_000
+
+    pages: Annotated[list[_Given], Meta(min_length=1, max_length=100)]
+    save_to_file: SaveTo | None = None
+
+    def run(self, call: Call) -> Json | list[Json]:
+        call.folder.check_target(self.save_to_file, (".json",))
+        if sum(len(page.html) for page in self.pages) > _MAX_BATCH:
+            raise UsageError("the pages hold over 30 MiB of HTML in all: send fewer at a time")
+        documents = (document_of(page.url, page.html) for page in self.pages)
+        if self.save_to_file is None:
+            return [_everything(document) for document in documents]
+        records = [_record(document, min(at, 1)) for at, document in enumerate(documents)]
+        summary = {"seedUrl": records[0].url, "pagesCaptured": len(records)}
+        call.folder.write(self.save_to_file, crawl_manifest(records, summary))
+        return {"savedTo": self.save_to_file, "summary": summary}
+
+
+def document_of(url: str, html: str | bytes) -> Document:
+    return Document(UrlRules(keep_params=True).clean(parse_seed(url)), html)
+
+
+def _extracted(name: str, document: Document) -> Json:
+    return shown(name, built_in(name)(document))
+
+
+def _seo(document: Document) -> Json:
+    said = meta(document)
+    return {
+        **_extracted("seo", document),
+        "canonical": said["canonical"],
+        "robots": said["robots"]["raw"],
+    }
+
+
+def _everything(document: Document) -> Json:
+    tags = meta_tags(document)
+    return {
+        "url": document.url,
+        "seo": _seo(document),
+        "links": _extracted("links", document),
+        "headings": _extracted("headings", document),
+        "schema": [
+            {"type": next(iter(block["types"]), "Unknown"), "raw": block["raw"]}
+            for block in _extracted("schema", document)["blocks"]
+        ],
+        "openGraph": {name: tags[name] for name in tags if name.startswith(("og:", "twitter:"))},
+    }
+
+
+def _record(document: Document, depth: int) -> Record:
+    return Record(
+        document.url,
+        200,
+        content_type="text/html",
+        depth=depth,
+        data=to_json({name: built_in(name)(document) for name in EXTRACTORS}),
+        text=page_text(document),
+        markdown=main_markdown(document),
+    )

@@ -1,0 +1,202 @@
+"""Tools about links: the shape of a site's own, and which of them are broken."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from sitewalk.config.seeds import parse_seed
+from sitewalk.errors import CrawlError, UsageError
+from sitewalk.mcp.call import Call, readings
+from sitewalk.mcp.crawling import MaxPages, TimeLimit
+from sitewalk.mcp.manifest import Manifest, open_manifest
+from sitewalk.mcp.results import paged, reworded
+from sitewalk.mcp.shapes import present
+from sitewalk.mcp.tool import GRACE, Json, Listing, ManifestPath, Pattern, Url
+from sitewalk.reports.audit import Facts, Survey
+from sitewalk.reports.links import LinkReport, LinkTarget, link_report, link_rules, run_check
+
+_TOP = 25
+_MAX_SOURCES = 5
+
+
+def entry(page: Facts, **more: object) -> Json:
+    return {"url": page.url, "title": page.title, **more}
+
+
+def partial_note(survey: Survey) -> Json:
+    """Links from pages that were never fetched cannot be counted."""
+    note = "the crawl did not reach the whole site, so other pages may link to these"
+    return {} if survey.is_complete else {"note": note}
+
+
+class AnalyzeLinks(Listing):
+    """Analyze a crawl's internal links: orphans (no page links to them), single-path pages (one
+    does), sinks (they link to none), broken links, and the most linked pages. Links that the
+    crawl never followed are unvisited, not broken."""
+
+    manifest_path: ManifestPath
+    include_orphans: bool = True
+    include_broken: bool = True
+    include_single_path: bool = True
+    include_top_pages: bool = True
+
+    def run(self, call: Call) -> Json:
+        with open_manifest(call.folder, self.manifest_path) as manifest:
+            manifest.require("links")
+            survey = Survey(manifest.store)
+            targets = _internal_links(manifest, survey)
+            lists = _link_lists(survey, targets)
+            linked = set[str]().union(*targets.values())
+            unvisited = sorted(url for url in linked if not survey.page(url))
+            graph = survey.graph
+            most_in = [entry(p, inLinks=graph.in_links(p)) for p in survey.most_linked(_TOP)]
+        most_out = sorted(targets, key=lambda page: (-len(targets[page]), page.url))[:_TOP]
+        summary = {
+            "pageCount": len(targets),
+            "totalInternalLinks": sum(map(len, targets.values())),
+            "orphanCount": len(lists["orphans"]),
+            "sinkCount": len(lists["sinks"]),
+            "singlePathCount": len(lists["singlePath"]),
+            "brokenLinkCount": len(lists["broken"]),
+            "unvisitedCount": len(unvisited),
+            **partial_note(survey),
+        }
+        wanted = {
+            "orphans": self.include_orphans,
+            "singlePath": self.include_single_path,
+            "broken": self.include_broken,
+        }
+        shown = {name: each for name, each in lists.items() if wanted.get(name, True)}
+        result = {"summary": summary, **paged(shown, self.offset, self.limit)}
+        if self.include_broken:
+            result["unvisited"] = unvisited[:_TOP]
+        if self.include_top_pages:
+            result["topByInLinks"] = most_in
+            result["topByOutLinks"] = [entry(p, outLinks=len(targets[p])) for p in most_out]
+        return result
+
+
+def _internal_links(manifest: Manifest, survey: Survey) -> dict[Facts, set[str]]:
+    """For each HTML page that is no duplicate, the other URLs of the site that it links to."""
+    targets = {}
+    for captured in manifest.pages("links"):
+        page = survey.page(captured.record.url)
+        if page and page.is_html and not captured.record.duplicate_of:
+            urls = {link.url for link in captured.record.link_list()} - {page.url}
+            targets[page] = set(filter(survey.is_internal, urls))
+    return targets
+
+
+def _link_lists(survey: Survey, targets: dict[Facts, set[str]]) -> dict[str, list[Json]]:
+    graph = survey.graph
+    report = link_report(survey.store, external=False, assets=False, fragments=False)
+    return {
+        "orphans": [entry(page) for page in survey.orphans() if page in targets],
+        "singlePath": [
+            entry(page, linkedFrom=source.url)
+            for page in survey.pages
+            if page in targets and graph.in_links(page) == 1 and graph.depth(page) != 0
+            if (source := graph.first_source(page))
+        ],
+        "broken": [
+            {"from": source.page, "href": target.url, "anchor": source.text, **_why(target)}
+            for target in report.broken
+            for source in {each.page: each for each in reversed(target.sources)}.values()
+        ],
+        "sinks": [entry(page) for page in survey.pages if page in targets and not targets[page]],
+    }
+
+
+def _why(target: LinkTarget) -> Json:
+    return {"statusCode": target.status, "reason": target.reason}
+
+
+class CheckLinks(Listing):
+    """Find broken links, images and #fragments, with the pages that hold them. Given url, it
+    crawls that site now, and asks for its external links too. Given manifestPath, it makes no
+    request, and judges what that crawl saw."""
+
+    network = True
+    only_network = False
+
+    url: Url | None = None
+    manifest_path: ManifestPath | None = None
+    check_external: Annotated[bool, Meta(description="links to other sites")] = True
+    check_assets: Annotated[bool, Meta(description="images, scripts and styles")] = True
+    exclude_pattern: Pattern | None = None
+    max_pages: MaxPages = 100
+    time_limit_seconds: TimeLimit = 60
+
+    def seconds(self) -> float:
+        return self.time_limit_seconds + GRACE
+
+    def run(self, call: Call) -> Json:
+        if self.url is not None and self.manifest_path is None:
+            report, left_out = self._of_site(call, parse_seed(self.url)), []
+        elif self.manifest_path is not None and self.url is None:
+            with open_manifest(call.folder, self.manifest_path) as manifest:
+                report, left_out = self._of_manifest(manifest)
+        else:
+            raise UsageError("give either url or manifestPath")
+        summary = present(
+            passed=report.passed,
+            pagesRead=report.pages,
+            ok=report.ok,
+            broken=len(report.broken),
+            unverified=len(report.unverified),
+            unchecked=report.unchecked,
+            incomplete=list(map(reworded, report.incomplete)),
+            notCovered=left_out or None,
+        )
+        lists = {
+            "broken": list(map(_target, report.broken)),
+            "unverified": list(map(_target, report.unverified)),
+        }
+        return {"summary": summary, **paged(lists, self.offset, self.limit)}
+
+    def _of_site(self, call: Call, url: str) -> LinkReport:
+        ignore = readings(self.exclude_pattern)
+        rules = link_rules(self.check_external, self.check_assets, True, ignore, _MAX_SOURCES)
+        options = call.options(
+            workers=2, max_pages=self.max_pages, max_time=self.time_limit_seconds, max_body="10MiB"
+        )
+        # In a list, so that it is never taken for a store.
+        report = run_check([url], rules, options, run=lambda crawl: call.watch(crawl).run())
+        if not report.pages and report.incomplete:
+            raise CrawlError(report.incomplete[0])
+        return report
+
+    def _of_manifest(self, manifest: Manifest) -> tuple[LinkReport, list[str]]:
+        """No request is made: it would inherit the saved crawl's proxy and private addresses."""
+        manifest.require("links")
+        saved = manifest.store.settings.values
+        covered = {
+            "external links": self.check_external and bool(saved.get("check_external")),
+            "images, scripts and styles": self.check_assets and bool(saved.get("check_assets")),
+            "fragments": "assets" in manifest.store.note("crawl", "contents"),
+        }
+        external, assets, fragments = covered.values()
+        report = link_report(
+            manifest.store,
+            external=external,
+            assets=assets,
+            fragments=fragments,
+            ignore=readings(self.exclude_pattern),
+            max_sources=_MAX_SOURCES,
+        )
+        return report, [name for name, is_covered in covered.items() if not is_covered]
+
+
+def _target(target: LinkTarget) -> Json:
+    return {
+        "url": target.url,
+        **_why(target),
+        "external": target.external,
+        "sourceCount": target.source_count,
+        "sources": [
+            present(page=each.page, line=each.line, anchor=each.text, element=each.kind)
+            for each in target.sources
+        ],
+    }

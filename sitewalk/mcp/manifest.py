@@ -1,0 +1,102 @@
+"""A manifest as the tools read it, whether its file is a sitewalk store or JSON."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from sitewalk.errors import UsageError
+from sitewalk.mcp.folder import Folder
+from sitewalk.mcp.manifest_json import Listed, details, load, parse_manifest
+from sitewalk.mcp.tool import Json
+from sitewalk.reports.audit import Facts, facts_of, page_faults
+from sitewalk.standards.sitemaps import SitemapEntry
+from sitewalk.standards.urls import UrlRules
+from sitewalk.store import Store, open_store
+from sitewalk.tasks import Record
+
+_SQLITE = b"SQLite format 3\0"
+
+
+class Captured(NamedTuple):
+    """A page that answered, other than with a redirect."""
+
+    record: Record
+    data: Json
+    facts: Facts
+    faults: dict[str, str]
+    """The audit's checks that it fails, by name."""
+    rules: UrlRules
+
+    def brief(self, **more: object) -> Json:
+        return {"url": self.record.url, "title": self.record.title or "", **more}
+
+
+@dataclass(frozen=True)
+class Manifest:
+    name: str
+    source: str
+    """`crawl`, `sitemap` or `discovery`."""
+    crawl: Store | None = None
+    listed: list[Listed] = field(default_factory=list)
+    domain: str | None = None
+
+    @property
+    def store(self) -> Store:
+        if self.crawl is None:
+            raise UsageError(f"{self.name} is a {self.source} manifest: give one that crawl saved")
+        return self.crawl
+
+    def pages(self, *parts: str) -> Iterator[Captured]:
+        for record in self.store.records(parts=("data", *parts)):
+            if not (record.error or record.redirect_to):
+                facts = facts_of(record, self.store.rules)
+                yield Captured(record, details(record), facts, page_faults(facts), self.store.rules)
+
+    def analyzed(self, extractor: str) -> Iterator[Captured]:
+        """The whole 2xx HTML pages that are no duplicates, and have this extractor's data."""
+        self.require(f"data:{extractor}")
+        for page in self.pages():
+            if getattr(page.facts, extractor) and not page.record.duplicate_of:
+                yield page
+
+    def require(self, part: str) -> None:
+        """So that a clean report is never given on data that nobody kept."""
+        if part not in (self.store.note("crawl", "contents") or ()):
+            raise UsageError(
+                f"{self.name} holds no {part.removeprefix('data:')} data: "
+                "make a new manifest with the crawl tool"
+            )
+
+
+@contextmanager
+def open_manifest(folder: Folder, name: str) -> Iterator[Manifest]:
+    path = folder.existing(name)
+    with path.open("rb") as file:
+        is_store = file.read(len(_SQLITE)) == _SQLITE
+    if is_store:
+        with open_store(path) as store:
+            store.db.name = name
+            yield Manifest(name, "crawl", store)
+        return
+    parsed = parse_manifest(folder.read(name), name)
+    if parsed.meta.source == "crawl":
+        with load(parsed) as store:
+            store.db.name = name
+            yield Manifest(name, "crawl", store)
+    else:
+        listed = parsed.urls + parsed.results
+        yield Manifest(name, parsed.meta.source, None, listed, parsed.meta.domain)
+
+
+def listed_from(entry: SitemapEntry) -> Listed:
+    return Listed(entry.url, entry.lastmod, entry.changefreq, priority_of(entry.priority))
+
+
+def priority_of(written: str | float | None) -> float | None:
+    with suppress(ValueError):
+        if written is not None and 0 <= float(written) <= 1:
+            return float(written)
+    return None

@@ -1,0 +1,207 @@
+"""Tools that find pages in a manifest, by their facts or by their text."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from sitewalk.config.values import unknown
+from sitewalk.errors import UsageError
+from sitewalk.mcp.call import Call, readings
+from sitewalk.mcp.manifest import Captured, Manifest, open_manifest
+from sitewalk.mcp.manifest_json import basics
+from sitewalk.mcp.results import paged
+from sitewalk.mcp.shapes import camel
+from sitewalk.mcp.tool import Json, ManifestPath, Offset, Pattern, Tool
+from sitewalk.reports.search import search
+from sitewalk.standards.patterns import Patterns
+
+_FLAG_OF_CHECK = {
+    "h1_missing": "ERR_MISSING_H1",
+    "description_missing": "ERR_MISSING_DESC",
+    "thin_content": "WARN_THIN_CONTENT",
+    "title_short": "WARN_TITLE_TOO_SHORT",
+    "title_long": "WARN_TITLE_TOO_LONG",
+    "description_short": "WARN_DESC_TOO_SHORT",
+    "description_long": "WARN_DESC_TOO_LONG",
+}
+FLAGS = ("ERR_4XX", "ERR_5XX", "WARN_DUPLICATE", *_FLAG_OF_CHECK.values())
+_FIELDS = {
+    "crawl": (
+        *("url", "statusCode", "depth", "title", "h1", "description"),
+        *("wordCount", "articleWordCount", "flags"),
+    ),
+    "sitemap": ("url", "lastmod", "changefreq", "priority"),
+    "discovery": ("url", "title", "position", "snippet"),
+}
+_MORE_FIELDS = ("excerpt", "isDuplicate")
+
+Count = Annotated[int, Meta(ge=0)]
+PageSize = Annotated[int, Meta(ge=1, le=100)]
+Flag = Annotated[str, Meta(extra_json_schema={"enum": list(FLAGS)})]
+Keyword = Annotated[str, Meta(description="text in the title, H1 or description, in any case")]
+Date = Annotated[str, Meta(description="for a sitemap: a date such as 2026-01-31")]
+
+
+def flags_of(page: Captured) -> list[str]:
+    status, faults = page.record.status or 0, set(page.faults)
+    if page.facts.seo and not page.facts.headings and not page.data["seo"].get("h1"):
+        faults.add("h1_missing")  # other tools' manifests have no outline
+    return [
+        *[f"ERR_{status // 100}XX"] * (400 <= status < 600),
+        *["WARN_DUPLICATE"] * (page.record.duplicate_of is not None),
+        *(flag for check, flag in _FLAG_OF_CHECK.items() if check in faults),
+    ]
+
+
+def moment(written: str | None) -> datetime | None:
+    """A W3C date, which may stop at the year or the month. It is in UTC unless it says."""
+    text = (written or "").strip()
+    with suppress(ValueError):
+        parsed = datetime.fromisoformat(text + {4: "-01-01", 7: "-01"}.get(len(text), ""))
+        return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
+    return None
+
+
+class SearchManifest(Tool):
+    """List the pages of a crawl, or the URLs of a sitemap, that pass all of the filters given.
+    To search the pages' whole text, use search_pages."""
+
+    manifest_path: ManifestPath
+    url_pattern: Pattern | None = None
+    keyword: Keyword | None = None
+    status_code: int | None = None
+    has_flag: Flag | None = None
+    min_word_count: Count | None = None
+    max_word_count: Count | None = None
+    min_article_word_count: Count | None = None
+    max_article_word_count: Count | None = None
+    modified_after: Date | None = None
+    fields: Annotated[list[str], Meta(description="the only fields to return")] = []
+    format: Literal["json", "table"] = "json"
+    limit: PageSize = 20
+    offset: Offset = 0
+
+    def seconds(self) -> float:
+        return 30
+
+    def run(self, call: Call) -> Json:
+        with open_manifest(call.folder, self.manifest_path) as manifest:
+            tests, names = list(self._tests(manifest)), self._names(manifest.source)
+            total, matched = 0, []
+            for row in _rows(manifest):
+                total += 1
+                if all(test(row) for test in tests):
+                    matched.append(row)
+        chosen = [{name: row[name] for name in names if name in row} for row in matched]
+        window = paged({"results": chosen}, self.offset, self.limit)
+        returned = len(window["results"])
+        if self.format == "table":
+            window["table"] = _table(names, window.pop("results"))
+        return {
+            "source": manifest.source,
+            "totalPages" if manifest.crawl else "totalUrls": total,
+            "totalMatched": len(matched),
+            "returned": returned,
+            "offset": self.offset,
+            "limit": self.limit,
+            **window,
+        }
+
+    def _names(self, source: str) -> list[str]:
+        known = [*_FIELDS[source], *(_MORE_FIELDS if source == "crawl" else ())]
+        for name in self.fields:
+            if name not in known:
+                raise UsageError(f"{unknown('field', name, known)} (there are {', '.join(known)})")
+        return self.fields or list(_FIELDS[source])
+
+    def _tests(self, manifest: Manifest) -> Iterator[Callable[[Json], object]]:
+        if self.has_flag not in (None, *FLAGS):
+            raise unknown("flag", str(self.has_flag), FLAGS)
+        patterns = Patterns(readings(self.url_pattern))
+        since = moment(self.modified_after)
+        if self.modified_after is not None and since is None:
+            raise UsageError("modifiedAfter takes a date such as 2026-01-31")
+        filters: dict[str, tuple[str, Callable[[Any, Any], object]]] = {
+            "url_pattern": ("url", lambda url, _: patterns.match(url)),
+            "status_code": ("statusCode", int.__eq__),
+            "has_flag": ("flags", list.__contains__),
+            "min_word_count": ("wordCount", int.__ge__),
+            "max_word_count": ("wordCount", int.__le__),
+            "min_article_word_count": ("articleWordCount", int.__ge__),
+            "max_article_word_count": ("articleWordCount", int.__le__),
+            "modified_after": ("lastmod", lambda at, _: since and (moment(at) or since) > since),
+        }
+        for name, (key, test) in filters.items():
+            if (wanted := getattr(self, name)) is not None:
+                if key not in _FIELDS[manifest.source]:
+                    (argument,) = camel({name: None})
+                    raise UsageError(f"{argument} does not apply to a {manifest.source} manifest")
+                yield _on(key, test, wanted)
+        if self.keyword:
+            word = self.keyword.casefold()
+            keys = ("title", "h1", "description") if manifest.crawl else ("url", "title", "snippet")
+            yield lambda row: any(word in row.get(key, "").casefold() for key in keys)
+
+
+def _on(key: str, test: Callable[[Any, Any], object], wanted: Any) -> Callable[[Json], object]:
+    return lambda row: row.get(key) is not None and test(row[key], wanted)
+
+
+def _rows(manifest: Manifest) -> Iterator[Json]:
+    if manifest.crawl is None:
+        yield from msgspec.to_builtins(manifest.listed)
+        return
+    for page in manifest.pages():
+        seo = page.data.get("seo", {})
+        yield {
+            **basics(page.record),
+            "title": page.record.title or "",
+            **{key: seo.get(key, "") for key in ("h1", "description", "excerpt")},
+            "wordCount": seo.get("word_count"),
+            "articleWordCount": seo.get("article_word_count"),
+            "isDuplicate": page.record.duplicate_of is not None,
+            "flags": flags_of(page),
+        }
+
+
+def _table(names: list[str], rows: list[Json]) -> str:
+    def cell(value: Any) -> str:
+        text = ", ".join(value) if isinstance(value, list) else "" if value is None else str(value)
+        return " ".join(text.split()).replace("|", r"\|")
+
+    lines = [names, ["---"] * len(names), *([cell(row.get(n)) for n in names] for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+class SearchPages(Tool):
+    """Search the titles, URLs and whole text of a crawl's pages, best match first, with snippets.
+    Then read a hit with read_page."""
+
+    manifest_path: ManifestPath
+    query: Annotated[
+        str, Meta(max_length=1000, description='words, "a phrase", -unwanted, a or b, prefix*')
+    ]
+    limit: PageSize = 10
+    offset: Offset = 0
+
+    def run(self, call: Call) -> Json:
+        with open_manifest(call.folder, self.manifest_path) as manifest:
+            manifest.require("text")
+            found = search(manifest.store, self.query, limit=self.limit, offset=self.offset)
+        end = self.offset + len(found.hits)
+        return {
+            "query": found.query,
+            "totalMatched": found.total,
+            "returned": len(found.hits),
+            **({"nextOffset": end} if end < found.total else {}),
+            "results": [
+                {"url": hit.url, "title": hit.title or "", "snippet": hit.to_dict()["snippet"]}
+                for hit in found.hits
+            ],
+        }

@@ -1,0 +1,79 @@
+"""The process in which tools run, one call at a time. It reads and writes a line of JSON each.
+
+A tool never runs in the server: a regex that backtracks holds the interpreter, and only killing
+a process ends it. The end of the input means "stop, save what you have, and exit".
+"""
+
+from __future__ import annotations
+
+import faulthandler
+import os
+import signal
+import threading
+import traceback
+from queue import SimpleQueue
+from typing import Any, BinaryIO
+
+import msgspec
+
+from sitewalk.errors import SitewalkError
+from sitewalk.mcp.call import Call, Policy
+from sitewalk.mcp.catalog import TOOLS
+from sitewalk.mcp.results import fitted, reworded
+from sitewalk.mcp.tool import Json
+from sitewalk.safetext import printable, redact
+
+_ORPHAN_GRACE = 30
+
+
+class Job(msgspec.Struct):
+    policy: Policy
+    tool: str
+    arguments: Json
+    seconds: float
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the server decides
+    inbox, outbox = _take_pipes()
+    jobs: SimpleQueue[bytes | None] = SimpleQueue()
+    ended = threading.Event()
+
+    def listen() -> None:
+        for line in inbox:
+            jobs.put(line)
+        ended.set()
+        jobs.put(None)
+
+    def send(**message: Any) -> None:
+        if not ended.is_set():
+            outbox.write(msgspec.json.encode(message) + b"\n")
+            outbox.flush()
+
+    threading.Thread(target=listen, name="inbox", daemon=True).start()
+    while line := jobs.get():
+        job = msgspec.json.decode(line, type=Job)
+        # This timer needs no interpreter, so a stuck worker ends even if its server was killed.
+        faulthandler.dump_traceback_later(job.seconds + _ORPHAN_GRACE, exit=True)
+        send(**_answer(job, Call(job.policy, lambda *figures: send(progress=figures), ended)))
+        faulthandler.cancel_dump_traceback_later()
+
+
+def _take_pipes() -> tuple[BinaryIO, BinaryIO]:
+    """From here on, whatever this process or a child prints goes to stderr."""
+    inbox, outbox = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    os.dup2(2, 1)
+    return inbox, outbox
+
+
+def _answer(job: Job, call: Call) -> Json:
+    try:
+        tool = TOOLS[job.tool].parse(job.arguments)
+        return {"result": fitted(tool.run(call), tool.budget)}
+    except (SitewalkError, OSError) as error:
+        return {"error": printable(redact(call.folder.hide(reworded(str(error)))))[:2000]}
+    except Exception as error:
+        traceback.print_exc()
+        return {"error": f"{job.tool} failed with {type(error).__name__}: see the server's log"}
