@@ -1,35 +1,114 @@
-"""A page's main content, as text and as Markdown."""
+"""A page's text, and its main content as text and as Markdown. The shared tree is only read."""
 
 from __future__ import annotations
 
+import copy
+import re
+from collections import defaultdict
+from functools import cached_property
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
+
+from turbohtml import Element
+
+from sitewalk.extract.credits import credits_of
+from sitewalk.extract.lines import read_lines
+from sitewalk.extract.markdown import to_markdown
+from sitewalk.extract.regions import NAVIGATION, furniture, main_element, permalinks
+from sitewalk.extract.resolver import Resolver
 
 if TYPE_CHECKING:
-    from turbohtml import Node
-
     from sitewalk.extract.document import Document
 
-
-def _main(document: Document) -> Node:
-    doc = document.doc
-    return doc.select_one("main, [role=main]") or doc.select_one("body") or doc
+_MAIN, _FURNITURE, _NAVIGATION, _UNCOUNTED = 2, 4, 8, 16
+_UNSPACED = re.compile("([\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U0002ffff])")
 
 
-def body_text(document: Document) -> str:
-    return (document.doc.select_one("body") or document.doc).to_text()
+class _Reading:
+    """One page's lines, and what is made of them. It must not refer to its Document."""
+
+    def __init__(self, document: Document) -> None:
+        self._body = document.doc.select_one("body") or Element("body")
+        self._main = main_element(self._body)
+        self._resolve = Resolver(document.base_url, document.encoding)
+
+    @cached_property
+    def _lines(self) -> list[tuple[str, int]]:
+        marks: dict[Element, int] = defaultdict(int)
+        for mark, elements in (
+            (_MAIN, [self._main]),
+            (_FURNITURE, furniture(self._main)),
+            (_NAVIGATION, self._body.select(NAVIGATION)),
+            (_UNCOUNTED, self._body.select("noscript, nav, header, footer, aside")),
+        ):
+            for element in elements:
+                marks[element] |= mark
+        return read_lines(self._body, marks, permalinks(self._body))
+
+    def _text(self, having: int = 0, lacking: int = 0) -> str:
+        mask = having | lacking
+        return "\n".join([line for line, marks in self._lines if marks & mask == having])
+
+    @cached_property
+    def page_text(self) -> str:
+        kept = [
+            line
+            for line, marks in self._lines
+            if not marks & _NAVIGATION or marks & (_MAIN | _FURNITURE) == _MAIN
+        ]
+        return "\n".join(kept) or self._text()
+
+    @cached_property
+    def body_text(self) -> str:
+        return self._text(lacking=_UNCOUNTED)
+
+    @cached_property
+    def main_text(self) -> str:
+        return self._text(_MAIN, lacking=_FURNITURE) or self._text(_MAIN)
+
+    @cached_property
+    def main_markdown(self) -> str:
+        root = copy.copy(self._main)
+        if self._text(_MAIN, lacking=_FURNITURE):
+            for element in furniture(root):
+                element.replace_with(Element("div"))
+        return to_markdown(root, self._resolve)
+
+
+_readings: WeakKeyDictionary[Document, _Reading] = WeakKeyDictionary()
+
+
+def _reading(document: Document) -> _Reading:
+    if document not in _readings:
+        _readings[document] = _Reading(document)
+    return _readings[document]
 
 
 def page_text(document: Document) -> str:
-    return main_text(document)
+    """What is stored, searched and compared: all but the navigation, a line for each block."""
+    return _reading(document).page_text
+
+
+def body_text(document: Document) -> str:
+    """What the word count reads: all but `nav`, `header`, `footer`, `aside` and `noscript`."""
+    return _reading(document).body_text
 
 
 def main_text(document: Document) -> str:
-    return _main(document).to_text()
+    return _reading(document).main_text
 
 
 def main_markdown(document: Document) -> str:
-    return _main(document).to_markdown()
+    return _reading(document).main_markdown
 
 
-def content(document: Document) -> dict[str, str]:
-    return {"text": main_text(document), "markdown": main_markdown(document)}
+def words_of(text: str) -> list[str]:
+    """Chinese and Japanese have no spaces, so each of their characters counts as a word."""
+    if not text.isascii() and _UNSPACED.search(text):
+        text = " ".join(_UNSPACED.split(text))
+    return text.split()
+
+
+def content(document: Document) -> dict[str, str | None]:
+    texts = {"text": main_text(document), "markdown": main_markdown(document)}
+    return {**texts, **credits_of(document)}

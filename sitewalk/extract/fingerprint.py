@@ -10,6 +10,7 @@ from __future__ import annotations
 from base64 import b64decode, b64encode
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from heapq import heapify, heappop
 from zlib import crc32
 
 MIN_WORDS = 50
@@ -27,11 +28,13 @@ def fingerprint(words: Sequence[str]) -> str | None:
     tokens = " ".join(words).encode("utf-8", "replace").lower().split()
     phrases = map(b" ".join, zip(tokens, tokens[1:], tokens[2:], strict=False))
     bins, empty = bytearray(_BINS), _BINS
-    for value in sorted(map(crc32, phrases)):
+    hashes = list(set(map(crc32, phrases)))
+    heapify(hashes)
+    while hashes and empty:
+        value = heappop(hashes)
         if not bins[value % _BINS]:
             bins[value % _BINS] = value // _BINS % 255 + 1
-            if not (empty := empty - 1):
-                break
+            empty -= 1
     return b64encode(bins).decode()
 
 

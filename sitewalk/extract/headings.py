@@ -2,19 +2,31 @@
 
 from __future__ import annotations
 
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import TYPE_CHECKING, Any
 
+from sitewalk.extract.lines import text_of
+
 if TYPE_CHECKING:
+    from turbohtml import Element
+
     from sitewalk.extract.document import Document
 
 _TAGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _MAX_TEXT = 200
 
 
+def heading_text(element: Element) -> str:
+    if next(element.iter_elements(_TAGS), None) is None:
+        return text_of(element)[:_MAX_TEXT]
+    # An unclosed heading can hold the rest of the page, and so can each heading in it.
+    start = " ".join(text[:_MAX_TEXT] for text in islice(element.stripped_strings, 20))
+    return " ".join(start.split())[:_MAX_TEXT]
+
+
 def headings(document: Document) -> dict[str, Any]:
     outline = [
-        (int(element.tag[1]), " ".join(element.text.split())[:_MAX_TEXT])
+        (int(element.tag[1]), heading_text(element))
         for element in document.doc.iter_elements(_TAGS)
         if element.attr("aria-hidden") != "true"
     ]

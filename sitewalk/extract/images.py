@@ -7,25 +7,35 @@ from typing import TYPE_CHECKING, Any
 from sitewalk.extract.resolver import Resolver
 
 if TYPE_CHECKING:
+    from turbohtml import Element
+
     from sitewalk.extract.document import Document
 
 _STATUSES = ("missing", "decorative", "present")
 _MAX_TEXT = 200
 
 
+def source_of(image: Element) -> str:
+    """A script that loads images lazily keeps the real one in `data-src`."""
+    src = (image.attr("src") or "").strip()
+    return src if src and not src.startswith("data:") else image.attr("data-src") or src
+
+
+def _alt_status(alt: str | None) -> str:
+    if alt is None:
+        return "missing"
+    return "present" if alt.strip() else "decorative"
+
+
 def images(document: Document) -> dict[str, Any]:
     resolve = Resolver(document.base_url, document.encoding)
     found = []
     for element in document.doc.iter_elements("img"):
-        src, alt = element.attr("src") or element.attr("data-src") or "", element.attr("alt")
+        src, alt = source_of(element), element.attr("alt")
         found.append(
             {
                 "src": (src and resolve(src)) or src[:_MAX_TEXT],
-                "alt_status": "missing"
-                if alt is None
-                else "present"
-                if alt.strip()
-                else "decorative",
+                "alt_status": _alt_status(alt),
                 "alt": alt and alt[:_MAX_TEXT],
                 "width": element.attr("width"),
                 "height": element.attr("height"),

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 _VALUED = ("max-snippet", "max-image-preview", "max-video-preview", "unavailable_after")
 _AGENT = re.compile(r"\s*([\w-]+)\s*:")
+_CANONICAL_HEADER = re.compile(r'<([^<>]*+)>[^<]*?\brel="?canonical\b', re.I)
 
 
 def meta_tags(document: Document) -> dict[str, str]:
@@ -43,6 +44,9 @@ def robots_directives(document: Document) -> dict[str, Any]:
 def meta(document: Document) -> dict[str, Any]:
     tags = meta_tags(document)
     canonicals = [url for url, _ in _related(document, "canonical")]
+    for value in document.headers.get_all("link"):
+        hrefs = _CANONICAL_HEADER.findall(value)
+        canonicals += [resolve_url(document.url, href) or href for href in hrefs]
     return {
         "canonical": next(iter(canonicals), None),
         "canonical_count": len(set(canonicals)),

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import turbohtml
 
 from sitewalk.errors import UsageError
+from sitewalk.extract.lines import text_of
 from sitewalk.standards.urls import resolve_url
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ class Selection:
 
     def _value(self, element: turbohtml.Element, document: Document) -> str | None:
         if self.attribute is None:
-            return " ".join(element.text.split())
+            return text_of(element)
         value = element.attr(self.attribute)
         if value and self.attribute in ("href", "src"):
             return resolve_url(document.base_url, value) or value

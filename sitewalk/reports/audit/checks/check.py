@@ -33,6 +33,8 @@ class Check:
 
     def obstacle(self, survey: Survey) -> str | None:
         """Why this crawl cannot answer the check, if it cannot."""
+        if not survey.html_pages and (self.needs or isinstance(self.find, OnPage)):
+            return "the crawl has no whole HTML page"
         return next(filter(None, (_lack(need, survey) for need in self.needs)), None)
 
 

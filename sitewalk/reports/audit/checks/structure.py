@@ -46,7 +46,9 @@ def unread_sitemaps(survey: Survey) -> Iterator[Affected]:
 
 def wrongly_listed(survey: Survey) -> Iterator[Affected]:
     for url, page in survey.listed():
-        if page is None:
+        if not survey.is_internal(url):
+            yield Affected(url, "on another site")
+        elif page is None:
             entry = survey.store.entry(survey.store.fingerprint(url))
             if entry and entry.skip and entry.skip.reason == "robots":
                 yield Affected(url, "disallowed by robots.txt")
@@ -92,7 +94,7 @@ CHECKS = (
         f"More than {MAX_DEPTH} clicks from the start page",
         "Link to it from a page nearer the top.",
         deep,
-        ("links", "start"),
+        ("links", "start", "complete"),
     ),
     Check(
         "sitemap_unreadable",

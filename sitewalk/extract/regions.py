@@ -1,0 +1,95 @@
+"""Which part of a page is its main content, and what in that part is only furniture.
+
+The page's own markup decides, not a score: a little navigation left in is a smaller fault than a
+paragraph left out.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from turbohtml import Element, Node
+
+UNSEEN = (
+    *("script", "style", "template", "title", "desc", "metadata", "iframe", "noembed", "noframes"),
+    *("video", "audio", "datalist", "rp", "annotation", "annotation-xml"),
+)
+"""Elements whose text a browser does not show."""
+
+# A document's own table of contents is part of it.
+NAVIGATION = "nav:not(.contents, [role=doc-toc]), [role=navigation], [role=search]"
+_WIDGETS = f"{NAVIGATION}, dialog, [role=dialog], .breadcrumb, .breadcrumbs, .skip-link"
+_NAMES = (
+    *("nav", "navbar", "navigation", "navheader", "navfooter", "menu", "sidebar", "header"),
+    *("footer", "site-header", "site-footer", "cookie-banner"),
+)
+_NAMED = ", ".join(f"#{name}, .{name}" for name in _NAMES)
+_AROUND = (
+    "header, footer, aside, noscript, [role=banner], [role=contentinfo], [role=complementary], "
+    f":is(div, ul, ol, table):is({_NAMED})"
+)
+_PERMALINKS = "a.headerlink, a.hash-link, a.header-anchor, a.anchor"
+
+
+def main_element(body: Element) -> Element:
+    """The one `main`; else the one `article`, if it holds most of the text; else the body."""
+    mains = _outermost(body.select("main:not([hidden]), [role=main]:not([hidden])"))
+    if len(mains) == 1 and mains[0].text.strip():
+        return mains[0]
+    articles = _outermost(body.select("article"))
+    if len(articles) == 1:
+        around = [*furniture(body), *body.select("script, style")]
+        rest = _size(body) - sum(map(_size, _outermost(around)))
+        if _size(articles[0]) > 0.8 * rest:
+            return articles[0]
+    return body
+
+
+def furniture(main: Element) -> list[Element]:
+    """What is left out of the main content. Nothing that holds an `h1` or an `article` is."""
+    found = main.select(_WIDGETS)
+    if main.tag == "body":
+        content = "article, section, main, [role=main], table"
+        found += [each for each in main.select(_AROUND) if not _is_within(each, content)]
+    if not found:
+        return found
+    holders = ancestors_of(main.select("h1, article, main"))
+    return [each for each in found if each not in holders]
+
+
+def permalinks(root: Element) -> list[Element]:
+    """The `¶` and `#` that documentation puts after its headings."""
+    return [
+        link
+        for link in root.select(_PERMALINKS)
+        if len(link) == 1 and link.text.strip() in ("¶", "#", "§", "🔗", "\u200b")
+    ]
+
+
+def ancestors_of(elements: Iterable[Node]) -> set[Node]:
+    """In time linear in their number, however deep they lie."""
+    found: set[Node] = set()
+    for element in elements:
+        parent = element.parent
+        while parent is not None and parent not in found:
+            found.add(parent)
+            parent = parent.parent
+    return found
+
+
+def _is_within(element: Element, selector: str) -> bool:
+    return isinstance(element.parent, Element) and element.parent.closest(selector) is not None
+
+
+def _outermost(elements: list[Element]) -> list[Element]:
+    if len(elements) < 2:
+        return elements
+    inner: set[Element] = set()
+    for element in elements:
+        if element not in inner:
+            inner.update(element.iter_elements())
+    return [element for element in dict.fromkeys(elements) if element not in inner]
+
+
+def _size(element: Element) -> int:
+    return sum(map(len, element.text.split()))
