@@ -245,7 +245,7 @@ def scrapfly_crawlers_files(origin, key):
 def test_scrapfly_crawlers_crawl_is_finished_here_and_its_key_is_left_behind(serve):
     site, key = serve({"*": links("/", "/done", "/bad", "/admin/2", "/found")}), "0a1b2c3d4e5f"
     said = run("import", scrapfly_crawlers_files(site.origin, key), "--store", "s.db").stderr
-    assert "3 URLs handled (1 failed), 2 queued, 1 excluded" in said
+    assert "3 URLs handled (1 failed), 2 queued, 1 skipped" in said
     assert "1 broken line" in said
     assert key not in said
     assert key.encode() not in Path("s.db").read_bytes()

@@ -46,7 +46,7 @@ def main(argv: Sequence[str]) -> int:
             f"{counted(handled, 'URL')} handled"
             + f" ({stats.failed:,} failed)" * bool(stats.failed),
             f"{stats.queued:,} queued",
-            *[f"{stats.skipped:,} excluded"] * bool(stats.skipped),
+            *[f"{stats.skipped:,} skipped"] * bool(stats.skipped),
             *[counted(stats.items, "item")] * bool(stats.items),
             *[counted(values, "value")] * bool(values),
         ]

@@ -107,7 +107,7 @@ class Adoption:
         is_seed = self._plan.rules.clean(request.url) in self._seed_urls
         for key in dict.fromkeys([request.key, visit.spare_key or request.key]):
             found = self._finder.request(
-                request.url, replace(request, key=key), "list" if is_seed else "handler"
+                request.url, replace(request, key=key), "list" if is_seed else self._foreign.via
             )
             self._ledger.recall([found])
             if not self._ledger.has_taken(found):

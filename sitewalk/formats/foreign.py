@@ -12,7 +12,7 @@ from typing import Any
 from sitewalk.config.userfiles import read_text
 from sitewalk.errors import UsageError
 from sitewalk.records import Request
-from sitewalk.tasks import Value
+from sitewalk.tasks import Value, Via
 
 FOREIGN_KEYS = "foreign_keys"
 """The topic of the notes that hold the other crawler's key for a request, by hex fingerprint."""
@@ -47,6 +47,8 @@ class ForeignCrawl:
     """(dataset, item) pairs."""
     values: Iterable[Value] = ()
     options: dict[str, Any] = field(default_factory=dict)
+    via: Via = "handler"
+    """Where the URLs that are not seeds came from."""
 
 
 def read_json(path: Path) -> Any:

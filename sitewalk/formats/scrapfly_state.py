@@ -60,7 +60,9 @@ def read_scrapfly(path: Path) -> ForeignCrawl:
         raise UsageError(f"{path}: base_url is not the http or https URL of a site")
     lines = path.with_name(path.name.removesuffix(".json").removesuffix(".state") + ".jsonl")
     patterns = [path_pattern(text) for text in state.exclude_patterns or () if text.strip()]
-    return ForeignCrawl([seed], _Visits(state, seed, lines), options={"exclude": patterns})
+    return ForeignCrawl(
+        [seed], _Visits(state, seed, lines), options={"exclude": patterns}, via="link"
+    )
 
 
 class _Visits:
@@ -91,7 +93,7 @@ class _Visits:
         yield from (Visit(Request(url), 1, handled=True) for url in self._led_to if url)
         yield Visit(Request(self._seed))
         if left_out:
-            log.warning("left out %s that no web page has", counted(left_out, "URL"))
+            log.warning("left out %s: invalid, or a call to the API", counted(left_out, "URL"))
 
     def _visit(self, url: str, status: str, link: _Link) -> Visit:
         """It records no depths, so every page is one step from the seed."""
