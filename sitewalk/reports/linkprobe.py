@@ -36,7 +36,7 @@ def probe_orders(
     if given.get("robots") or given.get("ignore_robots"):
         saved.update(robots=False, ignore_robots=False)
     values = {**saved, **{k: v for k, v in given.items() if k in (*_INHERITED, *_GIVEN_ONLY)}}
-    values.update(scope="all", extractors={})
+    values.update(scope="all", sitemaps=False, extractors={})
     values["exclude"] = (*saved.get("exclude", ()), *given.get("exclude", ()))
     for trust, group in _by_trust(store, urls).items():
         needed = ("proxy", *(_CREDENTIALS if trust == "seed" else ()))

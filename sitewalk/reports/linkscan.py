@@ -27,6 +27,7 @@ from sitewalk.tasks import Record
 
 T = TypeVar("T")
 _CACHE_SIZE = 100_000
+_PAGES_AT_ONCE = 100
 
 
 class _Ref(Struct, frozen=True, gc=False):
@@ -88,7 +89,7 @@ class LinkScan:
             for record in self._store.records(Query("2xx"), parts)
             if record.links is not None and self._judge.is_own(record.url)
         )
-        for records in _batches(own, 100):
+        for records in _batches(own, _PAGES_AT_ONCE):
             self._pages += len(records)
             held = [self._suspects(record) for record in records]
             faults = self._faults(set[_Ref]().union(*held))
