@@ -7,7 +7,13 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.postgres import new_store, postgres  # noqa: F401
 from tests.sites import Site
+
+OUR_VARIABLES = (
+    *("SITEWALK_", "SCRAPFLY_", "CRAWLEE_", "CONCURRENT_REQUESTS", "MIN_CONCURRENCY"),
+    *("MAX_CONCURRENCY", "MAX_RETRIES", "BASE_DELAY", "RENDER_JS"),
+)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -16,7 +22,7 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def clean_environment(tmp_path, monkeypatch):
     for name in list(os.environ):
-        if name.startswith("SITEWALK_") or name.lower().endswith("_proxy"):
+        if name.startswith(OUR_VARIABLES) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("SITEWALK_STATE_DIR", str(tmp_path / "state"))
 

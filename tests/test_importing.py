@@ -309,3 +309,13 @@ def test_a_value_cannot_leave_its_folder_or_replace_the_metadata(caplog):
     assert json.loads((folder / "__metadata__.json").read_bytes())["name"] == "default"
     assert caplog.text.count("left out the value") == 3
     assert read_all("out/datasets/default/*") == [{"value": 7}]
+
+
+@pytest.mark.slow
+def test_reports_do_not_take_a_url_that_crawlee_handled_for_broken_or_queued(serve):
+    site = serve({"/": "home", "/next": links("/")})
+    queue({"url": site.url, "handledAt": HANDLED}, {"url": site("/next")})
+    import_crawl(None, "s.db")
+    crawl(store="s.db", resume=True).run()
+    assert "handled by another crawler" in run("explain", "s.db", site.url).stdout
+    assert "0 broken" in run("check", "s.db").stdout

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from sitewalk.cli.console import console_for, watching
 from sitewalk.cli.flags import NETWORK_OPTIONS, Parser
@@ -15,6 +14,7 @@ from sitewalk.config import build_options
 from sitewalk.config.userfiles import read_text
 from sitewalk.engine.crawl import Crawl
 from sitewalk.errors import UsageError
+from sitewalk.reports.linkresults import LINK_COLUMNS, link_rows
 from sitewalk.reports.links import LinkReport, LinkSource, LinkTarget, link_rules, run_check
 from sitewalk.safetext import counted, printable
 from sitewalk.standards.patterns import Patterns
@@ -23,7 +23,6 @@ _CRAWL_OPTIONS = (
     *("scope", "sitemaps", "max_depth", "max_pages", "include", "max_body", "max_links", "robots"),
     *("store", "resume", "overwrite", "since", "seeds"),
 )
-_COLUMNS = ("verdict", "url", "reason", "status", "redirects", "page", "line", "text", "kind")
 _UNVERIFIED_SOURCES = 3
 
 
@@ -105,22 +104,12 @@ def _print(report: LinkReport, format: str) -> None:
     if format == "json":
         print_json(report.to_dict())
     elif format == "csv":
-        print_csv(_COLUMNS, _rows(report))
+        print_csv(LINK_COLUMNS, link_rows(report))
     elif report.pages:
         _show(report)
     if format != "text" or not report.pages:
         for gap in report.incomplete:
             say_error(f"the check is incomplete: {gap}")
-
-
-def _rows(report: LinkReport) -> Iterator[tuple[Any, ...]]:
-    for each in (*report.broken, *report.unverified):
-        chain = " -> ".join(hop.url for hop in each.redirects)
-        head = each.verdict, each.url, each.reason, each.status, chain
-        for source in each.sources:
-            yield *head, source.page, source.line, source.text, source.kind
-        if not each.sources:
-            yield *head, None, None, None, None
 
 
 def _show(report: LinkReport) -> None:

@@ -59,6 +59,8 @@ class Outcome(Struct, array_like=True, gc=False):
     steer: Steer | None = None
     traceback: str | None = None
     status_message: str | None = None
+    is_shell: bool = False
+    """A seed that has next to nothing in it until its scripts run."""
 
 
 class Report(Struct, array_like=True, gc=False):

@@ -2,19 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import pickle
-import sys
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
-from types import ModuleType
 from typing import Any
 
 from sitewalk.config import Options
-from sitewalk.config.checks import check_handler
 from sitewalk.config.fetching import FetchOptions
-from sitewalk.config.values import suggestion
-from sitewalk.errors import UsageError
 from sitewalk.extract.registry import DETAILS
 from sitewalk.standards.urls import UrlRules
 
@@ -50,17 +44,9 @@ class Plan:
     def pickled(self) -> bytes:
         if not self.runs_user_code and isinstance(self.fetch.transport, str):
             return pickle.dumps(self)
-        import cloudpickle
+        from sitewalk.engine.shipping import packed
 
-        try:
-            pickled: bytes = cloudpickle.dumps(self)
-        except Exception as error:
-            raise UsageError(
-                "the handler, an extractor or the transport cannot be sent to the consumers "
-                f"({error}): they run in other processes and get copies of what they use, so "
-                "create locks, files and connections inside the function"
-            ) from error
-        return pickled
+        return packed(self)
 
 
 def make_plan(options: Options, *, kept: bool, needs: Collection[str]) -> Plan:
@@ -82,12 +68,17 @@ def make_plan(options: Options, *, kept: bool, needs: Collection[str]) -> Plan:
         from sitewalk.extract.select import Selection
 
         extractors[name.removesuffix("[]")] = Selection.parse(name, css)
+    handler = scrape.handler
+    if isinstance(handler, str):
+        from sitewalk.engine.shipping import load_handler
+
+        handler = load_handler(handler)
     return Plan(
         options.fetch,
         UrlRules(scope.fold_slash, scope.keep_params),
         frozenset(parts & {*_KEPT, "markdown", "html"}),
         extractors,
-        load_handler(scrape.handler) if isinstance(scrape.handler, str) else scrape.handler,
+        handler,
         scrape.handler_timeout,
         scrape.handle_status,
         scrape.parser,
@@ -96,28 +87,3 @@ def make_plan(options: Options, *, kept: bool, needs: Collection[str]) -> Plan:
         scope.check_assets,
         not scope.single_depth,
     )
-
-
-def load_handler(spec: str) -> Callable[..., object]:
-    """`file.py:name`. The module is left out of sys.modules, so its functions travel by value."""
-    path, name = (spec, "handler") if spec.endswith(".py") else spec.rsplit(":", 1)
-    module = ModuleType("sitewalk_handler")
-    module.__file__ = os.path.abspath(path)
-    if (folder := os.path.dirname(module.__file__)) not in sys.path:
-        sys.path.append(folder)
-    sys.modules[module.__name__] = module  # dataclasses look themselves up here
-    try:
-        with open(path, "rb") as file:
-            exec(compile(file.read(), module.__file__, "exec", dont_inherit=True), vars(module))
-    except (Exception, SystemExit) as error:
-        raise UsageError(
-            f"cannot load the handler {path}: {type(error).__name__}: {error}"
-        ) from error
-    finally:
-        del sys.modules[module.__name__]
-    if name not in vars(module):
-        raise UsageError(f"{path} has no {name!r}{suggestion(name, vars(module))}")
-    try:
-        return check_handler(vars(module)[name])
-    except ValueError as error:
-        raise UsageError(f"{spec} must be {error}") from None

@@ -18,6 +18,7 @@ from sitewalk.frontier.frontier import Frontier
 from sitewalk.frontier.sessions import Sessions
 from sitewalk.logs import log
 from sitewalk.records import PageError
+from sitewalk.standards.urls import target_of
 from sitewalk.tasks import SEEDS, Record, Skip, Task
 
 
@@ -91,7 +92,11 @@ class Settler:
             if fetched:
                 self.troubles.count_unreachable(task, record.error, now)
         elif task.kind == "sitemap":
-            log.warning("no sitemap at %s (HTTP %s)", task.url, record.status)
+            is_guess = task.parent is None and target_of(task.url) == "/sitemap.xml"
+            say = log.debug if is_guess else log.warning
+            say("no sitemap at %s (HTTP %s)", task.url, record.status)
+        if outcome.is_shell:
+            log.warning("%s looks empty without JavaScript: try --render-js", task.url)
         if outcome.links_cut:
             log.warning("%s has %d links past --max-links", task.url, outcome.links_cut)
             self.ledger.count_skips("max_links", outcome.links_cut)

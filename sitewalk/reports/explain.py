@@ -108,6 +108,8 @@ def _seen(store: Store, entries: list[Entry]) -> Explanation:
         result.summary = _outcome(record) + (f"; not crawled: {_in_words(skip)}" if skip else "")
     elif skip:
         result.state, result.summary = "skipped", f"skipped: {_in_words(skip)}"
+    elif entry.state == "done":
+        result.state, result.summary = "crawled", "handled by another crawler, before the import"
     else:
         how = cut_short(store) or "gave up on its host"
         result.summary = f"queued, and not fetched: the crawl {how}"

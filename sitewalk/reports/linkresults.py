@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
+
+LINK_COLUMNS = ("verdict", "url", "reason", "status", "redirects", "page", "line", "text", "kind")
 
 
 class LinkRules(Struct, frozen=True, kw_only=True):
@@ -70,3 +73,14 @@ class LinkReport(Struct, kw_only=True):
 
     def to_dict(self) -> dict[str, Any]:
         return {"passed": self.passed, **msgspec.to_builtins(self)}
+
+
+def link_rows(report: LinkReport) -> Iterator[tuple[Any, ...]]:
+    """A row of LINK_COLUMNS for each place that holds a bad link."""
+    for each in (*report.broken, *report.unverified):
+        chain = " -> ".join(hop.url for hop in each.redirects)
+        head = each.verdict, each.url, each.reason, each.status, chain
+        for source in each.sources:
+            yield *head, source.page, source.line, source.text, source.kind
+        if not each.sources:
+            yield *head, None, None, None, None

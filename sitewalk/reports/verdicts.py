@@ -28,7 +28,9 @@ _INCONCLUSIVE = ("private_address", "bad_redirect")
 _SILENT_DNS = re.compile("temporary|try again|no answer", re.I)
 _LOOK_UP = """SELECT u.fingerprint, u.state, u.reason, u.detail,
         p.seq, p.status, p.error_kind, p.error_message, p.redirect_to, p.truncated
-    FROM urls u LEFT JOIN pages p ON p.url_id = u.id WHERE u.fingerprint IN ({})"""
+    FROM urls u LEFT JOIN pages p ON p.url_id = u.id WHERE u.fingerprint IN ({})
+        AND (u.state != 'done' OR p.seq IS NOT NULL)"""
+"""An import marks URLs as done that have no page. Nothing is known of those."""
 _BEST_FIRST = ("done", "queued", "skipped")
 
 

@@ -1,0 +1,58 @@
+"""`serve STORE`: explore a crawl in a web browser."""
+
+from __future__ import annotations
+
+import os
+import socket
+import sys
+from collections.abc import Sequence
+
+from sitewalk.cli.flags import Parser
+from sitewalk.cli.main import OK
+from sitewalk.errors import UsageError, require
+from sitewalk.store import open_store
+
+
+def parser() -> Parser:
+    made = Parser(
+        "serve",
+        "[--port N] STORE",
+        "Search and explore a crawl in a web browser, even while it runs.\n"
+        "The app only reads, and only this machine can reach it.",
+    )
+    made.add_argument("store", metavar="STORE", help="a file, or a postgresql:// URL")
+    made.add_argument(
+        "--port", type=int, default=8080, metavar="N", help="0 picks a free one (default: 8080)"
+    )
+    return made
+
+
+def main(argv: Sequence[str]) -> int:
+    args = parser().parse(argv)
+    uvicorn = require("uvicorn", "web")
+    for package in ("starlette", "jinja2"):
+        require(package, "web")
+    from sitewalk.web.app import make_app
+
+    with open_store(args.store) as store, _listen(args.port) as sock:
+        url = f"http://127.0.0.1:{sock.getsockname()[1]}/"
+        print(f"Serving {store.db.name} at {url} (Ctrl-C stops it)", file=sys.stderr, flush=True)
+        config = uvicorn.Config(
+            make_app(store),
+            log_level="warning",
+            lifespan="off",
+            ws="none",
+            timeout_graceful_shutdown=1,
+        )
+        uvicorn.Server(config).run([sock])
+    return OK
+
+
+def _listen(port: int) -> socket.socket:
+    if not 0 <= port <= 65535:
+        raise UsageError(f"--port takes a number from 0 to 65535, not {port}")
+    try:
+        return socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        reason = os.strerror(error.errno or 0)
+        raise UsageError(f"cannot listen on port {port}: {reason}; try another --port") from None

@@ -1,0 +1,79 @@
+"""Getting users' code to the consumers: closures, notebook cells and `--handler` files alike."""
+
+from __future__ import annotations
+
+import io
+import marshal
+import os
+import pickle
+import sys
+from collections.abc import Callable
+from types import CodeType, ModuleType
+from typing import Any
+
+from sitewalk.config.checks import check_handler
+from sitewalk.config.values import suggestion
+from sitewalk.errors import UsageError
+
+_handler_folders: list[str] = []
+
+
+def packed(value: object) -> bytes:
+    """A pickle that `pickle.loads` opens in any consumer, with the folders that it imports from."""
+    import cloudpickle
+
+    class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+        def reducer_override(self, each: Any) -> Any:
+            if isinstance(each, CodeType):  # cloudpickle would drop the file name from tracebacks
+                return marshal.loads, (marshal.dumps(each),)
+            return super().reducer_override(each)
+
+    inner = io.BytesIO()
+    try:
+        Pickler(inner).dump(value)
+    except Exception as error:
+        raise UsageError(
+            "the handler, an extractor or the transport cannot be sent to the consumers "
+            f"({error}): they run in other processes and get copies of what they use, so "
+            "create locks, files and connections inside the function"
+        ) from error
+    return pickle.dumps(_Parcel(inner.getvalue()))
+
+
+class _Parcel:
+    def __init__(self, pickled: bytes) -> None:
+        self._pickled = pickled
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpacked, (_handler_folders, self._pickled)
+
+
+def _unpacked(folders: list[str], pickled: bytes) -> Any:
+    sys.path += [folder for folder in folders if folder not in sys.path]
+    return pickle.loads(pickled)
+
+
+def load_handler(spec: str) -> Callable[..., object]:
+    """`file.py:name`. The module is left out of sys.modules, so its functions travel by value."""
+    path, name = (spec, "handler") if spec.endswith(".py") else spec.rsplit(":", 1)
+    module = ModuleType("sitewalk_handler")
+    module.__file__ = os.path.abspath(path)
+    if (folder := os.path.dirname(module.__file__)) not in sys.path:
+        sys.path.append(folder)
+        _handler_folders.append(folder)
+    sys.modules[module.__name__] = module  # dataclasses look themselves up here
+    try:
+        with open(path, "rb") as file:
+            exec(compile(file.read(), module.__file__, "exec", dont_inherit=True), vars(module))
+    except (Exception, SystemExit) as error:
+        raise UsageError(
+            f"cannot load the handler {path}: {type(error).__name__}: {error}"
+        ) from error
+    finally:
+        del sys.modules[module.__name__]
+    if name not in vars(module):
+        raise UsageError(f"{path} has no {name!r}{suggestion(name, vars(module))}")
+    try:
+        return check_handler(vars(module)[name])
+    except ValueError as error:
+        raise UsageError(f"{spec} must be {error}") from None

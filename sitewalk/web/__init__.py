@@ -1,0 +1,1 @@
+"""`serve`: a read-only web app over a store, rendered on the server."""

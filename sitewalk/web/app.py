@@ -1,0 +1,85 @@
+"""The routes, and the headers that keep crawled text harmless."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from starlette.applications import Starlette
+from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from sitewalk.errors import SitewalkError, UsageError
+from sitewalk.store import Store
+from sitewalk.web import downloads, views
+from sitewalk.web.analyses import Analyses, NotReady
+from sitewalk.web.rendering import render
+
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cache-Control": "no-cache",
+}
+
+
+def make_app(store: Store) -> ASGIApp:
+    app = Starlette(
+        routes=[
+            Route("/", views.home),
+            Route("/search", views.results),
+            Route("/overview", views.overview),
+            Route("/pages", views.pages),
+            Route("/page", views.page),
+            Route("/tree", views.tree),
+            Route("/findings", views.findings),
+            Route("/findings/{check}", views.finding),
+            Route("/links", views.links),
+            Route("/link", views.link),
+            Route("/pages.csv", downloads.pages),
+            Route("/findings.csv", downloads.findings),
+            Route("/links.csv", downloads.links),
+            Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
+        ],
+        # Another site's name that resolves to 127.0.0.1 must not let that site read the crawl.
+        middleware=[Middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])],
+        exception_handlers={SitewalkError: _problem, HTTPException: _problem, NotReady: _wait},
+    )
+    app.state.store = store
+    app.state.analyses = Analyses(store)
+    return _with_headers(app)
+
+
+def _problem(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return render(request, "problem.html", status=error.status_code, message=error.detail)
+    status = 400 if isinstance(error, UsageError) else 503
+    return render(request, "problem.html", status=status, message=str(error))
+
+
+def _wait(request: Request, error: Exception) -> Response:
+    response = render(request, "waiting.html", status=202)
+    response.headers["Refresh"] = "1"
+    return response
+
+
+def _with_headers(app: ASGIApp) -> ASGIApp:
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        async def sending(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        await app(scope, receive, sending)
+
+    return guarded

@@ -1,0 +1,49 @@
+"""CSV downloads, streamed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+from starlette.requests import Request
+from starlette.responses import Response, StreamingResponse
+
+from sitewalk.formats.csv import BOM, Csv, csv_line
+from sitewalk.formats.rows import Layout
+from sitewalk.reports.audit import affected
+from sitewalk.reports.linkresults import LINK_COLUMNS, link_rows
+from sitewalk.reports.links import link_report
+from sitewalk.web.params import analyses_of, page_filter, store_of, text
+
+
+def pages(request: Request) -> Response:
+    query, format = page_filter(request), Csv(Layout())
+    query.sql()  # a bad filter must be refused before the download begins
+    return _download("pages", format.header(), map(format.row, store_of(request).records(query)))
+
+
+def findings(request: Request) -> Response:
+    survey, audit = analyses_of(request).audit.get(patience=None)
+    only = text(request, "check")
+    rows = (
+        csv_line((finding.severity, finding.check, each.url, each.detail))
+        for finding in audit.findings
+        if only in ("", finding.check)
+        for each in affected(survey, finding.check)
+    )
+    return _download("findings", csv_line(("severity", "check", "url", "detail")), rows)
+
+
+def links(request: Request) -> Response:
+    report = link_report(store_of(request))  # with every source, unlike the one that is kept
+    return _download("links", csv_line(LINK_COLUMNS), map(csv_line, link_rows(report)))
+
+
+def _download(name: str, header: str, rows: Iterable[str]) -> Response:
+    def pieces() -> Iterator[str]:
+        lines = chain([BOM, header], rows)
+        while piece := "".join(islice(lines, 1000)):
+            yield piece
+
+    disposition = {"Content-Disposition": f'attachment; filename="{name}.csv"'}
+    return StreamingResponse(pieces(), headers=disposition, media_type="text/csv")

@@ -1,0 +1,79 @@
+"""Reading a request: its store, its page of a long list, and its filters."""
+
+from __future__ import annotations
+
+import math
+import re
+from dataclasses import dataclass
+
+from starlette.requests import Request
+
+from sitewalk.errors import UsageError
+from sitewalk.store import Store
+from sitewalk.store.query import Query
+from sitewalk.web.analyses import Analyses
+
+_SORTS = ("url", "status", "title", "depth", "size", "elapsed_ms")
+
+
+@dataclass(frozen=True)
+class Paging:
+    name: str
+    """Of its parameter."""
+    number: int
+    size: int
+
+    @property
+    def offset(self) -> int:
+        return (self.number - 1) * self.size
+
+    @property
+    def slice(self) -> slice:
+        return slice(self.offset, self.offset + self.size)
+
+    @property
+    def sql(self) -> str:
+        return f"LIMIT {self.size:d} OFFSET {self.offset:d}"
+
+    def last(self, total: int) -> int:
+        return max(1, math.ceil(total / self.size))
+
+
+def store_of(request: Request) -> Store:
+    store: Store = request.app.state.store
+    return store
+
+
+def analyses_of(request: Request) -> Analyses:
+    analyses: Analyses = request.app.state.analyses
+    return analyses
+
+
+def text(request: Request, name: str) -> str:
+    return request.query_params.get(name, "").strip()
+
+
+def whole(request: Request, name: str) -> int | None:
+    value = text(request, name)
+    if value and not re.fullmatch(r"[0-9]{1,9}", value):
+        raise UsageError(f"{name} must be a whole number, not {value!r}")
+    return int(value) if value else None
+
+
+def paging(request: Request, size: int, name: str = "page") -> Paging:
+    return Paging(name, whole(request, name) or 1, size)
+
+
+def page_filter(request: Request) -> Query:
+    return Query(text(request, "status") or None, text(request, "url"), whole(request, "depth"))
+
+
+def page_order(request: Request) -> str:
+    """SQL for `sort=size` or `sort=-size`. Empty cells come last either way, on every back end."""
+    sort = text(request, "sort")
+    column = sort.removeprefix("-")
+    if sort and column not in _SORTS:
+        raise UsageError(f"sort must be one of {', '.join(_SORTS)}, not {sort!r}")
+    return (
+        f"p.{column} {'DESC' if sort != column else 'ASC'} NULLS LAST, p.seq" if sort else "p.seq"
+    )

@@ -1,0 +1,111 @@
+"""Seed lists, config files and cookie files, as people really save them."""
+
+import pytest
+
+from sitewalk import UsageError
+from sitewalk.config.cookiefile import read_cookie_file
+from sitewalk.config.seeds import read_seed_list
+from sitewalk.config.sources import from_file
+from sitewalk.config.values import parse_duration, parse_size
+
+SAVES = {
+    "plain": str.encode,
+    "bom and crlf": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    "old mac": lambda text: text.replace("\n", "\r").encode(),
+    "utf-16": lambda text: text.encode("utf-16"),
+    "utf-16 without a bom": lambda text: text.encode("utf-16-be"),
+    "windows": lambda text: text.encode("cp1252"),
+    "loose": lambda text: ("\n# mine\n\n" + text.replace("\n", "  \n\n ")).encode(),
+}
+
+
+@pytest.fixture(params=SAVES)
+def save(request, tmp_path):
+    def write(text):
+        (tmp_path / "file").write_bytes(SAVES[request.param](text))
+        return str(tmp_path / "file")
+
+    return write
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a.test/é\nhttps://b.test/?x=1,2;3  # the shop\n",
+        'URL\n"a.test/é"\nhttps://b.test/?x=1,2;3\n',
+        'My sites\nName,Address,Referrer\nA,a.test/é,http://c.test\n,,\nB,"https://b.test/?x=1,2;3",\n',
+        'sep=;\nname;url\nA;a.test/é\nB;"https://b.test/?x=1,2;3"\n',
+        "a.test/é\t200\nhttps://b.test/?x=1,2;3\t404",
+    ],
+)
+def test_a_seed_list(save, text):
+    assert read_seed_list(save(text)) == ["http://a.test/%C3%A9", "https://b.test/?x=1,2;3"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a.test\nnot a url", "line 2: 'not a url' is not a URL"),
+        ("ftp://a.test", "line 1: .* only http and https"),
+        ("# nothing\n", "has no URLs"),
+        ("PK\x03\x04\0\0", "not a text file"),
+    ],
+)
+def test_a_bad_seed_list_names_the_line(tmp_path, text, message):
+    (tmp_path / "seeds").write_text(text)
+    with pytest.raises(UsageError, match=message):
+        read_seed_list(str(tmp_path / "seeds"))
+
+
+def test_a_config_file(save):
+    values, urls = from_file(
+        save('urls = "a.test"\nmax-depth = 2\ndelay = "1m30s"\nexclude = "é"\n')
+    )
+    assert (values, urls) == ({"max_depth": 2, "delay": 90, "exclude": ("é",)}, ["a.test"])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("max_detph = 2", "unknown option 'max_detph'; did you mean max_depth"),
+        ("max_depth = 'deep'", "max_depth takes a whole number"),
+        ("scope = domain", "not valid TOML.*line 1"),
+    ],
+)
+def test_a_bad_config_file_names_the_cause(tmp_path, text, message):
+    (tmp_path / "c.toml").write_text(text)
+    with pytest.raises(UsageError, match=message):
+        from_file(str(tmp_path / "c.toml"))
+
+
+def test_a_cookie_file(save):
+    text = "#HttpOnly_.A.test\tTRUE\t/\tTRUE\t2000000000.5\tid\tx y\nb.test  false  /p  false  0  empty\n"
+    assert read_cookie_file(save(text)) == [
+        ("a.test", True, "/", True, 2000000000, "id", "x y"),
+        ("b.test", False, "/p", False, None, "empty", ""),
+    ]
+
+
+def test_a_bad_cookie_file_names_the_line_and_shows_no_value(tmp_path):
+    (tmp_path / "c.txt").write_text("# cookies\nsession=s3cret")
+    with pytest.raises(UsageError, match="line 2: not a Netscape cookie") as caught:
+        read_cookie_file(str(tmp_path / "c.txt"))
+    assert "s3cret" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    [("2", 2), (".5", 0.5), ("500ms", 0.5), ("1m30s", 90), (" 1 H 1 min", 3660)],
+)
+def test_times(text, seconds):
+    assert parse_duration(text) == seconds
+
+
+@pytest.mark.parametrize("text", ["", "-1", "1m30", "nan", "1e9", "1,5s", "5 fortnights", "999d"])
+def test_text_that_is_no_time(text):
+    with pytest.raises(ValueError, match="a time"):
+        parse_duration(text)
+
+
+def test_sizes():
+    assert [*map(parse_size, ["9", "5MB", "1.5 kib", "2m"])] == [9, 5_000_000, 1536, 2_000_000]
