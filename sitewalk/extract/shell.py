@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -9,6 +10,7 @@ if TYPE_CHECKING:
 
     from sitewalk.extract.document import Document
 
+_SCRIPT_TAG = re.compile(rb"<script", re.I)
 _SCRIPT_TYPES = ("", "module", "text/javascript", "application/javascript")
 _MOUNT_POINTS = (
     "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, #q-app, #react-root, "
@@ -22,7 +24,7 @@ _FRAME = 1000
 
 def looks_like_shell(document: Document) -> bool:
     """It has scripts, and either next to no text and no links, or an app's empty mount point."""
-    if not document.is_html:
+    if not (document.is_html and _SCRIPT_TAG.search(document.body)):  # spares a parse
         return False
     doc = document.doc
     types = ((script.attr("type") or "").strip().lower() for script in doc.select("script"))

@@ -47,6 +47,7 @@ class Rendering:
         self._plain = plain
         self._browsers = Browsers(options)
         self._cache = Cache()
+        self._closed = False
         self._tabs = asyncio.Semaphore(TABS)
         self._loop = asyncio.new_event_loop()
         # A closing tab fails whatever was still on its way to it, and nobody needs to hear of that.
@@ -63,6 +64,9 @@ class Rendering:
 
     def close(self) -> None:
         """What is not closed in a second closes when this process ends, as its pipe does."""
+        if self._closed:
+            return
+        self._closed = True
         closing = asyncio.run_coroutine_threadsafe(self._browsers.close(), self._loop)
         closing.add_done_callback(lambda _: self._loop.call_soon_threadsafe(self._loop.stop))
         self._plain.close()

@@ -171,7 +171,7 @@ class Tab:
         await self._stay()
 
     async def _stay(self) -> None:
-        """Raise _Redirected if the page has left. A reload leads somewhere only with new cookies."""
+        """Raise _Redirected if the page has left. A reload counts only with new cookies."""
         location, self._traffic.destination = self._traffic.destination, None
         if location and (location != self._request.url or await self._new_cookies()):
             raise _Redirected(location)

@@ -87,10 +87,7 @@ class Traffic:
     async def _resource(self, event: dict[str, Any]) -> FetchResponse | None:
         request, kind = event["request"], event["resourceType"]
         url = resolve_url(None, request["url"])
-        # An event stream has no end to wait for, and the icon is the browser's idea, not the page's.
-        endless = request["headers"].get("Accept") == "text/event-stream"
-        icon = kind == "Other" and request["headers"].get("Accept", "").startswith("image/")
-        if url is None or kind not in self._wanted or endless or icon:
+        if url is None or kind not in self._wanted or _is_pointless(kind, request["headers"]):
             return None
         parts = [b64decode(part.get("bytes", "")) for part in request.get("postDataEntries", ())]
         has_body = parts or request["method"] in ("POST", "PUT", "PATCH")
@@ -98,6 +95,13 @@ class Traffic:
         return await self._resources.fetch(
             url, request["method"], request["headers"], body, kind in _STATIC
         )
+
+
+def _is_pointless(kind: str, headers: dict[str, str]) -> bool:
+    """An event stream has no end to wait for. No page needs its icon, or the next page."""
+    accept = headers.get("Accept", "")
+    is_icon = kind == "Other" and accept.startswith("image/")
+    return accept == "text/event-stream" or is_icon or "Sec-Purpose" in headers
 
 
 def _fulfilment(response: FetchResponse) -> dict[str, Any]:
