@@ -204,6 +204,10 @@ class RequestPromises(Fixtures):
         site = serve({"/": Raw(OK + b"Content-Length: 2\r\n\r\nok")})
         assert {client.get(site.url).body for _ in range(20)} == {b"ok"}
 
+    def test_so_is_one_that_it_drops_as_the_request_arrives(self, client, serve):
+        site = serve({"/": ["first", Raw(b""), "second"]})
+        assert [client.get(site.url).body for _ in range(2)] == [b"first", b"second"]
+
     def test_fetches_run_at_once_and_each_gets_its_own_answer(self, client, serve):
         together = threading.Barrier(12)
         site = serve({"*": lambda seen: (together.wait(60), seen.path)[1]})
@@ -337,6 +341,9 @@ class BodyPromises(Fixtures):
             ("deflate", zlib.compress),
             ("deflate", lambda data: zlib.compress(data, wbits=-15)),
             ("br", brotli.compress),
+            ("gzip", lambda data: gzip.compress(data[:9]) + gzip.compress(data[9:])),
+            ("gzip", lambda data: gzip.compress(data) + b"\n"),
+            ("gzip, br", lambda data: brotli.compress(gzip.compress(data))),
             ("identity", bytes),
             ("utf-8", bytes),
         ],

@@ -1,38 +1,96 @@
-"""What this machine, or the container that we are in, has to give."""
+"""What this machine, or the container that we are in, has to give.
+
+A control group's limit binds all the groups beneath it, so ours and each one above it is read.
+"""
 
 from __future__ import annotations
 
 import math
 import os
-from pathlib import Path
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
-_CGROUP = Path("/sys/fs/cgroup")
+_ROOT = Path("/")
+# The limit, the usage, and the prefix of the totals in memory.stat: version 2, then version 1.
+_MEMORY_FILES = (
+    ("memory.max", "memory.current", ""),
+    ("memory.high", "memory.current", ""),
+    ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_"),
+)
+
+
+class Memory(NamedTuple):
+    """In bytes. The page cache counts as free: it is given up as soon as it is needed."""
+
+    free: int
+    total: int
+
+    @property
+    def share_used(self) -> float:
+        return 1 - self.free / self.total
+
+
+def cpu_count(root: Path = _ROOT) -> int:
+    """The CPUs that we may run on, or fewer under a quota."""
+    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    for group in _groups(root, "cpu"):
+        quota = _words(group / "cpu.max") or [
+            *_words(group / "cpu.cfs_quota_us"),
+            *_words(group / "cpu.cfs_period_us"),
+        ]
+        if len(quota) == 2 and quota[0].isdigit():
+            cpus = min(cpus, math.ceil(int(quota[0]) / int(quota[1])))
+    return max(1, cpus)
+
+
+def memory(root: Path = _ROOT) -> Memory | None:
+    """That of the machine or of a limit on us, whichever runs out first. None except on Linux."""
+    machine = _table(root / "proc/meminfo")
+    if "MemAvailable:" not in machine:
+        return None
+    whole = Memory(machine["MemAvailable:"] * 1024, machine["MemTotal:"] * 1024)
+    return min([whole, *_memory_limits(root, whole.total)])
+
+
+def _memory_limits(root: Path, physical: int) -> Iterator[Memory]:
+    for group in _groups(root, "memory"):
+        for limit_file, usage_file, prefix in _MEMORY_FILES:
+            limit = _number(group / limit_file)
+            if 0 < limit < physical:
+                stat = _table(group / "memory.stat")
+                cache = sum(stat.get(f"{prefix}{age}_file", 0) for age in ("active", "inactive"))
+                used = _number(group / usage_file) - cache
+                yield Memory(limit - min(max(used, 0), limit), limit)
+
+
+def _groups(root: Path, controller: str) -> Iterator[Path]:
+    """Folders that may not exist: a container sees its own group at the top, under any name."""
+    for line in _text(root / "proc/self/cgroup").splitlines():
+        _, controllers, path = line.split(":", 2)
+        if not controllers or controller in controllers.split(","):
+            mount = root / "sys/fs/cgroup" / (controller if controllers else "")
+            own = PurePosixPath(path.lstrip("/"))
+            yield from (mount / each for each in (own, *own.parents))
+
+
+def _text(path: Path) -> str:
+    try:
+        return path.read_text(errors="replace")
+    except OSError:
+        return ""
 
 
 def _words(path: Path) -> list[str]:
-    try:
-        return path.read_text().split()
-    except OSError:
-        return []
+    return _text(path).split()
 
 
-def cpu_count(cgroup: Path = _CGROUP) -> int:
-    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    quota = _words(cgroup / "cpu.max") or [
-        *_words(cgroup / "cpu/cpu.cfs_quota_us"),
-        *_words(cgroup / "cpu/cpu.cfs_period_us"),
-    ]
-    if len(quota) == 2 and quota[0].isdigit():
-        return max(1, min(cpus, math.ceil(int(quota[0]) / int(quota[1]))))
-    return cpus
+def _number(path: Path) -> int:
+    """0 for a file that is missing or says `max`."""
+    text = _text(path).strip()
+    return int(text) if text.isdigit() else 0
 
 
-def memory_in_use(meminfo: Path = Path("/proc/meminfo")) -> float | None:
-    """The share of memory that is in use. None where the system does not say."""
-    words = _words(meminfo)
-    if "MemAvailable:" not in words:
-        return None
-    available, total = (
-        int(words[words.index(name) + 1]) for name in ("MemAvailable:", "MemTotal:")
-    )
-    return 1 - available / total
+def _table(path: Path) -> dict[str, int]:
+    rows = map(str.split, _text(path).splitlines())
+    return {row[0]: int(row[1]) for row in rows if len(row) > 1 and row[1].isdigit()}

@@ -58,6 +58,7 @@ class Responses:
             outcome.steer = "abort" if result.fatal else None
         else:
             outcome = self._answered(job, result)
+            seconds = seconds if result.seconds is None else result.seconds
         outcome.record.elapsed_ms = round(seconds * 1000)
         return outcome
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import os
 import signal
@@ -16,10 +17,13 @@ from multiprocessing.process import BaseProcess
 from typing import Any
 
 from sitewalk.engine.pipes import framed, messages
+from sitewalk.fetch.openfiles import raise_limit
 
 _NAME = "sitewalk-consumer"
 _LAST_WORDS = 1.5
 """Seconds for an orphan to close its transport."""
+_GC_THRESHOLD = 10_000
+"""Objects. A page makes and frees more than Python's own 700."""
 
 
 def spawn_consumer(preload: Sequence[str]) -> tuple[BaseProcess, socket.socket]:
@@ -71,11 +75,16 @@ def _live(sock: socket.socket, preload: Sequence[str]) -> None:
     sock.setblocking(True)
     with suppress(AttributeError):  # a handler's prints must not die in a buffer
         sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    raise_limit()
+    gc.disable()  # imports make no garbage, and what they make is never looked at again
     for module in preload:
         with suppress(Exception):  # it is reported when the module is really needed
             importlib.import_module(module)
     from sitewalk.engine.consumer import Consumer
 
+    gc.freeze()
+    gc.set_threshold(_GC_THRESHOLD)
+    gc.enable()
     inbox = messages(sock)
 
     def listen(consumer: Consumer) -> None:

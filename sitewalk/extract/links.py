@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, cast
 
 from sitewalk.extract.resolver import Resolver
 from sitewalk.records import Link
@@ -70,17 +70,18 @@ def _text(anchor: Element) -> str:
     return (image and image.attr("alt")) or ""
 
 
-def find_urls(document: Document, selector: str | None = None) -> Iterator[str]:
+def find_urls(document: Document, selector: str | None = None) -> list[str]:
     """The links' URLs alone, which is cheaper. A selector picks links, or what holds them."""
     if selector is None:
         elements = list(document.doc.iter_elements(LINK_TAGS))
     else:
         holders = document.doc.select(selector)
         elements = [link for holder in holders for link in holder.iter_elements(LINK_TAGS, True)]
-    resolve = Resolver(document.base_url, document.encoding)
-    for href in dict.fromkeys(map(href_of, elements)):
-        if href is not None and (url := resolve(href)):
-            yield url
+    hrefs = dict.fromkeys(
+        [each.attr("href") if each.tag == "a" else href_of(each) for each in elements]
+    )
+    hrefs.pop(None, None)
+    return Resolver(document.base_url, document.encoding).all(cast("Iterable[str]", hrefs))
 
 
 def followed_urls(found: list[Link], page_is_nofollow: bool) -> set[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
 from urllib.parse import quote
@@ -10,7 +11,10 @@ from sitewalk.standards.urls import origin_of, resolve_url
 
 _MAX_CACHED_HREF = 512
 _CONTROLS_AND_SPACE = "".join(map(chr, range(0x21)))
-_cached = lru_cache(maxsize=16384)(resolve_url)
+_CACHE_SIZE = 16384
+_cached = lru_cache(maxsize=_CACHE_SIZE)(resolve_url)
+_from_root: dict[tuple[str | None, str], str] = {}
+"""By origin and href, the links that mean the same on every page: menus and footers, mostly."""
 
 
 class Resolver:
@@ -24,6 +28,24 @@ class Resolver:
         self._encoding = None if encoding.lower().startswith("utf-") else encoding
 
     def __call__(self, href: str) -> str | None:
+        return _from_root.get((self._root, href)) or self._resolve(href)
+
+    def all(self, hrefs: Iterable[str]) -> list[str]:
+        """The URLs of those that have one."""
+        root, known = self._root, _from_root.get
+        return [url for href in hrefs if (url := known((root, href)) or self._resolve(href))]
+
+    def _resolve(self, href: str) -> str | None:
+        if not (href.startswith(("/", "http://", "https://")) and href.isascii()):
+            return self._from_page(href)
+        url = resolve_url(self._root, href)
+        if url and len(href) + len(self._root or "") <= _MAX_CACHED_HREF:
+            if len(_from_root) >= _CACHE_SIZE:
+                _from_root.clear()
+            _from_root[self._root, href] = url
+        return url
+
+    def _from_page(self, href: str) -> str | None:
         href, mark, _ = href.partition("#")
         if mark and href[-1:] == " ":  # only spaces at the very end are stripped
             href += "#"
@@ -31,8 +53,6 @@ class Resolver:
             href = self._with_encoded_query(href, self._encoding)
         if len(href) > _MAX_CACHED_HREF:
             return resolve_url(self._base, href)
-        if href.startswith(("/", "http://", "https://")):
-            return _cached(self._root, href)
         start = href.lstrip(_CONTROLS_AND_SPACE)[:1]
         if start in ("", "?", "#") or ":" in href:  # `http:?q` too keeps the base's path
             return _cached(self._base, href)

@@ -68,6 +68,8 @@ class FetchResponse(Struct):
     """The body broke off. The fetch is retried, and the last try is kept."""
     data: dict[str, Any] = field(default_factory=dict)
     """Anything that the transport wants in the page's `data`."""
+    seconds: float | None = None
+    """How long the server took, if the fetch also did other work, such as rendering."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.headers, Headers):

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import os
-import ssl
+from typing import TYPE_CHECKING
 
 from sitewalk.config.fetching import FetchOptions
 from sitewalk.errors import FetchError, UsageError
+
+if TYPE_CHECKING:
+    import ssl
 
 
 def ca_bundle(options: FetchOptions) -> str:
@@ -23,6 +26,8 @@ def ca_bundle(options: FetchOptions) -> str:
 
 
 def tls_context(options: FetchOptions) -> ssl.SSLContext:
+    import ssl  # slow to import, and curl has its own
+
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     if options.insecure:
         context.check_hostname = False
