@@ -1,0 +1,58 @@
+"""The other crawlers: installing them apart from ours, and the commands that run them."""
+
+from __future__ import annotations
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+CRAWLERS = HERE / "crawlers"
+NAMES = {
+    "crawlee-js": "Crawlee for JS 3.18",
+    "crawlee-python": "Crawlee for Python 1.11",
+    "scrapy": "Scrapy 2.19",
+    "wget": "wget",
+}
+_PYTHON = HERE / ".peers/python"
+_NODE = HERE / ".peers/node"
+_REQUIREMENTS = {"scrapy": "scrapy==2.19.*", "crawlee-python": "crawlee[parsel]==1.11.*"}
+
+
+def install(peer: str) -> None:
+    """Do nothing if it is there already."""
+    if peer == "wget":
+        _need("wget")
+    elif peer == "crawlee-js":
+        if not (_NODE / "node_modules/@crawlee/cheerio").exists():
+            options = ["--prefix", str(_NODE), "--no-audit", "--no-fund"]
+            _run(_need("npm"), "install", *options, "@crawlee/cheerio@3.18")
+    elif not any(_PYTHON.glob(f"lib/*/site-packages/{peer.removesuffix('-python')}")):
+        _run(sys.executable, "-m", "venv", str(_PYTHON))
+        _run(str(_PYTHON / "bin/pip"), "install", "--quiet", _REQUIREMENTS[peer])
+
+
+def command(peer: str, url: str, job: str = "shop") -> list[str]:
+    """`job` is `shop`, which writes items.json, or `links`, which only Scrapy and wget do."""
+    python = str(_PYTHON / "bin/python")
+    return {
+        "crawlee-js": [
+            *("env", f"NODE_PATH={_NODE / 'node_modules'}", "node"),
+            *(str(CRAWLERS / "with_crawlee.cjs"), url),
+        ],
+        "crawlee-python": [python, str(CRAWLERS / "with_crawlee.py"), url],
+        "scrapy": [python, str(CRAWLERS / "with_scrapy.py"), url, job],
+        "wget": [
+            *("wget", "--quiet", "--recursive", "--level=inf", "--follow-tags=a"),
+            *("--delete-after", "--no-directories", url),
+        ],
+    }[peer]
+
+
+def _need(program: str) -> str:
+    return shutil.which(program) or sys.exit(f"install {program}, or leave its peer out of --peers")
+
+
+def _run(*command: str) -> None:
+    subprocess.run(command, check=True, stdout=sys.stderr)
