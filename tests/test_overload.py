@@ -1,6 +1,7 @@
 """Retries, pauses and giving up."""
 
 import threading
+from itertools import pairwise
 
 from sitewalk import crawl
 from tests.commands import rows, run
@@ -79,7 +80,7 @@ def test_concurrency_backs_off_under_overload(serve):
     site = serve({"/": links(*(f"/{n}" for n in range(40))), "*": Reply(status=503, delay=0.03)})
     crawl(site.url, per_host=8, max_retries=0).run()
     last = site.requests[-10:]
-    assert all(after.start >= before.end for before, after in zip(last, last[1:], strict=False))
+    assert all(after.start >= before.end for before, after in pairwise(last))
 
 
 def test_a_dead_seed_is_a_failure_row_one_line_and_exit_3():

@@ -39,7 +39,8 @@ def xml(body):
         "<urlset><url><image:image><image:loc>/i.png</image:loc></image:image><loc>/1</loc></url>"
         "<!-- <url><loc>/old</loc></url> --><url><image><loc>/j.png</loc></image><loc>/2</loc>",
         "# pages\r\nhttp://a.test/1\r\n\r\n  http://a.test/2",
-        "<rss><channel><link>/</link><item><link>/1</link></item><item><guid>http://a.test/2</guid></item>",
+        "<rss><channel><link>/</link><item><link>/1</link></item>"
+        "<item><guid>http://a.test/2</guid></item>",
         '<feed><link href="/"/><entry><link rel="edit" href="/e"/><link href="/1"/></entry>'
         "<entry><link rel='alternate' href='/2'></link></entry></feed>",
     ],

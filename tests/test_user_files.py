@@ -79,7 +79,8 @@ def test_a_bad_config_file_names_the_cause(tmp_path, text, message):
 
 
 def test_a_cookie_file(save):
-    text = "#HttpOnly_.A.test\tTRUE\t/\tTRUE\t2000000000.5\tid\tx y\nb.test  false  /p  false  0  empty\n"
+    text = "#HttpOnly_.A.test\tTRUE\t/\tTRUE\t2000000000.5\tid\tx y\n"
+    text += "b.test  false  /p  false  0  empty\n"
     assert read_cookie_file(save(text)) == [
         ("a.test", True, "/", True, 2000000000, "id", "x y"),
         ("b.test", False, "/p", False, None, "empty", ""),

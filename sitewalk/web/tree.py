@@ -33,7 +33,7 @@ class Tree:
         self._faults_before = list(accumulate(faulty, initial=0))
 
     def branches(self, folder: str) -> list[Branch]:
-        """The folders and then the pages directly in a folder. The folder `""` holds the origins."""
+        """The folders and then the pages in a folder. The folder `""` holds the origins."""
         folders, pages = [], []
         at, end = self._range(folder)
         while at < end:
