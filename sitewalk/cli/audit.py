@@ -12,6 +12,7 @@ from pathlib import Path
 from sitewalk.cli.flags import Parser
 from sitewalk.cli.main import FAILED, FINDINGS, OK, say_error
 from sitewalk.cli.reporting import add_format, screen
+from sitewalk.cli.verdict import keeping_exit_code
 from sitewalk.errors import StoreError, UsageError
 from sitewalk.formats.csv import BOM, csv_line
 from sitewalk.formats.jsonl import json_line
@@ -67,15 +68,23 @@ def main(argv: Sequence[str]) -> int:
     fit = not (args.examples or only)
     if output:
         _write(output, chain([BOM * (format == "csv")], _pieces(result, format, fit)))
-    elif format == "text":
-        console = screen()
-        for tone, line in text_lines(result, fit=fit):
-            console.print(line, style=_STYLES.get(tone))
     else:
-        sys.stdout.buffer.writelines(_encoded(_pieces(result, format, fit)))
+        with keeping_exit_code():
+            _print(result, format, fit)
     if output or format == "csv":
         print(*closing_lines(result), sep="\n", file=sys.stderr)
     return _verdict(result, args.fail_on, bool(only)) if args.fail_on else OK
+
+
+def _print(result: Audit, format: str, fit: bool) -> None:
+    if format != "text":
+        sys.stdout.buffer.writelines(_encoded(_pieces(result, format, fit)))
+    elif not sys.stdout.isatty():
+        sys.stdout.writelines(_pieces(result, format, fit))
+    else:
+        console = screen()
+        for tone, line in text_lines(result, fit=fit):
+            console.print(line, style=_STYLES.get(tone))
 
 
 def _verdict(result: Audit, level: str, chosen: bool) -> int:

@@ -45,7 +45,7 @@ def read_lines(
             roles[element] = max(role, 0) | mark
     roles.update(dict.fromkeys(skipped, _SKIP))
     roles.setdefault(root, 0)
-    return _walk(root, roles, ancestors_of(roles))
+    return _walk(root, roles, ancestors_of(roles, root))
 
 
 def _walk(root: Node, roles: dict[Node, int], mixed: set[Node]) -> list[tuple[str, int]]:

@@ -50,7 +50,7 @@ def _rename(root: Element, tags: tuple[str, ...], to: str) -> None:
 
 def _tables(root: Element) -> None:
     """A table that lays out blocks becomes those blocks. The others lose their merged cells."""
-    layout = ancestors_of(root.select(_NEEDS_LINES))
+    layout = ancestors_of(root.select(_NEEDS_LINES), root)
     flattened = set()
     for part in list(root.iter_elements(_TABLE_PARTS, True)):
         if part.tag == "table":

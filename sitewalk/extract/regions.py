@@ -53,7 +53,7 @@ def furniture(main: Element) -> list[Element]:
         found += [each for each in main.select(_AROUND) if not _is_within(each, content)]
     if not found:
         return found
-    holders = ancestors_of(main.select("h1, article, main"))
+    holders = ancestors_of(main.select("h1, article, main"), main)
     return [each for each in found if each not in holders]
 
 
@@ -66,11 +66,11 @@ def permalinks(root: Element) -> list[Element]:
     ]
 
 
-def ancestors_of(elements: Iterable[Node]) -> set[Node]:
-    """In time linear in their number, however deep they lie."""
-    found: set[Node] = set()
+def ancestors_of(elements: Iterable[Node], root: Node) -> set[Node]:
+    """Up to `root`, which always counts as one. Each is visited once, however deep it lies."""
+    found = {root}
     for element in elements:
-        parent = element.parent
+        parent = root if element == root else element.parent
         while parent is not None and parent not in found:
             found.add(parent)
             parent = parent.parent

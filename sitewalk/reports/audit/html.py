@@ -114,9 +114,9 @@ def _charts(result: Audit) -> str:
     overview = result.overview
     charts: dict[str, tuple[Mapping[str, int], Mapping[str, str]]] = {
         "URLs by status": (overview.by_status, STATUS_TONES),
-        "Pages by clicks from the start": (overview.by_depth, {"no path": "warning"}),
         "Pages by words of main content": (overview.by_words, {}),
         "Pages by JSON-LD type": (dict(list(overview.schema_types.items())[:10]), {}),
+        "Pages by clicks from the start": (overview.by_depth, {"no path": "warning"}),
     }
     cards = {title: bar_chart(title, *chart) for title, chart in charts.items()}
     rows = (
@@ -124,7 +124,7 @@ def _charts(result: Audit) -> str:
         for url, count in overview.most_linked.items()
     )
     linked = _each("tr", rows)
-    cards["Most linked pages, by pages that link to them"] = linked and f"<table>{linked}</table>"
+    cards["Pages with the most links to them"] = linked and f"<table>{linked}</table>"
     made = "".join(
         f'<figure class="card"><figcaption>{title}</figcaption>{body}</figure>'
         for title, body in cards.items()
@@ -156,11 +156,12 @@ def _finding(finding: Finding, result: Audit) -> str:
     return (
         f'<article class="card finding {finding.severity}" id="{finding.check}">'
         f'<h3>{_text(finding.title)} <span class="badge">{counted(finding.count, "URL")}</span>'
-        f"<code>{finding.check}</code></h3><p>{_text(finding.fix)}</p>{body}</article>"
+        f"<code>{finding.check}</code></h3>"
+        f"<p><b>Fix:</b> {_text(finding.fix)}</p>{body}</article>"
     )
 
 
 def _passed(result: Audit) -> str:
     items = _each("li", (_text(CHECKS[name].title) for name in result.passed))
-    heading = '<h2>Checks passed</h2><p class="quiet">None of these was found.</p>'
+    heading = '<h2>Checks passed</h2><p class="quiet">None of these faults was found.</p>'
     return items and f'<section id="good">{heading}<ul class="card passed">{items}</ul></section>'

@@ -44,7 +44,7 @@ def reasons_not_run(result: Audit) -> dict[str, list[str]]:
 
 
 def text_lines(result: Audit, *, fit: bool) -> list[Line]:
-    """With `fit`, examples are given up, those of the mildest findings first, to fit two screens."""
+    """With `fit`, examples give way, the mildest findings first, until it fits two screens."""
     if not fit:
         return _laid_out(result, dict.fromkeys(SEVERITIES))
     layouts = (_laid_out(result, dict(zip(SEVERITIES, each, strict=True))) for each in _ROOM)

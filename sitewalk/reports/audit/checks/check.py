@@ -53,8 +53,11 @@ def _lack(need: str, survey: Survey) -> str | None:
             met, reason = any(survey.listed()), "no sitemap lists any page"
         case "complete":
             met, reason = survey.is_complete, "the crawl did not reach the whole site"
+        case _ if f"data:{need}" in survey.contents:
+            met = any(getattr(page, need) for page in survey.html_pages)
+            reason = f"the {need} extractor gave no usable result"
         case _:
-            met = f"data:{need}" in survey.contents
+            met = False
             reason = f"the store lacks the {need} extractor (crawl with --extractors default)"
     return None if met else reason
 

@@ -76,7 +76,7 @@ CHECKS = (
     Check(
         "canonical_missing",
         "notice",
-        "No canonical",
+        "Canonical is missing",
         'Name the page\'s own URL in <link rel="canonical">.',
         OnPage(no_canonical),
         ("meta",),

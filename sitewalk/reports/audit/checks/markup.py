@@ -45,7 +45,7 @@ CHECKS = (
     Check(
         "h1_missing",
         "warning",
-        "No h1",
+        "h1 is missing",
         "Put the page's main heading in an <h1>.",
         OnPage(lambda page: "" if page.headings and not page.headings.h1_count else None),
         ("headings",),
@@ -93,7 +93,7 @@ CHECKS = (
     Check(
         "viewport_missing",
         "warning",
-        "No viewport for phones",
+        "Viewport for phones is missing",
         'Add <meta name="viewport" content="width=device-width, initial-scale=1">.',
         OnPage(lambda page: "" if page.meta and not page.meta.has_viewport else None),
         ("meta",),

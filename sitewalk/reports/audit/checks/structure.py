@@ -67,7 +67,7 @@ CHECKS = (
     Check(
         "orphan",
         "warning",
-        "No page links to it",
+        "Page has no links to it",
         "Link to it from a related page, or retire it.",
         orphans,
         ("links", "sitemap", "complete"),
@@ -75,7 +75,7 @@ CHECKS = (
     Check(
         "cut_off",
         "warning",
-        "No links lead to it from the start page",
+        "Page cannot be reached from the start page",
         "Link to it from a page that visitors can reach.",
         cut_off,
         ("links", "sitemap", "start", "complete"),

@@ -44,7 +44,7 @@ CHECKS = (
     Check(
         "title_missing",
         "error",
-        "No title",
+        "Title is missing",
         "Add a <title> that says what the page is about.",
         OnPage(lambda page: None if page.title else ""),
     ),
@@ -65,7 +65,7 @@ CHECKS = (
     Check(
         "description_missing",
         "warning",
-        "No meta description",
+        "Description is missing",
         'Sum up the page in <meta name="description">.',
         OnPage(lambda page: "" if page.seo and not page.seo.description else None),
         ("seo",),
