@@ -56,6 +56,8 @@ def main(argv: Sequence[str]) -> int:
     folder = os.path.abspath(os.path.expanduser(args.dir))  # no shell reads a client's settings
     server = make_server(Policy(folder, args.offline, made.given(args)))
     if args.port is None:
+        if sys.stdin.isatty():
+            print("Waiting for an MCP client on stdin; Ctrl-D ends it.", file=sys.stderr)
         serve_stdio(server)
     else:
         serve_http(server, args.host or "127.0.0.1", args.port, token, _announce)

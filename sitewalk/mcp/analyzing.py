@@ -11,7 +11,7 @@ from sitewalk.mcp.call import Call
 from sitewalk.mcp.manifest import Captured, open_manifest
 from sitewalk.mcp.results import counts, paged
 from sitewalk.mcp.summarizing import tally
-from sitewalk.mcp.tool import Json, Listing, ManifestPath
+from sitewalk.mcp.tool import Json, Listing, ManifestPath, Offset, Tool
 from sitewalk.standards.urls import hostname_of, resolve_url
 
 _HEADING_CHECKS = {
@@ -22,14 +22,10 @@ _HEADING_CHECKS = {
 }
 
 
-class _Analysis(Listing):
-    manifest_path: ManifestPath
-
-    def _pages(self, call: Call, extractor: str) -> list[Captured]:
-        with open_manifest(call.folder, self.manifest_path) as manifest:
-            return [
-                page._replace(data=page.data[extractor]) for page in manifest.analyzed(extractor)
-            ]
+def _pages(call: Call, name: str, extractor: str) -> list[Captured]:
+    """Each with only this extractor's data."""
+    with open_manifest(call.folder, name) as manifest:
+        return [page._replace(data=page.data[extractor]) for page in manifest.analyzed(extractor)]
 
 
 def _failing(pages: list[Captured], check: str) -> list[Captured]:
@@ -40,12 +36,14 @@ def _rate(part: int, whole: int) -> str:
     return f"{part / whole:.0%}" if whole else "n/a"
 
 
-class AnalyzeMeta(_Analysis):
+class AnalyzeMeta(Listing):
     """Audit a crawl's robots directives, canonicals, Open Graph and Twitter tags, viewports and
     hreflang."""
 
+    manifest_path: ManifestPath
+
     def run(self, call: Call) -> Json:
-        pages = self._pages(call, "meta")
+        pages = _pages(call, self.manifest_path, "meta")
         lists = {
             "noindex": [page.brief() for page in _failing(pages, "noindex")],
             "nofollow": [page.brief() for page in _failing(pages, "nofollow")],
@@ -93,13 +91,14 @@ def _open_graph(pages: list[Captured]) -> Json:
     return lists
 
 
-class AnalyzeHeadings(_Analysis):
+class AnalyzeHeadings(Listing):
     """Audit a crawl's headings: no H1, several, one that is not first, and skipped levels."""
 
+    manifest_path: ManifestPath
     include_page_lists: bool = True
 
     def run(self, call: Call) -> Json:
-        pages = self._pages(call, "headings")
+        pages = _pages(call, self.manifest_path, "headings")
         lists = {
             name: [_heading_entry(page, check) for page in _failing(pages, check)]
             for name, check in _HEADING_CHECKS.items()
@@ -124,13 +123,15 @@ def _heading_entry(page: Captured, check: str) -> Json:
     return entry
 
 
-class AnalyzeImages(_Analysis):
+class AnalyzeImages(Tool):
     """Audit a crawl's images: missing alt text, missing sizes (layout shift) and lazy loading."""
 
+    manifest_path: ManifestPath
     top_offenders: Annotated[int, Meta(ge=1, le=100, description="most pages in each list")] = 25
+    offset: Offset = 0
 
     def run(self, call: Call) -> Json:
-        rows = [_image_row(page) for page in self._pages(call, "images")]
+        rows = [_image_row(page) for page in _pages(call, self.manifest_path, "images")]
         site = {key: sum(row[key] for row in rows) for key in _IMAGE_FIGURES}
         no_alt, no_size = _worst(rows, "missingAlt"), _worst(rows, "missingDimensions")
         none_described = [row for row in no_alt if not row["presentAlt"]]
@@ -153,8 +154,7 @@ class AnalyzeImages(_Analysis):
             "completeAltFailures": none_described,
             "worstClsRisk": no_size,
         }
-        limit = min(self.limit, self.top_offenders)
-        return {"summary": summary, **paged(lists, self.offset, limit)}
+        return {"summary": summary, **paged(lists, self.offset, self.top_offenders)}
 
 
 _IMAGE_FIGURES = (
@@ -177,14 +177,15 @@ def _worst(rows: list[Json], key: str) -> list[Json]:
     return sorted((row for row in rows if row[key]), key=lambda row: -row[key])
 
 
-class AnalyzeSchema(_Analysis):
+class AnalyzeSchema(Listing):
     """Audit a crawl's JSON-LD: which types are on which pages, and which have none or a bad one."""
 
+    manifest_path: ManifestPath
     include_page_lists: bool = True
     schema_types: Annotated[list[str], Meta(description="only these, such as Product")] = []
 
     def run(self, call: Call) -> Json:
-        pages = self._pages(call, "schema")
+        pages = _pages(call, self.manifest_path, "schema")
         by_type: dict[str, list[Json]] = defaultdict(list)
         for page in pages:
             for name in page.data["types"]:

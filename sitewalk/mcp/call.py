@@ -19,6 +19,7 @@ from sitewalk.records import Stats
 from sitewalk.safetext import counted
 from sitewalk.standards.patterns import Patterns
 
+MAX_DOWNLOAD = 500 * 1024**2
 _ALWAYS = {"workers": 1, "max_retries": 1, "base_delay": 0.5, "max_wait": 20, "max_links": 5000}
 _ARGUMENT_NAMES = {
     "header": "headers",
@@ -64,11 +65,11 @@ class Call:
         return parse_options(given, lambda name: _ARGUMENT_NAMES.get(name, name))
 
     def watch(self, crawl: Crawl, total: int | None = None) -> Crawl:
-        """Have the crawl report its progress, and stop when the caller cancels."""
+        """Have the crawl report its progress, and stop when it is cancelled or too large."""
 
         def progressed(stats: Stats) -> None:
             done = stats.pages + stats.checked
-            if self._cancelled.is_set():
+            if self._cancelled.is_set() or stats.bytes > MAX_DOWNLOAD:
                 crawl.stop()
             elif done > self._reported:  # the protocol wants each figure larger than the last
                 self._reported = done

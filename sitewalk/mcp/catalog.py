@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from sitewalk.mcp.analyzing import AnalyzeHeadings, AnalyzeImages, AnalyzeMeta, AnalyzeSchema
+from sitewalk.mcp.api import FetchApi
 from sitewalk.mcp.comparing import CompareManifests, FindOrphans
 from sitewalk.mcp.crawling import Crawl, ParseSitemap
 from sitewalk.mcp.extracting import BatchExtract, ExtractLinks, ExtractPage, ExtractSeo
-from sitewalk.mcp.fetching import FetchApi, FetchPage, ReadPage
+from sitewalk.mcp.fetching import FetchPage, ReadPage
 from sitewalk.mcp.linking import AnalyzeLinks, CheckLinks
 from sitewalk.mcp.searching import SearchManifest, SearchPages
 from sitewalk.mcp.summarizing import SummarizeManifest

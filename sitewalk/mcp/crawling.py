@@ -16,7 +16,7 @@ from sitewalk.config.seeds import parse_seed
 from sitewalk.engine import crawl as engine
 from sitewalk.engine.order import make_order
 from sitewalk.errors import CrawlError
-from sitewalk.mcp.call import Call, readings
+from sitewalk.mcp.call import MAX_DOWNLOAD, Call, readings
 from sitewalk.mcp.manifest import Manifest, listed_from
 from sitewalk.mcp.manifest_json import (
     EXTRACTORS,
@@ -119,7 +119,7 @@ class Crawl(Tool):
             stoppedReason=STOP_REASONS.get(stats.stop_reason or "", stats.stop_reason),
             bypassBot=self.bypass_bot,
             crawlSubdomains=self.crawl_subdomains,
-            warning=stats.problem,
+            warning="stopped at 500 MiB" if stats.bytes > MAX_DOWNLOAD else stats.problem,
         )
 
     def _inline(self, call: Call, store: Store, summary: Json) -> Json:
@@ -170,8 +170,8 @@ class ParseSitemap(Tool):
         reading = SitemapReading(url, call.options(max_time=_SITEMAP_SECONDS, per_host=2))
 
         def stop_when_full(stats: object) -> None:
-            last = reading.crawl.store.db.rows("SELECT count(*) FROM sitemap_entries")[0][0]
-            if last > self.max_urls:
+            count = reading.crawl.store.db.rows("SELECT count(*) FROM sitemap_entries")[0][0]
+            if count > self.max_urls:
                 reading.crawl.stop()
 
         call.watch(reading.crawl).on("saved", stop_when_full).run()

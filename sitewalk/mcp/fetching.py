@@ -1,13 +1,12 @@
-"""Tools that fetch one page, or one API."""
+"""Tools that fetch one page."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
 from msgspec import Meta
 
-from sitewalk.engine.api_walk import Walk
 from sitewalk.engine.crawl import Crawl
 from sitewalk.engine.order import make_order
 from sitewalk.errors import CrawlError, UsageError
@@ -19,8 +18,8 @@ from sitewalk.extract.shell import looks_like_shell
 from sitewalk.mcp.call import Call
 from sitewalk.mcp.extracting import MAX_HTML, Html, document_of
 from sitewalk.mcp.manifest import open_manifest
-from sitewalk.mcp.results import piece, reworded, size_of
-from sitewalk.mcp.shapes import camel, present
+from sitewalk.mcp.results import piece
+from sitewalk.mcp.shapes import camel
 from sitewalk.mcp.tool import (
     GRACE,
     BypassBot,
@@ -33,14 +32,11 @@ from sitewalk.mcp.tool import (
     Url,
 )
 from sitewalk.records import Page
-from sitewalk.safetext import redact
 
 if TYPE_CHECKING:
     from sitewalk.engine.context import Context
 
 _PAGE_SECONDS = 90
-_API_SECONDS = 300
-_MAX_API_BYTES = 50 * 1024**2
 _TEXT_BUDGET = 350_000
 """Room for 100,000 characters of any script."""
 
@@ -48,7 +44,6 @@ Headers = Annotated[dict[str, str], Meta(max_length=50, description="sent to thi
 Timeout = Annotated[int, Meta(ge=1000, le=30_000, description="for each request")]
 Delay = Annotated[int, Meta(ge=0, le=30_000, description="least gap between requests")]
 MaxChars = Annotated[int, Meta(ge=100, le=100_000)]
-DottedPath = Annotated[str, Meta(max_length=200, description="a dotted path, such as data.items")]
 
 
 class FetchPage(Tool):
@@ -203,84 +198,3 @@ def _fetch(call: Call, url: str, **wanted: Any) -> tuple[Page, Document | str]:
     if item["text"] is None or (page.size != 0 and not item["text"]):
         raise CrawlError(f"{page.url} is {page.content_type}, which cannot be read as text")
     return page, Document(page.url, item["text"]) if item["html"] else item["text"]
-
-
-class FetchApi(Tool):
-    """Collect the items of a JSON API that is paginated by offset. {offset}, in the URL or the
-    body, grows by pageSize until a short page, the total or a limit. {limit} is the page size."""
-
-    network = True
-
-    url_template: Url
-    headers: Headers | None = None
-    page_size: Annotated[int, Meta(ge=1, le=500)] = 20
-    start_offset: Annotated[int, Meta(ge=0, le=10**12)] = 0
-    max_pages: Annotated[int, Meta(ge=1, le=1000)] = 10
-    max_items: Annotated[int, Meta(ge=1, le=50_000)] = 50_000
-    results_path: DottedPath | None = None
-    total_path: DottedPath | None = None
-    method: Literal["GET", "POST"] = "GET"
-    request_body: Annotated[str, Meta(max_length=100_000)] | None = None
-    request_content_type: str = "application/json"
-    timeout_ms: Timeout = 10_000
-    delay_ms: Delay = 300
-    bypass_bot: BypassBot = False
-    save_to_file: SaveTo | None = None
-
-    def seconds(self) -> float:
-        return _API_SECONDS + GRACE
-
-    def run(self, call: Call) -> Json:
-        call.folder.check_target(self.save_to_file, (".json",))
-        walk, crawl = self._prepare(call)
-        items, size, warning = [], 0, None
-        try:
-            for item in walk.items(crawl):
-                if (size := size + size_of(item)) > _MAX_API_BYTES:
-                    raise CrawlError("stopped at 50 MiB of items")
-                items.append(item)
-        except CrawlError as error:
-            warning = reworded(redact(str(error)))
-            if not items:
-                raise CrawlError(warning) from None
-        finally:
-            crawl.close()
-        ended = not warning and crawl.stats.stop_reason == "done" and len(items) < self.max_items
-        summary = present(
-            urlTemplate=redact(self.url_template),
-            method=self.method,
-            pagesFetched=sum(n for status, n in crawl.stats.by_status.items() if status < 300),
-            itemsCollected=len(items),
-            naturalEnd=ended,
-            nextStartOffset=None if ended else self.start_offset + len(items),
-            autoBypass=False,
-            warning=warning,
-        )
-        result = {"summary": summary, "results": items}
-        if self.save_to_file is None:
-            return result
-        call.folder.write(self.save_to_file, msgspec.json.encode(result))
-        return {"savedTo": self.save_to_file, "summary": summary}
-
-    def _prepare(self, call: Call) -> tuple[Walk, Crawl]:
-        walk = Walk(
-            self.url_template,
-            self.page_size,
-            self.start_offset,
-            self.max_items,
-            self.results_path,
-            self.total_path,
-            self.method,
-            self.request_body,
-            self.request_content_type,
-        )
-        options = call.options(
-            store=":memory:",
-            header=self.headers,
-            max_pages=self.max_pages,
-            max_time=_API_SECONDS,
-            timeout=self.timeout_ms / 1000,
-            delay=self.delay_ms / 1000 or None,
-            bypass_bot=self.bypass_bot,
-        )
-        return walk, call.watch(walk.crawl(options), self.max_pages)

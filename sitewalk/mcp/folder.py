@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import shutil
 import tempfile
+import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
@@ -14,6 +16,7 @@ MAX_FILE = 100 * 1024**2
 """For a file that is read or written whole. A store is neither."""
 MAX_FOLDER = 2 * 1024**3
 _MAX_NAME = 200
+_DRAFT_LIFETIME = 3600
 _NEVER_IN_A_NAME = frozenset(':*?"<>|')
 _DEVICES = {
     *("con", "prn", "aux", "nul"),
@@ -76,6 +79,10 @@ class Folder:
     def draft(self) -> Iterator[Path]:
         """Where to build a file, so that a failure leaves the one that it replaces whole."""
         self._root.mkdir(parents=True, exist_ok=True)
+        for left in self._root.glob(".draft-*"):  # by a worker that was killed
+            with suppress(OSError):
+                if time.time() - left.stat().st_mtime > _DRAFT_LIFETIME:
+                    shutil.rmtree(left)
         with tempfile.TemporaryDirectory(prefix=".draft-", dir=self._root) as folder:
             yield Path(folder, "file")
 

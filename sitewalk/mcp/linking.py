@@ -134,7 +134,7 @@ class CheckLinks(Listing):
 
     def run(self, call: Call) -> Json:
         if self.url is not None and self.manifest_path is None:
-            report, left_out = self._of_site(call, parse_seed(self.url)), []
+            report, left_out = self._of_site(call, parse_seed(self.url)), list[str]()
         elif self.manifest_path is not None and self.url is None:
             with open_manifest(call.folder, self.manifest_path) as manifest:
                 report, left_out = self._of_manifest(manifest)

@@ -63,8 +63,8 @@ def make_server(policy: Policy) -> Server[Workers]:
 
 def serve_stdio(server: Server[Workers]) -> None:
     async def serve() -> None:
-        async with stdio_server() as streams:
-            await server.run(*streams, server.create_initialization_options())
+        async with stdio_server() as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
 
     anyio.run(serve)
 

@@ -104,4 +104,5 @@ class Workers:
             await worker.end(0)
         command = [sys.executable, "-P", "-c", _START, json.dumps(sys.path)]
         with anyio.CancelScope(shield=True):
-            return _Worker(await anyio.open_process(command, stderr=None))
+            process = await anyio.open_process(command, stderr=None)
+        return _Worker(process)

@@ -1,0 +1,120 @@
+"""A tool that walks a paginated API."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from sitewalk.engine.api_walk import Walk
+from sitewalk.engine.crawl import Crawl
+from sitewalk.errors import CrawlError
+from sitewalk.mcp.call import Call
+from sitewalk.mcp.fetching import Delay, Headers, Timeout
+from sitewalk.mcp.results import reworded, size_of
+from sitewalk.mcp.shapes import present
+from sitewalk.mcp.tool import (
+    GRACE,
+    BypassBot,
+    Json,
+    SaveTo,
+    Tool,
+    Url,
+)
+from sitewalk.safetext import redact
+
+_API_SECONDS = 300
+_MAX_API_BYTES = 50 * 1024**2
+
+DottedPath = Annotated[str, Meta(max_length=200, description="a dotted path, such as data.items")]
+
+
+class FetchApi(Tool):
+    """Collect the items of a JSON API that is paginated by offset. {offset}, in the URL or the
+    body, grows by pageSize until a short page, the total or a limit. {limit} is the page size."""
+
+    network = True
+
+    url_template: Url
+    headers: Headers | None = None
+    page_size: Annotated[int, Meta(ge=1, le=500)] = 20
+    start_offset: Annotated[int, Meta(ge=0, le=10**12)] = 0
+    max_pages: Annotated[int, Meta(ge=1, le=1000)] = 10
+    max_items: Annotated[int, Meta(ge=1, le=50_000)] = 50_000
+    results_path: DottedPath | None = None
+    total_path: DottedPath | None = None
+    method: Literal["GET", "POST"] = "GET"
+    request_body: Annotated[str, Meta(max_length=100_000)] | None = None
+    request_content_type: str = "application/json"
+    timeout_ms: Timeout = 10_000
+    delay_ms: Delay = 300
+    bypass_bot: BypassBot = False
+    save_to_file: SaveTo | None = None
+
+    def seconds(self) -> float:
+        return _API_SECONDS + GRACE
+
+    def run(self, call: Call) -> Json:
+        call.folder.check_target(self.save_to_file, (".json",))
+        walk, crawl = self._prepare(call)
+        items, warning = self._collect(walk, crawl)
+        ended = not warning and crawl.stats.stop_reason == "done" and len(items) < self.max_items
+        summary = present(
+            urlTemplate=redact(self.url_template),
+            method=self.method,
+            pagesFetched=sum(n for status, n in crawl.stats.by_status.items() if status < 300),
+            itemsCollected=len(items),
+            naturalEnd=ended,
+            nextStartOffset=None if ended else self.start_offset + len(items),
+            autoBypass=False,
+            warning=warning,
+        )
+        result = {"summary": summary, "results": items}
+        if self.save_to_file is None:
+            return result
+        call.folder.write(self.save_to_file, msgspec.json.encode(result))
+        return {"savedTo": self.save_to_file, "summary": summary}
+
+    def _collect(self, walk: Walk, crawl: Crawl) -> tuple[list[Any], str | None]:
+        """The items, and what cut the walk short."""
+        items = []
+        room = (
+            _MAX_API_BYTES if self.save_to_file else self.budget - size_of(self.url_template) - 3000
+        )
+        try:
+            for item in walk.items(crawl):
+                if (room := room - size_of(item) - 1) < 0:
+                    full = "50 MiB" if self.save_to_file else "a result: give saveToFile"
+                    raise CrawlError(f"the items are more than fit in {full}")
+                items.append(item)
+        except CrawlError as error:
+            if not items:
+                raise
+            return items, reworded(redact(str(error)))[:2000]
+        finally:
+            crawl.close()
+        return items, None
+
+    def _prepare(self, call: Call) -> tuple[Walk, Crawl]:
+        walk = Walk(
+            self.url_template,
+            self.page_size,
+            self.start_offset,
+            self.max_items,
+            self.results_path,
+            self.total_path,
+            self.method,
+            self.request_body,
+            self.request_content_type,
+        )
+        options = call.options(
+            store=":memory:",
+            header=self.headers,
+            max_pages=self.max_pages,
+            max_time=_API_SECONDS,
+            timeout=self.timeout_ms / 1000,
+            delay=self.delay_ms / 1000 or None,
+            bypass_bot=self.bypass_bot,
+        )
+        return walk, call.watch(walk.crawl(options), self.max_pages)
