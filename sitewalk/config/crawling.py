@@ -68,7 +68,7 @@ class PaceOptions:
         whole(1, 10_000),
         "most consumer processes",
         short="-w",
-        shown_default="twice the CPUs",
+        shown_default="twice the CPUs; on Ray, the cluster's CPUs",
     )
     robots: bool = option(
         False,

@@ -109,7 +109,7 @@ class RunOptions:
     ray: str | None = option(
         None,
         text("ADDRESS"),
-        "run the consumers on this Ray cluster; local starts one",
+        "run the consumers on a Ray cluster: HOST:PORT, auto, or local to start one",
         saved=False,
     )
 

@@ -63,6 +63,7 @@ class Keywords(TypedDict, total=False):
     ca_file: str | PathLike[str] | None
     insecure: bool | None
     resolve: Mapping[str, str] | str | list[str] | None
+    allow_private: bool | None
     render_js: bool | None
     render_js_auto: bool | None
     wait_for: str | None
@@ -83,7 +84,6 @@ class Keywords(TypedDict, total=False):
     proxy: str | Iterable[str] | None
     sessions: int | None
     blocked_status: int | Iterable[int] | None
-    allow_private: bool | None
     untrusted_seeds: bool | None
     seeds: str | PathLike[str] | Iterable[str | PathLike[str]] | None
     config: str | PathLike[str] | None

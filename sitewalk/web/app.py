@@ -21,6 +21,22 @@ from sitewalk.web import downloads, views
 from sitewalk.web.analyses import Analyses, NotReady
 from sitewalk.web.rendering import render
 
+ROUTES = [
+    Route("/", views.home),
+    Route("/search", views.results),
+    Route("/overview", views.overview),
+    Route("/pages", views.pages),
+    Route("/page", views.page),
+    Route("/tree", views.tree),
+    Route("/findings", views.findings),
+    Route("/findings/{check}", views.finding),
+    Route("/links", views.links),
+    Route("/link", views.link),
+    Route("/pages.csv", downloads.pages),
+    Route("/findings.csv", downloads.findings),
+    Route("/links.csv", downloads.links),
+    Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
+]
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -35,22 +51,7 @@ _HEADERS = {
 
 def make_app(store: Store) -> ASGIApp:
     app = Starlette(
-        routes=[
-            Route("/", views.home),
-            Route("/search", views.results),
-            Route("/overview", views.overview),
-            Route("/pages", views.pages),
-            Route("/page", views.page),
-            Route("/tree", views.tree),
-            Route("/findings", views.findings),
-            Route("/findings/{check}", views.finding),
-            Route("/links", views.links),
-            Route("/link", views.link),
-            Route("/pages.csv", downloads.pages),
-            Route("/findings.csv", downloads.findings),
-            Route("/links.csv", downloads.links),
-            Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
-        ],
+        routes=ROUTES,
         # Another site's name that resolves to 127.0.0.1 must not let that site read the crawl.
         middleware=[Middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])],
         exception_handlers={SitewalkError: _problem, HTTPException: _problem, NotReady: _wait},

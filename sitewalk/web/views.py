@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from sitewalk.records import Link
-from sitewalk.reports.audit import CHECKS, affected, facts_of, page_faults
+from sitewalk.reports.audit import CHECKS, SEVERITIES, affected, facts_of, page_faults
 from sitewalk.reports.explain import explain
 from sitewalk.reports.search import search
 from sitewalk.store import Store
@@ -75,7 +75,10 @@ def page(request: Request) -> Response:
         status=404 if story.state == "unseen" and not story.link_count else 200,
         story=story,
         record=record,
-        faults=[(CHECKS[name], detail) for name, detail in faults.items()],
+        faults=sorted(
+            ((CHECKS[name], detail) for name, detail in faults.items()),
+            key=lambda fault: SEVERITIES.index(fault[0].severity),
+        ),
         links_in=store.select(f"{condition} ORDER BY p.seq {at_in.sql}", parameters),
         links_out=[(link, targets.get(fingerprint)) for fingerprint, link in shown.items()],
         out_count=len(links_out),

@@ -1,0 +1,45 @@
+"""How long each view of `serve` takes on a large store, the first time and afterwards.
+
+python benchmarks/search.py --pages 100000 --store big.db
+python benchmarks/web.py big.db
+"""
+
+import re
+import subprocess
+import sys
+import time
+from pathlib import Path
+from statistics import median
+from urllib.request import urlopen
+
+CRAWLER = Path(__file__).resolve().parent.parent / "crawler.py"
+
+
+def load(url: str) -> tuple[float, str]:
+    """Seconds until the view itself comes, through any waiting page."""
+    started = time.perf_counter()
+    for _ in range(600):
+        with urlopen(url) as reply:
+            if reply.status == 200:
+                return time.perf_counter() - started, reply.read().decode()
+    raise TimeoutError(url)
+
+
+def main(store: str) -> None:
+    command = [sys.executable, str(CRAWLER), "serve", store, "--port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            assert server.stderr
+            origin = re.findall(r"http://127[\d.:]+", server.stderr.readline())[0]
+            page = re.findall(r'/page\?url=[^"]+', load(origin + "/pages")[1])[-1]
+            print("| View | First, ms | Then, ms |\n|---|--:|--:|")
+            tables = ("/pages", "/pages?sort=-size", "/pages?sort=title&page=1000", "/pages?url=99")
+            for path in ("/", *tables, page, "/tree", "/findings", "/links"):
+                first, *later = (load(origin + path)[0] * 1000 for _ in range(6))
+                print(f"| `{path[:40]}` | {first:,.0f} | {median(later):,.0f} |", flush=True)
+        finally:
+            server.terminate()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
