@@ -1,4 +1,4 @@
-"""What one command costs: wall time, CPU time and memory over its whole process tree. Linux only."""
+"""What one command costs in wall time, CPU time and memory, over its whole process tree."""
 
 from __future__ import annotations
 

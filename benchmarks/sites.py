@@ -80,7 +80,7 @@ def _words(random: Random, count: int) -> str:
 def _listing(random: Random, size: int) -> str:
     """`@` stands for the page's number, and the last one for its pager."""
     menu = "".join(
-        f'<li class="menu-item"><a class="menu-link" href="/p/{n % size}">{_words(random, 2)}</a></li>'
+        f'<li class="menu-item"><a class="menu" href="/p/{n % size}">{_words(random, 2)}</a></li>'
         for n in range(40)
     )
     products = "".join(_product(random, n, size) for n in range(PRODUCTS))
@@ -108,6 +108,6 @@ def _product(random: Random, index: int, size: int) -> str:
         f'<div class="details"><h2 class="name">{_words(random, 3)} @</h2>'
         f'<span class="price">{random.randrange(5, 500)}.50 EUR</span>'
         f'<a class="more" href="/p/{random.randrange(min(size, 200))}">More</a>'
-        f"<p>{_words(random, 125)} <em>{_words(random, 4)}</em> &amp; {_words(random, 125)}</p>"
+        f"<p>{_words(random, 131)} <em>{_words(random, 4)}</em> &amp; {_words(random, 132)}</p>"
         f'<ul class="facts">{facts}</ul></div></li>'
     )

@@ -177,7 +177,13 @@ class RequestPromises(Fixtures):
     def test_methods_and_bodies_do_not_leak_into_the_next_request(self, client, serve):
         site = serve({"/": "ok"})
         sent = [("POST", b"a=\0\xff" * 400), ("GET", None), ("PUT", b"x"), ("HEAD", None)]
-        sent += [("POST", None), ("DELETE", None), ("POST", b""), ("GET", None)]
+        sent += [
+            ("POST", b"after a HEAD"),
+            ("POST", None),
+            ("DELETE", None),
+            ("POST", b""),
+            ("GET", None),
+        ]
         for method, body in sent:
             response = client.get(site.url, method=method, body=body)
             assert response.body == (None if method == "HEAD" else b"ok")

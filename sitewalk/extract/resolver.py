@@ -11,6 +11,7 @@ from sitewalk.standards.urls import origin_of, resolve_url
 
 _MAX_CACHED_HREF = 512
 _CONTROLS_AND_SPACE = "".join(map(chr, range(0x21)))
+_ROOTED = ("/", "http://", "https://")
 _CACHE_SIZE = 16384
 _cached = lru_cache(maxsize=_CACHE_SIZE)(resolve_url)
 _from_root: dict[tuple[str | None, str], str] = {}
@@ -26,33 +27,37 @@ class Resolver:
         self._root = resolved and origin_of(resolved) + "/"
         self._folder = resolved and resolved.partition("?")[0].rpartition("/")[0] + "/"
         self._encoding = None if encoding.lower().startswith("utf-") else encoding
+        self._on_page: dict[str, str | None] = {}
 
     def __call__(self, href: str) -> str | None:
-        return _from_root.get((self._root, href)) or self._resolve(href)
+        href, mark, _ = href.partition("#")
+        if mark and href[-1:] == " ":  # only spaces at the very end are stripped
+            href += "#"
+        if href not in self._on_page:
+            self._on_page[href] = self._resolve(href)
+        return self._on_page[href]
 
     def all(self, hrefs: Iterable[str]) -> list[str]:
         """The URLs of those that have one."""
         root, known = self._root, _from_root.get
-        return [url for href in hrefs if (url := known((root, href)) or self._resolve(href))]
+        return [url for href in hrefs if (url := known((root, href)) or self._learn(href))]
 
-    def _resolve(self, href: str) -> str | None:
-        if not (href.startswith(("/", "http://", "https://")) and href.isascii()):
-            return self._from_page(href)
-        url = resolve_url(self._root, href)
-        if url and len(href) + len(self._root or "") <= _MAX_CACHED_HREF:
+    def _learn(self, href: str) -> str | None:
+        url = self(href)
+        is_short = url and len(url) + len(href) <= _MAX_CACHED_HREF
+        if url and is_short and href.startswith(_ROOTED) and href.isascii():
             if len(_from_root) >= _CACHE_SIZE:
                 _from_root.clear()
             _from_root[self._root, href] = url
         return url
 
-    def _from_page(self, href: str) -> str | None:
-        href, mark, _ = href.partition("#")
-        if mark and href[-1:] == " ":  # only spaces at the very end are stripped
-            href += "#"
+    def _resolve(self, href: str) -> str | None:
         if self._encoding and not href.isascii():
             href = self._with_encoded_query(href, self._encoding)
         if len(href) > _MAX_CACHED_HREF:
             return resolve_url(self._base, href)
+        if href.startswith(_ROOTED):
+            return _cached(self._root, href)
         start = href.lstrip(_CONTROLS_AND_SPACE)[:1]
         if start in ("", "?", "#") or ":" in href:  # `http:?q` too keeps the base's path
             return _cached(self._base, href)

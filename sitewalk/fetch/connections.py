@@ -65,7 +65,7 @@ class Answer(http.client.HTTPResponse):
         self.will_close = not (stays_open and is_framed)
 
     def _header_lines(self) -> list[bytes]:
-        lines = []
+        lines: list[bytes] = []
         while True:
             line = self.fp.readline(self._bytes_left)
             self._bytes_left -= len(line)
@@ -164,7 +164,7 @@ class _GuardedTls(_Guarded, HTTPSConnection):
 
 
 class _Pool(HTTPConnectionPool):
-    """It only makes connections. They are kept in `current.idle`, which bounds them over all hosts."""
+    """It only makes connections. `current.idle` keeps them, with one bound for all hosts."""
 
     ConnectionCls = _Guarded
 

@@ -94,7 +94,7 @@ class _Loop:
         self._options = options
         self._added: deque[Fetch] = deque()
         self._running: dict[pycurl.Curl, Transfer] = {}
-        self._spare = [Transfer(options)]
+        self._spare: list[Transfer] = []
         self._bell, self._ringer = socket.socketpair()
         self._ringer.setblocking(False)
         self._is_rung = False

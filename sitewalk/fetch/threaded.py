@@ -16,16 +16,25 @@ class Threaded:
         self._transport = transport
         self._work: SimpleQueue[tuple[FetchRequest, Done]] = SimpleQueue()
         self._idle: list[None] = []  # a counter that needs no lock
+        self._has_threads = False
 
     def start(self, request: FetchRequest, done: Done) -> None:
         self._work.put((request, done))
         try:
             self._idle.pop()
         except IndexError:
-            threading.Thread(target=self._serve, name="fetch", daemon=True).start()
+            self._add_thread()
 
     def close(self) -> None:
         getattr(self._transport, "close", lambda: None)()
+
+    def _add_thread(self) -> None:
+        try:
+            threading.Thread(target=self._serve, name="fetch", daemon=True).start()
+        except RuntimeError:  # the system allows no more, so the fetch waits its turn
+            if not self._has_threads:
+                raise
+        self._has_threads = True
 
     def _serve(self) -> None:
         while True:
@@ -40,7 +49,7 @@ class Threaded:
             response: object = self._transport.fetch(request)
         except FetchError as error:
             return error.with_traceback(None)
-        except Exception as error:
+        except BaseException as error:  # a user's transport may even call sys.exit()
             return FetchError("transport", f"{type(error).__name__}: {error}")
         if not isinstance(response, FetchResponse):
             problem = f"the transport returned {type(response).__name__}, not a FetchResponse"

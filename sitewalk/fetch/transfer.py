@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import math
 import os
+import re
 import time
+from contextlib import suppress
 from hashlib import blake2b
 from typing import Any
 
@@ -19,6 +21,7 @@ from sitewalk.fetch.tls import ca_bundle, untrusted
 from sitewalk.headers import Headers
 from sitewalk.standards.urls import origin_of, port_of, target_of
 
+_STATUS = re.compile(rb"HTTP/\S+\s+([1-9]\d\d)")
 _STOP = -1
 """From a callback, any count but the one that it was given ends the transfer."""
 # libcurl's error codes, not all of which pycurl names.
@@ -44,24 +47,16 @@ class Transfer:
     def __init__(self, options: FetchOptions) -> None:
         self.handle = handle = pycurl.Curl()
         self._set: dict[int, Any] = {}
-        verify, authorities = not options.insecure, ca_bundle(options)
+        self._options, self._has_tls = options, False
         for option, value in {
             pycurl.NOSIGNAL: True,
             pycurl.NOPROXY: "",
-            pycurl.HTTP_VERSION: pycurl.CURL_HTTP_VERSION_2TLS if _has_http2() else 0,
             pycurl.HTTP_CONTENT_DECODING: False,  # it would fail on a coding that it does not know
-            pycurl.BUFFERSIZE: 128 * 1024,
-            pycurl.SSL_VERIFYPEER: verify,
-            pycurl.SSL_VERIFYHOST: 2 * verify,
-            pycurl.PROXY_SSL_VERIFYPEER: verify,
-            pycurl.PROXY_SSL_VERIFYHOST: 2 * verify,
-            pycurl.CAINFO: os.fsencode(authorities),
-            pycurl.PROXY_CAINFO: os.fsencode(authorities),
+            pycurl.BUFFERSIZE: 64 * 1024,
             pycurl.HEADERFUNCTION: self._on_header,
             pycurl.WRITEFUNCTION: self._on_data,
         }.items():
             handle.setopt(option, value)
-        handle.unsetopt(pycurl.CAPATH)  # or the system's authorities would be trusted as well
 
     def prepare(self, fetch: Fetch) -> None:
         self.fetch, request = fetch, fetch.request
@@ -71,16 +66,18 @@ class Transfer:
         self._in_tunnel_talks = request.proxy is not None
         if request.proxy:
             self.handle.setopt(pycurl.PREREQFUNCTION, self._on_connected)
+        if not self._has_tls and (request.url.startswith("https") or request.proxy):
+            _set_up_tls(self.handle, self._options)
+            self._has_tls = True
         for option, value in _options(fetch).items():
             if self._set.get(option) != value:
                 self.handle.setopt(option, value)
                 self._set[option] = value
-        if request.body:
-            self.handle.setopt(pycurl.POSTFIELDS, request.body)
-        elif request.method == "HEAD":
+        self.handle.setopt(pycurl.HTTPGET, True)  # undoes both of the following
+        if request.method == "HEAD":
             self.handle.setopt(pycurl.NOBODY, True)
-        else:
-            self.handle.setopt(pycurl.HTTPGET, True)
+        elif request.body:
+            self.handle.setopt(pycurl.POSTFIELDS, request.body)
         time_left = math.ceil((fetch.deadline - time.monotonic()) * 1000)
         self.handle.setopt(pycurl.TIMEOUT_MS, min(max(time_left, 1), 2**31 - 1))
 
@@ -106,11 +103,13 @@ class Transfer:
         self._header_bytes += len(line)
         if self._header_bytes > wire.MAX_HEADER_BYTES:
             return _STOP
-        if line not in (b"\r\n", b"\n"):
+        if not line.startswith((b"\r", b"\n")):
             self._lines.append(line)
             return None
         lines, self._lines = self._lines, []
-        status = int(lines[0].split(None, 2)[1][:3])
+        if not (match := _STATUS.match(lines[0] if lines else b"")):
+            return _STOP
+        status = int(match[1])
         if status < 200 and status != 101:
             return None
         self._body = Body(self.fetch.request, status, Headers.parse(lines[1:]))
@@ -145,7 +144,26 @@ class Transfer:
             return wire.headers_cut_short()
         if code in (*_BROKEN, _HANDSHAKE_FAILED):
             return FetchError("connection", f"the connection broke: {message}")
-        return FetchError("protocol", f"the answer is not valid HTTP: {message}")
+        reason = "it has no status" if code == pycurl.E_WRITE_ERROR else message
+        return FetchError("protocol", f"the answer is not valid HTTP: {reason}")
+
+
+def _set_up_tls(handle: pycurl.Curl, options: FetchOptions) -> None:
+    verify, authorities = not options.insecure, os.fsencode(ca_bundle(options))
+    for peer, host, file, folder in (
+        (pycurl.SSL_VERIFYPEER, pycurl.SSL_VERIFYHOST, pycurl.CAINFO, pycurl.CAPATH),
+        (
+            pycurl.PROXY_SSL_VERIFYPEER,
+            pycurl.PROXY_SSL_VERIFYHOST,
+            pycurl.PROXY_CAINFO,
+            pycurl.PROXY_CAPATH,
+        ),
+    ):
+        handle.setopt(peer, verify)
+        handle.setopt(host, 2 * verify)
+        handle.setopt(file, authorities)
+        with suppress(pycurl.error):  # not every TLS library has such a folder
+            handle.unsetopt(folder)  # or the system's authorities would be trusted as well
 
 
 def _options(fetch: Fetch) -> dict[int, Any]:
@@ -185,7 +203,3 @@ def _header_lines(request: FetchRequest) -> list[bytes]:
         given = {name.lower() for name in headers}
         lines += [f"{name}:".encode() for name in ("content-type", "expect") if name not in given]
     return lines
-
-
-def _has_http2() -> bool:
-    return bool(pycurl.version_info()[4] & pycurl.VERSION_HTTP2)
