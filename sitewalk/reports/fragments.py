@@ -5,9 +5,15 @@ from __future__ import annotations
 import re
 from urllib.parse import unquote
 
+import msgspec
+
 from sitewalk.store import Store
 
-_MAX_NAMES = 300_000
+_MAX_BYTES = 64 * 1024**2
+_OVERHEAD = 100
+"""About what Python spends on an entry of a set or a dict, in bytes."""
+_FEW = 200
+_NAMES = msgspec.json.Decoder(frozenset[str])
 _DROPPED_BY_BROWSERS = re.compile("[\t\n\r]|:~:.*", re.S)
 """`:~:` starts a text directive, which is no part of the name."""
 
@@ -19,24 +25,31 @@ def anchor_name(fragment: str) -> str | None:
 
 
 class Anchors:
-    """The pages' anchors, read as they are needed and cached up to a fixed number of names."""
+    """The pages' anchors, read as they are needed and cached up to a fixed size."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._pages: dict[int, frozenset[str] | None] = {}
-        self._size = 0
+        self._pages: dict[int, str | frozenset[str] | None] = {}
+        self._bytes = 0
 
     def lacks(self, seq: int, name: str) -> bool:
         """False too where there is no telling, as in a PDF."""
-        if seq not in self._pages:
-            self._read(seq)
-        names = self._pages[seq]
+        names = self._pages[seq] if seq in self._pages else self._read(seq)
+        if isinstance(names, str):
+            return f"\0{name}\0" not in names and f"\0{unquote(name)}\0" not in names
         return names is not None and name not in names and unquote(name) not in names
 
-    def _read(self, seq: int) -> None:
-        if self._size > _MAX_NAMES:
-            self._pages, self._size = {}, 0
-        (record,) = self._store.select("p.seq = ?", [seq], ["anchors"])
-        names = None if record.anchors is None else frozenset(record.anchor_names())
+    def _read(self, seq: int) -> str | frozenset[str] | None:
+        """A few names are kept as one string, in a tenth of a set's room. No name holds a NUL."""
+        if self._bytes > _MAX_BYTES:
+            self._pages, self._bytes = {}, 0
+        rows = self._store.db.rows("SELECT anchors FROM contents WHERE seq = ?", [seq])
+        names: str | frozenset[str] | None = None
+        if rows and (stored := rows[0][0]):
+            names = _NAMES.decode(stored)
+            is_few = len(names) <= _FEW
+            self._bytes += len(stored) + (0 if is_few else _OVERHEAD * len(names))
+            names = "\0".join(["", *names, ""]) if is_few else names
+        self._bytes += _OVERHEAD
         self._pages[seq] = names
-        self._size += 1 + len(names or ())
+        return names

@@ -1,6 +1,6 @@
 """One pass over a crawl's links, with no request.
 
-Memory holds the faults, a number for each distinct URL, and caches of a fixed size. Most links
+Memory holds the faults, a few numbers for each distinct URL, and caches of a fixed size. Most links
 repeat from page to page, so most pages are dismissed by one difference of sets.
 """
 
@@ -58,7 +58,8 @@ class LinkScan:
         self._store, self._rules, self._unasked = store, rules, unasked
         self._judge = Judge(store, rules, later)
         self._anchors = Anchors(store)
-        self._judged: dict[str, Judgement] = {}
+        self._settled: dict[int, int] = {}
+        """By the hash of each URL that is no fault: the page that has its anchors, or 0."""
         self._harmless: set[_Ref] = set()
         self._tallied: set[int] = set()
         self._tally: Counter[str] = Counter()
@@ -94,8 +95,9 @@ class LinkScan:
             held = [self._suspects(record) for record in records]
             faults = self._faults(set[_Ref]().union(*held))
             for record, refs in zip(records, held, strict=True):
-                if not refs.isdisjoint(faults):
-                    self._blame(record.url, record.link_list() + record.asset_list(), faults)
+                if urls := {ref.url for ref in refs if ref in faults}:
+                    links = record.link_list() + record.asset_list()
+                    self._blame(record.url, [link for link in links if link.url in urls], faults)
 
     def _read_listed(self) -> None:
         """Seeds and what sitemaps list are targets too, though no page may link to them."""
@@ -114,23 +116,22 @@ class LinkScan:
         return refs - self._harmless
 
     def _faults(self, refs: Collection[_Ref]) -> dict[_Ref, LinkTarget]:
-        if len(self._judged) > _CACHE_SIZE:
-            self._judged.clear()
         if len(self._harmless) > _CACHE_SIZE:
             self._harmless.clear()
-        fresh = self._judge.judge({ref.url for ref in refs if ref.url not in self._judged})
-        for url, judgement in fresh.items():
-            self._count(url, judgement)
-        self._judged.update(fresh)
-        faults = {}
-        for ref in refs:
-            if target := self._fault(ref, self._judged[ref.url]):
-                faults[ref] = target
-            else:
-                self._harmless.add(ref)
+        doubtful = [ref for ref in refs if not self._is_settled(ref)]
+        judged = self._judge.judge({ref.url for ref in doubtful})
+        for url, judgement in judged.items():
+            if hash(url) not in self._settled:
+                self._note(url, judgement)
+        faults = {ref: target for ref in doubtful if (target := self._fault(ref, judged[ref.url]))}
+        self._harmless.update(ref for ref in refs if ref not in faults)
         return faults
 
-    def _count(self, url: str, judgement: Judgement) -> None:
+    def _is_settled(self, ref: _Ref) -> bool:
+        seq = self._settled.get(hash(ref.url))
+        return seq is not None and not self._missing_anchor(ref, seq)
+
+    def _note(self, url: str, judgement: Judgement) -> None:
         number = hash(self._store.rules.key(url))
         if number not in self._tallied:
             self._tallied.add(number)
@@ -139,10 +140,20 @@ class LinkScan:
                 self._unfinished[judgement.reason] += 1
         if judgement.verdict == "unasked" and self._unasked is not None:
             self._unasked.add(judgement.end)
+        if judgement.verdict not in ("broken", "unverified"):
+            self._settled[hash(url)] = self._anchor_page(judgement)
+
+    def _anchor_page(self, judgement: Judgement) -> int:
+        """Only the site's own pages are judged: others often make their anchors with scripts."""
+        fate = judgement.fate
+        if judgement.verdict == "ok" and self._rules.fragments and fate and fate.seq:
+            return fate.seq * (fate.store is self._store and self._judge.is_own(judgement.end))
+        return 0
 
     def _fault(self, ref: _Ref, judgement: Judgement) -> LinkTarget | None:
         verdict, reason, fate, name = judgement.verdict, judgement.reason, judgement.fate, None
-        if verdict == "ok" and fate and (name := self._missing_anchor(ref, judgement)):
+        seq = self._settled.get(hash(ref.url), 0)
+        if fate and (name := self._missing_anchor(ref, seq)):
             verdict, reason = "broken", "no such fragment"
             if fate.truncated:
                 verdict, reason = "unverified", "no such fragment in the part that was read"
@@ -161,15 +172,11 @@ class LinkScan:
             )
         return self._targets[key]
 
-    def _missing_anchor(self, ref: _Ref, judgement: Judgement) -> str | None:
-        """Only the site's own pages are judged: others often make their anchors with scripts."""
-        fate = judgement.fate
-        if not (ref.fragment and self._rules.fragments and ref.kind in ("a", "area")):
+    def _missing_anchor(self, ref: _Ref, seq: int) -> str | None:
+        if not (seq and ref.fragment and ref.kind in ("a", "area")):
             return None
         name = anchor_name(ref.fragment)
-        if not (name and fate and fate.seq and fate.store is self._store):
-            return None
-        missing = self._anchors.lacks(fate.seq, name) and self._judge.is_own(judgement.end)
+        missing = name and self._anchors.lacks(seq, name)
         return name if missing and not self._judge.ignored.match(f"{ref.url}#{name}") else None
 
     def _blame(self, page: str, links: Iterable[Link], faults: dict[_Ref, LinkTarget]) -> None:
