@@ -3,6 +3,8 @@
 import json
 import os
 import re
+import signal
+import subprocess
 import threading
 from contextlib import contextmanager
 from types import SimpleNamespace
@@ -186,6 +188,30 @@ def test_a_crawl_reports_progress_and_a_cancelled_one_keeps_its_pages(tmp_path, 
     assert (
         json.loads((tmp_path / "part.json").read_bytes())["meta"]["stoppedReason"] == "interrupted"
     )
+
+
+@pytest.mark.slow
+def test_ctrl_c_ends_a_stdio_server_and_its_crawl_is_still_saved(tmp_path, serve):
+    site = serve({"/": links("/slow"), "/slow": Reply(delay=200)})
+    hello = {"protocolVersion": "2025-11-25", "capabilities": {}}
+    hello["clientInfo"] = {"name": "test", "version": "1"}
+    call = {"name": "crawl", "arguments": {"url": site.url, "saveToFile": "part.json"}}
+    with start("mcp", "--dir", tmp_path, "--allow-private", stdin=subprocess.PIPE) as server:
+
+        def send(**message):
+            print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
+
+        send(id=1, method="initialize", params=hello)
+        assert json.loads(server.stdout.readline())["result"]["serverInfo"]["name"] == "sitewalk"
+        send(method="notifications/initialized")
+        send(id=2, method="tools/call", params=call)
+        wait_until(lambda: site.hits("/slow"))
+        children = psutil.Process(server.pid).children(recursive=True)
+        os.killpg(server.pid, signal.SIGINT)
+        assert server.wait(90) == 130
+        wait_until(lambda: all(map(is_gone, children)))
+        assert "Traceback" not in server.stderr.read()
+    assert json.loads((tmp_path / "part.json").read_bytes())["pages"][0]["url"] == site.url
 
 
 def in_process(folder, **options):

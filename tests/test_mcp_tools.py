@@ -514,6 +514,12 @@ def test_fetch_api_stops_where_its_result_is_full(ask, serve):
 
 
 @pytest.mark.slow
+def test_json_too_deep_for_the_protocol_is_a_tool_error(ask, serve):
+    site = serve({"/": Reply("[" * 300 + "]" * 300, type="application/json")})
+    assert "nested more than 100 deep" in ask.error("fetch_api", urlTemplate=site("/?at={offset}"))
+
+
+@pytest.mark.slow
 def test_fetch_page_follows_a_redirect_elsewhere_without_the_callers_headers(ask, serve):
     there = serve({"/": "<p>Arrived"}, host="127.0.0.2")
     here = serve({"/": redirect(there.url)})

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
+import signal
 import sys
 from collections.abc import Sequence
 
 from sitewalk.cli.flags import Parser
-from sitewalk.cli.main import OK
+from sitewalk.cli.main import INTERRUPTED, OK
 from sitewalk.config.userfiles import read_text
 from sitewalk.errors import UsageError, require
 
@@ -57,7 +58,9 @@ def main(argv: Sequence[str]) -> int:
     server = make_server(Policy(folder, args.offline, made.given(args)))
     if args.port is None:
         if sys.stdin.isatty():
-            print("Waiting for an MCP client on stdin; Ctrl-D ends it.", file=sys.stderr)
+            print("Waiting for an MCP client on stdin; Ctrl-C ends it.", file=sys.stderr)
+        # The SDK cannot be stopped while it waits on stdin. Workers save and end by themselves.
+        signal.signal(signal.SIGINT, lambda *_: os._exit(INTERRUPTED))
         serve_stdio(server)
     else:
         serve_http(server, args.host or "127.0.0.1", args.port, token, _announce)

@@ -11,6 +11,8 @@ from sitewalk.errors import UsageError
 from sitewalk.mcp.tool import Json
 
 _MAX_TEXT = 4000
+_MAX_NESTING = 100
+"""The SDK cannot send or read JSON that is much deeper."""
 _ROOM_FOR_NOTES = 1000
 _WINDOW_BYTES = 45_000
 _ARGUMENT_FOR_FLAG = {
@@ -70,6 +72,8 @@ def size_of(value: Any) -> int:
 
 def fitted(result: Json | list[Json], budget: int) -> Json | list[Json]:
     """The result, with its largest lists shortened until it fits. `omitted` counts the loss."""
+    if _is_deeper(result, _MAX_NESTING):
+        raise UsageError(f"the result is nested more than {_MAX_NESTING} deep: give saveToFile")
     if size_of(result) <= budget:
         return result
     if isinstance(result, list):
@@ -87,6 +91,13 @@ def fitted(result: Json | list[Json], budget: int) -> Json | list[Json]:
     result.pop("nextOffset", None)  # following it would skip what was dropped
     advice = "ask for less at a time, or save to a file, to see it all"
     return {**result, "omitted": omitted, "omittedNote": f"cut to {budget:,} bytes: {advice}"}
+
+
+def _is_deeper(value: Any, levels: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    inner = value.values() if isinstance(value, dict) else value
+    return levels == 0 or any(_is_deeper(each, levels - 1) for each in inner)
 
 
 def _clip(value: Any) -> Any:

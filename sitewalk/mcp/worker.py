@@ -11,6 +11,7 @@ import os
 import signal
 import threading
 import traceback
+from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any, BinaryIO
 
@@ -46,9 +47,10 @@ def main() -> None:
         jobs.put(None)
 
     def send(**message: Any) -> None:
-        if not ended.is_set():
-            outbox.write(msgspec.json.encode(message) + b"\n")
-            outbox.flush()
+        with suppress(OSError):  # the server is gone, and the input is about to end
+            if not ended.is_set():
+                outbox.write(msgspec.json.encode(message) + b"\n")
+                outbox.flush()
 
     threading.Thread(target=listen, name="inbox", daemon=True).start()
     while line := jobs.get():
