@@ -193,6 +193,12 @@ def test_an_endless_script_ends_at_the_deadline_and_the_next_page_renders(shared
     assert rendered(shared, site("/next")).title == "ran"
 
 
+def test_rendering_time_is_not_put_down_to_the_server(shared, serve):
+    site, started = serve({"/": "<script src=/a.js></script>"}), time.monotonic()
+    response = shared.get(site.url)
+    assert 0 < response.seconds < site.hits("/a.js")[0].start - started
+
+
 def test_a_shell_is_never_asked_for_conditionally(shared, serve):
     site = serve({"/": lambda seen: 304 if seen.headers["If-None-Match"] else RAN})
     assert rendered(shared, site.url, headers={"If-None-Match": '"1"'}).title == "ran"

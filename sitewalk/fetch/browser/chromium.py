@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import asyncio
 import os
-import signal
 import sys
 from contextlib import AsyncExitStack, suppress
 from typing import TYPE_CHECKING
@@ -22,7 +21,6 @@ if TYPE_CHECKING:
     from playwright.async_api import Browser, Playwright
 
 PAGES_PER_BROWSER = 200
-_TO_QUIT = 10.0
 _FLAGS = (
     # These would go around the proxy. The headless shell spells the WebRTC flag its own way.
     "--disable-quic",
@@ -43,7 +41,6 @@ class Chromium:
         self.pages_left = PAGES_PER_BROWSER
         self._options = options
         self._parts = AsyncExitStack()
-        self._pid: int | None = None
         self._starting = asyncio.create_task(self._start())
 
     @property
@@ -58,15 +55,14 @@ class Chromium:
         self.pages_left = 0
 
     async def quit(self) -> None:
+        """Playwright closes the browser as it leaves, and kills one that takes half a minute.
+
+        Closing the browser first would be worse: if we ended meanwhile, its files would stay.
+        """
         with suppress(Exception):
-            browser = await self._starting
-            try:
-                await asyncio.wait_for(browser.close(), _TO_QUIT)
-            except TimeoutError:
-                if self._pid and browser.is_connected():
-                    os.kill(self._pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+            await self._starting
         with suppress(Exception):
-            await asyncio.wait_for(self._parts.aclose(), _TO_QUIT)
+            await self._parts.aclose()
 
     async def _start(self) -> Browser:
         from playwright.async_api import TimeoutError as TooSlow
@@ -82,9 +78,6 @@ class Chromium:
             problem = f"cannot start the browser: {first_line(error)}{advice}"
             raise FetchError("render", problem, fatal=fatal) from None
         browser.on("disconnected", lambda _: self.retire())
-        session = await browser.new_browser_cdp_session()
-        processes = (await session.send("SystemInfo.getProcessInfo"))["processInfo"]
-        self._pid = next((each["id"] for each in processes if each["type"] == "browser"), None)
         return browser
 
     async def _launch(self, playwright: Playwright) -> Browser:

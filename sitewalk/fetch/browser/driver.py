@@ -79,6 +79,7 @@ class Rendering:
         if isinstance(result, FetchError) or not 200 <= result.status < 300 or result.incomplete:
             done(result)
         else:
+            result.seconds = result.seconds or time.monotonic() - started
             time_left = request.timeout - (time.monotonic() - started)
             work = self._consider(request, result, time_left, done)
             asyncio.run_coroutine_threadsafe(work, self._loop)
@@ -123,7 +124,7 @@ class Rendering:
         except FetchError as error:
             return error
         except Exception as error:  # Playwright raises a bare Exception when its own process dies
-            chromium.retire()
+            chromium.retire()  # now, since word that the whole browser is gone may come later
             return FetchError("render", f"the browser failed: {first_line(error)}")
 
     async def _close(self, tab: Tab, chromium: Chromium) -> None:

@@ -75,7 +75,7 @@ class Tab:
         self._cookies_before = await self._context.cookies()
 
     async def render(self, deadline: float) -> FetchResponse:
-        """Raises TimeoutError at the deadline. A call to a crashed tab would wait until then."""
+        """Raises TimeoutError at the deadline, and ConnectionError at once if the tab crashes."""
         work = asyncio.create_task(self._render(deadline))
         crash = asyncio.create_task(self._crashed.wait())
         try:
@@ -90,7 +90,7 @@ class Tab:
             work.cancel()
             crash.cancel()
         if not work.done():
-            raise FetchError("render", "the browser crashed on this page")
+            raise ConnectionError("it crashed on this page")
         return work.result()
 
     async def close(self) -> bool:
@@ -116,7 +116,7 @@ class Tab:
             cookies = [
                 ("Set-Cookie", line) for line in self._response.headers.get_all("set-cookie")
             ]
-            return FetchResponse(302, Headers(cookies + pairs))
+            return FetchResponse(302, Headers(cookies + pairs), seconds=self._response.seconds)
         if self._options.screenshots:
             report["screenshot"] = await self._photograph(Path(self._options.screenshots))
         if self._resources.failures:
@@ -128,6 +128,7 @@ class Tab:
             body[:limit],
             truncated=self._response.truncated or len(body) > limit,
             data={**self._response.data, "render": report},
+            seconds=self._response.seconds,
         )
 
     async def _wait(self, deadline: float) -> bool:
