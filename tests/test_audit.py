@@ -16,6 +16,7 @@ from sitewalk.cli.main import main
 from sitewalk.reports.audit import CHECKS, Survey, affected, page_faults
 from sitewalk.reports.charts import bar_chart
 from tests.commands import ROOT, run
+from tests.postgres import postgres  # noqa: F401
 from tests.sites import Raw, Reply, Site, links, redirect, text
 
 pytestmark = pytest.mark.xdist_group("audit")
@@ -376,3 +377,14 @@ def test_every_check_is_in_the_manual():
     manual = (ROOT / "docs" / "auditing.md").read_text("utf-8")
     for check in CHECKS.values():
         assert f"| `{check.name}` | {check.severity} | {check.title}" in manual
+
+
+@pytest.mark.slow
+def test_a_postgresql_store_gives_the_same_audit(site, result, postgres):  # noqa: F811
+    location = postgres.url()
+    crawl(site.url, store=location, workers=1, max_retries=0, sitemaps=True, max_body=20_000).run()
+    other = audit(location, examples=None)
+    assert other.overview == result.overview
+    assert [(f.check, f.count) for f in other.findings] == [
+        (f.check, f.count) for f in result.findings
+    ]

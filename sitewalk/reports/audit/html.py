@@ -74,7 +74,9 @@ def _link(url: str, result: Audit) -> str:
 
 
 def _tiles(result: Audit) -> str:
-    tiles = [(name, tally(result)[name], name, "") for name in SEVERITIES]
+    tiles: list[tuple[str, int, str, str]] = [
+        (name, tally(result)[name], name, "") for name in SEVERITIES
+    ]
     tiles.append(("good", len(result.passed), "check", " passed"))
     made = "".join(
         f'<a class="tile {tone}" href="#{tone}"><b>{count}</b> {noun}{"s" * (count != 1)}{rest}</a>'
