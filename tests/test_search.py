@@ -177,6 +177,7 @@ def test_a_query_parses_into_words_that_hold_no_syntax(query):
 def test_folding_moves_no_character():
     everything = composed("".join(map(chr, range(0x20000))))
     assert len(folded(everything)) == len(everything)
+    assert folded(folded(everything)) == folded(everything)  # or the order of replacing would tell
 
 
 def test_random_queries_agree_with_a_plain_reading_of_the_pages(new_store):

@@ -12,6 +12,8 @@ import pytest
 from sitewalk.errors import SitewalkError, StoreError, UsageError
 from sitewalk.reports.search import search
 from sitewalk.store import open_database, open_store
+from sitewalk.store.query import Query
+from sitewalk.store.terms import parse_terms
 from sitewalk.store.writer import Batch
 from tests.commands import rows, run, start, wait_until
 from tests.filling import SITE, add, batch_of, fill, new_task, page, paths, writing
@@ -138,6 +140,8 @@ def test_a_crawl_outlasts_a_restart_and_a_crash_of_the_server(postgres, serve, t
             try:
                 for number, gate in gates.items():
                     wait_until(lambda number=number: site.hits(f"/{number}"))
+                    with open_store(location) as store:  # so the crawl is connected right now
+                        wait_until(lambda number=number: store.count() == number)
                     server.stop(crash=number == 40)
                     gate.set()
                     assert "lost the connection" in process.stderr.readline()
@@ -272,6 +276,14 @@ def test_the_writer_reads_by_index_from_tables_that_have_no_statistics(postgres,
         ]:
             question()
             assert index in plans[-1] and "Seq Scan" not in plans[-1] and "Sort" not in plans[-1]
+
+
+def test_a_search_goes_through_the_index_whatever_its_filters(postgres):
+    location = fill(postgres.url(), *(page(f"/{n}", text=f"word{n}") for n in range(300)))
+    with open_store(location) as store:
+        for condition in (("", []), Query(status=404).sql()):
+            for sql, values in store.db.index.matching(parse_terms('"word7 a" -b'), *condition):
+                assert "search_words" in str(store.db.rows("EXPLAIN " + sql, values))
 
 
 def test_without_psycopg_the_error_says_how_to_get_it(monkeypatch):

@@ -13,6 +13,7 @@ from sitewalk.store.words import UNSPACED, composed, folded
 LENGTH = 200
 _LEAD = 50
 """Characters shown before the first match."""
+_NEARBY = 2000
 _MOST_MATCHES = 200
 """For each group of terms, in one page."""
 _LETTER = f"[^ {UNSPACED}]"
@@ -41,7 +42,11 @@ class Highlighter:
 
     def passage(self, text: str) -> list[Piece]:
         """The stretch that has the most of the terms; if there is none, the opening."""
-        text = " ".join(composed(text).split())
+        text = composed(text)
+        if len(text) > 2 * _NEARBY:  # tidying the spaces of a whole long page would cost the most
+            near, _ = _best(self._spans(text))
+            text = text[max(0, near - _NEARBY) : near + _NEARBY]
+        text = " ".join(text.split())
         spans = self._spans(text)
         first, last = _best(spans)
         start = max(0, min(first - _LEAD, len(text) - LENGTH))

@@ -33,10 +33,12 @@ READER_PATIENCE = 5.0
 LOCK_WAIT = 2.0
 """The session of a writer that was just killed takes a moment to end."""
 
+# The planner would pass over an index while a table grows faster than its statistics, and always
+# over the search index: it does not count the cost of unpacking every vector.
+_SESSION = "SET enable_seqscan = off; SET jit = off"
 _READER_SESSION = "SET default_transaction_read_only = on"
-# Each query of the writer has an index, which the planner would pass over while a table grows
-# faster than its statistics. The keepalives free the lock of a writer whose machine is gone.
-_WRITER_SESSION = """SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_sort = off;
+# The keepalives free the lock of a writer whose machine is gone.
+_WRITER_SESSION = """SET enable_bitmapscan = off; SET enable_sort = off;
     SET statement_timeout = 0; SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10;
     SET tcp_keepalives_count = 3;
     SELECT set_config('synchronous_commit', 'local', false)
@@ -123,8 +125,7 @@ class Postgres:
     def _connect(self, prepare: Callable[[Connection], None]) -> Connection:
         connection = connect(self._url.settings)
         try:
-            # Compiling a query costs more than it saves on any of ours.
-            connection.execute(f'SET search_path = "{self._url.schema}"; SET jit = off')
+            connection.execute(f'SET search_path = "{self._url.schema}"; {_SESSION}')
             prepare(connection)
             connection.execute(_WRITER_SESSION if self._writes else _READER_SESSION)
         except BaseException:

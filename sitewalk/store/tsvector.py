@@ -24,6 +24,9 @@ _ADD = """INSERT INTO search (seq, vector, long_text) VALUES (?,
     setweight(to_tsvector('simple', ?), 'A') || '_:1' || setweight(to_tsvector('simple', ?), 'B')
     || '_:1' || to_tsvector('simple', ?), ?)"""
 _QUERY = "to_tsquery('simple', ?)"
+# OFFSET keeps the index in charge, whatever is joined to it. `||` unpacks each vector only once.
+_CANDIDATES = f"""SELECT seq, vector || '' AS vector, long_text FROM search
+    WHERE vector @@ {_QUERY} OFFSET 0"""
 
 
 class TsVector:
@@ -34,14 +37,15 @@ class TsVector:
         inflected = terms.inflected()
         wanted = inflected.wanted
         # The index finds the pages that have the words. Only phrases need a closer look.
-        tests, values = [f"s.vector @@ {_QUERY}"], [_all(wanted, between="&")]
+        tests, values = list[str](), [_all(wanted, between="&")]
         for group in wanted:
             if any(len(term.words) > 1 for term in group):
                 tests.append(_has_any(group, values))
         if terms.unwanted:
             tests.append(f"NOT {_has_any(inflected.unwanted, values)}")
         join = "JOIN pages p ON p.seq = s.seq" if condition else ""
-        source = f"FROM search s {join} WHERE {' AND '.join(filter(None, [*tests, condition]))}"
+        where = " AND ".join(filter(None, [*tests, condition])) or "true"
+        source = f"FROM ({_CANDIDATES}) s {join} WHERE {where}"
         tiers = [_all(wanted, "A"), _all(wanted, "AB"), _all(terms.wanted, between="&")]
         order = f"s.vector @@ {_QUERY} DESC, " * len(tiers) + f"ts_rank_cd(s.vector, {_QUERY}, 1)"
         return Matching(

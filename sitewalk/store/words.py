@@ -19,7 +19,7 @@ UNSPACED = (
 characters is indexed as a word, and a run of them is looked for as a phrase."""
 
 _UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
-_NOT_ASCII = re.compile("[^\0-\x7f]+")
+_ASCII_BYTES = bytes(range(128))
 _INVISIBLE = "\xad\u200c\u200d\u2060\ufeff"
 _ASCII = bytes(
     code if code > 127 else ord(chr(code).lower() if chr(code).isalnum() else " ")
@@ -58,17 +58,26 @@ def composed(text: str) -> str:
 
 def folded(text: str) -> str:
     """Lower case, no accents, and a space for all but letters and digits. No character moves."""
-    if not text.isascii():
-        text = _NOT_ASCII.sub(lambda run: run[0].translate(_FOLDS), text)
+    unusual = set(_beyond_ascii(text))
+    if len(unusual) > 60:
+        text = text.translate(_FOLDS)
+    else:  # most pages have only a few, and this is ten times quicker
+        for char in unusual:
+            text = text.replace(char, _FOLDS[ord(char)])
     return text.encode().translate(_ASCII).decode()
 
 
 def words(text: str) -> str:
     """The text's words, with spaces between them."""
     text = folded(composed(text))
-    if text.isascii():
+    if not _UNSPACED_RUN.search(_beyond_ascii(text)):
         return text
     return _UNSPACED_RUN.sub(lambda run: f" {' '.join(run[0])} ", text)
+
+
+def _beyond_ascii(text: str) -> str:
+    rest = text.encode(errors="surrogatepass").translate(None, _ASCII_BYTES)
+    return rest.decode(errors="surrogatepass")
 
 
 def documents(records: list[Record]) -> list[Document]:
