@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import signal
+import socket
 import subprocess
 from types import SimpleNamespace
 
@@ -12,7 +13,7 @@ import pytest
 from sitewalk import UsageError, check, crawl
 from sitewalk.reports.links import Hop, LinkSource, link_report
 from tests.commands import command, run, start, wait_until
-from tests.sites import Reply, Site, closed_port, links, redirect, text
+from tests.sites import Reply, Site, links, redirect, text
 
 pytestmark = pytest.mark.xdist_group("check")
 QUICK = {"workers": 1, "max_retries": 0, "base_delay": 0}
@@ -71,7 +72,9 @@ def faulty(tmp_path_factory):
         host="127.0.0.2",
     )
     paths = [path for path in outside.pages if path != "/robots.txt"] + ["/closed", "/page#any"]
-    dead = closed_port().replace("127.0.0.1", "127.0.0.2")
+    deaf = socket.socket()  # bound, so that nothing else can listen there meanwhile
+    deaf.bind(("127.0.0.2", 0))
+    dead = f"http://127.0.0.2:{deaf.getsockname()[1]}/"
     site = Site(
         {
             "/robots.txt": text("User-agent: *\nDisallow: /private"),
@@ -94,6 +97,7 @@ def faulty(tmp_path_factory):
     report = check(site.url, store=store, allow_private=True, **QUICK)
     site.close()
     outside.close()
+    deaf.close()
     found = {each.url: each for each in report.broken + report.unverified}
     return SimpleNamespace(
         site=site, outside=outside, dead=dead, store=store, report=report, found=found
