@@ -21,7 +21,8 @@ _FORMAT_1 = (
         state {text} NOT NULL, reason {text}, detail {text})""",
     "CREATE UNIQUE INDEX urls_seen ON urls (fingerprint)",
     "CREATE INDEX urls_queue ON urls (host, rank) WHERE state = 'queued'",
-    # One row for each done URL, in the order of commits. `kind` is page, check or sitemap.
+    # One row for each done URL, unless it was imported as done, in the order of commits.
+    # `kind` is page, check or sitemap.
     """CREATE TABLE pages (
         seq {int} PRIMARY KEY, url_id {int} NOT NULL, kind {text} NOT NULL, url {text} NOT NULL,
         status INTEGER, error_kind {text}, error_message {text}, depth INTEGER NOT NULL,

@@ -37,8 +37,8 @@ class _Folds(dict[int, str]):
         plain = unicodedata.normalize("NFC", plain)
         if unicodedata.category(char)[0] not in "LNM" or "\ufe00" <= char <= "\ufe0f":
             plain = " "
-        elif len(plain) != 1:
-            plain = char.lower()[0]
+        elif len(plain) != 1:  # PostgreSQL takes ½ for a word only in some locales
+            plain = " " if unicodedata.category(char) == "No" else char.lower()[0]
         if code < 0x10000:  # which bounds the table
             self[code] = plain
         return plain
