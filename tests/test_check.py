@@ -159,10 +159,10 @@ def test_the_store_gives_the_same_report_with_the_site_gone(faulty):
 
 
 def test_a_report_does_not_depend_on_the_size_of_its_caches(faulty, monkeypatch):
-    monkeypatch.setattr("sitewalk.reports.linkscan._CACHE_SIZE", 0)
-    monkeypatch.setattr("sitewalk.reports.linkscan._PAGES_AT_ONCE", 1)
-    monkeypatch.setattr("sitewalk.reports.fragments._MAX_BYTES", 0)
-    monkeypatch.setattr("sitewalk.reports.fragments._FEW", 0)
+    monkeypatch.setattr("sitewalk.reports.links.scan._CACHE_SIZE", 0)
+    monkeypatch.setattr("sitewalk.reports.links.scan._PAGES_AT_ONCE", 1)
+    monkeypatch.setattr("sitewalk.reports.links.fragments._MAX_BYTES", 0)
+    monkeypatch.setattr("sitewalk.reports.links.fragments._FEW", 0)
     assert link_report(faulty.store) == faulty.report
 
 

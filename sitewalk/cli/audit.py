@@ -11,8 +11,7 @@ from pathlib import Path
 
 from sitewalk.cli.flags import Parser
 from sitewalk.cli.main import FAILED, FINDINGS, OK, say_error
-from sitewalk.cli.reporting import add_format, screen
-from sitewalk.cli.verdict import keeping_exit_code
+from sitewalk.cli.reporting import add_format, keeping_exit_code, screen
 from sitewalk.errors import StoreError, UsageError
 from sitewalk.formats.csv import BOM, csv_line
 from sitewalk.formats.jsonl import json_line

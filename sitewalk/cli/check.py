@@ -8,14 +8,13 @@ from collections.abc import Iterator, Sequence
 from sitewalk.cli.console import console_for, watching
 from sitewalk.cli.flags import NETWORK_OPTIONS, Parser
 from sitewalk.cli.main import FAILED, FINDINGS, INTERRUPTED, OK, say_error
-from sitewalk.cli.reporting import add_format, print_csv, print_json, screen
-from sitewalk.cli.verdict import keeping_exit_code
+from sitewalk.cli.reporting import add_format, keeping_exit_code, print_csv, print_json, screen
 from sitewalk.config import build_options
 from sitewalk.config.userfiles import read_text
 from sitewalk.engine.crawl import Crawl
 from sitewalk.errors import UsageError
-from sitewalk.reports.linkresults import LINK_COLUMNS, link_rows
 from sitewalk.reports.links import LinkReport, LinkSource, LinkTarget, link_rules, run_check
+from sitewalk.reports.links.results import LINK_COLUMNS, link_rows
 from sitewalk.safetext import counted, printable
 from sitewalk.standards.patterns import Patterns
 

@@ -8,8 +8,7 @@ from typing import Any
 
 from sitewalk.cli.flags import Parser
 from sitewalk.cli.main import FINDINGS, OK
-from sitewalk.cli.reporting import add_format, print_csv, print_json, screen
-from sitewalk.cli.verdict import keeping_exit_code
+from sitewalk.cli.reporting import add_format, keeping_exit_code, print_csv, print_json, screen
 from sitewalk.reports.diff import MAX_LINES, Diff, PageChange, diff
 from sitewalk.safetext import counted, printable
 

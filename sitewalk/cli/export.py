@@ -12,7 +12,7 @@ from sitewalk.config import build_options
 from sitewalk.errors import UsageError
 from sitewalk.logs import log
 from sitewalk.reports.export import FORMATS, export
-from sitewalk.reports.linkgaps import cut_short
+from sitewalk.reports.links.gaps import cut_short
 from sitewalk.safetext import counted
 from sitewalk.store import open_store
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from sitewalk.cli.flags import Parser
@@ -42,6 +43,16 @@ def screen() -> Console:
         highlight=False,
         soft_wrap=True,
     )
+
+
+@contextmanager
+def keeping_exit_code() -> Iterator[None]:
+    """`| head` cuts the report short, and turns neither a failure nor a pass into the other."""
+    try:
+        yield
+        sys.stdout.flush()
+    except (BrokenPipeError, SystemExit):  # rich answers a closed pipe by exiting
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _print_utf8(text: str) -> None:

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from sitewalk.errors import UsageError
 from sitewalk.reports.changedlines import changed_lines
-from sitewalk.reports.linkgaps import cut_short
+from sitewalk.reports.links.gaps import cut_short
 from sitewalk.safetext import counted
 from sitewalk.standards.urls import origin_of, target_of
 from sitewalk.store import Source, Store, opened

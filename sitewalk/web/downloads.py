@@ -11,8 +11,8 @@ from starlette.responses import Response, StreamingResponse
 from sitewalk.formats.csv import BOM, Csv, csv_line
 from sitewalk.formats.rows import Layout
 from sitewalk.reports.audit import affected
-from sitewalk.reports.linkresults import LINK_COLUMNS, link_rows
 from sitewalk.reports.links import link_report
+from sitewalk.reports.links.results import LINK_COLUMNS, link_rows
 from sitewalk.web.params import analyses_of, page_filter, store_of, text
 
 

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 from sitewalk.engine.troubles import UNREACHABLE
 from sitewalk.frontier.scope import SETTLED_REASONS, SKIP_REASONS
 from sitewalk.frontier.sites import Sites
-from sitewalk.reports.linkresults import Hop, LinkRules
+from sitewalk.reports.links.results import Hop, LinkRules
 from sitewalk.standards.patterns import Patterns
 from sitewalk.standards.urls import hostname_of
 from sitewalk.store import Store

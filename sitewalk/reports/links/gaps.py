@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from sitewalk.reports.linkresults import LinkSource, LinkTarget
-from sitewalk.reports.verdicts import Judge
+from sitewalk.reports.links.results import LinkSource, LinkTarget
+from sitewalk.reports.links.verdicts import Judge
 from sitewalk.safetext import counted
 from sitewalk.standards.charsets import HTML_TYPES
 from sitewalk.standards.urls import origin_of, target_of

@@ -16,10 +16,10 @@ from sitewalk.engine.crawl import Crawl
 from sitewalk.engine.order import make_order
 from sitewalk.errors import UsageError
 from sitewalk.logs import log
-from sitewalk.reports.linkgaps import cut_short
-from sitewalk.reports.linkprobe import probe_orders
-from sitewalk.reports.linkresults import Hop, LinkReport, LinkRules, LinkSource, LinkTarget
-from sitewalk.reports.linkscan import LinkScan
+from sitewalk.reports.links.gaps import cut_short
+from sitewalk.reports.links.probe import probe_orders
+from sitewalk.reports.links.results import Hop, LinkReport, LinkRules, LinkSource, LinkTarget
+from sitewalk.reports.links.scan import LinkScan
 from sitewalk.safetext import counted
 from sitewalk.store import Source, Store, open_store, opened
 

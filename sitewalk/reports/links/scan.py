@@ -16,10 +16,10 @@ from msgspec import Struct
 
 from sitewalk.errors import UsageError
 from sitewalk.records import Link
-from sitewalk.reports.fragments import Anchors, anchor_name
-from sitewalk.reports.linkgaps import crawl_gaps, failed_sitemaps, unread_pages
-from sitewalk.reports.linkresults import LinkReport, LinkRules, LinkSource, LinkTarget
-from sitewalk.reports.verdicts import Judge, Judgement
+from sitewalk.reports.links.fragments import Anchors, anchor_name
+from sitewalk.reports.links.gaps import crawl_gaps, failed_sitemaps, unread_pages
+from sitewalk.reports.links.results import LinkReport, LinkRules, LinkSource, LinkTarget
+from sitewalk.reports.links.verdicts import Judge, Judgement
 from sitewalk.safetext import counted
 from sitewalk.store import Store
 from sitewalk.store.query import Query
