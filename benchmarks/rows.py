@@ -92,7 +92,8 @@ def docs(bench: Bench) -> Iterator[Line]:
         return
     with Server(sites.folder(DOCS)) as server:
         url = server.origins[0] + "/index.html"
-        commands = {"requests": sitewalk(url, "-l", "--store", "docs.db", "--extractors", "all")}
+        options = "-l", "--store=docs.db", "--extractors=all", "--format=urls"
+        commands = {"requests": sitewalk(url, *options)}
         if "scrapy" in bench.peers:
             commands["scrapy"] = peers.command("scrapy", url, "links")
         costs = bench.compare(server, commands)

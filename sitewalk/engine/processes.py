@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from itertools import count
 from multiprocessing.process import BaseProcess
 
-from sitewalk.engine.crew import Heard
+from sitewalk.engine.crew import Heard, ending_of
 from sitewalk.engine.pipes import ProducerEnd, framed
 from sitewalk.engine.spawn import spawn_consumer
 from sitewalk.errors import CrawlError
@@ -109,5 +109,4 @@ class Processes:
         end.sock.close()
         process.kill()
         process.join()
-        code = process.exitcode or 0
-        return f"was ended by signal {-code}" if code < 0 else f"exited with code {code}"
+        return ending_of(process.exitcode or 0)

@@ -16,6 +16,7 @@ from sitewalk.extract.assets import find_anchors, find_assets
 from sitewalk.extract.content import main_markdown, page_text
 from sitewalk.extract.links import find_urls
 from sitewalk.extract.registry import built_in, run_extractors
+from sitewalk.extract.shell import looks_like_shell
 from sitewalk.fetch.protocol import FetchResponse
 from sitewalk.frontier.finder import Finder
 from sitewalk.safetext import printable
@@ -33,6 +34,8 @@ class Scraper:
             for name, each in plan.extractors.items()
         }
         self._limit = TimeLimit(plan.time_limit) if plan.runs_user_code else None
+        fetch = plan.fetch
+        self._renders = fetch.render_js or fetch.render_js_auto or fetch.transport == "browser"
         self._sent: set[bytes] = set()
 
     def scrape(self, job: Job, response: FetchResponse, outcome: Outcome) -> None:
@@ -42,9 +45,9 @@ class Scraper:
         bare = msgspec.structs.replace(outcome.record)
         try:
             if self._limit:
-                self._limit.run(lambda: self._work(ctx, response, outcome, writes))
+                self._limit.run(lambda: self._work(job, ctx, response, outcome, writes))
             else:
-                self._work(ctx, response, outcome, writes)
+                self._work(job, ctx, response, outcome, writes)
         except BaseException as error:  # a handler may even call sys.exit()
             bare.title = outcome.record.title
             outcome.record, outcome.links_cut = bare, 0
@@ -56,13 +59,15 @@ class Scraper:
         outcome.status_message = writes.status and printable(writes.status[:500])
 
     def _work(
-        self, ctx: Context, response: FetchResponse, outcome: Outcome, writes: Writes
+        self, job: Job, ctx: Context, response: FetchResponse, outcome: Outcome, writes: Writes
     ) -> None:
         record, data = outcome.record, dict(response.data)
         if ctx.body and not record.truncated and record.ok:
             record.digest = sha256(ctx.body).digest()[:16]
         if response.body is not None and ctx.is_html:
             record.title = ctx.title
+            if job.is_seed and record.ok and not self._renders:
+                outcome.is_shell = looks_like_shell(ctx)
             if self._plan.parser == "soup":
                 from sitewalk.extract.soup import find_links_with_soup
 

@@ -75,8 +75,10 @@ class Document:
     @cached_property
     def base_url(self) -> str:
         """What relative links are resolved against."""
-        base = self.doc.select_one("base[href]")
-        return (base and resolve_url(self.url, base.attr("href") or "")) or self.url
+        for base in self.doc.iter_elements("base"):
+            if (href := base.attr("href")) is not None:
+                return resolve_url(self.url, href) or self.url
+        return self.url
 
     @cached_property
     def title(self) -> str | None:
