@@ -3,9 +3,10 @@
 import os
 import secrets
 import tempfile
+import threading
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
-from multiprocessing import get_context
+from multiprocessing import get_context, parent_process
 
 import pytest
 
@@ -64,6 +65,7 @@ def _start():
     from ray.cluster_utils import Cluster
 
     os.setsid()  # if this process dies, Ray kills its whole group
+    threading.Thread(target=lambda: (parent_process().join(), os._exit(1)), daemon=True).start()
     os.chdir(os.environ["RAY_TMPDIR"])
     _cluster = Cluster()
     _cluster.add_node(num_cpus=0, node_ip_address="127.0.0.1", include_dashboard=False)

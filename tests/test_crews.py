@@ -282,6 +282,22 @@ def test_a_local_cluster_listens_on_loopback_only_and_ctrl_c_ends_it(cluster, se
 
 
 @slow
+def test_losing_ray_is_a_clear_error_that_leaves_no_process_and_no_page_behind(
+    cluster, serve, tmp_path
+):
+    site = serve({"/": links("/held"), "/held": [Reply(delay=200), "at last"]})
+    with start(site.url, "--ray", "local", "--store", tmp_path / "site.db") as producer:
+        wait_until(lambda: site.hits("/held"))
+        family = psutil.Process(producer.pid).children(recursive=True)
+        next(each for each in family if "sitewalk.engine.ray_driver" in each.cmdline()).kill()
+        log = producer.communicate()[1]
+    assert producer.returncode == 3
+    assert log.splitlines()[-1].startswith("error: lost the Ray cluster at local: ")
+    wait_until(lambda: all(map(is_gone, family)))
+    assert run("--resume", "--store", tmp_path / "site.db").stdout == site("/held") + "\n"
+
+
+@slow
 def test_a_cluster_that_loses_a_node_and_gains_one_stores_what_the_local_pool_does(
     cluster, serve, tmp_path
 ):

@@ -9,6 +9,7 @@ the command line with its passwords, and end the process, unsaved, when the head
 from __future__ import annotations
 
 import os
+import re
 import selectors
 import signal
 import socket
@@ -43,6 +44,9 @@ from sitewalk.logs import log
 _KNOCK_TIME = 10.0
 _CONNECT_TIME = 180.0
 _CLOSE_TIME = 30.0
+_LOG_PREFIX = re.compile(r"^\[.*?\] \S+:\d+: ")
+_COMPLAINT = re.compile(r"\[\S+ \S+ [EC] |[\w.]*Error: ")
+"""A line of Ray's log at the level of error or critical, or the end of a traceback."""
 _NEWS = msgspec.msgpack.Decoder(News)
 _LOCAL_ENVIRONMENT = {
     # Despite its name, this is what keeps Ray on loopback on every system. Without it, Ray swaps
@@ -144,10 +148,10 @@ class Cluster:
         self._selector.close()
         self._end.sock.close()
         self._output.close()
-        try:
-            self._driver.wait(_CLOSE_TIME)
-        except subprocess.TimeoutExpired:
-            with suppress(ProcessLookupError):
+        if self._driver.returncode is None:
+            with suppress(subprocess.TimeoutExpired):
+                self._driver.wait(_CLOSE_TIME)
+            with suppress(OSError):  # a local cluster that crashed leaves processes in its group
                 os.killpg(self._driver.pid, signal.SIGKILL)
             self._driver.wait()
 
@@ -166,7 +170,10 @@ class Cluster:
     def _last_words(self) -> str:
         self._output.seek(0)
         lines = self._output.read().decode(errors="replace").strip().splitlines()
-        return lines[-1][:300] if lines else "its driver process ended"
+        complaints = [line for line in lines if _COMPLAINT.match(line)]
+        if not complaints:
+            return "its driver process ended"
+        return _LOG_PREFIX.sub("", complaints[-1]).partition(". ")[0][:300]
 
 
 def _target(address: str) -> Connect:

@@ -28,7 +28,8 @@ class Consumer:
         """The node's name, and what is wrong with it if no consumer can run there."""
         import ray
 
-        node = f"{socket.gethostname()} ({ray.util.get_node_ip_address()})"
+        address = ray.util.get_node_ip_address()  # type: ignore[no-untyped-call]
+        node = f"{socket.gethostname()} ({address})"
         try:
             from sitewalk.version import __version__
 

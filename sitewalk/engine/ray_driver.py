@@ -116,7 +116,7 @@ class Driver:
     def __init__(self, tell: Tell) -> None:
         self._tell = tell
         self._links: dict[int, Link] = {}
-        cloudpickle.register_pickle_by_value(ray_actor)
+        cloudpickle.register_pickle_by_value(ray_actor)  # type: ignore[no-untyped-call]
         self._actors: Any = ray.remote(ray_actor.Consumer).options(
             num_cpus=1, max_concurrency=3, scheduling_strategy="SPREAD"
         )
@@ -185,8 +185,9 @@ async def _live(sock: socket.socket) -> None:
         with suppress(OSError):  # the producer is gone, as `_listen` will see
             sock.sendall(framed(msgspec.msgpack.encode(news)))
 
-    inbox = map(msgspec.msgpack.Decoder(Command).decode, messages(sock))
-    target = next(inbox)
+    incoming = messages(sock)
+    target = msgspec.msgpack.decode(next(incoming), type=Connect)
+    inbox = map(msgspec.msgpack.Decoder(Command).decode, incoming)
     loop, commands = asyncio.get_running_loop(), asyncio.Queue[Command | None]()
     threading.Thread(
         target=_listen,
