@@ -7,6 +7,7 @@ namespace that has only loopback. Exits with 1 if a bar is missed.
 from __future__ import annotations
 
 import argparse
+import compileall
 import os
 import socket
 import sys
@@ -42,6 +43,7 @@ def main() -> int:
             os.environ["BENCHMARK_ISOLATED"] = "1"
             os.execv(isolated, [isolated, sys.executable, "-m", "benchmarks.run", *sys.argv[1:]])
     raise_limit()
+    compileall.compile_dir(peers.HERE.parent / "sitewalk", quiet=1)  # as installing it would
     bench, missed = Bench(args.runs, args.peer_runs, args.peers, args.scale), False
     print("| Benchmark | Result | Bar | Met |\n|---|---|---|---|", flush=True)
     for name in args.rows:

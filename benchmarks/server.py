@@ -33,14 +33,14 @@ class Server:
             "http://{}:{}".format(*each.sockets[0].getsockname()) for each in self._listeners
         ]
         self._thread = threading.Thread(target=self.loop.run_forever, daemon=True)
+        self.least_gap = math.inf
+        """On any host and in any run, from one answer to the next request."""
         self.reset()
 
     def reset(self) -> None:
         self.served: Counter[str] = Counter()
         """How often each page that exists was asked for."""
         self.first_request_at = math.inf
-        self.least_gap = math.inf
-        """On any host, from one answer to the next request."""
         self.answered_at: dict[str, float] = {}
 
     def __enter__(self) -> Server:
