@@ -294,7 +294,9 @@ def test_losing_ray_is_a_clear_error_that_leaves_no_process_and_no_page_behind(
     assert producer.returncode == 3
     assert log.splitlines()[-1].startswith("error: lost the Ray cluster at local: ")
     wait_until(lambda: all(map(is_gone, family)))
-    assert run("--resume", "--store", tmp_path / "site.db").stdout == site("/held") + "\n"
+    run("--resume", "--store", tmp_path / "site.db")
+    pages = site.by_path(stored(tmp_path / "site.db"))
+    assert {path: page.status for path, page in pages.items()} == {"/": 200, "/held": 200}
 
 
 @slow
