@@ -10,9 +10,10 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 CRAWLERS = HERE / "crawlers"
 NAMES = {
-    "crawlee-js": "Crawlee for JS 3.18",
-    "crawlee-python": "Crawlee for Python 1.11",
-    "scrapy": "Scrapy 2.19",
+    "crawlee-js": "Crawlee for JS 3.18, storage on disk",
+    "crawlee-js-memory": "Crawlee for JS 3.18, storage in memory",
+    "crawlee-python": "Crawlee for Python 1.11, storage in memory",
+    "scrapy": "Scrapy 2.19, queue in memory",
     "wget": "wget",
 }
 _PYTHON = HERE / ".peers/python"
@@ -24,7 +25,7 @@ def install(peer: str) -> None:
     """Do nothing if it is there already."""
     if peer == "wget":
         _need("wget")
-    elif peer == "crawlee-js":
+    elif peer.startswith("crawlee-js"):
         if not (_NODE / "node_modules/@crawlee/cheerio").exists():
             options = ["--prefix", str(_NODE), "--no-audit", "--no-fund"]
             _run(_need("npm"), "install", *options, "@crawlee/cheerio@3.18")
@@ -36,11 +37,10 @@ def install(peer: str) -> None:
 def command(peer: str, url: str, job: str = "shop") -> list[str]:
     """`job` is `shop`, which writes items.json, or `links`, which only Scrapy and wget do."""
     python = str(_PYTHON / "bin/python")
+    node = "env", f"NODE_PATH={_NODE / 'node_modules'}", "node"
     return {
-        "crawlee-js": [
-            *("env", f"NODE_PATH={_NODE / 'node_modules'}", "node"),
-            *(str(CRAWLERS / "with_crawlee.cjs"), url),
-        ],
+        "crawlee-js": [*node, str(CRAWLERS / "with_crawlee.cjs"), url, "disk"],
+        "crawlee-js-memory": [*node, str(CRAWLERS / "with_crawlee.cjs"), url, "memory"],
         "crawlee-python": [python, str(CRAWLERS / "with_crawlee.py"), url],
         "scrapy": [python, str(CRAWLERS / "with_scrapy.py"), url, job],
         "wget": [

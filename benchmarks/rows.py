@@ -43,10 +43,12 @@ def cpu(bench: Bench) -> Iterator[Line]:
     for name, cost in costs.items():
         what = f"Shop, {size:,} pages, {peers.NAMES.get(name, f'sitewalk with {name}')}"
         result = f"{cost.cpu / size * 1000:.2f} ms of CPU a page, {size / cost.wall:,.0f} pages/s"
-        if name in bars and "crawlee-js" in costs:
-            ratio = costs["crawlee-js"].cpu / cost.cpu
-            result += f": {ratio:.1f} times less CPU than Crawlee for JS"
-            yield Line(what, result, f"{bars[name]} times less", ratio >= bars[name])
+        ratios = {peer: costs[peer].cpu / cost.cpu for peer in theirs if name in bars}
+        for peer, ratio in ratios.items():
+            result += f"; {ratio:.1f} times less than {peer}"
+        if "crawlee-js" in ratios:
+            bar = f"{bars[name]} times less than crawlee-js"
+            yield Line(what, result, bar, ratios["crawlee-js"] >= bars[name])
         else:
             yield Line(what, result)
 

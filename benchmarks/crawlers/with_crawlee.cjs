@@ -1,7 +1,8 @@
-// Scrape the shop into items.json, with storage in memory, its fastest. Argument: URL.
+// Scrape the shop into items.json. Arguments: URL disk|memory.
 const { writeFileSync } = require("node:fs");
 const { CheerioCrawler, Configuration, LogLevel, log } = require("@crawlee/cheerio");
 
+const [url, storage] = process.argv.slice(2);
 log.setLevel(LogLevel.WARNING);
 
 async function requestHandler({ $, pushData, enqueueLinks }) {
@@ -28,9 +29,9 @@ const crawler = new CheerioCrawler(
     useSessionPool: false,
     persistCookiesPerSession: false,
   },
-  new Configuration({ persistStorage: false }),
+  new Configuration({ persistStorage: storage === "disk" }),
 );
 
-crawler.run([process.argv[2]]).then(async () => {
+crawler.run([url]).then(async () => {
   writeFileSync("items.json", JSON.stringify((await crawler.getData()).items));
 });

@@ -69,6 +69,16 @@ def _interrupts_held() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
+def _warm_up(preload: Sequence[str]) -> None:
+    gc.disable()  # imports make no garbage, and what they make need never be looked at again
+    for module in (*preload, "sitewalk.engine.consumer"):
+        with suppress(Exception):  # it is reported when the module is really needed
+            importlib.import_module(module)
+    gc.freeze()
+    gc.set_threshold(_GC_THRESHOLD)
+    gc.enable()
+
+
 def _live(sock: socket.socket, preload: Sequence[str]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     sock.set_inheritable(False)  # or a child of ours would hide our death from the producer
@@ -76,15 +86,9 @@ def _live(sock: socket.socket, preload: Sequence[str]) -> None:
     with suppress(AttributeError):  # a handler's prints must not die in a buffer
         sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     raise_limit()
-    gc.disable()  # imports make no garbage, and what they make is never looked at again
-    for module in preload:
-        with suppress(Exception):  # it is reported when the module is really needed
-            importlib.import_module(module)
+    _warm_up(preload)
     from sitewalk.engine.consumer import Consumer
 
-    gc.freeze()
-    gc.set_threshold(_GC_THRESHOLD)
-    gc.enable()
     inbox = messages(sock)
 
     def listen(consumer: Consumer) -> None:
