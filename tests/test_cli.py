@@ -78,6 +78,13 @@ def test_a_csv_file_is_utf_8_whatever_the_console_and_holds_no_formula(site, tmp
     assert "雨" in run(*args, "-s", env=env).stdout
 
 
+def test_sd_fills_a_csv_file_with_the_links(site):
+    table = csv.DictReader(io.StringIO(run(site.url, "-sd", "-f", "csv").stdout))
+    assert [(row["url"], row["text"], row["parent"]) for row in table] == [
+        (site(path), path, site.url) for path in ("/a", "/drop")
+    ]
+
+
 def test_a_console_that_lacks_a_character_does_not_crash():
     done = subprocess.run(
         command("雨 雨"), env={**os.environ, "PYTHONIOENCODING": "cp1252"}, capture_output=True
@@ -128,6 +135,11 @@ def test_flags_beat_variables_which_beat_the_file(site, tmp_path):
         (["localhost", "--proxy", "ftp://me:s3cret@x"], "a proxy URL"),
         (["--seeds", "missing.txt"], "cannot read the seed list"),
         (["-s", "check", "localhost"], "the command comes first"),
+        (["crawl", "localhost"], "no crawl command"),
+        (["serach", "localhost"], "did you mean search?"),
+        (["urls.txt"], "did you mean --seeds urls.txt?"),
+        (["--resume", "site.db"], "did you mean --store site.db?"),
+        (["http://me:a/s3cret#@localhost"], "'http://***@localhost' is not a valid seed"),
     ],
 )
 def test_bad_input_gets_one_line_and_exit_2(args, message, tmp_path):
@@ -186,3 +198,12 @@ def test_a_terminal_gets_one_live_progress_line(serve, no_color):
     assert re.search(rb"\r\x1b\[K\d done, \d queued, \d failed, [\d.]+ pages/s\r", screen)
     assert screen.count(b"\n") == 3
     assert (b"\x1b[33m" in screen) != bool(no_color)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
+def test_a_crawl_runs_with_its_standard_streams_closed(serve, tmp_path):
+    site, out = serve({"/": ""}), tmp_path / "out"
+    subprocess.run(
+        ["sh", "-c", '"$@" <&- >&- 2>&-', "sh", *command(site.url, "-o", out)], check=True
+    )
+    assert out.read_text() == site.url + "\n"

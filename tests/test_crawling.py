@@ -134,7 +134,8 @@ def test_a_limit_that_is_not_needed_is_not_the_reason(serve):
 
 def test_a_time_limit_stops_a_crawl_that_hangs(serve):
     stats = crawl(serve({"/": Reply(delay=600)}).url, max_time="1s", timeout=600).run()
-    assert (stats.stop_reason, stats.queued, stats.problem) == ("max_time", 1, None)
+    assert (stats.stop_reason, stats.queued) == ("max_time", 1)
+    assert stats.problem == "no seed ended in a 2xx within the time limit"
 
 
 def test_queues_longer_than_memory_holds_are_crawled_whole(serve, monkeypatch):

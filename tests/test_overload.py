@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from sitewalk import crawl
 from tests.commands import rows, run
-from tests.sites import Raw, Reply, closed_port, links
+from tests.sites import Raw, Reply, closed_port, links, redirect
 
 
 def busy(wait, status=429):
@@ -110,3 +110,11 @@ def test_a_site_that_goes_down_keeps_its_queue(serve):
     stats = crawl(site.url, resume=True, ignore_robots=True).run()
     assert stats.queued >= 30
     assert "cannot connect" in stats.problem
+
+
+def test_a_seed_that_waits_on_a_host_that_was_given_up_is_no_success(serve):
+    other = serve({"/robots.txt": busy(9999)})
+    site = serve({"/robots.txt": redirect(other("/robots.txt")), "/": ""})
+    stats = crawl(site.url).run()
+    assert (stats.stop_reason, stats.pages, stats.queued) == ("host_given_up", 0, 1)
+    assert "no seed ended in a 2xx" in stats.problem

@@ -134,3 +134,9 @@ def test_a_post_turns_into_a_get_unless_the_status_keeps_it(serve, status, metho
 def test_sd_follows_the_seeds_redirects(serve):
     site = serve({"/": redirect("/d/"), "/d/": links("x")})
     assert run(site.url, "-sd").stdout == site("/d/x") + "\n"
+
+
+def test_a_session_id_that_a_redirect_insists_on_is_sent_and_not_reported(serve):
+    site = serve({"/": redirect("/?sessionid=1"), "/?sessionid=1": links("/a"), "/a": ""})
+    pages = site.by_path(crawl(site.url))
+    assert (pages["/"].status, pages["/a"].parent) == (200, site.url)

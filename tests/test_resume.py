@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 import signal
 import sys
 import time
@@ -13,6 +14,7 @@ import pytest
 
 from sitewalk import UsageError, crawl, open_store
 from sitewalk.engine import run as run_module
+from sitewalk.engine.ledger import Ledger
 from tests.commands import consumers_of, is_gone, rows, run, start, wait_until
 from tests.sites import Reply, links, redirect
 
@@ -291,3 +293,53 @@ def test_the_limits_hold_under_a_cap_on_memory_and_cpu_time(serve):
     assert len(found["/many"]["links"]) == 50_000
     assert not any(row["error"] for row in found.values())
     assert "a consumer" not in done.stderr
+
+
+def test_a_lean_store_that_is_resumed_by_name_goes_too(serve, tmp_path):
+    crawl(serve(fan(2)).url, max_pages=1).run()
+    (lean,) = (tmp_path / "state").iterdir()
+    copy = shutil.copy(lean, tmp_path)
+    for store in (lean, copy):
+        assert crawl(store=store, resume=True, max_pages=None).run().stop_reason == "done"
+    assert (lean.exists(), os.path.exists(copy)) == (False, True)
+
+
+def test_a_store_with_only_some_of_its_seeds_is_not_resumed_without_them(
+    serve, tmp_path, monkeypatch
+):
+    site, store = serve({"*": ""}), tmp_path / "s.db"
+    seeds, commit = [site("/a"), site("/b")], Ledger.commit
+
+    def commit_and_die(ledger):
+        commit(ledger)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr("sitewalk.engine.assembly._SEED_BATCH", 1)
+        patch.setattr(Ledger, "commit", commit_and_die)
+        with pytest.raises(KeyboardInterrupt):
+            crawl(seeds, store=store).run()
+    with pytest.raises(UsageError, match="holds no crawl to resume"):
+        crawl(store=store, resume=True).run()
+    assert sorted(site.by_path(crawl(seeds, store=store, resume=True))) == ["/a", "/b"]
+
+
+def test_a_new_exclude_applies_to_the_failures_that_are_retried(serve, tmp_path):
+    site, store = serve({"/": links("/bad"), "/bad": 500}), tmp_path / "s.db"
+    crawl(site.url, store=store, max_retries=0).run()
+    stats = crawl(store=store, resume=True, retry_failed=True, exclude="/bad").run()
+    assert (len(site.hits("/bad")), stats.failed, stats.by_skip_reason) == (1, 0, {"exclude": 1})
+
+
+def test_a_kept_crawl_whose_seed_failed_prints_the_command_that_tries_again(serve, tmp_path):
+    site = serve({"/": [500, ""]})
+    failed = run(site.url, "--store", tmp_path / "s.db", "--max-retries", 0, code=3)
+    again = shlex.split(failed.stderr.partition("To go on: ")[2].splitlines()[0])[2:]
+    assert run(*again).stdout == site.url + "\n"
+
+
+def test_a_resume_that_wants_more_than_was_kept_says_so(serve, tmp_path, caplog):
+    site = serve(fan(2))
+    crawl(site.url, max_pages=1).run()
+    crawl(site.url, resume=True, max_pages=None, output=tmp_path / "out.jsonl").run()
+    assert "were kept without: links" in caplog.text

@@ -1,11 +1,13 @@
 import gzip
 import json
+import os
+import subprocess
 
 import pytest
 
 from sitewalk import crawl, open_store, parse_sitemap
 from sitewalk.standards import sitemaps
-from tests.commands import run
+from tests.commands import command, run, wait_until
 from tests.sites import Reply, links, text
 
 AT = "http://a.test/maps/sitemap.xml"
@@ -51,7 +53,8 @@ def test_every_form_gives_the_page_urls(body):
 
 
 def test_pieces_may_end_anywhere(monkeypatch):
-    body = "<urlset><!-- x --><url><loc><![CDATA[/é?a&amp;]]>&amp;b</loc></url><url><loc>/2</loc></url>"
+    body = "<urlset><!-- x --><url><loc><![CDATA[/é?a&amp;]]>&amp;b</loc></url>"
+    body += "<url><loc>/2</loc></url>"
     whole = parse_sitemap(body, AT).urls
     assert whole == ["http://a.test/%C3%A9?a&amp;&b", TWO[1]]
     for size in range(12, 40):
@@ -147,3 +150,59 @@ def test_the_sitemap_command_fails_when_the_list_is_incomplete(site, serve):
     done = run("sitemap", site("/index"), code=3)
     assert (done.stdout, "one.xml failed: HTTP 404" in done.stderr) == (site("/b") + "\n", True)
     assert "404" in run("sitemap", serve().url, code=3).stderr
+
+
+@pytest.mark.parametrize(
+    ("answer", "fault"),
+    [
+        ("<html>Not found", "is not a sitemap"),
+        (xml(gzip.compress(urlset("/a").encode())[:-4]), "was read only in part"),
+    ],
+)
+def test_a_sitemap_that_answers_200_may_still_leave_the_list_incomplete(site, answer, fault):
+    site.pages["/one.xml"] = answer
+    assert f"/one.xml {fault}" in run("sitemap", site("/robots.txt"), code=3).stderr
+
+
+def test_a_site_that_answers_everything_with_a_page_has_no_sitemap(serve):
+    assert "found no sitemap" in run("sitemap", serve({"*": "<html>"}).url, code=3).stderr
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+def test_a_full_disk_under_stdout_is_one_line_and_exit_3(site):
+    buffered = {name: value for name, value in os.environ.items() if name != "PYTHONUNBUFFERED"}
+    with open("/dev/full", "w") as full:
+        args = command("sitemap", "-s", site.url)
+        done = subprocess.run(args, stdout=full, stderr=subprocess.PIPE, text=True, env=buffered)
+    assert (done.returncode, done.stderr) == (3, "error: [Errno 28] No space left on device\n")
+
+
+def test_a_text_file_that_cites_a_url_is_a_page_and_no_sitemap(serve):
+    site = serve()
+    site.pages["/LICENSE"] = text(f"The Licence\n  {site('/terms')}\nYou may copy it.")
+    assert list(site.by_path(crawl(site("/LICENSE")))) == ["/LICENSE"]
+
+
+def test_a_late_sitemap_still_gives_the_shortest_path(serve):
+    def late(seen):
+        wait_until(lambda: counts and counts[-1] >= 2, "/a to be settled")
+        return xml(urlset("/b"))
+
+    site = serve({"/": links("/a"), "/a": links("/b"), "/b": links("/c"), "/c": ""})
+    site.pages["/sitemap.xml"], counts = late, []
+    walk = crawl(site.url, sitemaps=True, max_depth=2, per_host=4)
+    pages = site.by_path(walk.on("saved", lambda stats: counts.append(stats.pages)))
+    assert {path: page.depth for path, page in pages.items()} == {"/": 0, "/a": 1, "/b": 1, "/c": 2}
+
+
+@pytest.mark.parametrize("max_depth", [None, 1])
+def test_a_finished_crawl_may_be_resumed_with_sitemaps(site, tmp_path, max_depth):
+    crawl(site.url, store=tmp_path / "s.db", max_depth=max_depth).run()
+    more = crawl(store=tmp_path / "s.db", resume=True, sitemaps=True)
+    assert sorted(site.by_path(more)) == ["/a", "/b"]
+
+
+def test_a_sitemap_that_is_out_of_scope_is_a_warning(serve, caplog):
+    site = serve({"/": "", "/robots.txt": text("Sitemap: http://127.0.0.2/sitemap.xml")})
+    crawl(site.url, sitemaps=True).run()
+    assert "not reading 1 sitemap, out of scope" in caplog.text

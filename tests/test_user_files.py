@@ -35,6 +35,8 @@ def save(request, tmp_path):
         'URL\n"a.test/é"\nhttps://b.test/?x=1,2;3\n',
         'My sites\nName,Address,Referrer\nA,a.test/é,http://c.test\n,,\nB,"https://b.test/?x=1,2;3",\n',
         'sep=;\nname;url\nA;a.test/é\nB;"https://b.test/?x=1,2;3"\n',
+        'url,note\na.test/é,"two\nlines"\n"https://b.test/?x=1,2;3",\n',
+        'url\tnote\na.test/é\t"5 inch\nhttps://b.test/?x=1,2;3\t"new" one\n',
         "a.test/é\t200\nhttps://b.test/?x=1,2;3\t404",
     ],
 )
@@ -47,6 +49,7 @@ def test_a_seed_list(save, text):
     [
         ("a.test\nnot a url", "line 2: 'not a url' is not a URL"),
         ("ftp://a.test", "line 1: .* only http and https"),
+        ("https//a.test\nb.test", "line 1: .* not a valid seed"),
         ("# nothing\n", "has no URLs"),
         ("PK\x03\x04\0\0", "not a text file"),
     ],
@@ -85,6 +88,16 @@ def test_a_cookie_file(save):
         ("a.test", True, "/", True, 2000000000, "id", "x y"),
         ("b.test", False, "/p", False, None, "empty", ""),
     ]
+
+
+def test_a_cookie_file_may_have_a_port_as_wget_writes_and_spaces_in_its_fields(save):
+    (cookie,) = read_cookie_file(save("a.test:8000\tFALSE\t/my shop\tFALSE\t\tmy id\tx"))
+    assert cookie == ("a.test", False, "/my shop", False, None, "my id", "x")
+
+
+def test_a_cookie_file_with_no_cookies_is_refused(save):
+    with pytest.raises(UsageError, match="has no cookies"):
+        read_cookie_file(save("# Netscape HTTP Cookie File\n"))
 
 
 def test_a_bad_cookie_file_names_the_line_and_shows_no_value(tmp_path):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import logging
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,6 +17,7 @@ from sitewalk.cli.summary import resume_command, summary
 from sitewalk.config import DECLARED, parse_options
 from sitewalk.config.results import LogOptions
 from sitewalk.config.scrapfly import path_pattern
+from sitewalk.config.values import suggestion
 from sitewalk.engine.crawl import Crawl
 from sitewalk.engine.order import Order, make_order
 from sitewalk.errors import CrawlError, StoreError, UsageError
@@ -31,6 +33,8 @@ _EXAMPLES = (
     ("-l example.com --store site.db", "keep the crawl, to audit or search it"),
     ("--resume --store site.db", "go on after Ctrl-C or a crash"),
 )
+# None of these endings is a top-level domain.
+_FILE_FLAGS = {".txt": "--seeds", ".toml": "--config", ".db": "--store", ".csv": "--seeds"}
 
 
 def parser() -> Parser:
@@ -70,8 +74,7 @@ def parser() -> Parser:
 def main(argv: Sequence[str]) -> int:
     made = parser()
     args = made.parse(argv)
-    if misplaced := next((url for url in args.urls if url in COMMANDS), None):
-        raise UsageError(f"the command comes first: {program()} {misplaced} ...")
+    _refuse_slips(args.urls)
     given = made.given(args)
     _apply_aliases(args, given)
     if not (args.urls or given):
@@ -92,6 +95,20 @@ def main(argv: Sequence[str]) -> int:
         except (StoreError, CrawlError) as error:
             return _conclude(crawl, order, str(error))
         return _conclude(crawl, order, crawl.stats.problem)
+
+
+def _refuse_slips(words: Sequence[str]) -> None:
+    """Any word would pass for a host's name, and be looked up. These were hardly meant as one."""
+    for word in words:
+        if word in COMMANDS:
+            raise UsageError(f"the command comes first: {program()} {word} ...")
+        if word in ("crawl", "help"):
+            raise UsageError(f"there is no {word} command: give just the URL, or --help")
+        if word.isalpha() and (hint := suggestion(word, COMMANDS, cutoff=0.75)):
+            raise UsageError(f"unknown command {word!r}{hint} A host is written http://{word}")
+        flag = _FILE_FLAGS.get(os.path.splitext(word)[1].lower())
+        if flag and "://" not in word and ("/" not in word or os.path.isfile(word)):
+            raise UsageError(f"{word} is a file's name, not a URL; did you mean {flag} {word}?")
 
 
 def _apply_aliases(args: argparse.Namespace, given: dict[str, Any]) -> None:
@@ -115,7 +132,8 @@ def _conclude(crawl: Crawl, order: Order, problem: str | None) -> int:
             fields = {"fields": {"stats": msgspec.to_builtins(stats)}}
             log.info("%s", "\n".join(summary(stats)), extra=fields)
         from_arguments = all(seed.via == "seed" for seed in order.seeds)
-        seeds = [UrlRules().clean(seed.url) for seed in order.seeds] if from_arguments else []
+        rules = UrlRules(keep_params=run.options.scope.keep_params)
+        seeds = [rules.clean(seed.url) for seed in order.seeds] if from_arguments else []
         if command := resume_command(run, seeds):
             log.info("To go on: %s", command)
     if stats.stop_reason == "interrupted":

@@ -39,9 +39,7 @@ def program() -> str:
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = list(sys.argv[1:] if argv is None else argv)
-    for stream in (sys.stdout, sys.stderr):  # a console that lacks a character must not crash us
-        with suppress(AttributeError):
-            stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    _prepare_streams()
     module = COMMANDS[args.pop(0)][0] if args and args[0] in COMMANDS else "crawl"
     try:
         code: int = importlib.import_module(f"sitewalk.cli.{module}").main(args)
@@ -51,10 +49,32 @@ def main(argv: Sequence[str] | None = None) -> int:
         return BAD_USAGE if isinstance(error, UsageError) else FAILED
     except KeyboardInterrupt:
         return INTERRUPTED
-    except BrokenPipeError:  # `| head`. Python would flush stdout again on exit, and complain.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # `| head`
         return OK
+    except OSError as error:  # such as a full disk under stdout
+        say_error(str(error))
+        return FAILED
+    finally:
+        _flush_or_drop_output()
     return code
+
+
+def _prepare_streams() -> None:
+    """Neither a closed stream nor a console that lacks a character may crash us."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(AttributeError):
+            stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+
+
+def _flush_or_drop_output() -> None:
+    """Python flushes stdout again on exit, and would complain a second time."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def say_error(message: str) -> None:

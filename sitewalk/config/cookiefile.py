@@ -8,11 +8,12 @@ from typing import NamedTuple
 from sitewalk.config.userfiles import read_text
 from sitewalk.errors import UsageError
 
-_LINE = re.compile(
-    r"(\S+)\s+(true|false)\s+(\S+)\s+(true|false)\s+(?:(-?\d{1,20})(?:\.\d*)?\s+|(?<=\t\t))"
-    r"(\S+)(?:\s+(.*))?",
+_FIELDS = re.compile(
+    r"(\S+?)(?::\d+)?\t(true|false)\t([^\t]+)\t(true|false)\t(?:(-?\d{1,20})(?:\.\d*)?)?"
+    r"\t([^\t]+)(?:\t(.*))?",
     re.I,
 )
+"""wget writes a port after the domain, though cookies are shared by all of a host's ports."""
 
 
 class SavedCookie(NamedTuple):
@@ -26,9 +27,16 @@ class SavedCookie(NamedTuple):
 
 
 def read_cookie_file(path: str) -> list[SavedCookie]:
+    cookies = parse_cookie_file(read_text(path, "cookie file"), path)
+    if not cookies:
+        raise UsageError(f"the cookie file {path} has no cookies")
+    return cookies
+
+
+def parse_cookie_file(text: str, path: str) -> list[SavedCookie]:
     """Unlike `MozillaCookieJar`, this needs no magic first line, and no error shows a value."""
     cookies: list[SavedCookie] = []
-    for number, raw in enumerate(read_text(path, "cookie file").split("\n"), 1):
+    for number, raw in enumerate(text.split("\n"), 1):
         line = raw.strip().removeprefix("#HttpOnly_")
         if (
             not line
@@ -36,13 +44,16 @@ def read_cookie_file(path: str) -> list[SavedCookie]:
             or (not cookies and re.match(r"(domain|host)\s", line, re.I))
         ):
             continue
-        match = _LINE.fullmatch(line)
-        if match is None:
+        # An editor may have turned the tabs into spaces, or lined the fields up with more.
+        match = _FIELDS.fullmatch(line) or _FIELDS.fullmatch(
+            "\t".join(re.split("[ \t]+", line, maxsplit=6))
+        )
+        if match is None or re.search(r"[\x00-\x08\x0a-\x1f\x7f]", line):
             raise UsageError(
                 f"{path}, line {number}: not a Netscape cookie. Expected seven fields: domain, "
                 "subdomains (TRUE or FALSE), path, secure (TRUE or FALSE), expiry, name, value"
             )
-        domain, subdomains, folder, secure, expires, name, value = match.groups("")
+        domain, subdomains, folder, secure, expires, name, value = map(str.strip, match.groups(""))
         flags = subdomains.upper() == "TRUE", secure.upper() == "TRUE"
         expiry = max(0, int(expires or 0)) or None
         cookies.append(

@@ -18,15 +18,17 @@ _WHOLE_URL = re.compile(r"https?://\S", re.I)
 _BARE_HOST = re.compile(
     r"(?:localhost|\[[0-9a-f:.]+\]|\d+(?:\.\d+){3}|[\w.-]+\.[^\W\d][\w-]+\.?)(?:[:/?#]|$)", re.I
 )
+_MISTYPED_URL = re.compile(r"[:/]/")
 _URL_COLUMNS = ("url", "urls", "address", "link", "loc", "seed", "seeds", "website", "domain")
 _BLANKS = " \t\xa0\u200b\u3000"
 _MAX_HEADER_ROWS = 5
+_MAX_ROW_LINES = 100
 
 
 def parse_seed(text: str) -> str:
     """The URL that a seed means. `example.com` and `localhost:8000` mean `http://`."""
     text = text.strip().strip(_BLANKS)
-    shown = repr(printable(redact(text))[:200])
+    shown = _shown(text)
     scheme = _SCHEME.match(text)
     if scheme and (scheme[1] or scheme[2]).lower() not in ("http", "https"):
         raise UsageError(f"{shown} is not a valid seed: only http and https URLs can be crawled")
@@ -37,6 +39,13 @@ def parse_seed(text: str) -> str:
     if url is None or not _HOSTNAME.match(url) or re.match(r"http://https?//", url):
         raise UsageError(f"{shown} is not a valid seed: expected a URL such as https://example.com")
     return url
+
+
+def _shown(text: str) -> str:
+    """A `/` or `#` in a password often spoils a seed, and would hide it from `redact`."""
+    login, _, rest = text.rpartition("@")
+    scheme, mark, login = login.rpartition("://")
+    return repr(printable(redact(f"{scheme}{mark}***@{rest}" if ":" in login else text))[:200])
 
 
 def read_seed_list(path: str) -> list[str]:
@@ -50,7 +59,10 @@ def parse_seed_list(text: str, name: str) -> list[str]:
     """One seed a line, or a table with a column of them. Comments and headers are skipped."""
     seeds: list[str] = []
     header_rows, column, delimiter = 0, None, None
-    for number, raw in enumerate(text.split("\n"), 1):
+    lines, end = text.split("\n"), 0
+    while end < len(lines):
+        number, end = end + 1, _end_of_row(lines, end, delimiter)
+        raw = " ".join(lines[number - 1 : end])
         line = raw.strip(_BLANKS)
         if not line.strip(',;|"' + _BLANKS) or line.lstrip('"').startswith("#"):
             continue
@@ -60,7 +72,7 @@ def parse_seed_list(text: str, name: str) -> list[str]:
             if cell is not None:
                 seeds.append(parse_seed(re.split(r"\s#", cell)[0]))
             elif seeds or header_rows == _MAX_HEADER_ROWS:
-                raise UsageError(f"{printable(redact(line))[:200]!r} is not a URL")
+                raise UsageError(f"{_shown(line)} is not a URL")
             else:
                 header_rows += 1
                 delimiter = next((mark for mark in "\t;,|" if mark in raw), None)
@@ -69,6 +81,19 @@ def parse_seed_list(text: str, name: str) -> list[str]:
         except UsageError as error:
             raise UsageError(f"{name}, line {number}: {error}") from None
     return seeds
+
+
+def _end_of_row(lines: list[str], start: int, delimiter: str | None) -> int:
+    """In a table, a quoted cell may hold line breaks. A stray quote takes no other line with it."""
+    if delimiter is None or '"' not in lines[start] or lines[start].lstrip().startswith("#"):
+        return start + 1
+    rest = (lines[at].strip(" ") for at in range(start, min(start + _MAX_ROW_LINES, len(lines))))
+    reader = csv.reader(rest, delimiter=delimiter, skipinitialspace=True, strict=True)
+    try:
+        next(reader)
+    except csv.Error:
+        return start + 1
+    return start + reader.line_num
 
 
 def _cells(line: str, delimiter: str | None) -> list[str]:
@@ -86,7 +111,7 @@ def _cells(line: str, delimiter: str | None) -> list[str]:
 def _seed_cell(cells: list[str], column: int | None) -> str | None:
     if column is not None and column < len(cells):
         cells = [cells[column]]
-    for looks_right in (_WHOLE_URL.match, _BARE_HOST.match, lambda cell: "://" in cell):
+    for looks_right in (_WHOLE_URL.match, _BARE_HOST.match, _MISTYPED_URL.search):
         for cell in cells:
             if looks_right(cell):
                 return cell

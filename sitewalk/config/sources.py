@@ -33,7 +33,7 @@ def from_file(path: str) -> tuple[dict[str, Any], list[str]]:
 
     try:
         table = tomllib.loads(read_text(path, "config file"))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise UsageError(f"{path} is not valid TOML: {error}") from None
     given = {key.strip().lower().replace("-", "_"): value for key, value in table.items()}
     urls = given.pop("urls", [])

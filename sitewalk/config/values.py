@@ -116,7 +116,7 @@ def _callback(value: Any) -> Any:
 def whole(least: int, most: int | None = None) -> Type:
     def parse(value: Any) -> int:
         if isinstance(value, str) and _WHOLE.fullmatch(value.strip()):
-            value = int(value.replace(",", ""))
+            value = int(value.strip().replace(",", ""))
         if (
             not isinstance(value, int)
             or isinstance(value, bool)
@@ -203,11 +203,11 @@ def pairs(metavar: str, separator: str, check: Callable[[str, str], tuple[str, s
     return Type(parse, metavar, "Mapping[str, str] | str | list[str]", repeats=True)
 
 
-def suggestion(word: str, known: Iterable[str]) -> str:
+def suggestion(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
     """`; did you mean …?`, or nothing."""
     from difflib import get_close_matches
 
-    close = get_close_matches(word, list(known), n=1)
+    close = get_close_matches(word, list(known), n=1, cutoff=cutoff)
     return f"; did you mean {close[0]}?" if close else ""
 
 

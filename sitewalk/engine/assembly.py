@@ -109,7 +109,7 @@ class Assembly:
         ledger.commit()
         if options.pace.max_pages is not None and not options.scope.single_depth:
             frontier.pages_left = options.pace.max_pages - ledger.counted
-        self._troubles.restore_pauses(now)
+        self._troubles.restore_pauses(monotonic())  # queueing the seeds took time
         if options.scope.max_depth is None:  # otherwise the producer opens one level at a time
             frontier.level = float("inf")
             for name in ledger.writer.queued_hosts():

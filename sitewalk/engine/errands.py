@@ -14,10 +14,12 @@ from sitewalk.frontier.frontier import Frontier
 from sitewalk.frontier.retries import is_passing
 from sitewalk.logs import log
 from sitewalk.records import PageError
+from sitewalk.safetext import counted
 from sitewalk.standards.robots import Robots
 from sitewalk.standards.sitemaps import Sitemap
 from sitewalk.standards.urls import host_of, resolve_url
-from sitewalk.tasks import Extras, Record, Skip, Task
+from sitewalk.store.rows import chunks, marks
+from sitewalk.tasks import Extras, Found, Record, Skip, Task, to_json
 
 MAX_ROBOTS_REDIRECTS = 5
 MAX_SITEMAP_NESTING = 5
@@ -45,6 +47,13 @@ class Errands:
         self._troubles = troubles
         self._queue_listed = queue_listed
 
+    def ask_for_sitemaps(self, now: float) -> None:
+        """Read the seeds' robots.txt, which otherwise happens only when a URL of theirs is due."""
+        for origin in self._seeds.sites.origins:
+            errand = self._frontier.gate.errand(origin)
+            self._frontier.host(errand.host).asking.add(origin)
+            self._frontier.again(errand, now, now)
+
     def robots(self, task: Task, outcome: Outcome, now: float) -> None:
         """The last word on a robots.txt: any retries are over."""
         origin, record = task.parent or "", outcome.record
@@ -63,8 +72,10 @@ class Errands:
             self._find_sitemaps(origin, robots, now)
 
     def sitemap(self, task: Task, record: Record, sitemap: Sitemap, now: float) -> None:
-        record.kind = "sitemap"
-        if not sitemap.entries:
+        record.kind, record.data = "sitemap", to_json({"format": sitemap.format})
+        if sitemap.format is None:
+            log.warning("no sitemap at %s (it holds something else)", task.url)
+        elif not sitemap.entries:
             log.warning("the sitemap %s lists no URLs", task.url)
         if sitemap.truncated or record.truncated:
             record.truncated = True
@@ -73,29 +84,48 @@ class Errands:
                 task.url,
                 len(sitemap.entries),
             )
-        finder = self._intake.finder
         if sitemap.is_index:
-            nesting = 1 + (
-                task.extras.user_data.get("nesting", 0)
-                if task.kind == "sitemap" and task.extras
-                else 0
-            )
-            if nesting > MAX_SITEMAP_NESTING:
-                log.warning("the sitemap index %s is nested too deep to follow", task.url)
-                return
-            extras = Extras(user_data={"nesting": nesting})
-            founds = [
-                replace(finder.url(url, "sitemap", "sitemap"), extras=extras)
-                for url in sitemap.urls
-            ]
-        else:
-            founds = [finder.url(url, "sitemap") for url in sitemap.urls]
-            pairs = zip(founds, sitemap.entries, strict=True)
-            self._ledger.batch.listed += [
-                (found.fingerprint, task.url, entry) for found, entry in pairs
-            ]
-        if sitemap.is_index or self._queue_listed:
+            self._follow_index(task, record, sitemap.urls, now)
+            return
+        founds = [self._intake.finder.url(url, "sitemap") for url in sitemap.urls]
+        if self._options.max_depth is not None:
+            self._bring_forward(founds, task, now)
+        pairs = zip(founds, sitemap.entries, strict=True)
+        self._ledger.batch.listed += [(each.fingerprint, task.url, entry) for each, entry in pairs]
+        if self._queue_listed:
             self._intake.offer(founds, task.depth, task, now)
+
+    def _bring_forward(self, founds: list[Found], sitemap: Task, now: float) -> None:
+        """Depth is the shortest path, and a link may have queued these for the next level."""
+        self._ledger.commit()
+        for chunk in chunks(list({found.fingerprint for found in founds})):
+            where = f"u.fingerprint IN ({marks(len(chunk))})"
+            for entry in self._ledger.writer.store.select_entries(where, chunk):
+                task = entry.task
+                if entry.state == "queued" and task.depth > self._frontier.level:
+                    task.depth, task.parent_id, task.parent = sitemap.depth, sitemap.id, sitemap.url
+                    self._ledger.batch.change(task)
+                    self._frontier.add(task, now)
+
+    def _follow_index(self, task: Task, record: Record, urls: list[str], now: float) -> None:
+        above = task.extras.user_data if task.kind == "sitemap" and task.extras else {}
+        nesting = above.get("nesting", 0) + 1
+        if nesting > MAX_SITEMAP_NESTING:
+            record.truncated = True
+            log.warning("the sitemap index %s is nested too deep to follow", task.url)
+        else:
+            self._queue_sitemaps(urls, Extras(user_data={"nesting": nesting}), task, now)
+
+    def _queue_sitemaps(
+        self, urls: list[str], extras: Extras | None, index: Task | None, now: float
+    ) -> None:
+        """What those in robots.txt list is one step from the seeds."""
+        finder, skips = self._intake.finder, self._ledger.stats.by_skip_reason
+        founds = [replace(finder.url(url, "sitemap", "sitemap"), extras=extras) for url in urls]
+        before = skips.get("scope", 0)
+        self._intake.offer(founds, index.depth if index else 1, index, now)
+        if outside := skips.get("scope", 0) - before:
+            log.warning("not reading %s, out of scope (-v says where)", counted(outside, "sitemap"))
 
     def _unanswered(self, origin: str, error: PageError, first_hop: bool, now: float) -> None:
         host = host_of(origin + "/")
@@ -108,19 +138,15 @@ class Errands:
             origin, error if dead else Skip("robots_unreachable", error.message), now
         )
         why = error.message if dead else f"{origin}/robots.txt never answered ({error.message})"
-        if (
-            not (origin in self._seeds.sites.origins and self._seeds.host_lost(host, why))
-            and not dead
-        ):
+        if origin in self._seeds.sites.origins:
+            self._seeds.host_lost(host, why)
+        elif not dead:
             log.warning("%s; its URLs are skipped", why)
 
     def _find_sitemaps(self, origin: str, robots: Robots, now: float) -> None:
         if self._options.sitemaps and origin in self._seeds.sites.origins:
-            urls = [resolve_url(origin, url) for url in robots.sitemaps] or [
-                f"{origin}/sitemap.xml"
-            ]
-            founds = [self._intake.finder.url(url, "sitemap", "sitemap") for url in urls if url]
-            self._intake.offer(founds, 1, None, now)  # what they list is one step from the seeds
+            urls = [url for href in robots.sitemaps if (url := resolve_url(origin, href))]
+            self._queue_sitemaps(urls or [f"{origin}/sitemap.xml"], None, None, now)
 
 
 def _silence(record: Record) -> PageError | None:

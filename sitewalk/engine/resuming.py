@@ -2,16 +2,46 @@
 
 from __future__ import annotations
 
+from time import monotonic
+
+from sitewalk.config import Options, build_options
+from sitewalk.config.saved import Settings, resumed
+from sitewalk.engine.assembly import Assembly
 from sitewalk.engine.ledger import Ledger
 from sitewalk.engine.output import Cursor
 from sitewalk.frontier.scope import SETTLED_REASONS, Scope
+from sitewalk.logs import log
+from sitewalk.safetext import counted
 from sitewalk.store.query import Query
 from sitewalk.tasks import Found, Skip
 
 _BATCH = 20_000
 
 
-def rejudge(
+def resume(ledger: Ledger, parts: Assembly, before: Settings, options: Options) -> None:
+    """The new settings are saved after this, so a kill in the middle has it done again."""
+    was, origins = build_options(resumed(Settings(before.values), {})), parts.seeds.sites.origins
+    new_seeds = not origins <= ledger.writer.store.notes("origins").keys()
+    if options.store.retry_failed:
+        _retry_failed(ledger)
+    _rejudge(
+        ledger,
+        parts.scope,
+        new_scope=was.scope != options.scope or new_seeds,
+        new_robots=_robots_policy(was) != _robots_policy(options),
+        obey_nofollow=options.scope.obey_nofollow,
+    )
+    if options.scope.sitemaps and not was.scope.sitemaps:
+        parts.settler.errands.ask_for_sitemaps(monotonic())
+    stats = ledger.stats
+    log.info("resuming: %s done, %s queued", counted(stats.pages, "page"), f"{stats.queued:,}")
+
+
+def _robots_policy(options: Options) -> tuple[bool, bool, str]:
+    return options.pace.ignore_robots, options.pace.robots, options.pace.robots_agent
+
+
+def _rejudge(
     ledger: Ledger, scope: Scope, *, new_scope: bool, new_robots: bool, obey_nofollow: bool
 ) -> None:
     """New rules apply to what is queued or skipped, and a silent robots.txt is asked again."""
@@ -35,7 +65,7 @@ def rejudge(
             ledger.commit()
 
 
-def retry_failed(ledger: Ledger) -> None:
+def _retry_failed(ledger: Ledger) -> None:
     """Queue the failures again. An output file has rows for them, so it is written afresh."""
     store = ledger.writer.store
     cursor = store.note("crawl", "output", Cursor) or Cursor()
@@ -44,3 +74,4 @@ def retry_failed(ledger: Ledger) -> None:
         ledger.batch.note("crawl", "output", Cursor(cursor.seq))
         if len(ledger.batch.dropped) >= _BATCH:
             ledger.commit()
+    ledger.commit()  # so that new rules find them queued

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, suppress
+from pathlib import Path
 from time import monotonic
 from typing import Any
 
@@ -21,16 +22,15 @@ from sitewalk.engine.output import ROWS, Output, check_writable, format_name
 from sitewalk.engine.plan import Plan, make_plan
 from sitewalk.engine.pool import Pool
 from sitewalk.engine.producer import Producer
-from sitewalk.engine.resuming import rejudge, retry_failed
+from sitewalk.engine.resuming import resume
 from sitewalk.errors import SitewalkError, StoreError, UsageError
 from sitewalk.fetch.registry import check_transport
 from sitewalk.formats.rows import ROW_FORMATS
 from sitewalk.frontier.finder import Finder
 from sitewalk.logs import log
-from sitewalk.safetext import counted
 from sitewalk.standards.urls import UrlRules
 from sitewalk.store import open_database, open_store
-from sitewalk.store.lean import lean_location
+from sitewalk.store.lean import lean_location, state_folder
 from sitewalk.store.protocol import Mode
 from sitewalk.store.reader import EVERYTHING
 from sitewalk.store.sqlite import remove_files
@@ -123,9 +123,14 @@ class Run:
         pool.submit([], monotonic())
         self._state.update(self.writer.store.state)
         ledger.stats.stop_reason = ledger.stats.problem = None
-        self._resume(parts)
-        self._save_settings(plan)
+        if self._settings:
+            resume(ledger, parts, self._settings, options)
+        elif options.store.resume:
+            log.info("found no crawl to resume, so starting a new one")
         parts.load_queue()
+        # Saved last, so that a store with only some of its seeds is not taken for a whole crawl.
+        self._save_settings(plan)
+        ledger.commit()
         ledger.note_takers.append(self._take_notes)
         if name:
             self._output = Output(name, options, self.writer.store)
@@ -139,35 +144,6 @@ class Run:
             max_time=options.pace.max_time,
             batch_size=64 if self._iterated else 500 if plan.parts else 5000,
         )
-
-    def _resume(self, parts: Assembly) -> None:
-        """The new settings are saved after this, so a kill in the middle has it done again."""
-        stats, before = self.ledger.stats, self._settings
-        if before is None:
-            if self.options.store.resume:
-                log.info("found no crawl to resume, so starting a new one")
-            return
-        was = build_options(resumed(Settings(before.values), {}))
-        if self.options.store.retry_failed:
-            retry_failed(self.ledger)
-        new_seeds = (
-            any(self.writer.store.note("origins", o) is None for o in parts.seeds.sites.origins)
-            if self._order.seeds
-            else False
-        )
-        rejudge(
-            self.ledger,
-            parts.scope,
-            new_scope=was.scope != self.options.scope or new_seeds,
-            new_robots=(was.pace.ignore_robots, was.pace.robots_agent, was.pace.robots)
-            != (
-                self.options.pace.ignore_robots,
-                self.options.pace.robots_agent,
-                self.options.pace.robots,
-            ),
-            obey_nofollow=self.options.scope.obey_nofollow,
-        )
-        log.info("resuming: %s done, %s queued", counted(stats.pages, "page"), f"{stats.queued:,}")
 
     def _save_settings(self, plan: Plan) -> None:
         before, batch = self._settings, self.ledger.batch
@@ -190,6 +166,8 @@ class Run:
         )
         # What every page of this store has, whichever run fetched it.
         had = self.writer.store.note("crawl", "contents")
+        if had is not None and self.ledger.stats.pages and (lacking := plan.contents - set(had)):
+            log.warning("the pages that are done were kept without: %s", ", ".join(sorted(lacking)))
         batch.note(
             "crawl", "contents", sorted(plan.contents if had is None else plan.contents & set(had))
         )
@@ -239,9 +217,7 @@ class Run:
                 ledger.stats = self.writer.store.stats
                 ledger.counted = self.writer.store.note("crawl", "counted") or 0
         ledger.stats.stop_reason = control.stop_reason
-        ledger.stats.problem = control.problem or self._parts.seeds.problem(
-            control.stop_reason == "done"
-        )
+        ledger.stats.problem = control.problem or self._parts.seeds.problem(control.stop_reason)
         if whole:
             ledger.commit()
             retryable = ledger.stats.problem and "robots_unreachable" in ledger.stats.by_skip_reason
@@ -255,7 +231,9 @@ class Run:
         if self.location == ":memory:":  # it stays open, to be read through the crawl
             return
         self.writer.db.close()
-        if not self.kept and self._safe_to_remove and not self._order.options.store.store:
+        # A lean store may be resumed by name. A copy that the user made elsewhere is theirs.
+        is_ours = not self.kept and Path(self.location).parent == state_folder()
+        if is_ours and self._safe_to_remove:
             remove_files(self.location)
 
 

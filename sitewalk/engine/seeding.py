@@ -9,6 +9,12 @@ from sitewalk.frontier.credentials import Credentials, userinfo_of
 from sitewalk.frontier.sites import Sites
 from sitewalk.standards.urls import hostname_of, origin_of
 
+_NOTHING_REACHED = {
+    "done": "no seed ended in a 2xx",
+    "max_time": "no seed ended in a 2xx within the time limit",
+    "host_given_up": "no seed ended in a 2xx before the host that it leads to was given up",
+}
+
 
 class SeedSites:
     """The seeds' origins, kept in the store with what has been learnt of each."""
@@ -69,18 +75,16 @@ class SeedSites:
         """A seed ended otherwise."""
         self._letdown = self._letdown or why
 
-    def host_lost(self, host: str, why: str) -> bool:
-        """A host was given up or never answered. Whether it is a seed's."""
-        is_seeds = any(f"{scheme}://{host}" in self.sites.origins for scheme in ("http", "https"))
-        if is_seeds:
+    def host_lost(self, host: str, why: str) -> None:
+        """A host was given up or never answered. That fails the crawl if it is a seed's."""
+        if any(f"{scheme}://{host}" in self.sites.origins for scheme in ("http", "https")):
             self._lost_host = self._lost_host or why
-        return is_seeds
 
-    def problem(self, finished: bool) -> str | None:
-        """Why the crawl counts as failed. One that was cut short may not have tried its seeds."""
+    def problem(self, stop_reason: str | None) -> str | None:
+        """Why the crawl counts as failed. One that its user stopped may not have tried a seed."""
         if self._lost_host or self._reached:
             return self._lost_host
-        return self._letdown or ("no seed ended in a 2xx" if finished else None)
+        return self._letdown or _NOTHING_REACHED.get(stop_reason or "")
 
     def _learn(self, origin: str, **facts: Any) -> None:
         known = self._facts.get(origin, {})

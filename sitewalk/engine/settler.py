@@ -85,6 +85,8 @@ class Settler:
         if outcome.location:
             self.chains.redirect(task, record, outcome.location, now)
             return
+        if task.hops:  # a redirect may have insisted on a session id, which no link's parent keeps
+            task.url = self.intake.finder.rules.clean(task.url)
         if outcome.sitemap:
             self.errands.sitemap(task, record, outcome.sitemap, now)
         elif record.error:

@@ -39,13 +39,19 @@ def _cell(value: Any) -> str:
 class Csv:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
+        self._list_links = layout.list_links and not (layout.columns or layout.bodies)
 
     def header(self) -> str:
+        if self._list_links:
+            return csv_line(("url", "text", "rel", "kind", "parent"))
         taken = (*FIELDS, *self._layout.bodies)
         columns = (f"data.{name}" if name in taken else name for name in self._layout.columns)
         return csv_line((*taken, *columns))
 
     def row(self, record: Record) -> str:
+        if self._list_links:
+            links = record.link_list()
+            return "".join(csv_line((to.url, to.text, to.rel, to.kind, record.url)) for to in links)
         columns = self._layout.columns
         page = replace(record, links=None, items=[], data=record.data if columns else None).page(
             self._layout.bodies

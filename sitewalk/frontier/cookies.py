@@ -5,6 +5,7 @@ Separate jars keep each lookup short, and keep a cookie for `.co.uk` from reachi
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -23,14 +24,14 @@ MAX_DOMAINS = 10_000
 class _Reply:
     """As much of a response as `http.cookiejar` reads."""
 
-    def __init__(self, lines: list[str]) -> None:
-        self._lines = lines
+    def __init__(self, line: str) -> None:
+        self._line = line
 
     def info(self) -> _Reply:
         return self
 
     def get_all(self, name: str, default: list[str]) -> list[str]:
-        return self._lines if name.lower() == "set-cookie" else default
+        return [self._line] if name.lower() == "set-cookie" else default
 
 
 class Cookies:
@@ -59,8 +60,10 @@ class Cookies:
         domain = site_of(hostname_of(url))
         before = self.saved(domain)
         jar = self._jar(domain)
-        reply: Any = _Reply(lines[:MAX_COOKIES_A_DOMAIN])
-        jar.extract_cookies(reply, _request(url))
+        request = _request(url)
+        for line in lines[:MAX_COOKIES_A_DOMAIN]:  # one by one: the jar drops all if one trips it
+            reply: Any = _Reply(line)
+            jar.extract_cookies(reply, request)
         for cookie in list(jar)[:-MAX_COOKIES_A_DOMAIN]:
             jar.clear(cookie.domain, cookie.path, cookie.name)
         after = self.saved(domain)
@@ -75,9 +78,7 @@ class Cookies:
         for saved in cookies:
             from http.cookiejar import Cookie
 
-            name = (
-                saved.domain if "." in saved.domain else f"{saved.domain}.local"
-            )  # as the jar does
+            name = saved.domain + ".local" * ("." not in saved.domain)  # as the jar does
             dotted = saved.subdomains
             cookie = Cookie(
                 version=0,
@@ -126,6 +127,8 @@ class Cookies:
 
         jar = self._jars.pop(domain, None)
         if jar is None:
+            # It prints a traceback for a cookie that it cannot read, such as one with no real date.
+            warnings.filterwarnings("ignore", "http.cookiejar bug")
             # Without this, a cookie with no Domain would be sent to subdomains too.
             jar = CookieJar(
                 DefaultCookiePolicy(strict_ns_domain=DefaultCookiePolicy.DomainStrictNonDomain)

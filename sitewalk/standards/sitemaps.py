@@ -81,6 +81,8 @@ def parse_sitemap(body: bytes | str, url: str) -> Sitemap:
             fields.get(name, "")[:64] or None for name in ("lastmod", "changefreq", "priority")
         )
         sitemap.entries.append(SitemapEntry(resolved, *about))
+    if sitemap.format is None:
+        sitemap.entries.clear()
     return sitemap
 
 
@@ -129,7 +131,8 @@ def _decoded(chunks: Iterator[bytes]) -> Iterator[str]:
 
 
 def _lines(chunks: Iterable[str], sitemap: Sitemap) -> Iterator[dict[str, str]]:
-    rest = ""
+    """Text is a sitemap if half its lines are URLs. A licence that cites one is not."""
+    rest, urls, others = "", 0, 0
     for chunk in chain(chunks, "\n"):
         *lines, rest = (rest + chunk).replace("\r", "\n").split("\n")
         rest = rest[:_MAX_FIELD]
@@ -137,8 +140,12 @@ def _lines(chunks: Iterable[str], sitemap: Sitemap) -> Iterator[dict[str, str]]:
             if line[:8].lower().startswith(("http://", "https://")) and len(line) < _MAX_FIELD:
                 if sitemap.truncated and chunk == "\n":
                     return  # half a URL
-                sitemap.format = "text"
+                urls, sitemap.format = urls + 1, "text"
                 yield {"url": line}
+            elif line and not line.startswith("#"):
+                others += 1
+    if others > urls:
+        sitemap.format = None
 
 
 def _xml(tokens: Iterator[Token], sitemap: Sitemap) -> Iterator[dict[str, str]]:
