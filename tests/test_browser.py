@@ -4,10 +4,13 @@ import socket
 import threading
 import time
 from base64 import b64encode
+from contextlib import suppress
 from hashlib import sha1
 
+import psutil
 import pytest
 
+from sitewalk.config.fetching import FetchOptions
 from sitewalk.extract.document import Document
 from sitewalk.fetch.browser import chromium as chromium_module
 from sitewalk.fetch.browser import driver, resources, tab
@@ -37,6 +40,17 @@ def shared(chromium):
     client = Client(render_js=True)
     yield client
     client.driver.close()
+
+
+@pytest.fixture
+def shared_with(shared, monkeypatch):
+    """The shared browser, with other options for its tabs."""
+
+    def changed(**options):
+        monkeypatch.setattr(shared.driver, "_options", FetchOptions(render_js=True, **options))
+        return shared
+
+    return changed
 
 
 def rendered(client, url, **fields):
@@ -96,6 +110,32 @@ def test_a_page_that_reloads_for_nothing_or_posts_a_form_stays(shared, serve):
     )
     assert {rendered(shared, site(path)).title for path in ("/reload", "/post")} == {"ran"}
     assert site.paths == ["/reload", "/post"]
+
+
+@pytest.mark.parametrize(
+    ("leaving", "also"),
+    [
+        ("location = '/login'", ["/login"]),
+        ("onload = () => location = '/login'", ["/login"]),
+        ("location.reload()", []),
+        ("location = 'someapp://open'", []),
+    ],
+)
+def test_a_page_that_tries_to_leave_keeps_its_links(shared, serve, leaving, also):
+    site = serve({"/": f"<script>{leaving}</script><a href=/own>a</a>"})
+    document = rendered(shared, site.url)
+    assert document.status == 200
+    assert [link.url for link in document.links] == [site(path) for path in (*also, "/own")]
+    assert site.paths == ["/"]
+
+
+def test_a_script_that_never_arrives_does_not_cost_the_page(shared, serve, monkeypatch):
+    monkeypatch.setattr(resources, "TIME_SHARE", 0.005)
+    page = "<script src=/dead.js></script><a href=/own>a</a>"
+    site = serve({"/": page, "/dead.js": Reply(delay=120)})
+    response = shared.get(site.url)
+    assert b"/own" in response.body
+    assert response.data["render"]["failed"] == {site("/dead.js"): "no complete answer within 0.3s"}
 
 
 def test_a_scripts_requests_keep_their_bodies_and_follow_redirects(shared, serve):
@@ -208,21 +248,21 @@ def test_a_shell_is_never_asked_for_conditionally(shared, serve):
 class TestSettings(Fixtures):
     options = {"render_js": True}
 
-    def test_wait_for_outlasts_the_quiet_and_render_wait_adds_to_it(self, open_client, serve):
+    def test_wait_for_outlasts_the_quiet_and_render_wait_adds_to_it(self, shared_with, serve):
         script = """
             const sleep = (ms) => new Promise((wake) => setTimeout(wake, ms));
             await sleep(1500); show('<p class=late>');
             await sleep(1200); document.title = 'later';
         """
-        client = open_client(wait_for="p.late", render_wait=2)
+        client = shared_with(wait_for="p.late", render_wait=2)
         assert rendered(client, serve({"/": app(script)}).url).title == "later"
         error = wait_until(  # on a busy machine, the time may run out before the wait begins
             lambda: (e := client.error(serve({"/": RAN}).url, timeout=3)).kind != "timeout" and e
         )
         assert str(error) == "nothing matched --wait-for p.late in 3s"
 
-    def test_a_bad_selector_stops_the_crawl(self, open_client, serve):
-        error = open_client(wait_for="p[").error(serve({"/": RAN}).url)
+    def test_a_bad_selector_stops_the_crawl(self, shared_with, serve):
+        error = shared_with(wait_for="p[").error(serve({"/": RAN}).url)
         assert (str(error), error.fatal) == ("--wait-for p[ is not a CSS selector", True)
 
     @pytest.mark.parametrize("transport", ["requests", "curl", "impersonate"])
@@ -242,7 +282,7 @@ class TestSettings(Fixtures):
         assert "certificate not trusted" in response.data["render"]["failed"][impostor.url]
 
     def test_resources_and_websockets_go_through_the_users_proxy(
-        self, open_client, open_proxy, serve, authority
+        self, shared_with, open_proxy, serve, authority
     ):
         live = serve({"/": websocket}, tls=authority.server("elsewhere.test"))
         api = serve({"/": javascript("")})
@@ -251,13 +291,13 @@ class TestSettings(Fixtures):
             socket.onmessage = (event) => show(`<title>${{event.data}}</title>`);
         """
         site = serve({"/": app(script, f"<script src={named(api, 'api.test')}></script>")})
-        client = open_client(insecure=True, wait_for="title")
+        client = shared_with(insecure=True, wait_for="title")
         for scheme in ("http", "socks5h"):
             proxy = open_proxy(scheme, LOGIN)
             assert rendered(client, named(site), proxy=proxy.url).title == "hello"
             assert {host for host, _ in proxy.targets} == {"site.test", "api.test", "live.test"}
 
-    def test_webrtc_sends_nothing(self, client, serve):
+    def test_webrtc_sends_nothing(self, shared_with, serve):
         with socket.socket(type=socket.SOCK_DGRAM) as listener:
             listener.bind(("127.0.0.2", 0))
             script = f"""
@@ -267,6 +307,7 @@ class TestSettings(Fixtures):
                 await peer.setLocalDescription();
                 document.title = 'ran';
             """
+            client = shared_with(wait_for="title")
             assert rendered(client, serve({"/": app(script)}).url).title == "ran"
             listener.setblocking(False)
             with pytest.raises(BlockingIOError):
@@ -316,16 +357,18 @@ class TestLifeOfABrowser(Fixtures):
         client.driver.close()
         wait_until(lambda: is_gone(second), "the last browser to go")
 
-    @pytest.mark.parametrize("part", ["--type=renderer", "--remote-debugging-pipe", "run-driver"])
-    def test_a_crash_costs_one_try(self, client, held, part):
+    def test_a_crash_of_any_part_costs_one_try(self, client, held):
         others = set(browser_processes())
-        wait = client.start(held.url, timeout=60)
-        wait_until(lambda: held.hits("/hold.js"))
-        ours = {each: line for each, line in browser_processes().items() if each not in others}
-        for process in [each for each, line in ours.items() if part in line]:
-            process.kill()
-        error = wait()
-        assert not isinstance(error, FetchResponse)
-        assert (error.kind, error.retry, error.fatal) == ("render", True, False)
+        for tries, part in enumerate(("--type=renderer", "--remote-debugging-pipe", "run-driver")):
+            wait = client.start(held.url, timeout=200)
+            # That the page asks for its script shows that the last crash was got over.
+            wait_until(lambda tries=tries: len(held.hits("/hold.js")) > tries)
+            for process, line in browser_processes().items():
+                if part in line and process not in others:
+                    with suppress(psutil.NoSuchProcess):
+                        process.kill()
+            error = wait()
+            assert not isinstance(error, FetchResponse)
+            assert (error.kind, error.retry, error.fatal) == ("render", True, False), part
         held.release.set()
         assert rendered(client, held.url).title == "ran"

@@ -12,6 +12,8 @@ from types import SimpleNamespace
 import pytest
 
 from sitewalk import UsageError, crawl
+from sitewalk.config import parse_options
+from sitewalk.config.saved import to_save
 from tests import browsers as fixtures
 from tests.browsers import app, browser_processes, browsers, javascript
 from tests.commands import consumers_of, is_gone, rows, run, start, wait_until
@@ -22,6 +24,8 @@ pytestmark = [pytest.mark.xdist_group("rendering"), pytest.mark.usefixtures("chr
 chromium, scratch = fixtures.chromium, fixtures.scratch
 
 RENDER = ("--render-js", "-w", 1, "--timeout", 120, "-f", "jsonl")
+TO_THE_END = ("--scope", "origin", "--wait-for", "title")
+"""Workers and WebSockets are not waited for, so these pages set a title when they are done."""
 ROUTER = """
 const page = await (await fetch('/api' + location.pathname)).json();
 document.title = page.title;
@@ -80,12 +84,12 @@ def spa(chromium):
             "/api/shop/caf%C3%A9": data("Café 雨"),
             "/api/new": data("New"),
             "/old": redirect("/shop", 301),
-            "/away": "<script>location.replace('/new')</script>",
+            "/away": "<script>location.replace('/new')</script><a href=/new>Moved</a>",
             "/hidden": app("location.href = '/private/2'"),
             "/notes.txt": text("<script>fetch('/never')</script>"),
             **reaching_pages(denied),
         }
-        done = run(site.url, *RENDER, "--scope", "origin")
+        done = run(site.url, *RENDER, *TO_THE_END)
         pages = {row["url"].removeprefix(site.origin): row for row in rows(done.stdout)}
         yield SimpleNamespace(site=site, denied=denied, pages=pages)
 
@@ -127,7 +131,7 @@ def test_allow_private_opens_the_other_host_but_credentials_stay_behind(serve):
     other = serve({"*": "open"}, host="127.0.0.2")
     site = serve(reaching_pages(other))
     secrets = ("-H", "X-Key: hush", "--auth", "ann:pw")
-    run(site("/reach"), *RENDER, "--scope", "origin", "--allow-private", *secrets)
+    run(site("/reach"), *RENDER, *TO_THE_END, "--allow-private", *secrets)
     assert set(other.paths) == {"/script", "/style", "/fetch", "/bounced", "/worker", "/socket"}
     assert not any(
         seen.headers["X-Key"] or seen.headers["Authorization"] for seen in other.requests
@@ -214,3 +218,8 @@ def test_bad_settings_are_refused_before_any_request(serve, options, words):
     with pytest.raises(UsageError, match=words):
         crawl(site.url, render_js=True, **options).run()
     assert site.connections == 0
+
+
+def test_a_resume_looks_for_the_browser_where_the_crawl_did():
+    for given, saved in (("chromium", "chromium"), ("./chrome", os.path.abspath("chrome"))):
+        assert to_save(parse_options({"chromium": given}))[0] == {"chromium": saved}

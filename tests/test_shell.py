@@ -5,6 +5,7 @@ import pytest
 from sitewalk.extract.document import Document
 from sitewalk.extract.shell import looks_like_shell
 from sitewalk.headers import Headers
+from tests.commands import run
 
 SCRIPT = '<script src="/app.js"></script>'
 MENU = '<nav><a href="/">Home</a> <a href="/about">About</a></nav>'
@@ -44,3 +45,11 @@ def test_a_page_with_content_or_without_scripts_is_not(html):
 def test_what_is_not_html_is_not():
     plain = Headers({"Content-Type": "text/plain"})
     assert not looks_like_shell(Document("http://site.test/", SCRIPT, headers=plain))
+
+
+def test_only_a_seed_that_is_a_shell_gets_the_hint(serve):
+    shell = f'<div id="root"></div>{SCRIPT}'
+    site = serve({"/": MENU + SCRIPT, "/about": shell, "/app": shell})
+    log = run(site.url, site("/app"), "-w", 1).stderr
+    (hint,) = (line for line in log.splitlines() if "--render-js" in line)
+    assert hint.endswith(f"{site('/app')} looks empty without JavaScript: try --render-js")

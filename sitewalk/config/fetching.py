@@ -2,13 +2,29 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass
 from typing import Any
 
 from sitewalk.config.checks import ADDRESSES, TRANSPORT
 from sitewalk.config.declare import option
-from sitewalk.config.values import DURATION, PATH, POSITIVE_DURATION, SIZE, SWITCH, text
+from sitewalk.config.values import DURATION, PATH, POSITIVE_DURATION, SIZE, SWITCH, Type, text
 from sitewalk.version import __version__
+
+
+def _folder(value: Any) -> str:
+    """Absolute, since a consumer on a cluster, or a resume, may work in another folder."""
+    return os.path.abspath(PATH.parse(value))
+
+
+def _program(value: Any) -> str:
+    """A bare name is looked for on PATH, so it stays as it is."""
+    path: str = PATH.parse(value)
+    return os.path.abspath(path) if os.path.dirname(path) else path
+
+
+_FOLDER = Type(_folder, "DIR", PATH.annotation)
+_PROGRAM = Type(_program, "FILE", PATH.annotation)
 
 
 @dataclass(frozen=True)
@@ -40,10 +56,10 @@ class FetchOptions:
     wait_for: str | None = option(None, text("CSS"), "when rendering, wait for this element")
     render_wait: float = option(0.0, DURATION, "when rendering, wait this much longer")
     screenshots: str | None = option(
-        None, PATH, "save a picture of each rendered page in this folder"
+        None, _FOLDER, "save a picture of each rendered page in this folder"
     )
     chromium: str | None = option(
-        None, PATH, "the browser to render with", shown_default="chromium on PATH"
+        None, _PROGRAM, "the browser to render with", shown_default="chromium on PATH"
     )
 
     impersonate: str = option(

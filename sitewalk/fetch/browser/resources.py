@@ -20,6 +20,8 @@ from sitewalk.standards.urls import hostname_of, origin_of, target_of
 
 MAX_REQUESTS = 1000
 AT_ONCE = 6
+TIME_SHARE = 0.5
+"""Of the page's time, for one resource. A script that never comes must not cost the page."""
 _FAILURES_KEPT = 10
 _THE_BROWSERS_OWN = ("accept", "cookie", "referer", "range")
 
@@ -97,7 +99,7 @@ class Resources:
         return FetchRequest(
             origin_of(url) + target_of(url),
             proxy=page.proxy,
-            timeout=page.timeout,
+            timeout=page.timeout * TIME_SHARE,
             max_body=page.max_body,
             allow_private=allow_private,
             is_page=False,

@@ -1,6 +1,6 @@
 // The page as HTML, cut at `limit` characters. It runs in a world of its own, out of the page's
 // reach, and works on a copy in a document that loads and runs nothing.
-(limit) => {
+(limit, destination) => {
   const inert = document.implementation.createHTMLDocument("");
 
   // What an open shadow root holds is content like any other, so it goes inside its host.
@@ -31,6 +31,14 @@
     const base = inert.createElement("base");
     base.setAttribute("href", here);
     (root.querySelector("head") ?? root).prepend(base);
+  }
+
+  // Where the page tried to go is one of its links.
+  if (destination) {
+    const refresh = inert.createElement("meta");
+    refresh.setAttribute("http-equiv", "refresh");
+    refresh.setAttribute("content", `0; url=${destination}`);
+    (root.querySelector("head") ?? root).append(refresh);
   }
 
   const doctype = document.doctype ? new XMLSerializer().serializeToString(document.doctype) : "";

@@ -13,13 +13,15 @@ from typing import TYPE_CHECKING, Any
 
 from sitewalk.config.fetching import FetchOptions
 from sitewalk.errors import FetchError
+from sitewalk.extract.document import Document
+from sitewalk.extract.links import find_urls
 from sitewalk.fetch.browser.proxy import GuardingProxy
 from sitewalk.fetch.browser.resources import Resources
 from sitewalk.fetch.browser.traffic import OF_THE_WIRE, Traffic
 from sitewalk.fetch.protocol import FetchRequest, FetchResponse
 from sitewalk.headers import Headers
 from sitewalk.standards.charsets import media_type
-from sitewalk.standards.urls import fingerprint
+from sitewalk.standards.urls import fingerprint, resolve_url
 
 if TYPE_CHECKING:
     from playwright.async_api import Browser, BrowserContext
@@ -30,6 +32,7 @@ MAX_SETTLE = 10.0
 """A page that is never quiet is taken as it stands, after this or half of its time."""
 MAX_PICTURE_HEIGHT = 10_000
 _POLL = 0.1
+_WORLD = {"worldName": "sitewalk"}
 _WIDTH, _HEIGHT = 1280, 720
 
 
@@ -69,6 +72,10 @@ class Tab:
         self._page.on("close", lambda _: self._crashed.set())
         self._session = await self._context.new_cdp_session(self._page)
         await self._traffic.attach(self._session)
+        await self._session.send("Page.enable")
+        await self._session.send(
+            "Page.addScriptToEvaluateOnNewDocument", {"source": _script("stay"), **_WORLD}
+        )
         for cookie in self._resources.cookies.lend(self._response.headers):
             with suppress(Error):  # one that Chromium finds malformed costs none of the others
                 await self._session.send("Network.setCookie", cookie)
@@ -106,17 +113,17 @@ class Tab:
         if opened.get("errorText"):
             raise FetchError("render", f"the browser refused: {opened['errorText']}", retry=False)
         self._frame = opened["frameId"]
-        try:
-            report: dict[str, Any] = {"settled": await self._wait(deadline)}
-            limit = self._request.max_body
-            html = await self._evaluate(f"({_snapshot()})({limit + 1})")
-            await self._stay()
-        except _Redirected as redirect:
-            pairs = [("Location", redirect.location), *await self._new_cookies()]
+        report: dict[str, Any] = {"settled": await self._wait(deadline)}
+        destination, limit = await self._destination(), self._request.max_body
+        html = await self._evaluate(
+            f"({_script('snapshot')})({limit + 1}, {json.dumps(destination)})"
+        )
+        if destination and self._is_redirect(html, destination):
             cookies = [
-                ("Set-Cookie", line) for line in self._response.headers.get_all("set-cookie")
+                ("Set-Cookie", each) for each in self._response.headers.get_all("set-cookie")
             ]
-            return FetchResponse(302, Headers(cookies + pairs), seconds=self._response.seconds)
+            pairs = [("Location", destination), *cookies, *await self._new_cookies()]
+            return FetchResponse(302, Headers(pairs), seconds=self._response.seconds)
         if self._options.screenshots:
             report["screenshot"] = await self._photograph(Path(self._options.screenshots))
         if self._resources.failures:
@@ -137,23 +144,23 @@ class Tab:
         while not await self._evaluate(
             "location.protocol != 'about:' && document.readyState != 'loading'"
         ):
-            await self._pause()
+            await asyncio.sleep(_POLL)
         if options.wait_for:
             await self._wait_for(options.wait_for)
         began = clock()
         enough = began + min(MAX_SETTLE, (deadline - began - options.render_wait) / 2)
         settled = False
         while not settled and clock() < enough:
-            await self._pause()
+            await asyncio.sleep(_POLL)
             if self._traffic.quiet_for() >= QUIET and clock() - began >= QUIET:
                 # A busy page is not a quiet one: let it finish its work, and look again.
                 asked = clock()
                 await self._evaluate("0")
-                await self._pause()
+                await asyncio.sleep(_POLL)
                 settled = self._traffic.quiet_for() >= QUIET + clock() - asked
         end = clock() + options.render_wait
         while clock() < end:
-            await self._pause()
+            await asyncio.sleep(_POLL)
         return settled
 
     async def _wait_for(self, selector: str) -> None:
@@ -164,23 +171,26 @@ class Tab:
                 raise FetchError(
                     "render", f"--wait-for {selector} is not a CSS selector", fatal=True
                 )
-            await self._pause()
+            if await self._destination():  # a page that is leaving may never have it
+                break
+            await asyncio.sleep(_POLL)
         self._missing = None
 
-    async def _pause(self) -> None:
-        await asyncio.sleep(_POLL)
-        await self._stay()
+    async def _destination(self) -> str | None:
+        """Where the page last tried to go. A reload counts only with new cookies."""
+        tried = self._traffic.destination or await self._evaluate("globalThis.destination")
+        url = resolve_url(None, tried) if isinstance(tried, str) else None
+        return url if url and (url != self._request.url or await self._new_cookies()) else None
 
-    async def _stay(self) -> None:
-        """Raise _Redirected if the page has left. A reload counts only with new cookies."""
-        location, self._traffic.destination = self._traffic.destination, None
-        if location and (location != self._request.url or await self._new_cookies()):
-            raise _Redirected(location)
+    def _is_redirect(self, html: str, destination: str) -> bool:
+        """A page with links of its own stays a page, or they would never be followed."""
+        url = self._request.url
+        return destination == url or {url, destination}.issuperset(find_urls(Document(url, html)))
 
     async def _evaluate(self, expression: str) -> Any:
         """In a world apart from the page's scripts, which may have redefined anything."""
         world = await self._session.send(
-            "Page.createIsolatedWorld", {"frameId": self._frame, "worldName": "sitewalk"}
+            "Page.createIsolatedWorld", {"frameId": self._frame, **_WORLD}
         )
         answer = await self._session.send(
             "Runtime.evaluate",
@@ -210,16 +220,12 @@ class Tab:
             timeout=0,
         )
         try:
+            folder.mkdir(parents=True, exist_ok=True)  # this may be another machine
             path.write_bytes(picture)
         except OSError as error:
             problem = f"cannot save the screenshot {path}: {error.strerror}"
             raise FetchError("render", problem, fatal=True) from None
         return str(path)
-
-
-class _Redirected(Exception):
-    def __init__(self, location: str) -> None:
-        self.location = location
 
 
 def _retyped(headers: Headers, charset: str) -> Headers:
@@ -231,5 +237,5 @@ def _retyped(headers: Headers, charset: str) -> Headers:
 
 
 @cache
-def _snapshot() -> str:
-    return files(__package__).joinpath("snapshot.js").read_text(encoding="utf-8")
+def _script(name: str) -> str:
+    return files(__package__).joinpath(f"{name}.js").read_text(encoding="utf-8")
