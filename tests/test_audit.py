@@ -276,6 +276,26 @@ def test_what_a_crawl_cannot_answer_is_said_and_never_passes(site, tmp_path, cap
     assert "Not checked, as the store lacks the headings extractor" in capsys.readouterr().out
 
 
+def test_a_sample_may_pass_and_an_interrupted_crawl_may_not(serve, tmp_path, capsys):
+    store = kept(tmp_path, serve({"/": healthy("/", body=links("/a"))}).url, max_pages=1)
+    gate = ["audit", str(store), "--fail-on", "error"]
+    assert main(gate) == 0
+    with closing(sqlite3.connect(store)) as database, database:
+        database.execute(
+            "UPDATE notes SET value = replace(value, 'max_pages', 'interrupted')"
+            " WHERE name = 'stats'"
+        )
+    assert main(gate) == 3
+    assert "the crawl was interrupted" in capsys.readouterr().err
+
+
+def test_a_redirect_to_nowhere_and_a_page_in_place_of_a_sitemap_are_found(serve, tmp_path):
+    site = serve({"/": links("/lost"), "/lost": 302, "/sitemap.xml": "<title>An app</title>"})
+    result = audit(kept(tmp_path, site.url, sitemaps=True))
+    assert "302 with no Location" in finding(result, "redirect_loop").examples[0].detail
+    assert finding(result, "sitemap_unreadable").examples[0].detail == "not a sitemap"
+
+
 def test_a_crawl_with_no_html_never_passes(serve, tmp_path):
     store = kept(tmp_path, serve({"/": Reply("{}", type="application/json")}).url)
     assert audit(store).not_run["title_missing"] == "the crawl has no whole HTML page"
@@ -349,7 +369,9 @@ def test_the_html_report_stands_alone_and_crawled_text_stays_text(store, tmp_pat
         (["--only", "h1_mising"], "h1_missing"),
         (["--examples", "-1"], "whole number"),
         (["-o", "report.pdf"], ".html"),
-        (["-f", "html", "-o", "STORE"], "would overwrite"),
+        (["-f", "html", "-o", "STORE"], "it is the store"),
+        (["-o", "no/such/folder.csv"], "cannot write"),
+        (["--only", "orphan", "--ignore", "orphan"], "no check to run"),
     ],
 )
 def test_bad_usage_is_one_clear_line(store, capsys, flags, message):

@@ -6,12 +6,18 @@ import json
 import signal
 import socket
 import subprocess
+from contextlib import closing
+from datetime import datetime
 from types import SimpleNamespace
 
 import pytest
 
 from sitewalk import UsageError, check, crawl
+from sitewalk.config import build_options
+from sitewalk.fetch.guard import Guard
+from sitewalk.fetch.requests import RequestsTransport
 from sitewalk.reports.links import Hop, LinkSource, link_report
+from tests.certificates import Authority
 from tests.commands import command, run, start, wait_until
 from tests.sites import Reply, Site, links, redirect, text
 
@@ -233,6 +239,7 @@ def test_what_cannot_apply_is_refused(faulty, tmp_path):
         (faulty.store, {"max_sources": -1}, "--max-sources"),
         (faulty.store, {"ignore": ""}, "--ignore"),
         (str(tmp_path / "typo.db"), {}, "there is no store"),
+        ([faulty.site.url, str(faulty.store)], {}, "one store alone"),
     ):
         with pytest.raises(UsageError, match=message):
             check(target, **options)
@@ -298,6 +305,56 @@ def test_a_named_sitemap_must_exist_and_a_guessed_one_need_not(serve):
     (target,) = check(site.url, **QUICK).broken
     assert (target.url, target.sources[0].page) == (site("/map.xml"), site("/robots.txt"))
     assert check(serve({"/": "a", "/sitemap.xml": redirect("/404")}).url, **QUICK).passed
+
+
+@pytest.mark.slow
+def test_a_named_sitemap_that_is_a_web_page_is_broken(serve):
+    app = "<title>An app</title>"
+    site = serve({"*": app, "/robots.txt": text("Sitemap: /map.xml")})
+    (target,) = check(site.url, **QUICK).broken
+    assert (target.url, target.reason) == (site("/map.xml"), "not a sitemap")
+    assert check(serve({"*": app}).url, **QUICK).passed
+
+
+@pytest.mark.slow
+def test_a_fragment_on_a_stub_that_leads_on_is_unverified(serve):
+    stub = '<meta http-equiv=refresh content="0; url=/new">'
+    site = serve({"/": links("/old#part"), "/old": stub, "/new": "<p id=part>"})
+    report = check(site.url, **QUICK)
+    assert (urls(report.unverified), report.passed) == ({site("/old#part")}, True)
+
+
+@pytest.mark.slow
+def test_a_certificate_that_has_expired_or_names_another_host_is_broken(serve, tmp_path):
+    authority = Authority(tmp_path)
+    good = serve({"/": "a"}, tls=authority.server("good.test"))
+    old = serve({"/": "a"}, tls=authority.server("old.test", not_after=datetime(2020, 1, 1)))
+    ports = {"good.test": good.port, "old.test": old.port, "wrong.test": good.port}
+    site = serve({"/": links(*(f"https://{name}:{port}/" for name, port in ports.items()))})
+    resolve = [f"{name}:127.0.0.1" for name in ports]
+    report = check(site.url, resolve=resolve, ca_file=authority.file, allow_private=True, **QUICK)
+    expired, mismatched = report.broken
+    assert "expired" in expired.reason
+    assert "not valid for 'wrong.test'" in mismatched.reason
+    assert (report.ok, report.unverified) == (2, [])
+
+
+@pytest.mark.slow
+def test_no_such_host_is_broken_and_silent_dns_is_unverified(serve):
+    def lookup(name):
+        if name == "gone.test":
+            raise socket.gaierror(socket.EAI_NONAME, "Name or service not known")
+        raise socket.gaierror(socket.EAI_AGAIN, "Temporary failure in name resolution")
+
+    class WithoutDns:
+        def fetch(self, request):
+            with closing(RequestsTransport(build_options({}).fetch, Guard(lookup=lookup))) as real:
+                return real.fetch(request)
+
+    site = serve({"/": links("http://gone.test/", "http://silent.test/")})
+    report = check(site.url, transport=WithoutDns(), **QUICK)
+    assert urls(report.broken) == {"http://gone.test/"}
+    assert urls(report.unverified) == {"http://silent.test/"}
 
 
 @pytest.mark.slow

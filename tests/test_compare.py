@@ -136,7 +136,8 @@ def test_what_a_short_crawl_has_queued_is_not_called_removed(serve, tmp_path):
     site = serve({"/": links("/a"), "/a": "a"})
     short = keep(site, tmp_path / "short.db", max_pages=1, extractors=[])
     result = diff(keep(site, tmp_path / "whole.db"), short)
-    assert not result.differs
+    assert (result.differs, result.uncompared) == (False, 1)
+    run("diff", tmp_path / "whole.db", short, "--exit-code", code=3)
     for note in ("stopped at --max-pages", "left out 1 page", "text is not compared"):
         assert note in " ".join(result.notes)
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from sitewalk import check, diff, explain, export
+from sitewalk import audit, check, crawl, diff, explain, export
+from sitewalk.reports.importing import import_crawl
 from tests.sites import links, redirect
 
 
@@ -22,3 +23,19 @@ def test_the_reports_read_every_back_end(serve, new_store, tmp_path):
     assert export(new, tmp_path / "pages", format="markdown") == 2
     assert export(new, tmp_path / "sitemap.xml") == 2
     assert export(new, tmp_path / "gone.csv", status=404) == 1
+
+
+@pytest.mark.slow
+def test_pages_from_before_an_import_are_neither_passed_nor_called_removed(serve, tmp_path):
+    site = serve({"/": links("/a"), "/a": "a"})
+    first, imported = tmp_path / "first.db", tmp_path / "imported.db"
+    crawl(site.url, store=first, max_pages=1, workers=1).run()
+    export(first, tmp_path / "storage", format="crawlee")
+    import_crawl(tmp_path / "storage", imported)
+    crawl(store=imported, resume=True, workers=1).run()
+
+    (gap,) = check(imported).incomplete
+    assert "1 URL that another crawler handled" in gap
+    assert "deep" in audit(imported).not_run
+    result = diff(first, imported)
+    assert (result.removed, result.uncompared) == ([], 2)

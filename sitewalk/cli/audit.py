@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import os
 import sys
 from collections.abc import Iterator, Sequence
 from itertools import chain
@@ -12,12 +11,16 @@ from pathlib import Path
 from sitewalk.cli.flags import Parser
 from sitewalk.cli.main import FAILED, FINDINGS, OK, say_error
 from sitewalk.cli.reporting import add_format, keeping_exit_code, screen
-from sitewalk.errors import StoreError, UsageError
+from sitewalk.errors import UsageError
 from sitewalk.formats.csv import BOM, csv_line
+from sitewalk.formats.destination import spare_the_store, writing
 from sitewalk.formats.jsonl import json_line
 from sitewalk.reports.audit import CHECKS, SEVERITIES, Audit, audit
 from sitewalk.reports.audit.html import to_html
+from sitewalk.reports.audit.results import FINDING_COLUMNS, finding_rows
 from sitewalk.reports.audit.wording import closing_lines, text_lines
+from sitewalk.reports.coverage import cut_short
+from sitewalk.store import Store, open_store
 
 _ENDINGS = {".html": "html", ".htm": "html", ".json": "json", ".csv": "csv", ".txt": "text"}
 _EXAMPLES = {"json": 5, "html": 100, "csv": None}
@@ -60,10 +63,11 @@ def main(argv: Sequence[str]) -> int:
     args = parser().parse(argv)
     output = None if args.output == "-" else args.output
     format = args.format or (_format_of(output) if output else "text")
-    if output and _same_file(output, args.store):
-        raise UsageError(f"{output} is the store: the report would overwrite it")
     only, ignore = _names(args.only), _names(args.ignore)
-    result = audit(args.store, only=only, ignore=ignore, examples=_examples(args, format))
+    with open_store(args.store) as store:
+        spare_the_store(store, output)
+        halted = _halted(store)
+        result = audit(store, only=only, ignore=ignore, examples=_examples(args, format))
     fit = not (args.examples or only)
     if output:
         _write(output, chain([BOM * (format == "csv")], _pieces(result, format, fit)))
@@ -72,12 +76,19 @@ def main(argv: Sequence[str]) -> int:
             _print(result, format, fit)
     if output or format == "csv":
         print(*closing_lines(result), sep="\n", file=sys.stderr)
-    return _verdict(result, args.fail_on, bool(only)) if args.fail_on else OK
+    if not args.fail_on:
+        return OK
+    if result.fails(args.fail_on):
+        return FINDINGS
+    if gap := halted or _gap(result, bool(only)):
+        say_error(f"the audit is incomplete: {gap}")
+        return FAILED
+    return OK
 
 
 def _print(result: Audit, format: str, fit: bool) -> None:
     if format != "text":
-        sys.stdout.buffer.writelines(_encoded(_pieces(result, format, fit)))
+        _write(None, _pieces(result, format, fit))
     elif not sys.stdout.isatty():
         sys.stdout.writelines(_pieces(result, format, fit))
     else:
@@ -86,19 +97,19 @@ def _print(result: Audit, format: str, fit: bool) -> None:
             console.print(line, style=_STYLES.get(tone))
 
 
-def _verdict(result: Audit, level: str, chosen: bool) -> int:
-    """An audit that could not look must not pass."""
-    if result.fails(level):
-        return FINDINGS
-    if not result.overview.html_pages or (chosen and result.not_run):
-        name, reason = next(iter(result.not_run.items()), ("the audit", "there is no HTML page"))
-        say_error(f"{name} could not run: {reason}")
-        return FAILED
-    return OK
+def _halted(store: Store) -> str | None:
+    """A crawl that stopped at its user's limit is a sample. No other short one may pass."""
+    stats = store.stats
+    if stats.problem or stats.stop_reason in ("max_pages", "max_time"):
+        return stats.problem
+    return (how := cut_short(store)) and f"the crawl {how}"
 
 
-def _same_file(one: str, other: str) -> bool:
-    return os.path.exists(one) and os.path.exists(other) and os.path.samefile(one, other)
+def _gap(result: Audit, chosen: bool) -> str | None:
+    if not result.overview.html_pages:
+        return "the crawl has no HTML page"
+    unanswered = (f"{name} could not run, as {reason}" for name, reason in result.not_run.items())
+    return next(unanswered, None) if chosen else None
 
 
 def _format_of(output: str) -> str:
@@ -129,19 +140,11 @@ def _pieces(result: Audit, format: str, fit: bool) -> Iterator[str]:
     elif format == "text":
         yield from (line + "\n" for _, line in text_lines(result, fit=fit))
     else:
-        yield csv_line(("severity", "check", "url", "detail"))
+        yield csv_line(FINDING_COLUMNS)
         for finding in result.findings:
-            for each in finding.examples:
-                yield csv_line((finding.severity, finding.check, each.url, each.detail))
+            yield from map(csv_line, finding_rows(finding, finding.examples))
 
 
-def _encoded(pieces: Iterator[str]) -> Iterator[bytes]:
-    return (piece.encode("utf-8", "replace") for piece in pieces)
-
-
-def _write(path: str, pieces: Iterator[str]) -> None:
-    try:
-        with open(path, "wb") as file:
-            file.writelines(_encoded(pieces))
-    except OSError as error:
-        raise StoreError(f"cannot write {path}: {error.strerror}") from error
+def _write(path: str | None, pieces: Iterator[str]) -> None:
+    with writing(path) as file:
+        file.writelines(piece.encode("utf-8", "replace") for piece in pieces)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from sitewalk.cli.flags import Parser
-from sitewalk.cli.main import FINDINGS, OK
+from sitewalk.cli.main import FAILED, FINDINGS, OK
 from sitewalk.cli.reporting import add_format, keeping_exit_code, print_csv, print_json, screen
 from sitewalk.reports.diff import MAX_LINES, Diff, PageChange, diff
 from sitewalk.safetext import counted, printable
@@ -31,7 +31,11 @@ def parser() -> Parser:
         metavar="N",
         help=f"most changed lines to list for a page (default: {MAX_LINES})",
     )
-    made.add_argument("--exit-code", action="store_true", help="exit 1 when the crawls differ")
+    made.add_argument(
+        "--exit-code",
+        action="store_true",
+        help="exit 1 when the crawls differ, or else 3 if pages could not be compared",
+    )
     return made
 
 
@@ -47,7 +51,9 @@ def main(argv: Sequence[str]) -> int:
             _show(result)
     for note in result.notes:
         print(f"note: {printable(note)}", file=sys.stderr)
-    return FINDINGS if args.exit_code and result.differs else OK
+    if not args.exit_code:
+        return OK
+    return FINDINGS if result.differs else FAILED if result.uncompared else OK
 
 
 def _rows(result: Diff) -> Iterator[tuple[Any, ...]]:

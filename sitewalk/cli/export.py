@@ -11,8 +11,8 @@ from sitewalk.cli.main import OK
 from sitewalk.config import build_options
 from sitewalk.errors import UsageError
 from sitewalk.logs import log
+from sitewalk.reports.coverage import cut_short
 from sitewalk.reports.export import FORMATS, export
-from sitewalk.reports.links.gaps import cut_short
 from sitewalk.safetext import counted
 from sitewalk.store import open_store
 

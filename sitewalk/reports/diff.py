@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from sitewalk.errors import UsageError
 from sitewalk.reports.changedlines import changed_lines
-from sitewalk.reports.links.gaps import cut_short
+from sitewalk.reports.coverage import cut_short
 from sitewalk.safetext import counted
 from sitewalk.standards.urls import origin_of, target_of
 from sitewalk.store import Source, Store, opened
@@ -44,6 +44,8 @@ class Diff(Struct, kw_only=True):
     removed: list[DiffPage] = []
     changed: list[PageChange] = []
     unchanged: int = 0
+    uncompared: int = 0
+    """Pages that the other crawl knows and does not hold: still queued, or imported."""
     notes: list[str] = []
     """What limits the comparison."""
 
@@ -71,7 +73,7 @@ class _Comparison:
         self._textless = [
             store for store in (old, new) if "text" not in (store.note("crawl", "contents") or ())
         ]
-        self._queued = 0
+        self._uncompared = 0
 
     def run(self) -> Diff:
         result = Diff()
@@ -87,6 +89,7 @@ class _Comparison:
                 result.removed.append(DiffPage(record.url, record.status, record.title))
         for pages in (result.added, result.removed, result.changed):
             pages.sort(key=lambda page: page.url)
+        result.uncompared = self._uncompared
         result.notes = list(self._notes())
         return result
 
@@ -99,8 +102,8 @@ class _Comparison:
             found = other.records_of(prints)
             for record, fingerprint in zip(records, prints, strict=True):
                 entry = None if fingerprint in found else other.entry(fingerprint)
-                if entry and entry.state == "queued":
-                    self._queued += 1
+                if entry and entry.state != "skipped":
+                    self._uncompared += 1
                 else:
                     yield record, found.get(fingerprint)
 
@@ -155,8 +158,8 @@ class _Comparison:
                 yield f"{store.db.name} {how}: pages that it never reached show as {seems}"
             elif store.stats.problem:
                 yield f"{store.db.name} is incomplete: {store.stats.problem}"
-        if self._queued:
-            yield f"left out {counted(self._queued, 'page')} that the other crawl still has queued"
+        if count := self._uncompared:
+            yield f"left out {counted(count, 'page')} that the other crawl knows and never fetched"
         for store in self._textless:
             yield f"{store.db.name} holds no text, so text is not compared"
 

@@ -14,8 +14,7 @@ from sitewalk.config.seeds import parse_seed
 from sitewalk.frontier.finder import Finder
 from sitewalk.frontier.scope import SKIP_REASONS, Scope
 from sitewalk.records import PageError
-from sitewalk.reports.links.gaps import cut_short
-from sitewalk.reports.links.verdicts import sites_of
+from sitewalk.reports.coverage import cut_short, sites_of
 from sitewalk.standards.urls import host_of, target_of
 from sitewalk.store import Source, Store, opened
 from sitewalk.store.query import Query

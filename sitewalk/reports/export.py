@@ -15,7 +15,7 @@ from sitewalk.config.values import unknown
 from sitewalk.engine.output import ROWS
 from sitewalk.errors import UsageError
 from sitewalk.formats.csv import BOM
-from sitewalk.formats.destination import writing
+from sitewalk.formats.destination import spare_the_store, writing
 from sitewalk.formats.items import item_table
 from sitewalk.formats.jsonl import json_line
 from sitewalk.formats.rows import ROW_FORMATS, Layout, format_of, row_format
@@ -52,7 +52,7 @@ def export(
     if bodies is not None and (items or name not in ("jsonl", "csv")):
         raise UsageError("--bodies applies to pages exported as jsonl or csv")
     with opened(store) as crawled:
-        _spare_the_store(crawled, path)
+        spare_the_store(crawled, path)
         if items:
             return _write_items(crawled, query, dataset or "default", name, path)
         if name in ROW_FORMATS:
@@ -75,13 +75,6 @@ def _format(name: str | None, path: str | None, items: bool) -> str:
     if items and name not in ("jsonl", "csv"):
         raise UsageError(f"items are exported as jsonl or csv, not {name}")
     return name
-
-
-def _spare_the_store(store: Store, path: str | None) -> None:
-    files = (os.path.realpath(store.db.name) + ending for ending in ("", "-wal", "-shm"))
-    present = filter(os.path.exists, files)
-    if path and os.path.exists(path) and any(os.path.samefile(file, path) for file in present):
-        raise UsageError(f"cannot write {path}: it is the store")
 
 
 def _layout(store: Store, bodies: str | Iterable[str] | None) -> Layout:

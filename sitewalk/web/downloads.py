@@ -11,6 +11,8 @@ from starlette.responses import Response, StreamingResponse
 from sitewalk.formats.csv import BOM, Csv, csv_line
 from sitewalk.formats.rows import Layout
 from sitewalk.reports.audit import affected
+from sitewalk.reports.audit.checks import check_named
+from sitewalk.reports.audit.results import FINDING_COLUMNS, finding_rows
 from sitewalk.reports.links import link_report
 from sitewalk.reports.links.results import LINK_COLUMNS, link_rows
 from sitewalk.web.params import analyses_of, page_filter, store_of, text
@@ -24,14 +26,14 @@ def pages(request: Request) -> Response:
 
 def findings(request: Request) -> Response:
     survey, audit = analyses_of(request).audit.get(patience=None)
-    only = text(request, "check")
+    only = (name := text(request, "check")) and check_named(name).name
     rows = (
-        csv_line((finding.severity, finding.check, each.url, each.detail))
+        row
         for finding in audit.findings
         if only in ("", finding.check)
-        for each in affected(survey, finding.check)
+        for row in finding_rows(finding, affected(survey, finding.check))
     )
-    return _download("findings", csv_line(("severity", "check", "url", "detail")), rows)
+    return _download("findings", csv_line(FINDING_COLUMNS), map(csv_line, rows))
 
 
 def links(request: Request) -> Response:

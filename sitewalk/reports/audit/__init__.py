@@ -42,19 +42,22 @@ def audit(
     examples: int | None = 5,
 ) -> Audit:
     """Run every check, or `only` some, less those to `ignore`. `examples=None` keeps every URL."""
-    names = chosen(only, ignore)
+    names = _chosen(only, ignore)
     if examples is not None and (not isinstance(examples, int) or examples < 0):
         raise UsageError(f"examples must be 0 or more, not {examples!r}")
     with opened(store) as reader:
         return audit_survey(Survey(reader), names, examples)
 
 
-def chosen(only: Collection[str], ignore: Collection[str]) -> list[str]:
+def _chosen(only: Collection[str], ignore: Collection[str]) -> list[str]:
     wanted, unwanted = (
         {check_named(name).name for name in ([names] if isinstance(names, str) else names)}
         for names in (only, ignore)
     )
-    return [name for name in CHECKS if (name in wanted or not wanted) and name not in unwanted]
+    names = [name for name in CHECKS if (name in wanted or not wanted) and name not in unwanted]
+    if not names:
+        raise UsageError("--ignore leaves no check to run")
+    return names
 
 
 def audit_survey(

@@ -47,6 +47,8 @@ def _by_depth(survey: Survey) -> dict[str, int]:
 def notes_on(survey: Survey) -> Iterator[str]:
     if survey.stats.queued:
         yield f"The crawl is unfinished, with {counted(survey.stats.queued, 'URL')} still queued."
+    if survey.imported:
+        yield f"Left out: {survey.imported}."
     if survey.elsewhere:
         yield f"Left out: {counted(survey.elsewhere, 'URL')} on other sites than the seeds'."
     unread = sum(

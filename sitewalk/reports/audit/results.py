@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 import msgspec
@@ -12,6 +13,7 @@ from sitewalk.errors import UsageError
 Severity = Literal["error", "warning", "notice"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "notice")
 """The worst comes first."""
+FINDING_COLUMNS = ("severity", "check", "url", "detail")
 
 
 class Affected(Struct, frozen=True, gc=False):
@@ -30,6 +32,11 @@ class Finding(Struct, frozen=True, kw_only=True):
     fix: str
     count: int
     examples: list[Affected]
+
+
+def finding_rows(finding: Finding, urls: Iterable[Affected]) -> Iterator[tuple[str, ...]]:
+    """A row of FINDING_COLUMNS for each URL."""
+    return ((finding.severity, finding.check, each.url, each.detail) for each in urls)
 
 
 class Overview(Struct, frozen=True, kw_only=True):

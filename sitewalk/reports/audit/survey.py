@@ -9,11 +9,12 @@ from heapq import nlargest
 
 from sitewalk.reports.audit.facts import Facts, facts_of
 from sitewalk.reports.audit.graph import LinkGraph
+from sitewalk.reports.coverage import handled_before_import
 from sitewalk.standards.domains import site_of
 from sitewalk.standards.urls import hostname_of, target_of
 from sitewalk.store import Store
 from sitewalk.store.query import Query
-from sitewalk.tasks import SEEDS
+from sitewalk.tasks import SEEDS, Record
 
 _PAGE_URLS = """SELECT p.seq, u.fingerprint, u.via, p.url
     FROM pages p JOIN urls u ON u.id = p.url_id
@@ -32,6 +33,7 @@ class Survey:
         self.stats = store.stats
         self.contents = frozenset(store.note("crawl", "contents") or ())
         """What the crawl kept of every page, such as `edges` and `data:seo`."""
+        self.imported = handled_before_import(store)
         self._sites = {_site_of(hostname_of(url)) for url in store.settings.seeds}
         self._by_fingerprint: dict[bytes, Facts] = {}
         self._seeds: list[Facts] = []
@@ -98,7 +100,8 @@ class Survey:
         """Whether no limit kept the crawl from pages that may hold more links."""
         cut = ("depth", "single_depth", "max_links")
         skipped = any(self.stats.by_skip_reason.get(reason) for reason in cut)
-        return self.stats.stop_reason is not None and not (self.stats.queued or skipped)
+        unseen = self.stats.queued or skipped or self.imported
+        return self.stats.stop_reason is not None and not unseen
 
     # Links.
 
@@ -150,6 +153,5 @@ class Survey:
         return [page for page in self.pages if page.seq not in listed]
 
     @cached_property
-    def sitemap_files(self) -> list[Facts]:
-        records = self.store.records(Query(kinds=("sitemap",)))
-        return [facts_of(record, self.store.rules) for record in records]
+    def sitemap_files(self) -> list[Record]:
+        return list(self.store.records(Query(kinds=("sitemap",)), ("data",)))

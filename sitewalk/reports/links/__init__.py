@@ -16,7 +16,7 @@ from sitewalk.engine.crawl import Crawl
 from sitewalk.engine.order import make_order
 from sitewalk.errors import UsageError
 from sitewalk.logs import log
-from sitewalk.reports.links.gaps import cut_short
+from sitewalk.reports.coverage import cut_short
 from sitewalk.reports.links.probe import probe_orders
 from sitewalk.reports.links.results import Hop, LinkReport, LinkRules, LinkSource, LinkTarget
 from sitewalk.reports.links.scan import LinkScan
@@ -125,6 +125,8 @@ def _store_in(target: Source | Sequence[str]) -> Source | None:
     if isinstance(target, Store | os.PathLike):
         return target
     if not isinstance(target, str):
+        if isinstance(target, list | tuple) and any(map(_store_in, target)):
+            raise UsageError("give one store alone, or only URLs")
         return None
     if "://" in target:
         return target if target.startswith("postgres") else None

@@ -31,6 +31,7 @@ class Anchors:
         self._store = store
         self._pages: dict[int, str | frozenset[str] | None] = {}
         self._bytes = 0
+        self._forwards: dict[int, bool] = {}
 
     def lacks(self, seq: int, name: str) -> bool:
         """False too where there is no telling, as in a PDF."""
@@ -38,6 +39,13 @@ class Anchors:
         if isinstance(names, str):
             return f"\0{name}\0" not in names and f"\0{unquote(name)}\0" not in names
         return names is not None and name not in names and unquote(name) not in names
+
+    def forwards(self, seq: int) -> bool:
+        """Whether a meta refresh leads on. Such a stub's script often takes the fragment along."""
+        if seq not in self._forwards:
+            (record,) = self._store.select("p.seq = ?", [seq], ["links"])
+            self._forwards[seq] = any(link.kind == "refresh" for link in record.link_list())
+        return self._forwards[seq]
 
     def _read(self, seq: int) -> str | frozenset[str] | None:
         """A few names are kept as one string, in a tenth of a set's room. No name holds a NUL."""

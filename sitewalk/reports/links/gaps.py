@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from sitewalk.reports.coverage import cut_short, handled_before_import, sitemap_fault
 from sitewalk.reports.links.results import LinkSource, LinkTarget
 from sitewalk.reports.links.verdicts import Judge
 from sitewalk.safetext import counted
@@ -13,22 +14,6 @@ from sitewalk.store import Store
 from sitewalk.store.query import Query
 from sitewalk.tasks import Record
 
-_STOPS = {
-    None: "is still running, or was killed",
-    "max_pages": "stopped at --max-pages",
-    "max_time": "stopped at --max-time",
-    "interrupted": "was interrupted",
-}
-
-
-def cut_short(store: Store) -> str | None:
-    """How the crawl ended before its queue did. Giving up on a host is judged link by link."""
-    stats = store.stats
-    if stats.stop_reason in ("done", "host_given_up"):
-        return None
-    how = _STOPS.get(stats.stop_reason, "was stopped")
-    return f"{how}, with {counted(stats.queued, 'URL')} queued"
-
 
 def crawl_gaps(store: Store) -> Iterator[str]:
     stats = store.stats
@@ -36,6 +21,8 @@ def crawl_gaps(store: Store) -> Iterator[str]:
         yield stats.problem
     if how := cut_short(store):
         yield f"the crawl {how}"
+    if unread := handled_before_import(store):
+        yield f"the store has no links for {unread}"
     if count := stats.by_skip_reason.get("max_links"):
         yield f"{counted(count, 'link')} came past --max-links"
 
@@ -67,9 +54,9 @@ def unread_pages(store: Store, judge: Judge, pages_read: int) -> Iterator[str]:
 
 def failed_sitemaps(store: Store, judge: Judge) -> Iterator[LinkTarget]:
     """The pages that they list may never have been seen."""
-    for record in store.records(Query(kinds=("sitemap",))):
-        failed = record.error or not (record.ok or record.redirect_to)
-        if not failed or judge.ignored.match(record.url):
+    for record in store.records(Query(kinds=("sitemap",)), ["data"]):
+        fault = sitemap_fault(record)
+        if not fault or judge.ignored.match(record.url):
             continue
         first = _before_redirects(store, record)
         is_guess = first.parent is None and target_of(first.url) == "/sitemap.xml"
@@ -80,7 +67,7 @@ def failed_sitemaps(store: Store, judge: Judge) -> Iterator[LinkTarget]:
         yield LinkTarget(
             url=first.url,
             verdict="broken",
-            reason=record.error.message if record.error else f"HTTP {record.status}",
+            reason=fault,
             status=record.status,
             external=not judge.is_own(first.url),
             redirects=[],

@@ -13,7 +13,7 @@ from sitewalk.config import parse_options
 from sitewalk.config.options import flag_of
 from sitewalk.engine.order import Order, Seed
 from sitewalk.errors import UsageError
-from sitewalk.reports.links.verdicts import sites_of
+from sitewalk.reports.coverage import sites_of
 from sitewalk.standards.urls import hostname_of, origin_of
 from sitewalk.store import Store
 

@@ -157,6 +157,8 @@ class LinkScan:
             verdict, reason = "broken", "no such fragment"
             if fate.truncated:
                 verdict, reason = "unverified", "no such fragment in the part that was read"
+            elif self._anchors.forwards(seq):
+                verdict, reason = "unverified", "no such fragment on a page with a meta refresh"
         if verdict != "broken" and verdict != "unverified":
             return None
         key = self._store.rules.key(ref.url), name

@@ -11,10 +11,9 @@ from typing import Literal, NamedTuple
 
 from sitewalk.engine.troubles import UNREACHABLE
 from sitewalk.frontier.scope import SETTLED_REASONS, SKIP_REASONS
-from sitewalk.frontier.sites import Sites
+from sitewalk.reports.coverage import sites_of
 from sitewalk.reports.links.results import Hop, LinkRules
 from sitewalk.standards.patterns import Patterns
-from sitewalk.standards.urls import hostname_of
 from sitewalk.store import Store
 from sitewalk.store.rows import chunks, marks
 
@@ -64,14 +63,14 @@ class Judge:
         self._store, self._later, self._rules = store, later, rules
         values = store.settings.values
         self.ignored = Patterns([*rules.ignore, *values.get("exclude", ())])
-        self.sites = sites_of(store)
+        self._sites = sites_of(store)
         self._scope = "host" if values.get("scope", "all") == "all" else values["scope"]
         self._gave_up = [
             each for each in (store, *later) if each.stats.stop_reason == "host_given_up"
         ]
 
     def is_own(self, url: str) -> bool:
-        return self.sites.contains(url, self._scope)
+        return self._sites.contains(url, self._scope)
 
     def judge(self, urls: Collection[str]) -> dict[str, Judgement]:
         """Many at a time, since each step along their redirects is one question to the store."""
@@ -142,13 +141,3 @@ class Judge:
 
 def _rank(fate: Fate) -> tuple[int, bool]:
     return _BEST_FIRST.index(fate.state), fate.skip not in SETTLED_REASONS
-
-
-def sites_of(store: Store) -> Sites:
-    """The seeds' sites, as the crawl knew them."""
-    sites = Sites()
-    for origin, facts in store.notes("origins").items():
-        sites.add(origin + "/")
-        if "private" in facts:
-            sites.resolved(hostname_of(origin + "/"), facts["private"])
-    return sites

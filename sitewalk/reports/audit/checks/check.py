@@ -70,4 +70,4 @@ def outcome(page: Facts) -> str:
 
 
 def is_dead(page: Facts) -> bool:
-    return page.status is None or page.status >= 400
+    return page.status is None or (page.status >= 300 and not page.redirect_to)

@@ -32,6 +32,8 @@ def endless_redirects(survey: Survey) -> Iterator[Affected]:
     for page in survey.pages:
         if page.error and page.error.kind in _NEVER_ENDS and page.status:
             yield _with_source(survey, page, page.error.message)
+        elif page.status in range(300, 400) and not page.redirect_to:
+            yield _with_source(survey, page, f"HTTP {page.status} with no Location")
 
 
 def _redirects(survey: Survey) -> Iterator[tuple[Facts, list[str]]]:
@@ -56,7 +58,7 @@ def linked_redirects(survey: Survey) -> Iterator[Affected]:
             yield _with_source(survey, page, outcome(page))
 
 
-def cut_short(survey: Survey) -> Iterator[Affected]:
+def truncated(survey: Survey) -> Iterator[Affected]:
     return (Affected(page.url) for page in survey.pages if page.is_html and page.truncated)
 
 
@@ -109,6 +111,6 @@ CHECKS = (
         "warning",
         "Page was cut short, so its content was not checked",
         "Make the page smaller, or crawl with a larger --max-body.",
-        cut_short,
+        truncated,
     ),
 )

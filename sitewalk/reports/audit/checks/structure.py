@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from sitewalk.reports.audit.checks.check import Check, is_dead, outcome
+from sitewalk.reports.audit.checks.check import Check
 from sitewalk.reports.audit.checks.indexing import why_not_indexed
 from sitewalk.reports.audit.results import Affected
 from sitewalk.reports.audit.survey import Survey
+from sitewalk.reports.coverage import sitemap_fault
 
 MAX_DEPTH = 4
 
@@ -40,8 +41,8 @@ def deep(survey: Survey) -> Iterator[Affected]:
 
 def unread_sitemaps(survey: Survey) -> Iterator[Affected]:
     for file in survey.sitemap_files:
-        if file.error or is_dead(file):
-            yield Affected(file.url, file.error.message if file.error else outcome(file))
+        if fault := sitemap_fault(file):
+            yield Affected(file.url, fault)
 
 
 def wrongly_listed(survey: Survey) -> Iterator[Affected]:
