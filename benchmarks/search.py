@@ -124,6 +124,7 @@ def build(location, size):
         contents = make_plan(build_options({}), kept=True, needs=()).contents
         ledger.batch.note("crawl", "contents", sorted(contents))
         ledger.batch.note("crawl", "settings", Settings({}, {}, True, [url_of(0)], timestamp()))
+        ledger.batch.note("origins", f"http://{HOST}", {"trusted": True})
         ledger.stats.queued = size
         for number in range(size):
             ledger.batch.add(task := pages.task(number))
