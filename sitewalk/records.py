@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 from urllib.parse import urlencode
 
 import msgspec
 from msgspec import Struct, field
+
+from sitewalk.headers import merged
+from sitewalk.jsonable import encoded
 
 
 class Link(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -88,19 +91,22 @@ class Request(Struct, frozen=True):
     """Go to the front of the host's queue."""
 
     @classmethod
-    def form(cls, url: str, fields: Mapping[str, Any], **more: Any) -> Request:
-        """A POST of form fields."""
-        body = urlencode(fields, doseq=True)
+    def form(
+        cls, url: str, fields: Mapping[str, Any] | Iterable[tuple[str, Any]], **more: Any
+    ) -> Request:
+        """A POST of form fields. One whose value is None is left out."""
+        pairs = fields.items() if isinstance(fields, Mapping) else fields
+        body = urlencode([(name, value) for name, value in pairs if value is not None], doseq=True)
         return cls._post(url, "application/x-www-form-urlencoded", body, more)
 
     @classmethod
     def json(cls, url: str, value: Any, **more: Any) -> Request:
         """A POST of a JSON value."""
-        return cls._post(url, "application/json", msgspec.json.encode(value), more)
+        return cls._post(url, "application/json", encoded(value), more)
 
     @classmethod
     def _post(cls, url: str, media: str, body: bytes | str, more: dict[str, Any]) -> Request:
-        headers = {"Content-Type": media, **more.pop("headers", {})}
+        headers = merged({"Content-Type": media}, more.pop("headers", None) or {})
         return cls(url, more.pop("method", "POST"), headers, body, **more)
 
 

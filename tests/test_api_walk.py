@@ -56,6 +56,11 @@ def test_an_api_that_gives_more_than_was_asked_repeats_no_item(serve):
     assert len(site.paths) == 3
 
 
+def test_an_api_that_caps_its_pages_is_walked_to_its_total(serve):
+    site = serve({"/api": api(7, lambda items, total: {"items": items, "n": total}, size=3)})
+    assert list(walk_api(site("/api" + QUERY), page_size=50, total_path="n")) == list(range(7))
+
+
 @pytest.mark.slow
 def test_a_redirected_page_keeps_its_offset(serve):
     site = serve({"/old": lambda seen: redirect(seen.path.replace("old", "new")), "/new": api(3)})
@@ -68,7 +73,7 @@ def test_a_redirected_page_keeps_its_offset(serve):
     [
         (404, "answered HTTP 404"),
         ("<p>Sign in", "unexpected answer"),
-        (Reply('{"results": [0, 1]}', type="application/json"), "the API ignores the offset"),
+        (Reply('{"results": [0, 1], "at": "noon"}'), "the API ignores the offset"),
         (Reply('{"cats": [], "dogs": []}'), "give results_path .* among cats, dogs"),
         (Reply(json.dumps([0] * 1000), type="application/json"), "cut off after 500 bytes"),
     ],
@@ -86,6 +91,7 @@ def test_a_bad_page_raises_after_the_items_before_it(serve, second, problem):
     [
         ("/api", {}, "put {offset}"),
         ("/api" + QUERY, {"page_size": 0}, "at least 1"),
+        ("/api" + QUERY, {"handler": print}, "takes no handler"),
         ("/api" + QUERY, {"dealy": 1}, "did you mean delay"),
     ],
 )

@@ -1,9 +1,11 @@
 """Handlers, routers, requests and extractors."""
 
 import os
+import re
 import sys
 import threading
 import time
+from dataclasses import dataclass
 
 import pytest
 
@@ -145,6 +147,7 @@ def test_a_handlers_writes_apply_only_when_it_succeeds(serve, caplog):
         (lambda ctx: ctx.fail("sold out"), "handler", "sold out", 1),
         (lambda ctx: time.sleep(600), "handler_timeout", "ran past 0.5s", 2),
         (lambda ctx: sys.exit(1), "handler", "SystemExit", 2),
+        (lambda ctx: {"item": 1}, "handler", "call ctx.push_data", 2),
         (lambda ctx: ctx.push_data(object()), "handler", "TypeError", 2),
         (lambda ctx: ctx.enqueue("mailto:a@b.test"), "handler", "cannot enqueue", 2),
     ],
@@ -157,6 +160,58 @@ def test_a_handler_that_does_not_succeed_fails_its_page(serve, act, kind, messag
     assert (page.error.kind, len(site.paths)) == (kind, fetches)
     assert message in page.error.message
     assert message in walk.stats.problem
+
+
+def test_what_parsers_and_models_give_is_saved_as_it_is(serve):
+    site = serve({"/": "<h1>Hi</h1>" + links("/link"), "*": '["cut \\ud83d"]'})
+
+    @dataclass
+    class Item:
+        name: str
+
+    class Model:
+        def model_dump(self, mode):
+            return {"mode": mode}
+
+    def handler(ctx):
+        if ctx.depth:
+            ctx.push_data([*ctx.json(), ctx.label, ctx.user_data])
+            return
+        word = ctx.soup.h1.string  # of a subclass of str
+        ctx.push_data((each for each in ({word: word}, Item(word), Model())), word)
+        ctx.set_value(word, [word])
+        ctx.set_status(word)
+        ctx.enqueue(ctx.links, label=word, user_data={"from": word})
+
+    walk = crawl(site.url, handler=handler, store=":memory:", max_retries=0)
+    first = [{"Hi": "Hi"}, {"name": "Hi"}, {"mode": "json"}]
+    assert items(walk) == [*first, "cut \ufffd", "Hi", {"from": "Hi"}]
+    assert walk.store.get_value("Hi") == ["Hi"]
+
+
+def test_a_mistake_in_a_handler_fails_its_page_and_says_what_to_do(serve):
+    mistakes = {
+        "returned a dict": lambda ctx: {"name": "x"},
+        "returned a list": lambda ctx: [Request("/next")],
+        "returned a generator": lambda ctx: (link for link in ctx.links),
+        "take its .text": lambda ctx: ctx.push_data(ctx.doc.select_one("p")),
+        "cannot enqueue None": lambda ctx: ctx.enqueue(None),
+        "a pattern is text": lambda ctx: ctx.enqueue_links(include=re.compile("a")),
+        "content_type is text": lambda ctx: ctx.set_value("a", b"", 5),
+    }
+    site, router = serve({"*": "<p>"}), Router()
+    for label, mistake in mistakes.items():
+        router.handler(label)(mistake)
+    seeds = [Request(site.url, label=label, key=label) for label in mistakes]
+    failures = []
+    crawl(seeds, handler=router, max_retries=0, workers=1, on_failed=failures.append).run()
+    assert {each.label for each in failures if each.label in each.message} == set(mistakes)
+
+
+def test_a_form_is_encoded_as_a_browser_would():
+    fields = [("a", 1), ("a", 2), ("unset", None)]
+    request = Request.form("/", fields, headers={"content-type": "mine"})
+    assert (request.body, request.headers) == ("a=1&a=2", {"content-type": "mine"})
 
 
 def test_the_time_limit_works_off_the_main_thread():

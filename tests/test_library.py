@@ -115,6 +115,75 @@ def test_cancelling_an_async_crawl_stops_it(serve):
     asyncio.run(main())
 
 
+def test_an_async_wait_that_times_out_loses_no_page(serve):
+    released = threading.Event()
+    site = serve({"/": lambda _: released.wait(60) and links("/slow"), "/slow": Reply(delay=600)})
+
+    async def main():
+        async with crawl(site.url, timeout=600) as walk:
+            with pytest.raises(TimeoutError):
+                await asyncio.wait_for(anext(walk), 0.01)
+            released.set()
+            assert (await anext(walk)).url == site.url
+            await asyncio.wait_for(anext(walk), 0.01)
+
+    with pytest.raises(TimeoutError):
+        asyncio.run(main())
+    assert consumers_of() == []
+
+
+def test_the_page_that_a_cancelled_loop_never_got_comes_with_the_resume(serve):
+    site = serve({"/": links("/a"), "/a": ""})
+    saved, cancelled = threading.Event(), threading.Event()
+
+    def hold(stats):
+        if stats.pages:
+            saved.set()
+            cancelled.wait(60)
+
+    async def main():
+        task = asyncio.create_task(anext(aiter(crawl(site.url).on("saved", hold))))
+        await asyncio.to_thread(saved.wait, 60)
+        task.cancel()
+        cancelled.set()
+        await asyncio.gather(task, return_exceptions=True)
+
+    asyncio.run(main())
+    assert [page.url for page in crawl(site.url, resume=True)] == [site.url, site("/a")]
+
+
+@pytest.mark.parametrize("by", ["listener", "thread"])
+def test_close_works_while_the_crawl_runs(serve, by):
+    site = serve({"/": Reply(delay=600)})
+    walk = crawl(site.url, timeout=600)
+    if by == "listener":
+        walk.on("progress", lambda _: walk.close())
+    with ThreadPoolExecutor(1) as thread:
+        stats = thread.submit(walk.run)
+        if by == "thread":
+            wait_until(lambda: site.hits("/"))
+            walk.close()
+            assert consumers_of() == []
+        assert stats.result().stop_reason == "stopped"
+
+
+def test_state_that_is_assigned_during_the_crawl_is_saved(serve):
+    walk = crawl(serve({"/": ""}).url, store=":memory:")
+    for page in walk:
+        walk.state = {"last": page.status}
+    assert walk.store.state == {"last": 200}
+
+
+def test_what_would_silently_do_nothing_is_pointed_out():
+    async def listener(stats):
+        pass
+
+    with pytest.warns(UserWarning, match="never started"):
+        assert "not started" in repr(crawl("localhost"))
+    with pytest.raises(UsageError, match="not an async one"), crawl("localhost") as walk:
+        walk.on("progress", listener)
+
+
 def test_crawls_run_side_by_side_off_the_main_thread(serve):
     site = serve({"/": links("/a")})
     with ThreadPoolExecutor(2) as threads:

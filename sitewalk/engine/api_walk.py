@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from hashlib import sha256
 from typing import TYPE_CHECKING, Any, Unpack
 
 from sitewalk.config import parse_options
@@ -13,6 +14,7 @@ from sitewalk.engine.crawl import Crawl
 from sitewalk.engine.order import make_order
 from sitewalk.errors import CrawlError, UsageError
 from sitewalk.frontier.scope import SKIP_REASONS
+from sitewalk.jsonable import encoded
 from sitewalk.records import Page, Request
 
 if TYPE_CHECKING:
@@ -38,8 +40,8 @@ def walk_api(
 ) -> Iterator[Any]:
     """Each item of an API in which `{offset}`, in the URL or the body, grows by `page_size`.
 
-    `{limit}` stands for the page size. Paths are dotted, such as `data.items`. The walk ends at a
-    short page, the total or a limit. If a page fails, CrawlError follows the items before it.
+    `{limit}` stands for the page size. Paths are dotted, such as `data.items`. The walk ends at the
+    total (without one, a short page) or a limit. If a page fails, CrawlError follows those before.
     """
     walk = Walk(
         url, page_size, start, max_items, results_path, total_path, method, body, content_type
@@ -68,6 +70,8 @@ class Walk:
             or (self.max_items is not None and self.max_items < 1)
         ):
             raise UsageError("page_size and max_items must be at least 1, and start at least 0")
+        if given.get("handler") is not None:
+            raise UsageError("walk_api takes no handler: loop over its items, or use crawl()")
         given = {"workers": 1, "extractors": {}, "keep_params": True, **given, "handler": self}
         return Crawl(make_order(self._request(self.start), given))
 
@@ -91,14 +95,18 @@ class Walk:
             total = int(_at(reply, self.total_path)) if self.total_path else math.inf
         except (ValueError, TypeError, OverflowError, RecursionError) as error:
             ctx.fail(f"unexpected answer: {error}")
+        digest = sha256(encoded(results)).hexdigest()
+        if results and digest == ctx.user_data.get("before"):
+            ctx.fail("it repeats the page before, so the API ignores the offset")
         end = math.inf if self.max_items is None else self.start + self.max_items
         ctx.push_data([item for at, item in enumerate(results, offset) if at < end])
-        # An API may give more than it was asked for, and those items must not come twice.
+        # An API may give more than it was asked for, or cap its pages at less.
         following = offset + len(results)
-        if len(results) >= self.page_size and following < min(end, total):
-            ctx.enqueue(self._request(following))
+        is_full = len(results) >= (1 if self.total_path else self.page_size)
+        if is_full and following < min(end, total):
+            ctx.enqueue(self._request(following, digest))
 
-    def _request(self, offset: int) -> Request:
+    def _request(self, offset: int, before: str | None = None) -> Request:
         def filled(text: str) -> str:
             return text.replace("{offset}", str(offset)).replace("{limit}", str(self.page_size))
 
@@ -107,9 +115,8 @@ class Walk:
             **({"Content-Type": self.content_type} if self.body else {}),
         }
         body = None if self.body is None else filled(self.body)
-        return Request(
-            parse_seed(filled(self.url)), self.method, headers, body, user_data={"offset": offset}
-        )
+        place = {"offset": offset, "before": before}
+        return Request(parse_seed(filled(self.url)), self.method, headers, body, user_data=place)
 
     def _results(self, reply: Any) -> list[Any]:
         if self.results_path:
@@ -141,6 +148,4 @@ def _problem(page: Page) -> str | None:
         return f"was cut off after {page.size:,} bytes: ask for smaller pages"
     if page.error:
         return f"failed: {page.error.message}"
-    if page.duplicate_of and page.items:
-        return f"repeats {page.duplicate_of}: the API ignores the offset"
     return None if page.ok or page.redirect_to else f"answered HTTP {page.status}"

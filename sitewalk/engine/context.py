@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import timedelta
 from functools import lru_cache
 from typing import Any, NoReturn
@@ -18,11 +18,12 @@ from sitewalk.extract.links import find_urls
 from sitewalk.fetch.protocol import FetchResponse
 from sitewalk.frontier.finder import Finder, extras_of
 from sitewalk.frontier.sites import Sites
-from sitewalk.records import Request
+from sitewalk.jsonable import encoded, plain
+from sitewalk.records import Link, Request
 from sitewalk.safetext import redact
 from sitewalk.standards.patterns import Patterns
 from sitewalk.standards.urls import resolve_url
-from sitewalk.tasks import Found, Value, to_json
+from sitewalk.tasks import Found, Value
 
 MAX_WRITES = 256 * 1024**2
 """Bytes of items and values from one page."""
@@ -36,7 +37,7 @@ class Steering(BaseException):
     """Ends a handler early. Not an Exception, so that `except Exception` lets it through."""
 
     def __init__(self, kind: str, message: str, retry: bool, steer: Steer | None = None) -> None:
-        super().__init__(message)
+        super().__init__(plain(str(message)))
         self.kind = kind
         self.retry = retry
         self.steer = steer
@@ -74,43 +75,47 @@ class Context(Document):
         self._obey_nofollow = obey_nofollow
 
     def push_data(self, data: Any, dataset: str = "default") -> None:
-        """Save an item, or each of a list of items: anything that JSON can hold."""
-        if not _DATASET.fullmatch(dataset):
+        """Save an item, or each of a list or generator of items: anything that JSON can hold."""
+        if not isinstance(dataset, str) or not _DATASET.fullmatch(dataset):
             raise UsageError(f"{dataset!r} is not a dataset name: use letters, digits, - _ and .")
-        for item in data if isinstance(data, list) else [data]:
-            encoded = to_json(item)
-            self._writes.spend(len(encoded))
-            self._writes.items.append((dataset, encoded))
+        dataset = plain(dataset)
+        for item in data if isinstance(data, list | Iterator) else [data]:
+            json = encoded(item)
+            self._writes.spend(len(json))
+            self._writes.items.append((dataset, json.decode()))
 
     def set_value(self, key: str, value: Any, content_type: str | None = None) -> None:
         """Save bytes, text or a JSON value under a key. The last write wins."""
         if not isinstance(key, str) or not 0 < len(key) <= 256 or not key.isprintable():
             raise UsageError("a key is 1 to 256 printable characters")
-        entry = Value.of(key, value, content_type)
+        if not isinstance(content_type, str | None):
+            raise UsageError("content_type is text, such as image/png")
+        value = value if isinstance(value, bytes | bytearray) else plain(value)
+        entry = Value.of(plain(key), value, plain(content_type))
         self._writes.spend(len(entry.body))
         self._writes.values.append(entry)
 
     def enqueue(
         self,
-        requests: str | Request | Iterable[str | Request],
+        requests: str | Link | Request | Iterable[str | Link | Request],
         *,
         label: str | None = None,
         user_data: Mapping[str, Any] | None = None,
         scope: str | None = None,
     ) -> None:
-        """Queue URLs, which may be relative, or Requests. `scope` replaces the crawl's for them."""
+        """Queue URLs, which may be relative, Links or Requests. `scope` replaces the crawl's."""
         here = self._sites(scope)
-        for each in [requests] if isinstance(requests, str | Request) else requests:
-            request = each if isinstance(each, Request) else Request(each)
-            base = self.base_url if self.is_html else self.url
+        base = self.base_url if self.is_html else self.url
+        for each in _each(requests):
+            request = each if isinstance(each, Request) else Request(_url_of(each))
             url = resolve_url(base, request.url) if isinstance(request.url, str) else None
             if url is None:
                 raise UsageError(f"cannot enqueue {redact(repr(request.url))}: not an http(s) URL")
             if scope is None or here.contains(url, scope):
                 request = replace(
                     request,
-                    label=request.label or label,
-                    user_data=request.user_data or user_data or {},
+                    label=plain(request.label or label),
+                    user_data=plain(request.user_data or user_data or {}),
                 )
                 found = self._finder.request(url, request, "handler")
                 self._writes.found.append(replace(found, anywhere=scope is not None))
@@ -135,11 +140,13 @@ class Context(Document):
             urls = [url for url in urls if here.contains(url, scope)]
         for patterns, wanted in ((include, True), (exclude, False)):
             if patterns:
-                matcher = _patterns(patterns if isinstance(patterns, str) else tuple(patterns))
+                matcher = _matcher(patterns)
                 urls = [url for url in urls if bool(matcher.match(url)) is wanted]
         founds = self._finder.links(urls, self.followed_urls if self._obey_nofollow else None)
         if label is not None or user_data or scope is not None:
-            extras = extras_of(Request(self.url, label=label, user_data=user_data or {}))
+            extras = extras_of(
+                Request(self.url, label=plain(label), user_data=plain(user_data or {}))
+            )
             founds = [replace(found, extras=extras, anywhere=scope is not None) for found in founds]
         self._writes.found += founds
 
@@ -165,7 +172,7 @@ class Context(Document):
 
     def set_status(self, message: str) -> None:
         """Send a line to the progress display and the `status` event."""
-        self._writes.status = str(message)
+        self._writes.status = plain(str(message))
 
     def _sites(self, scope: str | None) -> Sites:
         if scope is not None and scope not in _SCOPES:
@@ -174,3 +181,18 @@ class Context(Document):
         if scope is not None:
             sites.add(self.url)
         return sites
+
+
+def _each(given: Any) -> Iterable[Any]:
+    return given if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
+
+
+def _url_of(given: Any) -> Any:
+    return given.url if isinstance(given, Link) else given
+
+
+def _matcher(patterns: str | Iterable[str]) -> Patterns:
+    texts = tuple(_each(patterns))
+    if not all(isinstance(text, str) for text in texts):
+        raise UsageError('a pattern is text: part of the URL, "glob:..." or "re:..."')
+    return _patterns(texts)

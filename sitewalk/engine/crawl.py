@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import inspect
+import threading
+import warnings
+from collections import deque
 from collections.abc import AsyncIterator, Callable, Generator, Iterator
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, overload
@@ -19,6 +23,8 @@ from sitewalk.logs import log, logging_to
 from sitewalk.records import Load, Page, Stats
 
 if TYPE_CHECKING:
+    from concurrent.futures import Future, ThreadPoolExecutor
+
     from sitewalk.engine.keywords import Keywords
     from sitewalk.engine.run import Run
     from sitewalk.store import Store
@@ -29,7 +35,9 @@ def crawl(urls: Seeds = (), /, **options: Unpack[Keywords]) -> Crawl:
 
     Bad options raise UsageError here. Nothing starts until the crawl is iterated or run.
     """
-    return Crawl(make_order(urls, parse_options(options)))
+    made = Crawl(make_order(urls, parse_options(options)))
+    made._must_run = True
+    return made
 
 
 class Crawl:
@@ -38,6 +46,8 @@ class Crawl:
     The producer runs in the caller's thread, between pages, so a slow caller slows the crawl down.
     Leaving a loop over it stops the consumers.
     """
+
+    _must_run = False
 
     def __init__(self, order: Order) -> None:
         self._order = order
@@ -48,8 +58,22 @@ class Crawl:
         self._control = Control()
         self._run: Run | None = None
         self._pages: Generator[Page, None, None] | None = None
-        self.state: dict[str, Any] = {}
+        self._turn = threading.RLock()  # held by the thread that is running the producer
+        self._thread: ThreadPoolExecutor | None = None
+        self._unclaimed: deque[Future[Page | None]] = deque()
+        self._state: dict[str, Any] = {}
+
+    @property
+    def state(self) -> dict[str, Any]:
         """Yours, saved with the crawl and restored by a resume. It must hold only what JSON can."""
+        return self._state
+
+    @state.setter
+    def state(self, value: dict[str, Any]) -> None:
+        """The run holds this one dict, so it is refilled rather than replaced."""
+        contents = dict(value)
+        self._state.clear()
+        self._state.update(contents)
 
     @property
     def stats(self) -> Stats:
@@ -97,18 +121,22 @@ class Crawl:
         """Call `listener` in the producer, on each such event."""
         if event not in EVENTS:
             raise UsageError(f"the events are {', '.join(EVENTS)}; not {event!r}")
+        if not callable(listener) or inspect.iscoroutinefunction(listener):
+            raise UsageError("a listener must be a plain function, not an async one")
         self._control.listeners[event].append(listener)
         return self
 
     def close(self) -> None:
-        """Stop now, save, and end the consumers."""
+        """Stop now, save, and end the consumers. From a listener or callback, it only stops."""
         self.stop()
-        if self._pages:
-            self._pages.close()
+        with self._turn:
+            if self._pages and inspect.getgeneratorstate(self._pages) != inspect.GEN_RUNNING:
+                self._pages.close()
 
     def __next__(self) -> Page:
-        self._pages = self._pages or self._crawl(iterated=True)
-        return next(self._pages)
+        with self._turn:
+            self._pages = self._pages or self._crawl(iterated=True)
+            return next(self._pages)
 
     def __iter__(self) -> Iterator[Page]:
         try:
@@ -118,25 +146,20 @@ class Crawl:
             self.close()
 
     async def __aiter__(self) -> AsyncIterator[Page]:
-        import asyncio
-        from concurrent.futures import ThreadPoolExecutor
-
-        producer = ThreadPoolExecutor(1, "sitewalk-producer")
-        try:
-            while (
-                page := await asyncio.wrap_future(producer.submit(next, self, None))
-            ) is not None:
+        async with self:
+            while (page := await anext(self, None)) is not None:
                 yield page
-        finally:
-            self.stop()
-            closed = producer.submit(self.close)
-            producer.shutdown(wait=False)
-            await asyncio.shield(asyncio.wrap_future(closed))
 
     async def __anext__(self) -> Page:
+        """A wait that is cancelled, by a timeout say, leaves its page for the next one."""
         import asyncio
 
-        page = await asyncio.to_thread(next, self, None)
+        coming = self._unclaimed.popleft() if self._unclaimed else self._aside(next, self, None)
+        try:
+            page = await asyncio.shield(asyncio.wrap_future(coming))
+        except asyncio.CancelledError:
+            self._unclaimed.append(coming)
+            raise
         if page is None:
             raise StopAsyncIteration
         return page
@@ -153,7 +176,35 @@ class Crawl:
     async def __aexit__(self, *exception: object) -> None:
         import asyncio
 
-        await asyncio.to_thread(self.close)
+        self.stop()
+        closed = self._aside(self._abandon)
+        self._thread = None  # it ends once it has done that
+        await asyncio.shield(asyncio.wrap_future(closed))
+
+    def __repr__(self) -> str:
+        stats = self.stats
+        status = stats.stop_reason or ("running" if self._pages else "not started: loop or .run()")
+        return f"<Crawl {status}, pages={stats.pages}, items={stats.items}>"
+
+    def __del__(self) -> None:
+        if self._must_run and not self._pages and not self._control.stop_reason:
+            warnings.warn("a crawl was never started: loop over it, or call .run()", stacklevel=2)
+
+    def _abandon(self) -> None:
+        """Close. The page that a cancelled wait never received is left for a resume to give."""
+        if self._run and self._unclaimed:
+            last = self._unclaimed.pop()
+            if not last.exception() and last.result():
+                self._run._delivered -= 1
+        self._unclaimed.clear()
+        self.close()
+
+    def _aside(self, function: Callable[..., Any], *arguments: object) -> Future[Any]:
+        """On a thread of its own: many crawls at once would use up the event loop's."""
+        from concurrent.futures import ThreadPoolExecutor
+
+        self._thread = self._thread or ThreadPoolExecutor(1, "sitewalk-producer")
+        return self._thread.submit(function, *arguments)
 
     def _crawl(self, *, iterated: bool) -> Generator[Page, None, None]:
         with ExitStack() as stack:

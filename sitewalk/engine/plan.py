@@ -5,10 +5,12 @@ from __future__ import annotations
 import pickle
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from sitewalk.config import Options
 from sitewalk.config.fetching import FetchOptions
+from sitewalk.engine.router import run_handler
 from sitewalk.extract.registry import DETAILS
 from sitewalk.standards.urls import UrlRules
 
@@ -78,7 +80,7 @@ def make_plan(options: Options, *, kept: bool, needs: Collection[str]) -> Plan:
         UrlRules(scope.fold_slash, scope.keep_params),
         frozenset(parts & {*_KEPT, "markdown", "html"}),
         extractors,
-        handler,
+        None if handler is None else partial(run_handler, handler),
         scrape.handler_timeout,
         scrape.handle_status,
         scrape.parser,

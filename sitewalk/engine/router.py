@@ -1,18 +1,22 @@
-"""One handler for each label."""
+"""Calling handlers: one for each label."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import AsyncGenerator, Callable, Coroutine, Generator, Mapping
+from dataclasses import is_dataclass
 from typing import TYPE_CHECKING, TypeVar
 
 from sitewalk.config.checks import check_handler
 from sitewalk.errors import UsageError
+from sitewalk.records import Request
 
 if TYPE_CHECKING:
     from sitewalk.engine.context import Context
 
 Handler = Callable[["Context"], object]
 H = TypeVar("H", bound=Handler)
+
+_LOST = (Mapping, Request, Generator, AsyncGenerator, Coroutine)
 
 
 class Router:
@@ -39,17 +43,29 @@ class Router:
 
     def __call__(self, ctx: Context) -> None:
         for function in self._middleware:
-            function(ctx)
+            run_handler(function, ctx)
         handler = self._handlers.get(ctx.label) or self._handlers.get(None)
         if handler is None:
             ctx.fail(f"the router has no handler for the label {ctx.label!r}, and no default")
-        handler(ctx)
+        run_handler(handler, ctx)
 
     def _add(self, label: str | None, function: H) -> H:
         if label in self._handlers:
             raise UsageError(f"the router already has a handler for {label or 'the default'}")
         self._handlers[label] = _checked(function)
         return function
+
+
+def run_handler(handler: Handler, ctx: Context) -> None:
+    """Other frameworks take items and requests from what is returned. Here they would be lost."""
+    result = handler(ctx)
+    first = result[0] if isinstance(result, list | tuple) and result else result
+    if isinstance(first, _LOST) or is_dataclass(first):
+        name = getattr(handler, "__name__", type(handler).__name__)
+        raise UsageError(
+            f"the handler {name} returned a {type(result).__name__}, which would be lost: "
+            "call ctx.push_data or ctx.enqueue instead"
+        )
 
 
 def _checked(function: Handler) -> Handler:
