@@ -9,7 +9,7 @@ import pytest
 
 from sitewalk import UsageError, crawl
 from tests.sites import Reply, links
-from tests.test_transports import Client, Contract
+from tests.test_transports import Client, Contract, named
 
 pytest.importorskip("curl_cffi")
 
@@ -37,6 +37,10 @@ class TestImpersonate(Contract):
         response = client.get(site.url)
         assert (response.body, response.headers["content-encoding"]) == (b"words", coding)
         assert site.requests[0].headers["Accept-Encoding"] == "gzip, deflate, br, zstd"
+
+    def test_a_name_that_begins_with_a_hyphen_is_pinned_like_any_other(self, client, serve):
+        client.dns["-a.test"] = ["127.0.0.1"]
+        assert client.get(named(serve({"/": "ok"}), "-a.test")).body == b"ok"
 
     def test_a_made_up_coding_is_an_error_that_says_so(self, client, serve):
         site = serve({"/": Reply("words", headers={"Content-Encoding": "utf-8"})})

@@ -98,7 +98,8 @@ class ImpersonatingTransport:
             addresses = self._guard.addresses(name, private, request.timeout / len(names))
             if not is_address(name):
                 spelt = (f"[{each}]" if ":" in each else each for each in addresses)
-                pins.append(f"{name}:{port}:{','.join(spelt)}")
+                # Without the plus, a name that begins with a minus would mean "unpin".
+                pins.append(f"+{name}:{port}:{','.join(spelt)}")
         return pins
 
     def _prepare(self, curl: Curl, request: FetchRequest) -> None:
