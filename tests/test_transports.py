@@ -298,10 +298,12 @@ class DeadlinePromises(Fixtures):
         error = client.error(serve({"/": answer}).url, timeout=SHORT)
         assert (error.kind, error.retry) == ("timeout", True)
 
+    @pytest.mark.slow
     def test_so_does_a_drip_inside_tls(self, open_client, serve, authority):
         site = serve({"/": drip(OK + b"\r\n")}, tls=authority.server("127.0.0.1"))
         assert open_client(insecure=True).error(site.url, timeout=SHORT).kind == "timeout"
 
+    @pytest.mark.slow
     def test_so_does_a_drip_in_the_tls_handshake(self, open_client):
         def handshake():
             with listener.accept()[0] as sock, suppress(OSError):
@@ -313,6 +315,7 @@ class DeadlinePromises(Fixtures):
             url = f"https://127.0.0.1:{listener.getsockname()[1]}/"
             assert open_client(insecure=True).error(url, timeout=SHORT).kind == "timeout"
 
+    @pytest.mark.slow
     def test_slow_dns_ends_at_the_deadline_and_holds_up_no_one(self, client, serve):
         site, answer = serve({"/": "ok"}), threading.Event()
         client.dns["slow.test"] = lambda: (answer.wait(120), ["127.0.0.1"])[1]
@@ -322,6 +325,7 @@ class DeadlinePromises(Fixtures):
         answer.set()
         assert patient().body == b"ok"
 
+    @pytest.mark.slow
     def test_one_deadline_does_not_end_another_fetch(self, client, serve):
         over = threading.Event()
         site = serve({"/": Reply(delay=120), "/late": lambda _: (over.wait(60), "late")[1]})
@@ -361,6 +365,7 @@ class BodyPromises(Fixtures):
         assert (response.body == body, response.incomplete) == (True, False)
         assert {"gzip", "br"} <= set(site.requests[0].headers["Accept-Encoding"].split(", "))
 
+    @pytest.mark.slow
     @pytest.mark.parametrize("coding", ["gzip", "br"])
     def test_a_bomb_is_cut_in_bounded_memory(self, client, serve, coding):
         site = serve({"/": Reply(bomb(coding), headers={"Content-Encoding": coding})})
@@ -532,6 +537,7 @@ class ProxyPromises(Fixtures):
         assert client.get(named(site, "unknown.test"), proxy=proxy.url).body == b"ok"
         assert client.error(named(site, "unknown.test")).kind == "dns"
 
+    @pytest.mark.slow
     @pytest.mark.parametrize("scheme", ["http", "socks5h"])
     def test_a_silent_proxy_ends_at_the_deadline(self, open_client, scheme):
         with socket.create_server(("127.0.0.1", 0)) as listener:
