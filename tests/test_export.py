@@ -181,6 +181,7 @@ def test_warcio_reads_the_warc_back_with_its_digests(kept, tmp_path, name):
     [
         ({"format": "xls"}, "unknown format"),
         ({"status": "4x"}, "not a status"),
+        ({"status": "499-400"}, "not a status"),
         ({"format": "csv", "bodies": "markdown"}, "crawl with --bodies markdown"),
         ({"format": "sitemap", "status": 404}, "no indexable page"),
         ({"format": "sitemap", "items": True}, "jsonl or csv"),

@@ -79,7 +79,7 @@ class Since:
 
 def _obstacle(earlier: Store, plan: Plan, needed: set[str]) -> str | None:
     """Why the earlier crawl's pages cannot stand for this one's."""
-    if missing := needed - set(earlier.note("crawl", "contents") or ()):
+    if missing := needed - earlier.contents:
         return "has no " + ", ".join(sorted(part.removeprefix("data:") for part in missing))
     if "max_links" in earlier.stats.by_skip_reason:
         return "lacks the links past its --max-links"

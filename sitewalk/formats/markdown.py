@@ -88,8 +88,7 @@ def _tag(store: Store, record: Record) -> str:
 
 
 def _best_part(store: Store) -> str:
-    contents = store.note("crawl", "contents") or ()
-    part = next((part for part in ("markdown", "html", "text") if part in contents), None)
+    part = next((part for part in ("markdown", "html", "text") if part in store.contents), None)
     if part is None:
         raise UsageError(f"{store.db.name} holds no content: crawl with --bodies markdown")
     if part == "text":

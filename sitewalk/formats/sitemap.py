@@ -28,7 +28,7 @@ _NOT_IN_A_URI = re.compile(r"[^A-Za-z0-9\-._~!$&'()*+,;=:@/?%]|%(?![0-9A-Fa-f]{2
 
 
 def write_sitemap(store: Store, query: Query, path: str | None) -> int:
-    if "data:meta" not in (store.note("crawl", "contents") or ()):
+    if "data:meta" not in store.contents:
         log.warning("%s lacks the meta extractor: noindex pages are listed too", store.db.name)
     entries = sorted(dict(_entries(store, query)).items())
     if not entries:

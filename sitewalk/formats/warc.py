@@ -24,7 +24,7 @@ _PRINTABLE = bytes(range(0x20, 0x7F))
 
 
 def write_warc(store: Store, query: Query, path: str | None) -> int:
-    if "html" not in (store.note("crawl", "contents") or ()):
+    if "html" not in store.contents:
         raise UsageError(f"{store.db.name} holds no HTML: crawl with --bodies html")
     warcio = require("warcio", "warc")
     count = bodiless = 0

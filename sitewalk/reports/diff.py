@@ -70,9 +70,7 @@ class _Comparison:
     def __init__(self, old: Store, new: Store, max_lines: int | None) -> None:
         self._old, self._new, self._max_lines = old, new, max_lines
         self._origins = _moved_origins(old, new)
-        self._textless = [
-            store for store in (old, new) if "text" not in (store.note("crawl", "contents") or ())
-        ]
+        self._textless = [store for store in (old, new) if "text" not in store.contents]
         self._uncompared = 0
 
     def run(self) -> Diff:

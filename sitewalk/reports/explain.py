@@ -179,7 +179,7 @@ def _why_unseen(store: Store, result: Explanation) -> str:
         why = "pages link to it, but the handler did not enqueue it"
     elif result.sitemap:
         why = "a sitemap lists it, but it was not queued"
-    elif "edges" not in (store.note("crawl", "contents") or ()):
+    elif "edges" not in store.contents:
         why = "nothing queued it"
     if result.rule:
         why += f"; it would be skipped: {_in_words(Skip(result.rule, result.detail))}"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -80,11 +80,10 @@ def _format(name: str | None, path: str | None, items: bool) -> str:
 def _layout(store: Store, bodies: str | Iterable[str] | None) -> Layout:
     """By default, the rows that the crawl itself would have written."""
     values = store.settings.values
-    kept: Sequence[str] = store.note("crawl", "contents") or ()
     wanted = values.get("bodies", ())
     if bodies is not None:
         wanted = parse_options({"bodies": bodies}, lambda _: "--bodies")["bodies"]
-        if missing := next((body for body in wanted if body not in kept), None):
+        if missing := next((body for body in wanted if body not in store.contents), None):
             raise UsageError(f"{store.db.name} holds no {missing}: crawl with --bodies {missing}")
     columns = [name.removesuffix("[]") for name in values.get("select", ())]
     return Layout(wanted, columns, values.get("single_depth", False))

@@ -54,7 +54,7 @@ def _status_sql(word: str) -> str:
     if word == "failed":
         return "p.error_kind IS NOT NULL"
     match = re.fullmatch(r"([1-9])xx|([1-9][0-9]{2})(?:-([1-9][0-9]{2}))?", word)
-    if match is None:
+    if match is None or (match[3] and match[3] < match[2]):
         raise UsageError(f"{word!r} is not a status: expected one like 404, 5xx, 400-499 or failed")
     low, high = (match[1] + "00", match[1] + "99") if match[1] else (match[2], match[3] or match[2])
     return f"p.status BETWEEN {low} AND {high}"

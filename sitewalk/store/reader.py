@@ -93,6 +93,11 @@ class Store:
     def settings(self) -> Settings:
         return self.note("crawl", "settings", Settings) or Settings()
 
+    @property
+    def contents(self) -> frozenset[str]:
+        """What the crawl kept of every page, such as `text`, `edges` and `data:seo`."""
+        return frozenset(self.note("crawl", "contents") or ())
+
     @cached_property
     def rules(self) -> UrlRules:
         values = self.settings.values

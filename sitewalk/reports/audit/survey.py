@@ -31,8 +31,7 @@ class Survey:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.stats = store.stats
-        self.contents = frozenset(store.note("crawl", "contents") or ())
-        """What the crawl kept of every page, such as `edges` and `data:seo`."""
+        self.contents = store.contents
         self.imported = handled_before_import(store)
         self._sites = {_site_of(hostname_of(url)) for url in store.settings.seeds}
         self._by_fingerprint: dict[bytes, Facts] = {}

@@ -52,7 +52,7 @@ class LinkScan:
         unasked: set[str] | None = None,
     ) -> None:
         """`unasked` is filled with the URLs that are linked to and were never requested."""
-        self._contents = store.note("crawl", "contents") or ()
+        self._contents = store.contents
         if "links" not in self._contents:
             raise UsageError(f"{store.db.name} was crawled without keeping links: check its URL")
         self._store, self._rules, self._unasked = store, rules, unasked
