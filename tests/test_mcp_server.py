@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import threading
+import time
 from contextlib import contextmanager
 from types import SimpleNamespace
 
@@ -15,7 +16,7 @@ import requests
 
 from sitewalk import UsageError
 from sitewalk.fetch.guard import Guard
-from sitewalk.mcp.call import Policy, pinned_proxy
+from sitewalk.mcp.call import Call, Policy, pinned_proxy
 from sitewalk.mcp.catalog import TOOLS
 from sitewalk.mcp.folder import Folder
 from tests.commands import ROOT, is_gone, run, start, wait_until
@@ -138,6 +139,14 @@ def test_no_path_leads_out_of_the_folder(strict):
     assert sorted(os.listdir(strict.outside)) == ["scratch", "secret.json"]
 
 
+def test_no_hidden_file_is_named_to_a_caller(tmp_path):
+    (tmp_path / "a").mkdir()
+    for name in (".top", "a/.inner", "a/site.json"):
+        (tmp_path / name).touch()
+    with pytest.raises(UsageError, match=r"there is a/site\.json$"):
+        Folder(tmp_path).existing("none.json")
+
+
 def test_a_huge_file_is_not_read_and_a_full_folder_is_not_written(tmp_path, monkeypatch):
     monkeypatch.setattr("sitewalk.mcp.folder.MAX_FOLDER", 1024**2)
     (tmp_path / "big.json").write_bytes(bytes(1024**2 + 1))
@@ -155,39 +164,71 @@ def test_a_draft_that_a_killed_worker_left_is_removed_once_it_is_old(tmp_path):
     assert sorted(os.listdir(tmp_path)) == [".draft-new", "a.json"]
 
 
-@pytest.mark.slow
-def test_offline_serves_nothing_that_makes_a_request(tmp_path, serve):
-    site = serve()
-    with over_stdio(tmp_path, "--offline", "--allow-private") as ask:
-        missing = set(TOOLS) - set(ask.tools())
-        assert missing == {"crawl", "fetch_page", "fetch_api", "parse_sitemap"}
-        assert "unknown tool" in ask.error("crawl", url=site.url)
-        for tool in ("read_page", "check_links"):
-            assert "makes no requests" in ask.error(tool, url=site.url)
-        assert ask("extract_seo", **PAGE)["title"] == "Nuts"
-    assert site.connections == 0
+def called(folder, arguments, report=lambda *figures: None, **options):
+    """`crawl` as a worker runs it, but in this process."""
+    call = Call(
+        Policy(str(folder), options={"allow_private": True, **options}), report, threading.Event()
+    )
+    return TOOLS["crawl"].parse(arguments).run(call)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("mode", ["auto", "legacy"])
-def test_a_crawl_reports_progress_and_a_cancelled_one_keeps_its_pages(tmp_path, serve, mode):
+@pytest.mark.parametrize(
+    ("wanted", "hosts"), [(False, ["shop.test"]), (True, ["blog.shop.test", "shop.test"])]
+)
+def test_subdomains_are_crawled_only_on_request(tmp_path, serve, wanted, hosts):
+    site, names = serve(), ("shop.test", "blog.shop.test", "other.test")
+    urls = [f"http://{name}:{site.port}/" for name in names]
+    site.pages["/"] = links(*urls)
+    arguments = {"url": urls[0], "crawlSubdomains": wanted}
+    result = called(tmp_path, arguments, resolve=dict.fromkeys(names, "127.0.0.1"))
+    assert sorted(seen.headers["Host"].partition(":")[0] for seen in site.hits("/")) == hosts
+    assert len(result["pages"]) == len(hosts)
+
+
+@pytest.mark.slow
+def test_a_crawl_whose_time_is_up_returns_what_it_has(tmp_path, serve, monkeypatch):
+    def five_minutes_pass(*figures):
+        monkeypatch.setattr("sitewalk.engine.producer.monotonic", lambda: time.monotonic() + 300)
+
+    site = serve({"/": links("/slow"), "/slow": Reply(delay=600)})
+    result = called(tmp_path, {"url": site.url, "timeLimitSeconds": 300}, five_minutes_pass)
+    assert (result["summary"]["stoppedReason"], result["summary"]["pagesLeft"]) == ("time_limit", 1)
+    assert [page["url"] for page in result["pages"]] == [site.url]
+
+
+@pytest.fixture(params=["auto", "legacy"])
+def noisy(request, tmp_path_factory):
+    """A server whose processes write to their stdout at each connection, and leave a mark."""
+    folder = tmp_path_factory.mktemp("noisy")
+    (folder / "sitecustomize.py").write_text(
+        "import os, sys\n"
+        "def noisy(event, args):\n"
+        "    if event == 'socket.connect' or event == 'sqlite3.connect':\n"
+        f"        os.write(1, b'noise'); open({str(folder)!r} + '/' + event, 'w').close()\n"
+        "sys.addaudithook(noisy)\n"
+    )
+    with over_stdio(folder, "--allow-private", mode=request.param, PYTHONPATH=str(folder)) as ask:
+        yield SimpleNamespace(ask=ask, folder=folder)
+
+
+@pytest.mark.slow
+def test_a_crawl_reports_progress_past_stray_prints_and_keeps_its_pages_if_cancelled(noisy, serve):
     site = serve({"/": links("/slow"), "/slow": Reply(delay=200)})
-    reports = []
+    reports, saved = [], noisy.folder / "part.json"
 
     async def progressed(*figures):
         reports.append(figures)
 
-    with over_stdio(tmp_path, "--allow-private", mode=mode) as ask:
-        arguments = {"url": site.url, "timeLimitSeconds": 300, "saveToFile": "part.json"}
-        call = ask.begin("crawl", arguments, progress_callback=progressed)
-        wait_until(lambda: reports and site.hits("/slow"))
-        call.cancel()
-        wait_until((tmp_path / "part.json").exists)
-        assert ask("summarize_manifest", manifestPath="part.json")["totalPages"] == 1
+    arguments = {"url": site.url, "timeLimitSeconds": 300, "saveToFile": saved.name}
+    call = noisy.ask.begin("crawl", arguments, progress_callback=progressed)
+    wait_until(lambda: reports and site.hits("/slow"))
+    call.cancel()
+    wait_until(saved.exists)
+    assert noisy.ask("summarize_manifest", manifestPath=saved.name)["totalPages"] == 1
     assert reports == [(1, 50, "1 URL done, 1 queued")]
-    assert (
-        json.loads((tmp_path / "part.json").read_bytes())["meta"]["stoppedReason"] == "interrupted"
-    )
+    assert json.loads(saved.read_bytes())["meta"]["stoppedReason"] == "interrupted"
+    assert len(list(noisy.folder.glob("*.connect"))) == 2
 
 
 @pytest.mark.slow
@@ -273,22 +314,6 @@ def test_a_killed_worker_fails_only_its_own_call(tmp_path, serve):
     wait_until(lambda: all(map(is_gone, consumers)))
 
 
-@pytest.mark.slow
-def test_prints_in_a_worker_or_a_consumer_stay_off_the_wire(tmp_path, serve):
-    (tmp_path / "sitecustomize.py").write_text(
-        "import os, sys\n"
-        "def noisy(event, args):\n"
-        "    if event == 'socket.connect' or event == 'sqlite3.connect':\n"
-        f"        os.write(1, b'noise'); open({str(tmp_path)!r} + '/' + event, 'w').close()\n"
-        "sys.addaudithook(noisy)\n"
-    )
-    site = serve({"/": "<p>Quiet"})
-    with over_stdio(tmp_path, "--allow-private", PYTHONPATH=str(tmp_path)) as ask:
-        assert ask("read_page", url=site.url)["content"] == "Quiet"
-    assert (tmp_path / "socket.connect").exists()
-    assert (tmp_path / "sqlite3.connect").exists()
-
-
 @contextmanager
 def over_http(folder, *flags):
     with start("mcp", "--dir", folder, "--port", 0, *flags) as server:
@@ -317,19 +342,38 @@ def test_http_serves_both_protocols_and_no_foreign_page(tmp_path, serve):
         assert requests.post(url, json={}, headers={"Origin": "http://o.test"}).status_code == 403
 
 
-@pytest.mark.slow
-def test_with_a_token_http_answers_only_those_who_hold_it(tmp_path):
+@pytest.fixture(scope="module")
+def locked(tmp_path_factory):
+    """An offline server behind a token."""
     import httpx2
     from mcp.client.streamable_http import streamable_http_client
 
-    (tmp_path / "token").write_text(TOKEN + "\r\n", "utf-8-sig")
-    with over_http(tmp_path / "scratch", "--token-file", tmp_path / "token") as url:
-        for header in (None, "Bearer wrong", f"Basic {TOKEN}", f"Bearer {TOKEN[:-1]}é"):
-            assert requests.post(url, json={}, headers={"Authorization": header}).status_code == 401
-        assert requests.get(url.replace("/mcp", "/health")).json() == {"status": "ok"}
+    folder = tmp_path_factory.mktemp("locked")
+    (folder / "token").write_text(TOKEN + "\r\n", "utf-8-sig")
+    flags = "--offline", "--allow-private", "--token-file", folder / "token"
+    with over_http(folder / "scratch", *flags) as url:
         client = httpx2.AsyncClient(headers={"Authorization": f"Bearer {TOKEN}"}, timeout=90)
         with connected(streamable_http_client(url, http_client=client)) as ask:
-            assert ask("extract_seo", **PAGE)["title"] == "Nuts"
+            yield SimpleNamespace(ask=ask, url=url)
+
+
+@pytest.mark.slow
+def test_with_a_token_http_answers_only_those_who_hold_it(locked):
+    for header in (None, "Bearer wrong", f"Basic {TOKEN}", f"Bearer {TOKEN[:-1]}é"):
+        reply = requests.post(locked.url, json={}, headers={"Authorization": header})
+        assert reply.status_code == 401
+    assert requests.get(locked.url.replace("/mcp", "/health")).json() == {"status": "ok"}
+    assert locked.ask("extract_seo", **PAGE)["title"] == "Nuts"
+
+
+@pytest.mark.slow
+def test_offline_serves_nothing_that_makes_a_request(locked, serve):
+    site, ask = serve(), locked.ask
+    assert set(TOOLS) - set(ask.tools()) == {"crawl", "fetch_page", "fetch_api", "parse_sitemap"}
+    assert "unknown tool" in ask.error("crawl", url=site.url)
+    for tool in ("read_page", "check_links"):
+        assert "makes no requests" in ask.error(tool, url=site.url)
+    assert site.connections == 0
 
 
 @pytest.mark.parametrize(

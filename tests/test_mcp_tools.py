@@ -219,6 +219,8 @@ def test_read_page_gives_all_of_a_page_in_pieces(ask, site, manifest):
     assert len(pieces) == 3
     assert f"# Walnuts\n\n## Story\n\n{STORY}" in "".join(pieces)
     assert ask("read_page", url=site("/old"), manifestPath=manifest)["content"] == "Almonds"
+    bare = site("/b").removeprefix("http://")
+    assert ask("read_page", url=bare, manifestPath=manifest)["content"] == "Almonds"
     assert "search_manifest" in ask.error("read_page", url=site("/zzz"), manifestPath=manifest)
 
 
@@ -305,7 +307,9 @@ def test_parse_sitemap_says_when_its_list_is_short(ask, serve):
     result = ask("parse_sitemap", url=site("/shop"), saveToFile="short.json", maxUrls=3)
     assert (result["urlCount"], result["sitemapUrl"]) == (3, site("/shop/sitemap.xml"))
     assert "raise maxUrls" in result["note"]
-    assert "HTTP 404" in ask.error("parse_sitemap", url=site.url, saveToFile="none.json")
+    assert "/feed failed: HTTP 404" in ask.error(
+        "parse_sitemap", url=site("/feed"), saveToFile="none.json"
+    )
 
 
 def test_compare_manifests_sets_a_crawl_against_a_sitemap(ask, manifest):
@@ -422,7 +426,14 @@ def test_check_links_on_a_manifest_makes_no_request(ask, site, manifest):
 
 
 def test_fetch_page_returns_the_main_content_and_saves_all_of_it(world, ask, site):
-    page = ask("fetch_page", url=site.url, maxChars=100, headers={"X-A": "b"}, saveToFile="p.md")
+    page = ask(
+        "fetch_page",
+        url=site.url,
+        maxChars=100,
+        headers={"X-A": "b"},
+        saveToFile="p.md",
+        preloadedHtml="",
+    )
     assert (page["title"], page["byline"], page["siteName"]) == (TITLE, "The Shop", "Walnuts")
     assert (page["excerpt"], page["truncated"], page["nextOffset"]) == (DESCRIPTION, True, 100)
     whole = (world.folder / "p.md").read_text("utf-8")
@@ -441,8 +452,9 @@ def test_fetch_page_reads_preloaded_html_with_no_request(world, ask, serve):
 
 @pytest.mark.slow
 def test_fetch_page_with_what_is_not_an_ordinary_page(ask, site):
-    page = ask("fetch_page", url=site("/sitemap.xml"))
-    assert (page["contentType"], page["body"][:8]) == ("text/xml", "<urlset>")
+    site.pages["/old.xml"] = Reply(b"<a>caf\xe9</a>", type="text/xml")
+    page = ask("fetch_page", url=site("/old.xml"))
+    assert (page["contentType"], page["body"]) == ("text/xml", "<a>caf\ufffd</a>")
     page = ask("fetch_page", url=site.url, rawHtml=True, maxBodyBytes=20)
     assert (page["html"], page["truncated"]) == (site.pages["/"][:20], True)
     assert "maxBodyBytes" in page["note"]
@@ -493,11 +505,16 @@ def test_fetch_api_collects_every_page(ask, serve):
 
 @pytest.mark.slow
 def test_fetch_api_keeps_what_it_had_when_it_stops_early(world, ask, serve):
-    site = serve({"/api": api(9), "/api?offset=4&limit=2": Raw(b"")})
-    arguments = {"urlTemplate": site("/api" + QUERY), "pageSize": 2, "delayMs": 0}
+    site = serve({"/api": api(9), "/api?offset=4&limit=2&api_key=hunter2": Raw(b"")})
+    arguments = {
+        "urlTemplate": site("/api" + QUERY + "&api_key=hunter2"),
+        "pageSize": 2,
+        "delayMs": 0,
+    }
     summary = ask("fetch_api", **arguments, saveToFile="items.json")["summary"]
     assert (summary["naturalEnd"], summary["nextStartOffset"]) == (False, 4)
     assert "offset=4" in summary["warning"]
+    assert "hunter2" not in (world.folder / "items.json").read_text()
     assert json.loads((world.folder / "items.json").read_text())["results"] == [0, 1, 2, 3]
     for limit in ({"maxPages": 1}, {"maxItems": 2}):
         result = ask("fetch_api", **arguments, **limit)

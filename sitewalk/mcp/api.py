@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -26,13 +27,19 @@ from sitewalk.safetext import redact
 
 _API_SECONDS = 300
 _MAX_API_BYTES = 50 * 1024**2
+_SECRET_PARAMETER = re.compile(r"([?&][\w-]*(?:key|token|secret|password|auth)=)[^&\s]*", re.I)
 
 DottedPath = Annotated[str, Meta(max_length=200, description="a dotted path, such as data.items")]
 
 
+def _hidden(text: str) -> str:
+    """APIs take their keys in the URL, and the summary is saved with the items."""
+    return _SECRET_PARAMETER.sub(r"\1***", redact(text))
+
+
 class FetchApi(Tool):
     """Collect the items of a JSON API that is paginated by offset. {offset}, in the URL or the
-    body, grows by pageSize until a short page, the total or a limit. {limit} is the page size."""
+    body, grows by pageSize until the total, a short page or a limit. {limit} is the page size."""
 
     network = True
 
@@ -61,7 +68,7 @@ class FetchApi(Tool):
         items, warning = self._collect(walk, crawl)
         ended = not warning and crawl.stats.stop_reason == "done" and len(items) < self.max_items
         summary = present(
-            urlTemplate=redact(self.url_template),
+            urlTemplate=_hidden(self.url_template),
             method=self.method,
             pagesFetched=sum(n for status, n in crawl.stats.by_status.items() if status < 300),
             itemsCollected=len(items),
@@ -91,7 +98,7 @@ class FetchApi(Tool):
         except CrawlError as error:
             if not items:
                 raise
-            return items, reworded(redact(str(error)))[:2000]
+            return items, reworded(_hidden(str(error)))[:2000]
         finally:
             crawl.close()
         return items, None

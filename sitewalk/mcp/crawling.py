@@ -36,7 +36,7 @@ from sitewalk.store.query import Query
 
 _STORE_ENDINGS = (".db", ".sqlite")
 _SITEMAP_SECONDS = 120
-_NAMES_A_SITEMAP = re.compile(r"sitemap|\?|\.(xml|gz|txt|rss|atom)$|^/$", re.I)
+_NAMES_A_SITEMAP = re.compile(r"sitemap|\?|\.(xml|gz|txt)$|[./](feed|rss|atom)/?$|^/$", re.I)
 
 MaxDepth = Annotated[int, Meta(ge=0, le=10, description="most links from the start page")]
 MaxPages = Annotated[int, Meta(ge=1, le=500)]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import msgspec
 from msgspec import Meta
 
+from sitewalk.config.seeds import parse_seed
 from sitewalk.engine.crawl import Crawl
 from sitewalk.engine.order import make_order
 from sitewalk.errors import CrawlError, UsageError
@@ -84,8 +85,7 @@ class FetchPage(Tool):
             result.update(_about(body))
             if not self.render_js and looks_like_shell(body):
                 result["note"] = "the page seems to be built by JavaScript: try renderJs"
-        if page.truncated:
-            result["note"] = f"only the first {page.size:,} bytes were read: see maxBodyBytes"
+        result.update(_cut_note(page))
         if self.save_to_file:
             call.folder.write(self.save_to_file, self._saved({**result, key: text}, text))
             result["savedTo"] = self.save_to_file
@@ -98,7 +98,7 @@ class FetchPage(Tool):
         return msgspec.json.encode(whole) if wraps else text.encode()
 
     def _get(self, call: Call) -> tuple[Page, Document | str]:
-        html: str | bytes | None = self.preloaded_html
+        html: str | bytes | None = self.preloaded_html or None  # models send "" for nothing
         if self.preloaded_html_file is not None:
             if html is not None:
                 raise UsageError("give preloadedHtml or preloadedHtmlFile, not both")
@@ -143,11 +143,17 @@ class ReadPage(Tool):
             page = self._stored(call, self.manifest_path)
             text = page.markdown or page.text or ""
         part, more = piece(text, self.offset, self.max_chars)
-        return {"url": page.url, "title": page.title or "", **more, "content": part}
+        return {
+            "url": page.url,
+            "title": page.title or "",
+            **more,
+            **_cut_note(page),
+            "content": part,
+        }
 
     def _stored(self, call: Call, name: str) -> Page:
         with open_manifest(call.folder, name) as manifest:
-            page = manifest.store.page(self.url)
+            page = manifest.store.page(parse_seed(self.url))
             for _ in range(10):
                 if page and page.redirect_to:
                     page = manifest.store.page(page.redirect_to)
@@ -161,6 +167,11 @@ class ReadPage(Tool):
         return page
 
 
+def _cut_note(page: Page) -> Json:
+    note = "only the start of the page was read: see fetch_page's maxBodyBytes"
+    return {"note": note} if page.truncated else {}
+
+
 def _about(document: Document) -> Json:
     basics = seo(document)
     return {
@@ -172,7 +183,10 @@ def _about(document: Document) -> Json:
 
 def _hand_back(ctx: Context) -> None:
     """Runs in the consumer. A binary body gives no text."""
-    is_binary = not ctx.is_html and ("\0" in ctx.text or "\ufffd" in ctx.text[:16])
+    says_text = (ctx.content_type or "").startswith("text/")
+    is_binary = not ctx.is_html and (
+        "\0" in ctx.text or (not says_text and "\ufffd" in ctx.text[:16])
+    )
     ctx.push_data({"html": ctx.is_html, "text": None if is_binary else ctx.text})
 
 

@@ -45,7 +45,7 @@ class Folder:
         path = self.path(name)
         if not path.is_file():
             there = [each.relative_to(self._root).as_posix() for each in self._files()]
-            names = sorted(each for each in there if not each.startswith("."))[:20]
+            names = sorted(each for each in there if "/." not in f"/{each}")[:20]
             hint = f"there is {', '.join(names)}" if names else "make one with saveToFile"
             raise UsageError(f"there is no file {name}: {hint}")
         return path

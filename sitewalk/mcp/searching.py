@@ -122,7 +122,7 @@ class SearchManifest(Tool):
 
     def _tests(self, manifest: Manifest) -> Iterator[Callable[[Json], object]]:
         if self.has_flag not in (None, *FLAGS):
-            raise unknown("flag", str(self.has_flag), FLAGS)
+            raise UsageError(f"hasFlag is one of {', '.join(FLAGS)}")
         patterns = Patterns(readings(self.url_pattern))
         since = moment(self.modified_after)
         if self.modified_after is not None and since is None:
