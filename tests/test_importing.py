@@ -318,4 +318,4 @@ def test_reports_do_not_take_a_url_that_crawlee_handled_for_broken_or_queued(ser
     import_crawl(None, "s.db")
     crawl(store="s.db", resume=True).run()
     assert "handled by another crawler" in run("explain", "s.db", site.url).stdout
-    assert "0 broken" in run("check", "s.db").stdout
+    assert "0 broken" in run("check", "s.db", code=3).stdout  # that page's links were never read
