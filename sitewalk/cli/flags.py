@@ -19,6 +19,7 @@ from sitewalk.errors import UsageError
 NETWORK_OPTIONS = (
     *("workers", "ignore_robots", "robots_agent", "max_time", "concurrency", "per_host", "delay"),
     *("max_rate", "timeout", "user_agent", "ca_file", "insecure", "resolve", "transport"),
+    *("impersonate", "scrapfly_url", "asp", "country"),
     *("max_retries", "base_delay", "max_wait", "max_redirects"),
     *("header", "auth", "cookies", "proxy", "allow_private"),
     *("verbose", "silent", "log_level", "log_format"),

@@ -14,6 +14,7 @@ import msgspec
 from sitewalk.engine.crew import Crew, came_from_outside
 from sitewalk.engine.messages import Job, Outcome, Report, failed_record
 from sitewalk.errors import CrawlError
+from sitewalk.fetch.openfiles import most_fetches
 from sitewalk.logs import log
 from sitewalk.safetext import counted
 
@@ -27,6 +28,8 @@ _MAX_FAILED_STARTS = 8
 _START_TIME = 60.0
 """Added to the patience for a consumer that is starting."""
 _LONGEST_STEP = 1.0
+_LONG_WAIT = 0.25
+"""For a fetched page: a sign that handlers block, so that more consumers than CPUs would help."""
 _REPORTS = msgspec.msgpack.Decoder(Report)
 
 
@@ -42,8 +45,15 @@ class _Member:
 
 
 class Pool:
-    def __init__(self, crew: Crew, plan: bytes, concurrency: int, patience: float) -> None:
-        """`patience` is how long a consumer may hold jobs and say nothing."""
+    def __init__(
+        self, crew: Crew, plan: bytes, concurrency: int, patience: float, enough: int | None = None
+    ) -> None:
+        """`patience` is how long a consumer may hold jobs and say nothing.
+
+        No more than `enough` consumers are started until pages have to wait for one.
+        """
+        self._enough = enough
+        self._most_slots = most_fetches()
         self._crew = crew
         self._plan = plan
         self._concurrency = concurrency
@@ -112,8 +122,12 @@ class Pool:
             if member.jobs or not member.ready:
                 member.silence += step
 
+    def _most(self) -> int:
+        most = self._crew.most()
+        return min(most, self._enough or most)
+
     def _slots(self) -> int:
-        return math.ceil(self._concurrency / max(1, self._crew.most()))
+        return min(self._most_slots, math.ceil(self._concurrency / max(1, self._most())))
 
     def _open_members(self) -> list[_Member]:
         members = [member for member in self._members.values() if member.ready and not member.solo]
@@ -128,7 +142,7 @@ class Pool:
 
     def _grow(self) -> None:
         """Start another consumer when all are busy, and several when they are very busy."""
-        if len(self._members) >= min(self._crew.most(), self._concurrency):
+        if len(self._members) >= min(self._most(), self._concurrency):
             return
         loads = [len(member.jobs) for member in self._members.values() if member.ready]
         starting = len(self._members) - len(loads)
@@ -144,6 +158,8 @@ class Pool:
             raise CrawlError(f"a consumer cannot start: {report.fatal}")
         member.ready, member.silence, self._failed_starts = True, 0.0, 0
         self.lag = max(self.lag, report.lag)
+        if report.lag > _LONG_WAIT:
+            self._enough = None
         outcomes = [outcome for outcome in report.outcomes if member.jobs.pop(outcome.id, None)]
         member.solo = member.solo and bool(member.jobs)
         if self._strikes:

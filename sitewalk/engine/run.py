@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -16,6 +17,7 @@ from sitewalk.engine.control import Control
 from sitewalk.engine.crew import Crew
 from sitewalk.engine.ledger import Ledger
 from sitewalk.engine.listing import with_listed_links
+from sitewalk.engine.machine import cpu_count
 from sitewalk.engine.messages import timestamp
 from sitewalk.engine.order import Order
 from sitewalk.engine.output import ROWS, Output, check_writable, format_name
@@ -49,9 +51,10 @@ class Run:
         asked = order.options
         check_writable(asked)
         self._cookies = read_cookie_file(asked.identity.cookies) if asked.identity.cookies else []
-        self._earlier = asked.store.since and stack.enter_context(open_store(asked.store.since))
-        if asked.store.since and asked.store.since == asked.store.store:
+        since, store = asked.store.since, asked.store.store
+        if since and store and os.path.realpath(since) == os.path.realpath(store):
             raise UsageError("--since and --store must be two stores")
+        self._earlier = since and stack.enter_context(open_store(since))
         self.location = self._locate(asked)
         self.writer = Writer(open_database(self.location, _mode(asked, bool(order.seeds))))
         self._settings: Settings | None = self.writer.store.note("crawl", "settings", Settings)
@@ -119,7 +122,8 @@ class Run:
             self._order, options, plan, ledger, self._control, self._cookies, earlier or None
         )
         patience = options.fetch.timeout + plan.time_limit * plan.runs_user_code + WATCHDOG_GRACE
-        pool = Pool(crew, plan.pickled(), parts.frontier.politeness.most, patience)
+        enough = None if options.pace.workers or options.run.ray else cpu_count()
+        pool = Pool(crew, plan.pickled(), parts.frontier.politeness.most, patience, enough)
         pool.submit([], monotonic())
         self._state.update(self.writer.store.state)
         ledger.stats.stop_reason = ledger.stats.problem = None
@@ -221,7 +225,8 @@ class Run:
         if whole:
             ledger.commit()
             retryable = ledger.stats.problem and "robots_unreachable" in ledger.stats.by_skip_reason
-            self._safe_to_remove = not ledger.stats.queued and not retryable
+            owed = self._iterated and any(self.writer.store.records(ROWS, (), self._delivered))
+            self._safe_to_remove = not (ledger.stats.queued or retryable or owed)
         else:
             self._safe_to_remove = False
             with suppress(SitewalkError):

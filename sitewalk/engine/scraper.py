@@ -19,6 +19,7 @@ from sitewalk.extract.registry import built_in, run_extractors
 from sitewalk.extract.shell import looks_like_shell
 from sitewalk.fetch.protocol import FetchResponse
 from sitewalk.frontier.finder import Finder
+from sitewalk.jsonable import encoded
 from sitewalk.safetext import printable
 from sitewalk.tasks import Found, Record, to_json
 
@@ -144,7 +145,7 @@ class Scraper:
 
 
 def _encoded(value: object) -> msgspec.Raw:
-    return msgspec.Raw(msgspec.json.encode(value))
+    return msgspec.Raw(encoded(value))
 
 
 def _traceback(error: BaseException, message: str) -> str:

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 from sitewalk.engine.messages import Outcome
 from sitewalk.engine.plan import Plan
 from sitewalk.extract.links import followed_urls
-from sitewalk.extract.select import Selection
 from sitewalk.frontier.finder import Finder
 from sitewalk.headers import Headers
 from sitewalk.logs import log
@@ -79,6 +78,8 @@ class Since:
 
 def _obstacle(earlier: Store, plan: Plan, needed: set[str]) -> str | None:
     """Why the earlier crawl's pages cannot stand for this one's."""
+    from sitewalk.extract.select import Selection  # it brings the HTML parser with it
+
     if missing := needed - earlier.contents:
         return "has no " + ", ".join(sorted(part.removeprefix("data:") for part in missing))
     if "max_links" in earlier.stats.by_skip_reason:

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Container, Iterable
 from hashlib import blake2b
 
-import msgspec
 from msgspec.structs import replace
 
 from sitewalk.errors import UsageError
 from sitewalk.frontier.credentials import without_passwords
 from sitewalk.headers import TOKEN, checked_header
+from sitewalk.jsonable import plain
 from sitewalk.records import Request
 from sitewalk.standards.urls import UrlRules, fingerprint
 from sitewalk.tasks import Extras, Found, Kind, Via
@@ -68,7 +68,7 @@ def extras_of(request: Request) -> Extras | None:
     if not isinstance(request.label, str | None):
         raise UsageError(f"a label is text, not {type(request.label).__name__}")
     try:
-        encoded = msgspec.json.encode(dict(request.user_data or {}))
+        user_data = plain(dict(request.user_data or {}))
     except (TypeError, ValueError) as error:
         raise UsageError(f"user_data must be a mapping that JSON can hold: {error}") from None
     method = request.method.upper()
@@ -76,8 +76,8 @@ def extras_of(request: Request) -> Extras | None:
         method,
         dict(checked_header(*pair) for pair in (request.headers or {}).items()),
         request.body.encode() if isinstance(request.body, str) else request.body,
-        request.label,
-        msgspec.json.decode(encoded),
+        plain(request.label),
+        user_data,
         bool(request.front),
         request.key is not None or method != "GET" or bool(request.body),
     )
