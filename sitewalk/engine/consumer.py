@@ -22,7 +22,11 @@ from sitewalk.fetch.protocol import FetchResponse
 from sitewalk.fetch.registry import open_driver
 from sitewalk.standards.urls import hostname_of
 
-_REPORT_EVERY = 0.02
+# A page keeps its slot until it is reported. While answers come at once, CPU is what is short, and
+# long batches save some. While they are slow, slots are short, and batches must be too.
+_SLOW_ANSWER, _SHORT_BATCH, _LONG_BATCH = 0.04, 0.002, 0.02
+_LEAST_LAG = 1e-6
+"""A coarse clock may measure none, which the governor would take for no page at all."""
 _JOBS = msgspec.msgpack.Decoder(list[Job])
 _encode = msgspec.msgpack.Encoder().encode
 
@@ -66,19 +70,26 @@ class Consumer:
         self._fetched.put(None)
 
     def run(self) -> None:
-        report, reported_at = Report(), time.monotonic()
         try:
-            self._send(_encode(report))
-            while (fetched := self._fetched.get()) and not self._stopping:
-                job, result, started_at, fetched_at = fetched
-                report.lag = max(report.lag, time.monotonic() - fetched_at)
-                report.outcomes.append(self._outcome(job, result, fetched_at - started_at))
-                del fetched, result
-                if self._fetched.empty() or time.monotonic() - reported_at > _REPORT_EVERY:
-                    self._send(_encode(report))
-                    report, reported_at = Report(), time.monotonic()
+            self._send(_encode(Report()))
+            while report := self._next_report():
+                self._send(_encode(report))
         finally:
             self._driver.close()
+
+    def _next_report(self) -> Report | None:
+        """Wait for a page, and go on with those that are ready while the batch lasts."""
+        report, opened_at = Report(), None
+        while (fetched := self._fetched.get()) and not self._stopping:
+            job, result, started_at, fetched_at = fetched
+            now, seconds = time.monotonic(), fetched_at - started_at
+            opened_at = opened_at or now
+            report.lag = max(report.lag, now - fetched_at, _LEAST_LAG)
+            report.outcomes.append(self._outcome(job, result, seconds))
+            batch = _SHORT_BATCH if seconds > _SLOW_ANSWER else _LONG_BATCH
+            if self._fetched.empty() or time.monotonic() - opened_at > batch:
+                return report
+        return None
 
     def _done(self, job: Job, started_at: float, result: FetchResponse | FetchError) -> None:
         self._fetched.put((job, result, started_at, time.monotonic()))
