@@ -21,6 +21,7 @@ from sitewalk.standards.patterns import Patterns
 _CRAWL_OPTIONS = (
     *("scope", "sitemaps", "max_depth", "max_pages", "include", "max_body", "max_links", "robots"),
     *("store", "resume", "overwrite", "since", "seeds"),
+    *("render_js", "render_js_auto", "wait_for", "render_wait", "chromium"),
 )
 _UNVERIFIED_SOURCES = 3
 

@@ -55,6 +55,7 @@ def main(argv: Sequence[str]) -> int:
         if how := cut_short(store):
             log.warning("the crawl %s", how)
         if not (to_stdout and count):
-            noun = "item" if args.items or args.dataset else "page"
+            items = args.items or args.dataset or (args.format == "crawlee" and store.datasets())
+            noun = "item" if items else "page"
             log.info("Wrote %s%s.", counted(count, noun), "" if to_stdout else f" to {args.output}")
     return OK

@@ -14,7 +14,8 @@ from sitewalk.version import __version__
 
 def _folder(value: Any) -> str:
     """Absolute, since a consumer on a cluster, or a resume, may work in another folder."""
-    return os.path.abspath(PATH.parse(value))
+    path: str = PATH.parse(value)
+    return os.path.abspath(path)
 
 
 def _program(value: Any) -> str:
