@@ -135,6 +135,7 @@ def test_flags_beat_variables_which_beat_the_file(site, tmp_path):
         (["localhost", "--proxy", "ftp://me:s3cret@x"], "a proxy URL"),
         (["--seeds", "missing.txt"], "cannot read the seed list"),
         (["-s", "check", "localhost"], "the command comes first"),
+        (["--seeds", "http://localhost"], "takes a file of URLs"),
         (["crawl", "localhost"], "no crawl command"),
         (["serach", "localhost"], "did you mean search?"),
         (["urls.txt"], "did you mean --seeds urls.txt?"),

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from sitewalk import crawl
+from sitewalk import Request, crawl
 from sitewalk.frontier import traps
 from tests.commands import consumers_of
 from tests.sites import Raw, Reply, links, redirect
@@ -260,3 +260,11 @@ def test_a_video_is_recorded_from_its_headers(serve):
 def test_the_soup_parser_crawls_the_same(serve):
     site = serve({"/": links("/a", "/b"), "/a": "<frameset><frame src=/f>"})
     assert sorted(site.by_path(crawl(site.url, parser="soup"))) == ["/", "/a", "/b", "/f"]
+
+
+def test_a_seed_may_be_labelled_with_a_subclass_of_str(serve):
+    class Name(str):
+        pass
+
+    seed = Request(serve({"/": ""}).url, label=Name("home"), user_data={"name": Name("x")})
+    assert [page.status for page in crawl(seed)] == [200]

@@ -199,3 +199,18 @@ def test_back_off_doubles_up_to_a_minute_and_429s_spend_no_retry():
 )
 def test_retry_after(header, date, wait):
     assert retry_after(header, 100, date) == wait
+
+
+def test_a_host_that_is_looked_at_after_its_last_fetch_is_still_forgotten(monkeypatch):
+    monkeypatch.setattr(frontier_module, "MAX_IDLE_HOSTS", 5)
+    gate = Gate(obey=False, exempt_seeds=False, single_depth=False, sitemap_origins=())
+    frontier = Frontier(Politeness(PaceOptions()), gate)
+    for number in range(1, 100):
+        frontier.add(Task(number, b"", f"http://{number}.test/", f"{number}.test"), 0)
+        task = frontier.take(0)
+        frontier.release(task, 0)
+        frontier.host(task.host).unreachable += 1
+        frontier.finish([task], True, 0)
+        frontier.committed()
+    assert frontier.host("1.test").unreachable == 0
+    assert frontier.host("99.test").unreachable == 1

@@ -7,6 +7,7 @@ import signal
 import sys
 import time
 from collections import Counter
+from dataclasses import replace
 from random import Random
 
 import psutil
@@ -343,3 +344,42 @@ def test_a_resume_that_wants_more_than_was_kept_says_so(serve, tmp_path, caplog)
     crawl(site.url, max_pages=1).run()
     crawl(site.url, resume=True, max_pages=None, output=tmp_path / "out.jsonl").run()
     assert "were kept without: links" in caplog.text
+
+
+@pytest.mark.parametrize("late", ["/", "/gate"])
+def test_a_stop_in_the_middle_of_a_cookie_check_loses_no_page(serve, tmp_path, late):
+    """On the resume both hops start at once, and either may answer first."""
+    home, gate = redirect("/gate"), redirect("/", Set_Cookie="ok=1")
+    first = crawl((site := serve()).url, store=tmp_path / "s.db")
+    site.pages.update({"/": home, "/gate": lambda seen: first.stop() or Reply(delay=600)})
+    assert first.run().queued == 2
+
+    def answer(seen):
+        if seen.headers["Cookie"]:
+            return "welcome"
+        wait_until(lambda: len(site.paths) >= 4, "both hops")
+        return replace(home if seen.path == "/" else gate, delay=0.3 * (seen.path == late))
+
+    site.pages.update({"/": answer, "/gate": answer})
+    pages = site.by_path(crawl(store=tmp_path / "s.db", resume=True))
+    assert {path: (page.status, page.error) for path, page in pages.items()} == {
+        "/": (200, None),
+        "/gate": (302, None),
+    }
+
+
+def test_a_lean_store_stays_while_the_loop_is_owed_a_page(serve):
+    site = serve({"/": redirect("/home"), "/home": ""})  # a chain's pages come in one batch
+    with crawl(site.url) as walk:
+        assert next(walk).url == site.url
+    assert [page.url for page in crawl(site.url, resume=True)] == [site("/home")]
+    assert site.paths == ["/", "/home"]
+
+
+def test_overwrite_spares_the_store_that_since_names_in_another_spelling(serve, tmp_path):
+    site, store = serve({"/": ""}), tmp_path / "s.db"
+    crawl(site.url, store=store).run()
+    with pytest.raises(UsageError, match="two stores"):
+        crawl(site.url, since=store, store=f"{tmp_path}/./s.db", overwrite=True).run()
+    with open_store(store) as kept:
+        assert kept.page(site.url).status == 200

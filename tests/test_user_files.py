@@ -3,6 +3,7 @@
 import pytest
 
 from sitewalk import UsageError
+from sitewalk.config import parse_options
 from sitewalk.config.cookiefile import read_cookie_file
 from sitewalk.config.seeds import read_seed_list
 from sitewalk.config.sources import from_file
@@ -123,3 +124,20 @@ def test_text_that_is_no_time(text):
 
 def test_sizes():
     assert [*map(parse_size, ["9", "5MB", "1.5 kib", "2m"])] == [9, 5_000_000, 1536, 2_000_000]
+
+
+async def never_awaited(argument):
+    pass
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"on_failed": never_awaited},
+        {"extractors": [never_awaited]},
+        {"extractors": {"a": never_awaited}},
+    ],
+)
+def test_an_async_function_that_would_never_run_is_refused(given):
+    with pytest.raises(UsageError, match="not an async one"):
+        parse_options(given)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from sitewalk.config.values import Type, choice, pairs, several, suggestion, text
+from sitewalk.config.values import CALLBACK, Type, choice, pairs, several, suggestion, text
 from sitewalk.extract.registry import BUILT_IN, DETAILS
 from sitewalk.headers import checked_header
 
@@ -81,7 +81,7 @@ def _extractors(value: Any) -> dict[str, Any]:
     if isinstance(value, Mapping):
         if not all(isinstance(k, str) and (callable(v) or v in BUILT_IN) for k, v in value.items()):
             raise ValueError("a mapping from names to functions")
-        return dict(value)
+        return {name: CALLBACK.parse(v) if callable(v) else v for name, v in value.items()}
     named: dict[str, Any] = {}
     for each in value if isinstance(value, Iterable) and not isinstance(value, str) else [value]:
         if callable(each):
@@ -90,7 +90,7 @@ def _extractors(value: Any) -> dict[str, Any]:
                 raise ValueError(
                     'functions with distinct names, or a mapping such as {"name": function}'
                 )
-            named[name] = each
+            named[name] = CALLBACK.parse(each)
             continue
         for word in filter(None, map(str.strip, str(each).split(","))):
             if word not in BUILT_IN and word not in _GROUPS:

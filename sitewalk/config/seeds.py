@@ -49,6 +49,8 @@ def _shown(text: str) -> str:
 
 
 def read_seed_list(path: str) -> list[str]:
+    if _WHOLE_URL.match(path):
+        raise UsageError("--seeds takes a file of URLs: give a URL itself as an argument")
     seeds = parse_seed_list(read_text(path, "seed list"), path)
     if not seeds:
         raise UsageError(f"the seed list {path} has no URLs")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import math
 import os
 import re
@@ -110,6 +111,8 @@ def _path(value: Any) -> str:
 def _callback(value: Any) -> Any:
     if not callable(value):
         raise ValueError("a function")
+    if inspect.iscoroutinefunction(value):
+        raise ValueError("a plain function, not an async one")
     return value
 
 

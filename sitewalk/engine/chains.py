@@ -52,6 +52,9 @@ class Chains:
         self._single_depth = single_depth
         self._open: dict[int, _Chain] = {}
         """By the id of the hop that is under way."""
+        self._last_inherited = ledger.writer.last_url_id
+        self._waiting: dict[int, Task] = {}
+        """By the id of the hop that it waits for."""
 
     def end(self, task: Task, result: Record | Skip, now: float) -> None:
         chain = self._open.pop(task.id, None)
@@ -67,6 +70,8 @@ class Chains:
                 self._ledger.finish(each, records[each.id])
             if each.extras:
                 self._credentials.forget(each.fingerprint)
+            if waiting := self._waiting.pop(each.id, None):
+                self._frontier.again(waiting, now, now)
         counted = isinstance(result, Record) and result.kind == "page" and not result.redirect_to
         self._frontier.finish(tasks, counted, now)
         if task.via in SEEDS:
@@ -88,6 +93,8 @@ class Chains:
         elif earlier:
             hop = self._revisit(chain, task, earlier, location)
             record.error = None if hop else _loop(found.url)
+        elif task.id <= self._last_inherited and self._defers(chain, task, found, now):
+            return
         else:
             hop = self._take(chain, task, record, found, now)
         if hop is None:
@@ -133,20 +140,40 @@ class Chains:
     def _revisit(self, chain: _Chain, task: Task, earlier: Task, location: str) -> Task | None:
         """The same page again: in another spelling, with new cookies, or with what we strip."""
         url, exact = self._rules.clean(location), origin_of(location) + target_of(location)
-        session = self._sessions.get(task.session)
-        if url in chain.asked:
-            if (
-                session
-                and session.cookies.version != chain.asked[url]
-                and url not in chain.revisited
-            ):
-                chain.revisited.add(url)
-            elif exact in chain.asked:
+        if url in chain.asked and not self._spend_revisit(chain, task, url):
+            if exact in chain.asked:
                 return None
-            else:
-                url = exact
+            url = exact
         earlier.url, earlier.cleared, earlier.retries = url, False, 0
         return earlier
+
+    def _spend_revisit(self, chain: _Chain, task: Task, url: str) -> bool:
+        """A URL may be asked for once more, if cookies have changed since."""
+        session = self._sessions.get(task.session)
+        if not session or session.cookies.version == chain.asked[url] or url in chain.revisited:
+            return False
+        chain.revisited.add(url)
+        return True
+
+    def _defers(self, chain: _Chain, task: Task, found: Found, now: float) -> bool:
+        """Whether the task is to be fetched again, after its own next hop.
+
+        A resume starts the hops of a broken chain side by side, and a later one may bring the
+        cookie that an earlier one needs.
+        """
+        store = self._ledger.writer.store
+        entry = store.entry(found.fingerprint)
+        if entry is None or entry.task.parent_id != task.id:
+            return False
+        self._ledger.commit()
+        state = (store.entry(found.fingerprint) or entry).state
+        if state == "queued" and self._frontier.is_active(entry.task):
+            self._waiting[entry.task.id] = task
+        elif state == "done" and self._spend_revisit(chain, task, task.url):
+            self._frontier.again(task, now, now)
+        else:
+            return False
+        return True
 
     def _take(
         self, chain: _Chain, task: Task, record: Record, found: Found, now: float

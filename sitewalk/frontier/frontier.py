@@ -154,6 +154,9 @@ class Frontier:
     def finish(self, chain: list[Task], counted: bool, now: float) -> None:
         """A task and its hops are settled. Unless it is `counted`, it did not use up a page."""
         self._settled += chain
+        # Asking for a host after its last `release` brings it back from among the idle ones.
+        if (host := self._hosts.get(chain[-1].host)) and host.is_empty:
+            self._retire(host, now)
         if not counted:
             self._refund(chain[0], now)
 
