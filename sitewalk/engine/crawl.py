@@ -195,7 +195,7 @@ class Crawl:
         if self._run and self._unclaimed:
             last = self._unclaimed.pop()
             if not last.exception() and last.result():
-                self._run._delivered -= 1
+                self._run.take_back()
         self._unclaimed.clear()
         self.close()
 

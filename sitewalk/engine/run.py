@@ -97,6 +97,10 @@ class Run:
         finally:
             self._finish(whole)
 
+    def take_back(self) -> None:
+        """The last record never reached the caller, so a resume gives it again."""
+        self._delivered -= 1
+
     def _locate(self, asked: Options) -> str:
         if asked.store.store:
             return asked.store.store
