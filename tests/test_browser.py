@@ -129,6 +129,14 @@ def test_a_page_that_tries_to_leave_keeps_its_links(shared, serve, leaving, also
     assert site.paths == ["/"]
 
 
+def test_a_page_that_only_leaves_is_a_redirect_but_a_change_of_address_is_not(shared, serve):
+    stays = "<script>history.pushState(0, '', '/en/'); location.hash = 1</script><a href=x>x</a>"
+    site = serve({"/": "<meta http-equiv=refresh content='0; url=/new'>", "/stays": stays})
+    response = shared.get(site.url)
+    assert (response.status, response.headers["location"]) == (302, site("/new"))
+    assert [link.url for link in rendered(shared, site("/stays")).links] == [site("/en/x")]
+
+
 def test_a_script_that_never_arrives_does_not_cost_the_page(shared, serve, monkeypatch):
     monkeypatch.setattr(resources, "TIME_SHARE", 0.005)
     page = "<script src=/dead.js></script><a href=/own>a</a>"

@@ -319,3 +319,19 @@ def test_reports_do_not_take_a_url_that_crawlee_handled_for_broken_or_queued(ser
     crawl(store="s.db", resume=True).run()
     assert "handled by another crawler" in run("explain", "s.db", site.url).stdout
     assert "0 broken" in run("check", "s.db", code=3).stdout  # that page's links were never read
+
+
+def test_a_dataset_gets_a_name_that_crawlee_can_open(caplog):
+    for name in ("my-data", "my_data", "v1.0_"):
+        (folder := Path("storage/datasets", name)).mkdir(parents=True)
+        (folder / "1.json").write_text(json.dumps({"from": name}))
+    import_crawl("storage", "s.db")
+    with open_store("s.db") as store:
+        write_crawlee(store, "out")
+    items = Path("out/datasets").glob("*/0*.json")
+    assert {path.parent.name: json.loads(path.read_text())["from"] for path in items} == {
+        "my-data": "my-data",
+        "my-data-2": "my_data",
+        "v1-0": "v1.0_",
+    }
+    assert "'v1.0_' is written as v1-0" in caplog.text

@@ -7,7 +7,7 @@ import re
 import secrets
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from datetime import UTC, datetime
 from hashlib import sha256
 from itertools import chain, islice
@@ -70,7 +70,9 @@ def write_crawlee(store: Store, folder: str | None) -> int:
 
 
 def _write_datasets(store: Store, root: Path) -> int:
-    datasets: dict[str, Iterable[Any]] = {name: store.items(name) for name in store.datasets()}
+    datasets: dict[str, Iterable[Any]] = {
+        theirs: store.items(ours) for theirs, ours in _dataset_names(store.datasets()).items()
+    }
     datasets.setdefault("default", () if datasets else (page.to_dict() for page in store.pages()))
     total = 0
     for name, items in datasets.items():
@@ -83,6 +85,22 @@ def _write_datasets(store: Store, root: Path) -> int:
         _write_metadata(root / name, itemCount=count)
         total += count
     return total
+
+
+def _dataset_names(names: Collection[str]) -> dict[str, str]:
+    """Our names by Crawlee's, which have only letters, digits and inner hyphens."""
+    chosen: dict[str, str] = {}
+    for name in names:
+        fit = stem = "-".join(re.findall("[A-Za-z0-9]+", name)) or "dataset"
+        if re.fullmatch("[A-Za-z0-9]+(-+[A-Za-z0-9]+)*", name):
+            fit = name
+        else:
+            number = 1
+            while fit in chosen or fit in names or fit == "default":
+                fit = f"{stem}-{(number := number + 1)}"
+            log.warning("the dataset %r is written as %s, a name that Crawlee takes", name, fit)
+        chosen[fit] = name
+    return chosen
 
 
 def _write_values(order: Value, store: Store, folder: Path) -> None:
