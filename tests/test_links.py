@@ -1,8 +1,11 @@
 """Both link finders, on the markup that trips crawlers up."""
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from sitewalk import Document, Headers, extract_links
+from sitewalk import Document, Headers, extract_links, resolve_url
+from sitewalk.extract.resolver import Resolver
 from sitewalk.extract.soup import find_links_with_soup
 
 PAGE = "http://a.test/a/b/"
@@ -74,6 +77,16 @@ def test_the_charset_is_the_boms_then_the_headers_then_the_metas_then_a_guess(ch
     document = Document(PAGE, body, headers=Headers({"Content-Type": content_type}))
     assert document.title == "é雨"
     assert "<title>é雨</title>" in document.text
+
+
+@settings(max_examples=500)
+@given(
+    st.lists(st.sampled_from([*"//.?#% \\:-_aZ1é", "..", "%2e", "http:"]), max_size=8).map("".join)
+)
+def test_the_resolvers_caches_and_short_cuts_change_no_result(href):
+    for base in (PAGE, PAGE + "c?d", "https://b.test:8/"):
+        for each in (href, "/" + href):
+            assert Resolver(base)(each) == resolve_url(base, each)
 
 
 def test_deeply_nested_markup_keeps_its_links():

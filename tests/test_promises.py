@@ -42,7 +42,11 @@ def test_a_released_store_opens_whole_and_can_be_searched_and_resumed(released):
     with open_store(released) as store:
         pages = {page.url.removeprefix(SHOP): page for page in store.pages()}
         assert {path: page.status for path, page in pages.items()} == {
-            "/": 200, "/old": 301, "/kettle": 200, "/broken": 500, "/gone": 404
+            "/": 200,
+            "/old": 301,
+            "/kettle": 200,
+            "/broken": 500,
+            "/gone": 404,
         }
         kettle = pages["/kettle"]
         assert (kettle.data["seo"]["h1"], kettle.html[:7], kettle.parent) == (

@@ -243,6 +243,18 @@ def test_an_existing_store_needs_resume_or_overwrite(serve, tmp_path):
     assert crawl(site("/0"), store=store, overwrite=True).run().pages == 1
 
 
+def test_bad_input_is_refused_before_overwrite_replaces_the_store(serve, tmp_path, monkeypatch):
+    site, store = serve(fan(1)), tmp_path / "s.db"
+    crawl(site.url, store=store).run()
+    with pytest.raises(UsageError, match="cannot load the handler"):
+        crawl(site.url, store=store, overwrite=True, handler="typo.py").run()
+    monkeypatch.setenv("http_proxy", "ftp://nowhere")
+    with pytest.raises(UsageError, match="http_proxy"):
+        crawl(site.url, store=store, overwrite=True).run()
+    with open_store(store) as kept:
+        assert kept.stats.pages == 2
+
+
 def test_a_resume_with_no_store_to_go_on_is_refused(tmp_path):
     assert "no store at" in run("--resume", "--store", tmp_path / "typo.db", code=2).stderr
     assert not (tmp_path / "typo.db").exists()

@@ -53,8 +53,7 @@ class Crawl:
         self._order = order
         options = order.options
         check_transport(options.fetch)
-        if not isinstance(options.scrape.handler, str):
-            make_plan(options, kept=False, needs=()).pickled()
+        make_plan(options, kept=False, needs=()).pickled()
         self._control = Control()
         self._run: Run | None = None
         self._pages: Generator[Page, None, None] | None = None

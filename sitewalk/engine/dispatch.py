@@ -36,7 +36,7 @@ class Dispatch:
         self._sessions = sessions
         self._credentials = credentials
         self._since = since
-        self._proxies = {} if options.proxy else _proxy_variables()
+        self._proxies = {} if options.proxy else proxy_variables()
         self._usual_proxy = lru_cache(maxsize=1024)(self._proxy_for)
 
     def job(self, task: Task) -> Job:
@@ -83,7 +83,7 @@ class Dispatch:
         return self._proxies.get(scheme) or self._proxies.get("all")
 
 
-def _proxy_variables() -> dict[str, str]:
+def proxy_variables() -> dict[str, str]:
     proxies = {}
     for scheme in ("http", "https", "all", "no"):
         name = f"{scheme}_proxy"

@@ -15,6 +15,7 @@ from sitewalk.config.saved import Settings, resumed, to_save
 from sitewalk.engine.assembly import Assembly
 from sitewalk.engine.control import Control
 from sitewalk.engine.crew import Crew
+from sitewalk.engine.dispatch import proxy_variables
 from sitewalk.engine.ledger import Ledger
 from sitewalk.engine.listing import with_listed_links
 from sitewalk.engine.machine import cpu_count
@@ -50,6 +51,8 @@ class Run:
         self._order, self._control, self._stack, self._iterated = order, control, stack, iterated
         asked = order.options
         check_writable(asked)
+        if not asked.identity.proxy:
+            proxy_variables()  # a bad one is refused before a store is replaced
         self._cookies = read_cookie_file(asked.identity.cookies) if asked.identity.cookies else []
         since, store = asked.store.since, asked.store.store
         if since and store and os.path.realpath(since) == os.path.realpath(store):

@@ -8,6 +8,7 @@ import os
 import pickle
 import sys
 from collections.abc import Callable
+from functools import lru_cache
 from types import CodeType, ModuleType
 from typing import Any
 
@@ -54,26 +55,34 @@ def _unpacked(folders: list[str], pickled: bytes) -> Any:
 
 
 def load_handler(spec: str) -> Callable[..., object]:
-    """`file.py:name`. The module is left out of sys.modules, so its functions travel by value."""
+    """`file.py:name`."""
     path, name = (spec, "handler") if spec.endswith(".py") else spec.rsplit(":", 1)
-    module = ModuleType("sitewalk_handler")
-    module.__file__ = os.path.abspath(path)
-    if (folder := os.path.dirname(module.__file__)) not in sys.path:
-        sys.path.append(folder)
-        _handler_folders.append(folder)
-    sys.modules[module.__name__] = module  # dataclasses look themselves up here
     try:
         with open(path, "rb") as file:
-            exec(compile(file.read(), module.__file__, "exec", dont_inherit=True), vars(module))
+            names = _executed(os.path.abspath(path), file.read())
     except (Exception, SystemExit) as error:
         raise UsageError(
             f"cannot load the handler {path}: {type(error).__name__}: {error}"
         ) from error
-    finally:
-        del sys.modules[module.__name__]
-    if name not in vars(module):
-        raise UsageError(f"{path} has no {name!r}{suggestion(name, vars(module))}")
+    if name not in names:
+        raise UsageError(f"{path} has no {name!r}{suggestion(name, names)}")
     try:
-        return check_handler(vars(module)[name])
+        return check_handler(names[name])
     except ValueError as error:
         raise UsageError(f"{spec} must be {error}") from None
+
+
+@lru_cache(maxsize=1)  # a crawl loads it twice: to check it, and to run it
+def _executed(path: str, source: bytes) -> dict[str, Any]:
+    """The module is left out of sys.modules, so that its functions travel by value."""
+    module = ModuleType("sitewalk_handler")
+    module.__file__ = path
+    if (folder := os.path.dirname(path)) not in sys.path:
+        sys.path.append(folder)
+        _handler_folders.append(folder)
+    sys.modules[module.__name__] = module  # dataclasses look themselves up here
+    try:
+        exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+    finally:
+        del sys.modules[module.__name__]
+    return vars(module)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
@@ -12,6 +13,8 @@ from sitewalk.standards.urls import origin_of, resolve_url
 _MAX_CACHED_HREF = 512
 _CONTROLS_AND_SPACE = "".join(map(chr, range(0x21)))
 _ROOTED = ("/", "http://", "https://")
+_PLAIN_PATH = re.compile(r"(?:/[\w-][\w.-]*+)++/?", re.A)
+"""A path in which the URL parser would change nothing."""
 _CACHE_SIZE = 16384
 _cached = lru_cache(maxsize=_CACHE_SIZE)(resolve_url)
 _from_root: dict[tuple[str | None, str], str] = {}
@@ -56,6 +59,8 @@ class Resolver:
             href = self._with_encoded_query(href, self._encoding)
         if len(href) > _MAX_CACHED_HREF:
             return resolve_url(self._base, href)
+        if self._root and _PLAIN_PATH.fullmatch(href):
+            return self._root + href[1:]
         if href.startswith(_ROOTED):
             return _cached(self._root, href)
         start = href.lstrip(_CONTROLS_AND_SPACE)[:1]

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import selectors
 import socket
+import sys
 import threading
 from collections import deque
 from contextlib import suppress
@@ -28,9 +29,12 @@ _ACTIONS = {
     _WRITE: pycurl.CSELECT_OUT,
     _READ | _WRITE: pycurl.CSELECT_IN | pycurl.CSELECT_OUT,
 }
+_GIL_TURN = 0.0002
+"""The loop needs the GIL many times a fetch, and by default waits up to 5 ms for it each time."""
 
 
 def open_driver(options: FetchOptions, guard: Guard) -> Driver:
+    sys.setswitchinterval(_GIL_TURN)
     return CurlDriver(options, guard)
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from contextlib import suppress
 
 _ENOUGH = 10_240
@@ -16,12 +15,11 @@ _MOST_IDLE = 256
 
 def raise_limit() -> None:
     """For our own processes only: the caller's may rely on its limit."""
-    if sys.platform != "win32":
+    with suppress(ImportError, OSError, ValueError):
         import resource
 
-        with suppress(OSError, ValueError):
-            hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-            resource.setrlimit(resource.RLIMIT_NOFILE, (_limit(), hard))
+        hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        resource.setrlimit(resource.RLIMIT_NOFILE, (_limit(), hard))
 
 
 def most_idle() -> int:
@@ -36,10 +34,10 @@ def most_fetches() -> int:
 
 def _limit() -> int:
     """What a consumer has once it has raised its limit."""
-    if sys.platform == "win32":
+    try:
+        import resource
+    except ImportError:
         return _ON_WINDOWS
-    import resource
-
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
     soft, hard = (_ENOUGH if each == resource.RLIM_INFINITY else each for each in limits)
     return max(soft, min(hard, _ENOUGH))
