@@ -3,6 +3,7 @@
 import dataclasses
 import importlib
 import inspect
+import re
 import typing
 from pathlib import Path
 
@@ -21,8 +22,9 @@ _GIVEN = ("Crawl", "Context", "Store", "Transport")
 # Where a class also serves sitewalk's own modules, these are the members that the docs promise.
 _PROMISED = {
     "Store": {"pages", "page", "items", "datasets", "get_value", "keys", "state", "stats", "close"},
-    "Robots": {"allows"},
+    "Robots": {"allows", "crawl_delay", "sitemaps"},
 }
+_INTERNAL = ("followed_urls", "maybe_sitemap", "parse", "want")
 _PROTOCOLS = ("__iter__", "__next__", "__aiter__", "__enter__", "__aenter__", "__call__")
 
 
@@ -52,12 +54,20 @@ def _class(name, cls):
     )
     if name not in _GIVEN and (issubclass(cls, msgspec.Struct) or "__init__" in vars(cls)):
         yield from _signature(name, cls)
-    ours = [vars(base) for base in cls.__mro__ if base.__module__.startswith("sitewalk")]
-    for member in {member for names in ours for member in names}:
+    for member in _members(cls).difference(_INTERNAL):
         if member in _PROTOCOLS or (member[0] != "_" and member in _PROMISED.get(name, [member])):
             yield f"python {name}.{member}"
-            if inspect.isroutine(value := getattr(cls, member)) and hasattr(value, "__code__"):
+            if inspect.isroutine(value := getattr(cls, member, None)) and hasattr(
+                value, "__code__"
+            ):
                 yield from _signature(f"{name}.{member}", value)
+
+
+def _members(cls):
+    """Those of the class, and the attributes that its methods set."""
+    ours = [base for base in cls.__mro__ if base.__module__.startswith("sitewalk")]
+    assigned = re.findall(r"self\.(\w+)(?::.*?)? = ", "".join(map(inspect.getsource, ours)))
+    return {*assigned, *(member for base in ours for member in vars(base))}
 
 
 def _signature(name, function):
@@ -66,6 +76,8 @@ def _signature(name, function):
     named = [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
     yield f"python {name} needs ({', '.join(p.name for p in named if p.default is p.empty)})"
     for place, p in enumerate(named):
+        if p.name in _INTERNAL:
+            break
         if p.kind is not p.KEYWORD_ONLY:
             yield f"python {name}(#{place} {p.name})"
         if p.kind is not p.POSITIONAL_ONLY:
