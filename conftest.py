@@ -2,6 +2,7 @@
 
 import os
 import socket
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -72,3 +73,10 @@ def _forbid_skips(report):
         report.outcome = "failed"
         report.longrepr = f"skipped, but NO_SKIPS is set: {report.longrepr}"
     return report
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Name what was skipped, once for each reason."""
+    reasons = Counter(report.longrepr[2] for report in terminalreporter.stats.get("skipped", ()))
+    for reason, count in reasons.most_common():
+        terminalreporter.write_line(f"{reason} ({count})")

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import json
+import ntpath
 from pathlib import PureWindowsPath
 from types import SimpleNamespace
 from xml.etree import ElementTree
@@ -30,6 +31,9 @@ CLASHING = (
 )
 AWKWARD = ("/con", "/..%2F..%2Fup", "/%E9%9B%A8", "/" + "long" * 100)
 LEGACY = "<title>=1+1 é</title><h1>Café</h1>".encode("cp1252")
+
+# Python 3.13 moved it.
+is_reserved = getattr(ntpath, "isreserved", lambda name: PureWindowsPath(name).is_reserved())
 
 
 def handler(ctx):
@@ -129,7 +133,7 @@ def test_a_file_name_is_safe_on_every_system(segments):
     for part in (*folders, name):
         assert part.strip(". ") == part != ""
         assert not set(part) & set('<>:"\\|?*~\0')
-        assert not PureWindowsPath(part).is_reserved()
+        assert not is_reserved(part)
 
 
 def test_a_sitemap_lists_only_indexable_pages(kept, tmp_path):

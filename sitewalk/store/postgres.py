@@ -37,10 +37,13 @@ LOCK_WAIT = 2.0
 # over the search index: it does not count the cost of unpacking every vector.
 _SESSION = "SET enable_seqscan = off; SET jit = off"
 _READER_SESSION = "SET default_transaction_read_only = on"
-# The keepalives free the lock of a writer whose machine is gone.
+# The keepalives free the lock of a writer whose machine is gone. lz4, where the server has it,
+# compresses a page's text several times faster than the default does.
 _WRITER_SESSION = """SET enable_bitmapscan = off; SET enable_sort = off;
     SET statement_timeout = 0; SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10;
     SET tcp_keepalives_count = 3;
+    SELECT set_config(name, 'lz4', false) FROM pg_settings
+    WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals);
     SELECT set_config('synchronous_commit', 'local', false)
     WHERE current_setting('synchronous_commit') = 'off'"""
 
