@@ -136,9 +136,6 @@ class Record(Struct, array_like=True, gc=False):
     def asset_list(self) -> list[Link]:
         return _LINKS.decode(self.assets) if self.assets else []
 
-    def anchor_names(self) -> list[str]:
-        return msgspec.json.decode(self.anchors or "[]", type=list[str])
-
     def header_pairs(self) -> list[tuple[str, str]]:
         return msgspec.json.decode(self.headers or "[]", type=list[tuple[str, str]])
 

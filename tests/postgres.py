@@ -1,15 +1,11 @@
 """A real PostgreSQL server in a temporary folder, on loopback.
 
-    from tests.postgres import postgres  # noqa: F401
-
     def test_it(postgres):
         run(site.url, "--store", postgres.url())
 
-`new_store` is the same for a test that is to run on both back ends. Import both fixtures for it.
+`new_store` is the same for a test that is to run on both back ends. conftest.py provides both.
 """
 
-import atexit
-import functools
 import itertools
 import os
 import secrets
@@ -18,6 +14,7 @@ import signal
 import socket
 import subprocess
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -102,20 +99,13 @@ class Server:
             return False
 
 
-@functools.cache
-def _shared_server():
-    """pytest makes a fixture anew for each module that imports it. They all get this server."""
-    server = Server()
-    atexit.register(server.close)
-    return server
-
-
 @pytest.fixture(scope="session")
 def postgres():
     pytest.importorskip("psycopg", reason='needs psycopg: pip install ".[postgres]"')
     if os.name == "nt" or not _programs():
         pytest.skip("needs a PostgreSQL server's programs: Debian's postgresql")
-    return _shared_server()
+    with closing(Server()) as server:
+        yield server
 
 
 @pytest.fixture(scope="module", params=["sqlite", "postgresql"])

@@ -16,7 +16,6 @@ from sitewalk.cli.main import main
 from sitewalk.reports.audit import CHECKS, Survey, affected, page_faults
 from sitewalk.reports.charts import bar_chart
 from tests.commands import ROOT, run
-from tests.postgres import postgres  # noqa: F401
 from tests.sites import Raw, Reply, Site, links, redirect, text
 
 pytestmark = pytest.mark.xdist_group("audit")
@@ -402,7 +401,7 @@ def test_every_check_is_in_the_manual():
 
 
 @pytest.mark.slow
-def test_a_postgresql_store_gives_the_same_audit(site, result, postgres):  # noqa: F811
+def test_a_postgresql_store_gives_the_same_audit(site, result, postgres):
     location = postgres.url()
     crawl(site.url, store=location, workers=1, max_retries=0, sitemaps=True, max_body=20_000).run()
     other = audit(location, examples=None)

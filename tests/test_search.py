@@ -1,6 +1,5 @@
 """Search gives the same answers on both back ends."""
 
-# ruff: noqa: F811
 import json
 import random
 
@@ -16,7 +15,6 @@ from sitewalk.store.terms import parse_terms
 from sitewalk.store.words import composed, folded, words
 from tests.commands import run
 from tests.filling import fill, page, paths, writing
-from tests.postgres import new_store, postgres  # noqa: F401
 from tests.sites import links
 
 pytestmark = pytest.mark.xdist_group("stores")

@@ -1,6 +1,5 @@
 """What every back end promises. Each test runs on SQLite and on PostgreSQL."""
 
-# ruff: noqa: F811
 import hashlib
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -18,7 +17,6 @@ from sitewalk.store.reader import EVERYTHING
 from sitewalk.store.writer import Batch
 from sitewalk.tasks import Extras, Skip, Value
 from tests.filling import SITE, add, batch_of, fill, new_task, page, paths, writing
-from tests.postgres import new_store, postgres  # noqa: F401
 
 pytestmark = pytest.mark.xdist_group("stores")
 

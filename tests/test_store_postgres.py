@@ -1,6 +1,5 @@
 """PostgreSQL: named crawls, secrets, query plans, and connections that drop at the worst moment."""
 
-# ruff: noqa: F811
 import shlex
 import socket
 import sys
@@ -17,7 +16,7 @@ from sitewalk.store.terms import parse_terms
 from sitewalk.store.writer import Batch
 from tests.commands import rows, run, start, wait_until
 from tests.filling import SITE, add, batch_of, fill, new_task, page, paths, writing
-from tests.postgres import Server, postgres  # noqa: F401
+from tests.postgres import Server
 from tests.sites import closed_port, links
 
 pytestmark = pytest.mark.xdist_group("stores")

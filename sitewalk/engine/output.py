@@ -18,6 +18,7 @@ from msgspec import Struct
 
 from sitewalk.config import Options
 from sitewalk.errors import StoreError, UsageError
+from sitewalk.formats.csv import BOM
 from sitewalk.formats.rows import ROW_FORMATS, Layout, format_of, row_format
 from sitewalk.store import Store
 from sitewalk.store.query import Query
@@ -127,7 +128,7 @@ class Output:
         self._file.seek(0)
         self._file.truncate()
         self.cursor, self._last_bytes = Cursor(file=identity), b""
-        self._put("\ufeff" * (name == "csv") + self._format.header())
+        self._put(BOM * (name == "csv") + self._format.header())
 
     def _put(self, text: str) -> None:
         data = text.encode("utf-8", "replace")

@@ -64,7 +64,7 @@ class Manifest:
 
     def require(self, part: str) -> None:
         """So that a clean report is never given on data that nobody kept."""
-        if part not in (self.store.note("crawl", "contents") or ()):
+        if part not in self.store.contents:
             raise UsageError(
                 f"{self.name} holds no {part.removeprefix('data:')} data: "
                 "make a new manifest with the crawl tool"
