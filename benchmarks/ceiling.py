@@ -27,10 +27,10 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from sitewalk import crawl
 from sitewalk.config import parse_options
 from sitewalk.engine.control import Control
-from sitewalk.engine.ledger import Ledger
 from sitewalk.engine.messages import Job, Outcome, Report, timestamp
 from sitewalk.engine.order import make_order
-from sitewalk.engine.run import Run
+from sitewalk.engine.producing.ledger import Ledger
+from sitewalk.engine.running.run import Run
 from sitewalk.standards.urls import fingerprint
 from sitewalk.store import open_database
 from sitewalk.store.writer import Writer

@@ -22,9 +22,9 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from sitewalk.config import build_options
 from sitewalk.config.saved import Settings
-from sitewalk.engine.ledger import Ledger
 from sitewalk.engine.messages import timestamp
 from sitewalk.engine.plan import make_plan
+from sitewalk.engine.producing.ledger import Ledger
 from sitewalk.extract.document import Document
 from sitewalk.extract.fingerprint import fingerprint as text_fingerprint
 from sitewalk.extract.registry import DETAILS, built_in

@@ -47,7 +47,7 @@ from datetime import timedelta
 from os import PathLike
 from typing import Literal, TypedDict
 
-from sitewalk.engine.context import Context
+from sitewalk.engine.consuming.context import Context
 from sitewalk.extract.registry import Extractor
 from sitewalk.fetch.protocol import Transport
 from sitewalk.records import Failure

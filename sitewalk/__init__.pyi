@@ -2,8 +2,8 @@
 from sitewalk.engine.crawl import crawl as crawl
 from sitewalk.engine.crawl import Crawl as Crawl
 from sitewalk.engine.api_walk import walk_api as walk_api
-from sitewalk.engine.context import Context as Context
-from sitewalk.engine.router import Router as Router
+from sitewalk.engine.consuming.context import Context as Context
+from sitewalk.engine.consuming.router import Router as Router
 from sitewalk.errors import SitewalkError as SitewalkError
 from sitewalk.errors import UsageError as UsageError
 from sitewalk.errors import StoreError as StoreError

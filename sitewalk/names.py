@@ -3,8 +3,8 @@
 HOMES = {
     "engine.crawl": ("crawl", "Crawl"),
     "engine.api_walk": ("walk_api",),
-    "engine.context": ("Context",),
-    "engine.router": ("Router",),
+    "engine.consuming.context": ("Context",),
+    "engine.consuming.router": ("Router",),
     "errors": ("SitewalkError", "UsageError", "StoreError", "CrawlError", "FetchError"),
     "extract.document": ("Document", "extract_links"),
     "fetch.protocol": ("Transport", "FetchRequest", "FetchResponse"),

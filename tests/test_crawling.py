@@ -140,7 +140,7 @@ def test_a_time_limit_stops_a_crawl_that_hangs(serve):
 
 def test_queues_longer_than_memory_holds_are_crawled_whole(serve, monkeypatch):
     monkeypatch.setattr("sitewalk.frontier.frontier.MAX_HEAD", 4)
-    monkeypatch.setattr("sitewalk.engine.ledger._GENERATION", 5)
+    monkeypatch.setattr("sitewalk.engine.producing.ledger._GENERATION", 5)
     site = serve(
         {"*": lambda seen: links(*(f"/{n}" for n in range(min(120, 3 * int(seen.path[1:] or 9)))))}
     )

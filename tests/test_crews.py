@@ -15,11 +15,11 @@ import psutil
 import pytest
 
 from sitewalk import crawl
-from sitewalk.engine.cluster import open_cluster
 from sitewalk.engine.messages import Job
 from sitewalk.engine.plan import Plan
-from sitewalk.engine.pool import Pool
-from sitewalk.engine.processes import Processes
+from sitewalk.engine.pools.cluster import open_cluster
+from sitewalk.engine.pools.pool import Pool
+from sitewalk.engine.pools.processes import Processes
 from sitewalk.errors import CrawlError, UsageError
 from sitewalk.store import open_store
 from sitewalk.version import __version__
@@ -289,7 +289,7 @@ def test_losing_ray_is_a_clear_error_that_leaves_no_process_and_no_page_behind(
     with start(site.url, "--ray", "local", "--store", tmp_path / "site.db") as producer:
         wait_until(lambda: site.hits("/held"))
         family = psutil.Process(producer.pid).children(recursive=True)
-        next(each for each in family if "sitewalk.engine.ray_driver" in each.cmdline()).kill()
+        next(each for each in family if "sitewalk.engine.pools.ray_driver" in each.cmdline()).kill()
         log = producer.communicate()[1]
     assert producer.returncode == 3
     assert log.splitlines()[-1].startswith("error: lost the Ray cluster at local: ")

@@ -8,9 +8,9 @@ import pytest
 
 from sitewalk import crawl
 from sitewalk.config.crawling import PaceOptions
-from sitewalk.engine import governor, machine
-from sitewalk.engine.governor import next_limit
-from sitewalk.engine.machine import Memory
+from sitewalk.engine.producing import governor, machine
+from sitewalk.engine.producing.governor import next_limit
+from sitewalk.engine.producing.machine import Memory
 from sitewalk.frontier.politeness import Politeness
 from tests.sites import Reply, links
 

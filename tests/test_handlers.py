@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import pytest
 
 from sitewalk import Request, Router, UsageError, crawl, open_store
-from sitewalk.engine.timelimit import OutOfTime, TimeLimit
+from sitewalk.engine.consuming.timelimit import OutOfTime, TimeLimit
 from tests.sites import Reply, links
 
 

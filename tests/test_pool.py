@@ -6,9 +6,9 @@ from random import Random
 import msgspec
 import pytest
 
-from sitewalk.engine.crew import LOST, ending_of
 from sitewalk.engine.messages import Job, Outcome, Report
-from sitewalk.engine.pool import Pool
+from sitewalk.engine.pools.crew import LOST, ending_of
+from sitewalk.engine.pools.pool import Pool
 from sitewalk.errors import CrawlError
 from sitewalk.tasks import Record
 

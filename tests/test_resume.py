@@ -14,8 +14,8 @@ import psutil
 import pytest
 
 from sitewalk import UsageError, crawl, open_store
-from sitewalk.engine import run as run_module
-from sitewalk.engine.ledger import Ledger
+from sitewalk.engine.producing.ledger import Ledger
+from sitewalk.engine.running import run as run_module
 from tests.commands import consumers_of, is_gone, rows, run, start, wait_until
 from tests.sites import Reply, links, redirect
 
@@ -328,7 +328,7 @@ def test_a_store_with_only_some_of_its_seeds_is_not_resumed_without_them(
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr("sitewalk.engine.assembly._SEED_BATCH", 1)
+        patch.setattr("sitewalk.engine.running.assembly._SEED_BATCH", 1)
         patch.setattr(Ledger, "commit", commit_and_die)
         with pytest.raises(KeyboardInterrupt):
             crawl(seeds, store=store).run()

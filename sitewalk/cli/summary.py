@@ -12,7 +12,7 @@ from sitewalk.records import Stats
 from sitewalk.safetext import counted
 
 if TYPE_CHECKING:
-    from sitewalk.engine.run import Run
+    from sitewalk.engine.running.run import Run
 
 _ENDINGS = {
     "done": "Done",

@@ -18,7 +18,7 @@ from sitewalk.jsonable import encoded
 from sitewalk.records import Page, Request
 
 if TYPE_CHECKING:
-    from sitewalk.engine.context import Context
+    from sitewalk.engine.consuming.context import Context
     from sitewalk.engine.keywords import Keywords
 
 _USUAL_KEYS = ("results", "items", "data", "records", "hits", "entries")

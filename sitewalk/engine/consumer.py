@@ -13,9 +13,9 @@ from queue import SimpleQueue
 
 import msgspec
 
+from sitewalk.engine.consuming.responses import Responses
 from sitewalk.engine.messages import Job, Outcome, Report, failed_record
 from sitewalk.engine.plan import Plan
-from sitewalk.engine.responses import Responses
 from sitewalk.errors import FetchError, SitewalkError
 from sitewalk.fetch.guard import Guard
 from sitewalk.fetch.protocol import FetchResponse

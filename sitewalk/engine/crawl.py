@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, overload
 from sitewalk.config import Options, parse_options
 from sitewalk.config.results import LogOptions
 from sitewalk.engine.control import EVENTS, Control
-from sitewalk.engine.crew import Crew
-from sitewalk.engine.machine import cpu_count
 from sitewalk.engine.order import Order, Seeds, make_order
 from sitewalk.engine.plan import make_plan
+from sitewalk.engine.pools.crew import Crew
+from sitewalk.engine.producing.machine import cpu_count
 from sitewalk.errors import UsageError
 from sitewalk.fetch.registry import check_transport, transport_name
 from sitewalk.logs import log, logging_to
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor
 
     from sitewalk.engine.keywords import Keywords
-    from sitewalk.engine.run import Run
+    from sitewalk.engine.running.run import Run
     from sitewalk.store import Store
 
 
@@ -212,7 +212,7 @@ class Crawl:
                 stack.enter_context(logging_to(options.log))
             # Started first, so that it imports its modules while the producer imports its own.
             crew = _crew(options, stack)
-            from sitewalk.engine.run import Run
+            from sitewalk.engine.running.run import Run
 
             run = self._run = Run(self._order, self._control, stack, iterated=iterated)
             if _crew_settings(run.options) != _crew_settings(options):  # saved by an earlier run
@@ -232,11 +232,11 @@ def _crew(options: Options, stack: ExitStack) -> Crew:
     workers, ray = _crew_settings(options)
     crew: Crew
     if ray:
-        from sitewalk.engine.cluster import open_cluster
+        from sitewalk.engine.pools.cluster import open_cluster
 
         crew = open_cluster(ray, workers)
     else:
-        from sitewalk.engine.processes import Processes
+        from sitewalk.engine.pools.processes import Processes
 
         transport = transport_name(options.fetch)
         crew = Processes(

@@ -10,7 +10,7 @@ from typing import Any
 
 from sitewalk.config import Options
 from sitewalk.config.fetching import FetchOptions
-from sitewalk.engine.router import run_handler
+from sitewalk.engine.consuming.router import run_handler
 from sitewalk.extract.registry import DETAILS
 from sitewalk.standards.urls import UrlRules
 

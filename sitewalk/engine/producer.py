@@ -12,11 +12,11 @@ from copy import deepcopy
 from time import monotonic
 
 from sitewalk.engine.control import Control
-from sitewalk.engine.dispatch import Dispatch
-from sitewalk.engine.governor import govern
 from sitewalk.engine.messages import Job
-from sitewalk.engine.pool import Pool
-from sitewalk.engine.settler import Settler
+from sitewalk.engine.pools.pool import Pool
+from sitewalk.engine.producing.dispatch import Dispatch
+from sitewalk.engine.producing.governor import govern
+from sitewalk.engine.producing.settler import Settler
 from sitewalk.records import PageError
 from sitewalk.tasks import Record, Task
 

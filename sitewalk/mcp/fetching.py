@@ -35,7 +35,7 @@ from sitewalk.mcp.tool import (
 from sitewalk.records import Page
 
 if TYPE_CHECKING:
-    from sitewalk.engine.context import Context
+    from sitewalk.engine.consuming.context import Context
 
 _PAGE_SECONDS = 90
 _TEXT_BUDGET = 350_000

@@ -12,7 +12,7 @@ import msgspec
 
 from sitewalk.config import parse_options
 from sitewalk.config.values import unknown
-from sitewalk.engine.output import ROWS
+from sitewalk.engine.running.output import ROWS
 from sitewalk.errors import UsageError
 from sitewalk.formats.csv import BOM
 from sitewalk.formats.destination import spare_the_store, writing

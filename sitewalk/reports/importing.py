@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from sitewalk.engine.adopting import Adoption
+from sitewalk.engine.running.adopting import Adoption
 from sitewalk.errors import StoreError, UsageError
 from sitewalk.formats.crawlee_layout import KINDS, storage_folder
 from sitewalk.formats.crawlee_reading import is_crawlee, read_crawlee

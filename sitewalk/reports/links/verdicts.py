@@ -9,7 +9,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import Literal, NamedTuple
 
-from sitewalk.engine.troubles import UNREACHABLE
+from sitewalk.engine.producing.troubles import UNREACHABLE
 from sitewalk.frontier.scope import SETTLED_REASONS, SKIP_REASONS
 from sitewalk.reports.coverage import sites_of
 from sitewalk.reports.links.results import Hop, LinkRules

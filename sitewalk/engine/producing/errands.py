@@ -5,11 +5,11 @@ from __future__ import annotations
 from msgspec.structs import replace
 
 from sitewalk.config.crawling import ScopeOptions
-from sitewalk.engine.intake import Intake
-from sitewalk.engine.ledger import Ledger
 from sitewalk.engine.messages import Outcome
-from sitewalk.engine.seeding import SeedSites
-from sitewalk.engine.troubles import UNREACHABLE, Troubles
+from sitewalk.engine.producing.intake import Intake
+from sitewalk.engine.producing.ledger import Ledger
+from sitewalk.engine.producing.seeding import SeedSites
+from sitewalk.engine.producing.troubles import UNREACHABLE, Troubles
 from sitewalk.frontier.frontier import Frontier
 from sitewalk.frontier.retries import is_passing
 from sitewalk.logs import log

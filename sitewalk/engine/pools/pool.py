@@ -11,8 +11,8 @@ from heapq import heapify, heapreplace
 
 import msgspec
 
-from sitewalk.engine.crew import Crew, came_from_outside
 from sitewalk.engine.messages import Job, Outcome, Report, failed_record
+from sitewalk.engine.pools.crew import Crew, came_from_outside
 from sitewalk.errors import CrawlError
 from sitewalk.fetch.openfiles import most_fetches
 from sitewalk.logs import log

@@ -8,10 +8,10 @@ from types import TracebackType
 
 import msgspec
 
-from sitewalk.engine.context import Context, Steering, Writes
+from sitewalk.engine.consuming.context import Context, Steering, Writes
+from sitewalk.engine.consuming.timelimit import OutOfTime, TimeLimit
 from sitewalk.engine.messages import Job, Outcome, page_error
 from sitewalk.engine.plan import Plan
-from sitewalk.engine.timelimit import OutOfTime, TimeLimit
 from sitewalk.extract.assets import find_anchors, find_assets
 from sitewalk.extract.content import main_markdown, page_text
 from sitewalk.extract.links import find_urls

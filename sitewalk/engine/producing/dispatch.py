@@ -8,7 +8,7 @@ from functools import lru_cache
 from sitewalk.config.checks import parse_proxy
 from sitewalk.config.crawling import IdentityOptions
 from sitewalk.engine.messages import Job
-from sitewalk.engine.since import Since
+from sitewalk.engine.producing.since import Since
 from sitewalk.errors import UsageError
 from sitewalk.frontier.credentials import Credentials
 from sitewalk.frontier.sessions import Sessions

@@ -36,7 +36,7 @@ class Consumer:
             if __version__ != version:
                 return node, f"it has sitewalk {__version__}; install {version}, as on the producer"
             import sitewalk.engine.consumer  # noqa: F401 (are its dependencies there too?)
-            from sitewalk.engine.spawn import spawn_consumer
+            from sitewalk.engine.pools.spawn import spawn_consumer
         except ImportError as error:
             return node, f"{error}; install sitewalk {version} in {sys.executable} there"
         # For the modules beside a handler, where the node has the same folders.
@@ -48,7 +48,7 @@ class Consumer:
         return node, None
 
     def send(self, messages: list[bytes]) -> None:
-        from sitewalk.engine.pipes import framed
+        from sitewalk.engine.pools.pipes import framed
 
         with suppress(OSError):  # it is gone, as `hear` will say
             self._sock.sendall(b"".join(map(framed, messages)))
@@ -68,7 +68,7 @@ class Consumer:
         self._reaper.join()
 
     def _listen(self) -> None:
-        from sitewalk.engine.pipes import messages
+        from sitewalk.engine.pools.pipes import messages
 
         for message in messages(self._sock):
             self._heard.put(message)

@@ -7,18 +7,18 @@ from time import monotonic
 
 from sitewalk.config import Options
 from sitewalk.config.cookiefile import SavedCookie
-from sitewalk.engine.chains import Chains
 from sitewalk.engine.control import Control
-from sitewalk.engine.dispatch import Dispatch
-from sitewalk.engine.errands import Errands
-from sitewalk.engine.intake import Intake
-from sitewalk.engine.ledger import Ledger
 from sitewalk.engine.order import Order
 from sitewalk.engine.plan import Plan
-from sitewalk.engine.seeding import SeedSites
-from sitewalk.engine.settler import Settler
-from sitewalk.engine.since import Since
-from sitewalk.engine.troubles import Troubles
+from sitewalk.engine.producing.chains import Chains
+from sitewalk.engine.producing.dispatch import Dispatch
+from sitewalk.engine.producing.errands import Errands
+from sitewalk.engine.producing.intake import Intake
+from sitewalk.engine.producing.ledger import Ledger
+from sitewalk.engine.producing.seeding import SeedSites
+from sitewalk.engine.producing.settler import Settler
+from sitewalk.engine.producing.since import Since
+from sitewalk.engine.producing.troubles import Troubles
 from sitewalk.errors import UsageError
 from sitewalk.frontier.credentials import Credentials
 from sitewalk.frontier.finder import Finder

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from sitewalk.engine.intake import Intake
-from sitewalk.engine.ledger import Ledger
-from sitewalk.engine.seeding import SeedSites
+from sitewalk.engine.producing.intake import Intake
+from sitewalk.engine.producing.ledger import Ledger
+from sitewalk.engine.producing.seeding import SeedSites
 from sitewalk.frontier.credentials import Credentials
 from sitewalk.frontier.frontier import Frontier
 from sitewalk.frontier.scope import SKIP_REASONS

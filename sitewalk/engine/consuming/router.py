@@ -11,7 +11,7 @@ from sitewalk.errors import UsageError
 from sitewalk.records import Request
 
 if TYPE_CHECKING:
-    from sitewalk.engine.context import Context
+    from sitewalk.engine.consuming.context import Context
 
 Handler = Callable[["Context"], object]
 H = TypeVar("H", bound=Handler)

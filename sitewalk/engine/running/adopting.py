@@ -10,12 +10,12 @@ from msgspec.structs import replace
 
 from sitewalk.config import build_options, parse_options
 from sitewalk.config.saved import Settings, to_save
-from sitewalk.engine.ledger import Ledger
+from sitewalk.engine.consuming.responses import Responses
 from sitewalk.engine.messages import Job, page_error, timestamp
-from sitewalk.engine.output import Cursor
 from sitewalk.engine.plan import make_plan
-from sitewalk.engine.responses import Responses
-from sitewalk.engine.seeding import SeedSites
+from sitewalk.engine.producing.ledger import Ledger
+from sitewalk.engine.producing.seeding import SeedSites
+from sitewalk.engine.running.output import Cursor
 from sitewalk.fetch.protocol import FetchResponse
 from sitewalk.formats.foreign import FOREIGN_KEYS, ForeignCrawl, Visit
 from sitewalk.frontier.credentials import Credentials

@@ -22,12 +22,11 @@ import ray
 from ray import cloudpickle
 from ray.exceptions import RayError, RayTaskError
 
-from sitewalk.engine import ray_actor
-from sitewalk.engine.crew import LOST, ending_of
-from sitewalk.engine.machine import cpu_count
 from sitewalk.engine.messages import Report
-from sitewalk.engine.pipes import framed, messages
-from sitewalk.engine.ray_messages import (
+from sitewalk.engine.pools import ray_actor
+from sitewalk.engine.pools.crew import LOST, ending_of
+from sitewalk.engine.pools.pipes import framed, messages
+from sitewalk.engine.pools.ray_messages import (
     Census,
     Command,
     Connect,
@@ -38,6 +37,7 @@ from sitewalk.engine.ray_messages import (
     Send,
     Start,
 )
+from sitewalk.engine.producing.machine import cpu_count
 from sitewalk.version import __version__
 
 _CENSUS_EVERY = 1.0

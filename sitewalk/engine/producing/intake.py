@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sitewalk.engine.ledger import Ledger
+from sitewalk.engine.producing.ledger import Ledger
 from sitewalk.frontier.credentials import Credentials
 from sitewalk.frontier.finder import Finder
 from sitewalk.frontier.frontier import Frontier

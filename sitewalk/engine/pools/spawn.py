@@ -16,7 +16,7 @@ from multiprocessing import get_context, spawn
 from multiprocessing.process import BaseProcess
 from typing import Any
 
-from sitewalk.engine.pipes import framed, messages
+from sitewalk.engine.pools.pipes import framed, messages
 from sitewalk.fetch.openfiles import raise_limit
 
 _NAME = "sitewalk-consumer"

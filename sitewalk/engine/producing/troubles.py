@@ -6,9 +6,9 @@ import time
 from collections.abc import Callable
 
 from sitewalk.config.crawling import RetryOptions
-from sitewalk.engine.ledger import Ledger
 from sitewalk.engine.messages import Outcome
-from sitewalk.engine.seeding import SeedSites
+from sitewalk.engine.producing.ledger import Ledger
+from sitewalk.engine.producing.seeding import SeedSites
 from sitewalk.frontier.frontier import Frontier
 from sitewalk.frontier.retries import MAX_HOST_THROTTLES, Trouble, backoff, is_passing, spend
 from sitewalk.frontier.sessions import Sessions

@@ -5,15 +5,15 @@ from __future__ import annotations
 import logging
 from dataclasses import dataclass
 
-from sitewalk.engine.chains import Chains
 from sitewalk.engine.control import Control
-from sitewalk.engine.errands import Errands
-from sitewalk.engine.intake import Intake
-from sitewalk.engine.ledger import Ledger
 from sitewalk.engine.messages import Outcome, failed_record
-from sitewalk.engine.seeding import SeedSites
-from sitewalk.engine.since import Since
-from sitewalk.engine.troubles import Troubles
+from sitewalk.engine.producing.chains import Chains
+from sitewalk.engine.producing.errands import Errands
+from sitewalk.engine.producing.intake import Intake
+from sitewalk.engine.producing.ledger import Ledger
+from sitewalk.engine.producing.seeding import SeedSites
+from sitewalk.engine.producing.since import Since
+from sitewalk.engine.producing.troubles import Troubles
 from sitewalk.frontier.frontier import Frontier
 from sitewalk.frontier.sessions import Sessions
 from sitewalk.logs import log

@@ -5,9 +5,9 @@ from __future__ import annotations
 import time
 from urllib.parse import quote
 
+from sitewalk.engine.consuming.scraper import Scraper
 from sitewalk.engine.messages import Job, Outcome, failed_record, page_error, timestamp
 from sitewalk.engine.plan import Plan
-from sitewalk.engine.scraper import Scraper
 from sitewalk.errors import FetchError
 from sitewalk.fetch.protocol import FetchRequest, FetchResponse, Want, declared_size
 from sitewalk.headers import merged

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from itertools import count
 from multiprocessing.process import BaseProcess
 
-from sitewalk.engine.crew import Heard, ending_of
-from sitewalk.engine.pipes import ProducerEnd, framed
-from sitewalk.engine.spawn import spawn_consumer
+from sitewalk.engine.pools.crew import Heard, ending_of
+from sitewalk.engine.pools.pipes import ProducerEnd, framed
+from sitewalk.engine.pools.spawn import spawn_consumer
 from sitewalk.errors import CrawlError
 
 _GRACE = 1.5

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from sitewalk.engine.ledger import Ledger
+from sitewalk.engine.producing.ledger import Ledger
 from sitewalk.frontier.credentials import Credentials, userinfo_of
 from sitewalk.frontier.sites import Sites
 from sitewalk.standards.urls import hostname_of, origin_of

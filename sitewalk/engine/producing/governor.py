@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from sitewalk.engine import machine
-from sitewalk.engine.machine import Memory
-from sitewalk.engine.pool import Pool
+from sitewalk.engine.pools.pool import Pool
+from sitewalk.engine.producing import machine
+from sitewalk.engine.producing.machine import Memory
 from sitewalk.frontier.frontier import Frontier
 from sitewalk.frontier.politeness import Politeness
 from sitewalk.records import Load

@@ -25,9 +25,9 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from sitewalk.engine.crew import Crew, Heard
-from sitewalk.engine.pipes import ProducerEnd, framed
-from sitewalk.engine.ray_messages import (
+from sitewalk.engine.pools.crew import Crew, Heard
+from sitewalk.engine.pools.pipes import ProducerEnd, framed
+from sitewalk.engine.pools.ray_messages import (
     Census,
     Command,
     Connect,
@@ -41,6 +41,7 @@ from sitewalk.engine.ray_messages import (
 from sitewalk.errors import CrawlError, UsageError, missing_extra
 from sitewalk.logs import log
 
+_DRIVER = "sitewalk.engine.pools.ray_driver"
 _KNOCK_TIME = 10.0
 _CONNECT_TIME = 180.0
 _CLOSE_TIME = 30.0
@@ -83,7 +84,13 @@ class Cluster:
         with theirs:
             # A session of its own keeps Ctrl-C from it, and from a local cluster under it.
             self._driver = subprocess.Popen(
-                [sys.executable, "-P", "-m", "sitewalk.engine.ray_driver", str(theirs.fileno())],
+                [
+                    sys.executable,
+                    "-P",
+                    "-m",
+                    "sitewalk.engine.pools.ray_driver",
+                    str(theirs.fileno()),
+                ],
                 stdin=subprocess.DEVNULL,
                 stdout=self._output,
                 stderr=self._output,

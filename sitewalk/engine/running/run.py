@@ -12,20 +12,20 @@ from typing import Any
 from sitewalk.config import Options, build_options
 from sitewalk.config.cookiefile import read_cookie_file
 from sitewalk.config.saved import Settings, resumed, to_save
-from sitewalk.engine.assembly import Assembly
 from sitewalk.engine.control import Control
-from sitewalk.engine.crew import Crew
-from sitewalk.engine.dispatch import proxy_variables
-from sitewalk.engine.ledger import Ledger
-from sitewalk.engine.listing import with_listed_links
-from sitewalk.engine.machine import cpu_count
 from sitewalk.engine.messages import timestamp
 from sitewalk.engine.order import Order
-from sitewalk.engine.output import ROWS, Output, check_writable, format_name
 from sitewalk.engine.plan import Plan, make_plan
-from sitewalk.engine.pool import Pool
+from sitewalk.engine.pools.crew import Crew
+from sitewalk.engine.pools.pool import Pool
 from sitewalk.engine.producer import Producer
-from sitewalk.engine.resuming import resume
+from sitewalk.engine.producing.dispatch import proxy_variables
+from sitewalk.engine.producing.ledger import Ledger
+from sitewalk.engine.producing.machine import cpu_count
+from sitewalk.engine.running.assembly import Assembly
+from sitewalk.engine.running.listing import with_listed_links
+from sitewalk.engine.running.output import ROWS, Output, check_writable, format_name
+from sitewalk.engine.running.resuming import resume
 from sitewalk.errors import SitewalkError, StoreError, UsageError
 from sitewalk.fetch.registry import check_transport
 from sitewalk.formats.rows import ROW_FORMATS

@@ -6,9 +6,9 @@ from time import monotonic
 
 from sitewalk.config import Options, build_options
 from sitewalk.config.saved import Settings, resumed
-from sitewalk.engine.assembly import Assembly
-from sitewalk.engine.ledger import Ledger
-from sitewalk.engine.output import Cursor
+from sitewalk.engine.producing.ledger import Ledger
+from sitewalk.engine.running.assembly import Assembly
+from sitewalk.engine.running.output import Cursor
 from sitewalk.frontier.scope import SETTLED_REASONS, Scope
 from sitewalk.logs import log
 from sitewalk.safetext import counted

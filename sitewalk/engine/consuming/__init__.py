@@ -1,0 +1,1 @@
+"""The parts of a consumer: reading a response, scraping it, and running the handler."""
