@@ -16,18 +16,25 @@ Source = Store | str | os.PathLike[str]
 """An open store, or where one is."""
 
 
-def open_database(location: str, mode: Mode) -> Database:
+def is_postgres(location: str) -> bool:
+    """Whether it is a PostgreSQL URL rather than a file. What is neither is refused."""
     if location.startswith(("postgresql://", "postgres://")):
-        require("psycopg", "postgres")
-        from sitewalk.store.postgres import Postgres
-
-        return Postgres(location, mode)
+        return True
     if (
         "\0" in location
         or "://" in location
         or location.lower().startswith(("postgresql:", "postgres:"))
     ):
         raise UsageError("a store is a file name or a postgresql:// URL")
+    return False
+
+
+def open_database(location: str, mode: Mode) -> Database:
+    if is_postgres(location):
+        require("psycopg", "postgres")
+        from sitewalk.store.postgres import Postgres
+
+        return Postgres(location, mode)
     from sitewalk.store.sqlite import Sqlite
 
     return Sqlite(location, mode)

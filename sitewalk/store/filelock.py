@@ -16,6 +16,9 @@ class FileLock:
     def __init__(self, path: str, refusal: str) -> None:
         self._path = path
         self._held = False
+        with suppress(FileNotFoundError):
+            if os.path.getsize(path):  # a lock is empty, and is removed on release
+                raise UsageError(f"{path} is in the way of the store's lock: use another name")
         for _ in range(10):
             # Its last holder removes the file, so the one locked must be the one that is there.
             before = file_identity(path)

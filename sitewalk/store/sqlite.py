@@ -210,7 +210,7 @@ def _migrate(db: sqlite3.Connection, version: int) -> None:
 
 def _create(path: str) -> None:
     """Built aside and moved into place, so that no kill leaves half a store. It holds cookies."""
-    draft = path + "-new"
+    draft = path + "-sitewalk-new"
     remove_files(draft)
     try:
         os.close(os.open(draft, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))

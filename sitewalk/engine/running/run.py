@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -32,7 +31,8 @@ from sitewalk.formats.rows import ROW_FORMATS
 from sitewalk.frontier.finder import Finder
 from sitewalk.logs import log
 from sitewalk.standards.urls import UrlRules
-from sitewalk.store import open_database, open_store
+from sitewalk.store import Store, open_database, open_store
+from sitewalk.store.identity import is_at
 from sitewalk.store.lean import lean_location, state_folder
 from sitewalk.store.protocol import Mode
 from sitewalk.store.reader import EVERYTHING
@@ -54,11 +54,8 @@ class Run:
         if not asked.identity.proxy:
             proxy_variables()  # a bad one is refused before a store is replaced
         self._cookies = read_cookie_file(asked.identity.cookies) if asked.identity.cookies else []
-        since, store = asked.store.since, asked.store.store
-        if since and store and os.path.realpath(since) == os.path.realpath(store):
-            raise UsageError("--since and --store must be two stores")
-        self._earlier = since and stack.enter_context(open_store(since))
         self.location = self._locate(asked)
+        self._earlier = self._open_earlier(asked)
         self.writer = Writer(open_database(self.location, _mode(asked, bool(order.seeds))))
         self._settings: Settings | None = self.writer.store.note("crawl", "settings", Settings)
         self.kept = self._settings.kept if self._settings else asked.store.store is not None
@@ -115,6 +112,21 @@ class Run:
             asked.store.resume,
         )
 
+    def _open_earlier(self, options: Options) -> Store | None:
+        if not options.store.since:
+            return None
+        earlier = self._stack.enter_context(open_store(options.store.since))
+        if is_at(earlier, self.location):
+            raise UsageError(
+                f"--since and --store must be two stores, and both are {earlier.db.name}: "
+                + (
+                    "give another --since, or --since none"
+                    if options.store.resume
+                    else "give another --store"
+                )
+            )
+        return earlier
+
     def _prepare(self, crew: Crew) -> Producer:
         options, ledger, stack = self.options, self.ledger, self._stack
         check_transport(options.fetch)
@@ -122,11 +134,9 @@ class Run:
         name = format_name(options)
         needs = [*(ROW_FORMATS[name][2] if name else ()), *["links"] * self._iterated]
         self._plan = plan = make_plan(options, kept=self.kept, needs=needs)
-        earlier = self._earlier or (
-            stack.enter_context(open_store(options.store.since)) if options.store.since else None
-        )
+        earlier = self._earlier or self._open_earlier(options)
         self._parts = parts = Assembly(
-            self._order, options, plan, ledger, self._control, self._cookies, earlier or None
+            self._order, options, plan, ledger, self._control, self._cookies, earlier
         )
         patience = options.fetch.timeout + plan.time_limit * plan.runs_user_code + WATCHDOG_GRACE
         enough = None if options.pace.workers or options.run.ray else cpu_count()
