@@ -28,7 +28,12 @@ def parser() -> Parser:
         help="a Crawlee storage folder, or scrapfly-crawler's .state.json "
         "(default: CRAWLEE_STORAGE_DIR, else ./storage)",
     )
-    made.add_argument("--store", required=True, metavar="FILE", help="the store to make")
+    made.add_argument(
+        "--store",
+        required=True,
+        metavar="FILE",
+        help="the store to make: a SQLite file, or a postgresql:// URL",
+    )
     made.add_argument("--overwrite", action="store_true", help="replace the crawl in --store")
     made.add_options(("silent", "log_format"))
     return made
@@ -39,7 +44,7 @@ def main(argv: Sequence[str]) -> int:
     args = made.parse(argv)
     with logging_to(build_options(made.given(args)).log):
         stats = import_crawl(args.path, args.store, overwrite=args.overwrite)
-        with open_store(os.path.expanduser(args.store)) as store:
+        with open_store(args.store) as store:
             handled = sum(1 for _ in store.entries("done"))
             values = len(store.keys())
         parts = [
@@ -52,7 +57,7 @@ def main(argv: Sequence[str]) -> int:
         ]
         log.info("Imported: %s.", ", ".join(parts))
         if stats.queued:
-            log.info("To go on: %s --resume --store %s", program(), shlex.quote(args.store))
+            log.info("To go on: %s --resume --store %s", program(), shlex.quote(store.db.name))
             if args.path and os.path.isfile(args.path):
                 log.info("That fetches directly; add --transport scrapfly --asp to use Scrapfly.")
             else:

@@ -114,14 +114,14 @@ class Postgres:
                         raise self._failure(verb, error) from None
                     if deadline is None:
                         deadline = time.monotonic() + patience * (not self._gave_up)
-                        self._warn(patience)
+                        self._connection_lost(patience)
                     elif time.monotonic() < deadline:
                         time.sleep(0.25)
                     else:
                         self._gave_up = True
                         raise self._failure(verb, error) from None
 
-    def _warn(self, patience: float) -> None:
+    def _connection_lost(self, patience: float) -> None:
         if self._writes and not self._gave_up:
             log.warning("lost the connection to %s; trying for up to %g s", self.name, patience)
 
@@ -141,12 +141,15 @@ class Postgres:
             return
         if not self._take_lock(connection):
             raise UsageError(f"another crawl is writing {self.name}")
+        self._make(connection, mode)
+        if mode == "read":
+            connection.execute("SELECT pg_advisory_unlock_all()")
+
+    def _make(self, connection: Connection, mode: Mode) -> None:
         with connection.transaction():
             version = pgschema.stored_format(connection, self._url, mode)
             pgschema.migrate(connection, self._url, version, afresh=mode == "overwrite")
             connection.execute("UPDATE sitewalk SET last_commit = $1", [self._last_commit])
-        if mode == "read":
-            connection.execute("SELECT pg_advisory_unlock_all()")
 
     def _reopen(self, connection: Connection) -> None:
         if not self._holder or not self._writes:
