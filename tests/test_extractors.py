@@ -171,6 +171,12 @@ def test_the_fingerprint_recipe_never_changes():
     assert fingerprint([f"Word{number}" for number in range(200)]) == (
         "ALBqmAAubSy8yfyIcrYP5amiAFKG4QDEGyJ5SNfvnMTksxURROZh0lNPQ9QNGwCMAClZ0YKr0FZVLjDWotp9oA=="
     )
+    assert fingerprint([f"Word{number}" for number in range(5000)]) == (
+        "mJ9f3xwuo5qQC7NGheTo+JvqznCYVdeN+VjuCrl/TBvc/04gLVUsV38HYC7dW16MAxNdXUs0NOh4Lv42hvB9Ug=="
+    )
+    assert fingerprint([f"Word{number % 200}" for number in range(5000)]) == (
+        "ALBqmAAubSy8yfyIcrYP5amiAFKG4QDEGyJ5SNfvnMTksxURROZh0lNPQ9QNGwCMAClZ0YKr0FZVLjDWotp9oA=="
+    )
 
 
 SHOP = """<base href=/shop/><h1>Tea<br>pots<script>x()</script></h1><script id=d>{"a": 1}</script>

@@ -10,7 +10,6 @@ from __future__ import annotations
 from base64 import b64decode, b64encode
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from heapq import heapify, heappop
 from zlib import crc32
 
 MIN_WORDS = 50
@@ -19,6 +18,8 @@ SIMILAR = 0.9
 
 _BINS, _BAND = 64, 4
 _MAX_RIVALS = 4
+_SAMPLE = 600
+"""This many of the least hashes nearly always fill every bin, which saves sorting the rest."""
 
 
 def fingerprint(words: Sequence[str]) -> str | None:
@@ -27,15 +28,17 @@ def fingerprint(words: Sequence[str]) -> str | None:
         return None
     tokens = " ".join(words).encode("utf-8", "replace").lower().split()
     phrases = map(b" ".join, zip(tokens, tokens[1:], tokens[2:], strict=False))
-    bins, empty = bytearray(_BINS), _BINS
-    hashes = list(set(map(crc32, phrases)))
-    heapify(hashes)
-    while hashes and empty:
-        value = heappop(hashes)
-        if not bins[value % _BINS]:
-            bins[value % _BINS] = value // _BINS % 255 + 1
-            empty -= 1
-    return b64encode(bins).decode()
+    hashes = list(map(crc32, phrases))
+    limit = (_SAMPLE << 32) // len(hashes)
+    least = _least_by_bin([value for value in hashes if value < limit])
+    if len(least) < _BINS and len(hashes) > _SAMPLE:
+        least = _least_by_bin(hashes)
+    bins = (least[at] // _BINS % 255 + 1 if at in least else 0 for at in range(_BINS))
+    return b64encode(bytes(bins)).decode()
+
+
+def _least_by_bin(hashes: list[int]) -> dict[int, int]:
+    return {value % _BINS: value for value in sorted(hashes, reverse=True)}
 
 
 def similar_pairs(fingerprints: Sequence[str]) -> Iterator[tuple[int, int, float]]:

@@ -54,9 +54,9 @@ def find_links(document: Document) -> list[Link]:
     resolve = Resolver(document.base_url, document.encoding)
     found = []
     for element in document.doc.iter_elements(LINK_TAGS):
-        href = href_of(element)
+        tag = element.tag
+        href = element.attr("href") if tag == "a" else href_of(element)
         if href is not None and (url := resolve(href)):
-            tag = element.tag
             text = _text(element) if tag == "a" else element.attr("alt") or ""
             found.append(make_link(url, href, tag, text, element.attr("rel"), element.source_line))
     return found
@@ -93,9 +93,11 @@ def followed_urls(found: list[Link], page_is_nofollow: bool) -> set[str]:
 def links(document: Document) -> dict[str, list[dict[str, Any]]]:
     """Each distinct link once, as `internal` (the page's origin) or `external`."""
     origin = origin_of(document.url)
-    sides: dict[str, dict[str, dict[str, Any]]] = {"internal": {}, "external": {}}
+    sides: dict[str, list[dict[str, Any]]] = {"internal": [], "external": []}
+    seen = set()
     for link in document.links:
-        if not (link.fragment and link.url == document.url):
+        if link.url not in seen and not (link.fragment and link.url == document.url):
+            seen.add(link.url)
             side = sides["internal" if origin_of(link.url) == origin else "external"]
-            side.setdefault(link.url, {"url": link.url, "text": link.text, "rel": link.rel})
-    return {name: list(side.values()) for name, side in sides.items()}
+            side.append({"url": link.url, "text": link.text, "rel": link.rel})
+    return sides

@@ -91,9 +91,10 @@ def _take_span(cell: Element, name: str) -> int:
 
 def _links(root: Element, resolve: Resolver) -> None:
     """Absolute, and only to where a reader can go: a `javascript:` link leaves its text."""
+    for link in root.select("a[title]"):
+        del link.attrs["title"]
     for link in root.select("a[href]"):
         href = (link.attr("href") or "").strip()
-        link.attrs.pop("title", None)
         if url := resolve(href):
             link.attrs["href"] = url + "".join(href.partition("#")[1:])
         elif not href.lower().startswith(("mailto:", "tel:")):
