@@ -145,5 +145,6 @@ def _lines(target: LinkTarget, most: int | None) -> Iterator[str]:
 
 def _place(source: LinkSource) -> str:
     words = [f"  on {source.page}" + f" line {source.line}" * bool(source.line)]
-    words += [f"<{source.kind}>"] * (source.kind not in ("a", "sitemap"))
+    if source.kind not in ("a", "sitemap"):
+        words.append("in CSS" if source.kind == "css" else f"<{source.kind}>")
     return " ".join(words + [f'"{source.text}"'] * bool(source.text))

@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from sitewalk.config import build_options, parse_options
 from sitewalk.config.seeds import parse_seed
+from sitewalk.extract.assets import INVALID
 from sitewalk.frontier.finder import Finder
 from sitewalk.frontier.scope import SKIP_REASONS, Scope
 from sitewalk.records import PageError
@@ -153,7 +154,8 @@ def _step(store: Store, parent: Record | None, task: Task, status: int | None) -
         return Step(task.url, "redirect", status)
     if parent and task.via in ("link", "handler"):
         key = store.rules.key(task.url)
-        for via, links in (("link", parent.link_list()), ("asset", parent.asset_list())):
+        assets = [each for each in parent.asset_list() if each.url != INVALID]
+        for via, links in (("link", parent.link_list()), ("asset", assets)):
             if link := next((each for each in links if store.rules.key(each.url) == key), None):
                 return Step(task.url, via, status, link.text, link.line)
     return Step(task.url, "seed" if task.via in SEEDS else task.via, status)

@@ -9,6 +9,7 @@ from sitewalk.engine.consuming.scraper import Scraper
 from sitewalk.engine.messages import Job, Outcome, failed_record, page_error, timestamp
 from sitewalk.engine.plan import Plan
 from sitewalk.errors import FetchError
+from sitewalk.extract.stylesheets import nesting_of
 from sitewalk.fetch.protocol import FetchRequest, FetchResponse, Want, declared_size
 from sitewalk.headers import merged
 from sitewalk.standards.charsets import HTML_TYPES, media_type
@@ -31,15 +32,17 @@ class Responses:
         self._wanted: dict[str, tuple[Want, int]] = {
             "page": ("content" if plan.handler else "html", plan.fetch.max_body),
             "check": ("none", 0),
+            "stylesheet": ("all", plan.fetch.max_body),
             "sitemap": ("all", MAX_SITEMAP_BYTES),
             "robots": ("all", MAX_ROBOTS_BYTES + 1),  # so that the parser sees that it was cut
         }
 
     def request(self, job: Job) -> FetchRequest:
-        want, max_body = self._wanted[job.kind]
+        is_stylesheet = _stylesheet_nesting(job) > 0
+        want, max_body = self._wanted["stylesheet" if is_stylesheet else job.kind]
         return FetchRequest(
             job.url,
-            job.method,
+            "GET" if is_stylesheet else job.method,
             merged(self._headers, job.headers),
             job.extras.body if job.extras else None,
             job.proxy,
@@ -95,6 +98,8 @@ class Responses:
             outcome.robots = response.body or b""
         elif job.kind == "sitemap":
             outcome.sitemap = parse_sitemap(response.body or b"", job.url)
+        elif nesting := _stylesheet_nesting(job):
+            self._scraper.read_stylesheet(job, response, outcome, nesting)
         elif job.kind == "page" and not self._read_as_sitemap(job, response, outcome):
             limit = self._plan.fetch.max_body
             if response.body is not None and len(response.body) > limit:
@@ -120,6 +125,10 @@ class Responses:
             return False
         outcome.sitemap = sitemap
         return True
+
+
+def _stylesheet_nesting(job: Job) -> int:
+    return nesting_of(job.url, job.extras) if job.kind == "check" else 0
 
 
 def _location(url: str, header: str) -> str | None:

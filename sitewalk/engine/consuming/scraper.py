@@ -17,9 +17,11 @@ from sitewalk.extract.content import main_markdown, page_text
 from sitewalk.extract.links import find_urls
 from sitewalk.extract.registry import built_in, run_extractors
 from sitewalk.extract.shell import looks_like_shell
+from sitewalk.extract.stylesheets import asset_checks, stylesheet_assets
 from sitewalk.fetch.protocol import FetchResponse
 from sitewalk.frontier.finder import Finder
 from sitewalk.jsonable import encoded
+from sitewalk.records import Link
 from sitewalk.safetext import printable
 from sitewalk.tasks import Found, Record, to_json
 
@@ -58,6 +60,19 @@ class Scraper:
             outcome.found = self._unsent(writes.found)
         outcome.wait = outcome.wait if writes.wait is None else writes.wait
         outcome.status_message = writes.status and printable(writes.status[:500])
+
+    def read_stylesheet(
+        self, job: Job, response: FetchResponse, outcome: Outcome, nesting: int
+    ) -> None:
+        plan, record = self._plan, outcome.record
+        content_type = response.headers.get("content-type")
+        assets = stylesheet_assets(job.url, response.body or b"", content_type)
+        record.truncated = record.truncated or len(assets) > plan.max_links
+        del assets[plan.max_links :]
+        if plan.check_assets:
+            outcome.found = asset_checks(self._finder.checks, job.url, assets, nesting + 1)
+        if "assets" in plan.parts:
+            record.assets = to_json(assets)
 
     def _work(
         self, job: Job, ctx: Context, response: FetchResponse, outcome: Outcome, writes: Writes
@@ -101,9 +116,10 @@ class Scraper:
                     [link for link in ctx.links if link.url in kept] if kept else ctx.links
                 )
         if "assets" in plan.parts or plan.check_assets:
-            assets = find_assets(ctx)[: plan.max_links]
+            assets, cut = _at_most(find_assets(ctx), plan.max_links)
+            outcome.links_cut += cut
             if plan.check_assets:
-                writes.found += self._finder.checks(asset.url for asset in assets)
+                writes.found += asset_checks(self._finder.checks, ctx.url, assets)
             if "assets" in plan.parts:
                 record.assets, record.anchors = to_json(assets), to_json(find_anchors(ctx))
 
@@ -142,6 +158,15 @@ class Scraper:
             message = traceback.format_exception_only(error)[-1].strip()
             outcome.retry, outcome.traceback = outcome.handled, _traceback(error, message)
         outcome.record.error = page_error(kind, message)
+
+
+def _at_most(assets: list[Link], most: int) -> tuple[list[Link], int]:
+    """Those with the first so many URLs, and how many other URLs there were."""
+    if len(assets) <= most:
+        return assets, 0
+    urls = list(dict.fromkeys(asset.url for asset in assets))
+    kept = set(urls[:most])
+    return [asset for asset in assets if asset.url in kept], len(urls) - len(kept)
 
 
 def _encoded(value: object) -> msgspec.Raw:

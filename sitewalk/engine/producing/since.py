@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from sitewalk.engine.messages import Outcome
 from sitewalk.engine.plan import Plan
 from sitewalk.extract.links import followed_urls
+from sitewalk.extract.stylesheets import asset_checks
 from sitewalk.frontier.finder import Finder
 from sitewalk.headers import Headers
 from sitewalk.logs import log
@@ -62,7 +63,7 @@ class Since:
             list({found.fingerprint for found in outcome.found}) if "edges" in plan.parts else []
         )
         if plan.check_assets:
-            outcome.found += self._finder.checks(asset.url for asset in old.asset_list())
+            outcome.found += asset_checks(self._finder.checks, task.url, old.asset_list())
         data = {name: details[name] for name in plan.extractors if name in details}
         outcome.record = replace(
             old,

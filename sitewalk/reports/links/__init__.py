@@ -20,6 +20,8 @@ from sitewalk.reports.coverage import cut_short
 from sitewalk.reports.links.probe import probe_orders
 from sitewalk.reports.links.results import Hop, LinkReport, LinkRules, LinkSource, LinkTarget
 from sitewalk.reports.links.scan import LinkScan
+from sitewalk.reports.links.stylesheets import Stylesheets
+from sitewalk.reports.links.verdicts import Judge
 from sitewalk.safetext import counted
 from sitewalk.store import Source, Store, open_store, opened
 
@@ -161,13 +163,30 @@ class _Checker:
         return self._stack.enter_context(crawl.store)
 
     def complete(self, store: Store) -> LinkReport:
+        """In rounds, since a stylesheet that is read in one names more for the next."""
         unasked: set[str] = set()
-        report = LinkScan(store, self._rules, unasked=unasked).report()
-        if not unasked:
-            return report
-        orders = list(probe_orders(store, unasked, self._given, CRAWL_DEFAULTS))
-        log.info("Checking %s that the crawl did not request.", counted(len(unasked), "link"))
-        later = []
+        scan = LinkScan(store, self._rules, unasked=unasked)
+        unread = scan.stylesheets.unread
+        if not (unasked or unread):
+            return scan.report()
+        later: list[Store] = []
+        asked: set[str] = set()
+        read: set[str] = set()
+        while (unasked or unread) and self._probe(store, unasked, unread, later):
+            asked, read = asked | unasked, read | unread
+            judge = Judge(store, self._rules, later)
+            stylesheets = Stylesheets(judge, [store, *later])
+            named = {url for _, urls in stylesheets.walk(scan.stylesheet_urls) for url in urls}
+            unasked = {x.end for x in judge.judge(named).values() if x.verdict == "unasked"} - asked
+            unread = stylesheets.unread - read
+        return LinkScan(store, self._rules, later).report()
+
+    def _probe(self, store: Store, urls: set[str], unread: set[str], later: list[Store]) -> bool:
+        """Add the answers to `later`, and say whether all of them came."""
+        urls = urls | unread
+        orders = list(probe_orders(store, urls, unread, self._given, CRAWL_DEFAULTS))
+        whence = "stylesheets name" if later else "the crawl did not request"
+        log.info("Checking %s that %s.", counted(len(urls), "link"), whence)
         for order in orders:
             left = self._deadline and max(self._deadline - time.monotonic(), 0.001)
             location = self._scratch()
@@ -176,8 +195,8 @@ class _Checker:
             )
             later.append(self._stack.enter_context(open_store(location)))
             if cut_short(later[-1]):
-                break
-        return LinkScan(store, self._rules, later).report()
+                return False
+        return True
 
     def _scratch(self) -> str:
         folder = self._stack.enter_context(TemporaryDirectory(prefix="sitewalk-check-"))

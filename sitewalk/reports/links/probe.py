@@ -6,16 +6,19 @@ go in up to three crawls, each trusted no further than the first crawl would hav
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from sitewalk.config import parse_options
 from sitewalk.config.options import flag_of
 from sitewalk.engine.order import Order, Seed
 from sitewalk.errors import UsageError
+from sitewalk.extract.stylesheets import as_stylesheet
+from sitewalk.frontier.finder import Finder
 from sitewalk.reports.coverage import sites_of
 from sitewalk.standards.urls import hostname_of, origin_of
 from sitewalk.store import Store
+from sitewalk.tasks import Found, Kind
 
 _INHERITED = (
     *("workers", "robots", "ignore_robots", "robots_agent", "concurrency", "per_host", "delay"),
@@ -24,13 +27,28 @@ _INHERITED = (
     *("untrusted_seeds", "exclude", "keep_params"),
 )
 _CREDENTIALS = ("header", "auth")
-_GIVEN_ONLY = ("cookies", "transport", "verbose", "silent", "log_level", "log_format")
+_GIVEN_ONLY = (
+    *("cookies", "transport", "max_body", "max_links"),
+    *("verbose", "silent", "log_level", "log_format"),
+)
+
+
+class _Stylesheet(Seed):
+    def found(self, finder: Finder, kind: Kind) -> Found:
+        return as_stylesheet(super().found(finder, kind), self.url)
 
 
 def probe_orders(
-    store: Store, urls: Iterable[str], given: Mapping[str, Any], defaults: Mapping[str, Any]
+    store: Store,
+    urls: Iterable[str],
+    stylesheets: Collection[str],
+    given: Mapping[str, Any],
+    defaults: Mapping[str, Any],
 ) -> Iterator[Order]:
-    """The orders lack a store. Options that are `given` beat those of the first crawl."""
+    """The orders lack a store. Options that are `given` beat those of the first crawl.
+
+    Those of the URLs that are `stylesheets` are read, but what they name is not requested.
+    """
     settings = store.settings
     saved = parse_options({k: v for k, v in settings.values.items() if k in _INHERITED})
     if given.get("robots") or given.get("ignore_robots"):
@@ -49,7 +67,9 @@ def probe_orders(
         own = {name: given[name] for name in needed if name in given}
         if trust == "stranger":
             own["untrusted_seeds"] = True
-        yield Order([Seed(url, "list") for url in group], {**values, **own}, defaults, "check")
+        seeds = [(_Stylesheet if url in stylesheets else Seed)(url, "list") for url in group]
+        seeds.sort(key=lambda seed: seed.url not in stylesheets)  # the first spelling is kept
+        yield Order(seeds, {**values, **own}, defaults, "check")
 
 
 def _by_trust(store: Store, urls: Iterable[str]) -> dict[str, list[str]]:

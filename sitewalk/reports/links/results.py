@@ -34,14 +34,14 @@ class LinkSource(Struct, frozen=True, gc=False):
     line: int | None
     text: str
     kind: str
-    """The element, such as `a` or `img`; or `sitemap`."""
+    """The element, such as `a` or `img`; or `css` or `sitemap`."""
 
 
 class LinkTarget(Struct, kw_only=True):
     """Something that is linked to, and is not known to work."""
 
     url: str
-    """With its `#fragment`, when that is what is missing."""
+    """With its `#fragment`, when that is what is missing. An invalid URL is as it was written."""
     verdict: Literal["broken", "unverified"]
     reason: str
     status: int | None

@@ -15,10 +15,14 @@ import msgspec
 from msgspec import Struct
 
 from sitewalk.errors import UsageError
+from sitewalk.extract.assets import INVALID
+from sitewalk.extract.links import LINK_ATTRIBUTES
+from sitewalk.extract.stylesheets import is_stylesheet
 from sitewalk.records import Link
 from sitewalk.reports.links.fragments import Anchors, anchor_name
 from sitewalk.reports.links.gaps import crawl_gaps, failed_sitemaps, unread_pages
 from sitewalk.reports.links.results import LinkReport, LinkRules, LinkSource, LinkTarget
+from sitewalk.reports.links.stylesheets import Stylesheets
 from sitewalk.reports.links.verdicts import Judge, Judgement
 from sitewalk.safetext import counted
 from sitewalk.store import Store
@@ -28,6 +32,7 @@ from sitewalk.tasks import Record
 T = TypeVar("T")
 _CACHE_SIZE = 100_000
 _PAGES_AT_ONCE = 100
+_LINK_KINDS = (*LINK_ATTRIBUTES, "refresh")
 
 
 class _Ref(Struct, frozen=True, gc=False):
@@ -36,6 +41,7 @@ class _Ref(Struct, frozen=True, gc=False):
     url: str
     fragment: str = ""
     kind: str = "a"
+    rel: str = ""
 
 
 _REFS = msgspec.json.Decoder(set[_Ref])
@@ -66,7 +72,12 @@ class LinkScan:
         self._unfinished: Counter[str] = Counter()
         self._targets: dict[tuple[str, str | None], LinkTarget] = {}
         self._pages = 0
+        self.stylesheet_urls: set[str] = set()
+        """Those that pages load."""
+        self.stylesheets = Stylesheets(self._judge, [store, *later])
         self._read_pages()
+        for record, _ in self.stylesheets.walk(frozenset(self.stylesheet_urls)):
+            self._read([record])
         self._read_listed()
 
     def report(self) -> LinkReport:
@@ -84,20 +95,29 @@ class LinkScan:
         )
 
     def _read_pages(self) -> None:
-        parts = ["links", *["assets"] * self._rules.assets]
         own = (
             record
-            for record in self._store.records(Query("2xx"), parts)
+            for record in self._store.records(Query("2xx"), ["links", "assets"])
             if record.links is not None and self._judge.is_own(record.url)
         )
         for records in _batches(own, _PAGES_AT_ONCE):
             self._pages += len(records)
-            held = [self._suspects(record) for record in records]
-            faults = self._faults(set[_Ref]().union(*held))
-            for record, refs in zip(records, held, strict=True):
-                if urls := {ref.url for ref in refs if ref in faults}:
-                    links = record.link_list() + record.asset_list()
-                    self._blame(record.url, [link for link in links if link.url in urls], faults)
+            self._read(records)
+
+    def _read(self, records: list[Record]) -> None:
+        held = [self._suspects(record) for record in records]
+        suspects = set[_Ref]().union(*held)
+        valid = {ref for ref in suspects if ref.url != INVALID}
+        self.stylesheet_urls.update(
+            ref.url
+            for ref in valid
+            if records[0].kind == "page" and is_stylesheet(ref.kind, ref.rel)
+        )
+        faults = self._faults(valid) | self._invalid(suspects - valid)
+        for record, refs in zip(records, held, strict=True):
+            if urls := {ref.url for ref in refs if ref in faults}:
+                links = record.link_list() + record.asset_list()
+                self._blame(record.url, [link for link in links if link.url in urls], faults)
 
     def _read_listed(self) -> None:
         """Seeds and what sitemaps list are targets too, though no page may link to them."""
@@ -112,8 +132,28 @@ class LinkScan:
             self._targets.setdefault((store.rules.key(target.url), None), target)
 
     def _suspects(self, record: Record) -> set[_Ref]:
-        refs = _REFS.decode(record.links or "[]") | _REFS.decode(record.assets or "[]")
-        return refs - self._harmless
+        assets = _REFS.decode(record.assets or "[]")
+        if not self._rules.assets:  # invalid links are kept with the assets
+            assets = {ref for ref in assets if ref.kind in _LINK_KINDS}
+        return (_REFS.decode(record.links or "[]") | assets) - self._harmless
+
+    def _invalid(self, refs: Iterable[_Ref]) -> dict[_Ref, LinkTarget]:
+        faults = {}
+        for ref in refs:
+            written = ref.fragment
+            if self._judge.ignored.match(written):
+                self._note(written, Judgement("ignored", "", written), written)
+                continue
+            target = LinkTarget(
+                url=written,
+                verdict="broken",
+                reason="not a valid URL",
+                status=None,
+                external=False,
+                redirects=[],
+            )
+            faults[ref] = self._targets.setdefault((INVALID, written), target)
+        return faults
 
     def _faults(self, refs: Collection[_Ref]) -> dict[_Ref, LinkTarget]:
         if len(self._harmless) > _CACHE_SIZE:
@@ -122,7 +162,7 @@ class LinkScan:
         judged = self._judge.judge({ref.url for ref in doubtful})
         for url, judgement in judged.items():
             if hash(url) not in self._settled:
-                self._note(url, judgement)
+                self._note(url, judgement, self._store.rules.key(url))
         faults = {ref: target for ref in doubtful if (target := self._fault(ref, judged[ref.url]))}
         self._harmless.update(ref for ref in refs if ref not in faults)
         return faults
@@ -131,8 +171,8 @@ class LinkScan:
         seq = self._settled.get(hash(ref.url))
         return seq is not None and not self._missing_anchor(ref, seq)
 
-    def _note(self, url: str, judgement: Judgement) -> None:
-        number = hash(self._store.rules.key(url))
+    def _note(self, url: str, judgement: Judgement, key: str) -> None:
+        number = hash(key)
         if number not in self._tallied:
             self._tallied.add(number)
             self._tally[judgement.verdict] += 1
@@ -184,7 +224,7 @@ class LinkScan:
     def _blame(self, page: str, links: Iterable[Link], faults: dict[_Ref, LinkTarget]) -> None:
         most = self._rules.max_sources
         for link in dict.fromkeys(links):
-            if target := faults.get(_Ref(link.url, link.fragment, link.kind)):
+            if target := faults.get(_Ref(link.url, link.fragment, link.kind, link.rel)):
                 target.source_count += 1
                 if most is None or len(target.sources) < most:
                     target.sources.append(LinkSource(page, link.line, link.text, link.kind))
@@ -193,6 +233,7 @@ class LinkScan:
         gaps = list(crawl_gaps(self._store))
         yield from gaps
         yield from unread_pages(self._store, self._judge, self._pages)
+        yield from self.stylesheets.gaps()
         if self._rules.assets and "assets" not in self._contents:
             yield "the crawl did not keep its pages' images, scripts and styles"
         if count := self._tally["unasked"]:

@@ -1,0 +1,110 @@
+"""The URLs in CSS, found in one pass by the token rules of CSS Syntax Level 3."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sitewalk.standards.charsets import decode
+
+_ESCAPE = r"\\(?:[0-9a-fA-F]{1,6}+[ \t\n]?+|[^\n])"
+_STRING = rf"""(?P<quote>["'])(?P<string>(?:[^"'\\\n]++|{_ESCAPE}|\\\n|(?!(?P=quote))["'])*+)"""
+_TOKEN = re.compile(
+    rf"/\*.*?(?:\*/|\Z)|{_STRING}(?P<closed>(?P=quote))?"
+    rf"|(?P<name>[@#]?(?:[-\w\x80-\U0010ffff]++|{_ESCAPE})++)(?P<call>\()?|(?P<mark>[(){{}};])",
+    re.S | re.A,
+)
+_QUOTE_FOLLOWS = re.compile(r"""[ \t\n]*+["']""")
+_TO_BRACKET = re.compile(r"(?:[^)\\]++|\\.?)*+", re.S)
+_BARE_URL = re.compile(rf"""[ \t\n]*+((?:[^\0- "'(\\\x7f]++|{_ESCAPE})*+)[ \t\n]*+""")
+_ESCAPED = re.compile(r"\\(?:([0-9a-fA-F]{1,6})[ \t\n]?|\n|(.))")
+_MAY_HOLD_URLS = re.compile(r"url\(|@import|image-set\(|\\", re.I)
+_ROOTED = re.compile(r"/|https?://", re.I)
+_CHARSET = re.compile(rb'@charset "([ !#-~]{1,40})";')
+_TAKE_STRINGS = ("url", "image-set", "-webkit-image-set")
+_NEVER_LOADED = ("behavior", "-ms-behavior", "_behavior", "-moz-binding")
+
+
+class CssUrl(NamedTuple):
+    href: str
+    line: int
+    """From 1."""
+    is_import: bool
+
+
+def decode_css(body: bytes, declared: str | None) -> str:
+    """The encoding is the BOM's, the header's, that of `@charset`, or UTF-8."""
+    rule = _CHARSET.match(body)
+    named = rule[1].decode() if rule and not rule[1].lower().startswith(b"utf-16") else None
+    return decode(body, declared or named or "utf-8")
+
+
+def css_urls(css: str) -> Iterator[CssUrl]:
+    """What a stylesheet or a `style` attribute may load: `url()`, `image-set()` and `@import`."""
+    if not _MAY_HOLD_URLS.search(css):
+        return
+    css = css.replace("\r\n", "\n").replace("\r", "\n")
+    line, counted = 1, 0
+    for written, at, head in _candidates(css.replace("\f", "\n")):
+        href = _unescaped(written).strip(" \t\n")
+        if _is_loaded(href, head):
+            line, counted = line + css.count("\n", counted, at), at
+            yield CssUrl(href, line, head == "@import")
+
+
+def _candidates(css: str) -> Iterator[tuple[str, int, str]]:
+    """Each URL, its offset, and the first name of its statement: a property or an at-keyword."""
+    at, head = 0, ""
+    calls: list[str] = []
+    while token := _TOKEN.search(css, at):
+        at, kind, found = token.end(), token.lastgroup, None
+        if kind == "name":
+            head = head or _unescaped(token[0]).lower()
+        elif kind == "call":
+            name = _unescaped(token["name"]).lower()
+            if name == "url" and not _QUOTE_FOLLOWS.match(css, at):
+                found, at = _bare_url(css, at)
+            else:
+                calls.append(name)
+        elif kind == "closed":
+            if calls[-1] in _TAKE_STRINGS if calls else head == "@import":
+                found = token["string"]
+        elif token[0] == "(":
+            calls.append("")
+        elif token[0] == ")":
+            del calls[-1:]
+        elif kind == "mark":
+            head, calls = "", []
+        if found is not None:
+            yield found, token.start(), head
+            if head == "@import":  # what follows is a condition
+                head = "@media"
+
+
+def _bare_url(css: str, start: int) -> tuple[str | None, int]:
+    """An unquoted URL, unless it is malformed or cut off, and the offset after it."""
+    rest = _TO_BRACKET.match(css, start)
+    end = rest.end() if rest else start
+    url = _BARE_URL.fullmatch(css, start, end) if end < len(css) else None
+    return url[1] if url else None, end + 1
+
+
+def _is_loaded(href: str, head: str) -> bool:
+    # U+FFFD stands for bytes in an encoding that we were not told.
+    if not href or href.startswith("#") or "\ufffd" in href or head in _NEVER_LOADED:
+        return False
+    if head.startswith("--"):  # a relative URL is resolved where the variable is used
+        return bool(_ROOTED.match(href))
+    return head == "@import" or not head.startswith("@")  # as in @namespace and @supports
+
+
+def _unescaped(text: str) -> str:
+    return _ESCAPED.sub(_character, text) if "\\" in text else text
+
+
+def _character(escape: re.Match[str]) -> str:
+    if not escape[1]:
+        return escape[2] or ""
+    code = int(escape[1], 16)
+    return chr(code) if 0 < code <= 0x10FFFF and not 0xD800 <= code <= 0xDFFF else "\ufffd"
