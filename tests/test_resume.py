@@ -14,6 +14,7 @@ import psutil
 import pytest
 
 from sitewalk import UsageError, crawl, open_store
+from sitewalk.engine.order import Seed
 from sitewalk.engine.producing.ledger import Ledger
 from sitewalk.engine.running import run as run_module
 from tests.commands import consumers_of, is_gone, rows, run, start, wait_until
@@ -395,3 +396,47 @@ def test_overwrite_spares_the_store_that_since_names_in_another_spelling(serve, 
         crawl(site.url, since=store, store=f"{tmp_path}/./s.db", overwrite=True).run()
     with open_store(store) as kept:
         assert kept.page(site.url).status == 200
+
+
+@pytest.mark.parametrize("named", [True, False])
+def test_a_stop_does_not_wait_for_a_long_list_of_seeds(serve, tmp_path, monkeypatch, caplog, named):
+    site, store = serve({"*": ""}), tmp_path / "s.db" if named else None
+    seeds, read, found = [site(f"/{n}") for n in range(50)], [], Seed.found
+
+    def stop_at_the_fifteenth(seed, *arguments):
+        read.append(seed)
+        if len(read) == 15:
+            walk.stop()
+        return found(seed, *arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr("sitewalk.engine.running.assembly._SEED_BATCH", 10)
+        patch.setattr("sitewalk.engine.control._STRETCH", 10)
+        patch.setattr(Seed, "found", stop_at_the_fifteenth)
+        walk = crawl(seeds, store=store)
+        assert (walk.run().stop_reason, len(read), site.paths) == ("stopped", 20, [])
+    assert "stopped before the queue was ready" in caplog.text
+    if named:
+        with pytest.raises(UsageError, match="holds no crawl to resume"):
+            crawl(store=store, resume=True).run()
+    assert len(site.by_path(crawl(seeds, store=store, resume=True))) == 50
+
+
+def test_a_resume_that_queued_only_some_new_seeds_needs_them_again(serve, tmp_path, monkeypatch):
+    site, store = serve({"*": ""}), tmp_path / "s.db"
+    crawl(site.url, store=store).run()
+    seeds, commit = [site("/a"), site("/b")], Ledger.commit
+
+    def commit_and_die(ledger):
+        commit(ledger)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr("sitewalk.engine.running.assembly._SEED_BATCH", 1)
+        patch.setattr(Ledger, "commit", commit_and_die)
+        with pytest.raises(KeyboardInterrupt):
+            crawl(seeds, store=store, resume=True).run()
+    with pytest.raises(UsageError, match="give them again"):
+        crawl(store=store, resume=True).run()
+    assert sorted(site.by_path(crawl(seeds, store=store, resume=True))) == ["/a", "/b"]
+    assert crawl(store=store, resume=True).run().pages == 3

@@ -2,10 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
 
 EVENTS = ("progress", "load", "saved", "status")
+_STRETCH = 20_000
+
+T = TypeVar("T")
+
+
+class StoppedEarly(Exception):
+    """A stop came while the queue was being prepared. The store is as a kill would leave it."""
 
 
 class Control:
@@ -19,6 +26,13 @@ class Control:
         """The first reason stands."""
         if self.stop_reason is None:
             self.stop_reason, self.problem = reason, problem
+
+    def until_stopped(self, many: Iterable[T]) -> Iterator[T]:
+        """For long work before the crawl begins. Short work is finished, so that it is saved."""
+        for done, each in enumerate(many):
+            if self.stop_reason and done and done % _STRETCH == 0:
+                raise StoppedEarly
+            yield each
 
     def emit(self, event: str, value: object) -> None:
         for listener in self.listeners[event]:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, overload
 
 from sitewalk.config import Options, parse_options
 from sitewalk.config.results import LogOptions
-from sitewalk.engine.control import EVENTS, Control
+from sitewalk.engine.control import EVENTS, Control, StoppedEarly
 from sitewalk.engine.order import Order, Seeds, make_order
 from sitewalk.engine.plan import make_plan
 from sitewalk.engine.pools.crew import Crew
@@ -207,21 +207,29 @@ class Crawl:
 
     def _crawl(self, *, iterated: bool) -> Generator[Page, None, None]:
         with ExitStack() as stack:
-            options = self._order.options
-            if options.log != LogOptions() and not log.handlers:
-                stack.enter_context(logging_to(options.log))
-            # Started first, so that it imports its modules while the producer imports its own.
-            crew = _crew(options, stack)
-            from sitewalk.engine.running.run import Run
+            options = self._order.options.log
+            if options != LogOptions() and not log.handlers:
+                stack.enter_context(logging_to(options))
+            try:
+                yield from self._pages_of_run(stack, iterated=iterated)
+            except StoppedEarly:
+                self._run = None
+                log.warning("stopped before the queue was ready: run the same again, with --resume")
 
-            run = self._run = Run(self._order, self._control, stack, iterated=iterated)
-            if _crew_settings(run.options) != _crew_settings(options):  # saved by an earlier run
-                crew.close()
-                crew = _crew(run.options, stack)
-            records = run.records(crew, self.state)
-            stack.callback(records.close)
-            for record in records:
-                yield record.page(run.options.scrape.bodies)
+    def _pages_of_run(self, stack: ExitStack, *, iterated: bool) -> Iterator[Page]:
+        options, control = self._order.options, self._control
+        # Started first, so that it imports its modules while the producer imports its own.
+        crew = _crew(options, stack)
+        from sitewalk.engine.running.run import Run
+
+        run = self._run = Run(self._order.stoppable(control), control, stack, iterated=iterated)
+        if _crew_settings(run.options) != _crew_settings(options):  # saved by an earlier run
+            crew.close()
+            crew = _crew(run.options, stack)
+        records = run.records(crew, self.state)
+        stack.callback(records.close)
+        for record in records:
+            yield record.page(run.options.scrape.bodies)
 
 
 def _crew_settings(options: Options) -> tuple[int | None, str | None]:

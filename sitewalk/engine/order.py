@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from sitewalk.config import Options, build_options
 from sitewalk.config.scrapfly import scrapfly_defaults
 from sitewalk.config.seeds import parse_seed, read_seed_list
 from sitewalk.config.sources import from_file
+from sitewalk.engine.control import Control
 from sitewalk.errors import UsageError
 from sitewalk.frontier.finder import Finder, extras_of
 from sitewalk.records import Request
@@ -43,6 +44,15 @@ class Order:
     def options(self) -> Options:
         """As they stand before any saved settings are known."""
         return build_options({**self.defaults, **self.given})
+
+    def stoppable(self, control: Control) -> Order:
+        """The same order, but a stop ends any pass over its seeds, which may be millions."""
+
+        class Stoppable(list[Seed]):
+            def __iter__(self) -> Iterator[Seed]:
+                return control.until_stopped(super().__iter__())
+
+        return replace(self, seeds=Stoppable(self.seeds))
 
 
 def make_order(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import islice
 from time import monotonic
 
 from sitewalk.config import Options
@@ -97,25 +98,37 @@ class Assembly:
         """Queue the seeds, and let the frontier know what the store has queued."""
         ledger, frontier, options, now = self._ledger, self.frontier, self._options, monotonic()
         frontier.level = -1  # everything stays in the store for now
-        for at in range(0, len(self._order.seeds), _SEED_BATCH):
-            seeds = self._order.seeds[at : at + _SEED_BATCH]
-            founds = [seed.found(self._intake.finder, self._order.kind) for seed in seeds]
-            ledger.recall(founds)
-            for found in founds:
-                result = self._intake.admit(found, 0, None, now)
-                if isinstance(result, Skip):
-                    self.seeds.let_down(f"{found.url} is {SKIP_REASONS[result.reason]}")
-            ledger.commit()
-        ledger.commit()
+        self._queue_seeds(now)
         if options.pace.max_pages is not None and not options.scope.single_depth:
             frontier.pages_left = options.pace.max_pages - ledger.counted
         self._troubles.restore_pauses(monotonic())  # queueing the seeds took time
         if options.scope.max_depth is None:  # otherwise the producer opens one level at a time
             frontier.level = float("inf")
             for name in ledger.writer.queued_hosts():
+                if self.settler.control.stop_reason:
+                    break
                 frontier.reopen(name, now)
 
+    def _queue_seeds(self, now: float) -> None:
+        """While the store has only some of them, a note says so."""
+        ledger, seeds = self._ledger, iter(self._order.seeds)
+        while batch := list(islice(seeds, _SEED_BATCH)):
+            founds = [seed.found(self._intake.finder, self._order.kind) for seed in batch]
+            ledger.recall(founds)
+            for found in founds:
+                result = self._intake.admit(found, 0, None, now)
+                if isinstance(result, Skip):
+                    self.seeds.let_down(f"{found.url} is {SKIP_REASONS[result.reason]}")
+            if len(batch) == _SEED_BATCH:
+                if ledger.batch.new_urls:
+                    ledger.batch.note("crawl", "seeding", True)
+                ledger.commit()
+        ledger.batch.note("crawl", "seeding", None)
+        ledger.commit()
+
     def _seed_sites(self) -> SeedSites:
+        if not self._order.seeds and self._ledger.writer.store.note("crawl", "seeding"):
+            raise UsageError("this crawl stopped while it was queueing seeds: give them again")
         seeds = SeedSites(self._ledger, self._credentials)
         for seed in self._order.seeds:
             seeds.add(seed.url)

@@ -9,7 +9,7 @@ from sitewalk.config.saved import Settings, resumed
 from sitewalk.engine.producing.ledger import Ledger
 from sitewalk.engine.running.assembly import Assembly
 from sitewalk.engine.running.output import Cursor
-from sitewalk.frontier.scope import SETTLED_REASONS, Scope
+from sitewalk.frontier.scope import SETTLED_REASONS
 from sitewalk.logs import log
 from sitewalk.safetext import counted
 from sitewalk.store.query import Query
@@ -26,7 +26,7 @@ def resume(ledger: Ledger, parts: Assembly, before: Settings, options: Options) 
         _retry_failed(ledger)
     _rejudge(
         ledger,
-        parts.scope,
+        parts,
         new_scope=was.scope != options.scope or new_seeds,
         new_robots=_robots_policy(was) != _robots_policy(options),
         obey_nofollow=options.scope.obey_nofollow,
@@ -42,12 +42,13 @@ def _robots_policy(options: Options) -> tuple[bool, bool, str]:
 
 
 def _rejudge(
-    ledger: Ledger, scope: Scope, *, new_scope: bool, new_robots: bool, obey_nofollow: bool
+    ledger: Ledger, parts: Assembly, *, new_scope: bool, new_robots: bool, obey_nofollow: bool
 ) -> None:
     """New rules apply to what is queued or skipped, and a silent robots.txt is asked again."""
     if not (new_scope or new_robots or "robots_unreachable" in ledger.stats.by_skip_reason):
         return
-    for entry in ledger.writer.store.entries(None if new_scope else "skipped"):
+    entries = ledger.writer.store.entries(None if new_scope else "skipped")
+    for entry in parts.settler.control.until_stopped(entries):
         task, before = entry.task, entry.skip
         reason = before.reason if before else None
         if entry.state == "done" or (reason == "robots" and not new_robots):
@@ -58,7 +59,7 @@ def _rejudge(
         found = Found(
             task.fingerprint, task.url, task.via, task.kind, None, task.anywhere, nofollow
         )
-        after: Skip | None = scope.judge(found, task.depth)
+        after: Skip | None = parts.scope.judge(found, task.depth)
         if after != before:
             ledger.move(task, before, after)
         if len(ledger.batch) >= _BATCH:
