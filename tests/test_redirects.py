@@ -1,7 +1,7 @@
 import pytest
 
 from sitewalk import Request, crawl
-from tests.commands import run
+from tests.commands import run, wait_until
 from tests.sites import Reply, links, redirect
 
 
@@ -140,3 +140,16 @@ def test_a_session_id_that_a_redirect_insists_on_is_sent_and_not_reported(serve)
     site = serve({"/": redirect("/?sessionid=1"), "/?sessionid=1": links("/a"), "/a": ""})
     pages = site.by_path(crawl(site.url))
     assert (pages["/"].status, pages["/a"].parent) == (200, site.url)
+
+
+@pytest.mark.parametrize(("status", "reached"), [(200, True), (404, False)])
+def test_a_seed_is_judged_by_its_target_even_if_a_sitemap_got_there_first(serve, status, reached):
+    def once_the_target_is_fetched(seen):
+        wait_until(lambda: site.hits("/home"))
+        return redirect("/old")
+
+    site = serve({"/": once_the_target_is_fetched, "/old": redirect("/home"), "/home": status})
+    site.pages["/sitemap.xml"] = site("/old")
+    problem = crawl(site.url, sitemaps=True).run().problem
+    assert problem == (None if reached else f"{site('/home')} failed: HTTP 404")
+    assert len(site.hits("/home")) == 1

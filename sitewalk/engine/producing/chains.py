@@ -215,11 +215,10 @@ class Chains:
         if isinstance(result, Skip):
             detail = f" ({result.detail})" if result.detail else ""
             self._seeds.let_down(f"{task.url} was skipped: {SKIP_REASONS[result.reason]}{detail}")
-        elif result.ok:
-            self._seeds.reached()
+        elif result.redirect_to and not result.error:
+            self._seeds.leads_to(result.redirect_to)
         else:
-            outcome = result.error.message if result.error else f"HTTP {result.status}"
-            self._seeds.let_down(f"{task.url} failed: {outcome}")
+            self._seeds.ended(task.url, result)
 
 
 def _loop(url: str) -> PageError:

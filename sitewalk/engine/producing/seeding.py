@@ -8,7 +8,9 @@ from sitewalk.engine.producing.ledger import Ledger
 from sitewalk.frontier.credentials import Credentials, userinfo_of
 from sitewalk.frontier.sites import Sites
 from sitewalk.standards.urls import hostname_of, origin_of
+from sitewalk.tasks import Record
 
+_MAX_LEADS = 100
 _NOTHING_REACHED = {
     "done": "no seed ended in a 2xx",
     "max_time": "no seed ended in a 2xx within the time limit",
@@ -26,6 +28,7 @@ class SeedSites:
         self._facts: dict[str, dict[str, Any]] = ledger.writer.store.notes("origins")
         self._logins: set[str] = set()
         self._reached = bool(ledger.writer.store.note("crawl", "seed_reached"))
+        self._leads: list[str] = ledger.writer.store.note("crawl", "seed_leads") or []
         self._letdown: str | None = None
         self._lost_host: str | None = None
         for origin, facts in self._facts.items():
@@ -65,11 +68,25 @@ class SeedSites:
     def answered_before(self, origin: str) -> bool:
         return bool(self._facts.get(origin, {}).get("answered"))
 
+    def ended(self, url: str, record: Record) -> None:
+        """A seed, or the last of its hops, was fetched."""
+        if record.ok:
+            self.reached()
+        else:
+            outcome = record.error.message if record.error else f"HTTP {record.status}"
+            self.let_down(f"{url} failed: {outcome}")
+
     def reached(self) -> None:
         """A seed ended in a 2xx."""
         if not self._reached:
             self._reached = True
             self._ledger.batch.note("crawl", "seed_reached", True)
+
+    def leads_to(self, url: str) -> None:
+        """A seed redirects to a page that is fetched on its own account, if at all."""
+        if not self._reached and len(self._leads) < _MAX_LEADS:
+            self._leads.append(url)
+            self._ledger.batch.note("crawl", "seed_leads", self._leads)
 
     def let_down(self, why: str) -> None:
         """A seed ended otherwise."""
@@ -82,9 +99,21 @@ class SeedSites:
 
     def problem(self, stop_reason: str | None) -> str | None:
         """Why the crawl counts as failed. One that its user stopped may not have tried a seed."""
+        if not self._reached and stop_reason != "error":  # which may be the store's own
+            self._follow_leads()
         if self._lost_host or self._reached:
             return self._lost_host
         return self._letdown or _NOTHING_REACHED.get(stop_reason or "")
+
+    def _follow_leads(self) -> None:
+        waiting, followed = list(self._leads), set()
+        while waiting:
+            followed.add(url := waiting.pop())
+            record = self._ledger.writer.store.record(url)
+            if record and (record.error or not record.redirect_to):
+                self.ended(url, record)
+            elif record and record.redirect_to and record.redirect_to not in followed:
+                waiting.append(record.redirect_to)
 
     def _learn(self, origin: str, **facts: Any) -> None:
         known = self._facts.get(origin, {})
