@@ -102,6 +102,25 @@ def test_the_downloads_are_whole_filtered_and_hold_no_formula(app, site):
     assert len(table(get(app + "/findings.csv?check=h1_missing"))) == 63
 
 
+def test_a_page_shows_only_what_is_known_of_it(app, site):
+    gone = get(app + "/page?url=/gone").text
+    assert "Findings on this page" not in gone  # "None" would be a lie
+    assert "links out" not in gone
+    assert "Findings on this page" in get(app + "/page?url=/docs/fox").text
+
+
+def test_urls_are_shown_in_their_own_script_unless_that_would_mislead(serve, tmp_path):
+    site = serve({"*": links("/меню/café%20noir%2F1", "/%E2%80%AEfdp.exe", "/%FF%C2%A0")})
+    crawl(site.url, store=tmp_path / "s.db").run()
+    with serving(tmp_path / "s.db") as app:
+        listed = re.findall(r'class="url"[^>]*>([^<]*)', get(app + "/pages").text)
+        assert sorted(listed) == ["/", "/%E2%80%AEfdp.exe", "/%FF%C2%A0", "/меню/café%20noir%2F1"]
+        assert ">меню/<" in get(app + "/tree").text
+        inner = get(app + "/tree", params={"folder": site("/%D0%BC%D0%B5%D0%BD%D1%8E/")}).text
+        assert ">меню<" in inner
+        assert ">café%20noir%2F1<" in inner
+
+
 def test_a_port_in_use_or_a_missing_store_gets_one_line(app, site, tmp_path):
     assert "no store at" in run("serve", tmp_path / "no.db", code=2).stderr
     crawl(site("/evil"), store=tmp_path / "s.db", max_pages=1).run()

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import unquote, urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -27,6 +28,16 @@ def tone(status: int | str | None) -> str:
     return STATUS_TONES.get(f"{str(status)[0]}xx", "error")
 
 
+def readable(url: str) -> str:
+    """With its letters unescaped. ASCII escapes, spaces and invisible marks stay as they are."""
+
+    def letters(escapes: re.Match[str]) -> str:
+        text = unquote(escapes[0])
+        return text if text.isprintable() and "\ufffd" not in text else escapes[0]
+
+    return re.sub("(?:%[89A-Fa-f][0-9A-Fa-f])+", letters, url)
+
+
 def _size(count: int | None) -> str:
     if count is None or count < 1000:
         return "" if count is None else f"{count} B"
@@ -44,6 +55,7 @@ _TEMPLATES.filters.update(
     number="{:,}".format,
     counted=counted,
     size=_size,
+    readable=readable,
     tone=tone,
     skip_reason=lambda reason: SKIP_REASONS.get(reason, reason),
 )
@@ -63,7 +75,7 @@ def render(request: Request, template: str, /, status: int = 200, **values: Any)
         path=request.url.path,
         given=request.query_params,
         here=lambda **changes: address(request.url.path, **{**request.query_params, **changes}),
-        short=lambda url: target_of(url) if url.startswith(f"{origin}/") else url,
+        short=lambda url: readable(target_of(url) if url.startswith(f"{origin}/") else url),
         **values,
     )
     return HTMLResponse(html, status)

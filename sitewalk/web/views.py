@@ -10,6 +10,7 @@ from starlette.responses import Response
 
 from sitewalk.records import Link
 from sitewalk.reports.audit import CHECKS, SEVERITIES, affected, facts_of, page_faults
+from sitewalk.reports.audit.checks.check import Check
 from sitewalk.reports.explain import explain
 from sitewalk.reports.search import search
 from sitewalk.store import Store
@@ -68,17 +69,13 @@ def page(request: Request) -> Response:
     links_out = _distinct_links(store, record)
     shown = dict(list(links_out.items())[at_out.slice])
     targets = store.records_of(list(shown))
-    faults = page_faults(facts_of(record, store.rules)) if record and record.data else {}
     return render(
         request,
         "page.html",
         status=404 if story.state == "unseen" and not story.link_count else 200,
         story=story,
         record=record,
-        faults=sorted(
-            ((CHECKS[name], detail) for name, detail in faults.items()),
-            key=lambda fault: SEVERITIES.index(fault[0].severity),
-        ),
+        faults=_faults(store, record),
         links_in=store.select(f"{condition} ORDER BY p.seq {at_in.sql}", parameters),
         links_out=[(link, targets.get(fingerprint)) for fingerprint, link in shown.items()],
         out_count=len(links_out),
@@ -86,6 +83,15 @@ def page(request: Request) -> Response:
         at_out=at_out,
         max_text=_MAX_TEXT,
     )
+
+
+def _faults(store: Store, record: Record | None) -> list[tuple[Check, str]] | None:
+    """The gravest first. None for what was not audited, such as an error, an image or a skip."""
+    facts = facts_of(record, store.rules) if record and record.data else None
+    if facts is None or not facts.is_html or facts.truncated:
+        return None
+    faults = ((CHECKS[name], detail) for name, detail in page_faults(facts).items())
+    return sorted(faults, key=lambda fault: SEVERITIES.index(fault[0].severity))
 
 
 def _distinct_links(store: Store, record: Record | None) -> dict[bytes, Link]:
