@@ -17,6 +17,7 @@ from sitewalk.engine import crawl as engine
 from sitewalk.engine.order import make_order
 from sitewalk.errors import CrawlError
 from sitewalk.mcp.call import MAX_DOWNLOAD, Call, readings
+from sitewalk.mcp.folder import STORE_ENDINGS
 from sitewalk.mcp.manifest import Manifest, listed_from
 from sitewalk.mcp.manifest_json import (
     EXTRACTORS,
@@ -24,6 +25,7 @@ from sitewalk.mcp.manifest_json import (
     basics,
     crawl_manifest,
     failure,
+    is_captured,
     meta,
 )
 from sitewalk.mcp.results import size_of
@@ -34,7 +36,7 @@ from sitewalk.standards.urls import origin_of, target_of
 from sitewalk.store import Store, open_database, open_store
 from sitewalk.store.query import Query
 
-_STORE_ENDINGS = (".db", ".sqlite")
+_LITTLE_TEXT = 100
 _SITEMAP_SECONDS = 120
 _NAMES_A_SITEMAP = re.compile(r"sitemap|\?|\.(xml|gz|txt)$|[./](feed|rss|atom)/?$|^/$", re.I)
 
@@ -67,14 +69,14 @@ class Crawl(Tool):
 
     def run(self, call: Call) -> Json:
         name = self.save_to_file
-        call.folder.check_target(name, (".json", *_STORE_ENDINGS))
+        call.folder.check_target(name, (".json", *STORE_ENDINGS))
         with call.folder.draft() as draft:
             self._crawl(call, draft)
             with open_store(draft) as store:
                 summary = self._summary(store)
                 if name is None:
                     return self._inline(call, store, summary)
-                is_store = name.lower().endswith(_STORE_ENDINGS)
+                is_store = name.lower().endswith(STORE_ENDINGS)
                 if not is_store:
                     _save_json(call, name, store, summary)
             if is_store:
@@ -110,17 +112,24 @@ class Crawl(Tool):
         stats = store.stats
         return present(
             seedUrl=store.settings.seeds[0],
-            pagesCaptured=sum(not (r.error or r.redirect_to) for r in store.records()),
+            pagesCaptured=sum(map(is_captured, store.records())),
             pagesIgnored=stats.skipped,
             ignoredBy=stats.by_skip_reason,
-            pagesFailed=stats.failed,
+            pagesFailed=len(_failures(store)),
             pagesLeft=stats.queued,
             durationMs=round(stats.elapsed * 1000),
             stoppedReason=STOP_REASONS.get(stats.stop_reason or "", stats.stop_reason),
             bypassBot=self.bypass_bot,
             crawlSubdomains=self.crawl_subdomains,
-            warning="stopped at 500 MiB" if stats.bytes > MAX_DOWNLOAD else stats.problem,
+            warning=self._warning(store),
         )
+
+    def _warning(self, store: Store) -> str | None:
+        if store.stats.bytes > MAX_DOWNLOAD:
+            return "stopped at 500 MiB"
+        if not self.render_js and _is_one_empty_page(store):
+            return "the page has no links and little text: if JavaScript builds it, try renderJs"
+        return store.stats.problem
 
     def _inline(self, call: Call, store: Store, summary: Json) -> Json:
         pages = []
@@ -134,7 +143,7 @@ class Crawl(Tool):
                     "wordCount": seo.get("word_count", 0),
                 }
             )
-        failures = [failure(record) for record in store.records(Query("failed"))]
+        failures = _failures(store)
         result: Json = {"summary": summary, "pages": pages, **present(failures=failures or None)}
         if size_of(result) > self.budget:  # it will be cut short, and no page should be lost
             name = f"crawl-{strftime('%Y%m%d-%H%M%S')}-{uuid4().hex[:4]}.json"
@@ -142,6 +151,16 @@ class Crawl(Tool):
             _save_json(call, name, store, summary)
             result = {"savedTo": name, **result}
         return result
+
+
+def _failures(store: Store) -> list[Json]:
+    return [failure(each) for each in store.records(Query("failed")) if not is_captured(each)]
+
+
+def _is_one_empty_page(store: Store) -> bool:
+    first, *others = islice(store.records(Query("2xx"), ("links", "text")), 2)
+    is_html = "html" in (first.content_type or "")
+    return is_html and not (others or first.link_list()) and len(first.text or "") < _LITTLE_TEXT
 
 
 def _save_json(call: Call, name: str, store: Store, summary: Json) -> None:

@@ -33,6 +33,7 @@ from sitewalk.mcp.tool import (
     Url,
 )
 from sitewalk.records import Page
+from sitewalk.store.identity import same_file
 
 if TYPE_CHECKING:
     from sitewalk.engine.consuming.context import Context
@@ -102,7 +103,10 @@ class FetchPage(Tool):
         if self.preloaded_html_file is not None:
             if html is not None:
                 raise UsageError("give preloadedHtml or preloadedHtmlFile, not both")
-            html = call.folder.read(self.preloaded_html_file, MAX_HTML)
+            source, target = self.preloaded_html_file, self.save_to_file
+            html = call.folder.read(source, MAX_HTML)
+            if target and same_file(call.folder.path(source), call.folder.path(target)):
+                raise UsageError(f"{target} is the file to read: give saveToFile another name")
         if html is not None:
             document = document_of(self.url, html)
             return Page(url=document.url, status=200), document

@@ -15,6 +15,8 @@ from sitewalk.errors import UsageError
 MAX_FILE = 100 * 1024**2
 """For a file that is read or written whole. A store is neither."""
 MAX_FOLDER = 2 * 1024**3
+STORE_ENDINGS = (".db", ".sqlite")
+_SQLITE = b"SQLite format 3\0"
 _MAX_NAME = 200
 _DRAFT_LIFETIME = 3600
 _NEVER_IN_A_NAME = frozenset(':*?"<>|')
@@ -31,6 +33,11 @@ class Folder:
     def path(self, name: str) -> Path:
         """Always absolute, so that nothing downstream can take it for a URL or `:memory:`."""
         parts = PurePosixPath(name.replace("\\", "/")).parts
+        if parts and parts[0].startswith("/"):
+            raise UsageError(
+                "an absolute path is not allowed: "
+                "give a name inside the server's folder, such as site.json"
+            )
         if not parts or len(name) > _MAX_NAME or not all(map(_is_plain, parts)):
             raise UsageError(
                 f"{name[:_MAX_NAME]!r} is not a file name inside the server's folder: "
@@ -65,6 +72,8 @@ class Folder:
             raise UsageError(f"saveToFile must end in {' or '.join(endings)}, unlike {name}")
         if path.is_dir() or any(parent.is_file() for parent in path.parents):
             raise UsageError(f"a folder or file is in the way of {name}: use another name")
+        if path.is_file() and is_sqlite(path) and not name.lower().endswith(STORE_ENDINGS):
+            raise UsageError(f"{name} is a store, which only a store replaces: use another name")
         if self._size() > MAX_FOLDER:
             raise UsageError("the server's folder holds over 2 GiB: ask the user to clear it")
 
@@ -107,11 +116,16 @@ class Folder:
         return size
 
 
+def is_sqlite(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(_SQLITE)) == _SQLITE
+
+
 def _is_plain(part: str) -> bool:
     """The same on every system: what Windows reads as a drive, stream or device is refused."""
     return (
         part.isprintable()
-        and not part.startswith((".", "/"))
+        and not part.startswith(".")
         and _NEVER_IN_A_NAME.isdisjoint(part)
         and part.partition(".")[0].lower() not in _DEVICES
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import islice
 from typing import Annotated
 
 from msgspec import Meta
@@ -51,7 +52,8 @@ class AnalyzeLinks(Listing):
             linked = set[str]().union(*targets.values())
             unvisited = sorted(url for url in linked if not survey.page(url))
             graph = survey.graph
-            most_in = [entry(p, inLinks=graph.in_links(p)) for p in survey.most_linked(_TOP)]
+            ranked = (page for page in survey.most_linked(len(survey.pages)) if page in targets)
+            most_in = [entry(page, inLinks=graph.in_links(page)) for page in islice(ranked, _TOP)]
         most_out = sorted(targets, key=lambda page: (-len(targets[page]), page.url))[:_TOP]
         summary = {
             "pageCount": len(targets),

@@ -8,16 +8,14 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from sitewalk.errors import UsageError
-from sitewalk.mcp.folder import Folder
-from sitewalk.mcp.manifest_json import Listed, details, load, parse_manifest
+from sitewalk.mcp.folder import Folder, is_sqlite
+from sitewalk.mcp.manifest_json import Listed, details, is_captured, load, parse_manifest
 from sitewalk.mcp.tool import Json
 from sitewalk.reports.audit import Facts, facts_of, page_faults
 from sitewalk.standards.sitemaps import SitemapEntry
 from sitewalk.standards.urls import UrlRules
 from sitewalk.store import Store, open_store
 from sitewalk.tasks import Record
-
-_SQLITE = b"SQLite format 3\0"
 
 
 class Captured(NamedTuple):
@@ -51,7 +49,7 @@ class Manifest:
 
     def pages(self, *parts: str) -> Iterator[Captured]:
         for record in self.store.records(parts=("data", *parts)):
-            if not (record.error or record.redirect_to):
+            if is_captured(record):
                 facts = facts_of(record, self.store.rules)
                 yield Captured(record, details(record), facts, page_faults(facts), self.store.rules)
 
@@ -74,9 +72,7 @@ class Manifest:
 @contextmanager
 def open_manifest(folder: Folder, name: str) -> Iterator[Manifest]:
     path = folder.existing(name)
-    with path.open("rb") as file:
-        is_store = file.read(len(_SQLITE)) == _SQLITE
-    if is_store:
+    if is_sqlite(path):
         with open_store(path) as store:
             store.db.name = name
             yield Manifest(name, "crawl", store)

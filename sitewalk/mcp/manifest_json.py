@@ -16,6 +16,7 @@ from sitewalk.mcp import shapes
 from sitewalk.mcp.shapes import Shape, present
 from sitewalk.mcp.tool import Json
 from sitewalk.records import Link, PageError, Stats
+from sitewalk.reports.audit import Facts
 from sitewalk.standards.urls import UrlRules, host_of, origin_of, resolve_url
 from sitewalk.store import Store, open_database
 from sitewalk.store.writer import Batch, Writer
@@ -35,14 +36,19 @@ def crawl_manifest(records: Iterable[Record], facts: Json) -> bytes:
     """`redirects`, and a page's text and Markdown, are our additions to the format."""
     lists: dict[str, list[Json]] = {"pages": [], "failures": [], "redirects": []}
     for record in records:
-        if record.error:
-            lists["failures"].append(failure(record))
-        elif record.redirect_to:
-            lists["redirects"].append({**basics(record), "redirectTo": record.redirect_to})
-        else:
+        if is_captured(record):
             lists["pages"].append(_page(record))
+        elif record.error:
+            lists["failures"].append(failure(record))
+        else:
+            lists["redirects"].append({**basics(record), "redirectTo": record.redirect_to})
     extractors = [f"mcp.{name}" for name in EXTRACTORS]
     return msgspec.json.encode({"meta": meta("crawl", **facts, extractors=extractors), **lists})
+
+
+def is_captured(page: Record | Facts) -> bool:
+    """It answered, and not with a redirect. A 5xx fails in a crawl, but is a page in a manifest."""
+    return (page.status or 0) >= 400 or not (page.error or page.redirect_to)
 
 
 def basics(record: Record) -> Json:
@@ -50,8 +56,12 @@ def basics(record: Record) -> Json:
 
 
 def failure(record: Record) -> Json:
-    assert record.error
-    return {"url": record.url, "errorType": record.error.kind, "errorMessage": record.error.message}
+    return present(**basics(record), **_error(record))
+
+
+def _error(record: Record) -> Json:
+    error = record.error
+    return {"errorType": error.kind, "errorMessage": error.message} if error else {}
 
 
 def details(record: Record) -> Json:
@@ -67,6 +77,7 @@ def _page(record: Record) -> Json:
     return {
         **basics(record),
         "isDuplicate": record.duplicate_of is not None,
+        **_error(record),
         **present(duplicateOf=record.duplicate_of, contentType=record.content_type),
         **present(digest=record.digest, size=record.size, truncated=record.truncated or None),
         **{f"mcp.{name}": shapes.shown(name, data) for name, data in details(record).items()},
@@ -189,7 +200,7 @@ def _record(page: _Page, task: Task) -> Record:
         page.status_code,
         PageError(page.error_type, page.error_message) if page.error_type else None,
         content_type=page.content_type or ("text/html" if data else None),
-        title=page.seo.title if page.seo else None,
+        title=(page.seo.title or None) if page.seo else None,
         redirect_to=resolve_url(task.url, page.redirect_to) if page.redirect_to else None,
         duplicate_of=page.duplicate_of or (task.url if page.is_duplicate else None),
         digest=page.digest,

@@ -19,6 +19,7 @@ _ARGUMENT_FOR_FLAG = {
     "--max-pages": "maxPages",
     "--max-time": "the time limit",
     "--ignore-robots": "crawl's respectRobotsTxt",
+    "--allow-private permits it": "ask the user to start this server with --allow-private",
     "results_path": "resultsPath",
 }
 

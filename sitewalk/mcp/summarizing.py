@@ -9,7 +9,7 @@ from typing import Any
 
 from sitewalk.mcp.call import Call
 from sitewalk.mcp.manifest import Manifest, open_manifest, priority_of
-from sitewalk.mcp.manifest_json import Listed
+from sitewalk.mcp.manifest_json import Listed, is_captured
 from sitewalk.mcp.searching import FLAGS, flags_of, moment
 from sitewalk.mcp.tool import Json, ManifestPath, Tool
 from sitewalk.reports.audit import Survey
@@ -58,7 +58,7 @@ def _of_crawl(manifest: Manifest) -> Json:
         "depthDistribution": tally(depths),
         "duplicatePages": flags["WARN_DUPLICATE"],
         "redirects": sum(bool(page.redirect_to and not page.error) for page in survey.pages),
-        "failures": sum(page.error is not None for page in survey.pages),
+        "failures": sum(bool(page.error) and not is_captured(page) for page in survey.pages),
         "contentDepth": {
             "articleWordCount": _spread(article_words),
             "rawWordCount": _spread(words),

@@ -25,7 +25,7 @@ def is_at(store: Store, location: str) -> bool:
         return _marks(store) == _marks(other)
 
 
-def same_file(first: str, second: str) -> bool:
+def same_file(first: str | os.PathLike[str], second: str | os.PathLike[str]) -> bool:
     """Through hard and symbolic links, and whether or not the file exists yet."""
     try:
         return os.path.samefile(first, second)
