@@ -217,6 +217,7 @@ def test_an_import_replaces_only_a_store_and_only_when_told_to():
     ("source", "complaint"),
     [
         ("missing", "nothing to import"),
+        ("postgres://me:hush@localhost/crowlr", "^only files can be imported[^@]*$"),
         (".", "not a Crawlee storage folder"),
         ("output", r"such as output.a\.state\.json"),
         ("output/a.state.json", "not a scrapfly-crawler state file"),

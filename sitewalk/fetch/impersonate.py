@@ -16,7 +16,7 @@ from curl_cffi.requests.impersonate import REAL_TARGET_MAP, BrowserTypeLiteral
 
 from sitewalk.config.fetching import FetchOptions
 from sitewalk.config.values import unknown
-from sitewalk.errors import FetchError
+from sitewalk.errors import FetchError, UsageError
 from sitewalk.fetch import wire
 from sitewalk.fetch.bodies import Body
 from sitewalk.fetch.guard import Guard
@@ -44,7 +44,9 @@ _BROKEN = (
 def check(options: FetchOptions) -> None:
     known = get_args(BrowserTypeLiteral)
     if options.impersonate not in known:
-        raise unknown("browser for --impersonate", options.impersonate, known)
+        names = ", ".join(name for name in known if not any(map(str.isdigit, name)))
+        problem = unknown("browser for --impersonate", options.impersonate, known)
+        raise UsageError(f"{problem} (there are {names}, and versions such as chrome131)")
 
 
 def open_driver(options: FetchOptions, guard: Guard) -> Driver:

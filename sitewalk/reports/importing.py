@@ -27,6 +27,8 @@ def import_crawl(
     None means `CRAWLEE_STORAGE_DIR`, or `./storage`. The source is only read, and the store
     appears whole or not at all.
     """
+    if "://" in os.fspath(source or ""):  # and not repeated, since it may hold a password
+        raise UsageError("only files can be imported: name a Crawlee folder or a .state.json")
     path = storage_folder(source)
     with drafted(os.path.expanduser(store), overwrite=overwrite) as database:
         try:
