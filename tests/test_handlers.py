@@ -149,7 +149,7 @@ def test_a_handlers_writes_apply_only_when_it_succeeds(serve, caplog):
         (lambda ctx: sys.exit(1), "handler", "SystemExit", 2),
         (lambda ctx: {"item": 1}, "handler", "call ctx.push_data", 2),
         (lambda ctx: ctx.push_data(object()), "handler", "TypeError", 2),
-        (lambda ctx: ctx.enqueue("mailto:a@b.test"), "handler", "cannot enqueue", 2),
+        (lambda ctx: ctx.enqueue(Request("mailto:a@b.test")), "handler", "cannot enqueue", 2),
     ],
 )
 def test_a_handler_that_does_not_succeed_fails_its_page(serve, act, kind, message, fetches):
@@ -322,6 +322,19 @@ def test_handlers_that_could_not_work_are_refused_before_anything_starts():
         (lambda ctx: lock, "cannot be sent to the consumers"),
         (lambda ctx: (yield), "not one that yields"),
         (asynchronous, "not an async one"),
+        (lambda: None, "takes ctx alone"),
+        (lambda self, response: None, "takes ctx alone"),
+        (Router, "or a Router()"),
     ):
         with pytest.raises(UsageError, match=why):
             crawl("localhost", handler=handler)
+
+
+def test_an_href_that_is_no_web_link_is_passed_over_and_its_siblings_are_enqueued(serve):
+    site = serve({"/": links("mailto:a@b.test", " JavaScript:go()", "http://[", "/a"), "/a": ""})
+    walk = crawl(
+        site.url,
+        max_retries=0,
+        handler=lambda ctx: ctx.enqueue(a.attr("href") for a in ctx.doc.select("a")),
+    )
+    assert {path: page.ok for path, page in site.by_path(walk).items()} == {"/": True, "/a": True}

@@ -67,7 +67,21 @@ def check_handler(handler: Any) -> Callable[..., object]:
         raise ValueError("a function that calls ctx.push_data and ctx.enqueue, not one that yields")
     if inspect.iscoroutinefunction(handler):
         raise ValueError("a plain function, not an async one")
+    if not _takes_one_argument(handler):
+        raise ValueError("a function that takes ctx alone, or a Router()")
     return handler  # type: ignore[no-any-return]
+
+
+def _takes_one_argument(function: Callable[..., object]) -> bool:
+    try:
+        signature = inspect.signature(function, follow_wrapped=False)
+    except (TypeError, ValueError):  # some built-ins do not say
+        return True
+    try:
+        signature.bind(None)
+    except TypeError:
+        return False
+    return True
 
 
 def _handler(value: Any) -> Any:

@@ -53,7 +53,11 @@ class Crawl:
         self._order = order
         options = order.options
         check_transport(options.fetch)
-        make_plan(options, kept=False, needs=()).pickled()
+        plan = make_plan(options, kept=False, needs=())
+        if plan.runs_user_code or not isinstance(options.fetch.transport, str):
+            from sitewalk.engine.shipping import check_shipping
+
+            check_shipping(plan)
         self._control = Control()
         self._run: Run | None = None
         self._pages: Generator[Page, None, None] | None = None
@@ -220,16 +224,31 @@ class Crawl:
         options, control = self._order.options, self._control
         # Started first, so that it imports its modules while the producer imports its own.
         crew = _crew(options, stack)
+        from sitewalk.engine.running.output import writes_items
         from sitewalk.engine.running.run import Run
 
         run = self._run = Run(self._order.stoppable(control), control, stack, iterated=iterated)
         if _crew_settings(run.options) != _crew_settings(options):  # saved by an earlier run
             crew.close()
             crew = _crew(run.options, stack)
+        if run.options.scrape.handler and not (iterated or run.kept or writes_items(run.options)):
+            self._warn_of_lost_items()
         records = run.records(crew, self.state)
         stack.callback(records.close)
         for record in records:
             yield record.page(run.options.scrape.bodies)
+
+    def _warn_of_lost_items(self) -> None:
+        """At the first one, since a handler may well push none."""
+        warned = False
+
+        def look(stats: Stats) -> None:
+            nonlocal warned
+            if stats.items and not warned:
+                warned = True
+                log.warning("the handler's items are not being kept: give a store, or write jsonl")
+
+        self.on("saved", look)
 
 
 def _crew_settings(options: Options) -> tuple[int | None, str | None]:

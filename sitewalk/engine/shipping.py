@@ -9,25 +9,47 @@ import pickle
 import sys
 from collections.abc import Callable
 from functools import lru_cache
-from types import CodeType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+from sitewalk.config.captures import filled_in_vain
 from sitewalk.config.checks import check_handler
 from sitewalk.config.values import suggestion
 from sitewalk.errors import UsageError
+from sitewalk.logs import log
 
 _handler_folders: list[str] = []
 
 
 def packed(value: object) -> bytes:
     """A pickle that `pickle.loads` opens in any consumer, with the folders that it imports from."""
+    return pickle.dumps(_Parcel(_pickled(value, [])))
+
+
+def check_shipping(value: object) -> None:
+    """Refuse what cannot be sent, and point out what would do nothing once it is."""
+    copied: list[FunctionType] = []
+    _pickled(value, copied)
+    for name in filled_in_vain(copied):
+        log.warning(
+            "what is added to %r will be lost: handlers and extractors run in other processes, "
+            "on copies. Call ctx.push_data(item), and read page.items",
+            name,
+        )
+
+
+def _pickled(value: object, copied: list[FunctionType]) -> bytes:
+    """`copied` gets the functions that travel by value, rather than by name."""
     import cloudpickle
 
     class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         def reducer_override(self, each: Any) -> Any:
             if isinstance(each, CodeType):  # cloudpickle would drop the file name from tracebacks
                 return marshal.loads, (marshal.dumps(each),)
-            return super().reducer_override(each)
+            reduced = super().reducer_override(each)
+            if isinstance(each, FunctionType) and reduced is not NotImplemented:
+                copied.append(each)
+            return reduced
 
     inner = io.BytesIO()
     try:
@@ -38,7 +60,7 @@ def packed(value: object) -> bytes:
             f"({error}): they run in other processes and get copies of what they use, so "
             "create locks, files and connections inside the function"
         ) from error
-    return pickle.dumps(_Parcel(inner.getvalue()))
+    return inner.getvalue()
 
 
 class _Parcel:

@@ -103,12 +103,17 @@ class Context(Document):
         user_data: Mapping[str, Any] | None = None,
         scope: str | None = None,
     ) -> None:
-        """Queue URLs, which may be relative, Links or Requests. `scope` replaces the crawl's."""
+        """Queue URLs, which may be relative, Links or Requests. `scope` replaces the crawl's.
+
+        Text that makes no web URL, such as a `mailto:` from a page, is passed over.
+        """
         here = self._sites(scope)
         base = self.base_url if self.is_html else self.url
         for each in _each(requests):
             request = each if isinstance(each, Request) else Request(_url_of(each))
             url = resolve_url(base, request.url) if isinstance(request.url, str) else None
+            if url is None and isinstance(each, str):
+                continue
             if url is None:
                 raise UsageError(f"cannot enqueue {redact(repr(request.url))}: not an http(s) URL")
             if scope is None or here.contains(url, scope):

@@ -47,6 +47,11 @@ def format_name(options: Options) -> str | None:
     return format_of(output.output) or ("jsonl" if rich else "csv" if scrape.select else "urls")
 
 
+def writes_items(options: Options) -> bool:
+    name = format_name(options)
+    return name is not None and "items" in ROW_FORMATS[name][2]
+
+
 def check_writable(options: Options) -> None:
     """Say so before any store is replaced or any page fetched."""
     path = options.output.output
