@@ -17,6 +17,7 @@ from sitewalk import UsageError, crawl, open_store
 from sitewalk.engine.order import Seed
 from sitewalk.engine.producing.ledger import Ledger
 from sitewalk.engine.running import run as run_module
+from sitewalk.reports.links import link_rules, run_check
 from tests.commands import consumers_of, is_gone, rows, run, start, wait_until
 from tests.sites import Reply, links, redirect
 
@@ -440,3 +441,20 @@ def test_a_resume_that_queued_only_some_new_seeds_needs_them_again(serve, tmp_pa
         crawl(store=store, resume=True).run()
     assert sorted(site.by_path(crawl(seeds, store=store, resume=True))) == ["/a", "/b"]
     assert crawl(store=store, resume=True).run().pages == 3
+
+
+@pytest.mark.parametrize("overwrite", [True, False])
+def test_a_check_that_is_stopped_among_its_seeds_is_incomplete(
+    serve, tmp_path, monkeypatch, caplog, overwrite
+):
+    site = serve({"*": ""})
+    monkeypatch.setattr("sitewalk.engine.control._STRETCH", 2)
+
+    def stop_at_once(walk):
+        walk.stop()
+        walk.run()
+
+    given = {"store": str(tmp_path / "s.db"), "overwrite": overwrite}
+    report = run_check([site(f"/{n}") for n in range(5)], link_rules(), given, run=stop_at_once)
+    assert report.incomplete == ["the crawl stopped before its queue was ready"]
+    assert ("--resume" in caplog.text) != overwrite

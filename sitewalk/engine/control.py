@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
+from sitewalk.errors import UsageError
+
 EVENTS = ("progress", "load", "saved", "status")
 _STRETCH = 20_000
 
@@ -13,6 +15,10 @@ T = TypeVar("T")
 
 class StoppedEarly(Exception):
     """A stop came while the queue was being prepared. The store is as a kill would leave it."""
+
+
+class NothingToRead(UsageError):
+    """The store of a crawl that stopped early was asked for."""
 
 
 class Control:

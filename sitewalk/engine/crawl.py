@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, overload
 
 from sitewalk.config import Options, parse_options
 from sitewalk.config.results import LogOptions
-from sitewalk.engine.control import EVENTS, Control, StoppedEarly
+from sitewalk.engine.control import EVENTS, Control, NothingToRead, StoppedEarly
 from sitewalk.engine.order import Order, Seeds, make_order
 from sitewalk.engine.plan import make_plan
 from sitewalk.engine.pools.crew import Crew
@@ -60,6 +60,7 @@ class Crawl:
             check_shipping(plan)
         self._control = Control()
         self._run: Run | None = None
+        self._stopped_early = False
         self._pages: Generator[Page, None, None] | None = None
         self._turn = threading.RLock()  # held by the thread that is running the producer
         self._thread: ThreadPoolExecutor | None = None
@@ -87,6 +88,8 @@ class Crawl:
         """The crawl's store, open for reading. It is the only way to a `":memory:"` one."""
         from sitewalk.store import open_store
 
+        if self._stopped_early:
+            raise NothingToRead("the crawl stopped before its queue was ready")
         if self._run is None or not self._run.kept:
             raise UsageError(
                 'there is no store to read: run the crawl with store="FILE" or ":memory:"'
@@ -217,8 +220,12 @@ class Crawl:
             try:
                 yield from self._pages_of_run(stack, iterated=iterated)
             except StoppedEarly:
-                self._run = None
-                log.warning("stopped before the queue was ready: run the same again, with --resume")
+                self._run, self._stopped_early = None, True
+                log.warning("stopped before the queue was ready: %s", self._way_on())
+
+    def _way_on(self) -> str:
+        resumable = self._order.kind == "page" and not self._order.options.store.overwrite
+        return "run the same again" + ", with --resume" * resumable
 
     def _pages_of_run(self, stack: ExitStack, *, iterated: bool) -> Iterator[Page]:
         options, control = self._order.options, self._control

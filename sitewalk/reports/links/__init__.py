@@ -12,6 +12,7 @@ from typing import Any
 
 from sitewalk.config import parse_options
 from sitewalk.config.options import flag_of
+from sitewalk.engine.control import NothingToRead
 from sitewalk.engine.crawl import Crawl
 from sitewalk.engine.order import make_order
 from sitewalk.errors import UsageError
@@ -118,7 +119,18 @@ def run_check(
         elif offline:
             raise UsageError("--offline applies to checking a store, not a URL")
         else:
-            store = checker.crawl(target)
+            try:
+                store = checker.crawl(target)
+            except NothingToRead as why:
+                return LinkReport(
+                    pages=0,
+                    ok=0,
+                    ignored=0,
+                    unchecked=0,
+                    broken=[],
+                    unverified=[],
+                    incomplete=[str(why)],
+                )
             offline = cut_short(store) is not None
         return LinkScan(store, rules).report() if offline else checker.complete(store)
 
