@@ -338,3 +338,12 @@ def test_an_href_that_is_no_web_link_is_passed_over_and_its_siblings_are_enqueue
         handler=lambda ctx: ctx.enqueue(a.attr("href") for a in ctx.doc.select("a")),
     )
     assert {path: page.ok for path, page in site.by_path(walk).items()} == {"/": True, "/a": True}
+
+
+def test_an_object_with_a_static_call_is_a_handler(serve):
+    class Handler:
+        @staticmethod
+        def __call__(ctx):
+            ctx.push_data(ctx.status)
+
+    assert items(crawl(serve({"/": ""}).url, handler=Handler())) == [200]

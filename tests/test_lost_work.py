@@ -62,3 +62,15 @@ def test_items_that_go_nowhere_are_a_warning(serve, tmp_path, pushed, flags, war
     (tmp_path / "h.py").write_text(f"def handler(ctx): ctx.push_data({pushed})")
     done = run("-l", serve({"/": ""}).url, "--handler", "h.py", *flags, cwd=tmp_path)
     assert done.stderr.count("items are not being kept") == warnings
+
+
+def test_one_that_is_read_under_another_name_is_not(caplog):
+    held, given = set(), []
+    settings = {"seen": held}
+
+    def handler(ctx, earlier=given):
+        held.add(ctx.url)
+        given.append(ctx.url)
+        ctx.push_data([len(settings["seen"]), len(earlier)])
+
+    assert warnings_for(caplog, handler=handler) == []

@@ -11,6 +11,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from types import CodeType, FunctionType
+from typing import Any
 
 _ADDERS = frozenset(("append", "appendleft", "extend", "insert", "add", "update"))
 
@@ -20,15 +21,17 @@ def filled_in_vain(functions: Iterable[FunctionType]) -> list[str]:
     filled: dict[int, str] = {}
     read: set[int] = set()
     for function in functions:
+        read.update(map(id, function.__defaults__ or ()))
         for name, value, only_adds in _uses(function):
             if only_adds:
                 filled[id(value)] = name
             else:
                 read.add(id(value))
+                read.update(map(id, value.values() if isinstance(value, dict) else value))
     return sorted({name for key, name in filled.items() if key not in read})
 
 
-def _uses(function: FunctionType) -> Iterator[tuple[str, object, bool]]:
+def _uses(function: FunctionType) -> Iterator[tuple[str, Any, bool]]:
     enclosed = {}
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
         with suppress(ValueError):  # not assigned yet

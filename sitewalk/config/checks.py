@@ -73,6 +73,8 @@ def check_handler(handler: Any) -> Callable[..., object]:
 
 
 def _takes_one_argument(function: Callable[..., object]) -> bool:
+    if isinstance(inspect.getattr_static(function, "__call__", None), staticmethod | classmethod):
+        return True  # some Pythons give their signature one parameter short
     try:
         signature = inspect.signature(function, follow_wrapped=False)
     except (TypeError, ValueError):  # some built-ins do not say
