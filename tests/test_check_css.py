@@ -161,3 +161,9 @@ def test_assets_past_the_link_limit_do_not_pass(serve):
     images = "".join(f"<img src=/{name}.png>" for name in ("ok", "ok", "ok", "fine", "gone"))
     site = serve({"/": images, "/ok.png": IMAGE, "/fine.png": IMAGE})
     assert check(site.url, max_links=2, **QUICK).incomplete == ["1 link came past --max-links"]
+
+
+def test_a_password_that_makes_its_url_invalid_is_hidden(serve):
+    hrefs = "http://bob:hu/sh@host/x", "http://exa mple.test:80/@bob"
+    site = serve({"/": "".join(f'<a href="{href}">a</a>' for href in hrefs)})
+    assert {each.url for each in check(site.url, **QUICK).broken} == {"http://***@host/x", hrefs[1]}

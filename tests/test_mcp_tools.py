@@ -420,7 +420,9 @@ def test_check_links_on_a_manifest_makes_no_request(ask, site, manifest):
     result = ask("check_links", manifestPath=manifest)
     expected = ["/gone"] if manifest == "site.json" else ["/a#nowhere", "/gone"]
     assert paths(result["broken"]) == expected
-    assert "external links" in result["summary"]["notCovered"]
+    left_out = result["summary"]["notCovered"]
+    assert "external links" in left_out
+    assert ("fragments and invalid URLs" in left_out) == (manifest == "site.json")
     assert len(site.requests) == before
     assert "either url or manifestPath" in ask.error("check_links")
 

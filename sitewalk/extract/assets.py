@@ -37,6 +37,8 @@ _LOADED = {"stylesheet", "icon", "apple-touch-icon", "manifest", "preload", "mod
 _CANDIDATE = re.compile(r"[\s,]*+(\S++)(?:(?<=,)|[^,]*+)")
 _NAMES_A_HOST = re.compile(r"[\0- ]*+(?:https?:|[/\\]{2})", re.I)
 """No other href can be invalid: it is a path, or has a scheme that is not checked."""
+_CREDENTIALS = re.compile(r"(?<=//)[^/@:[]*:(?!\d+/).*@")
+"""Wider than `redact`: a `/` in a password is often what makes the URL invalid."""
 _MAX_INVALID = 500
 _MAX_CACHED_CSS = 256 * 1024
 
@@ -54,9 +56,7 @@ def find_assets(document: Document) -> list[Link]:
 def css_assets(urls: Iterable[CssUrl], resolve: Resolver, first_line: int = 1) -> Iterator[Link]:
     for href, line, is_import in urls:
         rel = "stylesheet" if is_import else None
-        if link := _link(
-            resolve, href, "css", redact(href[:_MAX_INVALID]), rel, first_line + line - 1
-        ):
+        if link := _link(resolve, href, "css", _shown(href), rel, first_line + line - 1):
             yield link
 
 
@@ -66,8 +66,12 @@ def _link(
     if url := resolve(href):
         return make_link(url, href, tag, text, rel, line)
     if _NAMES_A_HOST.match(href):
-        return make_link(INVALID, "#" + redact(href.strip()[:_MAX_INVALID]), tag, text, rel, line)
+        return make_link(INVALID, "#" + _shown(href.strip()), tag, text, rel, line)
     return None
+
+
+def _shown(href: str) -> str:
+    return redact(_CREDENTIALS.sub("***@", href[:_MAX_INVALID]))
 
 
 def _invalid_links(document: Document, resolve: Resolver) -> Iterator[Link]:

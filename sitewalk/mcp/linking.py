@@ -177,7 +177,7 @@ class CheckLinks(Listing):
         covered = {
             "external links": self.check_external and bool(saved.get("check_external")),
             "images, scripts and styles": self.check_assets and bool(saved.get("check_assets")),
-            "fragments": "assets" in manifest.store.contents,
+            "fragments and invalid URLs": "assets" in manifest.store.contents,
         }
         external, assets, fragments = covered.values()
         report = link_report(
