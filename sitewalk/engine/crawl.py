@@ -54,7 +54,7 @@ class Crawl:
         options = order.options
         check_transport(options.fetch)
         plan = make_plan(options, kept=False, needs=())
-        if plan.runs_user_code or not isinstance(options.fetch.transport, str):
+        if plan.ships_user_code:
             from sitewalk.engine.shipping import check_shipping
 
             check_shipping(plan)

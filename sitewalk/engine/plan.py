@@ -39,12 +39,17 @@ class Plan:
         return self.handler is not None or any(map(callable, self.extractors.values()))
 
     @property
+    def ships_user_code(self) -> bool:
+        """A transport of the user's own travels with it too."""
+        return self.runs_user_code or not isinstance(self.fetch.transport, str)
+
+    @property
     def contents(self) -> frozenset[str]:
         """Its parts and its extractors, in the words that a store's `contents` note uses."""
         return self.parts | {f"data:{name}" for name in self.extractors}
 
     def pickled(self) -> bytes:
-        if not self.runs_user_code and isinstance(self.fetch.transport, str):
+        if not self.ships_user_code:
             return pickle.dumps(self)
         from sitewalk.engine.shipping import packed
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from sitewalk.extract.links import LINK_TAGS, href_of, make_link
+from sitewalk.extract.links import LINK_TAGS, anchor_text, href_of, make_link
 from sitewalk.extract.resolver import Resolver
 from sitewalk.records import Link
 from sitewalk.safetext import redact
@@ -78,8 +78,7 @@ def _invalid_links(document: Document, resolve: Resolver) -> Iterator[Link]:
     for element in document.doc.iter_elements(LINK_TAGS):
         href = href_of(element)
         if href and _NAMES_A_HOST.match(href) and not resolve(href):
-            image = element.select_one("img[alt]") or element
-            text = element.text.strip() or image.attr("alt") or ""
+            text = anchor_text(element) or element.attr("alt") or ""
             if link := _link(resolve, href, element.tag, text, None, element.source_line):
                 yield link
 

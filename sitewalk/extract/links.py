@@ -57,12 +57,12 @@ def find_links(document: Document) -> list[Link]:
         tag = element.tag
         href = element.attr("href") if tag == "a" else href_of(element)
         if href is not None and (url := resolve(href)):
-            text = _text(element) if tag == "a" else element.attr("alt") or ""
+            text = anchor_text(element) if tag == "a" else element.attr("alt") or ""
             found.append(make_link(url, href, tag, text, element.attr("rel"), element.source_line))
     return found
 
 
-def _text(anchor: Element) -> str:
+def anchor_text(anchor: Element) -> str:
     text = anchor.text
     if text and not text.isspace():
         return text

@@ -111,10 +111,7 @@ class Scraper:
             if "edges" in plan.parts:
                 record.targets = list({found.fingerprint for found in founds})
             if "links" in plan.parts:
-                kept = set(urls) if outcome.links_cut else None
-                record.links = to_json(
-                    [link for link in ctx.links if link.url in kept] if kept else ctx.links
-                )
+                record.links = to_json(_at_most(ctx.links, plan.max_links)[0])
         if "assets" in plan.parts or plan.check_assets:
             assets, cut = _at_most(find_assets(ctx), plan.max_links)
             outcome.links_cut += cut
@@ -160,13 +157,13 @@ class Scraper:
         outcome.record.error = page_error(kind, message)
 
 
-def _at_most(assets: list[Link], most: int) -> tuple[list[Link], int]:
+def _at_most(links: list[Link], most: int) -> tuple[list[Link], int]:
     """Those with the first so many URLs, and how many other URLs there were."""
-    if len(assets) <= most:
-        return assets, 0
-    urls = list(dict.fromkeys(asset.url for asset in assets))
+    if len(links) <= most:
+        return links, 0
+    urls = list(dict.fromkeys(link.url for link in links))
     kept = set(urls[:most])
-    return [asset for asset in assets if asset.url in kept], len(urls) - len(kept)
+    return [link for link in links if link.url in kept], len(urls) - len(kept)
 
 
 def _encoded(value: object) -> msgspec.Raw:

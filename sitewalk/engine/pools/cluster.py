@@ -84,13 +84,7 @@ class Cluster:
         with theirs:
             # A session of its own keeps Ctrl-C from it, and from a local cluster under it.
             self._driver = subprocess.Popen(
-                [
-                    sys.executable,
-                    "-P",
-                    "-m",
-                    "sitewalk.engine.pools.ray_driver",
-                    str(theirs.fileno()),
-                ],
+                [sys.executable, "-P", "-m", _DRIVER, str(theirs.fileno())],
                 stdin=subprocess.DEVNULL,
                 stdout=self._output,
                 stderr=self._output,
