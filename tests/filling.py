@@ -3,7 +3,7 @@
 from contextlib import contextmanager
 
 from sitewalk.standards.urls import UrlRules, host_of
-from sitewalk.store import open_database
+from sitewalk.store import open_database, open_store
 from sitewalk.store.writer import Batch, Writer
 from sitewalk.tasks import Record, Task
 
@@ -52,3 +52,8 @@ def fill(location, *records):
 
 def paths(pages):
     return [each.url.removeprefix(SITE) for each in pages]
+
+
+def held(location):
+    with open_store(location) as store:
+        return paths(store.pages())

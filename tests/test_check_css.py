@@ -79,7 +79,7 @@ a{{b:url(gone.png) url({outside("/gone.png")}) url(http://[bad)}}"""
         "/late.css": css("a{b:url(late.png)}"),
         "/cdn.css": redirect(outside("/theirs.css?2")),
         "/soft.css": "No such file: url(/soft.png)",
-        "/ok.png": Reply(b"x", type="image/png"),
+        "/ok.png": IMAGE,
     }
     site = serve(pages)
     main_url = site("/css/main.css")

@@ -9,7 +9,7 @@ from sitewalk import StoreError, UsageError, import_crawl, open_store
 from sitewalk.store.drafts import drafted
 from sitewalk.store.writer import Writer
 from tests.commands import run
-from tests.filling import add, page, paths, writing
+from tests.filling import add, fill, held, page, writing
 from tests.sites import links
 from tests.test_store_postgres import Relay, disconnect
 
@@ -31,14 +31,7 @@ def storage(tmp_path):
 
 @pytest.fixture
 def old(postgres):
-    with writing(location := postgres.url()) as writer:
-        add(writer, page("/old"))
-    return location
-
-
-def held(location):
-    with open_store(location) as store:
-        return paths(store.pages())
+    return fill(postgres.url(), page("/old"))
 
 
 def test_a_crawl_is_imported_and_finished_and_the_password_never_shows(postgres, serve, storage):
@@ -105,8 +98,7 @@ def test_a_draft_never_goes_on_over_a_new_connection(postgres, old):
 def test_a_draft_knows_whether_its_unanswered_commit_took_effect(postgres, cut, exists):
     location = postgres.url()
     if exists:
-        with writing(location) as writer:
-            add(writer, page("/old"))
+        fill(location, page("/old"))
 
     def publish():
         with closing(Relay(postgres.port)) as relay:

@@ -319,11 +319,9 @@ def test_a_lean_store_that_is_resumed_by_name_goes_too(serve, tmp_path):
     assert (lean.exists(), os.path.exists(copy)) == (False, True)
 
 
-def test_a_store_with_only_some_of_its_seeds_is_not_resumed_without_them(
-    serve, tmp_path, monkeypatch
-):
-    site, store = serve({"*": ""}), tmp_path / "s.db"
-    seeds, commit = [site("/a"), site("/b")], Ledger.commit
+def die_at_the_first_commit(monkeypatch, walk):
+    """Seeds are committed one at a time."""
+    commit = Ledger.commit
 
     def commit_and_die(ledger):
         commit(ledger)
@@ -333,7 +331,15 @@ def test_a_store_with_only_some_of_its_seeds_is_not_resumed_without_them(
         patch.setattr("sitewalk.engine.running.assembly._SEED_BATCH", 1)
         patch.setattr(Ledger, "commit", commit_and_die)
         with pytest.raises(KeyboardInterrupt):
-            crawl(seeds, store=store).run()
+            walk.run()
+
+
+def test_a_store_with_only_some_of_its_seeds_is_not_resumed_without_them(
+    serve, tmp_path, monkeypatch
+):
+    site, store = serve({"*": ""}), tmp_path / "s.db"
+    seeds = [site("/a"), site("/b")]
+    die_at_the_first_commit(monkeypatch, crawl(seeds, store=store))
     with pytest.raises(UsageError, match="holds no crawl to resume"):
         crawl(store=store, resume=True).run()
     assert sorted(site.by_path(crawl(seeds, store=store, resume=True))) == ["/a", "/b"]
@@ -426,17 +432,8 @@ def test_a_stop_does_not_wait_for_a_long_list_of_seeds(serve, tmp_path, monkeypa
 def test_a_resume_that_queued_only_some_new_seeds_needs_them_again(serve, tmp_path, monkeypatch):
     site, store = serve({"*": ""}), tmp_path / "s.db"
     crawl(site.url, store=store).run()
-    seeds, commit = [site("/a"), site("/b")], Ledger.commit
-
-    def commit_and_die(ledger):
-        commit(ledger)
-        raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch:
-        patch.setattr("sitewalk.engine.running.assembly._SEED_BATCH", 1)
-        patch.setattr(Ledger, "commit", commit_and_die)
-        with pytest.raises(KeyboardInterrupt):
-            crawl(seeds, store=store, resume=True).run()
+    seeds = [site("/a"), site("/b")]
+    die_at_the_first_commit(monkeypatch, crawl(seeds, store=store, resume=True))
     with pytest.raises(UsageError, match="give them again"):
         crawl(store=store, resume=True).run()
     assert sorted(site.by_path(crawl(seeds, store=store, resume=True))) == ["/a", "/b"]

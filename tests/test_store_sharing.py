@@ -7,22 +7,15 @@ from contextlib import closing
 
 import pytest
 
-from sitewalk import UsageError, crawl, import_crawl, open_store
-from tests.filling import add, page, paths, writing
+from sitewalk import UsageError, crawl, import_crawl
+from tests.filling import fill, held, page
 from tests.postgres import Server
 
 pytestmark = pytest.mark.xdist_group("stores")
 
 
 def filled(location):
-    with writing(str(location)) as writer:
-        add(writer, page("/kept"))
-    return location
-
-
-def held(location):
-    with open_store(location) as store:
-        return paths(store.pages())
+    return fill(location, page("/kept"))
 
 
 @pytest.mark.parametrize(
