@@ -87,3 +87,12 @@ def test_a_file_with_the_name_of_the_lock_is_left_alone(tmp_path):
     with pytest.raises(UsageError, match="site-lock is in the way"):
         filled(tmp_path / "site")
     assert held(other) == ["/kept"]
+
+
+@pytest.mark.parametrize("link", [os.link, os.symlink])
+def test_the_output_may_not_be_a_link_to_the_file_that_since_names(serve, tmp_path, link):
+    since, output = filled(tmp_path / "old.db"), tmp_path / "out.txt"
+    link(since, output)
+    with pytest.raises(UsageError, match="also uses it as a store"):
+        crawl(serve({"/": ""}).url, since=since, output=output).run()
+    assert held(since) == ["/kept"]

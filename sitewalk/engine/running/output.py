@@ -21,6 +21,7 @@ from sitewalk.errors import StoreError, UsageError
 from sitewalk.formats.csv import BOM
 from sitewalk.formats.rows import ROW_FORMATS, Layout, format_of, row_format
 from sitewalk.store import Store
+from sitewalk.store.identity import same_file
 from sitewalk.store.query import Query
 from sitewalk.tasks import Record
 
@@ -64,7 +65,7 @@ def check_writable(options: Options) -> None:
         options.identity.cookies,
         *options.run.seeds,
     )
-    if any(other and os.path.realpath(other) == os.path.realpath(path) for other in inputs):
+    if any(other and same_file(other, path) for other in inputs):
         raise UsageError(f"cannot write {path}: this crawl also uses it as a store or an input")
     existed = os.path.lexists(path)
     if existed and not (os.path.isfile(path) or os.path.isdir(path)):
