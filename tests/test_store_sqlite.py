@@ -268,3 +268,24 @@ def test_a_state_folder_that_cannot_be_made_is_named(path, monkeypatch):
     monkeypatch.setenv("SITEWALK_STATE_DIR", str(path / "state"))
     with pytest.raises(StoreError, match="set SITEWALK_STATE_DIR"):
         lean_location([b"a"], resume=False)
+
+
+def test_a_new_lock_file_is_not_taken_for_a_removed_one_with_its_inode(tmp_path, monkeypatch):
+    path, other, rivals = tmp_path / "lock", tmp_path / "other", []
+    path.touch()
+
+    def connect_while_the_lock_changes_hands(*arguments, **keywords):
+        monkeypatch.setattr(sqlite3, "connect", connect)
+        other.touch()
+        other.replace(path)
+        opened = connect(*arguments, **keywords)
+        path.unlink()
+        rivals.append(FileLock(str(path), "taken"))
+        return opened
+
+    connect = sqlite3.connect
+    monkeypatch.setattr(sqlite3, "connect", connect_while_the_lock_changes_hands)
+    with pytest.raises(UsageError, match="taken"):
+        FileLock(str(path), "taken")
+    (rival,) = rivals
+    rival.release()
