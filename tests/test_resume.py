@@ -1,6 +1,7 @@
 """Stopping, by any means, and going on."""
 
 import os
+import select
 import shlex
 import shutil
 import signal
@@ -47,8 +48,9 @@ def test_a_signal_during_a_hung_fetch_saves_and_prints_the_command_that_resumes(
 @posix
 def test_a_second_signal_exits_at_once(serve):
     site = serve({"/": links(*(f"/{n}{'x' * 1500}" for n in range(200))), "*": ""})
-    process = start("-l", site.url)  # nobody reads its output, so it blocks there
-    wait_until(lambda: len(site.paths) > 50)
+    process = start("-l", site.url, "-f", "jsonl")
+    # The first row is more than a pipe holds and nobody reads it, so once begun it blocks there.
+    wait_until(lambda: select.select([process.stdout], [], [], 0)[0])
     wait_until(
         lambda: process.send_signal(signal.SIGINT) or time.sleep(0.2) or process.poll() is not None
     )
