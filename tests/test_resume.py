@@ -57,6 +57,16 @@ def test_a_second_signal_exits_at_once(serve):
     assert process.returncode == 130
 
 
+@posix
+def test_a_signal_cuts_no_row_short_on_an_unbuffered_stdout(serve, monkeypatch):
+    monkeypatch.setenv("PYTHONUNBUFFERED", "1")
+    site = serve({"/": links(*(f"/{n}{'x' * 1500}" for n in range(200))), "*": ""})
+    process = start("-l", site.url, "-f", "jsonl")
+    wait_until(lambda: select.select([process.stdout], [], [], 0)[0])
+    process.send_signal(signal.SIGINT)
+    assert len(rows(process.communicate()[0])[0]["links"]) == 200
+
+
 def chaos_site(size):
     def page(seen):
         number = int(seen.path[2:])

@@ -141,7 +141,9 @@ class Output:
         if self.closed_by_reader or not data:
             return
         try:
-            self._file.write(data)
+            rest = data
+            while rest:  # a signal cuts short a write to an unbuffered stdout
+                rest = rest[self._file.write(rest) :]
             self._file.flush()
         except BrokenPipeError:
             self.closed_by_reader = True
@@ -156,8 +158,9 @@ class Output:
 class _TextStream:
     """A notebook's stdout takes only text."""
 
-    def write(self, data: bytes) -> None:
+    def write(self, data: bytes) -> int:
         sys.stdout.write(data.decode())
+        return len(data)
 
     def flush(self) -> None:
         sys.stdout.flush()
