@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from tests.postgres import new_store, postgres  # noqa: F401
-from tests.sites import Site
+from tests.support.postgres import new_store, postgres  # noqa: F401
+from tests.support.sites import Site
 
 OUR_VARIABLES = (
     *("SITEWALK_", "SCRAPFLY_", "CRAWLEE_", "CONCURRENT_REQUESTS", "MIN_CONCURRENCY"),

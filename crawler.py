@@ -5,9 +5,8 @@
 
 Everything that the sitewalk package exports can be imported from here too:
 
-    from crawler import crawl
 
-The producer's loop is in sitewalk/engine/producer.py, and a consumer's in consumer.py beside it.
+The producer's loop is in sitewalk/producer/loop.py, and a consumer's in sitewalk/consumer/loop.py.
 """
 
 from typing import TYPE_CHECKING

@@ -1,13 +1,14 @@
 """The URL forms that the crawler accepts, and its six short flags. More tests are in tests/."""
 
 import sys
+import threading
 
 import pytest
 
 from crawler import UsageError, crawl
 from sitewalk.config.seeds import parse_seed
-from tests.commands import rows, run
-from tests.sites import Reply, links, text
+from tests.support.commands import rows, run
+from tests.support.sites import Reply, links, text
 
 
 @pytest.mark.parametrize(
@@ -61,7 +62,16 @@ def test_w_sets_the_number_of_consumers(serve, tmp_path, workers):
     handler.write_text(
         "import os\ndef handler(ctx): ctx.push_data(os.getpid()); ctx.enqueue_links()"
     )
-    site = serve({"/": links(*(f"/{n}" for n in range(8))), "*": Reply(delay=1)})
+    # A consumer has two slots, so nothing is answered until every consumer holds pages, however
+    # long the machine takes to start them.
+    all_slots = threading.Barrier(2 * workers, timeout=25)
+
+    def when_all_are_asked(seen):
+        all_slots.wait()
+        return ""
+
+    pages = dict.fromkeys((f"/{n}" for n in range(8)), when_all_are_asked)
+    site = serve({"/": links(*pages), **pages})
     done = run(
         site.url, "-w", workers, "--concurrency", 2 * workers, "--per-host", 8, "--handler", handler
     )

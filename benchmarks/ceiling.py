@@ -22,20 +22,24 @@ from random import Random
 import msgspec
 import psutil
 
+from sitewalk.producer.commits import Commits
+from sitewalk.producer.counters import Counters
+from sitewalk.producer.seen import Seen
+from sitewalk.records import timestamp
+
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from sitewalk import crawl
 from sitewalk.config import parse_options
-from sitewalk.engine.control import Control
-from sitewalk.engine.messages import Job, Outcome, Report, timestamp
-from sitewalk.engine.order import make_order
-from sitewalk.engine.producing.ledger import Ledger
-from sitewalk.engine.running.run import Run
+from sitewalk.consumer.messages import Job, Outcome, Report
+from sitewalk.producer.control import Control
+from sitewalk.run.run import Run
+from sitewalk.run.spec import make_spec
 from sitewalk.standards.urls import fingerprint
 from sitewalk.store import open_database
 from sitewalk.store.writer import Writer
 from sitewalk.tasks import Found, Record
-from tests.sites import Site, links
+from tests.support.sites import Site, links
 
 HOSTS = 2000
 LINKS = 10
@@ -51,7 +55,7 @@ def found(number, folder="articles"):
     return Found(fingerprint(url), url)
 
 
-class SimulatedCrew:
+class SimulatedBackend:
     """Consumers that fetch nothing. Each page has `new` unseen links, and the rest are known."""
 
     def __init__(self, known, new, edges):
@@ -98,15 +102,17 @@ class SimulatedCrew:
 def build(store, urls):
     """Queue URLs until the store knows `urls`. Returns how many it knows, and its size in bytes."""
     with closing(open_database(store, "resume")) as database:
-        ledger = Ledger(Writer(database))
+        writer = Writer(database)
+        commits, counters = Commits(writer), Counters(writer.store)
+        seen = Seen(writer, commits, counters)
         is_file = "://" not in store
         if is_file:
             database.rows("PRAGMA cache_size = -1000000")
-        for first in range(ledger.writer.last_url_id, urls, BUILD_BATCH):
+        for first in range(writer.last_url_id, urls, BUILD_BATCH):
             for number in range(first, min(first + BUILD_BATCH, urls)):
-                ledger.enter(found(number), 1, None, None)
-            ledger.commit()
-        known = ledger.writer.last_url_id
+                seen.enter(found(number), 1, None, None)
+            commits.commit()
+        known = writer.last_url_id
         if not is_file:
             return known, int(database.rows("SELECT pg_total_relation_size('urls')")[0][0])
     return known, os.path.getsize(store)
@@ -114,12 +120,12 @@ def build(store, urls):
 
 def produce(store, urls, pages, new, edges=False):
     """Resume for this many pages. Returns pages/s, by the clock and by CPU time, and more."""
-    crew, control = SimulatedCrew(urls, new, edges), Control()
+    backend, control = SimulatedBackend(urls, new, edges), Control()
     options = {"store": store, "resume": True, "scope": "all", "concurrency": CONCURRENCY}
     with ExitStack() as stack:
-        order = make_order(found(0).url, parse_options(options))
+        order = make_spec(found(0).url, parse_options(options))
         run = Run(order, control, stack, iterated=False)
-        before = run.ledger.stats.pages
+        before = run.stats.pages
 
         def stop_at_the_end(stats):
             if stats.pages - before >= pages:
@@ -127,11 +133,11 @@ def produce(store, urls, pages, new, edges=False):
 
         control.listeners["saved"].append(stop_at_the_end)
         began, began_cpu = time.perf_counter(), time.process_time()
-        list(run.records(crew, {}))
-        done = run.ledger.stats.pages - before
-    seconds = time.perf_counter() - began - crew.seconds
-    cpu_seconds = time.process_time() - began_cpu - crew.cpu_seconds
-    return done / seconds, done / cpu_seconds, crew.first_page_at, peak_memory()
+        list(run.records(backend, {}))
+        done = run.stats.pages - before
+    seconds = time.perf_counter() - began - backend.seconds
+    cpu_seconds = time.process_time() - began_cpu - backend.cpu_seconds
+    return done / seconds, done / cpu_seconds, backend.first_page_at, peak_memory()
 
 
 def peak_memory():

@@ -20,8 +20,8 @@ from benchmarks.bench import scratch
 from benchmarks.server import Server
 from benchmarks.sites import shop, small_pages
 from sitewalk.reports.search import search
-from tests import postgres
-from tests.commands import command
+from tests.support import postgres
+from tests.support.commands import command
 
 SITES = {"1 KB pages": small_pages, "58 KB pages": shop}
 

@@ -18,15 +18,19 @@ from random import Random
 from statistics import median
 from tempfile import TemporaryDirectory
 
+from sitewalk.jsonable import plain
+from sitewalk.producer.commits import Commits
+from sitewalk.producer.counters import Counters
+from sitewalk.producer.seen import Seen
+from sitewalk.records import timestamp
+
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from sitewalk.config import build_options
 from sitewalk.config.saved import Settings
-from sitewalk.engine.messages import timestamp
-from sitewalk.engine.plan import make_plan
-from sitewalk.engine.producing.ledger import Ledger
+from sitewalk.consumer.config import consumer_config
 from sitewalk.extract.document import Document
-from sitewalk.extract.fingerprint import fingerprint as text_fingerprint
+from sitewalk.extract.minhash import fingerprint as text_fingerprint
 from sitewalk.extract.registry import DETAILS, built_in
 from sitewalk.records import Link
 from sitewalk.reports.search import search
@@ -70,7 +74,7 @@ class Pages:
         self._urls = [url_of(number) for number in range(size)]
         self._keys = [fingerprint(url) for url in self._urls]
         model = Document(url_of(0), "<h1>Heading</h1><h2>More</h2><img src=/a.png alt=A>")
-        self._details = {name: built_in(name)(model) for name in DETAILS}
+        self._details = {name: plain(built_in(name)(model)) for name in DETAILS}
 
     def task(self, number):
         task = Task(number + 1, self._keys[number], self._urls[number], HOST, via="seed")
@@ -112,28 +116,31 @@ class Pages:
 
 def build(location, size):
     with closing(open_database(location, "resume")) as database:
-        ledger = Ledger(Writer(database))
-        settings = ledger.writer.store.settings
-        if ledger.stats.pages and settings.seeds != [url_of(0)]:
+        writer = Writer(database)
+        commits, counters = Commits(writer), Counters(writer.store)
+        settings = writer.store.settings
+        if counters.stats.pages and settings.seeds != [url_of(0)]:
             sys.exit(f"{database.name} holds another crawl")
-        if ledger.stats.pages >= size:
+        if counters.stats.pages >= size:
             return
     started, pages = time.perf_counter(), Pages(size)
     with closing(open_database(location, "overwrite")) as database:
-        ledger = Ledger(Writer(database))
-        contents = make_plan(build_options({}), kept=True, needs=()).contents
-        ledger.batch.note("crawl", "contents", sorted(contents))
-        ledger.batch.note("crawl", "settings", Settings({}, {}, True, [url_of(0)], timestamp()))
-        ledger.batch.note("origins", f"http://{HOST}", {"trusted": True})
-        ledger.stats.queued = size
+        writer = Writer(database)
+        commits, counters = Commits(writer), Counters(writer.store)
+        seen = Seen(writer, commits, counters)
+        contents = consumer_config(build_options({}), kept=True, needs=()).contents
+        commits.batch.note("crawl", "contents", sorted(contents))
+        commits.batch.note("crawl", "settings", Settings({}, {}, True, [url_of(0)], timestamp()))
+        commits.batch.note("origins", f"http://{HOST}", {"trusted": True})
+        counters.stats.queued = size
         for number in range(size):
-            ledger.batch.add(task := pages.task(number))
-            ledger.finish(task, pages.record(number))
-            if len(ledger.batch.records) == BATCH:
-                ledger.commit()
-                ledger.committed.clear()
-        ledger.stats.stop_reason = "done"
-        ledger.commit()
+            commits.batch.add(task := pages.task(number))
+            seen.finish(task, pages.record(number))
+            if len(commits.batch.records) == BATCH:
+                commits.commit()
+                commits.committed.clear()
+        counters.stats.stop_reason = "done"
+        commits.commit()
     print(f"built in {time.perf_counter() - started:.0f} s")
 
 

@@ -1,7 +1,7 @@
 """Fuzz one of our parsers: `python scripts/fuzz.py robots -max_total_time=120`.
 
 It needs `pip install atheris`, and later arguments go to libFuzzer. Put each input that it finds
-in tests/test_fuzzed.py, which runs these same targets without atheris.
+in tests/standards/test_fuzzed.py, which runs these same targets without atheris.
 """
 
 from __future__ import annotations
@@ -83,7 +83,7 @@ def cookies(data: bytes) -> None:
     from sitewalk import UsageError
     from sitewalk.config.cookiefile import parse_cookie_file
     from sitewalk.config.userfiles import decode_text
-    from sitewalk.frontier.cookies import Cookies
+    from sitewalk.sessions.cookies import Cookies
     from sitewalk.tasks import to_json
 
     jar = Cookies()

@@ -12,9 +12,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
 
+from sitewalk import HOMES  # noqa: E402
 from sitewalk.cli.flags import default_in_words  # noqa: E402
 from sitewalk.config.options import DECLARED, GROUPS, flag_of  # noqa: E402
-from sitewalk.names import HOMES  # noqa: E402
 
 _NOTICE = "Written by scripts/generate.py: do not edit."
 _REFERENCE = f"""<!-- {_NOTICE} -->
@@ -47,7 +47,7 @@ from datetime import timedelta
 from os import PathLike
 from typing import Literal, TypedDict
 
-from sitewalk.engine.consuming.context import Context
+from sitewalk.consumer.context import Context
 from sitewalk.extract.registry import Extractor
 from sitewalk.fetch.protocol import Transport
 from sitewalk.records import Failure
@@ -64,7 +64,9 @@ def stub() -> str:
         for module, names in HOMES.items()
         for name in names
     ]
-    return "\n".join([f"# {_NOTICE}", *lines, "", "__version__: str", ""])
+    return "\n".join(
+        [f"# {_NOTICE}", *lines, "", "__version__: str", "HOMES: dict[str, tuple[str, ...]]", ""]
+    )
 
 
 def reference() -> str:
@@ -87,7 +89,7 @@ def reference() -> str:
 
 def generated() -> dict[Path, str]:
     return {
-        ROOT / "sitewalk/engine/keywords.py": keywords(),
+        ROOT / "sitewalk/run/keywords.py": keywords(),
         ROOT / "sitewalk/__init__.pyi": stub(),
         ROOT / "docs/options.md": reference(),
     }

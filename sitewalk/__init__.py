@@ -11,8 +11,33 @@ from __future__ import annotations
 import importlib
 from typing import Any
 
-from sitewalk.names import HOMES
 from sitewalk.version import __version__
+
+# The public names, by the module that each lives in. Nothing else is promised to last.
+HOMES = {
+    "run.crawl": ("crawl", "Crawl"),
+    "run.api_walk": ("walk_api",),
+    "consumer.context": ("Context",),
+    "consumer.router": ("Router",),
+    "errors": ("SitewalkError", "UsageError", "StoreError", "CrawlError", "FetchError"),
+    "extract.document": ("Document", "extract_links"),
+    "fetch.protocol": ("Transport", "FetchRequest", "FetchResponse"),
+    "headers": ("Headers",),
+    "records": ("Page", "PageError", "Link", "Request", "Failure", "Stats", "Load"),
+    "reports.links": ("check",),
+    "reports.audit": ("audit",),
+    "reports.search": ("search",),
+    "reports.diff": ("diff",),
+    "reports.explain": ("explain",),
+    "reports.export": ("export",),
+    "importers": ("import_crawl",),
+    "standards.domains": ("registered_domain",),
+    "standards.robots": ("Robots",),
+    "standards.sitemaps": ("parse_sitemap", "Sitemap", "SitemapEntry"),
+    "standards.urls": ("resolve_url", "normalize_url"),
+    "store": ("open_store", "Store"),
+}
+
 
 _HOME_OF = {name: module for module, names in HOMES.items() for name in names}
 __all__ = ["__version__", *_HOME_OF]

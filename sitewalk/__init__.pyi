@@ -1,9 +1,9 @@
 # Written by scripts/generate.py: do not edit.
-from sitewalk.engine.crawl import crawl as crawl
-from sitewalk.engine.crawl import Crawl as Crawl
-from sitewalk.engine.api_walk import walk_api as walk_api
-from sitewalk.engine.consuming.context import Context as Context
-from sitewalk.engine.consuming.router import Router as Router
+from sitewalk.run.crawl import crawl as crawl
+from sitewalk.run.crawl import Crawl as Crawl
+from sitewalk.run.api_walk import walk_api as walk_api
+from sitewalk.consumer.context import Context as Context
+from sitewalk.consumer.router import Router as Router
 from sitewalk.errors import SitewalkError as SitewalkError
 from sitewalk.errors import UsageError as UsageError
 from sitewalk.errors import StoreError as StoreError
@@ -28,7 +28,7 @@ from sitewalk.reports.search import search as search
 from sitewalk.reports.diff import diff as diff
 from sitewalk.reports.explain import explain as explain
 from sitewalk.reports.export import export as export
-from sitewalk.reports.importing import import_crawl as import_crawl
+from sitewalk.importers import import_crawl as import_crawl
 from sitewalk.standards.domains import registered_domain as registered_domain
 from sitewalk.standards.robots import Robots as Robots
 from sitewalk.standards.sitemaps import parse_sitemap as parse_sitemap
@@ -40,3 +40,4 @@ from sitewalk.store import open_store as open_store
 from sitewalk.store import Store as Store
 
 __version__: str
+HOMES: dict[str, tuple[str, ...]]

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
-from sitewalk.config.results import LogOptions
+from sitewalk.config.output import LogOptions
 from sitewalk.safetext import printable, redact
 
 log = logging.getLogger("sitewalk")

@@ -7,6 +7,8 @@ import re
 # C0 and C1 controls, lone surrogates, and the marks that reverse the direction of text.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 _USERINFO = re.compile(r"(?<=://)[^/\s]*@|^[^/\s:@]*:[^/\s]*@")
+_LOOSE_USERINFO = re.compile(r"^((?:[^/@]*//)?+)[^/@:[]*:(?!\d+/).*@")
+_API_KEY = re.compile(r"([?&][\w-]*(?:key|token|secret|password|auth)=)[^&\s]*", re.I)
 _PASSWORD = re.compile(r"(?i)(password=)[^&\s#]+")
 
 
@@ -18,6 +20,16 @@ def printable(text: str) -> str:
 def redact(text: str) -> str:
     """The text with the credentials of any URL in it hidden."""
     return _PASSWORD.sub(r"\1***", _USERINFO.sub("***@", text))
+
+
+def redact_written(url: str) -> str:
+    """For one URL that may be invalid: a `/` or `#` in its password is often what makes it so."""
+    return redact(_LOOSE_USERINFO.sub(r"\1***@", url))
+
+
+def redact_api_keys(text: str) -> str:
+    """APIs also take their keys in the query."""
+    return _API_KEY.sub(r"\1***", redact(text))
 
 
 def spreadsheet_cell(text: str) -> str:

@@ -3,16 +3,54 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 from msgspec import Struct
 
 from sitewalk.records import Link, Page, PageError
 from sitewalk.standards.charsets import decode
+from sitewalk.standards.domains import site_of
+from sitewalk.standards.robots import MAX_ROBOTS_BYTES
+from sitewalk.standards.sitemaps import MAX_SITEMAP_BYTES
+from sitewalk.standards.urls import hostname_of
 
-Kind = Literal["page", "check", "sitemap", "robots"]
-"""Why a URL is fetched. The same URL as two kinds is two tasks."""
+Kind = Literal["page", "check", "stylesheet", "sitemap", "robots"]
+"""Why a URL is fetched. KINDS says what follows from that."""
+
+
+class TaskKind(NamedTuple):
+    """How the tasks of one kind are fetched, read, retried and counted."""
+
+    stored_as: Kind
+    """Its name in the store and in fingerprints. One URL under two of these is two tasks."""
+    body: Literal["readable", "all", "none"]
+    """Which bodies are downloaded. `readable` is those of the media types that have a reader."""
+    reader: Kind | None
+    """The row of `consumer.readers` that reads a 2xx body."""
+    max_body: int | None = None
+    """None is --max-body."""
+    is_page: bool = False
+    """It counts towards --max-pages, meets --include, and may be rendered and handled."""
+    is_check: bool = False
+    """Its status is its result: a failure is no news, a 429 is final, and it adds no depth."""
+    head_first: bool = False
+    """It is asked for with HEAD, and with GET only if that fails."""
+    is_permission: bool = False
+    """Other tasks wait for it. It is never stored, and a part of its body will not do."""
+
+
+KINDS: dict[Kind, TaskKind] = {
+    "page": TaskKind("page", "readable", "page", is_page=True),
+    "check": TaskKind("check", "none", None, 0, is_check=True, head_first=True),
+    "stylesheet": TaskKind("check", "all", "stylesheet", is_check=True),
+    "sitemap": TaskKind("sitemap", "all", "sitemap", MAX_SITEMAP_BYTES),
+    # One byte more, so that the parser sees that it was cut.
+    "robots": TaskKind("robots", "all", "robots", MAX_ROBOTS_BYTES + 1, is_permission=True),
+}
+
+MAX_STYLESHEET_NESTING = 8
+"""The longest chain of stylesheets that is read, the page's own included."""
 
 Via = Literal["seed", "list", "link", "handler", "sitemap"]
 """Where a URL came from. `seed` was an argument and `list` is any other seed. Hops inherit it."""
@@ -32,6 +70,19 @@ class Extras(Struct, omit_defaults=True, frozen=True):
     own_key: bool = False
     withheld: tuple[str, ...] = ()
     """The names of credentials that are kept in memory only."""
+    loaded_by: str | None = None
+    """For a stylesheet: the hostname of what loads it."""
+    nesting: int = 0
+    """How many stylesheets, or sitemap indexes, lead to it. A page's own stylesheet has 1."""
+
+
+def kind_of_check(url: str, extras: Extras | None) -> Kind:
+    """A site's own stylesheet is read. Another site's, or one nested too deep, is only checked."""
+    if extras is None or extras.loaded_by is None or extras.nesting > MAX_STYLESHEET_NESTING:
+        return "check"
+    hostname = hostname_of(url)
+    is_own = extras.loaded_by == hostname or site_of(extras.loaded_by) == site_of(hostname)
+    return "stylesheet" if is_own else "check"
 
 
 class Found(Struct, array_like=True, frozen=True, gc=False):

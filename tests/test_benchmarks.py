@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.commands import ROOT
+from tests.support.commands import ROOT
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="optional: they need Linux")
 

@@ -14,8 +14,8 @@ import pytest
 import sitewalk
 from sitewalk import crawl, export
 from sitewalk.cli.main import COMMANDS
-from tests.commands import ROOT, run
-from tests.interface import parsers
+from tests.promises.interface import parsers
+from tests.support.commands import ROOT, run
 
 PAGES = {
     str(path.relative_to(ROOT)): path.read_text(encoding="utf-8")

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from sitewalk import open_store
-from tests.commands import ROOT, rows, run
+from tests.support.commands import ROOT, rows, run
 
 SHOP = runpy.run_path(str(ROOT / "examples/shop.py"))
 

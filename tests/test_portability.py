@@ -3,8 +3,8 @@
 import os
 import re
 
-from tests.commands import ROOT, run
-from tests.sites import links
+from tests.support.commands import ROOT, run
+from tests.support.sites import links
 
 # It runs at the start of the producer and of every consumer.
 LIKE_WINDOWS = """

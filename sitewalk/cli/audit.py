@@ -12,14 +12,13 @@ from sitewalk.cli.flags import Parser
 from sitewalk.cli.main import FAILED, FINDINGS, OK, say_error
 from sitewalk.cli.reporting import add_format, keeping_exit_code, screen
 from sitewalk.errors import UsageError
-from sitewalk.formats.csv import BOM, csv_line
 from sitewalk.formats.destination import spare_the_store, writing
-from sitewalk.formats.jsonl import json_line
+from sitewalk.formats.rows import BOM, csv_line, json_line
 from sitewalk.reports.audit import CHECKS, SEVERITIES, Audit, audit
+from sitewalk.reports.audit.findings import FINDING_COLUMNS, finding_rows
 from sitewalk.reports.audit.html import to_html
-from sitewalk.reports.audit.results import FINDING_COLUMNS, finding_rows
-from sitewalk.reports.audit.wording import closing_lines, text_lines
-from sitewalk.reports.coverage import cut_short
+from sitewalk.reports.audit.terminal import closing_lines, text_lines
+from sitewalk.reports.site import cut_short
 from sitewalk.store import Store, open_store
 
 _ENDINGS = {".html": "html", ".htm": "html", ".json": "json", ".csv": "csv", ".txt": "text"}

@@ -6,23 +6,19 @@ import argparse
 from collections.abc import Iterator, Sequence
 
 from sitewalk.cli.console import console_for, watching
-from sitewalk.cli.flags import NETWORK_OPTIONS, Parser
+from sitewalk.cli.flags import Parser
 from sitewalk.cli.main import FAILED, FINDINGS, INTERRUPTED, OK, say_error
 from sitewalk.cli.reporting import add_format, keeping_exit_code, print_csv, print_json, screen
 from sitewalk.config import build_options
+from sitewalk.config.options import options_of
 from sitewalk.config.userfiles import read_text
-from sitewalk.engine.crawl import Crawl
 from sitewalk.errors import UsageError
 from sitewalk.reports.links import LinkReport, LinkSource, LinkTarget, link_rules, run_check
-from sitewalk.reports.links.results import LINK_COLUMNS, link_rows
+from sitewalk.reports.links.report import LINK_COLUMNS, link_rows
+from sitewalk.run.crawl import Crawl
 from sitewalk.safetext import counted, printable
 from sitewalk.standards.patterns import Patterns
 
-_CRAWL_OPTIONS = (
-    *("scope", "sitemaps", "max_depth", "max_pages", "include", "max_body", "max_links", "robots"),
-    *("store", "resume", "overwrite", "since", "seeds"),
-    *("render_js", "render_js_auto", "wait_for", "render_wait", "chromium"),
-)
 _UNVERIFIED_SOURCES = 3
 
 
@@ -58,7 +54,7 @@ def parser() -> Parser:
         "--max-sources", type=int, metavar="N", help="list at most N places for each target"
     )
     made.add_argument("--offline", action="store_true", help="with a store: make no request")
-    made.add_options((*_CRAWL_OPTIONS, *NETWORK_OPTIONS))
+    made.add_options(options_of("check"))
     return made
 
 

@@ -14,10 +14,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from sitewalk.cli.main import INTERRUPTED
-from sitewalk.config.results import LogOptions
-from sitewalk.engine.crawl import Crawl
+from sitewalk.config.output import LogOptions
 from sitewalk.logs import logging_to
 from sitewalk.records import Stats
+from sitewalk.run.crawl import Crawl, interrupt
 
 _CLEAR_LINE = "\r\x1b[K"
 
@@ -87,14 +87,13 @@ def console_for(options: LogOptions) -> Iterator[Console]:
 def watching(crawl: Crawl, console: Console) -> Iterator[None]:
     """Show its progress. Ctrl-C or SIGTERM stops it cleanly, and a second one exits at once."""
 
-    def interrupt(*_: object) -> None:
-        if crawl._control.stop_reason == "interrupted":
+    def on_signal(*_: object) -> None:
+        if not interrupt(crawl):
             os._exit(INTERRUPTED)
-        crawl._control.stop_reason = "interrupted"
 
     on_main = threading.current_thread() is threading.main_thread()
     before = {
-        number: signal.signal(number, interrupt)
+        number: signal.signal(number, on_signal)
         for number in (signal.SIGINT, signal.SIGTERM)
         if on_main
     }

@@ -15,14 +15,15 @@ from sitewalk.cli.flags import Parser
 from sitewalk.cli.main import COMMANDS, FAILED, INTERRUPTED, OK, program, say_error
 from sitewalk.cli.summary import resume_command, summary
 from sitewalk.config import DECLARED, parse_options
-from sitewalk.config.results import LogOptions
+from sitewalk.config.output import LogOptions
 from sitewalk.config.scrapfly import path_pattern
 from sitewalk.config.values import suggestion
-from sitewalk.engine.crawl import Crawl
-from sitewalk.engine.order import Order, make_order
 from sitewalk.errors import CrawlError, StoreError, UsageError
 from sitewalk.logs import log
+from sitewalk.run.crawl import Crawl, run_of
+from sitewalk.run.spec import CrawlSpec, make_spec
 from sitewalk.standards.urls import UrlRules
+from sitewalk.store import STORE_ENDINGS
 from sitewalk.version import __version__
 
 _EXAMPLES = (
@@ -34,7 +35,8 @@ _EXAMPLES = (
     ("--resume --store site.db", "go on after Ctrl-C or a crash"),
 )
 # None of these endings is a top-level domain.
-_FILE_FLAGS = {".txt": "--seeds", ".toml": "--config", ".db": "--store", ".csv": "--seeds"}
+_FILE_FLAGS = {".txt": "--seeds", ".toml": "--config", ".csv": "--seeds"}
+_FILE_FLAGS |= dict.fromkeys(STORE_ENDINGS, "--store")
 
 
 def parser() -> Parser:
@@ -82,19 +84,19 @@ def main(argv: Sequence[str]) -> int:
             f"give a URL to crawl, as in: {program()} -l example.com (--help says more)"
         )
     scope = "domain" if given.get("check_external") else "all"
-    order = make_order(args.urls, given, {"scope": scope, "output": "-"})
-    options = order.options
+    spec = make_spec(args.urls, given, {"scope": scope, "output": "-"})
+    options = spec.options
     with console_for(options.log) as console:
-        crawl = Crawl(order)
-        chose_scope = "scope" in order.given or options.store.resume or options.scope.single_depth
+        crawl = Crawl(spec)
+        chose_scope = "scope" in spec.given or options.store.resume or options.scope.single_depth
         if scope == "all" and not chose_scope:
             log.info("Following links to every site; -l stays on the seeds' domains.")
         try:
             with watching(crawl, console):
                 crawl.run()
         except (StoreError, CrawlError) as error:
-            return _conclude(crawl, order, str(error))
-        return _conclude(crawl, order, crawl.stats.problem)
+            return _conclude(crawl, spec, str(error))
+        return _conclude(crawl, spec, crawl.stats.problem)
 
 
 def _refuse_slips(words: Sequence[str]) -> None:
@@ -124,22 +126,22 @@ def _apply_aliases(args: argparse.Namespace, given: dict[str, Any]) -> None:
         given.update(parse_options({"exclude": patterns}, lambda _: "--exclude-patterns"))
 
 
-def _conclude(crawl: Crawl, order: Order, problem: str | None) -> int:
-    stats, run = crawl.stats, crawl._run
+def _conclude(crawl: Crawl, spec: CrawlSpec, problem: str | None) -> int:
+    stats, run = crawl.stats, run_of(crawl)
     # A crawl that never got going has only its problem to tell, and a closed pipe ends quietly.
     if run and stats.stop_reason not in (None, "stopped"):
         if not problem or stats.pages > 1 or stats.queued > 1:
             fields = {"fields": {"stats": msgspec.to_builtins(stats)}}
             log.info("%s", "\n".join(summary(stats)), extra=fields)
-        from_arguments = all(seed.via == "seed" for seed in order.seeds)
+        from_arguments = all(seed.via == "seed" for seed in spec.seeds)
         rules = UrlRules(keep_params=run.options.scope.keep_params)
-        seeds = [rules.clean(seed.url) for seed in order.seeds] if from_arguments else []
+        seeds = [rules.clean(seed.url) for seed in spec.seeds] if from_arguments else []
         if command := resume_command(run, seeds):
             log.info("To go on: %s", command)
     if stats.stop_reason == "interrupted":
         return INTERRUPTED
     if problem:
-        _say_problem(problem, order.options.log)
+        _say_problem(problem, spec.options.log)
     return FAILED if problem else OK
 
 

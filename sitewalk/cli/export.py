@@ -9,10 +9,11 @@ from sitewalk.cli.console import console_for
 from sitewalk.cli.flags import Parser
 from sitewalk.cli.main import OK
 from sitewalk.config import build_options
+from sitewalk.config.options import options_of
 from sitewalk.errors import UsageError
 from sitewalk.logs import log
-from sitewalk.reports.coverage import cut_short
 from sitewalk.reports.export import FORMATS, export
+from sitewalk.reports.site import cut_short
 from sitewalk.safetext import counted
 from sitewalk.store import open_store
 
@@ -39,7 +40,7 @@ def parser() -> Parser:
     )
     made.add_argument("--items", action="store_true", help="what handlers pushed, not the pages")
     made.add_argument("--dataset", metavar="NAME", help="the items of this dataset")
-    made.add_options(("silent",))
+    made.add_options(options_of("export"))
     return made
 
 

@@ -10,21 +10,10 @@ from typing import Any, NoReturn
 
 from sitewalk.cli.main import program
 from sitewalk.config import DECLARED, parse_options
-from sitewalk.config.declare import Option
 from sitewalk.config.options import GROUPS, flag_of
 from sitewalk.config.sources import from_variables
-from sitewalk.config.values import SWITCH, suggestion
+from sitewalk.config.values import SWITCH, Option, suggestion
 from sitewalk.errors import UsageError
-
-NETWORK_OPTIONS = (
-    *("workers", "ignore_robots", "robots_agent", "max_time", "concurrency", "per_host", "delay"),
-    *("max_rate", "timeout", "user_agent", "ca_file", "insecure", "resolve", "transport"),
-    *("impersonate", "scrapfly_url", "asp", "country"),
-    *("max_retries", "base_delay", "max_wait", "max_redirects"),
-    *("header", "auth", "cookies", "proxy", "allow_private"),
-    *("verbose", "silent", "log_level", "log_format"),
-)
-"""What a command takes when it makes requests of its own."""
 
 
 class _Formatter(argparse.RawDescriptionHelpFormatter):

@@ -9,8 +9,9 @@ from collections.abc import Sequence
 from sitewalk.cli.flags import Parser
 from sitewalk.cli.main import OK, program
 from sitewalk.config import build_options
+from sitewalk.config.options import options_of
+from sitewalk.importers import import_crawl
 from sitewalk.logs import log, logging_to
-from sitewalk.reports.importing import import_crawl
 from sitewalk.safetext import counted
 from sitewalk.store import open_store
 
@@ -35,7 +36,7 @@ def parser() -> Parser:
         help="the store to make: a SQLite file, or a postgresql:// URL",
     )
     made.add_argument("--overwrite", action="store_true", help="replace the crawl in --store")
-    made.add_options(("silent", "log_format"))
+    made.add_options(options_of("import"))
     return made
 
 
@@ -57,7 +58,7 @@ def main(argv: Sequence[str]) -> int:
         ]
         log.info("Imported: %s.", ", ".join(parts))
         if stats.queued:
-            log.info("To go on: %s --resume --store %s", program(), shlex.quote(store.db.name))
+            log.info("To go on: %s --resume --store %s", program(), shlex.quote(store.name))
             if args.path and os.path.isfile(args.path):
                 log.info("That fetches directly; add --transport scrapfly --asp to use Scrapfly.")
             else:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from sitewalk.cli.flags import Parser
 from sitewalk.cli.main import INTERRUPTED, OK
+from sitewalk.config.options import options_of
 from sitewalk.config.userfiles import read_text
 from sitewalk.errors import UsageError, require
 
@@ -37,7 +38,7 @@ def parser() -> Parser:
         metavar="FILE",
         help="the bearer token that HTTP clients must send; needed beyond loopback",
     )
-    made.add_options(("allow_private", "user_agent", "ca_file", "chromium"), "for every request")
+    made.add_options(options_of("mcp"), "for every request")
     return made
 
 

@@ -9,8 +9,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from sitewalk.cli.flags import Parser
-from sitewalk.formats.csv import csv_line
-from sitewalk.formats.jsonl import json_line
+from sitewalk.formats.rows import csv_line, json_line
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from sitewalk.cli.flags import Parser
 from sitewalk.cli.main import OK
 from sitewalk.cli.reporting import add_format, print_csv, print_json, screen
-from sitewalk.reports.search import MAX_LIMIT, Piece, Results, search
+from sitewalk.reports.search import MAX_LIMIT, Results, search
+from sitewalk.reports.snippets import Piece
 from sitewalk.safetext import counted, printable
 
 _COLUMNS = ("url", "status", "title", "snippet")

@@ -36,7 +36,7 @@ def main(argv: Sequence[str]) -> int:
 
     with open_store(args.store) as store, _listen(args.port) as sock:
         url = f"http://127.0.0.1:{sock.getsockname()[1]}/"
-        print(f"Serving {store.db.name} at {url} (Ctrl-C stops it)", file=sys.stderr, flush=True)
+        print(f"Serving {store.name} at {url} (Ctrl-C stops it)", file=sys.stderr, flush=True)
         config = uvicorn.Config(
             make_app(store),
             log_level="warning",

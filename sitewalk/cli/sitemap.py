@@ -8,10 +8,10 @@ from collections.abc import Sequence
 import msgspec
 
 from sitewalk.cli.console import console_for, watching
-from sitewalk.cli.flags import NETWORK_OPTIONS, Parser
+from sitewalk.cli.flags import Parser
 from sitewalk.cli.main import INTERRUPTED, OK
-from sitewalk.formats.csv import csv_line
-from sitewalk.formats.jsonl import json_line
+from sitewalk.config.options import options_of
+from sitewalk.formats.rows import csv_line, json_line
 from sitewalk.logs import log
 from sitewalk.reports.sitemap import SitemapReading
 from sitewalk.safetext import counted
@@ -33,7 +33,7 @@ def parser() -> Parser:
         default="urls",
         help="all but urls show lastmod",
     )
-    made.add_options(NETWORK_OPTIONS)
+    made.add_options(options_of("sitemap"))
     return made
 
 

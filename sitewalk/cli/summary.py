@@ -12,7 +12,7 @@ from sitewalk.records import Stats
 from sitewalk.safetext import counted
 
 if TYPE_CHECKING:
-    from sitewalk.engine.running.run import Run
+    from sitewalk.run.run import Run
 
 _ENDINGS = {
     "done": "Done",
@@ -50,12 +50,12 @@ def summary(stats: Stats) -> list[str]:
 
 def resume_command(run: Run, seeds: list[str]) -> str | None:
     """Built from the store rather than from the command line, which may hold secrets."""
-    stats = run.ledger.stats
+    stats = run.stats
     retry = bool(stats.problem and stats.failed and not stats.queued and run.kept)
     if not (stats.queued or retry) or run.location == ":memory:":
         return None
     by_seeds = not run.kept and 0 < len(seeds) <= _MAX_SEEDS_SHOWN
-    words = [*seeds, "--resume"] if by_seeds else ["--resume", "--store", run.writer.db.name]
+    words = [*seeds, "--resume"] if by_seeds else ["--resume", "--store", run.store.name]
     words += ["--retry-failed"] * retry
     if stats.stop_reason == "max_pages":
         words += ["--max-pages", "none"]

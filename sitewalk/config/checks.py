@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from sitewalk.config.values import CALLBACK, Type, choice, pairs, several, suggestion, text
+from sitewalk.config.values import CALLBACK, Type, pairs, several, suggestion, text
 from sitewalk.extract.registry import BUILT_IN, DETAILS
 from sitewalk.headers import checked_header
 
@@ -116,17 +116,6 @@ def _extractors(value: Any) -> dict[str, Any]:
     return named
 
 
-TRANSPORT_NAMES = ("requests", "curl", "browser", "impersonate", "scrapfly")
-
-
-def _transport(value: Any) -> Any:
-    if isinstance(value, str):
-        return choice(*TRANSPORT_NAMES).parse(value)
-    if not callable(getattr(value, "fetch", None)) or isinstance(value, type):
-        raise ValueError("the name of a transport, or an object with a fetch(request) method")
-    return value
-
-
 PATTERNS = several(text("P", _pattern))
 PROXIES = several(Type(parse_proxy, "URL", "str"))
 CREDENTIALS = Type(_credentials, "USER:PASSWORD", "str | tuple[str, str]")
@@ -136,7 +125,4 @@ SELECTIONS = pairs("NAME=CSS", "=", _selection)
 HANDLER = Type(_handler, "FILE.py:NAME", "Callable[[Context], object] | str")
 EXTRACTORS = Type(
     _extractors, "NAMES", "Iterable[str | Extractor] | Mapping[str, Extractor]", repeats=True
-)
-TRANSPORT = Type(
-    _transport, "|".join(TRANSPORT_NAMES), f"{choice(*TRANSPORT_NAMES).annotation} | Transport"
 )

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from sitewalk.config.checks import CREDENTIALS, HEADERS, PATTERNS, PROXIES
-from sitewalk.config.declare import option
 from sitewalk.config.values import (
     DURATION,
     PATH,
@@ -13,6 +12,7 @@ from sitewalk.config.values import (
     SWITCH,
     choice,
     number,
+    option,
     several,
     text,
     whole,
@@ -30,19 +30,35 @@ class ScopeOptions:
         choice("all", "domain", "host", "origin"),
         "which links to follow, judged against the seeds",
         shown_default="all on the command line, domain in Python",
+        commands="check",
+        recheck="refused",
     )
     single_depth: bool = option(
         False, SWITCH, "fetch only the seed and print its links", short="-sd"
     )
-    max_depth: int | None = option(None, whole(0), "most links from a seed, by the shortest path")
+    max_depth: int | None = option(
+        None,
+        whole(0),
+        "most links from a seed, by the shortest path",
+        commands="check",
+        recheck="refused",
+    )
     include: tuple[str, ...] = option(
-        (), PATTERNS, "follow only URLs that match: a substring, glob:… or re:…"
+        (),
+        PATTERNS,
+        "follow only URLs that match: a substring, glob:… or re:…",
+        commands="check",
+        recheck="refused",
     )
     exclude: tuple[str, ...] = option(
-        (), PATTERNS, "skip URLs that match; beats --include", short="-e"
+        (), PATTERNS, "skip URLs that match; beats --include", short="-e", recheck="saved"
     )
     sitemaps: bool = option(
-        False, SWITCH, "also queue what robots.txt's sitemaps, or /sitemap.xml, list"
+        False,
+        SWITCH,
+        "also queue what robots.txt's sitemaps, or /sitemap.xml, list",
+        commands="check",
+        recheck="refused",
     )
     obey_nofollow: bool = option(
         False, SWITCH, "skip rel=nofollow links, and all links of a page marked nofollow"
@@ -51,8 +67,10 @@ class ScopeOptions:
         False, SWITCH, "check links that leave the scope, without crawling them"
     )
     check_assets: bool = option(False, SWITCH, "check images, scripts, styles and media")
-    fold_slash: bool = option(False, SWITCH, "treat /d and /d/ as one page")
-    keep_params: bool = option(False, SWITCH, "keep tracking and session parameters in URLs")
+    fold_slash: bool = option(False, SWITCH, "treat /d and /d/ as one page", fixed=True)
+    keep_params: bool = option(
+        False, SWITCH, "keep tracking and session parameters in URLs", recheck="saved", fixed=True
+    )
     max_url_length: int = option(2048, whole(1, 65000), "skip links longer than this")
     max_repeats: int = option(
         5, whole(1), "skip links whose path has one segment more often than this"
@@ -69,6 +87,8 @@ class PaceOptions:
         "most consumer processes",
         short="-w",
         shown_default="twice the CPUs; on Ray, the cluster's CPUs",
+        commands="check sitemap",
+        recheck="saved",
     )
     robots: bool = option(
         False,
@@ -76,30 +96,67 @@ class PaceOptions:
         "robots mode: one consumer, one request at a time, at least Crawl-delay apart, and "
         "robots.txt applies to the seeds too",
         short="-r",
+        commands="check",
+        recheck="saved",
     )
-    ignore_robots: bool = option(False, SWITCH, "do not obey robots.txt or Crawl-delay")
-    robots_agent: str = option("sitewalk", text("NAME"), "the name to look for in robots.txt")
+    ignore_robots: bool = option(
+        False,
+        SWITCH,
+        "do not obey robots.txt or Crawl-delay",
+        commands="check sitemap",
+        recheck="saved",
+    )
+    robots_agent: str = option(
+        "sitewalk",
+        text("NAME"),
+        "the name to look for in robots.txt",
+        commands="check sitemap",
+        recheck="saved",
+    )
     max_pages: int | None = option(
-        None, whole(1), "stop after this many pages, counted across resumes"
+        None,
+        whole(1),
+        "stop after this many pages, counted across resumes",
+        commands="check",
+        recheck="refused",
     )
-    max_time: float | None = option(None, POSITIVE_DURATION, "stop this run after this long")
-    concurrency: int = option(64, whole(1, 100_000), "most requests in flight")
+    max_time: float | None = option(
+        None, POSITIVE_DURATION, "stop this run after this long", commands="check sitemap"
+    )
+    concurrency: int = option(
+        64, whole(1, 100_000), "most requests in flight", commands="check sitemap", recheck="saved"
+    )
     per_host: int | None = option(
         None,
         whole(1, 100_000),
         "most requests in flight to one host",
         shown_default="from 2, growing to 8",
+        commands="check sitemap",
+        recheck="saved",
     )
     min_concurrency: int = option(
         1, whole(1, 100_000), "never back off below this many requests in flight"
     )
     delay: float | None = option(
-        None, DURATION, "least gap between requests to a host, which then gets one at a time"
+        None,
+        DURATION,
+        "least gap between requests to a host, which then gets one at a time",
+        commands="check sitemap",
+        recheck="saved",
     )
     jitter: float = option(
-        0.0, number("PCT", 0, 1000), "lengthen each gap by up to this percentage, at random"
+        0.0,
+        number("PCT", 0, 1000),
+        "lengthen each gap by up to this percentage, at random",
+        recheck="saved",
     )
-    max_rate: float | None = option(None, number("N", 0.01, 1e9), "most requests a minute, in all")
+    max_rate: float | None = option(
+        None,
+        number("N", 0.01, 1e9),
+        "most requests a minute, in all",
+        commands="check sitemap",
+        recheck="saved",
+    )
 
 
 @dataclass(frozen=True)
@@ -107,15 +164,29 @@ class RetryOptions:
     """Retries and redirects"""
 
     max_retries: int = option(
-        3, whole(0, 1000), "retries after a network error, a 408, a 5xx or a handler's error"
+        3,
+        whole(0, 1000),
+        "retries after a network error, a 408, a 5xx or a handler's error",
+        commands="check sitemap",
+        recheck="saved",
     )
     base_delay: float = option(
-        2.0, DURATION, "the wait before a first retry; it doubles, up to 60s"
+        2.0,
+        DURATION,
+        "the wait before a first retry; it doubles, up to 60s",
+        commands="check sitemap",
+        recheck="saved",
     )
     max_wait: float = option(
-        300.0, DURATION, "give a host up for this run when it asks for a longer pause than this"
+        300.0,
+        DURATION,
+        "give a host up for this run when it asks for a longer pause than this",
+        commands="check sitemap",
+        recheck="saved",
     )
-    max_redirects: int = option(10, whole(0, 100), "most redirects in a row")
+    max_redirects: int = option(
+        10, whole(0, 100), "most redirects in a row", commands="check sitemap", recheck="saved"
+    )
 
 
 @dataclass(frozen=True)
@@ -123,19 +194,38 @@ class IdentityOptions:
     """Credentials, cookies and proxies"""
 
     header: dict[str, str] = option(
-        {}, HEADERS, "a header for the seeds' origins only", short="-H", secret=True
+        {},
+        HEADERS,
+        "a header for the seeds' origins only",
+        short="-H",
+        secret=True,
+        commands="check sitemap",
+        recheck="secret",
     )
     auth: str | None = option(
-        None, CREDENTIALS, "basic authentication, for the seeds' origins only", secret=True
+        None,
+        CREDENTIALS,
+        "basic authentication, for the seeds' origins only",
+        secret=True,
+        commands="check sitemap",
+        recheck="secret",
     )
     cookies: str | None = option(
-        None, PATH, "cookies to start with, in Netscape format", saved=False
+        None,
+        PATH,
+        "cookies to start with, in Netscape format",
+        saved=False,
+        commands="check sitemap",
+        recheck="given",
     )
     proxy: tuple[str, ...] = option(
         (),
         PROXIES,
         "an HTTP or SOCKS proxy; several are rotated",
         shown_default="the usual proxy variables",
+        commands="check sitemap",
+        recheck="saved",
+        may_hold_password=True,
     )
     sessions: int | None = option(
         None,
@@ -147,5 +237,8 @@ class IdentityOptions:
         (403, 429), STATUSES, "statuses that retire a session, when there are several sessions"
     )
     untrusted_seeds: bool = option(
-        False, SWITCH, "give the seeds no exemption from robots.txt or the address guard"
+        False,
+        SWITCH,
+        "give the seeds no exemption from robots.txt or the address guard",
+        recheck="saved",
     )

@@ -4,12 +4,52 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from sitewalk.config.checks import ADDRESSES, TRANSPORT
-from sitewalk.config.declare import option
-from sitewalk.config.values import DURATION, PATH, POSITIVE_DURATION, SIZE, SWITCH, Type, text
+from sitewalk.config.checks import ADDRESSES
+from sitewalk.config.values import (
+    DURATION,
+    PATH,
+    POSITIVE_DURATION,
+    SIZE,
+    SWITCH,
+    Type,
+    choice,
+    option,
+    text,
+)
 from sitewalk.version import __version__
+
+
+class Part(NamedTuple):
+    """A transport or a layer: its module in `sitewalk.fetch`, and what that needs."""
+
+    module: str
+    package: str | None = None
+    extra: str = ""
+    checks: bool = False
+    """The module has a `check(options)`, to refuse what cannot work before anything starts."""
+
+
+TRANSPORTS = {
+    "requests": Part("via_requests"),
+    "curl": Part("libcurl.curl", "pycurl", "curl"),
+    "browser": Part("via_requests"),  # under the rendering layer
+    "impersonate": Part("libcurl.impersonate", "curl_cffi", "impersonate", checks=True),
+    "scrapfly": Part("scrapfly", checks=True),
+}
+"""Each module has `open_driver(options, guard)`."""
+
+
+def _transport(value: Any) -> Any:
+    if isinstance(value, str):
+        return choice(*TRANSPORTS).parse(value)
+    if not callable(getattr(value, "fetch", None)) or isinstance(value, type):
+        raise ValueError("the name of a transport, or an object with a fetch(request) method")
+    return value
+
+
+TRANSPORT = Type(_transport, "|".join(TRANSPORTS), f"{choice(*TRANSPORTS).annotation} | Transport")
 
 
 def _folder(value: Any) -> str:
@@ -32,40 +72,112 @@ _PROGRAM = Type(_program, "FILE", PATH.annotation)
 class FetchOptions:
     """Fetching"""
 
-    transport: Any = option("requests", TRANSPORT, "what makes the requests")
-    timeout: float = option(30.0, POSITIVE_DURATION, "the time allowed for one whole fetch")
+    transport: Any = option(
+        "requests", TRANSPORT, "what makes the requests", commands="check sitemap", recheck="given"
+    )
+    timeout: float = option(
+        30.0,
+        POSITIVE_DURATION,
+        "the time allowed for one whole fetch",
+        commands="check sitemap",
+        recheck="saved",
+    )
     max_body: int = option(
-        5 * 1024**2, SIZE, "truncate a body past this size, once decompressed", shown_default="5MiB"
+        5 * 1024**2,
+        SIZE,
+        "truncate a body past this size, once decompressed",
+        shown_default="5MiB",
+        commands="check",
+        recheck="given",
     )
     user_agent: str = option(
         f"sitewalk/{__version__}",
         text("S"),
         "the User-Agent header",
         shown_default="sitewalk/VERSION",
+        commands="check sitemap mcp",
+        recheck="saved",
     )
-    ca_file: str | None = option(None, PATH, "trust the certificate authorities in this PEM file")
-    insecure: bool = option(False, SWITCH, "do not verify TLS certificates")
-    resolve: dict[str, str] = option({}, ADDRESSES, "use this address for a name, instead of DNS")
+    ca_file: str | None = option(
+        None,
+        PATH,
+        "trust the certificate authorities in this PEM file",
+        commands="check sitemap mcp",
+        recheck="saved",
+    )
+    insecure: bool = option(
+        False, SWITCH, "do not verify TLS certificates", commands="check sitemap", recheck="saved"
+    )
+    resolve: dict[str, str] = option(
+        {},
+        ADDRESSES,
+        "use this address for a name, instead of DNS",
+        commands="check sitemap",
+        recheck="saved",
+    )
     allow_private: bool = option(
-        False, SWITCH, "follow links to private, loopback and link-local addresses"
+        False,
+        SWITCH,
+        "follow links to private, loopback and link-local addresses",
+        commands="check sitemap mcp",
+        recheck="saved",
     )
 
-    render_js: bool = option(False, SWITCH, "run each page's JavaScript in Chromium")
-    render_js_auto: bool = option(
-        False, SWITCH, "fetch plainly, and render only the pages that look like an empty shell"
+    render_js: bool = option(
+        False, SWITCH, "run each page's JavaScript in Chromium", commands="check"
     )
-    wait_for: str | None = option(None, text("CSS"), "when rendering, wait for this element")
-    render_wait: float = option(0.0, DURATION, "when rendering, wait this much longer")
+    render_js_auto: bool = option(
+        False,
+        SWITCH,
+        "fetch plainly, and render only the pages that look like an empty shell",
+        commands="check",
+    )
+    wait_for: str | None = option(
+        None, text("CSS"), "when rendering, wait for this element", commands="check"
+    )
+    render_wait: float = option(
+        0.0, DURATION, "when rendering, wait this much longer", commands="check"
+    )
     screenshots: str | None = option(
         None, _FOLDER, "save a picture of each rendered page in this folder"
     )
     chromium: str | None = option(
-        None, _PROGRAM, "the browser to render with", shown_default="chromium on PATH"
+        None,
+        _PROGRAM,
+        "the browser to render with",
+        shown_default="chromium on PATH",
+        commands="check mcp",
     )
 
     impersonate: str = option(
-        "chrome", text("BROWSER"), "the browser that --transport impersonate looks like"
+        "chrome",
+        text("BROWSER"),
+        "the browser that --transport impersonate looks like",
+        commands="check sitemap",
+        recheck="given",
     )
-    scrapfly_url: str = option("https://api.scrapfly.io", text("URL"), "the Scrapfly API's address")
-    asp: bool = option(False, SWITCH, "ask Scrapfly to get past anti-bot protection")
-    country: str | None = option(None, text("CODE"), "the country of Scrapfly's proxy")
+    scrapfly_url: str = option(
+        "https://api.scrapfly.io",
+        text("URL"),
+        "the Scrapfly API's address",
+        commands="check sitemap",
+        recheck="given",
+    )
+    asp: bool = option(
+        False,
+        SWITCH,
+        "ask Scrapfly to get past anti-bot protection",
+        commands="check sitemap",
+        recheck="given",
+    )
+    country: str | None = option(
+        None,
+        text("CODE"),
+        "the country of Scrapfly's proxy",
+        commands="check sitemap",
+        recheck="given",
+    )
+
+    @property
+    def renders(self) -> bool:
+        return self.render_js or self.render_js_auto or self.transport == "browser"

@@ -7,16 +7,15 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from sitewalk.config.crawling import IdentityOptions, PaceOptions, RetryOptions, ScopeOptions
-from sitewalk.config.declare import Option
 from sitewalk.config.fetching import FetchOptions
-from sitewalk.config.results import (
+from sitewalk.config.output import (
     LogOptions,
     OutputOptions,
     RunOptions,
     ScrapeOptions,
     StoreOptions,
 )
-from sitewalk.config.values import unknown
+from sitewalk.config.values import Option, unknown
 from sitewalk.errors import UsageError
 from sitewalk.safetext import printable, redact
 
@@ -53,6 +52,10 @@ _CONFLICTS = (
 
 def flag_of(name: str) -> str:
     return "--" + name.replace("_", "-")
+
+
+def options_of(command: str) -> list[str]:
+    return [name for name, each in DECLARED.items() if command in each.commands.split()]
 
 
 def parse_options(given: Mapping[str, Any], spell: Callable[[str], str] = str) -> dict[str, Any]:

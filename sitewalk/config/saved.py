@@ -14,15 +14,13 @@ from sitewalk.config.values import PATH
 from sitewalk.errors import UsageError
 from sitewalk.safetext import redact
 
-_FIXED = ("fold_slash", "keep_params")
-
 
 class Settings(Struct):
     values: dict[str, Any] = {}
     withheld: dict[str, list[str]] = {}
     """Options that cannot be stored (secrets and functions), with the names in each."""
     kept: bool = False
-    """The user named this store. Otherwise it is lean, and lives only while URLs are queued."""
+    """The user named this store. A temporary one lives only while URLs are queued."""
     seeds: list[str] = []
     """The first hundred, to show."""
     started_at: str = ""
@@ -36,7 +34,7 @@ def to_save(values: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, list[s
         declared = DECLARED[name]
         if not declared.saved:
             continue
-        if value and (declared.secret or not _is_plain(value, name in ("proxy", "since"))):
+        if value and (declared.secret or not _is_plain(value, declared.may_hold_password)):
             withheld[name] = list(value) if declared.secret and isinstance(value, dict) else []
         elif declared.type in (PATH, HANDLER) and value and value != "-" and "://" not in value:
             stored[name] = os.path.abspath(value)
@@ -68,8 +66,8 @@ def resumed(settings: Settings, given: Mapping[str, Any]) -> dict[str, Any]:
             "secrets and functions are never stored"
         )
     saved = parse_options(settings.values)
-    for name in _FIXED:
-        if name in given and given[name] != saved.get(name, False):
+    for name, value in given.items():
+        if DECLARED[name].fixed and value != saved.get(name, False):
             raise UsageError(
                 f"{flag_of(name)} cannot change on a resume: it decides which URLs are one"
             )

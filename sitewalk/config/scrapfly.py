@@ -1,13 +1,14 @@
-"""What `--transport scrapfly` takes from the environment, under scrapfly-crawler's names."""
+"""What `--transport scrapfly` takes from the environment or `.env`, by scrapfly-crawler's names."""
 
 from __future__ import annotations
 
+import os
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
-from sitewalk.config.dotenv import variables
 from sitewalk.config.options import parse_options
+from sitewalk.config.userfiles import read_text
 from sitewalk.errors import UsageError
 
 KEY_VARIABLE = "SCRAPFLY_API_KEY"
@@ -56,3 +57,29 @@ def path_pattern(text: str) -> str:
     if not text or text.startswith(("re:", "glob:", "http://", "https://")):
         return text
     return f"re:^[^/]+//[^/]+(?=/)[^?]*{re.escape(text)}"
+
+
+_ASSIGNMENT = re.compile(
+    r"""^[ \t]*(?:export[ \t]+)?(?P<name>\w+)[ \t]*=
+    (?: [ \t]*"(?P<double>(?:[^"\\]|\\.)*+)" | [ \t]*'(?P<single>[^']*)' | (?P<bare>.*) )""",
+    re.M | re.X,
+)
+
+
+def variables(names: Collection[str]) -> dict[str, str]:
+    """Those of `names` that are set and not empty. The environment is left as it is."""
+    found = {name: value for name in names if (value := os.environ.get(name, "").strip())}
+    # A folder called .env is a virtual environment.
+    if len(found) < len(names) and os.path.isfile(".env"):
+        saved = parse_dotenv(read_text(".env", "file"))
+        found = {name: saved[name] for name in names if saved.get(name)} | found
+    return found
+
+
+def parse_dotenv(text: str) -> dict[str, str]:
+    """`NAME=value` lines, with optional `export`, quotes and comments. Nothing is expanded."""
+    values = {}
+    for match in _ASSIGNMENT.finditer(text):
+        bare = re.split(r"\s#", match["bare"] or "")[0]
+        values[match["name"]] = (match["double"] or match["single"] or bare).strip()
+    return values

@@ -7,7 +7,7 @@ import re
 
 from sitewalk.config.userfiles import read_text
 from sitewalk.errors import UsageError
-from sitewalk.safetext import printable, redact
+from sitewalk.safetext import printable, redact_written
 from sitewalk.standards.urls import resolve_url
 
 MAX_SEED_LENGTH = 65_000
@@ -42,10 +42,7 @@ def parse_seed(text: str) -> str:
 
 
 def _shown(text: str) -> str:
-    """A `/` or `#` in a password often spoils a seed, and would hide it from `redact`."""
-    login, _, rest = text.rpartition("@")
-    scheme, mark, login = login.rpartition("://")
-    return repr(printable(redact(f"{scheme}{mark}***@{rest}" if ":" in login else text))[:200])
+    return repr(printable(redact_written(text))[:200])
 
 
 def read_seed_list(path: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""The types of option values. Each reads its own Python type, and text as people write it."""
+"""How an option is declared, and the types of its values. Each type also reads text."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ import math
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from sitewalk.errors import UsageError
 
@@ -224,3 +224,34 @@ POSITIVE_DURATION = Type(_positive_duration, "T", "float | str | timedelta")
 SIZE = Type(parse_size, "SIZE", "int | str")
 PATH = Type(_path, "FILE", "str | PathLike[str]")
 CALLBACK = Type(_callback, "", "Callable[[Failure], object]")
+
+
+@dataclass(frozen=True)
+class Option:
+    type: Type
+    default: Any
+    help: str
+    short: str | None = None
+    shown_default: str | None = None
+    """The default in words, where its value would not tell."""
+    saved: bool = True
+    """It is kept in the store, and holds on a resume unless given anew."""
+    secret: bool = False
+    """Its value is never stored or shown, so a resume must give it again."""
+    flag: bool = True
+    """False for a keyword that has no flag, key or variable."""
+    fixed: bool = False
+    """It decides which URLs are one, so a resume cannot change it."""
+    may_hold_password: bool = False
+    """It is stored only if it holds none."""
+    commands: str = ""
+    """The commands that take it, besides a crawl, with spaces between them."""
+    recheck: Literal["saved", "given", "secret", "refused"] | None = None
+    """How it reaches the requests of `check STORE`. `saved`: as given, or else as the crawl had
+    it. `given`: only as given. `secret`: as given, and to the seeds' origins alone."""
+
+
+def option(default: Any, type: Type, help: str, **more: Any) -> Any:
+    """A field of an option group. With a default of None, the word `none` clears it."""
+    metadata = {"option": Option(type, default, help, **more)}
+    return field(default_factory=lambda: default, metadata=metadata)

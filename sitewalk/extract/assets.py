@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from sitewalk.extract.links import LINK_TAGS, anchor_text, href_of, make_link
 from sitewalk.extract.resolver import Resolver
 from sitewalk.records import Link
-from sitewalk.safetext import redact
-from sitewalk.standards.css import CssUrl, css_urls
+from sitewalk.safetext import redact_written
+from sitewalk.standards.charsets import declared_charset, media_type
+from sitewalk.standards.css import CssUrl, css_urls, decode_css
 
 if TYPE_CHECKING:
     from turbohtml import Element
@@ -37,8 +38,6 @@ _LOADED = {"stylesheet", "icon", "apple-touch-icon", "manifest", "preload", "mod
 _CANDIDATE = re.compile(r"[\s,]*+(\S++)(?:(?<=,)|[^,]*+)")
 _NAMES_A_HOST = re.compile(r"[\0- ]*+(?:https?:|[/\\]{2})", re.I)
 """No other href can be invalid: it is a path, or has a scheme that is not checked."""
-_CREDENTIALS = re.compile(r"(?<=//)[^/@:[]*:(?!\d+/).*@")
-"""Wider than `redact`: a `/` in a password is often what makes the URL invalid."""
 _MAX_INVALID = 500
 _MAX_CACHED_CSS = 256 * 1024
 
@@ -71,7 +70,7 @@ def _link(
 
 
 def _shown(href: str) -> str:
-    return redact(_CREDENTIALS.sub("***@", href[:_MAX_INVALID]))
+    return redact_written(href[:_MAX_INVALID])
 
 
 def _invalid_links(document: Document, resolve: Resolver) -> Iterator[Link]:
@@ -127,3 +126,25 @@ def find_anchors(document: Document) -> list[str]:
     ids = [element.attr("id") for element in document.doc.select("[id]")]
     names = [element.attr("name") for element in document.doc.select("a[name]")]
     return [name for name in dict.fromkeys(ids + names) if name]
+
+
+def is_stylesheet(kind: str, rel: str) -> bool:
+    return kind in ("link", "css") and "stylesheet" in rel.split()
+
+
+def stylesheet_assets(url: str, body: bytes, content_type: str | None) -> list[Link]:
+    """Browsers apply nothing that has another type, such as an error page that answers 200."""
+    if media_type(content_type) not in (None, "text/css"):
+        return []
+    css = decode_css(body, declared_charset(content_type))
+    return list(css_assets(css_urls(css), Resolver(url)))
+
+
+def split_stylesheets(assets: Sequence[Link]) -> tuple[list[str], list[str]]:
+    """The distinct valid URLs of the stylesheets, and those of the other assets."""
+    sheets: dict[str, None] = {}
+    others: dict[str, None] = {}
+    for each in assets:
+        if each.url != INVALID:
+            (sheets if is_stylesheet(each.kind, each.rel) else others)[each.url] = None
+    return list(sheets), list(others)

@@ -27,7 +27,7 @@ _SOURCES = {
 
 def credits_of(document: Document) -> dict[str, str | None]:
     tags = meta_tags(document)
-    things = list(_things([block["raw"] for block in schema(document)["blocks"]]))
+    things = list(_things([block.raw for block in schema(document).blocks]))
     found = {}
     for field, (names, key, selectors) in _SOURCES.items():
         said = [tags.get(name) for name in names] + [_name(thing.get(key)) for thing in things]

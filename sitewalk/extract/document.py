@@ -1,91 +1,17 @@
-"""A response that is parsed at most once, and only when someone looks inside."""
+"""A page as extractors and handlers see it."""
 
 from __future__ import annotations
 
-import json
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
-
-import turbohtml
 
 from sitewalk.extract.links import find_links, followed_urls
+from sitewalk.extract.markup import Markup
 from sitewalk.extract.meta import robots_directives
-from sitewalk.headers import Headers
 from sitewalk.records import Link
-from sitewalk.standards.charsets import HTML_TYPES, declared_charset, decode, media_type
-from sitewalk.standards.urls import resolve_url
-
-if TYPE_CHECKING:
-    from bs4 import BeautifulSoup
-
-MAX_TITLE = 1000
 
 
-class Document:
+class Document(Markup):
     """What an extractor receives."""
-
-    def __init__(
-        self,
-        url: str,
-        body: bytes | str,
-        status: int = 200,
-        headers: Headers | None = None,
-    ) -> None:
-        self.url = url
-        self.status = status
-        self.headers = Headers() if headers is None else headers
-        content_type = self.headers.get("content-type")
-        self.content_type = media_type(content_type)
-        self._charset = "utf-8" if isinstance(body, str) else declared_charset(content_type)
-        self.body = body.encode("utf-8", "replace") if isinstance(body, str) else body
-
-    @cached_property
-    def is_html(self) -> bool:
-        """It says that it is HTML, or says nothing and starts like markup."""
-        if self.content_type is None:
-            return self.body[:1024].lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"<")
-        return self.content_type in HTML_TYPES
-
-    @cached_property
-    def doc(self) -> turbohtml.Document:
-        """The turbohtml tree. Its encoding is the BOM's, the header's, the meta's or a guess."""
-        try:
-            return turbohtml.parse(self.body, encoding=self._charset, detect_encoding=True)
-        except (LookupError, ValueError):  # the header names no known encoding
-            return turbohtml.parse(self.body, detect_encoding=True)
-
-    @cached_property
-    def soup(self) -> BeautifulSoup:
-        from sitewalk.extract.soup import make_soup
-
-        return make_soup(self.text)
-
-    @cached_property
-    def encoding(self) -> str:
-        return (self.doc.encoding if self.is_html else self._charset) or "utf-8"
-
-    @cached_property
-    def text(self) -> str:
-        """The body, decoded."""
-        return decode(self.body, self.encoding)
-
-    def json(self) -> Any:
-        return json.loads(decode(self.body, self._charset or "utf-8"))
-
-    @cached_property
-    def base_url(self) -> str:
-        """What relative links are resolved against."""
-        for base in self.doc.iter_elements("base"):
-            if (href := base.attr("href")) is not None:
-                return resolve_url(self.url, href) or self.url
-        return self.url
-
-    @cached_property
-    def title(self) -> str | None:
-        for element in self.doc.iter_elements("title"):
-            if element.namespace is turbohtml.Namespace.HTML:
-                return " ".join(element.text.split())[:MAX_TITLE]
-        return None
 
     @cached_property
     def links(self) -> list[Link]:
@@ -95,7 +21,7 @@ class Document:
     @cached_property
     def followed_urls(self) -> set[str]:
         """The URLs that the page does not mark as nofollow."""
-        return followed_urls(self.links, robots_directives(self)["nofollow"])
+        return followed_urls(self.links, robots_directives(self).nofollow)
 
 
 def extract_links(html: str | bytes, base_url: str) -> list[Link]:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from itertools import islice, pairwise
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from sitewalk.extract.details import Heading, HeadingIssues, Headings
 from sitewalk.extract.lines import text_of
 
 if TYPE_CHECKING:
@@ -24,20 +25,17 @@ def heading_text(element: Element) -> str:
     return " ".join(start.split())[:_MAX_TEXT]
 
 
-def headings(document: Document) -> dict[str, Any]:
+def headings(document: Document) -> Headings:
     outline = [
-        (int(element.tag[1]), heading_text(element))
+        Heading(int(element.tag[1]), heading_text(element))
         for element in document.doc.iter_elements(_TAGS)
         if element.attr("aria-hidden") != "true"
     ]
-    levels = [level for level, _ in outline]
-    return {
-        "headings": [{"level": level, "text": text} for level, text in outline],
-        "counts": {tag: levels.count(int(tag[1])) for tag in _TAGS},
-        "issues": {
-            "missing_h1": 1 not in levels,
-            "multiple_h1": levels.count(1) > 1,
-            "h1_not_first": 1 in levels and levels[0] != 1,
-            "skipped_levels": any(after > before + 1 for before, after in pairwise(levels)),
-        },
-    }
+    levels = [heading.level for heading in outline]
+    issues = HeadingIssues(
+        missing_h1=1 not in levels,
+        multiple_h1=levels.count(1) > 1,
+        h1_not_first=1 in levels and levels[0] != 1,
+        skipped_levels=any(after > before + 1 for before, after in pairwise(levels)),
+    )
+    return Headings(outline, {tag: levels.count(int(tag[1])) for tag in _TAGS}, issues)

@@ -13,7 +13,7 @@ from sitewalk.standards.urls import origin_of
 if TYPE_CHECKING:
     from turbohtml import Element
 
-    from sitewalk.extract.document import Document
+    from sitewalk.extract.markup import Markup
 
 MAX_LINK_TEXT = 200
 LINK_ATTRIBUTES = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
@@ -50,7 +50,7 @@ def make_link(url: str, href: str, tag: str, text: str, rel: str | None, line: i
     )
 
 
-def find_links(document: Document) -> list[Link]:
+def find_links(document: Markup) -> list[Link]:
     resolve = Resolver(document.base_url, document.encoding)
     found = []
     for element in document.doc.iter_elements(LINK_TAGS):
@@ -70,7 +70,7 @@ def anchor_text(anchor: Element) -> str:
     return (image and image.attr("alt")) or ""
 
 
-def find_urls(document: Document, selector: str | None = None) -> list[str]:
+def find_urls(document: Markup, selector: str | None = None) -> list[str]:
     """The links' URLs alone, which is cheaper. A selector picks links, or what holds them."""
     if selector is None:
         elements = list(document.doc.iter_elements(LINK_TAGS))
@@ -90,12 +90,12 @@ def followed_urls(found: list[Link], page_is_nofollow: bool) -> set[str]:
     return {link.url for link in found if "nofollow" not in link.rel.replace(",", " ").split()}
 
 
-def links(document: Document) -> dict[str, list[dict[str, Any]]]:
+def links(document: Markup) -> dict[str, list[dict[str, Any]]]:
     """Each distinct link once, as `internal` (the page's origin) or `external`."""
     origin = origin_of(document.url)
     sides: dict[str, list[dict[str, Any]]] = {"internal": [], "external": []}
     seen = set()
-    for link in document.links:
+    for link in find_links(document):
         if link.url not in seen and not (link.fragment and link.url == document.url):
             seen.add(link.url)
             side = sides["internal" if origin_of(link.url) == origin else "external"]

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from sitewalk.extract.details import Alternate, Directives, MetaTags
 from sitewalk.standards.urls import resolve_url
 
 if TYPE_CHECKING:
-    from sitewalk.extract.document import Document
+    from sitewalk.extract.markup import Markup
 
 _VALUED = ("max-snippet", "max-image-preview", "max-video-preview", "unavailable_after")
 _AGENT = re.compile(r"\s*([\w-]+)\s*:")
 _CANONICAL_HEADER = re.compile(r'<([^<>]*+)>[^<]*?\brel="?canonical\b', re.I)
 
 
-def meta_tags(document: Document) -> dict[str, str]:
+def meta_tags(document: Markup) -> dict[str, str]:
     """The content of the first `meta` of each name or property."""
     tags: dict[str, str] = {}
     for element in document.doc.iter_elements("meta"):
@@ -26,7 +27,7 @@ def meta_tags(document: Document) -> dict[str, str]:
     return tags
 
 
-def robots_directives(document: Document) -> dict[str, Any]:
+def robots_directives(document: Markup) -> Directives:
     """From `meta name=robots` and `X-Robots-Tag`, less those addressed to one crawler."""
     said = [element.attr("content") or "" for element in document.doc.select("meta[name=robots i]")]
     for value in document.headers.get_all("x-robots-tag"):
@@ -38,31 +39,31 @@ def robots_directives(document: Document) -> dict[str, Any]:
     if "none" in words:
         words |= {"noindex", "nofollow"}
     flags = {name: name in words for name in ("noindex", "nofollow", "noarchive", "nosnippet")}
-    return {**flags, "raw": raw or None}
+    return Directives(**flags, raw=raw or None)
 
 
-def meta(document: Document) -> dict[str, Any]:
+def meta(document: Markup) -> MetaTags:
     tags = meta_tags(document)
     canonicals = [url for url, _ in _related(document, "canonical")]
     for value in document.headers.get_all("link"):
         hrefs = _CANONICAL_HEADER.findall(value)
         canonicals += [resolve_url(document.url, href) or href for href in hrefs]
-    return {
-        "canonical": next(iter(canonicals), None),
-        "canonical_count": len(set(canonicals)),
-        "robots": robots_directives(document),
-        "open_graph": _prefixed(tags, "og:"),
-        "twitter_card": _prefixed(tags, "twitter:"),
-        "hreflang": [
-            {"hreflang": language.strip(), "href": url}
+    return MetaTags(
+        canonical=next(iter(canonicals), None),
+        canonical_count=len(set(canonicals)),
+        robots=robots_directives(document),
+        open_graph=_prefixed(tags, "og:"),
+        twitter_card=_prefixed(tags, "twitter:"),
+        hreflang=[
+            Alternate(language.strip(), url)
             for url, language in _related(document, "alternate")
             if language is not None
         ],
-        "viewport": tags.get("viewport"),
-    }
+        viewport=tags.get("viewport"),
+    )
 
 
-def _related(document: Document, rel: str) -> list[tuple[str, str | None]]:
+def _related(document: Markup, rel: str) -> list[tuple[str, str | None]]:
     return [
         (resolve_url(document.base_url, href) or href, element.attr("hreflang"))
         for element in document.doc.select(f"link[rel~={rel} i]")

@@ -6,23 +6,25 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from sitewalk.extract.details import Schema, SchemaBlock, SchemaError
+
 if TYPE_CHECKING:
     from sitewalk.extract.document import Document
 
 _MAX_NESTING = 64
 
 
-def schema(document: Document) -> dict[str, Any]:
+def schema(document: Document) -> Schema:
     blocks, errors = [], []
     for script in document.doc.select('script[type^="application/ld+json" i]'):
         try:
             raw = msgspec.json.decode(script.text)
             _check_nesting(raw)
-            blocks.append({"types": list(dict.fromkeys(_types(raw))), "raw": raw})
+            blocks.append(SchemaBlock(list(dict.fromkeys(_types(raw))), raw))
         except (msgspec.DecodeError, RecursionError) as error:
-            errors.append({"line": script.source_line, "message": str(error)})
-    types = list(dict.fromkeys(name for block in blocks for name in block["types"]))
-    return {"blocks": blocks, "types": types, "has_schema": bool(blocks), "errors": errors}
+            errors.append(SchemaError(line=script.source_line, message=str(error)))
+    types = list(dict.fromkeys(name for block in blocks for name in block.types))
+    return Schema(blocks, types, bool(blocks), errors)
 
 
 def _check_nesting(value: Any, depth: int = 0) -> None:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from sitewalk.extract.content import body_text, main_text, words_of
-from sitewalk.extract.fingerprint import fingerprint
+from sitewalk.extract.details import Seo
 from sitewalk.extract.headings import heading_text
 from sitewalk.extract.meta import meta_tags
+from sitewalk.extract.minhash import fingerprint
 
 if TYPE_CHECKING:
     from sitewalk.extract.document import Document
@@ -16,16 +17,16 @@ _EXCERPT = 300
 _MAX_DESCRIPTION = 1000
 
 
-def seo(document: Document) -> dict[str, Any]:
+def seo(document: Document) -> Seo:
     h1 = document.doc.select_one('h1:not([aria-hidden="true"])')
     text = main_text(document)
     words = words_of(text)
-    return {
-        "title": document.title or "",
-        "description": meta_tags(document).get("description", "")[:_MAX_DESCRIPTION],
-        "h1": heading_text(h1) if h1 else "",
-        "word_count": len(words_of(body_text(document))),
-        "article_word_count": len(words),
-        "excerpt": " ".join(text.split(maxsplit=_EXCERPT)[:_EXCERPT])[:_EXCERPT],
-        "fingerprint": fingerprint(words),
-    }
+    return Seo(
+        title=document.title or "",
+        description=meta_tags(document).get("description", "")[:_MAX_DESCRIPTION],
+        h1=heading_text(h1) if h1 else "",
+        word_count=len(words_of(body_text(document))),
+        article_word_count=len(words),
+        excerpt=" ".join(text.split(maxsplit=_EXCERPT)[:_EXCERPT])[:_EXCERPT],
+        fingerprint=fingerprint(words),
+    )

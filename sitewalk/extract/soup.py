@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import re
-import warnings
 from typing import TYPE_CHECKING
 
-from bs4 import BeautifulSoup, Tag
+from bs4 import Tag
 
 from sitewalk.extract.links import LINK_ATTRIBUTES, LINK_TAGS, make_link, refresh_target
 from sitewalk.extract.resolver import Resolver
@@ -14,21 +12,10 @@ from sitewalk.records import Link
 from sitewalk.standards.urls import resolve_url
 
 if TYPE_CHECKING:
-    from sitewalk.extract.document import Document
-
-# Older releases of html.parser read `&copy=2` in an attribute as a copyright sign.
-_BARE_AMPERSAND = re.compile(r"&(?=[A-Za-z][A-Za-z0-9]*+=)")
+    from sitewalk.extract.markup import Markup
 
 
-def make_soup(text: str) -> BeautifulSoup:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # it warns of pages that look like XML or a file name
-        return BeautifulSoup(
-            _BARE_AMPERSAND.sub("&amp;", text), "html.parser", on_duplicate_attribute="ignore"
-        )
-
-
-def find_links_with_soup(document: Document) -> list[Link]:
+def find_links_with_soup(document: Markup) -> list[Link]:
     base = document.soup.find("base", href=True)
     base_url = resolve_url(document.url, _attr(base, "href") or "") if base else None
     resolve = Resolver(base_url or document.url, document.encoding)

@@ -8,12 +8,14 @@ from typing import Any, Literal, Protocol
 from msgspec import Struct, field
 
 from sitewalk.errors import FetchError
+from sitewalk.extract.media import READERS
 from sitewalk.headers import Headers
-from sitewalk.standards.charsets import HTML_TYPES, media_type
+from sitewalk.standards.charsets import media_type
 from sitewalk.standards.sitemaps import MAX_SITEMAP_BYTES
 
 Want = Literal["html", "content", "all", "none"]
-"""Which bodies are worth downloading. `content` is all but video, audio and oversized binaries."""
+"""Which bodies are worth downloading. `html` is the media types that have a reader, and `content`
+is all but video, audio and oversized binaries."""
 
 _TEXT_MARKS = ("text/", "json", "xml", "javascript")
 _SITEMAP_MARKS = ("text/plain", "xml", "gzip", "octet-stream")
@@ -41,7 +43,7 @@ class FetchRequest(Struct, gc=False):
         if self.want == "none" or self.method == "HEAD":
             return 0
         media = media_type(headers.get("content-type"))
-        if self.want == "all" or media is None or media in HTML_TYPES:
+        if self.want == "all" or media is None or media in READERS:
             return self.max_body
         size = declared_size(headers) or 0
         if (

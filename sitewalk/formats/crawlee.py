@@ -22,19 +22,20 @@ from sitewalk.formats.crawlee_layout import (
     DATASETS,
     DONE,
     FAILED,
-    KINDS,
     METADATA,
     QUEUE_STATE,
     QUEUES,
     SIDECAR,
+    STORAGES,
     VALUES,
     storage_folder,
     unique_key,
 )
-from sitewalk.formats.foreign import FOREIGN_KEYS
 from sitewalk.logs import log
 from sitewalk.safetext import counted
 from sitewalk.store import Store
+from sitewalk.store.lookups import count_urls
+from sitewalk.store.notes import FOREIGN_KEYS
 from sitewalk.store.rows import Entry
 from sitewalk.tasks import Extras, Record, Task, Value
 
@@ -46,7 +47,7 @@ def write_crawlee(store: Store, folder: str | None) -> int:
     """Return the number of items written. A folder that holds Crawlee data is refused."""
     root = storage_folder(folder)
     try:
-        for kind in KINDS:
+        for kind in STORAGES:
             if (root / kind).exists() and (
                 not (root / kind).is_dir() or any((root / kind).iterdir())
             ):
@@ -60,7 +61,7 @@ def write_crawlee(store: Store, folder: str | None) -> int:
             order = _write_queue(store, draft / QUEUES / "default")
             _write_values(order, store, draft / VALUES / "default")
             count = _write_datasets(store, draft / DATASETS)
-            for kind in KINDS:
+            for kind in STORAGES:
                 if (root / kind).exists():
                     (root / kind).rmdir()
                 (draft / kind).rename(root / kind)
@@ -146,10 +147,10 @@ def _write_queue(store: Store, folder: Path) -> Value:
 
 
 def _requests(store: Store) -> Iterator[dict[str, Any]]:
-    foreign = store.notes(FOREIGN_KEYS)
+    foreign = store.all(FOREIGN_KEYS)
     taken = set(foreign.values())
     # An order number is a time in milliseconds, and one in the future would be a lock.
-    start = int(time.time() * 1000) - (store.db.rows("SELECT max(id) FROM urls")[0][0] or 0)
+    start = int(time.time() * 1000) - count_urls(store)
     unfit = without_secrets = 0
     for entry, record in _entries(store):
         task, extras = entry.task, entry.task.extras or Extras()

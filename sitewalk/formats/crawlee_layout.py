@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, quote, unquote, urlencode
 
 from sitewalk.standards.urls import origin_of, target_of
 
-DATASETS, VALUES, QUEUES = KINDS = ("datasets", "key_value_stores", "request_queues")
+DATASETS, VALUES, QUEUES = STORAGES = ("datasets", "key_value_stores", "request_queues")
 METADATA = "__metadata__.json"
 SIDECAR = f".{METADATA}"
 QUEUE_STATE = "__RQ_STATE_"

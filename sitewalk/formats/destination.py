@@ -14,7 +14,7 @@ from sitewalk.store import Store
 
 
 def spare_the_store(store: Store, path: str | None) -> None:
-    files = (os.path.realpath(store.db.name) + ending for ending in ("", "-wal", "-shm"))
+    files = (os.path.realpath(store.name) + ending for ending in ("", "-wal", "-shm"))
     present = filter(os.path.exists, files)
     if path and os.path.exists(path) and any(os.path.samefile(file, path) for file in present):
         raise UsageError(f"cannot write {path}: it is the store")

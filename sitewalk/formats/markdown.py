@@ -10,11 +10,12 @@ from urllib.parse import unquote
 from sitewalk.errors import StoreError, UsageError
 from sitewalk.extract.content import main_markdown
 from sitewalk.extract.document import Document
-from sitewalk.formats.jsonl import json_line
+from sitewalk.formats.rows import json_line
 from sitewalk.logs import log
 from sitewalk.standards.charsets import HTML_TYPES, decode
 from sitewalk.standards.urls import host_of, target_of
 from sitewalk.store import Store
+from sitewalk.store.lookups import stored_fingerprints
 from sitewalk.store.query import Query
 from sitewalk.tasks import Record
 
@@ -84,17 +85,17 @@ def _owners(store: Store, query: Query) -> dict[str, tuple[str, int]]:
 
 def _tag(store: Store, record: Record) -> str:
     """From the fingerprint, which also tells apart several requests to one URL."""
-    return store.select_entries("u.id = ?", [record.url_id])[0].task.fingerprint[:8].hex()
+    return stored_fingerprints(store, [record])[0][:8].hex()
 
 
 def _best_part(store: Store) -> str:
     part = next((part for part in ("markdown", "html", "text") if part in store.contents), None)
     if part is None:
-        raise UsageError(f"{store.db.name} holds no content: crawl with --bodies markdown")
+        raise UsageError(f"{store.name} holds no content: crawl with --bodies markdown")
     if part == "text":
         log.warning(
             "%s holds plain text only; crawl with --bodies markdown for headings and links",
-            store.db.name,
+            store.name,
         )
     return part
 

@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
-import importlib
+import csv
+import io
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple, Protocol
 
-from sitewalk.tasks import Record
+from msgspec.structs import replace
+
+from sitewalk.errors import UsageError
+from sitewalk.safetext import spreadsheet_cell
+from sitewalk.standards.charsets import decode
+from sitewalk.tasks import Record, to_json
 
 
 @dataclass(frozen=True)
@@ -29,14 +37,6 @@ class RowFormat(Protocol):
         """Whole lines, or nothing."""
 
 
-# Each format's module and class, and the parts of a record that it needs.
-ROW_FORMATS: dict[str, tuple[str, str, tuple[str, ...]]] = {
-    "urls": ("plain", "Urls", ()),
-    "links": ("plain", "Links", ()),
-    "jsonl": ("jsonl", "JsonLines", ("links", "data", "items")),
-    "csv": ("csv", "Csv", ("data",)),
-    "scrapfly": ("scrapfly", "ScrapflyLines", ("html", "charset", "data")),
-}
 _ENDINGS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".csv": "csv"}
 
 
@@ -45,9 +45,175 @@ def format_of(path: str | None) -> str | None:
     return _ENDINGS.get(os.path.splitext(path or "")[1].lower())
 
 
-def row_format(name: str, layout: Layout) -> RowFormat:
-    module, class_name, _ = ROW_FORMATS[name]
-    made: RowFormat = getattr(importlib.import_module(f"sitewalk.formats.{module}"), class_name)(
-        layout
-    )
-    return made
+class Urls:
+    def __init__(self, layout: Layout) -> None:
+        self._list_links = layout.list_links
+
+    def header(self) -> str:
+        return ""
+
+    def row(self, record: Record) -> str:
+        if self._list_links:
+            return "".join(self._line(record.url, link.url) for link in record.link_list())
+        return "" if record.status is None else self._line(record.parent, record.url)
+
+    def _line(self, parent: str | None, url: str) -> str:
+        return url + "\n"
+
+
+class Links(Urls):
+    def _line(self, parent: str | None, url: str) -> str:
+        return f"{parent} -> {url}\n" if parent else ""
+
+
+# Legal inside a JSON string, but some readers end a line at them and terminals obey them.
+_UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029]")
+
+
+def json_line(value: Any) -> str:
+    text = to_json(value)
+    return (text if text.isascii() else _UNSAFE.sub(lambda m: f"\\u{ord(m[0]):04x}", text)) + "\n"
+
+
+class JsonLines:
+    def __init__(self, layout: Layout) -> None:
+        self._bodies = layout.bodies
+
+    def header(self) -> str:
+        return ""
+
+    def row(self, record: Record) -> str:
+        row = record.page(self._bodies).to_dict()
+        return json_line({**row, **{body: row.get(body) for body in self._bodies}})
+
+
+BOM = "\ufeff"
+"""Starts a file, since without it Excel reads UTF-8 as the local code page."""
+
+FIELDS = (
+    *("url", "status", "error", "depth", "parent", "redirect_to", "content_type", "title", "size"),
+    *("truncated", "duplicate_of", "fetched_at", "elapsed_ms"),
+)
+_CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
+
+
+def csv_line(values: Iterable[Any]) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow(map(_cell, values))
+    return line.getvalue()
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, str):
+        return spreadsheet_cell(_CONTROLS.sub("\ufffd", value))
+    return "" if value is None else _CONTROLS.sub("\ufffd", to_json(value))
+
+
+class Csv:
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._list_links = layout.list_links and not (layout.columns or layout.bodies)
+
+    def header(self) -> str:
+        if self._list_links:
+            return csv_line(("url", "text", "rel", "kind", "parent"))
+        taken = (*FIELDS, *self._layout.bodies)
+        columns = (f"data.{name}" if name in taken else name for name in self._layout.columns)
+        return csv_line((*taken, *columns))
+
+    def row(self, record: Record) -> str:
+        if self._list_links:
+            links = record.link_list()
+            return "".join(csv_line((to.url, to.text, to.rel, to.kind, record.url)) for to in links)
+        columns = self._layout.columns
+        page = replace(record, links=None, items=[], data=record.data if columns else None).page(
+            self._layout.bodies
+        )
+        row = {name: getattr(page, name) for name in (*FIELDS, *self._layout.bodies)}
+        row["error"] = page.error and f"{page.error.kind}: {page.error.message}"
+        return csv_line((*row.values(), *(page.data.get(name) for name in columns)))
+
+
+class ScrapflyLines:
+    def __init__(self, layout: Layout) -> None:
+        """The format leaves no choice."""
+
+    def header(self) -> str:
+        return ""
+
+    def row(self, record: Record) -> str:
+        if record.kind != "page":
+            return ""
+        facts = record.details().get("scrapfly")
+        facts = facts if isinstance(facts, dict) else {}
+        rendered, timing = facts.get("render_js", False), _timing(record)
+        metadata = {
+            "status_code": record.status,
+            "content_type": record.content_type,
+            "crawled_at": timing and timing["end"],
+            "proxy_country": facts.get("country"),
+            "render_js": rendered,
+            "timing": timing,
+            # Request headers may be credentials, so none are written.
+            "scrape_params": {
+                "render_js": rendered,
+                "asp": facts.get("asp", False),
+                "debug": False,
+                "method": "GET",
+                "headers": {},
+            },
+            "redirect_chain": [record.url, record.redirect_to] if record.redirect_to else [],
+            "is_redirected": record.redirect_to is not None,
+        }
+        html = None if record.html is None else decode(record.html, record.charset or "utf-8")
+        final_url = record.redirect_to or record.url
+        return json_line(
+            {"url": record.url, "final_url": final_url, "html": html, "metadata": metadata}
+        )
+
+
+def _timing(record: Record) -> dict[str, Any] | None:
+    """In local time with no zone, as scrapfly-crawler writes it."""
+    if not record.fetched_at:
+        return None
+    end = datetime.fromisoformat(record.fetched_at).astimezone().replace(tzinfo=None)
+    start = end - timedelta(milliseconds=record.elapsed_ms)
+    return {
+        "start": start.isoformat(timespec="milliseconds"),
+        "end": end.isoformat(timespec="milliseconds"),
+        "duration_ms": record.elapsed_ms,
+    }
+
+
+MAX_COLUMNS = 16_384
+"""As many as a spreadsheet has."""
+
+
+def item_table(items: Callable[[], Iterable[Any]]) -> tuple[str, Iterator[str]]:
+    """A CSV header and its rows. The items are read twice, since any may bring a new column."""
+    columns: dict[str, None] = {}
+    for item in items():
+        columns.update(dict.fromkeys(_cells(item)))
+        if len(columns) > MAX_COLUMNS:
+            raise UsageError(f"the items have over {MAX_COLUMNS:,} fields: export them as jsonl")
+    rows = (csv_line(map(_cells(item).get, columns)) for item in items())
+    return csv_line(columns) if columns else "", rows
+
+
+def _cells(item: Any) -> dict[str, Any]:
+    return item if isinstance(item, dict) else {"value": item}
+
+
+class Format(NamedTuple):
+    make: Callable[[Layout], RowFormat]
+    parts: tuple[str, ...] = ()
+    """The parts of a record that it needs."""
+
+
+ROW_FORMATS = {
+    "urls": Format(Urls),
+    "links": Format(Links),
+    "jsonl": Format(JsonLines, ("links", "data", "items")),
+    "csv": Format(Csv, ("data",)),
+    "scrapfly": Format(ScrapflyLines, ("html", "charset", "data")),
+}

@@ -18,6 +18,7 @@ from sitewalk.standards.charsets import HTML_TYPES
 from sitewalk.standards.sitemaps import MAX_SITEMAP_BYTES
 from sitewalk.standards.urls import origin_of, resolve_url, target_of
 from sitewalk.store import Store
+from sitewalk.store.notes import ORIGINS
 from sitewalk.store.query import Query
 from sitewalk.tasks import Record
 
@@ -29,10 +30,10 @@ _NOT_IN_A_URI = re.compile(r"[^A-Za-z0-9\-._~!$&'()*+,;=:@/?%]|%(?![0-9A-Fa-f]{2
 
 def write_sitemap(store: Store, query: Query, path: str | None) -> int:
     if "data:meta" not in store.contents:
-        log.warning("%s lacks the meta extractor: noindex pages are listed too", store.db.name)
+        log.warning("%s lacks the meta extractor: noindex pages are listed too", store.name)
     entries = sorted(dict(_entries(store, query)).items())
     if not entries:
-        raise UsageError(f"{store.db.name} has no indexable page, and a sitemap cannot be empty")
+        raise UsageError(f"{store.name} has no indexable page, and a sitemap cannot be empty")
     files = list(_split(_element("url", *entry) for entry in entries))
     if len(files) == 1:
         _write(path, "urlset", files[0])
@@ -51,7 +52,7 @@ def write_sitemap(store: Store, query: Query, path: str | None) -> int:
 
 def _entries(store: Store, query: Query) -> Iterator[tuple[str, str | None]]:
     """A sitemap may list only its own site, so without a filter by URL that is the seeds'."""
-    origins = store.notes("origins")
+    origins = store.all(ORIGINS)
     for record in store.records(query, ["data", "headers"]):
         if (query.url or origin_of(record.url) in origins) and _is_indexable(store, record):
             target = _NOT_IN_A_URI.sub(lambda match: quote(match[0]), target_of(record.url))

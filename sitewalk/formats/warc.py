@@ -25,7 +25,7 @@ _PRINTABLE = bytes(range(0x20, 0x7F))
 
 def write_warc(store: Store, query: Query, path: str | None) -> int:
     if "html" not in store.contents:
-        raise UsageError(f"{store.db.name} holds no HTML: crawl with --bodies html")
+        raise UsageError(f"{store.name} holds no HTML: crawl with --bodies html")
     warcio = require("warcio", "warc")
     count = bodiless = 0
     with writing(path) as file:

@@ -13,14 +13,13 @@ import math
 from collections import deque
 from heapq import heappop, heappush
 
-from sitewalk.frontier.gate import Gate, Passage
-from sitewalk.frontier.hosts import Host
+from sitewalk.frontier.hosts import Host, Schedule
 from sitewalk.frontier.politeness import Politeness
-from sitewalk.frontier.schedule import Schedule
+from sitewalk.frontier.robots_gate import Passage, RobotsGate
 from sitewalk.records import PageError
 from sitewalk.standards.robots import Robots
 from sitewalk.standards.urls import host_of, origin_of
-from sitewalk.tasks import Skip, Task
+from sitewalk.tasks import KINDS, Skip, Task
 
 HEADS_IN_MEMORY = 50_000
 MAX_HEAD = 1024
@@ -31,9 +30,13 @@ MAX_IDLE_HOSTS = 10_000
 
 
 class Frontier:
-    def __init__(self, politeness: Politeness, gate: Gate, pages_left: int | None = None) -> None:
+    """Says which task goes next, and when. Only its methods change a host's state."""
+
+    def __init__(
+        self, politeness: Politeness, gate: RobotsGate, pages_left: int | None = None
+    ) -> None:
         self.politeness = politeness
-        self.gate = gate
+        self._gate = gate
         self.pages_left = math.inf if pages_left is None else pages_left
         """Pages that may still be started."""
         self.level: float = math.inf
@@ -61,7 +64,7 @@ class Frontier:
     def host(self, name: str) -> Host:
         host = self._hosts.get(name)
         if host is None:
-            host = self._idle.pop(name, None) or Host(name, self.politeness.new_window())
+            host = self._idle.pop(name, None) or Host(name, self.politeness.new_concurrency())
             self._hosts[name] = host
         return host
 
@@ -136,7 +139,10 @@ class Frontier:
         if host.given_up:
             self._refund(task, now)
             return
-        heappush(host.errands if task.kind == "robots" else host.started, (due, task.id, task))
+        heappush(
+            host.robots_fetches if KINDS[task.kind].is_permission else host.started,
+            (due, task.id, task),
+        )
         self._reschedule(host, now)
 
     def is_active(self, task: Task) -> bool:
@@ -162,9 +168,38 @@ class Frontier:
 
     def answered(self, origin: str, answer: Robots | Skip | PageError, now: float) -> None:
         host = self.host(host_of(origin + "/"))
-        self.gate.record(host, origin, answer, now)
+        self._gate.record(host, origin, answer, now)
         self.politeness.rest(host, now)
         self._reschedule(host, now)
+
+    def ask_for_robots(
+        self, origin: str, now: float, url: str | None = None, hops: int = 0
+    ) -> None:
+        """Fetch an origin's robots.txt without waiting for a task to need it, or follow its hop."""
+        self.host(host_of(origin + "/")).asking.add(origin)
+        self.again(self._gate.robots_task(origin, url, hops), now, now)
+
+    def succeeded(self, task: Task, latency: float, now: float) -> None:
+        self.host(task.host).concurrency.succeeded(latency, task.sent_at, now)
+
+    def overloaded(self, task: Task, now: float) -> None:
+        self.host(task.host).concurrency.overloaded(task.sent_at, now)
+
+    def count_answer(self, task: Task, now: float, *, answered: bool, throttled: bool) -> int:
+        """How many times in a row the host has now asked for a pause."""
+        host = self.host(task.host)
+        if answered:
+            host.unreachable = 0
+            host.pauses = host.pauses if throttled else 0
+        if throttled and task.sent_at >= host.paused_at:  # once for all that were on their way
+            host.pauses, host.paused_at = host.pauses + 1, now
+        return host.pauses
+
+    def count_unreachable(self, name: str) -> int:
+        """How many of the host's pages in a row could not reach it."""
+        host = self.host(name)
+        host.unreachable += 1
+        return host.unreachable
 
     def pause(self, name: str, until: float, now: float) -> None:
         host = self.host(name)
@@ -182,7 +217,7 @@ class Frontier:
         self._reschedule(host, now)
 
     def _refund(self, task: Task, now: float) -> None:
-        if task.kind == "page":
+        if KINDS[task.kind].is_page:
             self.pages_left += 1
             parked, self._parked = self._parked, set()
             for host in parked:
@@ -218,8 +253,8 @@ class Frontier:
         while self._may_start(host) and self._refuses(host, host.fresh[0], now):
             pass
         due, task = math.inf, None
-        if host.errands:
-            due, _, task = host.errands[0]
+        if host.robots_fetches:
+            due, _, task = host.robots_fetches[0]
         elif host.started and host.started[0][2].cleared:
             due, _, task = host.started[0]
         if due > now and self._may_start(host) and host.fresh[0].cleared:
@@ -231,7 +266,7 @@ class Frontier:
     def _may_start(self, host: Host) -> bool:
         if not host.fresh or len(host.started) >= MAX_WAITING_RETRIES:
             return False
-        if self.pages_left <= 0 and host.fresh[0].kind == "page":
+        if self.pages_left <= 0 and KINDS[host.fresh[0].kind].is_page:
             self._parked.add(host)
             return False
         return True
@@ -240,7 +275,7 @@ class Frontier:
         """Put a task to the gate. A refused one is taken off its queue."""
         if task.cleared:
             return False
-        verdict = self.gate.judge(host, task, now)
+        verdict = self._gate.judge(host, task, now)
         if verdict is Passage.OPEN:
             task.cleared = True
         elif verdict is not Passage.UNKNOWN:
@@ -249,13 +284,13 @@ class Frontier:
             return True
         elif (origin := origin_of(task.url)) not in host.asking:
             host.asking.add(origin)
-            errand = self.gate.errand(origin)
-            heappush(host.errands, (now, errand.id, errand))
+            fetch = self._gate.robots_task(origin)
+            heappush(host.robots_fetches, (now, fetch.id, fetch))
         return False
 
     def _pop(self, host: Host, task: Task) -> None:
         if host.fresh and task is host.fresh[0]:
             host.active.add(host.fresh.popleft().id)
-            self.pages_left -= task.kind == "page"
+            self.pages_left -= KINDS[task.kind].is_page
         else:
-            heappop(host.errands if task.kind == "robots" else host.started)
+            heappop(host.robots_fetches if KINDS[task.kind].is_permission else host.started)

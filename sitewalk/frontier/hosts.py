@@ -1,12 +1,14 @@
-"""One host: the head of its queue, what its robots.txt says, and when it is next due."""
+"""Each host's state, and the schedule of whose turn it is."""
 
 from __future__ import annotations
 
 import math
 from collections import deque
+from heapq import heapify, heappop, heappush
+from itertools import count
 from typing import NamedTuple
 
-from sitewalk.frontier.window import Window
+from sitewalk.frontier.host_concurrency import HostConcurrency
 from sitewalk.records import PageError
 from sitewalk.standards.robots import Robots
 from sitewalk.tasks import Skip, Task
@@ -24,12 +26,14 @@ class Permission(NamedTuple):
 
 
 class Host:
+    """One host: the head of its queue, what its robots.txt says, and when it is next due."""
+
     __slots__ = (
         "active",
         "asking",
+        "concurrency",
         "crawl_delay",
         "due",
-        "errands",
         "fresh",
         "given_up",
         "in_flight",
@@ -37,22 +41,22 @@ class Host:
         "paused_at",
         "pauses",
         "permissions",
+        "robots_fetches",
         "spilled",
         "started",
         "ticket",
         "unreachable",
-        "window",
     )
 
-    def __init__(self, name: str, window: Window) -> None:
+    def __init__(self, name: str, concurrency: HostConcurrency) -> None:
         self.name = name
-        self.window = window
+        self.concurrency = concurrency
         self.fresh: deque[Task] = deque()
         self.spilled = False
         """The store holds queued URLs that are not in `fresh`."""
         self.started: Timed = []
         """Retries and redirect hops."""
-        self.errands: Timed = []
+        self.robots_fetches: Timed = []
         """Fetches of a robots.txt, which wait for no permission."""
         self.active: set[int] = set()
         """Ids that the store calls queued, but that have left `fresh`."""
@@ -74,7 +78,55 @@ class Host:
             self.fresh
             or self.spilled
             or self.started
-            or self.errands
+            or self.robots_fetches
             or self.in_flight
             or self.asking
         )
+
+
+class Schedule:
+    """A host has at most one valid entry. Entries that it has outlived are dropped when met."""
+
+    def __init__(self) -> None:
+        self._ready: list[tuple[float, int, Host]] = []
+        self._sleeping: list[tuple[float, int, Host]] = []
+        self._tickets = count(1)
+        self._size = 0
+
+    def __len__(self) -> int:
+        return self._size
+
+    def put(self, host: Host, due: float, now: float) -> None:
+        self.remove(host)
+        host.ticket = next(self._tickets)
+        self._size += 1
+        heap = self._ready if due <= now else self._sleeping
+        heappush(heap, (host.in_flight if due <= now else due, host.ticket, host))
+        if len(heap) > 2 * self._size + 64:
+            heap[:] = [entry for entry in heap if entry[1] == entry[2].ticket]
+            heapify(heap)
+
+    def remove(self, host: Host) -> None:
+        if host.ticket:
+            host.ticket = 0
+            self._size -= 1
+
+    def pop(self, now: float) -> Host | None:
+        while self._sleeping and self._sleeping[0][0] <= now:
+            _, ticket, host = heappop(self._sleeping)
+            if ticket == host.ticket:
+                heappush(self._ready, (host.in_flight, ticket, host))
+        while self._ready:
+            _, ticket, host = heappop(self._ready)
+            if ticket == host.ticket:
+                self.remove(host)
+                return host
+        return None
+
+    def next_due(self, now: float) -> float | None:
+        for heap in (self._ready, self._sleeping):
+            while heap and heap[0][1] != heap[0][2].ticket:
+                heappop(heap)
+        if self._ready:
+            return now
+        return self._sleeping[0][0] if self._sleeping else None

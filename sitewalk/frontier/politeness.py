@@ -6,14 +6,16 @@ import math
 from random import Random
 
 from sitewalk.config.crawling import PaceOptions
+from sitewalk.frontier.host_concurrency import HostConcurrency
 from sitewalk.frontier.hosts import Host
-from sitewalk.frontier.window import Window
 
 ROBOTS_MODE_GAP = 0.5
 _PER_HOST_START, _PER_HOST_MOST = 2, 8
 
 
 class Politeness:
+    """Says how many requests may be in flight, and how long a host rests between them."""
+
     def __init__(self, options: PaceOptions, random: Random | None = None) -> None:
         self._options = options
         self._random = random or Random()
@@ -23,9 +25,11 @@ class Politeness:
         """Requests in flight, in all. It is lowered while the machine is overloaded."""
         self.rate_due = -math.inf
 
-    def new_window(self) -> Window:
+    def new_concurrency(self) -> HostConcurrency:
         per_host, least = self._options.per_host, self._options.min_concurrency
-        return Window(per_host or _PER_HOST_START, least, per_host or max(_PER_HOST_MOST, least))
+        return HostConcurrency(
+            per_host or _PER_HOST_START, least, per_host or max(_PER_HOST_MOST, least)
+        )
 
     def gap(self, host: Host) -> float:
         delay = self._options.delay
@@ -40,7 +44,7 @@ class Politeness:
         """
         if not host.in_flight:
             return True
-        if self.gap(host) or host.in_flight >= host.window.size:
+        if self.gap(host) or host.in_flight >= host.concurrency.size:
             return False
         return not others_waiting or host.in_flight < max(self.limit // 2, self.least)
 

@@ -16,7 +16,9 @@ MAX_ROTATIONS = 10
 """Sessions that one URL may use up."""
 
 
-class Trouble(Enum):
+class Cause(Enum):
+    """Why a fetch is retried. Each cause has a budget of its own."""
+
     PASSING = auto()
     """A network error, a 408, a 5xx or a handler's error."""
     THROTTLED = auto()
@@ -35,13 +37,13 @@ def backoff(options: RetryOptions, attempt: int) -> float:
     )
 
 
-def spend(task: Task, trouble: Trouble, options: RetryOptions) -> float | None:
+def spend(task: Task, cause: Cause, options: RetryOptions) -> float | None:
     """Charge the task's budget. The wait before its next try, or None for never."""
-    if trouble is Trouble.THROTTLED:
+    if cause is Cause.THROTTLED:
         task.throttles += 1
         return 0.0 if task.throttles <= MAX_THROTTLES else None  # the host's pause is the wait
     task.throttles = 0
-    if trouble is Trouble.BLOCKED:
+    if cause is Cause.BLOCKED:
         task.rotations += 1
         return 0.0 if task.rotations <= MAX_ROTATIONS else None
     task.retries += 1

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable
 
 from sitewalk.config.crawling import ScopeOptions
 from sitewalk.frontier.sites import Sites
-from sitewalk.frontier.traps import trap
 from sitewalk.standards.patterns import Patterns
-from sitewalk.tasks import SEEDS, Found, Skip
+from sitewalk.tasks import KINDS, SEEDS, Found, Skip
 
 SKIP_REASONS = {
     "scope": "out of scope",
@@ -31,6 +31,8 @@ SETTLED_REASONS = ("robots", "robots_unreachable")
 
 
 class Scope:
+    """Says whether a URL belongs in the crawl, and if not, which rule keeps it out."""
+
     def __init__(self, options: ScopeOptions, sites: Sites) -> None:
         self._options = options
         self._sites = sites
@@ -60,12 +62,12 @@ class Scope:
         scope = self._options.scope
         if found.anywhere or self._sites.contains(found.url, scope):
             return None
-        if found.kind == "check" and self._options.check_external:
+        if KINDS[found.kind].is_check and self._options.check_external:
             return None
         return Skip("scope", f"not on a seed's {scope}")
 
     def _not_included(self, found: Found, depth: int) -> Skip | None:
-        if found.via in SEEDS or found.kind != "page" or self._include.match(found.url):
+        if found.via in SEEDS or not KINDS[found.kind].is_page or self._include.match(found.url):
             return None
         return Skip("include", ", ".join(self._options.include))
 
@@ -77,6 +79,23 @@ class Scope:
         return Skip("nofollow") if found.nofollow else None
 
     def _trapped(self, found: Found, depth: int) -> Skip | None:
-        if found.via == "link" and found.kind == "page":
-            return trap(found.url, depth, self._options)
+        if found.via == "link" and KINDS[found.kind].is_page:
+            return _past_a_cap(found.url, depth, self._options)
         return None
+
+
+MAX_LINK_DEPTH = 1000
+"""Applies unless the user sets a depth."""
+
+
+def _past_a_cap(url: str, depth: int, options: ScopeOptions) -> Skip | None:
+    """Caps that end a crawl of a site that makes up URLs for ever."""
+    if len(url) > options.max_url_length:
+        return Skip("url_length", f"longer than {options.max_url_length} characters")
+    if depth > MAX_LINK_DEPTH and options.max_depth is None:
+        return Skip("trap_depth", f"more than {MAX_LINK_DEPTH} links from a seed")
+    if url.count("/") - 2 > options.max_repeats:
+        segment, count = Counter(url.partition("?")[0].split("/")[3:]).most_common(1)[0]
+        if count > options.max_repeats:
+            return Skip("repeated_segments", f"/{segment} appears {count} times")
+    return None

@@ -8,6 +8,8 @@ from sitewalk.standards.urls import hostname_of, origin_of
 
 
 class Sites:
+    """The seeds' origins, hosts and domains."""
+
     def __init__(self) -> None:
         self.origins: set[str] = set()
         self._private: dict[str, bool | None] = {}

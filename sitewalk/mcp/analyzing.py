@@ -7,11 +7,12 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from sitewalk.formats.manifest import Json
+from sitewalk.mcp.budget import counts, paged
 from sitewalk.mcp.call import Call
 from sitewalk.mcp.manifest import Captured, open_manifest
-from sitewalk.mcp.results import counts, paged
-from sitewalk.mcp.summarizing import tally
-from sitewalk.mcp.tool import Json, Listing, ManifestPath, Offset, Tool
+from sitewalk.mcp.tool import Listing, ManifestPath, Offset, Tool
+from sitewalk.reports.sitemap import distribution
 from sitewalk.standards.urls import hostname_of, resolve_url
 
 _HEADING_CHECKS = {
@@ -106,8 +107,8 @@ class AnalyzeHeadings(Listing):
         summary = {
             "pagesAnalyzed": len(pages),
             "issues": counts(lists),
-            "h1Distribution": tally(page.data["counts"]["h1"] for page in pages),
-            "h2Distribution": tally(page.data["counts"]["h2"] for page in pages),
+            "h1Distribution": distribution(page.data["counts"].get("h1", 0) for page in pages),
+            "h2Distribution": distribution(page.data["counts"].get("h2", 0) for page in pages),
         }
         shown = lists if self.include_page_lists else {}
         return {"summary": summary, **paged(shown, self.offset, self.limit)}

@@ -2,39 +2,25 @@
 
 from __future__ import annotations
 
-import re
 from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
 
-from sitewalk.engine.api_walk import Walk
-from sitewalk.engine.crawl import Crawl
 from sitewalk.errors import CrawlError
+from sitewalk.formats.manifest import Json, present
+from sitewalk.mcp.budget import reworded, size_of
 from sitewalk.mcp.call import Call
 from sitewalk.mcp.fetching import Delay, Headers, Timeout
-from sitewalk.mcp.results import reworded, size_of
-from sitewalk.mcp.shapes import present
-from sitewalk.mcp.tool import (
-    GRACE,
-    BypassBot,
-    Json,
-    SaveTo,
-    Tool,
-    Url,
-)
-from sitewalk.safetext import redact
+from sitewalk.mcp.tool import GRACE, BypassBot, SaveTo, Tool, Url
+from sitewalk.run.api_walk import Walk
+from sitewalk.run.crawl import Crawl
+from sitewalk.safetext import redact_api_keys
 
 _API_SECONDS = 300
 _MAX_API_BYTES = 50 * 1024**2
-_SECRET_PARAMETER = re.compile(r"([?&][\w-]*(?:key|token|secret|password|auth)=)[^&\s]*", re.I)
 
 DottedPath = Annotated[str, Meta(max_length=200, description="a dotted path, such as data.items")]
-
-
-def _hidden(text: str) -> str:
-    """APIs take their keys in the URL, and the summary is saved with the items."""
-    return _SECRET_PARAMETER.sub(r"\1***", redact(text))
 
 
 class FetchApi(Tool):
@@ -68,7 +54,7 @@ class FetchApi(Tool):
         items, warning = self._collect(walk, crawl)
         ended = not warning and crawl.stats.stop_reason == "done" and len(items) < self.max_items
         summary = present(
-            urlTemplate=_hidden(self.url_template),
+            urlTemplate=redact_api_keys(self.url_template),
             method=self.method,
             pagesFetched=sum(n for status, n in crawl.stats.by_status.items() if status < 300),
             itemsCollected=len(items),
@@ -98,7 +84,7 @@ class FetchApi(Tool):
         except CrawlError as error:
             if not items:
                 raise
-            return items, reworded(_hidden(str(error)))[:2000]
+            return items, reworded(redact_api_keys(str(error)))[:2000]
         finally:
             crawl.close()
         return items, None

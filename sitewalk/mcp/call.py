@@ -11,11 +11,11 @@ from msgspec import Struct
 
 from sitewalk.config import parse_options
 from sitewalk.config.checks import parse_proxy
-from sitewalk.engine.crawl import Crawl
 from sitewalk.errors import FetchError, UsageError
 from sitewalk.fetch.guard import Guard
 from sitewalk.mcp.folder import Folder
 from sitewalk.records import Stats
+from sitewalk.run.crawl import Crawl
 from sitewalk.safetext import counted
 from sitewalk.standards.patterns import Patterns
 

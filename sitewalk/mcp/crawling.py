@@ -13,30 +13,32 @@ import msgspec
 from msgspec import Meta
 
 from sitewalk.config.seeds import parse_seed
-from sitewalk.engine import crawl as engine
-from sitewalk.engine.order import make_order
 from sitewalk.errors import CrawlError
-from sitewalk.mcp.call import MAX_DOWNLOAD, Call, readings
-from sitewalk.mcp.folder import STORE_ENDINGS
-from sitewalk.mcp.manifest import Manifest, listed_from
-from sitewalk.mcp.manifest_json import (
+from sitewalk.formats.manifest import (
     EXTRACTORS,
     STOP_REASONS,
+    Json,
     basics,
     crawl_manifest,
     failure,
     is_captured,
-    meta,
+    manifest_meta,
+    present,
 )
-from sitewalk.mcp.results import size_of
-from sitewalk.mcp.shapes import present
-from sitewalk.mcp.tool import GRACE, BypassBot, Json, Pattern, RenderJs, SaveTo, Tool, Url
+from sitewalk.importers.manifest import listed_from
+from sitewalk.mcp.budget import size_of
+from sitewalk.mcp.call import MAX_DOWNLOAD, Call, readings
+from sitewalk.mcp.manifest import Manifest
+from sitewalk.mcp.tool import GRACE, BypassBot, Pattern, RenderJs, SaveTo, Tool, Url
 from sitewalk.reports.sitemap import SitemapReading
+from sitewalk.run.crawl import Crawl
+from sitewalk.run.spec import make_spec
 from sitewalk.standards.urls import origin_of, target_of
-from sitewalk.store import Store, open_database, open_store
+from sitewalk.store import STORE_ENDINGS, Store, open_database, open_store
+from sitewalk.store.lookups import count_listed
+from sitewalk.store.notes import SEED_IS_SHELL
 from sitewalk.store.query import Query
 
-_LITTLE_TEXT = 100
 _SITEMAP_SECONDS = 120
 _NAMES_A_SITEMAP = re.compile(r"sitemap|\?|\.(xml|gz|txt)$|[./](feed|rss|atom)/?$|^/$", re.I)
 
@@ -45,7 +47,7 @@ MaxPages = Annotated[int, Meta(ge=1, le=500)]
 TimeLimit = Annotated[int, Meta(ge=10, le=300)]
 
 
-class Crawl(Tool):
+class CrawlSite(Tool):
     """Crawl a site from a URL, and get each page's title, description, H1 and word count. Give
     saveToFile (NAME.json, or NAME.db for a sitewalk store) to keep everything, text and links
     included, as a manifest that the other tools search and analyze without crawling again."""
@@ -63,6 +65,10 @@ class Crawl(Tool):
     render_js: RenderJs = False
     bypass_bot: BypassBot = False
     save_to_file: SaveTo | None = None
+
+    @classmethod
+    def name(cls) -> str:
+        return "crawl"
 
     def seconds(self) -> float:
         return self.time_limit_seconds + GRACE
@@ -102,7 +108,7 @@ class Crawl(Tool):
             render_js=self.render_js,
             bypass_bot=self.bypass_bot,
         )
-        crawl = call.watch(engine.Crawl(make_order(self.url, options)), self.max_pages)
+        crawl = call.watch(Crawl(make_spec(self.url, options)), self.max_pages)
         stats = crawl.run()
         with crawl.store as store:
             if not store.count(Query("2xx")):
@@ -127,7 +133,7 @@ class Crawl(Tool):
     def _warning(self, store: Store) -> str | None:
         if store.stats.bytes > MAX_DOWNLOAD:
             return "stopped at 500 MiB"
-        if not self.render_js and _is_one_empty_page(store):
+        if store.get(SEED_IS_SHELL):
             return "the page has no links and little text: if JavaScript builds it, try renderJs"
         return store.stats.problem
 
@@ -157,12 +163,6 @@ def _failures(store: Store) -> list[Json]:
     return [failure(each) for each in store.records(Query("failed")) if not is_captured(each)]
 
 
-def _is_one_empty_page(store: Store) -> bool:
-    first, *others = islice(store.records(Query("2xx"), ("links", "text")), 2)
-    is_html = "html" in (first.content_type or "")
-    return is_html and not (others or first.link_list()) and len(first.text or "") < _LITTLE_TEXT
-
-
 def _save_json(call: Call, name: str, store: Store, summary: Json) -> None:
     records = store.records(parts=("data", "text", "markdown"))
     call.folder.write(name, crawl_manifest(records, summary))
@@ -189,8 +189,7 @@ class ParseSitemap(Tool):
         reading = SitemapReading(url, call.options(max_time=_SITEMAP_SECONDS, per_host=2))
 
         def stop_when_full(stats: object) -> None:
-            count = reading.crawl.store.db.rows("SELECT count(*) FROM sitemap_entries")[0][0]
-            if count > self.max_urls:
+            if count_listed(reading.crawl.store) > self.max_urls:
                 reading.crawl.stop()
 
         call.watch(reading.crawl).on("saved", stop_when_full).run()
@@ -199,7 +198,7 @@ class ParseSitemap(Tool):
             note = self._shortfall(reading, len(found))
         urls = [listed_from(entry) for entry, _ in found[: self.max_urls]]
         facts = {"sitemapUrl": origin_of(url) + target_of(url), "urlCount": len(urls)}
-        manifest = {"meta": meta("sitemap", **facts), "urls": urls}
+        manifest = {"meta": manifest_meta("sitemap", **facts), "urls": urls}
         call.folder.write(self.save_to_file, msgspec.json.encode(manifest))
         return present(savedTo=self.save_to_file, **facts, usedBypass=False, note=note)
 

@@ -12,10 +12,10 @@ from sitewalk.extract.content import main_markdown, page_text
 from sitewalk.extract.document import Document
 from sitewalk.extract.meta import meta, meta_tags
 from sitewalk.extract.registry import built_in
+from sitewalk.formats.manifest import EXTRACTORS, Json, crawl_manifest, shown
+from sitewalk.jsonable import plain
 from sitewalk.mcp.call import Call
-from sitewalk.mcp.manifest_json import EXTRACTORS, crawl_manifest
-from sitewalk.mcp.shapes import shown
-from sitewalk.mcp.tool import Json, SaveTo, Tool, Url
+from sitewalk.mcp.tool import SaveTo, Tool, Url
 from sitewalk.standards.urls import UrlRules
 from sitewalk.tasks import Record, to_json
 
@@ -83,15 +83,15 @@ def document_of(url: str, html: str | bytes) -> Document:
 
 
 def _extracted(name: str, document: Document) -> Json:
-    return shown(name, built_in(name)(document))
+    return shown(name, plain(built_in(name)(document)))
 
 
 def _seo(document: Document) -> Json:
     said = meta(document)
     return {
         **_extracted("seo", document),
-        "canonical": said["canonical"],
-        "robots": said["robots"]["raw"],
+        "canonical": said.canonical,
+        "robots": said.robots.raw,
     }
 
 

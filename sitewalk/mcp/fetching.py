@@ -8,35 +8,25 @@ import msgspec
 from msgspec import Meta
 
 from sitewalk.config.seeds import parse_seed
-from sitewalk.engine.crawl import Crawl
-from sitewalk.engine.order import make_order
 from sitewalk.errors import CrawlError, UsageError
 from sitewalk.extract.content import main_markdown
 from sitewalk.extract.credits import credits_of
 from sitewalk.extract.document import Document
 from sitewalk.extract.seo import seo
 from sitewalk.extract.shell import looks_like_shell
+from sitewalk.formats.manifest import Json, camel
+from sitewalk.mcp.budget import piece
 from sitewalk.mcp.call import Call
 from sitewalk.mcp.extracting import MAX_HTML, Html, document_of
 from sitewalk.mcp.manifest import open_manifest
-from sitewalk.mcp.results import piece
-from sitewalk.mcp.shapes import camel
-from sitewalk.mcp.tool import (
-    GRACE,
-    BypassBot,
-    Json,
-    ManifestPath,
-    Offset,
-    RenderJs,
-    SaveTo,
-    Tool,
-    Url,
-)
+from sitewalk.mcp.tool import GRACE, BypassBot, ManifestPath, Offset, RenderJs, SaveTo, Tool, Url
 from sitewalk.records import Page
-from sitewalk.store.identity import same_file
+from sitewalk.run.crawl import Crawl
+from sitewalk.run.spec import make_spec
+from sitewalk.store.locations import same_file
 
 if TYPE_CHECKING:
-    from sitewalk.engine.consuming.context import Context
+    from sitewalk.consumer.context import Context
 
 _PAGE_SECONDS = 90
 _TEXT_BUDGET = 350_000
@@ -179,9 +169,9 @@ def _cut_note(page: Page) -> Json:
 def _about(document: Document) -> Json:
     basics = seo(document)
     return {
-        "title": basics["title"],
+        "title": basics.title,
         **camel(credits_of(document)),
-        "excerpt": basics["description"] or basics["excerpt"],
+        "excerpt": basics.description or basics.excerpt,
     }
 
 
@@ -204,7 +194,7 @@ def _fetch(call: Call, url: str, **wanted: Any) -> tuple[Page, Document | str]:
         max_time=_PAGE_SECONDS,
         **wanted,
     )
-    crawl = call.watch(Crawl(make_order(url, options)))
+    crawl = call.watch(Crawl(make_spec(url, options)))
     pages = list(crawl)
     crawl.close()
     page = next((each for each in pages if each.ok and each.items), None)

@@ -11,11 +11,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
 from sitewalk.errors import UsageError
+from sitewalk.store import STORE_ENDINGS
 
 MAX_FILE = 100 * 1024**2
 """For a file that is read or written whole. A store is neither."""
 MAX_FOLDER = 2 * 1024**3
-STORE_ENDINGS = (".db", ".sqlite")
 _SQLITE = b"SQLite format 3\0"
 _MAX_NAME = 200
 _DRAFT_LIFETIME = 3600

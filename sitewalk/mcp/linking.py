@@ -1,22 +1,25 @@
-"""Tools about links: the shape of a site's own, and which of them are broken."""
+"""Tools about links and coverage: a site's own links, broken ones, and comparing manifests."""
 
 from __future__ import annotations
 
 from itertools import islice
 from typing import Annotated
 
+import msgspec
 from msgspec import Meta
 
 from sitewalk.config.seeds import parse_seed
 from sitewalk.errors import CrawlError, UsageError
+from sitewalk.formats.manifest import Json, camel, present
+from sitewalk.mcp.budget import counts, paged, reworded
 from sitewalk.mcp.call import Call, readings
 from sitewalk.mcp.crawling import MaxPages, TimeLimit
 from sitewalk.mcp.manifest import Manifest, open_manifest
-from sitewalk.mcp.results import paged, reworded
-from sitewalk.mcp.shapes import present
-from sitewalk.mcp.tool import GRACE, Json, Listing, ManifestPath, Pattern, Url
-from sitewalk.reports.audit import Facts, Survey
+from sitewalk.mcp.tool import GRACE, Listing, ManifestPath, Pattern, Url
+from sitewalk.reports.audit import Facts, SiteModel
+from sitewalk.reports.diff import diff
 from sitewalk.reports.links import LinkReport, LinkTarget, link_report, link_rules, run_check
+from sitewalk.standards.urls import hostname_of
 
 _TOP = 25
 _MAX_SOURCES = 5
@@ -26,10 +29,10 @@ def entry(page: Facts, **more: object) -> Json:
     return {"url": page.url, "title": page.title, **more}
 
 
-def partial_note(survey: Survey) -> Json:
+def partial_note(site: SiteModel) -> Json:
     """Links from pages that were never fetched cannot be counted."""
     note = "the crawl did not reach the whole site, so other pages may link to these"
-    return {} if survey.is_complete else {"note": note}
+    return {} if site.is_complete else {"note": note}
 
 
 class AnalyzeLinks(Listing):
@@ -46,13 +49,13 @@ class AnalyzeLinks(Listing):
     def run(self, call: Call) -> Json:
         with open_manifest(call.folder, self.manifest_path) as manifest:
             manifest.require("links")
-            survey = Survey(manifest.store)
-            targets = _internal_links(manifest, survey)
-            lists = _link_lists(survey, targets)
+            site = SiteModel(manifest.store)
+            targets = site.targets()
+            lists = _link_lists(site, targets)
             linked = set[str]().union(*targets.values())
-            unvisited = sorted(url for url in linked if not survey.page(url))
-            graph = survey.graph
-            ranked = (page for page in survey.most_linked(len(survey.pages)) if page in targets)
+            unvisited = sorted(url for url in linked if not site.page(url))
+            graph = site.graph
+            ranked = (page for page in site.most_linked(len(site.pages)) if page in targets)
             most_in = [entry(page, inLinks=graph.in_links(page)) for page in islice(ranked, _TOP)]
         most_out = sorted(targets, key=lambda page: (-len(targets[page]), page.url))[:_TOP]
         summary = {
@@ -63,7 +66,7 @@ class AnalyzeLinks(Listing):
             "singlePathCount": len(lists["singlePath"]),
             "brokenLinkCount": len(lists["broken"]),
             "unvisitedCount": len(unvisited),
-            **partial_note(survey),
+            **partial_note(site),
         }
         wanted = {
             "orphans": self.include_orphans,
@@ -80,34 +83,21 @@ class AnalyzeLinks(Listing):
         return result
 
 
-def _internal_links(manifest: Manifest, survey: Survey) -> dict[Facts, set[str]]:
-    """For each HTML page that is no duplicate, the other URLs of the site that it links to."""
-    targets = {}
-    for captured in manifest.pages("links"):
-        page = survey.page(captured.record.url)
-        if page and page.is_html and not captured.record.duplicate_of:
-            urls = {link.url for link in captured.record.link_list()} - {page.url}
-            targets[page] = set(filter(survey.is_internal, urls))
-    return targets
-
-
-def _link_lists(survey: Survey, targets: dict[Facts, set[str]]) -> dict[str, list[Json]]:
-    graph = survey.graph
-    report = link_report(survey.store, external=False, assets=False, fragments=False)
+def _link_lists(site: SiteModel, targets: dict[Facts, set[str]]) -> dict[str, list[Json]]:
+    report = link_report(site.store, external=False, assets=False, fragments=False)
     return {
-        "orphans": [entry(page) for page in survey.orphans() if page in targets],
+        "orphans": [entry(page) for page in site.orphans() if page in targets],
         "singlePath": [
             entry(page, linkedFrom=source.url)
-            for page in survey.pages
-            if page in targets and graph.in_links(page) == 1 and graph.depth(page) != 0
-            if (source := graph.first_source(page))
+            for page, source in site.single_paths()
+            if page in targets
         ],
         "broken": [
             {"from": source.page, "href": target.url, "anchor": source.text, **_why(target)}
             for target in report.broken
             for source in {each.page: each for each in reversed(target.sources)}.values()
         ],
-        "sinks": [entry(page) for page in survey.pages if page in targets and not targets[page]],
+        "sinks": [entry(page) for page in site.pages if page in targets and not targets[page]],
     }
 
 
@@ -202,3 +192,95 @@ def _target(target: LinkTarget) -> Json:
             for each in target.sources
         ],
     }
+
+
+_MAX_LINES, _MAX_LINE = 10, 300
+
+
+class CompareManifests(Listing):
+    """Compare a crawl with a sitemap, to find what each lacks. Or give an older crawl first and
+    a newer crawl second, to find the pages that were added, removed and changed."""
+
+    crawl_manifest_path: ManifestPath
+    sitemap_manifest_path: Annotated[str, Meta(description="a sitemap's, or a newer crawl's")]
+
+    def run(self, call: Call) -> Json:
+        with (
+            open_manifest(call.folder, self.crawl_manifest_path) as first,
+            open_manifest(call.folder, self.sitemap_manifest_path) as second,
+        ):
+            summary, lists = (_two_crawls if second.crawl else _crawl_and_sitemap)(first, second)
+        return {"summary": summary, **paged(lists, self.offset, self.limit)}
+
+
+def _two_crawls(old: Manifest, new: Manifest) -> tuple[Json, Json]:
+    found = diff(old.store, new.store, max_lines=_MAX_LINES)
+    lists: Json = {
+        name: [{"url": p.url, "title": p.title or "", "statusCode": p.status} for p in pages]
+        for name, pages in (("added", found.added), ("removed", found.removed))
+    }
+    lists["changed"] = [
+        {
+            "url": page.url,
+            "fields": camel({name: {"old": a, "new": b} for name, (a, b) in page.fields.items()}),
+            "lines": [line[:_MAX_LINE] for line in page.lines],
+            "lineCount": page.line_count,
+        }
+        for page in found.changed
+    ]
+    figures = {**counts(lists), "unchanged": found.unchanged}
+    notes = list(map(reworded, found.notes))
+    return {"old": old.name, "new": new.name, **figures, "notes": notes}, lists
+
+
+def _crawl_and_sitemap(crawl: Manifest, sitemap: Manifest) -> tuple[Json, Json]:
+    site = SiteModel(crawl.store)
+
+    pages = [page for page in site.pages if not page.redirect_to]
+    unlisted: Json = {"genuineGaps": [], "noindexPages": [], "errorPages": [], "nonCanonical": []}
+    for page in site.unlisted(each.url for each in sitemap.listed):
+        if not page.redirect_to:
+            unlisted[_kind_of_gap(page)].append(entry(page, statusCode=page.status))
+    lists = {"inSitemapNotCrawled": _unreached(site, sitemap), "crawledNotInSitemap": unlisted}
+    summary = {
+        "crawledPageCount": len(pages),
+        "sitemapUrlCount": len(sitemap.listed),
+        "gaps": counts(lists),
+        **partial_note(site),
+    }
+    return summary, lists
+
+
+def _kind_of_gap(page: Facts) -> str:
+    if page.error or not page.status or page.status >= 400:
+        return "errorPages"
+    if page.meta and not page.indexable:
+        return "noindexPages" if page.meta.noindex else "nonCanonical"
+    return "genuineGaps"
+
+
+def _unreached(site: SiteModel, other: Manifest) -> list[Json]:
+    return [msgspec.to_builtins(each) for each in other.listed if not site.page(each.url)]
+
+
+class FindOrphans(Listing):
+    """Find the URLs in a sitemap or discovery manifest that a crawl did not reach by links.
+    Given only the crawl, find its pages that no other page links to."""
+
+    crawl_manifest_path: ManifestPath
+    discovery_manifest_path: ManifestPath | None = None
+
+    def run(self, call: Call) -> Json:
+        with open_manifest(call.folder, self.crawl_manifest_path) as crawl:
+            site = SiteModel(crawl.store)
+            domain = next(map(hostname_of, crawl.store.settings.seeds), None)
+            if self.discovery_manifest_path is None:
+                crawl.require("links")
+                orphans = list(map(entry, site.orphans()))
+            else:
+                with open_manifest(call.folder, self.discovery_manifest_path) as other:
+                    if other.crawl:
+                        raise UsageError(f"{other.name} is a crawl: use compare_manifests")
+                    orphans, domain = _unreached(site, other), other.domain or domain
+        summary = {"orphansFound": len(orphans), "domain": domain, **partial_note(site)}
+        return {"summary": summary, **paged({"orphans": orphans}, self.offset, self.limit)}

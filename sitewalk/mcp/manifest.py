@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from sitewalk.errors import UsageError
+from sitewalk.formats.manifest import Json, details, is_captured
+from sitewalk.importers.manifest import Listed, load, parse_manifest
 from sitewalk.mcp.folder import Folder, is_sqlite
-from sitewalk.mcp.manifest_json import Listed, details, is_captured, load, parse_manifest
-from sitewalk.mcp.tool import Json
 from sitewalk.reports.audit import Facts, facts_of, page_faults
-from sitewalk.standards.sitemaps import SitemapEntry
 from sitewalk.standards.urls import UrlRules
 from sitewalk.store import Store, open_store
 from sitewalk.tasks import Record
@@ -74,25 +73,14 @@ def open_manifest(folder: Folder, name: str) -> Iterator[Manifest]:
     path = folder.existing(name)
     if is_sqlite(path):
         with open_store(path) as store:
-            store.db.name = name
+            store.name = name
             yield Manifest(name, "crawl", store)
         return
     parsed = parse_manifest(folder.read(name), name)
     if parsed.meta.source == "crawl":
         with load(parsed) as store:
-            store.db.name = name
+            store.name = name
             yield Manifest(name, "crawl", store)
     else:
         listed = parsed.urls + parsed.results
         yield Manifest(name, parsed.meta.source, None, listed, parsed.meta.domain)
-
-
-def listed_from(entry: SitemapEntry) -> Listed:
-    return Listed(entry.url, entry.lastmod, entry.changefreq, priority_of(entry.priority))
-
-
-def priority_of(written: str | float | None) -> float | None:
-    with suppress(ValueError):
-        if written is not None and 0 <= float(written) <= 1:
-            return float(written)
-    return None

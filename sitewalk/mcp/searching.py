@@ -1,10 +1,10 @@
-"""Tools that find pages in a manifest, by their facts or by their text."""
+"""Tools that sum a manifest up, or find pages in it by their facts or their text."""
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from datetime import UTC, datetime
+from statistics import mean, median
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -12,14 +12,16 @@ from msgspec import Meta
 
 from sitewalk.config.values import unknown
 from sitewalk.errors import UsageError
+from sitewalk.formats.manifest import Json, basics, camel
+from sitewalk.mcp.budget import paged
 from sitewalk.mcp.call import Call, readings
 from sitewalk.mcp.manifest import Captured, Manifest, open_manifest
-from sitewalk.mcp.manifest_json import basics
-from sitewalk.mcp.results import paged
-from sitewalk.mcp.shapes import camel
-from sitewalk.mcp.tool import Json, ManifestPath, Offset, Pattern, Tool
+from sitewalk.mcp.tool import ManifestPath, Offset, Pattern, Tool
+from sitewalk.reports.audit import SiteModel, notes_on, overview_of
 from sitewalk.reports.search import search
+from sitewalk.reports.sitemap import distribution, moment, sitemap_figures
 from sitewalk.standards.patterns import Patterns
+from sitewalk.standards.urls import hostname_of
 
 _FLAG_OF_CHECK = {
     "h1_missing": "ERR_MISSING_H1",
@@ -57,15 +59,6 @@ def flags_of(page: Captured) -> list[str]:
         *["WARN_DUPLICATE"] * (page.record.duplicate_of is not None),
         *(flag for check, flag in _FLAG_OF_CHECK.items() if check in faults),
     ]
-
-
-def moment(written: str | None) -> datetime | None:
-    """A W3C date, which may stop at the year or the month. It is in UTC unless it says."""
-    text = (written or "").strip()
-    with suppress(ValueError):
-        parsed = datetime.fromisoformat(text + {4: "-01-01", 7: "-01"}.get(len(text), ""))
-        return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
-    return None
 
 
 class SearchManifest(Tool):
@@ -205,3 +198,60 @@ class SearchPages(Tool):
                 for hit in found.hits
             ],
         }
+
+
+_TOP = 10
+
+
+class SummarizeManifest(Tool):
+    """Sum up a crawl (statuses, depths, word counts, SEO flags, most-linked pages) or a sitemap
+    (dates, priorities, depths). Start here; then list a flag's pages with search_manifest."""
+
+    manifest_path: ManifestPath
+
+    def run(self, call: Call) -> Json:
+        with open_manifest(call.folder, self.manifest_path) as manifest:
+            figures = _of_crawl(manifest) if manifest.crawl else sitemap_figures(manifest.listed)
+        return {"source": manifest.source, **figures}
+
+
+def _of_crawl(manifest: Manifest) -> Json:
+    site = SiteModel(manifest.store)
+    overview = overview_of(site)
+    statuses, depths, words, article_words = [], [], [], []
+    flags, domains = Counter[str](), Counter[str]()
+    for page in manifest.pages("links"):
+        statuses.append(page.record.status)
+        depths.append(page.record.depth)
+        flags.update(flags_of(page))
+        urls = {link.url for link in page.record.link_list()}
+        domains.update(hostname_of(url) for url in sorted(urls) if not site.is_internal(url))
+        if page.facts.seo:
+            words.append(page.data["seo"]["word_count"])
+            article_words.append(page.facts.seo.article_word_count)
+    return {
+        "totalPages": len(statuses),
+        "statusCodes": distribution(statuses),
+        "depthDistribution": distribution(depths),
+        "duplicatePages": flags["WARN_DUPLICATE"],
+        "redirects": sum(bool(page.redirect_to and not page.error) for page in site.pages),
+        "failures": sum(bool(page.error) and (page.status or 0) < 400 for page in site.pages),
+        "contentDepth": {
+            "articleWordCount": _spread(article_words),
+            "rawWordCount": _spread(words),
+            "articleWordCountBuckets": overview.by_words,
+        },
+        "seoFlags": {flag: flags[flag] for flag in FLAGS},
+        "linkAnalysis": {
+            "topInLinkedPages": [{"url": u, "inLinks": n} for u, n in overview.most_linked.items()],
+            "topExternalDomains": [{"domain": d, "count": n} for d, n in domains.most_common(_TOP)],
+        },
+        "notes": list(notes_on(site)),
+    }
+
+
+def _spread(counts: list[int]) -> Json | None:
+    if not counts:
+        return None
+    middle = {"median": round(median(counts)), "avg": round(mean(counts))}
+    return {"min": min(counts), "max": max(counts), **middle}

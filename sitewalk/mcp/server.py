@@ -14,10 +14,10 @@ from mcp.server.stdio import stdio_server
 
 from sitewalk.config.values import unknown
 from sitewalk.errors import SitewalkError
+from sitewalk.formats.manifest import Json
 from sitewalk.mcp.call import Policy
-from sitewalk.mcp.catalog import TOOLS
-from sitewalk.mcp.tool import Json, Tool
-from sitewalk.mcp.worker import Job
+from sitewalk.mcp.tool import Tool
+from sitewalk.mcp.worker import TOOLS, ToolCall
 from sitewalk.mcp.workers import Workers
 from sitewalk.version import __version__
 
@@ -46,7 +46,7 @@ def make_server(policy: Policy) -> Server[Workers]:
         try:
             if name not in served:
                 raise unknown("tool", name[:80], served)
-            job = Job(policy, name, arguments, served[name].parse(arguments).seconds())
+            job = ToolCall(policy, name, arguments, served[name].parse(arguments).seconds())
             return _reply(await ctx.lifespan_context.run(job, ctx.session.report_progress))
         except SitewalkError as error:
             return _reply({"error": str(error)})

@@ -12,11 +12,11 @@ from msgspec import Meta, Struct
 
 from sitewalk.config.values import unknown
 from sitewalk.errors import UsageError
+from sitewalk.formats.manifest import Json
 
 if TYPE_CHECKING:
     from sitewalk.mcp.call import Call
 
-Json = dict[str, Any]
 
 GRACE = 45
 """Seconds past a crawl's own time limit, for it to start and to save."""

@@ -18,16 +18,33 @@ from typing import Any, BinaryIO
 import msgspec
 
 from sitewalk.errors import SitewalkError
+from sitewalk.formats.manifest import Json
+from sitewalk.mcp.analyzing import AnalyzeHeadings, AnalyzeImages, AnalyzeMeta, AnalyzeSchema
+from sitewalk.mcp.api import FetchApi
+from sitewalk.mcp.budget import fitted, reworded
 from sitewalk.mcp.call import Call, Policy
-from sitewalk.mcp.catalog import TOOLS
-from sitewalk.mcp.results import fitted, reworded
-from sitewalk.mcp.tool import Json
+from sitewalk.mcp.crawling import CrawlSite, ParseSitemap
+from sitewalk.mcp.extracting import BatchExtract, ExtractLinks, ExtractPage, ExtractSeo
+from sitewalk.mcp.fetching import FetchPage, ReadPage
+from sitewalk.mcp.linking import AnalyzeLinks, CheckLinks, CompareManifests, FindOrphans
+from sitewalk.mcp.searching import SearchManifest, SearchPages, SummarizeManifest
+from sitewalk.mcp.tool import Tool
 from sitewalk.safetext import printable, redact
+
+_ALL: tuple[type[Tool], ...] = (
+    *(CrawlSite, FetchPage, ReadPage, FetchApi, ParseSitemap, CheckLinks),
+    *(SummarizeManifest, SearchManifest, SearchPages),
+    *(AnalyzeLinks, AnalyzeMeta, AnalyzeHeadings, AnalyzeImages, AnalyzeSchema),
+    *(CompareManifests, FindOrphans),
+    *(ExtractPage, ExtractSeo, ExtractLinks, BatchExtract),
+)
+TOOLS = {tool.name(): tool for tool in _ALL}
+
 
 _ORPHAN_GRACE = 30
 
 
-class Job(msgspec.Struct):
+class ToolCall(msgspec.Struct):
     policy: Policy
     tool: str
     arguments: Json
@@ -54,7 +71,7 @@ def main() -> None:
 
     threading.Thread(target=listen, name="inbox", daemon=True).start()
     while line := jobs.get():
-        job = msgspec.json.decode(line, type=Job)
+        job = msgspec.json.decode(line, type=ToolCall)
         # This timer needs no interpreter, so a stuck worker ends even if its server was killed.
         faulthandler.dump_traceback_later(job.seconds + _ORPHAN_GRACE, exit=True)
         send(**_answer(job, Call(job.policy, lambda *figures: send(progress=figures), ended)))
@@ -70,7 +87,7 @@ def _take_pipes() -> tuple[BinaryIO, BinaryIO]:
     return inbox, outbox
 
 
-def _answer(job: Job, call: Call) -> Json:
+def _answer(job: ToolCall, call: Call) -> Json:
     try:
         tool = TOOLS[job.tool].parse(job.arguments)
         return {"result": fitted(tool.run(call), tool.budget)}

@@ -13,8 +13,8 @@ from anyio.abc import Process
 from anyio.streams.buffered import BufferedByteReceiveStream
 
 from sitewalk.errors import CrawlError
-from sitewalk.mcp.tool import Json
-from sitewalk.mcp.worker import Job
+from sitewalk.formats.manifest import Json
+from sitewalk.mcp.worker import ToolCall
 
 Progress = Callable[[float, float | None, str | None], Awaitable[None]]
 
@@ -37,7 +37,7 @@ class _Worker:
         self._input = process.stdin
         self._output = BufferedByteReceiveStream(process.stdout)
 
-    async def ask(self, job: Job, progress: Progress) -> Json:
+    async def ask(self, job: ToolCall, progress: Progress) -> Json:
         await self._input.send(msgspec.json.encode(job) + b"\n")
         while True:
             message: Json = json.loads(await self._output.receive_until(b"\n", _MAX_LINE))
@@ -62,7 +62,7 @@ class Workers:
         self._idle: list[_Worker] = []
         self._calls = 0
 
-    async def run(self, job: Job, progress: Progress) -> Json:
+    async def run(self, job: ToolCall, progress: Progress) -> Json:
         """The worker's answer, which has a `result` or an `error`."""
         if self._calls >= MAX_RUNNING + MAX_WAITING:
             raise CrawlError("the server is busy: try again when an earlier call has finished")
@@ -77,7 +77,7 @@ class Workers:
         while self._idle:
             await self._idle.pop().end(_GRACE)
 
-    async def _run(self, worker: _Worker, job: Job, progress: Progress) -> Json:
+    async def _run(self, worker: _Worker, job: ToolCall, progress: Progress) -> Json:
         try:
             with anyio.fail_after(job.seconds):
                 answer = await worker.ask(job, progress)

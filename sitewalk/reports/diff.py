@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -10,11 +11,12 @@ from msgspec import Struct
 
 from sitewalk.errors import UsageError
 from sitewalk.reports.changedlines import changed_lines
-from sitewalk.reports.coverage import cut_short
+from sitewalk.reports.site import cut_short
 from sitewalk.safetext import counted
 from sitewalk.standards.urls import origin_of, target_of
 from sitewalk.store import Source, Store, opened
-from sitewalk.store.rows import marks
+from sitewalk.store.lookups import outermost_seeds, stored_fingerprints
+from sitewalk.store.notes import ORIGINS
 from sitewalk.tasks import Record
 
 MAX_LINES = 100
@@ -93,9 +95,8 @@ class _Comparison:
 
     def _pairs(self, store: Store, other: Store) -> Iterator[tuple[Record, Record | None]]:
         """Each page with its counterpart. One that the other crawl has yet to fetch is left out."""
-        after, where = 0, f"p.seq > ? AND p.kind = 'page' ORDER BY p.seq LIMIT {_SLICE}"
-        while records := store.select(where, [after]):
-            after = records[-1].seq
+        rest = store.records()
+        while records := list(islice(rest, _SLICE)):
             prints = self._fingerprints(records, store, other)
             found = other.records_of(prints)
             for record, fingerprint in zip(records, prints, strict=True):
@@ -108,10 +109,7 @@ class _Comparison:
     def _fingerprints(self, records: list[Record], store: Store, other: Store) -> list[bytes]:
         if self._origins or store.rules != other.rules:
             return [other.fingerprint(self._moved(record.url, store)) for record in records]
-        # The stored ones also tell apart several requests to one URL, such as POSTs.
-        sql = f"SELECT id, fingerprint FROM urls WHERE id IN ({marks(len(records))})"
-        stored: dict[int, bytes] = dict(store.db.rows(sql, [record.url_id for record in records]))
-        return [stored[record.url_id] for record in records]
+        return stored_fingerprints(store, records)
 
     def _moved(self, url: str, store: Store) -> str:
         """A URL of one crawl, as the other would know it."""
@@ -153,17 +151,17 @@ class _Comparison:
             yield "{} and {} are compared as one site, path by path".format(*self._origins)
         for store, seems in ((self._old, "added"), (self._new, "removed")):
             if how := cut_short(store):
-                yield f"{store.db.name} {how}: pages that it never reached show as {seems}"
+                yield f"{store.name} {how}: pages that it never reached show as {seems}"
             elif store.stats.problem:
-                yield f"{store.db.name} is incomplete: {store.stats.problem}"
+                yield f"{store.name} is incomplete: {store.stats.problem}"
         if count := self._uncompared:
             yield f"left out {counted(count, 'page')} that the other crawl knows and never fetched"
         for store in self._textless:
-            yield f"{store.db.name} holds no text, so text is not compared"
+            yield f"{store.name} holds no text, so text is not compared"
 
 
 def _text(store: Store, record: Record) -> str:
-    return store.select("p.seq = ?", [record.seq], ["text"])[0].text or ""
+    return store.records_at([record.seq], ["text"])[0].text or ""
 
 
 def _is_file(record: Record) -> bool:
@@ -173,13 +171,9 @@ def _is_file(record: Record) -> bool:
 
 def _moved_origins(old: Store, new: Store) -> tuple[str, str] | None:
     """Staging and production, say: each crawl has its pages on one origin, and the two differ."""
-    sql = """SELECT min(url), max(url) FROM pages WHERE kind = 'page' AND depth = 0
-        AND status BETWEEN 200 AND 299"""
-    before, after = (
-        {origin_of(url) for url in store.db.rows(sql)[0] if url} for store in (old, new)
-    )
+    before, after = (set(map(origin_of, outermost_seeds(store))) for store in (old, new))
     if len(before) != 1 or len(after) != 1:
         return None
-    if before <= new.notes("origins").keys() or after <= old.notes("origins").keys():
+    if before <= new.all(ORIGINS).keys() or after <= old.all(ORIGINS).keys():
         return None
     return before.pop(), after.pop()

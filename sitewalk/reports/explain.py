@@ -12,15 +12,16 @@ from msgspec import Struct
 from sitewalk.config import build_options, parse_options
 from sitewalk.config.seeds import parse_seed
 from sitewalk.extract.assets import INVALID
-from sitewalk.frontier.finder import Finder
+from sitewalk.frontier.candidates import Candidates
 from sitewalk.frontier.scope import SKIP_REASONS, Scope
 from sitewalk.records import PageError
-from sitewalk.reports.coverage import cut_short, sites_of
+from sitewalk.reports.site import cut_short, linking_to, sites_of
 from sitewalk.standards.urls import host_of, target_of
 from sitewalk.store import Source, Store, opened
+from sitewalk.store.lookups import sitemap_listing
 from sitewalk.store.query import Query
 from sitewalk.store.rows import Entry
-from sitewalk.tasks import SEEDS, Record, Skip, Task
+from sitewalk.tasks import KINDS, SEEDS, Record, Skip, Task
 
 MAX_LINKED_FROM = 10
 
@@ -68,14 +69,12 @@ def explain(store: Source, url: str) -> Explanation:
         url = _whole(crawled, url)
         entries = _entries(crawled, url)
         result = _seen(crawled, entries) if entries else _unseen(crawled, url)
-        fingerprint = crawled.fingerprint(url)
-        linking = Query(links_to=fingerprint)
+        linking = linking_to(crawled, url)
         result.link_count = crawled.count(linking)
         result.linked_from = [
             record.url for record in islice(crawled.records(linking), MAX_LINKED_FROM)
         ]
-        sql = "SELECT sitemap FROM sitemap_entries WHERE fingerprint = ?"
-        result.sitemap = next((row[0] for row in crawled.db.rows(sql, [fingerprint])), None)
+        result.sitemap = sitemap_listing(crawled, crawled.fingerprint(url))
         if not entries:
             result.summary = _why_unseen(crawled, result)
         return result
@@ -101,8 +100,8 @@ def _seen(store: Store, entries: list[Entry]) -> Explanation:
     result = Explanation(url=task.url, state="queued", summary="", path=_path(store, task))
     if skip:
         result.rule, result.detail = skip.reason, skip.detail
-    if record := _record(store, task):
-        result.state = "checked" if task.kind == "check" else "crawled"
+    if record := store.record_of(task):
+        result.state = "checked" if KINDS[task.kind].is_check else "crawled"
         result.status, result.error = record.status, record.error
         result.redirect_to = record.redirect_to
         result.summary = _outcome(record) + (f"; not crawled: {_in_words(skip)}" if skip else "")
@@ -129,21 +128,17 @@ def _in_words(skip: Skip) -> str:
     return SKIP_REASONS.get(skip.reason, skip.reason) + f" ({skip.detail})" * bool(skip.detail)
 
 
-def _record(store: Store, task: Task, *parts: str) -> Record | None:
-    return next(iter(store.select("p.url_id = ?", [task.id], parts)), None)
-
-
 def _path(store: Store, task: Task) -> list[Step]:
     tasks = {task.id: task}
     while task.parent_id is not None and task.parent_id not in tasks:
-        parents = store.select_entries("u.id = ?", [task.parent_id])
-        if not parents:
+        entry = store.entry_by_id(task.parent_id)
+        if entry is None:
             break
-        task = parents[0].task
+        task = entry.task
         tasks[task.id] = task
     steps, parent = [], None
     for task in reversed(tasks.values()):
-        record = _record(store, task, "links", "assets")
+        record = store.record_of(task, ["links", "assets"])
         steps.append(_step(store, parent, task, record.status if record else None))
         parent = record
     return steps
@@ -163,7 +158,7 @@ def _step(store: Store, parent: Record | None, task: Task, status: int | None) -
 
 def _unseen(store: Store, url: str) -> Explanation:
     options = build_options(parse_options(store.settings.values))
-    skip = Scope(options.scope, sites_of(store)).judge(Finder(store.rules).url(url, "link"), 0)
+    skip = Scope(options.scope, sites_of(store)).judge(Candidates(store.rules).url(url, "link"), 0)
     similar = (entry.task.url for other in _spellings(url) for entry in _entries(store, other))
     return Explanation(
         url=url,

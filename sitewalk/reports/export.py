@@ -12,15 +12,11 @@ import msgspec
 
 from sitewalk.config import parse_options
 from sitewalk.config.values import unknown
-from sitewalk.engine.running.output import ROWS
 from sitewalk.errors import UsageError
-from sitewalk.formats.csv import BOM
 from sitewalk.formats.destination import spare_the_store, writing
-from sitewalk.formats.items import item_table
-from sitewalk.formats.jsonl import json_line
-from sitewalk.formats.rows import ROW_FORMATS, Layout, format_of, row_format
+from sitewalk.formats.rows import BOM, ROW_FORMATS, Layout, format_of, item_table, json_line
 from sitewalk.store import Source, Store, opened
-from sitewalk.store.query import Query, StatusFilter
+from sitewalk.store.query import ROWS, Query, StatusFilter
 
 # Each has a module with `write_NAME(store, query, path)`, which returns how many pages it wrote.
 _FILTERED = ("markdown", "sitemap", "warc")
@@ -48,7 +44,7 @@ def export(
     items = items or dataset is not None
     name = _format(format, path, items)
     query = Query(status, url)
-    query.sql()  # a bad filter is refused before anything is written
+    query.validate()  # a bad filter is refused before anything is written
     if bodies is not None and (items or name not in ("jsonl", "csv")):
         raise UsageError("--bodies applies to pages exported as jsonl or csv")
     with opened(store) as crawled:
@@ -84,14 +80,14 @@ def _layout(store: Store, bodies: str | Iterable[str] | None) -> Layout:
     if bodies is not None:
         wanted = parse_options({"bodies": bodies}, lambda _: "--bodies")["bodies"]
         if missing := next((body for body in wanted if body not in store.contents), None):
-            raise UsageError(f"{store.db.name} holds no {missing}: crawl with --bodies {missing}")
+            raise UsageError(f"{store.name} holds no {missing}: crawl with --bodies {missing}")
     columns = [name.removesuffix("[]") for name in values.get("select", ())]
     return Layout(wanted, columns, values.get("single_depth", False))
 
 
 def _write_rows(store: Store, query: Query, layout: Layout, name: str, path: str | None) -> int:
-    rows = row_format(name, layout)
-    parts = [*ROW_FORMATS[name][2], *layout.bodies, "charset", *["links"] * layout.list_links]
+    rows = ROW_FORMATS[name].make(layout)
+    parts = [*ROW_FORMATS[name].parts, *layout.bodies, "charset", *["links"] * layout.list_links]
     records = store.records(replace(query, kinds=ROWS.kinds), parts)
     return _write(name, path, rows.header(), map(rows.row, records))
 
@@ -100,7 +96,7 @@ def _write_items(store: Store, query: Query, dataset: str, name: str, path: str 
     datasets = store.datasets()
     if dataset not in datasets and (datasets or dataset != "default"):
         have = f"; it has {', '.join(datasets)} (--dataset picks one)" if datasets else ""
-        raise UsageError(f"{store.db.name} has no dataset {dataset!r}{have}")
+        raise UsageError(f"{store.name} has no dataset {dataset!r}{have}")
 
     def items() -> Iterator[Any]:
         if query == Query():

@@ -9,8 +9,10 @@ from msgspec import Struct
 from sitewalk.errors import UsageError
 from sitewalk.reports.snippets import Highlighter, Piece
 from sitewalk.store import Source, Store, opened
+from sitewalk.store.lookups import has_search_index, matching_pages
+from sitewalk.store.notes import CONTENTS
 from sitewalk.store.query import Query, StatusFilter
-from sitewalk.store.rows import chunks, marks
+from sitewalk.store.rows import chunks
 from sitewalk.store.terms import parse_terms
 
 __all__ = ["MAX_LIMIT", "Hit", "Piece", "Results", "search"]
@@ -69,15 +71,14 @@ def search(
         raise UsageError(f"the offset must be 0 or more, not {offset}")
     query = query.encode("utf-8", "replace").decode()
     terms = parse_terms(query)
-    condition, parameters = Query(status, url).sql() if status or url else ("", [])
+    only = Query(status, url) if status or url else None
+    if only:
+        only.validate()
     with opened(store) as crawl:
         total, hits = 0, []
         if terms.wanted:
-            count, (ranked, values) = crawl.db.index.matching(terms, condition, parameters)
-            total = crawl.db.rows(*count)[0][0]
-            if limit and offset < total:
-                rows = crawl.db.rows(f"{ranked} LIMIT {limit:d} OFFSET {offset:d}", values)
-                hits = _hits(crawl, [seq for (seq,) in rows], Highlighter(terms))
+            total, seqs = matching_pages(crawl, terms, only, offset, limit)
+            if hits := _hits(crawl, seqs, Highlighter(terms)):
                 total = max(total, offset + len(hits))  # a running crawl may have added some
         if not total:
             _check_has_text(crawl)
@@ -88,7 +89,7 @@ def _hits(store: Store, seqs: list[int], highlighter: Highlighter) -> list[Hit]:
     """A few pages at a time, since each comes with all of its text."""
     hits = {}
     for some in chunks(seqs, 20):
-        for r in store.select(f"p.seq IN ({marks(len(some))})", some, ["text"]):
+        for r in store.records_at(some, ["text"]):
             title, snippet = highlighter.whole(r.title or ""), highlighter.passage(r.text or "")
             hits[r.seq] = Hit(r.url, r.status, r.title, title, snippet)
     return [hits[seq] for seq in seqs if seq in hits]
@@ -96,10 +97,6 @@ def _hits(store: Store, seqs: list[int], highlighter: Highlighter) -> list[Hit]:
 
 def _check_has_text(store: Store) -> None:
     """So that "no page matches" is never said of pages whose text nobody kept."""
-    kept = store.note("crawl", "contents")
-    if (
-        kept is not None
-        and "text" not in kept
-        and not store.db.rows("SELECT 1 FROM search LIMIT 1")
-    ):
-        raise UsageError(f"{store.db.name} has no text to search: crawl with --bodies text")
+    kept = store.get(CONTENTS)
+    if kept is not None and "text" not in kept and not has_search_index(store):
+        raise UsageError(f"{store.name} has no text to search: crawl with --bodies text")

@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any
 
 from sitewalk.config.seeds import parse_seed
-from sitewalk.engine.crawl import Crawl
-from sitewalk.engine.order import make_order
 from sitewalk.errors import CrawlError
+from sitewalk.formats.manifest import Json
+from sitewalk.importers.manifest import Listed, priority_of
+from sitewalk.run.crawl import Crawl
+from sitewalk.run.spec import make_spec
 from sitewalk.safetext import counted
 from sitewalk.standards.sitemaps import SitemapEntry
-from sitewalk.standards.urls import target_of
+from sitewalk.standards.urls import resolve_url, target_of
 from sitewalk.store.query import Query
 from sitewalk.tasks import Record
+
+_MAX_KINDS = 50
 
 
 class SitemapReading:
@@ -26,9 +33,9 @@ class SitemapReading:
         is_site = target_of(url) == "/"
         self._guess = url + "sitemap.xml" if is_site else None
         fixed = {"store": ":memory:", "sitemaps": is_site, "extractors": {}}
-        order = make_order(self._guess or url, {**given, **fixed}, {"scope": "all"}, "sitemap")
-        self.options = order.options
-        self.crawl = Crawl(order)
+        spec = make_spec(self._guess or url, {**given, **fixed}, {"scope": "all"}, "sitemap")
+        self.options = spec.options
+        self.crawl = Crawl(spec)
 
     def entries(self) -> Iterator[SitemapEntry]:
         """Each URL once, in the order listed."""
@@ -62,3 +69,37 @@ def _fault(record: Record) -> str | None:
     if not _was_read(record):
         return "is not a sitemap"
     return "was read only in part" if record.truncated else None
+
+
+def moment(written: str | None) -> datetime | None:
+    """A W3C date, which may stop at the year or the month. It is in UTC unless it says."""
+    text = (written or "").strip()
+    with suppress(ValueError):
+        parsed = datetime.fromisoformat(text + {4: "-01-01", 7: "-01"}.get(len(text), ""))
+        return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
+    return None
+
+
+def distribution(values: Iterable[Any]) -> dict[str, int]:
+    """The commonest values and their counts, in the order of the values."""
+    counts = Counter(value for value in values if value is not None).most_common(_MAX_KINDS)
+    return {str(value): count for value, count in sorted(counts)}
+
+
+def sitemap_figures(listed: list[Listed]) -> Json:
+    """The dates, priorities and depths of what a sitemap lists."""
+    dated = sorted((at, each.lastmod) for each in listed if (at := moment(each.lastmod)))
+    priorities = [priority_of(each.priority) for each in listed]
+    paths = (target_of(url) for each in listed if (url := resolve_url(None, each.url)))
+    return {
+        "totalUrls": len(listed),
+        "withLastmod": len(dated),
+        "withPriority": len(priorities) - priorities.count(None),
+        "oldestLastmod": dated[0][1] if dated else None,
+        "newestLastmod": dated[-1][1] if dated else None,
+        "priorityDistribution": distribution(priorities),
+        "changefreqDistribution": distribution(each.changefreq for each in listed),
+        "urlDepthDistribution": distribution(
+            sum(map(bool, path.partition("?")[0].split("/"))) for path in paths
+        ),
+    }

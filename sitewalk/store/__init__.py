@@ -12,6 +12,9 @@ from sitewalk.store.reader import Store
 
 __all__ = ["Source", "Store", "open_database", "open_store", "opened"]
 
+STORE_ENDINGS = (".db", ".sqlite", ".sqlite3")
+"""A name that ends so is taken for a store, even before the file exists."""
+
 Source = Store | str | os.PathLike[str]
 """An open store, or where one is."""
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 if TYPE_CHECKING:
     from sitewalk.store.terms import Terms
-    from sitewalk.store.words import Document
+    from sitewalk.store.words import PageWords
 
 Mode = Literal["read", "create", "resume", "overwrite"]
 """`create` refuses an existing crawl, and `resume` creates one where there is none."""
@@ -28,7 +28,7 @@ class Matching(NamedTuple):
 class Index(Protocol):
     """The SQL for the `search` table, which is the one table that differs between back ends."""
 
-    def adding(self, documents: list[Document]) -> Statement: ...
+    def adding(self, documents: list[PageWords]) -> Statement: ...
 
     def matching(self, terms: Terms, condition: str, parameters: list[Any]) -> Matching:
         """`terms` has a wanted one. `condition` is on `pages p`, or is empty."""

@@ -26,6 +26,10 @@ class Query:
     """The fingerprint of a URL that the page links to."""
     kinds: tuple[str, ...] = ("page",)
 
+    def validate(self) -> None:
+        """Raise UsageError for a bad filter."""
+        self.sql()
+
     def sql(self) -> tuple[str, list[Any]]:
         """A condition on `pages p`, and its parameters."""
         conditions, parameters = [f"p.kind IN ({marks(len(self.kinds))})"], list[Any](self.kinds)
@@ -58,3 +62,7 @@ def _status_sql(word: str) -> str:
         raise UsageError(f"{word!r} is not a status: expected one like 404, 5xx, 400-499 or failed")
     low, high = (match[1] + "00", match[1] + "99") if match[1] else (match[2], match[3] or match[2])
     return f"p.status BETWEEN {low} AND {high}"
+
+
+ROWS = Query(kinds=("page", "check"))
+"""What a crawl's output has a row for."""

@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import msgspec
 
 from sitewalk.config.saved import Settings
+from sitewalk.errors import UsageError
 from sitewalk.records import Page, Stats
 from sitewalk.standards.sitemaps import SitemapEntry
 from sitewalk.standards.urls import UrlRules, resolve_url
+from sitewalk.store.notes import CONTENTS, SETTINGS, STATE, STATS, Note, Topic
 from sitewalk.store.protocol import Database, Row
 from sitewalk.store.query import Query, StatusFilter
 from sitewalk.store.rows import (
@@ -26,11 +28,14 @@ from sitewalk.store.rows import (
     to_entry,
     to_record,
 )
-from sitewalk.tasks import Record, Value
+from sitewalk.tasks import Record, Task, Value
+
+T = TypeVar("T")
 
 EVERYTHING = (*PARTS, "items")
 _PAGE_PARTS = ("links", "data", "text", "markdown", "html", "charset", "items")
 _PAGES = Query()
+SORTS = ("url", "status", "title", "depth", "size", "elapsed_ms")
 
 
 class Store:
@@ -72,11 +77,11 @@ class Store:
 
     @property
     def state(self) -> dict[str, Any]:
-        return self.note("crawl", "state", dict[str, Any]) or {}
+        return self.get(STATE) or {}
 
     @property
     def stats(self) -> Stats:
-        return self.note("crawl", "stats", Stats) or Stats()
+        return self.get(STATS) or Stats()
 
     def close(self) -> None:
         self.db.close()
@@ -90,18 +95,35 @@ class Store:
     # What the reports read.
 
     @property
+    def name(self) -> str:
+        """Its location, with no password in it."""
+        return self.db.name
+
+    @name.setter
+    def name(self, name: str) -> None:
+        self.db.name = name
+
+    @property
     def settings(self) -> Settings:
-        return self.note("crawl", "settings", Settings) or Settings()
+        return self.get(SETTINGS) or Settings()
 
     @property
     def contents(self) -> frozenset[str]:
         """What the crawl kept of every page, such as `text`, `edges` and `data:seo`."""
-        return frozenset(self.note("crawl", "contents") or ())
+        return frozenset(self.get(CONTENTS) or ())
 
     @cached_property
     def rules(self) -> UrlRules:
         values = self.settings.values
         return UrlRules(values.get("fold_slash", False), values.get("keep_params", False))
+
+    def get(self, note: Note[T]) -> T | None:
+        value: T | None = self.note(note.topic, note.name, note.type)
+        return value
+
+    def all(self, topic: Topic[T]) -> dict[str, T]:
+        notes = self.notes(topic.name)
+        return {name: msgspec.convert(value, topic.type) for name, value in notes.items()}
 
     def note(self, topic: str, name: str, type: Any = Any) -> Any:
         sql = "SELECT value FROM notes WHERE topic = ? AND name = ?"
@@ -149,6 +171,25 @@ class Store:
                     found[ids[record.url_id]] = record
         return found
 
+    def records_at(self, seqs: Sequence[int], parts: Collection[str] = ()) -> list[Record]:
+        """By their places in the order of commits. Give at most a few hundred."""
+        return self.select(f"p.seq IN ({marks(len(seqs))})", seqs, parts)
+
+    def record_of(self, task: Task, parts: Collection[str] = ()) -> Record | None:
+        return next(iter(self.select("p.url_id = ?", [task.id], parts)), None)
+
+    def window(self, query: Query, offset: int, limit: int, sort: str = "") -> list[Record]:
+        """A stretch of the records, in the order of commits or by `size`, `-size` and the like."""
+        column, order = sort.removeprefix("-"), "p.seq"
+        if sort:
+            if column not in SORTS:
+                raise UsageError(f"sort must be one of {', '.join(SORTS)}, not {sort!r}")
+            # Empty cells come last either way, on every back end.
+            order = f"p.{column} {'DESC' if sort != column else 'ASC'} NULLS LAST, p.seq"
+        condition, parameters = query.sql()
+        where = f"{condition} ORDER BY {order} LIMIT {limit:d} OFFSET {offset:d}"
+        return self.select(where, parameters)
+
     def select(
         self, where: str, parameters: Sequence[Any], parts: Collection[str] = ()
     ) -> list[Record]:
@@ -166,6 +207,16 @@ class Store:
 
     def entry(self, fingerprint: bytes) -> Entry | None:
         return next(iter(self.select_entries("u.fingerprint = ?", [fingerprint])), None)
+
+    def entry_by_id(self, id: int) -> Entry | None:
+        return next(iter(self.select_entries("u.id = ?", [id])), None)
+
+    def entries_of(self, fingerprints: Sequence[bytes]) -> dict[bytes, Entry]:
+        return {
+            entry.task.fingerprint: entry
+            for chunk in chunks(fingerprints)
+            for entry in self.select_entries(f"u.fingerprint IN ({marks(len(chunk))})", chunk)
+        }
 
     def entries(self, state: str | None = None) -> Iterator[Entry]:
         """Every URL that was seen, or those that are `queued`, `done` or `skipped`."""

@@ -12,7 +12,7 @@ from msgspec import Struct
 from sitewalk.records import PageError
 from sitewalk.standards.urls import host_of
 from sitewalk.store.protocol import Row
-from sitewalk.tasks import Extras, Record, Skip, Task, to_json
+from sitewalk.tasks import KINDS, Extras, Record, Skip, Task, kind_of_check, to_json
 
 T = TypeVar("T")
 
@@ -79,7 +79,7 @@ def url_row(t: Task, skip: Skip | None) -> Row:
             t.fingerprint,
             t.url,
             short_key(t.host),
-            t.kind,
+            KINDS[t.kind].stored_as,
             t.via,
             t.depth,
             t.parent_id,
@@ -92,9 +92,21 @@ def url_row(t: Task, skip: Skip | None) -> Row:
 def to_entry(row: Row) -> Entry:
     anywhere, request, state, reason, detail = row[9:]
     task = Task(*row[:9], bool(anywhere), request and _EXTRAS.decode(request))  # type: ignore[call-arg]
+    if task.extras and task.kind != "page":
+        task.extras = _without_marks(task.extras)
+        if task.kind == "check":
+            task.kind = kind_of_check(task.url, task.extras)
     if len(task.host) > MAX_KEY:
         task.host = host_of(task.url)
     return Entry(task, state, reason and Skip(reason, detail))
+
+
+def _without_marks(extras: Extras) -> Extras:
+    """Format 1 kept these two fields of a stylesheet or a sitemap in `user_data`."""
+    marks = extras.user_data
+    if "nesting" not in marks:
+        return extras
+    return Extras(loaded_by=marks.get("stylesheet_of"), nesting=marks["nesting"])
 
 
 def short_key(text: str) -> str:

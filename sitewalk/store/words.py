@@ -26,7 +26,7 @@ _ASCII = bytes(
     for code in range(256)
 )
 
-Document = tuple[int, str, str, str]
+PageWords = tuple[int, str, str, str]
 """A page's `seq`, and the words of its title, its URL and its text."""
 
 
@@ -80,7 +80,7 @@ def _beyond_ascii(text: str) -> str:
     return rest.decode(errors="surrogatepass")
 
 
-def documents(records: list[Record]) -> list[Document]:
+def documents(records: list[Record]) -> list[PageWords]:
     """Failures are left out: they are the only pages that are ever deleted."""
     return [
         (r.seq, words(r.title or ""), words(unquote(r.url.partition("://")[2])), words(r.text))

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from sitewalk.standards.sitemaps import SitemapEntry
+from sitewalk.store.notes import LAST_SEQ, Note
 from sitewalk.store.protocol import Database, Row, Statement
 from sitewalk.store.reader import Store
 from sitewalk.store.rows import (
@@ -13,15 +14,19 @@ from sitewalk.store.rows import (
     PAGE_COLUMNS,
     PARTS,
     URL_COLUMNS,
+    Entry,
     chunks,
     contents_row,
     marks,
     page_row,
     short_key,
+    to_entry,
     url_row,
 )
 from sitewalk.store.words import documents
 from sitewalk.tasks import Record, Skip, Task, Value, to_json
+
+T = TypeVar("T")
 
 
 def _insert(table: str, columns: Sequence[str], ending: str = "") -> str:
@@ -66,31 +71,65 @@ class Batch:
         self.listed: list[tuple[bytes, str, SitemapEntry]] = []
         """A fingerprint, the sitemap's URL, and its entry."""
         self.notes: dict[tuple[str, str], str | None] = {}
+        self.pageless: list[int] = []
+        """The ids of URLs that are done and have no page, since another crawler handled them."""
+        self.loose_items: list[tuple[int, str, str]] = []
+        """Imported items, which belong to no page: position, dataset and JSON."""
+        self.finished: dict[bytes, Record] = {}
+        """By fingerprint, those of `records` that came through `finish`."""
+        self._latest: dict[bytes, tuple[Row, str | None]] = {}
 
     def __len__(self) -> int:
         return len(self.new_urls) + len(self.changed_urls) + len(self.records) + len(self.notes)
 
     def add(self, task: Task, skip: Skip | None = None) -> None:
-        self.new_urls.append(url_row(task, skip))
+        self.new_urls.append(self._row(task, skip))
 
     def change(self, task: Task, skip: Skip | None = None) -> None:
         """Rewrite a known URL's row, as skipped or as queued."""
-        self.changed_urls.append((*url_row(task, skip)[2:], task.id))
+        self.changed_urls.append((*self._row(task, skip)[2:], task.id))
+
+    def finish(self, task: Task, record: Record) -> None:
+        record.url_id, record.depth, record.parent = task.id, task.depth, task.parent
+        self.records.append(record)
+        self.finished[task.fingerprint] = record
+
+    def entry(self, fingerprint: bytes, stored: Entry | None) -> Entry | None:
+        """The store's entry, as it will be once this batch is committed."""
+        if latest := self._latest.get(fingerprint):
+            row, parent = latest
+            stored = to_entry((*row[:8], parent, *row[9:]))  # the parent's URL stands for the rank
+        return Entry(stored.task, "done") if stored and fingerprint in self.finished else stored
+
+    def set(self, note: Note[T], value: T | None) -> None:
+        self.note(note.topic, note.name, value)
 
     def note(self, topic: str, name: str, value: Any) -> None:
         """None removes the note."""
         self.notes[topic, short_key(name)] = None if value is None else to_json(value)
 
+    def _row(self, task: Task, skip: Skip | None) -> Row:
+        row = url_row(task, skip)
+        self._latest[task.fingerprint] = row, task.parent
+        return row
+
 
 class Writer:
+    """Commits batches to a store, and reads the seen set and the queue from it."""
+
     def __init__(self, database: Database) -> None:
         self.db = database
         self.store = Store(database)
         self.last_url_id = self._largest("id", "urls")
-        self.last_seq = max(
-            self._largest("seq", "pages"), self.store.note("crawl", "last_seq") or 0
-        )
+        self.last_seq = max(self._largest("seq", "pages"), self.store.get(LAST_SEQ) or 0)
         self._last_listed = self._largest("id", "sitemap_entries")
+
+    def next_url_id(self) -> int:
+        self.last_url_id += 1
+        return self.last_url_id
+
+    def close(self) -> None:
+        self.db.close()
 
     def seen(self, fingerprints: Sequence[bytes]) -> list[tuple[bytes, int, str | None]]:
         """Those that the store has, each with its id and its reason if it was skipped."""
@@ -131,12 +170,14 @@ class Writer:
             record.seq = seq
         self._mark_duplicates(records)
         if batch.dropped:  # a number is never used twice, since readers keep their place by it
-            batch.note("crawl", "last_seq", self.last_seq)
+            batch.set(LAST_SEQ, self.last_seq)
         statements = [
             (_INSERT_URL, batch.new_urls),
             (_UPDATE_URL, batch.changed_urls),
             *self._forgetting(batch.dropped),
             *self._keeping(records),
+            (_MARK_DONE, [(id,) for id in batch.pageless]),
+            (_INSERT_ITEM, [(0, *item) for item in batch.loose_items]),
             (_INSERT_LISTED, self._listing(batch.listed)),
             (
                 _SET_VALUE,

@@ -4,15 +4,44 @@ from __future__ import annotations
 
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future
+from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from sitewalk.reports.audit import Audit, Survey, audit_survey
+from sitewalk.reports.audit import Audit, SiteModel, audit_site
 from sitewalk.reports.links import link_report
 from sitewalk.store import Store
-from sitewalk.web.figures import figures_of
+from sitewalk.store.lookups import page_counts
 from sitewalk.web.tree import Tree
+
+_TIMES = {50: "under 50 ms", 200: "50–200 ms", 500: "200–500 ms", 1000: "0.5–1 s", 3000: "1–3 s"}
+_SLOWEST = "over 3 s"
+DEEPEST = 12
+"""Deeper pages share one bar."""
+
+
+@dataclass(frozen=True)
+class Figures:
+    by_status: dict[str, int]
+    by_depth: dict[str, int]
+    by_time: dict[str, int]
+
+
+def figures_of(store: Store) -> Figures:
+
+    statuses, depths, times = Counter[str](), Counter[int](), Counter[int]()
+    for status, depth, step, count in page_counts(store, DEEPEST, list(_TIMES)):
+        statuses[str(status or "failed")] += count
+        depths[depth] += count
+        times[step] += count if status else 0
+    return Figures(
+        dict(sorted(statuses.items())),
+        {f"{depth}{'+' * (depth == DEEPEST)}": depths[depth] for depth in sorted(depths)},
+        {label: times[at] for at, label in enumerate((*_TIMES.values(), _SLOWEST))},
+    )
+
 
 T = TypeVar("T")
 
@@ -78,6 +107,6 @@ class Analyses:
         self.links = Kept(store, lambda store: link_report(store, max_sources=MAX_SOURCES))
 
 
-def _audit(store: Store) -> tuple[Survey, Audit]:
-    survey = Survey(store)
-    return survey, audit_survey(survey, examples=3)
+def _audit(store: Store) -> tuple[SiteModel, Audit]:
+    site = SiteModel(store)
+    return site, audit_site(site, examples=3)

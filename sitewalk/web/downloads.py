@@ -8,13 +8,12 @@ from itertools import chain, islice
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
-from sitewalk.formats.csv import BOM, Csv, csv_line
-from sitewalk.formats.rows import Layout
+from sitewalk.formats.rows import BOM, Csv, Layout, csv_line
 from sitewalk.reports.audit import affected
 from sitewalk.reports.audit.checks import check_named
-from sitewalk.reports.audit.results import FINDING_COLUMNS, finding_rows
+from sitewalk.reports.audit.findings import FINDING_COLUMNS, finding_rows
 from sitewalk.reports.links import link_report
-from sitewalk.reports.links.results import LINK_COLUMNS, link_rows
+from sitewalk.reports.links.report import LINK_COLUMNS, link_rows
 from sitewalk.web.params import analyses_of, page_filter, store_of, text
 
 
@@ -25,13 +24,13 @@ def pages(request: Request) -> Response:
 
 
 def findings(request: Request) -> Response:
-    survey, audit = analyses_of(request).audit.get(patience=None)
+    site, audit = analyses_of(request).audit.get(patience=None)
     only = (name := text(request, "check")) and check_named(name).name
     rows = (
         row
         for finding in audit.findings
         if only in ("", finding.check)
-        for row in finding_rows(finding, affected(survey, finding.check))
+        for row in finding_rows(finding, affected(site, finding.check))
     )
     return _download("findings", csv_line(FINDING_COLUMNS), map(csv_line, rows))
 

@@ -13,8 +13,6 @@ from sitewalk.store import Store
 from sitewalk.store.query import Query
 from sitewalk.web.analyses import Analyses
 
-_SORTS = ("url", "status", "title", "depth", "size", "elapsed_ms")
-
 
 @dataclass(frozen=True)
 class Paging:
@@ -30,10 +28,6 @@ class Paging:
     @property
     def slice(self) -> slice:
         return slice(self.offset, self.offset + self.size)
-
-    @property
-    def sql(self) -> str:
-        return f"LIMIT {self.size:d} OFFSET {self.offset:d}"
 
     def last(self, total: int) -> int:
         return max(1, math.ceil(total / self.size))
@@ -66,14 +60,3 @@ def paging(request: Request, size: int, name: str = "page") -> Paging:
 
 def page_filter(request: Request) -> Query:
     return Query(text(request, "status") or None, text(request, "url"), whole(request, "depth"))
-
-
-def page_order(request: Request) -> str:
-    """SQL for `sort=size` or `sort=-size`. Empty cells come last either way, on every back end."""
-    sort = text(request, "sort")
-    column = sort.removeprefix("-")
-    if sort and column not in _SORTS:
-        raise UsageError(f"sort must be one of {', '.join(_SORTS)}, not {sort!r}")
-    return (
-        f"p.{column} {'DESC' if sort != column else 'ASC'} NULLS LAST, p.seq" if sort else "p.seq"
-    )

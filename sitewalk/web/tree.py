@@ -7,9 +7,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from sitewalk.store import Store
-
-_ROWS = """SELECT seq, url, status, error_kind FROM pages
-    WHERE seq > ? AND kind = 'page' ORDER BY seq"""
+from sitewalk.store.lookups import page_statuses
 
 
 class Branch(NamedTuple):
@@ -26,7 +24,7 @@ class Tree:
     """A folder is a range of the sorted URLs, so listing one never walks what lies deeper."""
 
     def __init__(self, store: Store) -> None:
-        rows = sorted((row[1:] for row in store.scan(_ROWS)), key=lambda row: str(row[0]))
+        rows = sorted(page_statuses(store), key=lambda row: str(row[0]))
         self._urls: list[str] = [url for url, _, _ in rows]
         self._statuses: list[int | None] = [status for _, status, _ in rows]
         faulty = (bool(error) or (status or 0) >= 400 for _, status, error in rows)

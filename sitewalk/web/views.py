@@ -13,11 +13,11 @@ from sitewalk.reports.audit import CHECKS, SEVERITIES, affected, facts_of, page_
 from sitewalk.reports.audit.checks.check import Check
 from sitewalk.reports.explain import explain
 from sitewalk.reports.search import search
+from sitewalk.reports.site import linking_to
 from sitewalk.store import Store
-from sitewalk.store.query import Query
 from sitewalk.tasks import Record
-from sitewalk.web.figures import DEEPEST
-from sitewalk.web.params import analyses_of, page_filter, page_order, paging, store_of, text
+from sitewalk.web.analyses import DEEPEST
+from sitewalk.web.params import analyses_of, page_filter, paging, store_of, text
 from sitewalk.web.rendering import address, render, tone
 
 _MAX_TEXT = 200_000
@@ -55,8 +55,7 @@ def overview(request: Request) -> Response:
 
 def pages(request: Request) -> Response:
     store, query, at = store_of(request), page_filter(request), paging(request, 50)
-    condition, parameters = query.sql()
-    records = store.select(f"{condition} ORDER BY {page_order(request)} {at.sql}", parameters)
+    records = store.window(query, at.offset, at.size, text(request, "sort"))
     return render(request, "pages.html", records=records, total=store.count(query), at=at)
 
 
@@ -65,7 +64,6 @@ def page(request: Request) -> Response:
     story = explain(store, text(request, "url"))
     record = store.record(story.url, ("links", "data", "text"))
     at_in, at_out = paging(request, 25, "in"), paging(request, 25, "out")
-    condition, parameters = Query(links_to=store.fingerprint(story.url)).sql()
     links_out = _distinct_links(store, record)
     shown = dict(list(links_out.items())[at_out.slice])
     targets = store.records_of(list(shown))
@@ -76,7 +74,7 @@ def page(request: Request) -> Response:
         story=story,
         record=record,
         faults=_faults(store, record),
-        links_in=store.select(f"{condition} ORDER BY p.seq {at_in.sql}", parameters),
+        links_in=store.window(linking_to(store, story.url), at_in.offset, at_in.size),
         links_out=[(link, targets.get(fingerprint)) for fingerprint, link in shown.items()],
         out_count=len(links_out),
         at_in=at_in,
@@ -125,14 +123,14 @@ def finding(request: Request) -> Response:
     name, at = request.path_params["check"], paging(request, 100)
     if name not in CHECKS:
         raise HTTPException(404, f"there is no check {name!r}")
-    survey, audit = analyses_of(request).audit.get()
+    site, audit = analyses_of(request).audit.get()
     return render(
         request,
         "finding.html",
         check=CHECKS[name],
         not_run=audit.not_run.get(name),
         total=next((each.count for each in audit.findings if each.check == name), 0),
-        rows=list(islice(affected(survey, name), at.offset, at.offset + at.size)),
+        rows=list(islice(affected(site, name), at.offset, at.offset + at.size)),
         at=at,
     )
 

@@ -8,11 +8,11 @@ the browser: the guarding proxy.
 
 from __future__ import annotations
 
+import shutil
 from pathlib import Path
 
 from sitewalk.config.fetching import FetchOptions
 from sitewalk.errors import UsageError
-from sitewalk.fetch.browser.program import find_chromium
 from sitewalk.fetch.guard import Guard
 from sitewalk.fetch.protocol import Driver
 
@@ -33,8 +33,31 @@ def check(options: FetchOptions) -> None:
             ) from None
 
 
-def open_driver(options: FetchOptions, guard: Guard) -> Driver:
+def wrap(inner: Driver, options: FetchOptions, guard: Guard) -> Driver:
     from sitewalk.fetch.browser.driver import Rendering
-    from sitewalk.fetch.registry import open_plain_driver
 
-    return Rendering(options, guard, open_plain_driver(options, guard))
+    return Rendering(options, guard, inner)
+
+
+_USUAL = (
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "google-chrome-stable",
+    "chrome",
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+    r"C:\Program Files\Google\Chrome\Application\chrome.exe",
+)
+
+
+def find_chromium(named: str | None) -> str:
+    found = next(filter(None, map(shutil.which, (named,) if named else _USUAL)), None)
+    if found:
+        return found
+    if named:
+        raise UsageError(f"--chromium: {named} is not a program that can be run")
+    raise UsageError(
+        "rendering needs Chromium or Chrome, and none is on PATH: "
+        "install one, or name it with --chromium"
+    )

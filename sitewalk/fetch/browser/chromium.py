@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from sitewalk.config.fetching import FetchOptions
 from sitewalk.errors import FetchError, UsageError
-from sitewalk.fetch.browser.program import find_chromium
+from sitewalk.fetch.browser import find_chromium
 from sitewalk.fetch.browser.proxy import GuardingProxy
 
 if TYPE_CHECKING:

@@ -20,9 +20,8 @@ from sitewalk.config.fetching import FetchOptions
 from sitewalk.errors import FetchError
 from sitewalk.extract.document import Document
 from sitewalk.extract.shell import looks_like_shell
-from sitewalk.fetch.browser.cache import Cache
 from sitewalk.fetch.browser.chromium import Browsers, first_line
-from sitewalk.fetch.browser.resources import Resources
+from sitewalk.fetch.browser.resources import Cache, Resources
 from sitewalk.fetch.browser.tab import Tab
 from sitewalk.fetch.guard import Guard
 from sitewalk.fetch.protocol import Done, Driver, FetchRequest, FetchResponse, timed_out

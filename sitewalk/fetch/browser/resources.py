@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import asyncio
+import re
 import socket
-from collections.abc import Mapping
+import time
+from collections.abc import Hashable, Mapping
 
 from sitewalk.config.fetching import FetchOptions
 from sitewalk.errors import FetchError
-from sitewalk.fetch.browser.cache import Cache
 from sitewalk.fetch.browser.cookies import PageCookies
 from sitewalk.fetch.browser.proxy import open_socket
 from sitewalk.fetch.guard import Guard
@@ -17,6 +18,58 @@ from sitewalk.headers import merged
 from sitewalk.safetext import printable
 from sitewalk.standards.domains import site_of
 from sitewalk.standards.urls import hostname_of, origin_of, target_of
+
+MAX_BYTES = 32 * 1024**2
+LIFETIME = 300.0
+_OVERHEAD = 4096
+_FORBIDDEN = re.compile(r"no-store|no-cache", re.I)
+_MAX_AGE = re.compile(r"\bmax-age=(\d{1,9})", re.I)
+
+
+class Cache:
+    """A response is reused only for a request with the same cookies, credentials and proxy."""
+
+    def __init__(self) -> None:
+        self._entries: dict[Hashable, tuple[float, FetchResponse]] = {}
+        """The least recently used first."""
+        self._size = 0
+
+    def get(self, request: FetchRequest) -> FetchResponse | None:
+        key = _key(request)
+        if key not in self._entries:
+            return None
+        expires, response = self._entries[key] = self._entries.pop(key)
+        return response if time.monotonic() < expires else None
+
+    def put(self, request: FetchRequest, response: FetchResponse) -> None:
+        headers, key = response.headers, _key(request)
+        control = ",".join(headers.get_all("cache-control"))
+        personal = "set-cookie" in headers or re.search(
+            r"\*|referer", ",".join(headers.get_all("vary")), re.I
+        )
+        if response.status != 200 or personal or _FORBIDDEN.search(control):
+            return
+        max_age = _MAX_AGE.search(control)
+        lifetime = min(int(max_age[1]), LIFETIME) if max_age else LIFETIME
+        if key in self._entries:
+            self._drop(key)
+        self._entries[key] = time.monotonic() + lifetime, response
+        self._size += _size(response)
+        while self._size > MAX_BYTES:
+            self._drop(next(iter(self._entries)))
+
+    def _drop(self, key: Hashable) -> None:
+        self._size -= _size(self._entries.pop(key)[1])
+
+
+def _key(request: FetchRequest) -> Hashable:
+    headers = frozenset(pair for pair in request.headers.items() if pair[0].lower() != "referer")
+    return request.url, request.proxy, request.allow_private, headers
+
+
+def _size(response: FetchResponse) -> int:
+    return len(response.body or b"") + _OVERHEAD
+
 
 MAX_REQUESTS = 1000
 AT_ONCE = 6

@@ -1,20 +1,23 @@
 """What is wrong with a site for search engines, from a stored crawl.
 
-`audit` is the whole job. A caller with more questions keeps a `Survey`, which is the costly part,
-and gives it to `audit_survey` and `affected`, or asks it for orphans, dead ends and link counts.
+`audit` is the whole job. A caller with more questions keeps a `SiteModel`, which is the costly
+part, and gives it to `audit_site` and `affected`.
 """
 
 from __future__ import annotations
 
+from bisect import bisect_right
+from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import islice
 
 from sitewalk.errors import UsageError
+from sitewalk.extract.registry import DETAILS
 from sitewalk.reports.audit.checks import CHECKS, check_named, page_faults
-from sitewalk.reports.audit.facts import Facts, facts_of
-from sitewalk.reports.audit.overview import notes_on, overview_of
-from sitewalk.reports.audit.results import SEVERITIES, Affected, Audit, Finding, Overview
-from sitewalk.reports.audit.survey import Survey
+from sitewalk.reports.audit.findings import SEVERITIES, Affected, Audit, Finding, Overview
+from sitewalk.reports.facts import Facts, facts_of
+from sitewalk.reports.site import SiteModel
+from sitewalk.safetext import counted
 from sitewalk.store import Source, opened
 
 __all__ = [
@@ -25,10 +28,10 @@ __all__ = [
     "Facts",
     "Finding",
     "Overview",
-    "Survey",
+    "SiteModel",
     "affected",
     "audit",
-    "audit_survey",
+    "audit_site",
     "facts_of",
     "page_faults",
 ]
@@ -46,7 +49,7 @@ def audit(
     if examples is not None and (not isinstance(examples, int) or examples < 0):
         raise UsageError(f"examples must be 0 or more, not {examples!r}")
     with opened(store) as reader:
-        return audit_survey(Survey(reader), names, examples)
+        return audit_site(SiteModel(reader), names, examples)
 
 
 def _chosen(only: Collection[str], ignore: Collection[str]) -> list[str]:
@@ -60,16 +63,14 @@ def _chosen(only: Collection[str], ignore: Collection[str]) -> list[str]:
     return names
 
 
-def audit_survey(
-    survey: Survey, names: Collection[str] = CHECKS, examples: int | None = 5
-) -> Audit:
-    """For a caller that keeps the survey, to ask it more."""
+def audit_site(site: SiteModel, names: Collection[str] = CHECKS, examples: int | None = 5) -> Audit:
+    """For a caller that keeps the site, to ask it more."""
     findings, passed, not_run = [], [], {}
     for check in map(check_named, names):
-        if obstacle := check.obstacle(survey):
+        if obstacle := check.obstacle(site):
             not_run[check.name] = obstacle
             continue
-        found = iter(check.find(survey))
+        found = iter(check.find(site))
         first = list(islice(found, examples))
         if count := len(first) + sum(1 for _ in found):
             findings.append(
@@ -85,19 +86,71 @@ def audit_survey(
         else:
             passed.append(check.name)
     findings.sort(key=lambda finding: (SEVERITIES.index(finding.severity), -finding.count))
-    settings = survey.store.settings
+    settings = site.store.settings
     return Audit(
         seeds=settings.seeds,
         crawled_at=settings.started_at,
-        overview=overview_of(survey),
+        overview=overview_of(site),
         findings=findings,
         passed=passed,
         not_run=not_run,
-        notes=list(notes_on(survey)),
+        notes=list(notes_on(site)),
     )
 
 
-def affected(survey: Survey, name: str) -> Iterator[Affected]:
+def affected(site: SiteModel, name: str) -> Iterator[Affected]:
     """Every URL of one finding, always in the same order: `islice` gives a page of them."""
     check = check_named(name)
-    return iter(() if check.obstacle(survey) else check.find(survey))
+    return iter(() if check.obstacle(site) else check.find(site))
+
+
+_WORD_STEPS = (150, 500, 1000, 2000, 5000)
+_WORD_LABELS = ("0-149", "150-499", "500-999", "1,000-1,999", "2,000-4,999", "5,000+")
+_DEEPEST = 8
+
+
+def overview_of(site: SiteModel) -> Overview:
+    pages = [page for page in site.pages if page.is_html]
+    statuses = Counter(
+        f"{page.status // 100}xx" if page.status else "failed" for page in site.pages
+    )
+    words = Counter(
+        bisect_right(_WORD_STEPS, page.seo.article_word_count) for page in pages if page.seo
+    )
+    types = Counter(name for page in pages if page.schema for name in page.schema.types)
+    return Overview(
+        urls=len(site.pages),
+        html_pages=len(pages),
+        indexable=sum(page.indexable for page in pages),
+        by_status=dict(sorted(statuses.items())),
+        by_depth=_by_depth(site) if "edges" in site.contents and site.starts else {},
+        by_words={label: words[at] for at, label in enumerate(_WORD_LABELS)} if words else {},
+        schema_types=dict(types.most_common(100)),
+        most_linked={page.url: site.graph.in_links(page) for page in site.most_linked(10)},
+    )
+
+
+def _by_depth(site: SiteModel) -> dict[str, int]:
+    depths = (site.graph.depth(page) for page in site.pages if page.is_html)
+    counts = Counter(_DEEPEST + 1 if depth is None else min(depth, _DEEPEST) for depth in depths)
+    labels = (*map(str, range(_DEEPEST)), f"{_DEEPEST}+", "no path")
+    return {labels[depth]: counts[depth] for depth in sorted(counts)}
+
+
+def notes_on(site: SiteModel) -> Iterator[str]:
+    if site.stats.queued:
+        yield f"The crawl is unfinished, with {counted(site.stats.queued, 'URL')} still queued."
+    if site.imported:
+        yield f"Left out: {site.imported}."
+    if site.elsewhere:
+        yield f"Left out: {counted(site.elsewhere, 'URL')} on other sites than the seeds'."
+    unread = sum(
+        page.error is not None and page.status is not None and page.status < 300
+        for page in site.pages
+    )
+    if unread:
+        yield f"Left out: {counted(unread, 'page')} that answered 2xx and then failed."
+    for name in DETAILS:
+        lacking = sum(getattr(page, name) is None for page in site.html_pages)
+        if lacking and f"data:{name}" in site.contents:
+            yield f"The {name} extractor gave no usable result on {counted(lacking, 'page')}."

@@ -7,8 +7,8 @@ from html import escape
 from importlib.resources import files
 
 from sitewalk.reports.audit.checks import CHECKS
-from sitewalk.reports.audit.results import SEVERITIES, Audit, Finding
-from sitewalk.reports.audit.wording import reasons_not_run, shortened, site_name, tally
+from sitewalk.reports.audit.findings import SEVERITIES, Audit, Finding
+from sitewalk.reports.audit.terminal import reasons_not_run, shortened, site_name, tally
 from sitewalk.reports.charts import STATUS_TONES, bar_chart
 from sitewalk.safetext import counted, printable
 from sitewalk.version import __version__

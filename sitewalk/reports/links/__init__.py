@@ -11,20 +11,20 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from sitewalk.config import parse_options
-from sitewalk.config.options import flag_of
-from sitewalk.engine.control import NothingToRead
-from sitewalk.engine.crawl import Crawl
-from sitewalk.engine.order import make_order
+from sitewalk.config.options import DECLARED, flag_of
 from sitewalk.errors import UsageError
 from sitewalk.logs import log
-from sitewalk.reports.coverage import cut_short
-from sitewalk.reports.links.probe import probe_orders
-from sitewalk.reports.links.results import Hop, LinkReport, LinkRules, LinkSource, LinkTarget
+from sitewalk.producer.control import NothingToRead
+from sitewalk.reports.links.probe import probe_specs
+from sitewalk.reports.links.report import Hop, LinkReport, LinkRules, LinkSource, LinkTarget
 from sitewalk.reports.links.scan import LinkScan
 from sitewalk.reports.links.stylesheets import Stylesheets
 from sitewalk.reports.links.verdicts import Judge
+from sitewalk.reports.site import cut_short
+from sitewalk.run.crawl import Crawl
+from sitewalk.run.spec import make_spec
 from sitewalk.safetext import counted
-from sitewalk.store import Source, Store, open_store, opened
+from sitewalk.store import STORE_ENDINGS, Source, Store, open_store, opened
 
 __all__ = ["Hop", "LinkReport", "LinkSource", "LinkTarget", "check", "link_report", "run_check"]
 
@@ -37,11 +37,6 @@ CRAWL_DEFAULTS = {
     "base_delay": 1.0,
     "max_wait": 30.0,
 }
-_FOR_A_URL_ONLY = (
-    *("store", "resume", "overwrite", "since", "seeds", "scope", "sitemaps", "include"),
-    *("max_depth", "max_pages"),
-)
-_STORE_ENDINGS = (".db", ".sqlite", ".sqlite3")
 
 
 def check(
@@ -113,7 +108,7 @@ def run_check(
     with ExitStack() as stack:
         checker = _Checker(rules, given, run, stack)
         if source := _store_in(target):
-            if name := next((name for name in _FOR_A_URL_ONLY if name in given), None):
+            if name := next((name for name in given if DECLARED[name].recheck == "refused"), None):
                 raise UsageError(f"{flag_of(name)} applies to checking a URL, not a store")
             store = stack.enter_context(opened(source))
         elif offline:
@@ -144,7 +139,7 @@ def _store_in(target: Source | Sequence[str]) -> Source | None:
         return None
     if "://" in target:
         return target if target.startswith("postgres") else None
-    return target if os.path.isfile(target) or target.lower().endswith(_STORE_ENDINGS) else None
+    return target if os.path.isfile(target) or target.lower().endswith(STORE_ENDINGS) else None
 
 
 class _Checker:
@@ -170,7 +165,7 @@ class _Checker:
             if given.get("resume"):
                 raise UsageError("--resume needs the --store of the check to go on with")
             given.update(store=self._scratch(), extractors={})
-        crawl = Crawl(make_order(urls, given, CRAWL_DEFAULTS))
+        crawl = Crawl(make_spec(urls, given, CRAWL_DEFAULTS))
         self._run(crawl)
         return self._stack.enter_context(crawl.store)
 
@@ -196,14 +191,14 @@ class _Checker:
     def _probe(self, store: Store, urls: set[str], unread: set[str], later: list[Store]) -> bool:
         """Add the answers to `later`, and say whether all of them came."""
         urls = urls | unread
-        orders = list(probe_orders(store, urls, unread, self._given, CRAWL_DEFAULTS))
+        specs = list(probe_specs(store, urls, unread, self._given, CRAWL_DEFAULTS))
         whence = "stylesheets name" if later else "the crawl did not request"
         log.info("Checking %s that %s.", counted(len(urls), "link"), whence)
-        for order in orders:
+        for spec in specs:
             left = self._deadline and max(self._deadline - time.monotonic(), 0.001)
             location = self._scratch()
             self._run(
-                Crawl(replace(order, given={**order.given, "store": location, "max_time": left}))
+                Crawl(replace(spec, given={**spec.given, "store": location, "max_time": left}))
             )
             later.append(self._stack.enter_context(open_store(location)))
             if cut_short(later[-1]):

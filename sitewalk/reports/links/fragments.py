@@ -8,6 +8,7 @@ from urllib.parse import unquote
 import msgspec
 
 from sitewalk.store import Store
+from sitewalk.store.lookups import anchors_at
 
 _MAX_BYTES = 64 * 1024**2
 _OVERHEAD = 100
@@ -43,7 +44,7 @@ class Anchors:
     def forwards(self, seq: int) -> bool:
         """Whether a meta refresh leads on. Such a stub's script often takes the fragment along."""
         if seq not in self._forwards:
-            (record,) = self._store.select("p.seq = ?", [seq], ["links"])
+            (record,) = self._store.records_at([seq], ["links"])
             self._forwards[seq] = any(link.kind == "refresh" for link in record.link_list())
         return self._forwards[seq]
 
@@ -51,9 +52,8 @@ class Anchors:
         """A few names are kept as one string, in a tenth of a set's room. No name holds a NUL."""
         if self._bytes > _MAX_BYTES:
             self._pages, self._bytes = {}, 0
-        rows = self._store.db.rows("SELECT anchors FROM contents WHERE seq = ?", [seq])
         names: str | frozenset[str] | None = None
-        if rows and (stored := rows[0][0]):
+        if stored := anchors_at(self._store, seq):
             names = _NAMES.decode(stored)
             is_few = len(names) <= _FEW
             self._bytes += len(stored) + (0 if is_few else _OVERHEAD * len(names))

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from sitewalk.reports.coverage import cut_short, handled_before_import, sitemap_fault
-from sitewalk.reports.links.results import LinkSource, LinkTarget
+from sitewalk.reports.links.report import LinkSource, LinkTarget
 from sitewalk.reports.links.verdicts import Judge
+from sitewalk.reports.site import cut_short, handled_before_import, sitemap_fault
 from sitewalk.safetext import counted
 from sitewalk.standards.charsets import HTML_TYPES
 from sitewalk.standards.urls import origin_of, target_of
 from sitewalk.store import Store
+from sitewalk.store.lookups import partly_read
 from sitewalk.store.query import Query
 from sitewalk.tasks import Record
 
@@ -28,12 +29,10 @@ def crawl_gaps(store: Store) -> Iterator[str]:
 
 
 def unread_pages(store: Store, judge: Judge, pages_read: int) -> Iterator[str]:
-    sql = """SELECT seq, url, kind, content_type, error_message FROM pages
-        WHERE seq > ? AND kind <> 'check' AND status BETWEEN 200 AND 299
-        AND (truncated = 1 OR error_kind IS NOT NULL) ORDER BY seq"""
+
     partial = (
         f"{url} ({error or 'cut off, or too large'})"
-        for _, url, kind, media, error in store.scan(sql)
+        for url, kind, media, error in partly_read(store)
         if (kind == "sitemap" or media in (None, *HTML_TYPES))
         and judge.is_own(url)
         and not judge.ignored.match(url)

@@ -15,13 +15,12 @@ import msgspec
 from msgspec import Struct
 
 from sitewalk.errors import UsageError
-from sitewalk.extract.assets import INVALID
+from sitewalk.extract.assets import INVALID, is_stylesheet
 from sitewalk.extract.links import LINK_ATTRIBUTES
-from sitewalk.extract.stylesheets import is_stylesheet
 from sitewalk.records import Link
 from sitewalk.reports.links.fragments import Anchors, anchor_name
 from sitewalk.reports.links.gaps import crawl_gaps, failed_sitemaps, unread_pages
-from sitewalk.reports.links.results import LinkReport, LinkRules, LinkSource, LinkTarget
+from sitewalk.reports.links.report import LinkReport, LinkRules, LinkSource, LinkTarget
 from sitewalk.reports.links.stylesheets import Stylesheets
 from sitewalk.reports.links.verdicts import Judge, Judgement
 from sitewalk.safetext import counted
@@ -60,7 +59,7 @@ class LinkScan:
         """`unasked` is filled with the URLs that are linked to and were never requested."""
         self._contents = store.contents
         if "links" not in self._contents:
-            raise UsageError(f"{store.db.name} was crawled without keeping links: check its URL")
+            raise UsageError(f"{store.name} was crawled without keeping links: check its URL")
         self._store, self._rules, self._unasked = store, rules, unasked
         self._judge = Judge(store, rules, later)
         self._anchors = Anchors(store)

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 
-from sitewalk.extract.assets import INVALID
-from sitewalk.extract.stylesheets import MAX_NESTING, is_stylesheet
-from sitewalk.reports.coverage import sites_of
+from sitewalk.extract.assets import split_stylesheets
 from sitewalk.reports.links.verdicts import Judge
+from sitewalk.reports.site import sites_of
 from sitewalk.store import Store
-from sitewalk.tasks import Record
+from sitewalk.tasks import MAX_STYLESHEET_NESTING, Record
 
 
 class Stylesheets:
@@ -24,7 +23,7 @@ class Stylesheets:
     def walk(self, urls: Collection[str]) -> Iterator[tuple[Record, list[str]]]:
         """Each once, with the URLs that it names. The other members are filled on the way."""
         seen: set[str] = set()
-        for nesting in range(1, MAX_NESTING + 2):
+        for nesting in range(1, MAX_STYLESHEET_NESTING + 2):
             imported: set[str] = set()
             for judgement in self._judge.judge(sorted(urls)).values():
                 url = self._stores[0].rules.clean(judgement.end)
@@ -33,9 +32,9 @@ class Stylesheets:
                     continue
                 seen.add(key)
                 if record := self._read(url, nesting, judgement.verdict == "ok"):
-                    links = [each for each in record.asset_list() if each.url != INVALID]
-                    imported.update(x.url for x in links if is_stylesheet(x.kind, x.rel))
-                    yield record, [each.url for each in links]
+                    sheets, others = split_stylesheets(record.asset_list())
+                    imported.update(sheets)
+                    yield record, sheets + others
             urls = imported
 
     def gaps(self) -> Iterator[str]:
@@ -47,8 +46,8 @@ class Stylesheets:
     def _read(self, url: str, nesting: int, exists: bool) -> Record | None:
         if not self._sites.contains(url, "domain"):
             return None
-        if nesting > MAX_NESTING:
-            self._faults[url] = f"imported through {MAX_NESTING} other stylesheets"
+        if nesting > MAX_STYLESHEET_NESTING:
+            self._faults[url] = f"imported through {MAX_STYLESHEET_NESTING} other stylesheets"
             return None
         for store in self._stores:
             record = store.record(url, ["assets"], "check")

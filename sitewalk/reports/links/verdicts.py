@@ -9,13 +9,13 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import Literal, NamedTuple
 
-from sitewalk.engine.producing.troubles import UNREACHABLE
 from sitewalk.frontier.scope import SETTLED_REASONS, SKIP_REASONS
-from sitewalk.reports.coverage import sites_of
-from sitewalk.reports.links.results import Hop, LinkRules
+from sitewalk.producer.failures import UNREACHABLE
+from sitewalk.reports.links.report import Hop, LinkRules
+from sitewalk.reports.site import sites_of
 from sitewalk.standards.patterns import Patterns
 from sitewalk.store import Store
-from sitewalk.store.rows import chunks, marks
+from sitewalk.store.lookups import Fate, fates_of
 
 Verdict = Literal["ok", "broken", "unverified", "ignored", "unasked", "unfinished"]
 """`unasked` was never meant to be requested by the crawl. `unfinished` was, and has no answer."""
@@ -25,27 +25,7 @@ _TURNED_AWAY = (401, 403, 407, 408, 429, 451, 999)
 _OUR_TROUBLE = ("proxy", "transport", "credentials", "consumer_crash", "parse")
 _INCONCLUSIVE = ("private_address", "bad_redirect")
 _SILENT_DNS = re.compile("temporary|try again|no answer", re.I)
-_LOOK_UP = """SELECT u.fingerprint, u.state, u.reason, u.detail,
-        p.seq, p.status, p.error_kind, p.error_message, p.redirect_to, p.truncated
-    FROM urls u LEFT JOIN pages p ON p.url_id = u.id WHERE u.fingerprint IN ({})
-        AND (u.state != 'done' OR p.seq IS NOT NULL)"""
-"""An import marks URLs as done that have no page. Nothing is known of those."""
 _BEST_FIRST = ("done", "queued", "skipped")
-
-
-class Fate(NamedTuple):
-    """What became of a URL in one store."""
-
-    store: Store
-    state: str
-    skip: str | None
-    detail: str | None
-    seq: int | None
-    status: int | None
-    error: str | None
-    message: str | None
-    redirect_to: str | None
-    truncated: int | None
 
 
 class Judgement(NamedTuple):
@@ -99,11 +79,7 @@ class Judge:
         for store, kind in places:
             urls = [url for url in urls if url not in fates or fates[url].state != "done"]
             prints = {url: store.rules.fingerprint(url, kind) for url in urls}
-            found = {
-                row[0]: Fate(store, *row[1:])
-                for chunk in chunks(list(prints.values()))
-                for row in store.db.rows(_LOOK_UP.format(marks(len(chunk))), chunk)
-            }
+            found = fates_of(store, list(prints.values()))
             for url, fingerprint in prints.items():
                 fate, before = found.get(fingerprint), fates.get(url)
                 if fate and (before is None or _rank(fate) < _rank(before)):

@@ -14,7 +14,7 @@ from sitewalk.reports.audit.checks import (
     text,
 )
 from sitewalk.reports.audit.checks.check import Check, OnPage
-from sitewalk.reports.audit.facts import Facts
+from sitewalk.reports.facts import Facts
 
 _MODULES = (responses, text, duplicates, markup, indexing, hreflang, structure)
 CHECKS: dict[str, Check] = {check.name: check for module in _MODULES for check in module.CHECKS}

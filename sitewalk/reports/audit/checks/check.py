@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from sitewalk.reports.audit.facts import Facts
-from sitewalk.reports.audit.results import Affected, Severity
-from sitewalk.reports.audit.survey import Survey
+from sitewalk.reports.audit.findings import Affected, Severity
+from sitewalk.reports.facts import Facts
+from sitewalk.reports.site import SiteModel
 
 
 @dataclass(frozen=True)
@@ -16,8 +16,8 @@ class OnPage:
 
     rule: Callable[[Facts], str | None]
 
-    def __call__(self, survey: Survey) -> Iterable[Affected]:
-        details = ((page.url, self.rule(page)) for page in survey.html_pages)
+    def __call__(self, site: SiteModel) -> Iterable[Affected]:
+        details = ((page.url, self.rule(page)) for page in site.html_pages)
         return (Affected(url, detail) for url, detail in details if detail is not None)
 
 
@@ -27,34 +27,34 @@ class Check:
     severity: Severity
     title: str
     fix: str
-    find: Callable[[Survey], Iterable[Affected]]
+    find: Callable[[SiteModel], Iterable[Affected]]
     needs: tuple[str, ...] = ()
     """Extractors by name, and any of `links`, `start`, `sitemap`, `sitemap_file` and `complete`."""
 
-    def obstacle(self, survey: Survey) -> str | None:
+    def obstacle(self, site: SiteModel) -> str | None:
         """Why this crawl cannot answer the check, if it cannot."""
-        if not survey.html_pages and (self.needs or isinstance(self.find, OnPage)):
+        if not site.html_pages and (self.needs or isinstance(self.find, OnPage)):
             return "the crawl has no whole HTML page"
-        return next(filter(None, (_lack(need, survey) for need in self.needs)), None)
+        return next(filter(None, (_lack(need, site) for need in self.needs)), None)
 
 
-def _lack(need: str, survey: Survey) -> str | None:
+def _lack(need: str, site: SiteModel) -> str | None:
     match need:
         case "links":
-            met = {"links", "edges"} <= survey.contents
+            met = {"links", "edges"} <= site.contents
             reason = "the store has no links (crawl with --store and the default extractors)"
         case "start":
-            met, reason = bool(survey.starts), "the crawl has no home page to count clicks from"
-        case "sitemap" | "sitemap_file" if not survey.sitemap_files:
+            met, reason = bool(site.starts), "the crawl has no home page to count clicks from"
+        case "sitemap" | "sitemap_file" if not site.sitemap_files:
             met, reason = False, "no sitemap was read (crawl with --sitemaps)"
         case "sitemap_file":
             return None
         case "sitemap":
-            met, reason = any(survey.listed()), "no sitemap lists any page"
+            met, reason = any(site.listed()), "no sitemap lists any page"
         case "complete":
-            met, reason = survey.is_complete, "the crawl did not reach the whole site"
-        case _ if f"data:{need}" in survey.contents:
-            met = any(getattr(page, need) for page in survey.html_pages)
+            met, reason = site.is_complete, "the crawl did not reach the whole site"
+        case _ if f"data:{need}" in site.contents:
+            met = any(getattr(page, need) for page in site.html_pages)
             reason = f"the {need} extractor gave no usable result"
         case _:
             met = False

@@ -6,17 +6,17 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from sitewalk.extract.fingerprint import similar_pairs
+from sitewalk.extract.minhash import similar_pairs
 from sitewalk.reports.audit.checks.check import Check
 from sitewalk.reports.audit.checks.text import description
-from sitewalk.reports.audit.facts import Facts
-from sitewalk.reports.audit.results import Affected
-from sitewalk.reports.audit.survey import Survey
+from sitewalk.reports.audit.findings import Affected
+from sitewalk.reports.facts import Facts
+from sitewalk.reports.site import SiteModel
 
 
-def sharing(text_of: Callable[[Facts], str], survey: Survey) -> Iterator[Affected]:
+def sharing(text_of: Callable[[Facts], str], site: SiteModel) -> Iterator[Affected]:
     groups = defaultdict(list)
-    for page in survey.html_pages:
+    for page in site.html_pages:
         if page.indexable and (text := text_of(page)):
             groups[text].append(page)
     for text, pages in sorted(groups.items(), key=lambda group: -len(group[1])):
@@ -25,15 +25,15 @@ def sharing(text_of: Callable[[Facts], str], survey: Survey) -> Iterator[Affecte
             yield from (Affected(page.url, detail) for page in pages)
 
 
-def copies(survey: Survey) -> Iterator[Affected]:
-    for first, *others in survey.copies:
+def copies(site: SiteModel) -> Iterator[Affected]:
+    for first, *others in site.copies:
         yield from (Affected(page.url, f"same as {first.url}") for page in others if page.indexable)
 
 
-def near_copies(survey: Survey) -> Iterator[Affected]:
+def near_copies(site: SiteModel) -> Iterator[Affected]:
     prints = {
         page.url: page.seo.fingerprint
-        for page in survey.html_pages
+        for page in site.html_pages
         if page.indexable and page.seo and page.seo.fingerprint
     }
     urls = list(prints)

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 from sitewalk.reports.audit.checks.check import Check, OnPage
 from sitewalk.reports.audit.checks.indexing import why_not_indexed
-from sitewalk.reports.audit.facts import Facts
-from sitewalk.reports.audit.results import Affected
-from sitewalk.reports.audit.survey import Survey
+from sitewalk.reports.audit.findings import Affected
+from sitewalk.reports.facts import Facts
+from sitewalk.reports.site import SiteModel
 from sitewalk.standards.urls import resolve_url
 
 # A language, a script and a region. `UK` is the usual mistake for `GB`.
@@ -30,29 +30,29 @@ def invalid(page: Facts) -> str | None:
     return None
 
 
-def _alternates(survey: Survey, page: Facts) -> list[Facts]:
+def _alternates(site: SiteModel, page: Facts) -> list[Facts]:
     urls = dict.fromkeys(page.meta.alternates if page.meta else ())
-    return [found for found in map(survey.page, urls) if found]
+    return [found for found in map(site.page, urls) if found]
 
 
-def broken(survey: Survey) -> Iterator[Affected]:
-    for page in survey.html_pages:
-        for other in _alternates(survey, page):
+def broken(site: SiteModel) -> Iterator[Affected]:
+    for page in site.html_pages:
+        for other in _alternates(site, page):
             if other is not page and (why := why_not_indexed(other)):
                 yield Affected(page.url, f"{other.url}: {why}")
                 break
 
 
-def _names(survey: Survey, page: Facts, wanted: Facts) -> bool:
+def _names(site: SiteModel, page: Facts, wanted: Facts) -> bool:
     exactly = page.meta and wanted.url in page.meta.alternates
-    return bool(exactly) or wanted in _alternates(survey, page)
+    return bool(exactly) or wanted in _alternates(site, page)
 
 
-def one_way(survey: Survey) -> Iterator[Affected]:
-    for page in survey.html_pages:
+def one_way(site: SiteModel) -> Iterator[Affected]:
+    for page in site.html_pages:
         if page.indexable and page.meta and page.meta.alternates:
-            for other in (page, *_alternates(survey, page)):
-                if other.indexable and other.meta and not _names(survey, other, page):
+            for other in (page, *_alternates(site, page)):
+                if other.indexable and other.meta and not _names(site, other, page):
                     who = "it does not name itself" if other is page else None
                     yield Affected(page.url, who or f"{other.url} does not name it")
                     break

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from sitewalk.reports.audit.checks.check import Check, OnPage, is_dead, outcome
-from sitewalk.reports.audit.facts import Facts
-from sitewalk.reports.audit.results import Affected
-from sitewalk.reports.audit.survey import Survey
+from sitewalk.reports.audit.findings import Affected
+from sitewalk.reports.facts import Facts
+from sitewalk.reports.site import SiteModel
 from sitewalk.standards.urls import resolve_url
 
 
@@ -28,20 +28,20 @@ def invalid_canonical(page: Facts) -> str | None:
     return None if resolve_url(None, page.meta.canonical) else page.meta.canonical
 
 
-def _deferring(survey: Survey) -> Iterator[tuple[Facts, str, str | None]]:
+def _deferring(site: SiteModel) -> Iterator[tuple[Facts, str, str | None]]:
     """Each page whose canonical is another URL, that URL, and what is known to be wrong with it."""
-    for page in survey.html_pages:
+    for page in site.html_pages:
         url = page.meta and page.meta.canonical
-        if url and not invalid_canonical(page) and (target := survey.page(url)) is not page:
+        if url and not invalid_canonical(page) and (target := site.page(url)) is not page:
             yield page, url, why_not_indexed(target) if target else None
 
 
-def broken_canonicals(survey: Survey) -> Iterator[Affected]:
-    return (Affected(page.url, f"{url}: {why}") for page, url, why in _deferring(survey) if why)
+def broken_canonicals(site: SiteModel) -> Iterator[Affected]:
+    return (Affected(page.url, f"{url}: {why}") for page, url, why in _deferring(site) if why)
 
 
-def other_canonicals(survey: Survey) -> Iterator[Affected]:
-    return (Affected(page.url, url) for page, url, why in _deferring(survey) if not why)
+def other_canonicals(site: SiteModel) -> Iterator[Affected]:
+    return (Affected(page.url, url) for page, url, why in _deferring(site) if not why)
 
 
 def no_canonical(page: Facts) -> str | None:

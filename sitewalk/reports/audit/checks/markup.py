@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from sitewalk.reports.audit.checks.check import Check, OnPage
-from sitewalk.reports.audit.facts import Facts
+from sitewalk.reports.facts import Facts
 
 
 def several_h1(page: Facts) -> str | None:

@@ -6,60 +6,60 @@ from collections.abc import Iterator
 from functools import partial
 
 from sitewalk.reports.audit.checks.check import Check, outcome
-from sitewalk.reports.audit.facts import Facts
-from sitewalk.reports.audit.results import Affected
-from sitewalk.reports.audit.survey import Survey
+from sitewalk.reports.audit.findings import Affected
+from sitewalk.reports.facts import Facts
+from sitewalk.reports.site import SiteModel
 from sitewalk.safetext import counted
 
 _NEVER_ENDS = ("redirect_loop", "too_many_redirects", "bad_redirect")
 
 
-def _with_source(survey: Survey, page: Facts, detail: str) -> Affected:
-    if source := survey.graph.first_source(page):
-        others = survey.graph.in_links(page) - 1
+def _with_source(site: SiteModel, page: Facts, detail: str) -> Affected:
+    if source := site.graph.first_source(page):
+        others = site.graph.in_links(page) - 1
         detail += f", linked from {source.url}"
         detail += f" and {counted(others, 'other page')}" if others else ""
     return Affected(page.url, detail)
 
 
-def with_status(statuses: range | tuple[None], survey: Survey) -> Iterator[Affected]:
-    for page in survey.pages:
+def with_status(statuses: range | tuple[None], site: SiteModel) -> Iterator[Affected]:
+    for page in site.pages:
         if page.status in statuses:
-            yield _with_source(survey, page, outcome(page))
+            yield _with_source(site, page, outcome(page))
 
 
-def endless_redirects(survey: Survey) -> Iterator[Affected]:
-    for page in survey.pages:
+def endless_redirects(site: SiteModel) -> Iterator[Affected]:
+    for page in site.pages:
         if page.error and page.error.kind in _NEVER_ENDS and page.status:
-            yield _with_source(survey, page, page.error.message)
+            yield _with_source(site, page, page.error.message)
         elif page.status in range(300, 400) and not page.redirect_to:
-            yield _with_source(survey, page, f"HTTP {page.status} with no Location")
+            yield _with_source(site, page, f"HTTP {page.status} with no Location")
 
 
-def _redirects(survey: Survey) -> Iterator[tuple[Facts, list[str]]]:
+def _redirects(site: SiteModel) -> Iterator[tuple[Facts, list[str]]]:
     """Each redirect that ends, with the URLs that it leads through."""
-    for page in survey.pages:
+    for page in site.pages:
         if page.redirect_to:
-            hops = survey.chain(page)
+            hops = site.chain(page)
             if not any(hop.error and hop.error.kind in _NEVER_ENDS for hop in hops):
                 yield page, [hop.redirect_to for hop in hops if hop.redirect_to]
 
 
-def redirect_chains(survey: Survey) -> Iterator[Affected]:
-    inner = {page.redirect_to for page in survey.pages}
-    for page, urls in _redirects(survey):
-        if len(urls) > 1 and (page.url not in inner or survey.graph.in_links(page)):
-            yield _with_source(survey, page, "to " + ", then ".join(urls))
+def redirect_chains(site: SiteModel) -> Iterator[Affected]:
+    inner = {page.redirect_to for page in site.pages}
+    for page, urls in _redirects(site):
+        if len(urls) > 1 and (page.url not in inner or site.graph.in_links(page)):
+            yield _with_source(site, page, "to " + ", then ".join(urls))
 
 
-def linked_redirects(survey: Survey) -> Iterator[Affected]:
-    for page, urls in _redirects(survey):
-        if len(urls) == 1 and survey.graph.in_links(page):
-            yield _with_source(survey, page, outcome(page))
+def linked_redirects(site: SiteModel) -> Iterator[Affected]:
+    for page, urls in _redirects(site):
+        if len(urls) == 1 and site.graph.in_links(page):
+            yield _with_source(site, page, outcome(page))
 
 
-def truncated(survey: Survey) -> Iterator[Affected]:
-    return (Affected(page.url) for page in survey.pages if page.is_html and page.truncated)
+def truncated(site: SiteModel) -> Iterator[Affected]:
+    return (Affected(page.url) for page in site.pages if page.is_html and page.truncated)
 
 
 CHECKS = (

@@ -6,60 +6,59 @@ from collections.abc import Iterator
 
 from sitewalk.reports.audit.checks.check import Check
 from sitewalk.reports.audit.checks.indexing import why_not_indexed
-from sitewalk.reports.audit.results import Affected
-from sitewalk.reports.audit.survey import Survey
-from sitewalk.reports.coverage import sitemap_fault
+from sitewalk.reports.audit.findings import Affected
+from sitewalk.reports.site import SiteModel, sitemap_fault
 
 MAX_DEPTH = 4
 
 
-def orphans(survey: Survey) -> Iterator[Affected]:
+def orphans(site: SiteModel) -> Iterator[Affected]:
     """A copy is left to the check for copies: `/` is no orphan where links say `/index.html`."""
-    lone = {page.seq for page in survey.orphans()}
-    for group in survey.copies:
+    lone = {page.seq for page in site.orphans()}
+    for group in site.copies:
         if group[0].indexable and all(page.seq in lone for page in group):
             yield Affected(group[0].url)
 
 
-def cut_off(survey: Survey) -> Iterator[Affected]:
-    graph = survey.graph
-    for group in survey.copies:
+def cut_off(site: SiteModel) -> Iterator[Affected]:
+    graph = site.graph
+    for group in site.copies:
         source = graph.first_source(group[0])
         if source and group[0].indexable and all(graph.depth(page) is None for page in group):
             yield Affected(group[0].url, f"linked from {source.url}")
 
 
-def dead_ends(survey: Survey) -> Iterator[Affected]:
-    return (Affected(page.url) for page in survey.dead_ends())
+def dead_ends(site: SiteModel) -> Iterator[Affected]:
+    return (Affected(page.url) for page in site.dead_ends())
 
 
-def deep(survey: Survey) -> Iterator[Affected]:
-    for page in survey.html_pages:
-        if page.indexable and (depth := survey.graph.depth(page) or 0) > MAX_DEPTH:
+def deep(site: SiteModel) -> Iterator[Affected]:
+    for page in site.html_pages:
+        if page.indexable and (depth := site.graph.depth(page) or 0) > MAX_DEPTH:
             yield Affected(page.url, f"{depth:,} clicks")
 
 
-def unread_sitemaps(survey: Survey) -> Iterator[Affected]:
-    for file in survey.sitemap_files:
+def unread_sitemaps(site: SiteModel) -> Iterator[Affected]:
+    for file in site.sitemap_files:
         if fault := sitemap_fault(file):
             yield Affected(file.url, fault)
 
 
-def wrongly_listed(survey: Survey) -> Iterator[Affected]:
-    for url, page in survey.listed():
-        if not survey.is_internal(url):
+def wrongly_listed(site: SiteModel) -> Iterator[Affected]:
+    for url, page in site.listed():
+        if not site.is_internal(url):
             yield Affected(url, "on another site")
         elif page is None:
-            entry = survey.store.entry(survey.store.fingerprint(url))
+            entry = site.store.entry(site.store.fingerprint(url))
             if entry and entry.skip and entry.skip.reason == "robots":
                 yield Affected(url, "disallowed by robots.txt")
         elif why := why_not_indexed(page):
             yield Affected(url, why)
 
 
-def unlisted(survey: Survey) -> Iterator[Affected]:
-    absent = {page.seq for page in survey.unlisted()}
-    for group in survey.copies:
+def unlisted(site: SiteModel) -> Iterator[Affected]:
+    absent = {page.seq for page in site.unlisted()}
+    for group in site.copies:
         if group[0].indexable and all(page.seq in absent for page in group):
             yield Affected(group[0].url)
 

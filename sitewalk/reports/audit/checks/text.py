@@ -5,7 +5,7 @@ from __future__ import annotations
 from unicodedata import east_asian_width
 
 from sitewalk.reports.audit.checks.check import Check, OnPage
-from sitewalk.reports.audit.facts import Facts
+from sitewalk.reports.facts import Facts
 from sitewalk.safetext import counted
 
 MIN_TITLE, MAX_TITLE = 30, 60

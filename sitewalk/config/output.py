@@ -1,0 +1,183 @@
+"""The options for what a crawl extracts, where that goes, and what it says meanwhile."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from sitewalk.config.checks import EXTRACTORS, HANDLER, SELECTIONS
+from sitewalk.config.crawling import STATUSES
+from sitewalk.config.values import (
+    CALLBACK,
+    PATH,
+    POSITIVE_DURATION,
+    SWITCH,
+    choice,
+    option,
+    several,
+    text,
+    whole,
+)
+from sitewalk.records import Failure
+
+
+@dataclass(frozen=True)
+class ScrapeOptions:
+    """Scraping"""
+
+    select: dict[str, str] = option(
+        {}, SELECTIONS, "add a column: the text of CSS, or CSS@attribute; NAME[] takes every match"
+    )
+    extractors: dict[str, Any] | None = option(
+        None,
+        EXTRACTORS,
+        "what to put in each page's data: links, seo, headings, images, meta, schema, content, "
+        "default, all or none",
+        shown_default="with --store, all but links and content",
+    )
+    bodies: tuple[str, ...] = option(
+        (),
+        several(choice("html", "text", "markdown"), commas=True),
+        "add these to rows and the store",
+    )
+    handler: Any = option(
+        None, HANDLER, "run this function on each page, and follow only what it enqueues"
+    )
+    handler_timeout: float = option(
+        60.0, POSITIVE_DURATION, "the time allowed for a page's handler and extractors"
+    )
+    handle_status: tuple[int, ...] = option(
+        (), STATUSES, "statuses besides 2xx that go to the handler, and are not retried"
+    )
+    parser: str = option("turbohtml", choice("turbohtml", "soup"), "what finds the links")
+    max_links: int = option(
+        50_000,
+        whole(1),
+        "most distinct links taken from one page",
+        commands="check",
+        recheck="given",
+    )
+    on_error: Callable[[Failure], object] | None = option(
+        None, CALLBACK, "called for each failure that will be retried", flag=False, saved=False
+    )
+    on_failed: Callable[[Failure], object] | None = option(
+        None, CALLBACK, "called for each page that fails for good", flag=False, saved=False
+    )
+
+
+@dataclass(frozen=True)
+class OutputOptions:
+    """Output"""
+
+    format: str | None = option(
+        None,
+        choice("urls", "links", "jsonl", "csv", "scrapfly"),
+        "how pages are written",
+        short="-f",
+        shown_default="by the ending of --output, else urls",
+    )
+    output: str | None = option(None, PATH, "write to this file instead of stdout", short="-o")
+
+
+@dataclass(frozen=True)
+class StoreOptions:
+    """Keeping and resuming"""
+
+    store: str | None = option(
+        None,
+        PATH,
+        "keep the crawl in this SQLite file, or at a postgresql:// URL",
+        saved=False,
+        commands="check",
+        recheck="refused",
+    )
+    resume: bool = option(
+        False,
+        SWITCH,
+        "go on with --store, or else with the newest unfinished crawl of these seeds",
+        saved=False,
+        commands="check",
+        recheck="refused",
+    )
+    overwrite: bool = option(
+        False,
+        SWITCH,
+        "replace the crawl in --store",
+        saved=False,
+        commands="check",
+        recheck="refused",
+    )
+    retry_failed: bool = option(
+        False, SWITCH, "with --resume, try the pages that failed again", saved=False
+    )
+    since: str | None = option(
+        None,
+        PATH,
+        "an earlier crawl's store: pages that the server says are unchanged come from it",
+        commands="check",
+        recheck="refused",
+        may_hold_password=True,
+    )
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """Running"""
+
+    seeds: tuple[str, ...] = option(
+        (),
+        several(PATH),
+        "read seeds from a file, one a line; - is stdin",
+        saved=False,
+        commands="check",
+        recheck="refused",
+    )
+    config: str | None = option(None, PATH, "read options from a TOML file", saved=False)
+    ray: str | None = option(
+        None,
+        text("ADDRESS"),
+        "run the consumers on a Ray cluster: HOST:PORT, auto, or local to start one",
+        saved=False,
+    )
+
+
+@dataclass(frozen=True)
+class LogOptions:
+    """Logging"""
+
+    verbose: bool = option(
+        False,
+        SWITCH,
+        "log every request",
+        short="-v",
+        saved=False,
+        commands="check sitemap",
+        recheck="given",
+    )
+    silent: bool = option(
+        False,
+        SWITCH,
+        "no log, progress or summary",
+        short="-s",
+        saved=False,
+        commands="check sitemap export import",
+        recheck="given",
+    )
+    log_level: str | None = option(
+        None,
+        choice("debug", "info", "warning", "error"),
+        "log this level and above",
+        shown_default="info",
+        saved=False,
+        commands="check sitemap",
+        recheck="given",
+    )
+    log_format: str = option(
+        "text",
+        choice("text", "json"),
+        "json writes lines that bunyan reads",
+        saved=False,
+        commands="check sitemap import",
+        recheck="given",
+    )

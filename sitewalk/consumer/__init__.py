@@ -1,0 +1,1 @@
+"""A consumer: it fetches and parses pages. Start reading at `loop.py`."""

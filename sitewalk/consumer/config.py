@@ -1,0 +1,98 @@
+"""What consumers are to do with each page. Nothing is extracted that no output uses."""
+
+from __future__ import annotations
+
+import pickle
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from sitewalk.config import Options
+from sitewalk.config.fetching import FetchOptions
+from sitewalk.consumer.router import run_handler
+from sitewalk.extract.registry import DETAILS
+from sitewalk.standards.urls import UrlRules
+
+_KEPT = ("links", "edges", "assets", "headers", "text")
+
+
+@dataclass(frozen=True)
+class ConsumerConfig:
+    """All that a consumer is told, once, when it starts."""
+
+    fetch: FetchOptions = field(default_factory=FetchOptions)
+    rules: UrlRules = field(default_factory=UrlRules)
+    parts: frozenset[str] = frozenset()
+    """What goes in a record: links, edges, assets (with anchors), headers, text, markdown, html."""
+    extractors: dict[str, Any] = field(default_factory=dict)
+    """By name: a function, or the name of a built-in one."""
+    handler: Callable[..., object] | None = None
+    time_limit: float = 60.0
+    handle_status: tuple[int, ...] = ()
+    parser: str = "turbohtml"
+    max_links: int = 50_000
+    obey_nofollow: bool = False
+    check_assets: bool = False
+    detect_sitemaps: bool = True
+
+    @property
+    def runs_user_code(self) -> bool:
+        return self.handler is not None or any(map(callable, self.extractors.values()))
+
+    @property
+    def ships_user_code(self) -> bool:
+        """A transport of the user's own travels with it too."""
+        return self.runs_user_code or not isinstance(self.fetch.transport, str)
+
+    @property
+    def contents(self) -> frozenset[str]:
+        """Its parts and its extractors, in the words that a store's `contents` note uses."""
+        return self.parts | {f"data:{name}" for name in self.extractors}
+
+    def pickled(self) -> bytes:
+        if not self.ships_user_code:
+            return pickle.dumps(self)
+        from sitewalk.consumer.user_code import packed
+
+        return packed(self)
+
+
+def consumer_config(options: Options, *, kept: bool, needs: Collection[str]) -> ConsumerConfig:
+    """`needs` are the parts that the output or the caller reads."""
+    scrape, scope = options.scrape, options.scope
+    extractors = dict(scrape.extractors or {})
+    if scrape.extractors is None and kept:
+        extractors = {name: name for name in DETAILS}
+    parts = {*needs, *scrape.bodies}
+    if kept and scrape.extractors != {}:
+        parts.update(_KEPT)
+    elif kept and scrape.handler is None:
+        parts.update(set(_KEPT) - {"text"})
+    if scope.single_depth:
+        parts.add("links")
+    if "html" in parts:
+        parts.add("headers")
+    for name, css in scrape.select.items():
+        from sitewalk.extract.select import Selection
+
+        extractors[name.removesuffix("[]")] = Selection.parse(name, css)
+    handler = scrape.handler
+    if isinstance(handler, str):
+        from sitewalk.consumer.user_code import load_handler
+
+        handler = load_handler(handler)
+    return ConsumerConfig(
+        options.fetch,
+        UrlRules(scope.fold_slash, scope.keep_params),
+        frozenset(parts & {*_KEPT, "markdown", "html"}),
+        extractors,
+        None if handler is None else partial(run_handler, handler),
+        scrape.handler_timeout,
+        scrape.handle_status,
+        scrape.parser,
+        scrape.max_links,
+        scope.obey_nofollow,
+        scope.check_assets,
+        not scope.single_depth,
+    )

@@ -1,0 +1,109 @@
+"""A consumer: it fetches many pages at once, and parses them one at a time on its own thread.
+
+It keeps nothing that matters, so killing it costs only a refetch.
+"""
+
+from __future__ import annotations
+
+import pickle
+import time
+from collections.abc import Callable
+from functools import partial
+from queue import SimpleQueue
+
+import msgspec
+
+from sitewalk.consumer.config import ConsumerConfig
+from sitewalk.consumer.messages import Job, Outcome, Report, failed_record
+from sitewalk.consumer.readers import Readers
+from sitewalk.errors import FetchError, SitewalkError
+from sitewalk.fetch.guard import Guard
+from sitewalk.fetch.layers import open_driver
+from sitewalk.fetch.protocol import FetchResponse
+from sitewalk.standards.urls import hostname_of
+
+# A page keeps its slot until it is reported. While answers come at once, CPU is what is short, and
+# long batches save some. While they are slow, slots are short, and batches must be too.
+_SLOW_ANSWER, _SHORT_BATCH, _LONG_BATCH = 0.04, 0.002, 0.02
+_LEAST_LAG = 1e-6
+"""A coarse clock may measure none, which autoscaling would take for no page at all."""
+_JOBS = msgspec.msgpack.Decoder(list[Job])
+_encode = msgspec.msgpack.Encoder().encode
+
+Send = Callable[[bytes], object]
+_Fetched = tuple[Job, FetchResponse | FetchError, float, float]
+
+
+class Consumer:
+    """Fetches the jobs that it receives, and reports their outcomes in batches.
+
+    Make it and `run` it on one thread, the main one if possible. Call the rest from another.
+    """
+
+    def __init__(self, config: ConsumerConfig, send: Send) -> None:
+        self._send = send
+        self._guard = Guard(config.fetch.resolve)
+        self._readers = Readers(config)
+        self._driver = open_driver(config.fetch, self._guard)
+        self._fetched: SimpleQueue[_Fetched | None] = SimpleQueue()
+        self._stopping = False
+
+    @classmethod
+    def from_message(cls, pickled_config: bytes, send: Send) -> Consumer | None:
+        """None, once the producer has been told why, if it cannot be set up."""
+        try:
+            return cls(pickle.loads(pickled_config), send)
+        except Exception as error:
+            reason = (
+                str(error)
+                if isinstance(error, SitewalkError)
+                else f"{type(error).__name__}: {error}"
+            )
+            send(_encode(Report(fatal=reason)))
+            return None
+
+    def receive(self, message: bytes) -> None:
+        for job in _JOBS.decode(message):
+            self._driver.start(
+                self._readers.request(job), partial(self._done, job, time.monotonic())
+            )
+
+    def stop(self) -> None:
+        self._stopping = True
+        self._fetched.put(None)
+
+    def run(self) -> None:
+        try:
+            self._send(_encode(Report()))
+            while report := self._next_report():
+                self._send(_encode(report))
+        finally:
+            self._driver.close()
+
+    def _next_report(self) -> Report | None:
+        """Wait for a page, and go on with those that are ready while the batch lasts."""
+        report, opened_at = Report(), None
+        while (fetched := self._fetched.get()) and not self._stopping:
+            job, result, started_at, fetched_at = fetched
+            now, seconds = time.monotonic(), fetched_at - started_at
+            opened_at = opened_at or now
+            report.lag = max(report.lag, now - fetched_at, _LEAST_LAG)
+            report.outcomes.append(self._outcome(job, result, seconds))
+            batch = _SHORT_BATCH if seconds > _SLOW_ANSWER else _LONG_BATCH
+            if self._fetched.empty() or time.monotonic() - opened_at > batch:
+                return report
+        return None
+
+    def _done(self, job: Job, started_at: float, result: FetchResponse | FetchError) -> None:
+        self._fetched.put((job, result, started_at, time.monotonic()))
+
+    def _outcome(self, job: Job, result: FetchResponse | FetchError, seconds: float) -> Outcome:
+        try:
+            outcome = self._readers.outcome(job, result, seconds)
+        except Exception as error:  # no response may take the other jobs down with it
+            outcome = Outcome(
+                job.id, failed_record(job.url, "parse", f"{type(error).__name__}: {error}")
+            )
+        if job.allow_private:
+            outcome.private = self._guard.was_private(hostname_of(job.url))
+        return outcome

@@ -1,0 +1,80 @@
+"""What the producer and a consumer say to each other.
+
+The producer sends the pickled `ConsumerConfig` once, and then lists of jobs. The consumer sends
+reports, the first of them empty, to say that it is ready.
+"""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from msgspec import Struct
+
+from sitewalk.records import PageError, timestamp
+from sitewalk.safetext import printable, redact
+from sitewalk.standards.sitemaps import Sitemap
+from sitewalk.tasks import Extras, Found, Kind, Record, Value
+
+Steer = Literal["lost", "retire", "abort"]
+"""`lost`: its consumer died. `retire`: the session is blocked. `abort`: stop the crawl."""
+
+
+class Job(Struct, array_like=True, gc=False):
+    """A task, with all that is needed to fetch it."""
+
+    id: int
+    url: str
+    kind: Kind = "page"
+    depth: int = 0
+    method: str = "GET"
+    headers: dict[str, str] = {}
+    extras: Extras | None = None
+    proxy: str | None = None
+    allow_private: bool = False
+    is_seed: bool = False
+    last_try: bool = False
+
+
+class Outcome(Struct, array_like=True, gc=False):
+    """What came of a job. `found`, `values` and the record's items apply only if it is final."""
+
+    id: int
+    record: Record
+    found: list[Found] = []
+    values: list[Value] = []
+    links_cut: int = 0
+    retry: bool = False
+    """Another try may mend `record.error`."""
+    handled: bool = False
+    """The handler accepted this status, whatever it is."""
+    location: str | None = None
+    cookies: list[str] = []
+    wait: float | None = None
+    """How long the host should be left alone."""
+    private: bool | None = None
+    """Whether the host's name resolved to private addresses."""
+    robots: bytes | None = None
+    sitemap: Sitemap | None = None
+    steer: Steer | None = None
+    traceback: str | None = None
+    status_message: str | None = None
+    is_shell: bool = False
+    """A seed that has next to nothing in it until its scripts run."""
+
+
+class Report(Struct, array_like=True, gc=False):
+    """A batch of outcomes from one consumer."""
+
+    outcomes: list[Outcome] = []
+    lag: float = 0.0
+    """The longest that one of these waited between its fetch and its parse."""
+    fatal: str | None = None
+    """Why this consumer cannot work."""
+
+
+def failed_record(url: str, kind: str, message: str) -> Record:
+    return Record(url, error=page_error(kind, message), fetched_at=timestamp())
+
+
+def page_error(kind: str, message: str) -> PageError:
+    return PageError(kind, redact(printable(message[:1000])))

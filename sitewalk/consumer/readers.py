@@ -1,0 +1,149 @@
+"""In a consumer: from a job to its request, and from the response to an outcome."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from urllib.parse import quote
+
+from sitewalk.consumer.config import ConsumerConfig
+from sitewalk.consumer.messages import Job, Outcome, failed_record, page_error
+from sitewalk.consumer.scraper import Scraper
+from sitewalk.errors import FetchError
+from sitewalk.fetch.protocol import FetchRequest, FetchResponse, Want, declared_size
+from sitewalk.headers import merged
+from sitewalk.records import timestamp
+from sitewalk.standards.charsets import HTML_TYPES, media_type
+from sitewalk.standards.retry_after import retry_after
+from sitewalk.standards.sitemaps import parse_sitemap
+from sitewalk.standards.urls import resolve_url
+from sitewalk.tasks import KINDS, Kind, Record, to_json
+
+_REDIRECTS = (301, 302, 303, 307, 308)
+_ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
+_NEVER_KEPT = ("set-cookie", "set-cookie2", "authorization", "proxy-authorization")
+
+
+class Readers:
+    """Makes each job's request, and has the reader of its kind read the response."""
+
+    def __init__(self, config: ConsumerConfig) -> None:
+        self._config = config
+        self._scraper = Scraper(config)
+        self._headers = {"User-Agent": config.fetch.user_agent, "Accept": _ACCEPT}
+        self._readers: dict[Kind | None, Callable[[Job, FetchResponse, Outcome], None]] = {
+            "page": self._read_page,
+            "stylesheet": self._scraper.read_stylesheet,
+            "sitemap": _read_sitemap,
+            "robots": _read_robots,
+        }
+
+    def request(self, job: Job) -> FetchRequest:
+        kind = KINDS[job.kind]
+        readable: Want = "content" if self._config.handler else "html"
+        return FetchRequest(
+            job.url,
+            job.method,
+            merged(self._headers, job.headers),
+            job.extras.body if job.extras else None,
+            job.proxy,
+            self._config.fetch.timeout,
+            self._config.fetch.max_body if kind.max_body is None else kind.max_body,
+            readable if kind.body == "readable" else kind.body,
+            job.allow_private,
+            job.is_seed and self._config.detect_sitemaps,
+            kind.is_page,
+        )
+
+    def outcome(self, job: Job, result: FetchResponse | FetchError, seconds: float) -> Outcome:
+        if isinstance(result, FetchError):
+            record = failed_record(job.url, result.kind, str(result))
+            outcome = Outcome(job.id, record, retry=result.retry, wait=result.wait)
+            outcome.steer = "abort" if result.fatal else None
+        else:
+            outcome = self._answered(job, result)
+            seconds = seconds if result.seconds is None else result.seconds
+        outcome.record.elapsed_ms = round(seconds * 1000)
+        return outcome
+
+    def _answered(self, job: Job, response: FetchResponse) -> Outcome:
+        status, headers, body = response.status, response.headers, response.body
+        record = Record(
+            job.url, status, None, timestamp(), 0, media_type(headers.get("content-type"))
+        )
+        record.size = declared_size(headers) if body is None else len(body)
+        record.truncated = response.truncated or response.incomplete
+        if "headers" in self._config.parts:
+            record.headers = to_json(
+                [pair for pair in headers.pairs if pair[0].lower() not in _NEVER_KEPT]
+            )
+        outcome = Outcome(job.id, record, cookies=headers.get_all("set-cookie"))
+        if status in (429, 503):
+            outcome.wait = retry_after(headers.get("retry-after"), time.time(), headers.get("date"))
+        handled = self._config.handler and status in self._config.handle_status
+        if (handled and KINDS[job.kind].is_page) or 200 <= status < 300:
+            self._read(job, response, outcome)
+        elif status in _REDIRECTS and "location" in headers:
+            outcome.location = _location(job.url, headers["location"])
+            if outcome.location is None:
+                record.error = page_error("bad_redirect", f"cannot follow {headers['location']!r}")
+        return outcome
+
+    def _read(self, job: Job, response: FetchResponse, outcome: Outcome) -> None:
+        kind = KINDS[job.kind]
+        if response.incomplete and (kind.is_permission or not job.last_try):
+            outcome.record.error, outcome.retry = (
+                page_error("incomplete", "the body broke off"),
+                True,
+            )
+        elif reader := self._readers.get(kind.reader):
+            reader(job, response, outcome)
+
+    def _read_page(self, job: Job, response: FetchResponse, outcome: Outcome) -> None:
+        if self._read_as_sitemap(job, response, outcome):
+            return
+        limit = self._config.fetch.max_body
+        if response.body is not None and len(response.body) > limit:
+            response.body, outcome.record.size = response.body[:limit], limit
+            outcome.record.truncated = True
+        self._scraper.scrape(job, response, outcome)
+
+    def _read_as_sitemap(self, job: Job, response: FetchResponse, outcome: Outcome) -> bool:
+        """A seed may turn out to be a sitemap. A handler gets feeds and text files for itself."""
+        body = response.body
+        if not (job.is_seed and self._config.detect_sitemaps and body):
+            return False
+        is_xml_sitemap = b"<urlset" in body[:4096] or b"<sitemapindex" in body[:4096]
+        media = outcome.record.content_type or ""
+        if (media in HTML_TYPES or "json" in media) and not (
+            is_xml_sitemap or body.startswith(b"\x1f\x8b")
+        ):
+            return False
+        sitemap = parse_sitemap(body, job.url)
+        if sitemap.format not in (
+            ("urlset", "index") if self._config.handler else ("urlset", "index", "feed", "text")
+        ):
+            return False
+        outcome.sitemap = sitemap
+        return True
+
+
+def _read_robots(job: Job, response: FetchResponse, outcome: Outcome) -> None:
+    outcome.robots = response.body or b""
+
+
+def _read_sitemap(job: Job, response: FetchResponse, outcome: Outcome) -> None:
+    outcome.sitemap = parse_sitemap(response.body or b"", job.url)
+
+
+def _location(url: str, header: str) -> str | None:
+    """Headers are decoded as Latin-1, so this gets back the bytes, and escapes them as they are."""
+    if not header.isascii():
+        try:
+            raw = header.encode("latin-1")
+            header = raw.decode()
+        except UnicodeEncodeError:
+            pass
+        except UnicodeDecodeError:
+            header = quote(raw, safe=bytes(range(0x80)))
+    return resolve_url(url, header)

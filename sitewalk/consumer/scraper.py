@@ -1,0 +1,176 @@
+"""In a consumer: parse a page once, extract what the config asks for, and run the handler."""
+
+from __future__ import annotations
+
+import traceback
+from hashlib import sha256
+from types import TracebackType
+
+import msgspec
+
+from sitewalk.consumer.config import ConsumerConfig
+from sitewalk.consumer.context import Context, Steering, Writes
+from sitewalk.consumer.messages import Job, Outcome, page_error
+from sitewalk.consumer.outlinks import Outlinks
+from sitewalk.consumer.timelimit import OutOfTime, TimeLimit
+from sitewalk.extract.assets import find_anchors, find_assets, stylesheet_assets
+from sitewalk.extract.content import main_markdown, page_text
+from sitewalk.extract.document import Document
+from sitewalk.extract.links import find_urls
+from sitewalk.extract.media import as_html
+from sitewalk.extract.registry import built_in, run_extractors
+from sitewalk.extract.shell import looks_like_shell
+from sitewalk.fetch.protocol import FetchResponse
+from sitewalk.frontier.candidates import Candidates
+from sitewalk.jsonable import encoded
+from sitewalk.records import Link
+from sitewalk.safetext import printable
+from sitewalk.tasks import Found, Record, to_json
+
+_SENT_SIZE = 50_000
+
+
+class Scraper:
+    """Reads one page into its record, and runs the user's code on it."""
+
+    def __init__(self, config: ConsumerConfig) -> None:
+        self._config = config
+        self._candidates = Candidates(config.rules)
+        self._outlinks = Outlinks(config, self._candidates)
+        self._extractors = {
+            name: built_in(each) if isinstance(each, str) else each
+            for name, each in config.extractors.items()
+        }
+        self._limit = TimeLimit(config.time_limit) if config.runs_user_code else None
+
+        self._sent: set[bytes] = set()
+
+    def scrape(self, job: Job, response: FetchResponse, outcome: Outcome) -> None:
+        """Fill in the outcome. If the handler fails, only the title and the error stay."""
+        writes = Writes()
+        ctx = Context(job, response, self._candidates, writes, self._config.obey_nofollow)
+        bare = msgspec.structs.replace(outcome.record)
+        try:
+            if self._limit:
+                self._limit.run(lambda: self._work(job, ctx, response, outcome, writes))
+            else:
+                self._work(job, ctx, response, outcome, writes)
+        except BaseException as error:  # a handler may even call sys.exit()
+            bare.title = outcome.record.title
+            outcome.record, outcome.links_cut = bare, 0
+            self._blame(outcome, error)
+        else:
+            outcome.record.items, outcome.values = writes.items, writes.values
+            outcome.found = self._unsent(writes.found)
+        outcome.wait = outcome.wait if writes.wait is None else writes.wait
+        outcome.status_message = writes.status and printable(writes.status[:500])
+
+    def read_stylesheet(self, job: Job, response: FetchResponse, outcome: Outcome) -> None:
+        config, record = self._config, outcome.record
+        content_type = response.headers.get("content-type")
+        assets = stylesheet_assets(job.url, response.body or b"", content_type)
+        record.truncated = record.truncated or len(assets) > config.max_links
+        del assets[config.max_links :]
+        nesting = job.extras.nesting if job.extras else 1
+        outcome.found = self._outlinks.of_assets(job.url, assets, nesting + 1)
+        if "assets" in config.parts:
+            record.assets = to_json(assets)
+
+    def _work(
+        self, job: Job, ctx: Context, response: FetchResponse, outcome: Outcome, writes: Writes
+    ) -> None:
+        record, data = outcome.record, dict(response.data)
+        if ctx.body and not record.truncated and record.ok:
+            record.digest = sha256(ctx.body).digest()[:16]
+        if response.body is not None and (page := as_html(ctx)):
+            record.title = page.title
+            if job.is_seed and record.ok and not self._config.fetch.renders:
+                outcome.is_shell = looks_like_shell(page)
+            if self._config.parser == "soup":
+                from sitewalk.extract.soup import find_links_with_soup
+
+                page.links = find_links_with_soup(page)
+            self._find(page, outcome, writes)
+            self._keep_bodies(page, record)
+            data.update(run_extractors(page, self._extractors, _encoded))
+        record.data = to_json(data) if data else None
+        if self._config.handler:
+            outcome.handled = True
+            self._config.handler(ctx)
+
+    def _find(self, page: Document, outcome: Outcome, writes: Writes) -> None:
+        config, record = self._config, outcome.record
+        detailed = "links" in config.parts or config.parser == "soup"
+        if detailed or not config.handler:
+            urls = [link.url for link in page.links] if detailed else find_urls(page)
+            founds = self._outlinks.of_links(outcome, urls, lambda: page.followed_urls)
+            if not config.handler:
+                writes.found += founds
+            if "links" in config.parts:
+                record.links = to_json(_at_most(page.links, config.max_links)[0])
+        if "assets" in config.parts or config.check_assets:
+            assets, cut = _at_most(find_assets(page), config.max_links)
+            outcome.links_cut += cut
+            writes.found += self._outlinks.of_assets(page.url, assets)
+            if "assets" in config.parts:
+                record.assets, record.anchors = to_json(assets), to_json(find_anchors(page))
+
+    def _keep_bodies(self, page: Document, record: Record) -> None:
+        parts = self._config.parts
+        if "text" in parts:
+            record.text = page_text(page)
+        if "markdown" in parts:
+            record.markdown = main_markdown(page)
+        if "html" in parts:
+            record.html, record.charset = page.body, page.encoding
+
+    def _unsent(self, founds: list[Found]) -> list[Found]:
+        """The producer applies every link of a page that was scraped, so once is enough."""
+        if len(self._sent) > _SENT_SIZE:
+            self._sent.clear()
+        unsent = []
+        for found in founds:
+            if found.via != "link" or found.anywhere:
+                unsent.append(found)
+            elif found.fingerprint not in self._sent:
+                unsent.append(found)
+                if not found.nofollow:
+                    self._sent.add(found.fingerprint)
+        return unsent
+
+    def _blame(self, outcome: Outcome, error: BaseException) -> None:
+        if isinstance(error, Steering):
+            kind, message, outcome.retry = error.kind, str(error), error.retry
+            outcome.steer = error.steer
+        elif isinstance(error, OutOfTime):
+            kind, message = "handler_timeout", f"the handler ran past {self._config.time_limit:g}s"
+            outcome.retry, outcome.traceback = True, _traceback(error, message)
+        else:
+            kind = "handler" if outcome.handled else "parse"
+            message = traceback.format_exception_only(error)[-1].strip()
+            outcome.retry, outcome.traceback = outcome.handled, _traceback(error, message)
+        outcome.record.error = page_error(kind, message)
+
+
+def _at_most(links: list[Link], most: int) -> tuple[list[Link], int]:
+    """Those with the first so many URLs, and how many other URLs there were."""
+    if len(links) <= most:
+        return links, 0
+    urls = list(dict.fromkeys(link.url for link in links))
+    kept = set(urls[:most])
+    return [link for link in links if link.url in kept], len(urls) - len(kept)
+
+
+def _encoded(value: object) -> msgspec.Raw:
+    return msgspec.Raw(encoded(value))
+
+
+def _traceback(error: BaseException, message: str) -> str:
+    """From the user's first frame on, where there is one."""
+    frame: TracebackType | None = error.__traceback__
+    while frame and frame.tb_frame.f_globals.get("__name__", "").startswith("sitewalk."):
+        frame = frame.tb_next
+    lines = traceback.format_exception(type(error), error, frame or error.__traceback__)
+    if isinstance(error, OutOfTime):
+        lines[-2:] = [message]
+    return "\n".join(map(printable, "".join(lines)[-10_000:].rstrip().split("\n")))

@@ -1,1 +1,0 @@
-"""The parts of a consumer: reading a response, scraping it, and running the handler."""

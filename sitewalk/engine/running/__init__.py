@@ -1,1 +1,0 @@
-"""One run of a crawl: opening its store, wiring its parts, resuming it and writing its output."""

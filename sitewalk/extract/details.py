@@ -1,0 +1,112 @@
+"""What the built-in extractors give, as it stands in a page's `data`.
+
+The reports and the importers read it back through these same records.
+"""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+AltStatus = Literal["missing", "decorative", "present"]
+
+
+class Seo(Struct, gc=False):
+    title: str
+    description: str
+    h1: str
+    word_count: int
+    article_word_count: int
+    excerpt: str
+    fingerprint: str | None = None
+
+
+class Heading(Struct, gc=False):
+    level: Annotated[int, msgspec.Meta(ge=1, le=6)]
+    text: str = ""
+
+
+class HeadingIssues(Struct, gc=False):
+    missing_h1: bool
+    multiple_h1: bool
+    h1_not_first: bool
+    skipped_levels: bool
+
+
+class Headings(Struct, gc=False):
+    headings: list[Heading]
+    counts: dict[str, int]
+    issues: HeadingIssues
+
+
+class Image(Struct, gc=False):
+    src: str
+    alt_status: AltStatus
+    alt: str | None = None
+    width: str | None = None
+    height: str | None = None
+    loading: str | None = None
+
+
+class ImageCounts(Struct, gc=False):
+    total: int
+    missing: int
+    decorative: int
+    present: int
+    lazy_loaded: int
+
+
+class Images(Struct, gc=False):
+    images: list[Image]
+    counts: ImageCounts
+
+
+class Directives(Struct, gc=False):
+    noindex: bool = False
+    nofollow: bool = False
+    noarchive: bool = False
+    nosnippet: bool = False
+    raw: str | None = None
+
+
+class Alternate(Struct, gc=False):
+    hreflang: str
+    href: str
+
+
+class MetaTags(Struct, gc=False):
+    canonical: str | None
+    canonical_count: int
+    robots: Directives
+    open_graph: dict[str, str]
+    twitter_card: dict[str, str]
+    hreflang: list[Alternate]
+    viewport: str | None
+
+
+class SchemaBlock(Struct, gc=False):
+    types: list[str]
+    raw: Any = None
+
+
+class SchemaError(Struct, gc=False, kw_only=True):
+    line: int | None = None
+    message: str
+
+
+class Schema(Struct, gc=False):
+    blocks: list[SchemaBlock]
+    types: list[str]
+    has_schema: bool
+    errors: list[SchemaError] = []
+
+
+SHAPES: dict[str, type[Struct]] = {
+    "seo": Seo,
+    "headings": Headings,
+    "images": Images,
+    "meta": MetaTags,
+    "schema": Schema,
+}

@@ -1,0 +1,277 @@
+"""`--transport curl`: all of a consumer's fetches in one libcurl loop, with HTTP/2.
+
+The loop has a thread of its own, so a slow handler holds up no transfer.
+"""
+
+from __future__ import annotations
+
+import selectors
+import socket
+import sys
+import threading
+import time
+from collections import deque
+from contextlib import suppress
+from hashlib import blake2b
+from typing import Any
+
+import pycurl
+
+from sitewalk.config.fetching import FetchOptions
+from sitewalk.errors import FetchError
+from sitewalk.fetch import wire
+from sitewalk.fetch.guard import Guard
+from sitewalk.fetch.libcurl import (
+    Ending,
+    Reception,
+    bracketed,
+    milliseconds_until,
+    proxy_resolves,
+    request_options,
+    tls_options,
+)
+from sitewalk.fetch.openfiles import most_idle
+from sitewalk.fetch.protocol import Done, Driver, FetchRequest, FetchResponse
+from sitewalk.standards.urls import hostname_of, port_of
+
+_READ, _WRITE = selectors.EVENT_READ, selectors.EVENT_WRITE
+_EVENTS = {pycurl.POLL_IN: _READ, pycurl.POLL_OUT: _WRITE, pycurl.POLL_INOUT: _READ | _WRITE}
+_ACTIONS = {
+    _READ: pycurl.CSELECT_IN,
+    _WRITE: pycurl.CSELECT_OUT,
+    _READ | _WRITE: pycurl.CSELECT_IN | pycurl.CSELECT_OUT,
+}
+_STOP = -1
+"""From a callback, any count but the one that it was given ends the transfer."""
+_GIL_TURN = 0.0002
+"""The loop needs the GIL many times a fetch, and by default waits up to 5 ms for it each time."""
+
+
+class Fetch:
+    __slots__ = ("addresses", "deadline", "done", "request")
+
+    def __init__(self, request: FetchRequest, done: Done) -> None:
+        self.request = request
+        self.done = done
+        self.deadline = time.monotonic() + request.timeout
+        self.addresses: list[str] = []
+        """From the guard. Empty only when a proxy is to resolve the name."""
+
+
+class Transfer:
+    """It serves one fetch after another. Only the options that differ are set again."""
+
+    def __init__(self, options: FetchOptions) -> None:
+        self.handle = handle = pycurl.Curl()
+        self._set: dict[str, Any] = {}
+        self._options, self._has_tls = options, False
+        for option, value in {
+            pycurl.HTTP_CONTENT_DECODING: False,  # it would fail on a coding that it does not know
+            pycurl.BUFFERSIZE: 64 * 1024,
+            pycurl.HEADERFUNCTION: self._on_header,
+            pycurl.WRITEFUNCTION: self._on_data,
+        }.items():
+            handle.setopt(option, value)
+
+    def prepare(self, fetch: Fetch) -> None:
+        self.fetch, request = fetch, fetch.request
+        self._reception = Reception(request)
+        self._in_tunnel_talks = request.proxy is not None
+        if request.proxy:
+            self.handle.setopt(pycurl.PREREQFUNCTION, self._on_connected)
+        if not self._has_tls and (request.url.startswith("https") or request.proxy):
+            _set_up_tls(self.handle, self._options)
+            self._has_tls = True
+        for option, value in _options(fetch).items():
+            if self._set.get(option) != value:
+                self.handle.setopt(getattr(pycurl, option), value)
+                self._set[option] = value
+        self.handle.setopt(pycurl.HTTPGET, True)  # undoes both of the following
+        if request.method == "HEAD":
+            self.handle.setopt(pycurl.NOBODY, True)
+        elif request.body:
+            self.handle.setopt(pycurl.POSTFIELDS, request.body)
+        self.handle.setopt(pycurl.TIMEOUT_MS, milliseconds_until(fetch.deadline))
+
+    def result(self, code: int, message: str) -> FetchResponse | FetchError:
+        """`code` is libcurl's, and 0 for success."""
+        return self._reception.result(Ending(code, message, self._info))
+
+    def _info(self, name: str) -> Any:
+        return self.handle.getinfo(getattr(pycurl, name))
+
+    def _on_connected(self, *_: object) -> int:
+        self._in_tunnel_talks = False
+        return pycurl.PREREQFUNC_OK
+
+    def _on_header(self, line: bytes) -> int | None:
+        return None if self._in_tunnel_talks or self._reception.on_header(line) else _STOP
+
+    def _on_data(self, data: bytes) -> int | None:
+        return None if self._reception.on_data(data) else _STOP
+
+
+def _set_up_tls(handle: pycurl.Curl, options: FetchOptions) -> None:
+    for name, value in tls_options(options).items():
+        handle.setopt(getattr(pycurl, name), value)
+    for folder in (pycurl.CAPATH, pycurl.PROXY_CAPATH):
+        with suppress(pycurl.error):  # not every TLS library has such a folder
+            handle.unsetopt(folder)  # or the system's authorities would be trusted as well
+
+
+def _options(fetch: Fetch) -> dict[str, Any]:
+    request, url = fetch.request, fetch.request.url
+    connect_to, resolve = _pins(fetch.addresses, port_of(url)) if fetch.addresses else ([], [])
+    return {
+        **request_options(request, wire.request_headers(request)),
+        "CUSTOMREQUEST": request.method,
+        "CONNECT_TO": connect_to,
+        "RESOLVE": resolve,
+        "PIPEWAIT": url.startswith("https"),  # for one HTTP/2 connection, rather than many
+    }
+
+
+def _pins(addresses: list[str], port: int) -> tuple[list[str], list[str]]:
+    """Send libcurl to these addresses alone, whatever it has resolved or connected to before.
+
+    Several get a made-up name, which keys the connection and which no DNS can answer.
+    """
+    written = bracketed(addresses)
+    if len(written) == 1:
+        return [f"::{written[0]}:"], []
+    name = blake2b(" ".join(sorted(written)).encode(), digest_size=16).hexdigest() + ".invalid"
+    return [f"::{name}:"], [f"+{name}:{port}:{','.join(written)}"]
+
+
+def open_driver(options: FetchOptions, guard: Guard) -> Driver:
+    sys.setswitchinterval(_GIL_TURN)
+    return CurlDriver(options, guard)
+
+
+class CurlDriver:
+    def __init__(self, options: FetchOptions, guard: Guard) -> None:
+        self._guard = guard
+        self._loop = _Loop(options)
+        self._closing = False
+        self._thread = threading.Thread(target=self._run, name="curl", daemon=True)
+        self._thread.start()
+
+    def start(self, request: FetchRequest, done: Done) -> None:
+        fetch = Fetch(request, done)
+        try:
+            known = self._guard.known_addresses(hostname_of(request.url), request.allow_private)
+        except FetchError as error:
+            done(error.with_traceback(None))
+            return
+        if known:
+            self._send(fetch, known)
+        else:
+            threading.Thread(target=self._look_up, args=(fetch,), name="dns", daemon=True).start()
+
+    def close(self) -> None:
+        self._closing = True
+        self._loop.wake()
+        self._thread.join()
+
+    def _look_up(self, fetch: Fetch) -> None:
+        request, addresses = fetch.request, []
+        asked = hostname_of(request.url), request.allow_private, request.timeout
+        try:
+            if proxy_resolves(request):
+                self._guard.check_for_proxy(*asked)
+            else:
+                addresses = self._guard.addresses(*asked)
+        except FetchError as error:
+            fetch.done(error.with_traceback(None))
+        else:
+            self._send(fetch, addresses)
+
+    def _send(self, fetch: Fetch, addresses: list[str]) -> None:
+        if not proxy_resolves(fetch.request):
+            fetch.addresses = addresses[:1] if fetch.request.proxy else addresses
+        self._loop.add(fetch)
+
+    def _run(self) -> None:
+        while not self._closing:
+            self._loop.turn()
+        self._loop.close()
+
+
+class _Loop:
+    """`add` and `wake` may be called from any thread, and the rest from one at a time."""
+
+    def __init__(self, options: FetchOptions) -> None:
+        self._options = options
+        self._added: deque[Fetch] = deque()
+        self._running: dict[pycurl.Curl, Transfer] = {}
+        self._spare: list[Transfer] = []
+        self._bell, self._ringer = socket.socketpair()
+        self._ringer.setblocking(False)
+        self._is_rung = False
+        self._selector = selectors.DefaultSelector()
+        self._selector.register(self._bell, _READ)
+        self._multi = pycurl.CurlMulti()
+        self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._watch)
+        self._multi.setopt(pycurl.M_MAXCONNECTS, most_idle())
+
+    def add(self, fetch: Fetch) -> None:
+        self._added.append(fetch)
+        self.wake()
+
+    def wake(self) -> None:
+        if not self._is_rung:
+            self._is_rung = True
+            with suppress(OSError):  # it is closed
+                self._ringer.send(b"!")
+
+    def turn(self) -> None:
+        """Wait until something happens, and deal with it."""
+        multi = self._multi
+        wait = multi.timeout()
+        for key, events in self._selector.select(None if wait < 0 else wait / 1000):
+            if key.fileobj is self._bell:
+                self._bell.recv(64)
+                self._is_rung = False
+            else:
+                multi.socket_action(key.fd, _ACTIONS[events])
+        while self._added:
+            self._begin(self._added.popleft())
+        if multi.timeout() == 0:
+            multi.socket_action(pycurl.SOCKET_TIMEOUT, 0)
+        _, succeeded, failed = multi.info_read()
+        for handle in succeeded:
+            self._end(handle, 0, "")
+        for handle, code, message in failed:
+            self._end(handle, code, message)
+
+    def close(self) -> None:
+        for handle in self._running:
+            self._multi.remove_handle(handle)
+        self._multi.close()
+        for transfer in (*self._running.values(), *self._spare):
+            transfer.handle.close()
+        for each in (self._selector, self._bell, self._ringer):
+            each.close()
+
+    def _begin(self, fetch: Fetch) -> None:
+        try:
+            transfer = self._spare.pop() if self._spare else Transfer(self._options)
+            transfer.prepare(fetch)
+            self._multi.add_handle(transfer.handle)
+        except (pycurl.error, ValueError, TypeError) as error:
+            fetch.done(FetchError("transport", f"curl refuses the request: {error}", retry=False))
+        else:
+            self._running[transfer.handle] = transfer
+
+    def _end(self, handle: pycurl.Curl, code: int, message: str) -> None:
+        transfer = self._running.pop(handle)
+        self._multi.remove_handle(handle)
+        self._spare.append(transfer)
+        transfer.fetch.done(transfer.result(code, message))
+
+    def _watch(self, what: int, fd: int, *_: object) -> None:
+        """libcurl says what to wait for on one of its sockets."""
+        with suppress(KeyError):
+            self._selector.unregister(fd)
+        if events := _EVENTS.get(what):
+            self._selector.register(fd, events)

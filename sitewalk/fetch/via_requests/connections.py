@@ -1,0 +1,230 @@
+"""urllib3's connections, made to pass the guard, keep to a deadline and send the exact target."""
+
+from __future__ import annotations
+
+import http.client
+import socket
+import threading
+import time
+from collections.abc import Hashable
+from contextlib import suppress
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from urllib3.connection import HTTPConnection, HTTPSConnection
+from urllib3.connectionpool import HTTPConnectionPool, HTTPSConnectionPool
+
+from sitewalk.errors import FetchError
+from sitewalk.fetch import wire
+from sitewalk.fetch.guard import Guard, connect
+from sitewalk.fetch.openfiles import Idle
+from sitewalk.fetch.protocol import FetchRequest, declared_size
+from sitewalk.headers import Headers
+from sitewalk.standards.urls import origin_of, target_of
+
+_TICK = 0.1
+
+
+class Attempt:
+    """A fetch under way, and the socket that it is waiting on."""
+
+    __slots__ = ("deadline", "expired", "may_resend", "request", "sock")
+
+    def __init__(self, request: FetchRequest) -> None:
+        self.request = request
+        self.deadline = time.monotonic() + request.timeout
+        self.expired = False
+        self.may_resend = False
+        """It went out on a kept connection, and nothing has come back."""
+        self.sock: Any = None
+
+    @property
+    def time_left(self) -> float:
+        return max(self.deadline - time.monotonic(), 0.001)
+
+
+class Deadlines:
+    """Shuts the socket of every attempt that is past its deadline, which wakes whoever reads it."""
+
+    def __init__(self) -> None:
+        self.attempts: set[Attempt] = set()
+        self._closed = threading.Event()
+        threading.Thread(target=self._watch, name="deadlines", daemon=True).start()
+
+    def close(self) -> None:
+        self._closed.set()
+
+    def _watch(self) -> None:
+        while not self._closed.wait(_TICK):
+            now = time.monotonic()
+            for attempt in self.attempts.copy():
+                if attempt.deadline <= now and (sock := attempt.sock) is not None:
+                    attempt.expired = True
+                    with suppress(OSError):  # beneath TLS, whose state is the other thread's
+                        socket.socket.shutdown(getattr(sock, "socket", sock), socket.SHUT_RDWR)
+
+
+class _Current(threading.local):
+    """urllib3 has no way to pass a request's own facts down to its connection."""
+
+    attempt: Attempt
+    guard: Guard
+    idle: Idle[Any]
+
+
+current = _Current()
+
+
+class Answer(http.client.HTTPResponse):
+    """Reads the headers itself. http.client drops all that follow a malformed one, refuses more
+    than a hundred, and takes `103 Early Hints` for the answer.
+
+    It stands in for urllib3's response, which would parse them twice more.
+    """
+
+    connection: _Guarded
+    fields: Headers
+
+    def begin(self) -> None:
+        self._bytes_left = wire.MAX_HEADER_BYTES
+        while True:
+            self.version_string, self.status, self.reason = self._read_status()  # type: ignore[attr-defined]
+            current.attempt.may_resend = False
+            self.fields = headers = Headers.parse(self._header_lines())
+            if self.status >= 200 or self.status == 101:
+                break
+        self.chunked = "chunked" in (headers.get("transfer-encoding") or "").lower()
+        self.chunk_left = None
+        self.length = None if self.chunked else declared_size(headers)
+        if self.status in (101, 204, 304) or current.attempt.request.method == "HEAD":
+            self.chunked, self.length = False, 0
+        self.length_remaining = self.length
+        wish = (headers.get("connection") or "").lower()
+        stays_open = "close" not in wish and (
+            self.version_string == "HTTP/1.1" or "keep-alive" in wish
+        )
+        is_framed = self.status != 101 and (self.chunked or self.length is not None)
+        self.will_close = not (stays_open and is_framed)
+
+    def _header_lines(self) -> list[bytes]:
+        lines: list[bytes] = []
+        while True:
+            line = self.fp.readline(self._bytes_left)
+            self._bytes_left -= len(line)
+            if not self._bytes_left:
+                raise wire.headers_too_large()
+            if not line:
+                raise wire.headers_cut_short()
+            if line in (b"\r\n", b"\n"):
+                return lines
+            lines.append(line)
+
+    def get_redirect_location(self) -> None:
+        """urllib3 asks, and is to follow none."""
+
+    def release(self, is_read: bool) -> None:
+        """Keep the connection for another request, if this one has left nothing on it."""
+        self.close()
+        current.attempt.sock = None  # its deadline is no longer this socket's
+        if is_read and not self.will_close and not current.attempt.expired:
+            current.idle.keep(route(), self.connection)
+        else:
+            self.connection.close()
+
+
+def route() -> Hashable:
+    """A connection that was allowed to a private address serves no request that is not."""
+    request = current.attempt.request
+    return origin_of(request.url), request.proxy, request.allow_private
+
+
+class _Guarded(HTTPConnection):
+    response_class = Answer
+
+    def _new_conn(self) -> socket.socket:
+        attempt, guard = current.attempt, current.guard
+        request, hostname = attempt.request, self._dns_host.strip("[]")
+        try:
+            if request.proxy and request.proxy.startswith("socks"):
+                sock = _through_socks(request.proxy, hostname, self.port)
+            else:  # with an HTTP proxy, this host is the proxy, which is trusted
+                private = request.allow_private or request.proxy is not None
+                sock = connect(
+                    guard.addresses(hostname, private, attempt.time_left),
+                    self.port,
+                    attempt.deadline,
+                )
+        except (OSError, FetchError) as error:
+            raise _unreachable(error) from None
+        sock.settimeout(attempt.time_left)  # bounds the TLS handshake as a whole
+        attempt.sock = sock
+        return sock
+
+    def putrequest(
+        self, method: str, url: str, skip_host: bool = False, skip_accept_encoding: bool = False
+    ) -> None:
+        request = current.attempt.request
+        exact = target_of(request.url) if url.startswith("/") else request.url
+        super().putrequest(method, exact, skip_host, skip_accept_encoding)
+
+    def send(self, data: Any) -> None:
+        current.attempt.sock = self.sock
+        super().send(data)
+
+    def getresponse(self) -> Any:
+        answer: Any = http.client.HTTPConnection.getresponse(self)
+        answer.connection, answer.headers = self, {}
+        return answer
+
+
+def _unreachable(error: OSError | FetchError) -> FetchError:
+    request = current.attempt.request
+    if isinstance(error, FetchError) and (error.kind == "private_address" or not request.proxy):
+        return error
+    return wire.unreachable(request, getattr(error, "strerror", None) or str(error) or "timed out")
+
+
+def _through_socks(proxy: str, hostname: str, port: int) -> socket.socket:
+    import socks
+
+    attempt, guard, parts = current.attempt, current.guard, urlsplit(proxy)
+    remote_dns = parts.scheme in ("socks5h", "socks4a")
+    if not remote_dns:
+        hostname = guard.addresses(hostname, attempt.request.allow_private, attempt.time_left)[0]
+    address = guard.addresses(parts.hostname or "", True, attempt.time_left)[0]
+    sock = attempt.sock = socks.socksocket(socket.AF_INET6 if ":" in address else socket.AF_INET)
+    version = socks.SOCKS5 if parts.scheme.startswith("socks5") else socks.SOCKS4
+    login = (part and unquote(part) for part in (parts.username, parts.password))
+    sock.set_proxy(version, address, parts.port or 1080, remote_dns, *login)
+    sock.settimeout(attempt.time_left)
+    sock.connect((hostname, port))
+    return sock
+
+
+class _GuardedTls(_Guarded, HTTPSConnection):
+    pass
+
+
+class _Pool(HTTPConnectionPool):
+    """It only makes connections. `current.idle` keeps them, with one bound for all hosts."""
+
+    ConnectionCls = _Guarded
+
+    def _get_conn(self, timeout: float | None = None) -> Any:
+        while connection := current.idle.take(route()):
+            if connection.is_connected:
+                current.attempt.may_resend = True
+                return connection
+            connection.close()
+        current.attempt.may_resend = False
+        return self._new_conn()
+
+    def _put_conn(self, conn: Any) -> None:
+        """urllib3 calls this only after a failure, with the connection closed."""
+
+
+class _TlsPool(_Pool, HTTPSConnectionPool):
+    ConnectionCls = _GuardedTls
+
+
+POOL_CLASSES = {"http": _Pool, "https": _TlsPool}

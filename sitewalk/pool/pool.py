@@ -1,0 +1,196 @@
+"""The pool of consumers: who gets which job, and what happens when one dies or hangs.
+
+Invariant: every job that is submitted comes back from `collect` exactly once.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from heapq import heapify, heapreplace
+
+import msgspec
+
+from sitewalk.consumer.messages import Job, Outcome, Report, failed_record
+from sitewalk.errors import CrawlError
+from sitewalk.fetch.openfiles import most_fetches
+from sitewalk.logs import log
+from sitewalk.pool.backend import Backend, came_from_outside
+from sitewalk.safetext import counted
+
+# The jobs of a consumer that ends get strikes: the more, the likelier it is that a page did it.
+_KILLED, _CRASHED, _HUNG = 1, 2, 4
+_SUSPECT_STRIKES = 2
+"""From this many a job runs alone, so that the rest are its own doing."""
+MAX_STRIKES = 8
+"""At this many it fails, if it was running alone."""
+_MAX_FAILED_STARTS = 8
+_START_TIME = 60.0
+"""Added to the patience for a consumer that is starting."""
+_LONGEST_STEP = 1.0
+_LONG_WAIT = 0.25
+"""For a fetched page: a sign that handlers block, so that more consumers than CPUs would help."""
+_REPORTS = msgspec.msgpack.Decoder(Report)
+
+
+class _Member:
+    """One consumer, and the jobs that it holds."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+        self.ready = False
+        self.solo = False
+        self.jobs: dict[int, Job] = {}
+        self.outbox: list[Job] = []
+        self.silence = 0.0
+        """How long we have listened in vain for something that it owes us."""
+
+
+class Pool:
+    """Shares jobs out among consumers, and replaces those that die or hang."""
+
+    def __init__(
+        self,
+        backend: Backend,
+        config: bytes,
+        concurrency: int,
+        patience: float,
+        enough: int | None = None,
+    ) -> None:
+        """`patience` is how long a consumer may hold jobs and say nothing.
+
+        No more than `enough` consumers are started until pages have to wait for one.
+        """
+        self._enough = enough
+        self._most_slots = most_fetches()
+        self._backend = backend
+        self._config = config
+        self._concurrency = concurrency
+        self._patience = patience
+        self._members: dict[int, _Member] = {}
+        self._strikes: dict[int, int] = {}
+        self._suspects: deque[Job] = deque()
+        self._failed_starts = 0
+        self._watched_at = math.inf
+        self.lag = 0.0
+
+    def __len__(self) -> int:
+        return len(self._members)
+
+    def room(self) -> int:
+        """Free slots in consumers that are ready: one that is starting would hold jobs back."""
+        slots = self._slots()
+        return sum(max(0, slots - len(member.jobs)) for member in self._open_members())
+
+    def submit(self, jobs: list[Job], now: float) -> None:
+        """At most `room()` of them. Call it even with none: it also starts consumers."""
+        self._pass_time(now)
+        by_load = [(len(member.jobs), member.number) for member in self._open_members()]
+        heapify(by_load)
+        for job in jobs:
+            if self._strikes.get(job.id, 0) >= _SUSPECT_STRIKES:
+                self._suspects.append(job)
+            else:
+                load, number = by_load[0]
+                heapreplace(by_load, (load + 1, number))
+                self._give(self._members[number], job)
+        for member in self._members.values():
+            if self._suspects and member.ready and not member.jobs:
+                member.solo = True
+                self._give(member, self._suspects.popleft())
+            if member.outbox:
+                self._backend.send(member.number, msgspec.msgpack.encode(member.outbox))
+                member.outbox.clear()
+        self._grow()
+
+    def collect(self, timeout: float, now: float) -> list[Outcome]:
+        self._pass_time(now)
+        outcomes: list[Outcome] = []
+        for number, message in self._backend.wait(timeout):
+            member = self._members.get(number)
+            if member is None:  # it was given up, and this is late
+                continue
+            if isinstance(message, str):
+                strikes = _KILLED if came_from_outside(message) else _CRASHED
+                outcomes += self._lose(member, message, strikes)
+            else:
+                outcomes += self._hear(member, message)
+        for member in list(self._members.values()):
+            patience = self._patience if member.ready else self._patience + _START_TIME
+            if member.silence > patience:
+                self._backend.kill(member.number)
+                how = "hung for" if member.ready else "did not start in"
+                outcomes += self._lose(member, f"{how} {patience:.0f}s", _HUNG)
+        return outcomes
+
+    def _pass_time(self, now: float) -> None:
+        """A long step is our own absence: a slow caller, Ctrl-Z. It is not held against anyone."""
+        step = min(max(now - self._watched_at, 0.0), _LONGEST_STEP, self._patience / 10)
+        self._watched_at = now
+        for member in self._members.values():
+            if member.jobs or not member.ready:
+                member.silence += step
+
+    def _most(self) -> int:
+        most = self._backend.most()
+        return min(most, self._enough or most)
+
+    def _slots(self) -> int:
+        return min(self._most_slots, math.ceil(self._concurrency / max(1, self._most())))
+
+    def _open_members(self) -> list[_Member]:
+        members = [member for member in self._members.values() if member.ready and not member.solo]
+        if self._suspects:  # let up to half run dry, for the suspects
+            members.sort(key=lambda member: len(member.jobs))
+            del members[: min(len(self._suspects), math.ceil(len(members) / 2))]
+        return members
+
+    def _give(self, member: _Member, job: Job) -> None:
+        member.jobs[job.id] = job
+        member.outbox.append(job)
+
+    def _grow(self) -> None:
+        """Start another consumer when all are busy, and several when they are very busy."""
+        if len(self._members) >= min(self._most(), self._concurrency):
+            return
+        loads = [len(member.jobs) for member in self._members.values() if member.ready]
+        starting = len(self._members) - len(loads)
+        busy = self._suspects or min(loads, default=2) >= min(2, self._slots())
+        if busy and starting < max(1, sum(loads) // 4):
+            number = self._backend.start()
+            self._members[number] = _Member(number)
+            self._backend.send(number, self._config)
+
+    def _hear(self, member: _Member, message: bytes) -> list[Outcome]:
+        report = _REPORTS.decode(message)
+        if report.fatal:
+            raise CrawlError(f"a consumer cannot start: {report.fatal}")
+        member.ready, member.silence, self._failed_starts = True, 0.0, 0
+        self.lag = max(self.lag, report.lag)
+        if report.lag > _LONG_WAIT:
+            self._enough = None
+        outcomes = [outcome for outcome in report.outcomes if member.jobs.pop(outcome.id, None)]
+        member.solo = member.solo and bool(member.jobs)
+        if self._strikes:
+            for outcome in outcomes:
+                self._strikes.pop(outcome.id, None)
+        return outcomes
+
+    def _lose(self, member: _Member, how: str, strikes: int) -> list[Outcome]:
+        del self._members[member.number]
+        # A node that is lost can take many starting consumers with it, while the others work on.
+        if not member.ready and not any(other.ready for other in self._members.values()):
+            self._failed_starts += 1
+            if self._failed_starts >= _MAX_FAILED_STARTS:
+                raise CrawlError(f"consumers cannot start: the last one {how}")
+        log.warning("a consumer %s, with %s in hand", how, counted(len(member.jobs), "page"))
+        outcomes = []
+        for job in member.jobs.values():
+            total = self._strikes.pop(job.id, 0) + strikes
+            record = failed_record(job.url, "consumer_crash", f"each consumer that took it {how}")
+            if member.solo and total >= MAX_STRIKES:
+                outcomes.append(Outcome(job.id, record))
+            else:
+                self._strikes[job.id] = total
+                outcomes.append(Outcome(job.id, record, steer="lost"))
+        return outcomes

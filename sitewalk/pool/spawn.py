@@ -1,0 +1,171 @@
+"""Starting a consumer process, and its life from the inside. It is kept quick to import."""
+
+from __future__ import annotations
+
+import gc
+import importlib
+import os
+import signal
+import socket
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache
+from multiprocessing import get_context, spawn
+from multiprocessing.process import BaseProcess
+from typing import Any
+
+from sitewalk.fetch.openfiles import raise_limit
+
+_NAME = "sitewalk-consumer"
+_LAST_WORDS = 1.5
+"""Seconds for an orphan to close its transport."""
+_GC_THRESHOLD = 10_000
+"""Objects. A page makes and frees more than Python's own 700."""
+
+
+def spawn_consumer(preload: Sequence[str]) -> tuple[BaseProcess, socket.socket]:
+    """`preload` names modules to import while the producer is still getting ready."""
+    _skip_main_import()
+    ours, theirs = socket.socketpair()
+    with theirs, _interrupts_held():
+        process = get_context("spawn").Process(
+            target=_live, args=(theirs, preload), name=_NAME, daemon=True
+        )
+        process.start()
+    return process, ours
+
+
+@cache
+def _skip_main_import() -> None:
+    """Spawn would run the caller's script again in each child. Ours need nothing from it."""
+    original = spawn.get_preparation_data
+
+    def get_preparation_data(name: str) -> dict[str, Any]:
+        data = original(name)
+        if name == _NAME:
+            data.pop("init_main_from_name", None)
+            data.pop("init_main_from_path", None)
+        return data
+
+    spawn.get_preparation_data = get_preparation_data
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """The child inherits the mask, so Ctrl-C cannot hit it before it has chosen to ignore it."""
+    if sys.platform == "win32":
+        yield
+        return
+    from multiprocessing import resource_tracker
+
+    resource_tracker.ensure_running()  # the first time, this would lift the mask
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _warm_up(preload: Sequence[str]) -> None:
+    gc.disable()  # imports make no garbage, and what they make need never be looked at again
+    for module in (*preload, "sitewalk.consumer.loop"):
+        with suppress(Exception):  # it is reported when the module is really needed
+            importlib.import_module(module)
+    gc.freeze()
+    gc.set_threshold(_GC_THRESHOLD)
+    gc.enable()
+
+
+def _live(sock: socket.socket, preload: Sequence[str]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    sock.set_inheritable(False)  # or a child of ours would hide our death from the producer
+    sock.setblocking(True)
+    with suppress(AttributeError):  # a handler's prints must not die in a buffer
+        sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    raise_limit()
+    _warm_up(preload)
+    from sitewalk.consumer.loop import Consumer
+
+    inbox = messages(sock)
+
+    def listen(consumer: Consumer) -> None:
+        try:
+            for message in inbox:
+                consumer.receive(message)
+        finally:
+            consumer.stop()
+            threading.Event().wait(_LAST_WORDS)
+            os._exit(0)
+
+    with suppress(ConnectionError):
+        config = next(inbox, None)
+        if config and (
+            consumer := Consumer.from_message(config, lambda data: sock.sendall(framed(data)))
+        ):
+            threading.Thread(target=listen, args=(consumer,), name="inbox", daemon=True).start()
+            consumer.run()
+    os._exit(0)
+
+
+# The pair of queues between the producer and one consumer: a socket pair that carries messages.
+#
+# Unlike multiprocessing's own pipes, the producer's end never blocks, not even on a consumer that
+# froze in the middle of a message.
+
+
+_HEADER = 4
+_READ_SIZE = 256 * 1024
+
+
+def framed(message: bytes) -> bytes:
+    return len(message).to_bytes(_HEADER) + message
+
+
+def messages(sock: socket.socket) -> Iterator[bytes]:
+    """The consumer's end: each message in turn, until the producer is gone."""
+    stream = sock.makefile("rb")
+    try:
+        while len(header := stream.read(_HEADER)) == _HEADER:
+            message = stream.read(size := int.from_bytes(header))
+            if len(message) < size:
+                return
+            yield message
+    except OSError:
+        return
+
+
+class ProducerEnd:
+    """The producer's end of a consumer's socket pair, which never blocks."""
+
+    def __init__(self, sock: socket.socket) -> None:
+        sock.setblocking(False)
+        self.sock = sock
+        self.unsent = bytearray()
+        self._received = bytearray()
+
+    def flush(self) -> None:
+        try:
+            del self.unsent[: self.sock.send(self.unsent)]
+        except BlockingIOError:
+            pass
+        except OSError:  # the consumer is gone, as the next read will show
+            self.unsent.clear()
+
+    def read(self) -> list[bytes] | None:
+        """The whole messages that have come. None when the consumer is gone."""
+        try:
+            data = self.sock.recv(_READ_SIZE)
+        except BlockingIOError:
+            return []
+        except OSError:
+            return None
+        if not data:
+            return None
+        buffer, whole = self._received, []
+        buffer += data
+        while len(buffer) >= (end := _HEADER + int.from_bytes(buffer[:_HEADER])):
+            whole.append(bytes(buffer[_HEADER:end]))
+            del buffer[:end]
+        return whole

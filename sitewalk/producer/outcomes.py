@@ -1,0 +1,167 @@
+"""What the producer does with each outcome."""
+
+from __future__ import annotations
+
+import logging
+
+from sitewalk.consumer.messages import Outcome, failed_record
+from sitewalk.frontier.frontier import Frontier
+from sitewalk.logs import log
+from sitewalk.producer.admission import Admission
+from sitewalk.producer.commits import Commits
+from sitewalk.producer.control import Control
+from sitewalk.producer.counters import Counters
+from sitewalk.producer.failures import Failures
+from sitewalk.producer.redirects import Redirects
+from sitewalk.producer.robots import RobotsFiles
+from sitewalk.producer.seeds import SeedSites
+from sitewalk.producer.seen import Seen
+from sitewalk.producer.since import Since
+from sitewalk.producer.sitemaps import Sitemaps
+from sitewalk.records import PageError
+from sitewalk.sessions import Sessions
+from sitewalk.standards.urls import UrlRules, target_of
+from sitewalk.store.notes import SEED_IS_SHELL
+from sitewalk.tasks import KINDS, SEEDS, Record, Skip, Task
+
+
+class Outcomes:
+    """Sends each outcome on its way: to a retry, a redirect, or the end of its task."""
+
+    def __init__(
+        self,
+        *,
+        rules: UrlRules,
+        seen: Seen,
+        commits: Commits,
+        counters: Counters,
+        frontier: Frontier,
+        admission: Admission,
+        redirects: Redirects,
+        robots: RobotsFiles,
+        sitemaps: Sitemaps,
+        failures: Failures,
+        sessions: Sessions,
+        seeds: SeedSites,
+        since: Since | None,
+        control: Control,
+        retry_robots: bool,
+    ) -> None:
+        self._rules = rules
+        self._seen = seen
+        self._commits = commits
+        self._counters = counters
+        self._frontier = frontier
+        self._admission = admission
+        self._redirects = redirects
+        self._robots = robots
+        self._sitemaps = sitemaps
+        self._failures = failures
+        self._sessions = sessions
+        self._seeds = seeds
+        self._since = since
+        self._control = control
+        self._retry_robots = retry_robots
+
+    def apply(self, finished: list[tuple[Task, Outcome]], now: float) -> None:
+        self._seen.recall(found for _, outcome in finished for found in outcome.found)
+        for task, outcome in finished:
+            self._apply(task, outcome, now)
+        while self._frontier.refused:
+            self.refuse(*self._frontier.refused.popleft(), now)
+
+    def _apply(self, task: Task, outcome: Outcome, now: float) -> None:
+        is_permission = KINDS[task.kind].is_permission
+        may_retry = self._retry_robots or not is_permission
+        self._learn(task, outcome)
+        if may_retry:
+            self._failures.adjust_pace(task, outcome, now)
+        self._frontier.release(task, now)
+        if outcome.steer == "lost":
+            self._frontier.again(task, now, now)
+            return
+        if outcome.steer == "abort":
+            error = outcome.record.error
+            self._control.stop("aborted", error.message if error else None)
+            return
+        if may_retry and self._failures.retry(task, outcome, now):
+            return
+        if is_permission:
+            _log_fetch(outcome.record)
+            self._robots.read(task, outcome, now)
+        else:
+            self._accept(task, outcome, now)
+
+    def refuse(self, task: Task, refusal: Skip | PageError, now: float) -> None:
+        """A task that ends without a fetch."""
+        if isinstance(refusal, Skip):
+            log.debug("skipped (%s) %s", refusal.reason, task.url)
+            self._redirects.end(task, refusal, now)
+        else:
+            self._accept(
+                task,
+                Outcome(task.id, failed_record(task.url, refusal.kind, refusal.message)),
+                now,
+                fetched=False,
+            )
+
+    def _learn(self, task: Task, outcome: Outcome) -> None:
+        if outcome.cookies and (session := self._sessions.get(task.session)):
+            session.cookies.receive(task.url, outcome.cookies)
+        if outcome.private is not None:
+            self._seeds.resolved(task.url, outcome.private)
+        if outcome.status_message is not None:
+            self._control.emit("status", outcome.status_message)
+
+    def _accept(self, task: Task, outcome: Outcome, now: float, *, fetched: bool = True) -> None:
+        if self._since and outcome.record.status == 304:
+            self._since.fill(task, outcome)
+        record = outcome.record
+        record.kind = KINDS[task.kind].stored_as
+        _log_fetch(record)
+        if outcome.location:
+            self._redirects.follow(task, record, outcome.location, now)
+            return
+        if task.hops:  # a redirect may have insisted on a session id, which no link's parent keeps
+            task.url = self._rules.clean(task.url)
+        if outcome.sitemap:
+            self._sitemaps.read(task, record, outcome.sitemap, now)
+        elif record.error:
+            self._fail(task, outcome, record.error)
+            if fetched:
+                self._failures.count_unreachable(task, record.error, now)
+        elif task.kind == "sitemap":
+            is_guess = task.parent is None and target_of(task.url) == "/sitemap.xml"
+            say = log.debug if is_guess else log.warning
+            say("no sitemap at %s (HTTP %s)", task.url, record.status)
+        if outcome.is_shell:
+            self._commits.set(SEED_IS_SHELL, True)
+            log.warning("%s looks empty without JavaScript: try --render-js", task.url)
+        if outcome.links_cut:
+            log.warning("%s has %d links past --max-links", task.url, outcome.links_cut)
+            self._counters.count_urls("max_links", outcome.links_cut)
+        if outcome.values:
+            self._commits.batch.values.update((value.key, value) for value in outcome.values)
+        self._admission.offer(outcome.found, task.depth + 1, task, now)
+        self._redirects.end(task, record, now)
+
+    def _fail(self, task: Task, outcome: Outcome, error: PageError) -> None:
+        # A lone seed's failure is the crawl's last word, and is said there.
+        if not KINDS[task.kind].is_check and (
+            task.via not in SEEDS or len(self._seen) > task.hops + 1
+        ):
+            fields = {"fields": {"url": task.url, "error": error.kind}}
+            log.warning("%s failed: %s", task.url, error.message, extra=fields)
+        self._failures.failed(task, outcome)
+
+
+def _log_fetch(record: Record) -> None:
+    if log.isEnabledFor(logging.DEBUG):
+        fields = {"url": record.url, "status": record.status, "elapsed_ms": record.elapsed_ms}
+        log.debug(
+            "%s %s (%d ms)",
+            record.status or "---",
+            record.url,
+            record.elapsed_ms,
+            extra={"fields": fields},
+        )

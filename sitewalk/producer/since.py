@@ -1,0 +1,101 @@
+"""`--since`: ask only for what changed since an earlier crawl, and take the rest from its store."""
+
+from __future__ import annotations
+
+from msgspec.structs import replace
+
+from sitewalk.consumer.config import ConsumerConfig
+from sitewalk.consumer.messages import Outcome
+from sitewalk.consumer.outlinks import Outlinks
+from sitewalk.extract.links import followed_urls
+from sitewalk.frontier.candidates import Candidates
+from sitewalk.headers import Headers
+from sitewalk.logs import log
+from sitewalk.store import Store
+from sitewalk.tasks import KINDS, Record, Task, to_json
+
+_VALIDATORS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
+_COLUMNS = {"assets": ("assets", "anchors"), "html": ("html", "charset"), "edges": ()}
+
+
+class Since:
+    """Makes requests conditional, and turns a 304 into the page that the earlier store has."""
+
+    def __init__(self, earlier: Store, config: ConsumerConfig, candidates: Candidates) -> None:
+        self._earlier = earlier
+        self._config = config
+        self._outlinks = Outlinks(config, candidates)
+        needed = {*config.contents, "links", "headers"} - {"edges"}
+        needed |= {"assets"} if config.check_assets else set()
+        needed |= {"data:meta"} if config.obey_nofollow else set()
+        self._columns = {"data"}.union(*(_COLUMNS.get(part, (part,)) for part in needed))
+        self._obstacle = _obstacle(earlier, config, needed)
+        if self._obstacle:
+            log.warning("%s %s, so every page is fetched in full", earlier.name, self._obstacle)
+
+    def conditions(self, task: Task) -> dict[str, str]:
+        if self._obstacle or not KINDS[task.kind].is_page or task.extras:
+            return {}
+        old = self._earlier.record(task.url, ["headers"])
+        # A seed that was a sitemap has no links to reuse: what it lists would be lost.
+        if old is None or not old.ok or old.truncated or old.kind != "page":
+            return {}
+        headers = Headers(old.header_pairs())
+        values = {ask: headers.get(name, "") or "" for name, ask in _VALIDATORS.items()}
+        return {
+            ask: value
+            for ask, value in values.items()
+            if value and value.isascii() and value.isprintable()
+        }
+
+    def fill(self, task: Task, outcome: Outcome) -> None:
+        """Turn a 304 into the page that it stands for, links included."""
+        old = self._earlier.record(task.url, self._columns) if self.conditions(task) else None
+        if old is None:
+            return
+        config, fresh = self._config, outcome.record
+        log.debug("not modified: %s", task.url)
+        links, details = old.link_list(), old.details()
+        nofollow = details.get("meta", {}).get("robots", {}).get("nofollow", False)
+
+        data = {name: details[name] for name in config.extractors if name in details}
+        outcome.record = replace(
+            old,
+            url=fresh.url,
+            fetched_at=fresh.fetched_at,
+            elapsed_ms=fresh.elapsed_ms,
+            data=to_json(data) if data else None,
+            headers=_renewed(old, fresh),
+            duplicate_of=None,
+        )
+        urls = (link.url for link in links)
+        outcome.found = self._outlinks.of_links(
+            outcome, urls, lambda: followed_urls(links, nofollow)
+        )
+        outcome.found += self._outlinks.of_assets(task.url, old.asset_list())
+
+
+def _obstacle(earlier: Store, config: ConsumerConfig, needed: set[str]) -> str | None:
+    """Why the earlier crawl's pages cannot stand for this one's."""
+    from sitewalk.extract.select import Selection  # it brings the HTML parser with it
+
+    if missing := needed - earlier.contents:
+        return "has no " + ", ".join(sorted(part.removeprefix("data:") for part in missing))
+    if "max_links" in earlier.stats.by_skip_reason:
+        return "lacks the links past its --max-links"
+    selected = {
+        name.removesuffix("[]"): Selection.parse(name, css)
+        for name, css in earlier.settings.values.get("select", {}).items()
+    }
+    for name, extractor in config.extractors.items():
+        if (name in selected or isinstance(extractor, Selection)) and extractor != selected.get(
+            name
+        ):
+            return f"has another --select for {name}"
+    return None
+
+
+def _renewed(old: Record, fresh: Record) -> str:
+    """A 304 may bring new validators, which the next crawl must send."""
+    new = Headers(pair for pair in fresh.header_pairs() if pair[0].lower() in _VALIDATORS)
+    return to_json([pair for pair in old.header_pairs() if pair[0] not in new] + new.pairs)

@@ -1,0 +1,101 @@
+"""An audit in words: for a terminal, and the parts that the HTML report says the same way."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+
+from sitewalk.reports.audit.findings import SEVERITIES, Audit, Finding, Severity
+from sitewalk.safetext import counted, printable
+from sitewalk.standards.urls import origin_of
+
+Line = tuple[str, str]
+"""A tone (a severity, `aside` or nothing), and the text."""
+
+MAX_LINES = 80
+_MAX_WIDTH = 120
+# Lines of examples for an error, a warning and a notice. With none, the heading names one URL.
+_ROOM = ((3, 3, 3), (3, 3, 1), (3, 1, 1), (1, 1, 1), (1, 1, 0), (1, 0, 0), (0, 0, 0))
+
+
+def site_name(result: Audit) -> str:
+    origins = list(dict.fromkeys(map(origin_of, result.seeds))) or ["a crawl"]
+    return origins[0] + (f" and {len(origins) - 1:,} more" if len(origins) > 1 else "")
+
+
+def shortened(text: str, result: Audit) -> str:
+    """With the URLs of the first seed's origin as paths."""
+    if result.seeds:
+        text = re.sub(rf"(?<!\S){re.escape(origin_of(result.seeds[0]))}/", "/", text)
+    return printable(text)
+
+
+def tally(result: Audit) -> Counter[str]:
+    return Counter(finding.severity for finding in result.findings)
+
+
+def reasons_not_run(result: Audit) -> dict[str, list[str]]:
+    """The checks that did not run, by reason."""
+    reasons = defaultdict(list)
+    for name, reason in result.not_run.items():
+        reasons[reason].append(name)
+    return reasons
+
+
+def text_lines(result: Audit, *, fit: bool) -> list[Line]:
+    """With `fit`, examples give way, the mildest findings first, until it fits two screens."""
+    if not fit:
+        return _laid_out(result, dict.fromkeys(SEVERITIES))
+    layouts = (_laid_out(result, dict(zip(SEVERITIES, each, strict=True))) for each in _ROOM)
+    for lines in layouts:
+        if len(lines) <= MAX_LINES:
+            break
+    return lines
+
+
+def closing_lines(result: Audit) -> Iterator[str]:
+    counts = ", ".join(counted(tally(result)[severity], severity) for severity in SEVERITIES)
+    yield f"{counts}; {counted(len(result.passed), 'check')} passed."
+    for reason, names in reasons_not_run(result).items():
+        yield f"Not checked, as {reason}: {', '.join(names)}."
+    yield from result.notes
+
+
+def _laid_out(result: Audit, room: Mapping[Severity, int | None]) -> list[Line]:
+    lines = list(_heading(result))
+    for finding in result.findings:
+        lines += _finding(finding, room[finding.severity], result)
+    lines += [("", line) for line in ("", *closing_lines(result))]
+    if any(each.count > len(each.examples[: room[each.severity]]) for each in result.findings):
+        lines.append(("aside", "For every URL, add --only CHECK or -o findings.csv."))
+    return lines
+
+
+def _heading(result: Audit) -> Iterator[Line]:
+    overview = result.overview
+    statuses = ", ".join(f"{count:,} {name}" for name, count in overview.by_status.items())
+    yield "", printable(f"Audit of {site_name(result)}")
+    pages = f"{counted(overview.html_pages, 'HTML page')}, {overview.indexable:,} indexable"
+    yield "", f"{counted(overview.urls, 'URL')} ({statuses or 'none fetched'}); {pages}"
+    for name, counts in (("Most linked", overview.most_linked), ("JSON-LD", overview.schema_types)):
+        if top := [f"{key} ({count:,})" for key, count in list(counts.items())[:3]]:
+            yield "", _cut(shortened(f"{name}: {', '.join(top)}", result))
+    if result.findings:
+        yield "", ""
+
+
+def _finding(finding: Finding, examples: int | None, result: Audit) -> Iterator[Line]:
+    count = counted(finding.count, "URL")
+    heading = f"{finding.severity:<8} {finding.title}: {count} [{finding.check}]"
+    if examples == 0 and finding.examples:
+        heading = _cut(shortened(f"{heading} {finding.examples[0].url}", result))
+    yield finding.severity, heading
+    for each in finding.examples[:examples]:
+        line = shortened(f"{'':9}{each.url}  {each.detail}".rstrip(), result)
+        yield "", line if examples is None else _cut(line)
+    yield "aside", f"{'':9}Fix: {finding.fix}"
+
+
+def _cut(line: str) -> str:
+    return line if len(line) <= _MAX_WIDTH else line[: _MAX_WIDTH - 3] + "..."

@@ -1,0 +1,181 @@
+"""Writing pages as they are committed, and going on from exactly there after a crash.
+
+The store notes how far the output has got. A resumed file is cut back to that point and the rest is
+written again from the store, so no row is lost, doubled or torn.
+"""
+
+from __future__ import annotations
+
+import os
+import stat
+import sys
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import BinaryIO
+
+from msgspec.structs import replace
+
+from sitewalk.config import Options
+from sitewalk.errors import StoreError, UsageError
+from sitewalk.formats.rows import BOM, ROW_FORMATS, Layout, format_of
+from sitewalk.producer.control import Control
+from sitewalk.records import Link
+from sitewalk.standards.urls import UrlRules
+from sitewalk.store import Store
+from sitewalk.store.locations import same_file
+from sitewalk.store.notes import OUTPUT, Cursor
+from sitewalk.store.query import ROWS
+from sitewalk.store.writer import Writer
+from sitewalk.tasks import Record, to_json
+
+_TAIL = 256
+
+
+def format_name(options: Options) -> str | None:
+    """None when nothing is written."""
+    output, scrape = options.output, options.scrape
+    if output.format or not output.output:
+        return output.format
+    rich = scrape.handler or scrape.extractors or scrape.bodies
+    return format_of(output.output) or ("jsonl" if rich else "csv" if scrape.select else "urls")
+
+
+def writes_items(options: Options) -> bool:
+    name = format_name(options)
+    return name is not None and "items" in ROW_FORMATS[name].parts
+
+
+def check_writable(options: Options) -> None:
+    """Say so before any store is replaced or any page fetched."""
+    path = options.output.output
+    if path is None or path == "-":
+        return
+    inputs = (
+        options.store.store,
+        options.store.since,
+        options.run.config,
+        options.identity.cookies,
+        *options.run.seeds,
+    )
+    if any(other and same_file(other, path) for other in inputs):
+        raise UsageError(f"cannot write {path}: this crawl also uses it as a store or an input")
+    existed = os.path.lexists(path)
+    if existed and not (os.path.isfile(path) or os.path.isdir(path)):
+        return
+    try:
+        open(path, "ab").close()
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}") from None
+    if not existed:
+        os.remove(path)
+
+
+class Output:
+    """Writes committed pages to a file or stdout, each exactly once."""
+
+    def __init__(self, name: str, options: Options, store: Store) -> None:
+        scrape, path = options.scrape, options.output.output or "-"
+        columns = [column.removesuffix("[]") for column in scrape.select]
+        layout = Layout(scrape.bodies, columns, options.scope.single_depth)
+        self._format = ROW_FORMATS[name].make(layout)
+        self._name = "stdout" if path == "-" else path
+        self._parts = (*ROW_FORMATS[name].parts, *scrape.bodies, "charset")
+        self._store = store
+        self.closed_by_reader = False
+        self.cursor = store.get(OUTPUT) or Cursor()
+        self._last_bytes = b""
+        try:
+            self._file = self._open(path)
+            if path != "-" and stat.S_ISREG(os.fstat(self._file.fileno()).st_mode):
+                self._continue_file(f"{os.path.realpath(path)} {name} {layout}", name)
+            else:
+                self.cursor = Cursor(self.cursor.seq)
+                self._put(self._format.header())
+        except OSError as error:
+            raise UsageError(f"cannot write {self._name}: {error.strerror}") from None
+
+    def catch_up(self) -> None:
+        """Write what was committed and never reached the output."""
+        for record in self._store.records(ROWS, self._parts, self.cursor.seq):
+            self.write([record])
+
+    def write(self, records: Iterable[Record]) -> None:
+        if records := list(records):
+            self._put("".join(map(self._format.row, records)))
+            if not self.closed_by_reader:
+                self.cursor.seq = records[-1].seq
+
+    def close(self) -> None:
+        if self._name != "stdout":
+            with suppress(OSError):
+                self._file.close()
+
+    def _open(self, path: str) -> BinaryIO:
+        if path == "-":
+            sys.stdout.flush()
+            return getattr(sys.stdout, "buffer", None) or _TextStream()  # type: ignore[return-value]
+        readable = os.path.isfile(path)
+        return open(path, "r+b" if readable else "wb")
+
+    def _continue_file(self, identity: str, name: str) -> None:
+        cursor = self.cursor
+        if cursor.file == identity and self._file.readable():
+            self._file.seek(max(0, cursor.offset - _TAIL))
+            self._last_bytes = self._file.read(min(_TAIL, cursor.offset))
+            if self._file.tell() == cursor.offset and zlib.crc32(self._last_bytes) == cursor.tail:
+                self._file.truncate()
+                return
+        self._file.seek(0)
+        self._file.truncate()
+        self.cursor, self._last_bytes = Cursor(file=identity), b""
+        self._put(BOM * (name == "csv") + self._format.header())
+
+    def _put(self, text: str) -> None:
+        data = text.encode("utf-8", "replace")
+        if self.closed_by_reader or not data:
+            return
+        try:
+            rest = data
+            while rest:  # a signal cuts short a write to an unbuffered stdout
+                rest = rest[self._file.write(rest) :]
+            self._file.flush()
+        except BrokenPipeError:
+            self.closed_by_reader = True
+            return
+        except OSError as error:
+            raise StoreError(f"cannot write {self._name}: {error.strerror}") from None
+        self._last_bytes = (self._last_bytes + data[-_TAIL:])[-_TAIL:]
+        self.cursor.offset += len(data)
+        self.cursor.tail = zlib.crc32(self._last_bytes)
+
+
+class _TextStream:
+    """A notebook's stdout takes only text."""
+
+    def write(self, data: bytes) -> int:
+        sys.stdout.write(data.decode())
+        return len(data)
+
+    def flush(self) -> None:
+        sys.stdout.flush()
+
+
+def with_listed_links(
+    batches: Iterator[list[Record]], writer: Writer, rules: UrlRules, control: Control
+) -> Iterator[list[Record]]:
+    """The pages wait for the end, when every link has been judged."""
+    records = [record for batch in batches for record in batch]
+    for record in records:
+        links: dict[bytes, Link] = {}
+        for link in record.link_list():
+            links.setdefault(rules.fingerprint(link.url), replace(link, url=rules.clean(link.url)))
+        # A link with no reason is a seed, unless the crawl was cut short before judging it.
+        kept = ("single_depth", None) if control.stop_reason == "done" else ("single_depth",)
+        listed = {
+            fingerprint for fingerprint, _, reason in writer.seen(list(links)) if reason in kept
+        }
+        record.links = to_json(
+            [link for fingerprint, link in links.items() if fingerprint in listed]
+        )
+    yield records

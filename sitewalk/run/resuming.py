@@ -1,0 +1,65 @@
+"""What a resume changes in the queue before the crawl goes on."""
+
+from __future__ import annotations
+
+from sitewalk.config import Options
+from sitewalk.frontier.scope import SETTLED_REASONS, Scope
+from sitewalk.producer.commits import Commits
+from sitewalk.producer.control import Control
+from sitewalk.producer.seen import Seen
+from sitewalk.store.notes import OUTPUT, Cursor
+from sitewalk.store.query import Query
+from sitewalk.store.reader import Store
+from sitewalk.tasks import Found, Skip
+
+_BATCH = 20_000
+
+
+class SavedQueue:
+    """The queue that an earlier run left, as this run's options change it."""
+
+    def __init__(
+        self, *, store: Store, seen: Seen, commits: Commits, scope: Scope, control: Control
+    ) -> None:
+        self._store, self._seen, self._commits = store, seen, commits
+        self._scope, self._control = scope, control
+
+    def retry_failed(self) -> None:
+        """Queue the failures again. An output file has rows for them, so it is written afresh."""
+        cursor = self._store.get(OUTPUT) or Cursor()
+        for record in self._store.records(Query("failed", kinds=("page", "check", "sitemap"))):
+            self._seen.reopen(record)
+            self._commits.set(OUTPUT, Cursor(cursor.seq))
+            if len(self._commits.batch.dropped) >= _BATCH:
+                self._commits.commit()
+        self._commits.commit()  # so that new rules find them queued
+
+    def rejudge(self, was: Options, options: Options, *, new_seeds: bool) -> None:
+        """New rules apply to what is queued or skipped, and a silent robots.txt is asked again."""
+        new_scope = new_seeds or was.scope != options.scope
+        new_robots = _robots_policy(was) != _robots_policy(options)
+        if not (
+            new_scope or new_robots or "robots_unreachable" in self._store.stats.by_skip_reason
+        ):
+            return
+        entries = self._store.entries(None if new_scope else "skipped")
+        for entry in self._control.until_stopped(entries):
+            task, before = entry.task, entry.skip
+            reason = before.reason if before else None
+            if entry.state == "done" or (reason == "robots" and not new_robots):
+                continue
+            if not new_scope and reason not in SETTLED_REASONS:
+                continue
+            nofollow = options.scope.obey_nofollow and reason == "nofollow"
+            found = Found(
+                task.fingerprint, task.url, task.via, task.kind, None, task.anywhere, nofollow
+            )
+            after: Skip | None = self._scope.judge(found, task.depth)
+            if after != before:
+                self._seen.move(task, before, after)
+            if len(self._commits.batch) >= _BATCH:
+                self._commits.commit()
+
+
+def _robots_policy(options: Options) -> tuple[bool, bool, str]:
+    return options.pace.ignore_robots, options.pace.robots, options.pace.robots_agent

@@ -1,0 +1,274 @@
+"""One run of a crawl, from opening its store to saying why it stopped."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+from sitewalk.config import Options, build_options
+from sitewalk.config.cookiefile import read_cookie_file
+from sitewalk.config.saved import Settings, resumed, to_save
+from sitewalk.consumer.config import ConsumerConfig, consumer_config
+from sitewalk.errors import SitewalkError, StoreError, UsageError
+from sitewalk.fetch.layers import check_transport
+from sitewalk.formats.rows import ROW_FORMATS
+from sitewalk.frontier.candidates import Candidates
+from sitewalk.frontier.politeness import Politeness
+from sitewalk.logs import log
+from sitewalk.pool.backend import Backend
+from sitewalk.pool.machine import cpu_count
+from sitewalk.pool.pool import Pool
+from sitewalk.producer.commits import Commits
+from sitewalk.producer.control import Control
+from sitewalk.producer.counters import Counters
+from sitewalk.producer.jobs import proxy_variables
+from sitewalk.producer.loop import Producer
+from sitewalk.records import Stats, timestamp
+from sitewalk.run.output import Output, check_writable, format_name, with_listed_links
+from sitewalk.run.spec import CrawlSpec
+from sitewalk.run.wiring import Wiring
+from sitewalk.standards.urls import UrlRules
+from sitewalk.store import Store, open_database, open_store
+from sitewalk.store.locations import is_at
+from sitewalk.store.notes import CONTENTS, DELIVERED, OUTPUT, SETTINGS, STATE
+from sitewalk.store.protocol import Mode
+from sitewalk.store.query import ROWS
+from sitewalk.store.reader import EVERYTHING
+from sitewalk.store.sqlite import remove_files
+from sitewalk.store.temporary import state_folder, temporary_location
+from sitewalk.store.writer import Batch, Writer
+from sitewalk.tasks import KINDS, Record, to_json
+
+WATCHDOG_GRACE = 10.0
+"""A consumer that is silent this long past the fetch and handler time limits is killed."""
+
+
+class Run:
+    """One run of a crawl. Making one opens the store and checks it against the spec."""
+
+    def __init__(
+        self, spec: CrawlSpec, control: Control, stack: ExitStack, *, iterated: bool
+    ) -> None:
+        self._spec, self._control, self._stack, self._iterated = spec, control, stack, iterated
+        asked = spec.options
+        check_writable(asked)
+        if not asked.identity.proxy:
+            proxy_variables()  # a bad one is refused before a store is replaced
+        self._cookies = read_cookie_file(asked.identity.cookies) if asked.identity.cookies else []
+        self.location = self._locate(asked)
+        self._earlier = self._open_earlier(asked)
+        self._writer = Writer(open_database(self.location, _mode(asked, bool(spec.seeds))))
+        self.store = self._writer.store
+        self._settings = self.store.get(SETTINGS)
+        self.kept = self._settings.kept if self._settings else asked.store.store is not None
+        self._commits, self._counters = Commits(self._writer), Counters(self.store)
+        self._safe_to_remove = self._settings is None
+        stack.callback(self._close_store)
+        if self._settings is None and not spec.seeds:
+            raise UsageError(f"{self.store.name} holds no crawl to resume: give a URL")
+        given = resumed(self._settings, spec.given) if self._settings else spec.given
+        self._values = {**spec.defaults, **given}
+        self.options = build_options(self._values)
+        self.withheld: dict[str, list[str]] = {}
+        self._output: Output | None = None
+        self._delivered = self.store.get(DELIVERED) or 0
+        self._saved_state = "{}"
+
+    @property
+    def stats(self) -> Stats:
+        return self._counters.stats
+
+    def records(self, backend: Backend, state: dict[str, Any]) -> Generator[Record, None, None]:
+        """Crawl. Records are yielded only if the run is `iterated`."""
+        self._state = state
+        self._clock = monotonic() - self.stats.elapsed
+        producer = self._prepare(backend)
+        whole = True  # whether the batch may be committed: an error can leave half an outcome in it
+        try:
+            yield from self._deliver(self._undelivered())
+            batches = producer.run()
+            if self.options.scope.single_depth:
+                batches = with_listed_links(
+                    batches, self._writer, self._config.rules, self._control
+                )
+            for batch in batches:
+                self._write(batch)
+                yield from self._deliver(iter(batch))
+        except GeneratorExit:
+            self._control.stop("stopped")
+            raise
+        except BaseException as error:
+            whole = False
+            self._control.stop_reason = "error" if isinstance(error, Exception) else "interrupted"
+            self._control.problem = str(error) if isinstance(error, SitewalkError) else None
+            raise
+        finally:
+            self._finish(whole)
+
+    def take_back(self) -> None:
+        """The last record never reached the caller, so a resume gives it again."""
+        self._delivered -= 1
+
+    def _locate(self, asked: Options) -> str:
+        if asked.store.store:
+            return asked.store.store
+        if asked.scope.single_depth or not KINDS[self._spec.kind].is_page:
+            return ":memory:"
+        candidates = Candidates(UrlRules())
+        return temporary_location(
+            (seed.found(candidates, "page").fingerprint for seed in self._spec.seeds),
+            asked.store.resume,
+        )
+
+    def _open_earlier(self, options: Options) -> Store | None:
+        if not options.store.since:
+            return None
+        earlier = self._stack.enter_context(open_store(options.store.since))
+        if is_at(earlier, self.location):
+            raise UsageError(
+                f"--since and --store must be two stores, and both are {earlier.name}: "
+                + (
+                    "give another --since, or --since none"
+                    if options.store.resume
+                    else "give another --store"
+                )
+            )
+        return earlier
+
+    def _prepare(self, backend: Backend) -> Producer:
+        options, stack = self.options, self._stack
+        check_transport(options.fetch)
+        check_writable(options)
+        name = format_name(options)
+        needs = list(ROW_FORMATS[name].parts if name else ())
+        if self._iterated:
+            needs.append("links")
+        self._config = config = consumer_config(options, kept=self.kept, needs=needs)
+        earlier = self._earlier or self._open_earlier(options)
+        self._wiring = wiring = Wiring(
+            self._spec,
+            options,
+            config=config,
+            writer=self._writer,
+            commits=self._commits,
+            counters=self._counters,
+            control=self._control,
+            cookies=self._cookies,
+            earlier=earlier,
+        )
+        patience = (
+            options.fetch.timeout + config.time_limit * config.runs_user_code + WATCHDOG_GRACE
+        )
+        enough = None if options.pace.workers or options.run.ray else cpu_count()
+        pool = Pool(backend, config.pickled(), Politeness(options.pace).most, patience, enough)
+        pool.submit([], monotonic())
+        self._state.update(self.store.state)
+        self.stats.stop_reason = self.stats.problem = None
+        if self._settings:
+            wiring.resume(self._settings)
+        elif options.store.resume:
+            log.info("found no crawl to resume, so starting a new one")
+        wiring.load_queue()
+        # Saved last, so that a store with only some of its seeds is not taken for a whole crawl.
+        self._save_settings(config)
+        self._commits.commit()
+        self._commits.before.insert(0, self._take_notes)  # ahead of the counters, which it sets
+        if name:
+            self._output = Output(name, options, self.store)
+            stack.callback(self._output.close)
+        return wiring.producer(pool, 64 if self._iterated else 500 if config.parts else 5000)
+
+    def _save_settings(self, config: ConsumerConfig) -> None:
+        before, batch = self._settings, self._commits.batch
+        values = {**self._values, "scope": self.options.scope.scope}
+        stored, self.withheld = to_save(
+            {name: value for name, value in values.items() if (name, value) != ("output", "-")}
+        )
+        seeds = [config.rules.clean(seed.url) for seed in self._spec.seeds[:100]]
+        seeds = list(dict.fromkeys([*(before.seeds if before else ()), *seeds]))[:100]
+        batch.set(
+            SETTINGS,
+            Settings(
+                stored,
+                self.withheld,
+                self.kept,
+                seeds,
+                before.started_at if before else timestamp(),
+            ),
+        )
+        # What every page of this store has, whichever run fetched it.
+        had = self.store.get(CONTENTS)
+        if had is not None and self.stats.pages and (lacking := config.contents - set(had)):
+            log.warning("the pages that are done were kept without: %s", ", ".join(sorted(lacking)))
+        batch.set(CONTENTS, sorted(config.contents if had is None else config.contents & set(had)))
+
+    def _undelivered(self) -> Iterator[Record]:
+        """Pages that an earlier run committed and never got to pass on."""
+        if self._output:
+            self._output.catch_up()
+        return self.store.records(ROWS, EVERYTHING, self._delivered) if self._iterated else iter(())
+
+    def _write(self, batch: list[Record]) -> None:
+        if self._output:
+            self._output.write(batch)
+            if self._output.closed_by_reader:
+                self._control.stop("stopped")
+
+    def _deliver(self, records: Iterator[Record]) -> Iterator[Record]:
+        if not self._iterated:
+            self._delivered = self._writer.last_seq
+            return
+        for record in records:
+            self._delivered = record.seq
+            yield record
+
+    def _take_notes(self, batch: Batch) -> None:
+        """`state` is saved with the place of the last page delivered, so the two always agree."""
+        self.stats.elapsed = round(monotonic() - self._clock, 3)
+        batch.set(DELIVERED, self._delivered)
+        if self._output:
+            batch.set(OUTPUT, self._output.cursor)
+        try:
+            state = to_json(self._state)
+        except TypeError as error:
+            raise UsageError(f"crawl.state must hold only what JSON can: {error}") from None
+        if state != self._saved_state:
+            self._saved_state = state
+            batch.set(STATE, self._state)
+
+    def _finish(self, whole: bool) -> None:
+        control = self._control
+        if not whole:
+            self._commits.batch, self._saved_state = Batch(), ""
+            with suppress(StoreError):
+                self._counters.load()
+        self.stats.stop_reason = control.stop_reason
+        self.stats.problem = self._wiring.problem()
+        if whole:
+            self._commits.commit()
+            retryable = self.stats.problem and "robots_unreachable" in self.stats.by_skip_reason
+            owed = self._iterated and any(self.store.records(ROWS, (), self._delivered))
+            self._safe_to_remove = not (self.stats.queued or retryable or owed)
+        else:
+            self._safe_to_remove = False
+            with suppress(SitewalkError):
+                self._commits.commit()
+
+    def _close_store(self) -> None:
+        if self.location == ":memory:":  # it stays open, to be read through the crawl
+            return
+        self._writer.close()
+        # A temporary store may be resumed by name. A copy that the user made elsewhere is theirs.
+        is_ours = not self.kept and Path(self.location).parent == state_folder()
+        if is_ours and self._safe_to_remove:
+            remove_files(self.location)
+
+
+def _mode(options: Options, has_seeds: bool) -> Mode:
+    store = options.store
+    if store.resume and not has_seeds and store.store:
+        open_store(store.store).close()  # with no seeds to start from, it must exist
+    return "resume" if store.resume else "overwrite" if store.overwrite else "create"

@@ -1,0 +1,96 @@
+"""A crawl as it was asked for: its seeds and its options, checked before anything starts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from sitewalk.config import Options, build_options
+from sitewalk.config.scrapfly import scrapfly_defaults
+from sitewalk.config.seeds import parse_seed, read_seed_list
+from sitewalk.config.sources import from_file
+from sitewalk.errors import UsageError
+from sitewalk.frontier.candidates import Candidates, extras_of
+from sitewalk.producer.control import Control
+from sitewalk.records import Request
+from sitewalk.tasks import Found, Kind, Via
+
+Seeds = str | Request | Iterable[str | Request]
+
+
+class Seed(NamedTuple):
+    """A URL to start from."""
+
+    url: str
+    """Resolved. It may still hold a password."""
+    via: Via
+    request: Request | None = None
+
+    def found(self, candidates: Candidates, kind: Kind) -> Found:
+        if self.request:
+            return candidates.request(self.url, self.request, self.via)
+        return candidates.url(self.url, self.via, kind)
+
+
+@dataclass(frozen=True)
+class CrawlSpec:
+    """A crawl as it was asked for: its seeds and its options."""
+
+    seeds: list[Seed]
+    given: dict[str, Any]
+    """Parsed values. On a resume they beat the saved ones, which beat `defaults`."""
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    kind: Kind = "page"
+    """What the seeds are. As `sitemap`, what they list is recorded and not crawled."""
+
+    @property
+    def options(self) -> Options:
+        """As they stand before any saved settings are known."""
+        return build_options({**self.defaults, **self.given})
+
+    def stoppable(self, control: Control) -> CrawlSpec:
+        """The same spec, but a stop ends any pass over its seeds, which may be millions."""
+
+        class Stoppable(list[Seed]):
+            def __iter__(self) -> Iterator[Seed]:
+                return control.until_stopped(super().__iter__())
+
+        return replace(self, seeds=Stoppable(self.seeds))
+
+
+def make_spec(
+    urls: Seeds,
+    given: Mapping[str, Any],
+    defaults: Mapping[str, Any] | None = None,
+    kind: Kind = "page",
+) -> CrawlSpec:
+    """`given` and `defaults` hold parsed values. Config files and seed lists are read here."""
+    saved, listed = from_file(given["config"]) if given.get("config") else ({}, [])
+    given = {**saved, **given}
+    if given.get("transport") == "scrapfly":
+        defaults = {**(defaults or {}), **scrapfly_defaults(given)}
+    seeds = [_seed(each) for each in _each(urls)] or [
+        Seed(parse_seed(url), "list") for url in listed
+    ]
+    seeds += [Seed(url, "list") for path in given.get("seeds", ()) for url in read_seed_list(path)]
+    spec = CrawlSpec(seeds, given, defaults or {}, kind)
+    store = spec.options.store
+    if not seeds and not (store.resume and store.store):
+        raise UsageError(
+            "give a URL to crawl" + (", or --store to say which crawl to resume" * store.resume)
+        )
+    return spec
+
+
+def _each(urls: Seeds) -> Iterable[object]:
+    return urls if isinstance(urls, Iterable) and not isinstance(urls, str | bytes) else [urls]
+
+
+def _seed(seed: object) -> Seed:
+    if isinstance(seed, str):
+        return Seed(parse_seed(seed), "seed")
+    if not isinstance(seed, Request) or not isinstance(seed.url, str):
+        raise UsageError(f"a seed is a URL or a Request, not {type(seed).__name__}")
+    extras_of(seed)
+    return Seed(parse_seed(seed.url), "seed", seed)

@@ -1,0 +1,87 @@
+"""Sessions take turns. Each is one visitor: its own cookies, and always the same proxy."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from sitewalk.config.cookiefile import SavedCookie
+from sitewalk.sessions.cookies import Cookies
+
+
+class Session:
+    """One visitor: its cookies and its proxy."""
+
+    def __init__(self, id: int, proxy: str | None) -> None:
+        self.id = id
+        self.proxy = proxy
+        self.cookies = Cookies()
+
+
+class Sessions:
+    """Session `n` uses proxy `n` modulo their number, so saving its id saves its proxy."""
+
+    def __init__(
+        self,
+        size: int | None,
+        proxies: Sequence[str],
+        saved_ids: Sequence[int] = (),
+        saved_cookies: Mapping[str, list[Any]] | None = None,
+        starting: Sequence[SavedCookie] = (),
+    ) -> None:
+        self.size = size or max(1, len(proxies))
+        self._proxies = proxies
+        self._starting = starting
+        self._live = {id: self._make(id) for id in saved_ids[: self.size]}
+        for name, cookies in (saved_cookies or {}).items():
+            if session := self._live.get(int(name.partition(" ")[0])):
+                session.cookies.add(SavedCookie(*cookie) for cookie in cookies)
+                session.cookies.changed.clear()
+        for session in self._live.values():
+            session.cookies.add(starting)
+        self._next_id = max(saved_ids, default=-1) + 1
+        self.ids: list[int] = list(self._live)
+        while len(self.ids) < self.size:
+            self.ids.append(self._open())
+        self._turn = -1
+        self._retired: list[Session] = []
+
+    def get(self, id: int | None) -> Session | None:
+        return None if id is None else self._live.get(id)
+
+    def pick(self, keep: int | None = None, avoid: int | None = None) -> Session:
+        """The session `keep` while it lives, or else the next in turn."""
+        if session := self.get(keep):
+            return session
+        self._turn = (self._turn + 1) % self.size
+        if self.ids[self._turn] == avoid:
+            self._turn = (self._turn + 1) % self.size
+        return self._live[self.ids[self._turn]]
+
+    def retire(self, id: int | None) -> None:
+        """Replace a session with a fresh one, on the next proxy."""
+        if session := self.get(id):
+            del self._live[session.id]
+            session.cookies.clear()
+            self._retired.append(session)
+            count = len(self._proxies)
+            if count > 1 and self._next_id % count == session.id % count:
+                self._next_id += 1
+            self.ids[self.ids.index(session.id)] = self._open()
+
+    def unsaved_cookies(self) -> Iterator[tuple[str, list[SavedCookie] | None]]:
+        """Each jar that changed since the last call, by name. None is one that is gone."""
+        for session in (*self._live.values(), *self._retired):
+            while session.cookies.changed:
+                domain = session.cookies.changed.pop()
+                yield f"{session.id} {domain}", session.cookies.saved(domain) or None
+        self._retired.clear()
+
+    def _make(self, id: int) -> Session:
+        return Session(id, self._proxies[id % len(self._proxies)] if self._proxies else None)
+
+    def _open(self) -> int:
+        session = self._live[self._next_id] = self._make(self._next_id)
+        session.cookies.add(self._starting)
+        self._next_id += 1
+        return session.id

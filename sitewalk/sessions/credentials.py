@@ -1,0 +1,98 @@
+"""Which secrets go with which request. They live in the producer's memory and are never stored."""
+
+from __future__ import annotations
+
+import re
+from base64 import b64encode
+from collections.abc import Mapping
+from urllib.parse import unquote
+
+from msgspec.structs import replace
+
+from sitewalk.headers import merged
+from sitewalk.standards.urls import origin_of
+from sitewalk.tasks import Extras, Found, Task
+
+_SECRET_HEADER = re.compile(r"auth|cookie|token|secret|passw|api-?key|access-key|session", re.I)
+_SECRET_FIELD = re.compile(
+    rb"""((?<![a-z])pass|passw(?:or)?d|pwd|secret|api_?key)((?:%5D|\])?=[^&]*|"\s*:\s*"(?:[^"\\]|\\.)*+")""",
+    re.I,
+)
+_BODY = "password"
+
+
+def without_passwords(body: bytes) -> bytes:
+    """A form or JSON body less its passwords, so that not even their hash is stored."""
+    return _SECRET_FIELD.sub(rb"\1", body)
+
+
+def basic_auth(credentials: str) -> dict[str, str]:
+    return {"Authorization": "Basic " + b64encode(credentials.encode()).decode()}
+
+
+def userinfo_of(url: str) -> str | None:
+    """The `user:password` in a resolved URL."""
+    userinfo, at, _ = url.split("/", 3)[2].rpartition("@")
+    return unquote(userinfo if ":" in userinfo else userinfo + ":") if at else None
+
+
+class Credentials:
+    """Holds secrets in memory, and gives each only to the origin that it is for."""
+
+    def __init__(self, headers: Mapping[str, str], auth: str | None) -> None:
+        self._shared = merged(basic_auth(auth) if auth else {}, headers)
+        self._by_origin: dict[str, dict[str, str]] = {}
+        self._by_request: dict[bytes, Extras] = {}
+        self._latest: dict[tuple[str, str], str] = {}
+
+    def trust(self, origin: str, userinfo: str | None = None) -> None:
+        """A seed's origin gets the crawl's headers, and so does the same host over https."""
+        headers = merged(self._shared, basic_auth(userinfo)) if userinfo else self._shared
+        for each in {origin, origin.replace("http:", "https:", 1)} if headers else ():
+            if userinfo or each not in self._by_origin:
+                self._by_origin[each] = headers
+
+    def headers_for(self, url: str) -> Mapping[str, str]:
+        return self._by_origin.get(origin_of(url), {}) if self._by_origin else {}
+
+    def withhold(self, found: Found) -> Found:
+        """Keep a request's secrets here, and give back the part that may be stored."""
+        extras = found.extras
+        if extras is None:
+            return found
+        names = [name for name in extras.headers if _SECRET_HEADER.search(name)]
+        has_password = bool(extras.body and _SECRET_FIELD.search(extras.body))
+        if not names and not has_password:
+            return found
+        self._by_request.setdefault(found.fingerprint, extras)
+        origin = origin_of(found.url)
+        self._latest.update({(origin, name.lower()): extras.headers[name] for name in names})
+        stored = replace(
+            extras,
+            headers={name: value for name, value in extras.headers.items() if name not in names},
+            body=None if has_password else extras.body,
+            withheld=(*names, *[_BODY] * has_password),
+        )
+        return replace(found, extras=stored)
+
+    def restore(self, task: Task) -> Extras | None:
+        """The request with its secrets. Any that an earlier run took with it stay in `withheld`."""
+        extras = task.extras
+        if extras is None or not extras.withheld:
+            return extras
+        if task.fingerprint in self._by_request:
+            return self._by_request[task.fingerprint]
+        shared = {name.lower(): value for name, value in self.headers_for(task.url).items()}
+        known = {
+            name: value
+            for name in extras.withheld
+            if (
+                value := self._latest.get((origin_of(task.url), name.lower()))
+                or shared.get(name.lower())
+            )
+        }
+        missing = tuple(name for name in extras.withheld if name not in known)
+        return replace(extras, headers={**extras.headers, **known}, withheld=missing)
+
+    def forget(self, fingerprint: bytes) -> None:
+        self._by_request.pop(fingerprint, None)

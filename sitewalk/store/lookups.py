@@ -1,0 +1,144 @@
+"""The reports' questions that need a query of their own. Each reads a slice at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from sitewalk.store.protocol import Row
+from sitewalk.store.query import Query
+from sitewalk.store.reader import Store
+from sitewalk.store.rows import chunks, marks
+from sitewalk.store.terms import Terms
+from sitewalk.tasks import Record
+
+
+class Fate(NamedTuple):
+    """What became of a URL in one store."""
+
+    store: Store
+    state: str
+    skip: str | None
+    detail: str | None
+    seq: int | None
+    status: int | None
+    error: str | None
+    message: str | None
+    redirect_to: str | None
+    truncated: int | None
+
+
+def fates_of(store: Store, fingerprints: Sequence[bytes]) -> dict[bytes, Fate]:
+    """An import marks URLs as done that have no page. Nothing is known of those."""
+    sql = """SELECT u.fingerprint, u.state, u.reason, u.detail,
+            p.seq, p.status, p.error_kind, p.error_message, p.redirect_to, p.truncated
+        FROM urls u LEFT JOIN pages p ON p.url_id = u.id WHERE u.fingerprint IN ({})
+            AND (u.state != 'done' OR p.seq IS NOT NULL)"""
+    return {
+        row[0]: Fate(store, *row[1:])
+        for chunk in chunks(fingerprints)
+        for row in store.db.rows(sql.format(marks(len(chunk))), chunk)
+    }
+
+
+def page_keys(store: Store) -> Iterator[Row]:
+    """Each page's seq, fingerprint, via and URL."""
+    return store.scan("""SELECT p.seq, u.fingerprint, u.via, p.url
+        FROM pages p JOIN urls u ON u.id = p.url_id
+        WHERE p.seq > ? AND p.kind = 'page' ORDER BY p.seq""")
+
+
+def page_statuses(store: Store) -> Iterator[Row]:
+    """Each page's URL, status and kind of error."""
+    sql = "SELECT seq, url, status, error_kind FROM pages WHERE seq > ? AND kind = 'page'"
+    return (row[1:] for row in store.scan(sql + " ORDER BY seq"))
+
+
+def page_counts(store: Store, deepest: int, time_steps: Sequence[int]) -> list[Row]:
+    """Each status, depth and place among the `time_steps` (in ms), with its number of pages."""
+    steps = " ".join(f"WHEN elapsed_ms < {ms:d} THEN {at}" for at, ms in enumerate(time_steps))
+    depth = f"CASE WHEN depth < {deepest:d} THEN depth ELSE {deepest:d} END"
+    return store.db.rows(f"""SELECT status, {depth}, CASE {steps} ELSE {len(time_steps)} END,
+        count(*) FROM pages WHERE kind = 'page' GROUP BY 1, 2, 3""")
+
+
+def partly_read(store: Store) -> Iterator[Row]:
+    """The URL, kind, media type and error of each 2xx that was cut off, or failed afterwards."""
+    sql = """SELECT seq, url, kind, content_type, error_message FROM pages
+        WHERE seq > ? AND kind <> 'check' AND status BETWEEN 200 AND 299
+        AND (truncated = 1 OR error_kind IS NOT NULL) ORDER BY seq"""
+    return (row[1:] for row in store.scan(sql))
+
+
+def edge_slices(store: Store) -> Iterator[list[Row]]:
+    """Every link, as its target's fingerprint and its page's seq."""
+    sql = """SELECT target, seq FROM edges WHERE (target, seq) > (?, ?)
+        ORDER BY target, seq LIMIT 20000"""
+    after: Row = (b"", 0)
+    while rows := store.db.rows(sql, after):
+        yield rows
+        after = rows[-1]
+
+
+def anchors_at(store: Store, seq: int) -> str | None:
+    """As JSON."""
+    rows = store.db.rows("SELECT anchors FROM contents WHERE seq = ?", [seq])
+    return rows[0][0] if rows else None
+
+
+def stored_fingerprints(store: Store, records: Sequence[Record]) -> list[bytes]:
+    """Unlike their URLs' own, these tell apart several requests to one URL, such as POSTs."""
+    stored: dict[int, bytes] = {}
+    for ids in chunks([record.url_id for record in records]):
+        sql = f"SELECT id, fingerprint FROM urls WHERE id IN ({marks(len(ids))})"
+        stored.update(store.db.rows(sql, ids))
+    return [stored[record.url_id] for record in records]
+
+
+def outermost_seeds(store: Store) -> list[str]:
+    """The first and the last, in URL order, of the pages at depth 0 that answered 2xx."""
+    sql = """SELECT min(url), max(url) FROM pages WHERE kind = 'page' AND depth = 0
+        AND status BETWEEN 200 AND 299"""
+    return [url for url in store.db.rows(sql)[0] if url]
+
+
+def count_urls(store: Store) -> int:
+    return int(store.db.rows("SELECT max(id) FROM urls")[0][0] or 0)
+
+
+def count_pageless(store: Store) -> int:
+    """URLs that an import marked as done."""
+    sql = """SELECT count(*) FROM urls u WHERE u.state = 'done'
+        AND NOT EXISTS (SELECT 1 FROM pages p WHERE p.url_id = u.id)"""
+    return int(store.db.rows(sql)[0][0])
+
+
+def count_listed(store: Store) -> int:
+    return int(store.db.rows("SELECT count(*) FROM sitemap_entries")[0][0])
+
+
+def listed_keys(store: Store) -> Iterator[Row]:
+    """The fingerprint and URL of each entry of the sitemaps."""
+    sql = "SELECT id, fingerprint, url FROM sitemap_entries WHERE id > ? ORDER BY id"
+    return (row[1:] for row in store.scan(sql))
+
+
+def sitemap_listing(store: Store, fingerprint: bytes) -> str | None:
+    sql = "SELECT sitemap FROM sitemap_entries WHERE fingerprint = ?"
+    return next((row[0] for row in store.db.rows(sql, [fingerprint])), None)
+
+
+def matching_pages(
+    store: Store, terms: Terms, query: Query | None, offset: int, limit: int
+) -> tuple[int, list[int]]:
+    """How many pages match, and the seq of some of them, best first."""
+    count, (ranked, values) = store.db.index.matching(terms, *(query.sql() if query else ("", [])))
+    total = store.db.rows(*count)[0][0]
+    if not limit or offset >= total:
+        return total, []
+    rows = store.db.rows(f"{ranked} LIMIT {limit:d} OFFSET {offset:d}", values)
+    return total, [seq for (seq,) in rows]
+
+
+def has_search_index(store: Store) -> bool:
+    return bool(store.db.rows("SELECT 1 FROM search LIMIT 1"))

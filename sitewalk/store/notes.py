@@ -1,0 +1,82 @@
+"""A crawl's own facts, each declared once with its place in the `notes` table and its type."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from msgspec import Struct
+
+from sitewalk.config.saved import Settings
+from sitewalk.records import Stats
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Note(Generic[T]):
+    """One fact. Read it with `Store.get`, and write it with `Batch.set`."""
+
+    name: str
+    type: type[T]
+    topic: str = "crawl"
+
+
+@dataclass(frozen=True)
+class Topic(Generic[T]):
+    """Facts of one type under many names, such as one for each host. Read it with `Store.all`."""
+
+    name: str
+    type: type[T]
+
+    def __getitem__(self, name: str) -> Note[T]:
+        return Note(name, self.type, self.name)
+
+
+class OriginFacts(Struct, omit_defaults=True, frozen=True):
+    """What a crawl has learnt of a seed's origin."""
+
+    trusted: bool = False
+    """The user named it, so it gets the crawl's credentials."""
+    login: bool = False
+    """Its URL had a password, which a resume must give again."""
+    private: bool | None = None
+    answered: bool = False
+
+
+class Cursor(Struct):
+    """How far the output has got."""
+
+    seq: int = 0
+    """The last page written."""
+    file: str = ""
+    """The file and format that `offset` and `tail` describe."""
+    offset: int = 0
+    tail: int = 0
+    """A checksum of the bytes just before `offset`."""
+
+
+SETTINGS = Note("settings", Settings)
+STATS = Note("stats", Stats)
+STATE = Note("state", dict[str, Any])
+CONTENTS = Note("contents", list[str])
+"""What the crawl kept of every page."""
+COUNTED = Note("counted", int)
+"""Pages that count towards --max-pages."""
+DELIVERED = Note("delivered", int)
+"""The last page that the caller's loop received."""
+OUTPUT = Note("output", Cursor)
+LAST_SEQ = Note("last_seq", int)
+SEEDING = Note("seeding", bool)
+"""The store has only some of its seeds."""
+SEED_REACHED = Note("seed_reached", bool)
+SEED_LEADS = Note("seed_leads", list[str])
+SEED_IS_SHELL = Note("seed_is_shell", bool)
+"""A seed looked empty without JavaScript."""
+SESSIONS = Note("sessions", list[int])
+ORIGINS = Topic("origins", OriginFacts)
+PAUSES = Topic("pauses", float)
+"""By host, the Unix time until which it is left alone."""
+COOKIES = Topic("cookies", list[Any])
+FOREIGN_KEYS = Topic("foreign_keys", str)
+"""By hex fingerprint, another crawler's key for an imported request."""

@@ -1,0 +1,64 @@
+"""A crawl's schema in PostgreSQL: whose it is, and making or migrating it."""
+
+from __future__ import annotations
+
+from sitewalk.errors import UsageError
+from sitewalk.store import schema
+from sitewalk.store.postgres.connection import SCHEMA_PREFIX, Connection, PostgresUrl, select
+from sitewalk.store.protocol import Mode
+
+# One row. It marks the schema as ours, and names the last commit that was made.
+_MARKER = "CREATE TABLE sitewalk (format INTEGER NOT NULL, last_commit TEXT NOT NULL)"
+_COLUMNS = """SELECT n.nspname, c.relname, a.attname FROM pg_namespace n
+    JOIN pg_class c ON c.relnamespace = n.oid LEFT JOIN pg_attribute a ON a.attrelid = c.oid"""
+
+
+def stored_format(connection: Connection, url: PostgresUrl, mode: Mode) -> int:
+    """0 where there is no crawl. What this mode may not use is refused."""
+    encoding = connection.info.parameter_status("server_encoding")
+    if encoding != "UTF8":
+        raise UsageError(f"{url.name} is in the encoding {encoding}: make it with createdb -E UTF8")
+    columns = {row[1:] for row in select(connection, f"{_COLUMNS} WHERE nspname = ?", [url.schema])}
+    if not columns:
+        if mode == "read":
+            raise UsageError(f"there is no store at {url.name}{_other_crawls(connection)}")
+        return 0
+    marked = ("sitewalk", "format") in columns
+    formats = select(connection, f'SELECT format FROM "{url.schema}".sitewalk') if marked else []
+    if len(formats) != 1 or not isinstance(version := formats[0][0], int) or version < 1:
+        raise UsageError(
+            f"the schema {url.schema} at {url.name} is not a sitewalk store; it was left untouched"
+        )
+    schema.refuse_newer(url.name, version)
+    if mode == "create":
+        raise UsageError(
+            f"{url.name} already holds a crawl: give --resume, --overwrite or another ?crawl=NAME"
+        )
+    missing = set(schema.tables(version)) - {table for table, _ in columns}
+    if missing and mode != "overwrite":
+        raise UsageError(
+            f"the store {url.name} is damaged (it has no table {min(missing)}); "
+            "it was left untouched"
+        )
+    return version
+
+
+def migrate(connection: Connection, url: PostgresUrl, version: int, *, afresh: bool) -> None:
+    """Inside a transaction, by the holder of the crawl's lock."""
+    if version and afresh:  # without CASCADE, so that what the user built on them is never lost
+        connection.execute(f"DROP TABLE IF EXISTS sitewalk, {', '.join(schema.tables(version))}")
+        version = 0
+    if not version:
+        # IF NOT EXISTS would need the right to make schemas, even where one was made for the user.
+        if not select(connection, "SELECT 1 FROM pg_namespace WHERE nspname = ?", [url.schema]):
+            connection.execute(f'CREATE SCHEMA "{url.schema}"')
+        connection.execute(f"{_MARKER}; INSERT INTO sitewalk VALUES (0, '')")
+    if steps := schema.steps_from(version, schema.POSTGRESQL):
+        connection.execute("; ".join([*steps, f"UPDATE sitewalk SET format = {schema.FORMAT}"]))
+
+
+def _other_crawls(connection: Connection) -> str:
+    where = "relname = 'sitewalk' AND attname = 'format' AND starts_with(nspname, ?)"
+    rows = select(connection, f"{_COLUMNS} WHERE {where} ORDER BY 1 LIMIT 20", [SCHEMA_PREFIX])
+    names = ", ".join(row[0].removeprefix(SCHEMA_PREFIX) for row in rows)
+    return names and f"; for ?crawl=NAME that database has {names}"

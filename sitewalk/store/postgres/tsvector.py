@@ -1,0 +1,87 @@
+"""Search on PostgreSQL: a weighted tsvector for each page, under a GIN index.
+
+A tsvector keeps 256 positions of a word, and none past 16,383, so it cannot tell where the phrases
+of a long page are. Such a page keeps its words as `long_text` too, and is looked through.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from sitewalk.store.protocol import Matching, Row, Statement
+from sitewalk.store.terms import Term, Terms
+from sitewalk.store.words import PageWords
+
+MAX_TEXT = 400_000
+"""Bytes. A tsvector holds 1 MB, and is at most about twice the size of its text."""
+_MAX_NAME = 20_000
+_LONG = 500
+"""Words."""
+
+# No query can hold the word `_`, which keeps a phrase from running from one field into the next.
+_ADD = """INSERT INTO search (seq, vector, long_text) VALUES (?,
+    setweight(to_tsvector('simple', ?), 'A') || '_:1' || setweight(to_tsvector('simple', ?), 'B')
+    || '_:1' || to_tsvector('simple', ?), ?)"""
+_QUERY = "to_tsquery('simple', ?)"
+# OFFSET keeps the index in charge, whatever is joined to it. `||` unpacks each vector only once.
+_CANDIDATES = f"""SELECT seq, vector || '' AS vector, long_text FROM search
+    WHERE vector @@ {_QUERY} OFFSET 0"""
+
+
+class TsVector:
+    def adding(self, documents: list[PageWords]) -> Statement:
+        return _ADD, [_row(*document) for document in documents]
+
+    def matching(self, terms: Terms, condition: str, parameters: list[Any]) -> Matching:
+        inflected = terms.inflected()
+        wanted = inflected.wanted
+        # The index finds the pages that have the words. Only phrases need a closer look.
+        tests, values = list[str](), [_all(wanted, between="&")]
+        for group in wanted:
+            if any(len(term.words) > 1 for term in group):
+                tests.append(_has_any(group, values))
+        if terms.unwanted:
+            tests.append(f"NOT {_has_any(inflected.unwanted, values)}")
+        join = "JOIN pages p ON p.seq = s.seq" if condition else ""
+        where = " AND ".join(filter(None, [*tests, condition])) or "true"
+        source = f"FROM ({_CANDIDATES}) s {join} WHERE {where}"
+        tiers = [_all(wanted, "A"), _all(wanted, "AB"), _all(terms.wanted, between="&")]
+        order = f"s.vector @@ {_QUERY} DESC, " * len(tiers) + f"ts_rank_cd(s.vector, {_QUERY}, 1)"
+        return Matching(
+            (f"SELECT count(*) {source}", [*values, *parameters]),
+            (
+                f"SELECT s.seq {source} ORDER BY {order} DESC, s.seq",
+                [*values, *parameters, *tiers, _all(wanted)],
+            ),
+        )
+
+
+def _row(seq: int, title: str, url: str, text: str) -> Row:
+    title, url, text = _cut(title, _MAX_NAME), _cut(url, _MAX_NAME), _cut(text, MAX_TEXT)
+    found = f"{title} _ {url} _ {text}".split()
+    return seq, title, url, text, f" {' '.join(found)} " if len(found) > _LONG else ""
+
+
+def _cut(text: str, size: int) -> str:
+    if len(text) * 4 <= size or len(text.encode()) <= size:
+        return text
+    return " ".join(text.split()).encode()[:size].decode(errors="ignore")
+
+
+def _has_any(terms: tuple[Term, ...], values: list[str]) -> str:
+    """A condition, whose parameters are added to `values`."""
+    phrases = [" " + " ".join(t.words) + " " * (not t.prefix) for t in terms if len(t.words) > 1]
+    values += [_all([terms]), *phrases]
+    return f"(s.vector @@ {_QUERY}{' OR strpos(s.long_text, ?) > 0' * len(phrases)})"
+
+
+def _all(groups: Iterable[Iterable[Term]], weights: str = "", between: str = "<->") -> str:
+    def spelled(term: Term) -> str:
+        flags = [weights] * (len(term.words) - 1) + ["*" * term.prefix + weights]
+        words = (
+            f"'{word}':{flag}".rstrip(":") for word, flag in zip(term.words, flags, strict=True)
+        )
+        return f"({f' {between} '.join(words)})"
+
+    return " & ".join(f"({' | '.join(map(spelled, group))})" for group in groups)

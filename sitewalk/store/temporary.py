@@ -1,0 +1,51 @@
+"""Stores that the user did not name. They live in the state folder while URLs are queued."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from hashlib import blake2b
+from pathlib import Path
+
+from sitewalk.errors import StoreError
+
+LIFETIME = 30 * 86400
+
+
+def state_folder() -> Path:
+    if named := os.environ.get("SITEWALK_STATE_DIR"):
+        return Path(named)
+    usual = {"win32": "AppData/Local", "darwin": "Library/Application Support"}
+    base = os.environ.get("LOCALAPPDATA" if os.name == "nt" else "XDG_STATE_HOME")
+    return Path(base or Path.home() / usual.get(sys.platform, ".local/state")) / "sitewalk"
+
+
+def temporary_location(seed_fingerprints: Iterable[bytes], resume: bool) -> str:
+    """The newest store of these seeds when resuming and there is one, or else a new name."""
+    folder = state_folder()
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        advice = "set SITEWALK_STATE_DIR or give --store"
+        raise StoreError(
+            f"cannot make the state folder {folder}: {error.strerror}; {advice}"
+        ) from None
+    _remove_expired(folder)
+    stem = "crawl-" + blake2b(b"".join(sorted(set(seed_fingerprints))), digest_size=8).hexdigest()
+    earlier = max(folder.glob(f"{stem}-*.db"), default=None) if resume else None
+    return str(earlier or folder / f"{stem}-{time.time_ns():016x}{os.urandom(2).hex()}.db")
+
+
+def _remove_expired(folder: Path) -> None:
+    """A store's age is that of the newest of its files, since a running crawl writes its log."""
+    files: dict[str, list[Path]] = {}
+    for path in folder.glob(f"crawl-{'[0-9a-f]' * 16}-*.db*"):
+        files.setdefault(path.stem, []).append(path)
+    for paths in files.values():
+        with suppress(OSError):
+            if max(path.stat().st_mtime for path in paths) < time.time() - LIFETIME:
+                for path in paths:
+                    path.unlink()

@@ -1,0 +1,80 @@
+"""What only the curl transport does: HTTP/2, tested against hypercorn."""
+
+import asyncio
+import socket
+import threading
+
+import pytest
+
+from tests.support.certificates import Authority
+from tests.support.transport_contract import SHORT, Client
+
+pytest.importorskip("pycurl")
+hypercorn = pytest.importorskip("hypercorn.asyncio")
+
+
+async def app(scope, receive, send):
+    """Answers with the target that it was asked for, and says how the request came."""
+    if scope["type"] != "http":
+        return
+    headers = [
+        (b"content-type", b"video/mp4" if scope["path"] == "/video" else b"text/html"),
+        (b"x-version", scope["http_version"].encode()),
+        (b"x-port", b"%d" % scope["client"][1]),
+        *[(b"set-cookie", b"a=1"), (b"set-cookie", b"b=2")],
+    ]
+    body = scope["raw_path"] + b"?" + scope["query_string"] + (await receive())["body"]
+    endless = scope["path"] in ("/video", "/endless")
+    await send({"type": "http.response.start", "status": 200, "headers": headers})
+    await send({"type": "http.response.body", "body": body, "more_body": endless})
+    if endless:
+        await receive()  # until the client hangs up
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    from hypercorn.config import Config
+
+    authority, config, stop = Authority(tmp_path_factory.mktemp("h2")), Config(), threading.Event()
+    listener = socket.create_server(("127.0.0.1", 0))
+    origin = f"https://site.test:{listener.getsockname()[1]}"
+    config.bind, config.graceful_timeout = [f"fd://{listener.detach()}"], 0
+    config.certfile = config.keyfile = authority.server_file("site.test")
+    serving = hypercorn.serve(app, config, shutdown_trigger=lambda: asyncio.to_thread(stop.wait))
+    threading.Thread(target=asyncio.run, args=(serving,), daemon=True).start()
+    yield origin, authority.file
+    stop.set()
+
+
+@pytest.fixture
+def origin(served):
+    return served[0]
+
+
+@pytest.fixture
+def client(served):
+    client = Client(transport="curl", ca_file=served[1])
+    yield client
+    client.driver.close()
+
+
+def test_many_fetches_share_one_http2_connection(client, origin):
+    waits = [client.start(f"{origin}/a|{n}?%zz=[]") for n in range(20)]
+    responses = [wait() for wait in waits]
+    assert [each.body for each in responses] == [b"/a|%d?%%zz=[]" % n for n in range(20)]
+    assert {each.headers["x-version"] for each in responses} == {"2"}
+    assert len({each.headers["x-port"] for each in responses}) == 1
+    assert responses[0].headers.get_all("set-cookie") == ["a=1", "b=2"]
+
+
+def test_a_body_is_posted(client, origin):
+    assert client.get(f"{origin}/", method="POST", body=b"a=1").body == b"/?a=1"
+
+
+def test_ending_one_stream_leaves_the_connection_to_the_others(client, origin):
+    port = client.get(f"{origin}/").headers["x-port"]
+    assert client.get(f"{origin}/video", want="html").body is None
+    cut = client.get(f"{origin}/endless", max_body=4)
+    assert (cut.body, cut.truncated) == (b"/end", True)
+    assert client.error(f"{origin}/endless", timeout=SHORT).kind == "timeout"
+    assert client.get(f"{origin}/").headers["x-port"] == port

@@ -1,0 +1,76 @@
+"""Programs written against a release keep working, and its stores keep opening."""
+
+import shutil
+
+import pytest
+
+from sitewalk import audit, crawl, explain, open_store, search
+from sitewalk.store.schema import FORMAT
+from tests.promises import interface
+from tests.promises.stored_crawls import FOLDER, SHOP, shop
+
+
+@pytest.mark.parametrize(
+    ("describe", "prefixes", "needs"),
+    [
+        (interface.library, ("python", "extractor", "check"), "sitewalk"),
+        (interface.commands, ("command",), "sitewalk"),
+        (interface.routes, ("route",), "starlette"),
+        (interface.tools, ("tool",), "mcp"),
+    ],
+)
+def test_the_public_interface_only_grows(describe, prefixes, needs):
+    pytest.importorskip(needs)
+    now = set(describe())
+    promised = {line for line in interface.recorded() if line.startswith(prefixes)}
+    assert sorted(promised - now) == [], "these were released, so they must stay"
+    assert sorted(now - promised) == [], "record these with: python -m tests.promises.interface"
+
+
+@pytest.fixture(params=[(n, kind) for n in range(1, FORMAT + 1) for kind in ("db", "sql")], ids=str)
+def released(request, tmp_path):
+    number, kind = request.param
+    saved = FOLDER / f"format-{number}.{kind}"
+    if kind == "db":
+        return shutil.copy(saved, tmp_path)
+    postgres = request.getfixturevalue("postgres")
+    postgres.sql(saved.read_text(encoding="utf-8"))
+    return postgres.url(f"format{number}")
+
+
+def test_a_released_store_opens_whole_and_can_be_searched_and_resumed(released):
+    with open_store(released) as store:
+        pages = {page.url.removeprefix(SHOP): page for page in store.pages()}
+        assert {path: page.status for path, page in pages.items()} == {
+            "/": 200,
+            "/old": 301,
+            "/kettle": 200,
+            "/broken": 500,
+            "/gone": 404,
+        }
+        kettle = pages["/kettle"]
+        assert (kettle.data["seo"]["h1"], kettle.html[:7], kettle.parent) == (
+            "Kettle",
+            "<title>",
+            f"{SHOP}/sitemap.xml",
+        )
+        assert (len(pages["/"].links), pages["/broken"].error.kind) == (6, "http")
+        assert [item["title"] for item in store.items()] == ["Shop", "Kettle"]
+        assert (store.get_value("logo"), store.state) == (b"\x89PNG", {"note": "kept"})
+    for query in ("kettles", "天気"):
+        assert [hit.title for hit in search(released, query).hits] == ["Kettle"]
+    assert explain(released, "/skip").rule == "exclude"
+    assert "description_missing" in [finding.check for finding in audit(released).findings]
+
+    with shop() as (proxy, options):
+        stats = crawl(store=released, resume=True, max_pages=None, **options).run()
+    assert [(seen.method, seen.path, seen.body) for seen in proxy.requests[1:]] == [
+        ("GET", f"{SHOP}/later", b""),
+        ("POST", f"{SHOP}/order", b"n=2"),
+    ]
+    assert {seen.headers["Cookie"] for seen in proxy.requests} == {"visitor=1"}
+    assert (stats.pages, stats.items, stats.queued, stats.problem) == (7, 4, 0, None)
+    assert stats.by_skip_reason == {"exclude": 1, "robots": 1}
+    assert search(released, "copper").total == 2
+    with open_store(released) as store:
+        assert list(store.items())[-1] == {"title": "Thanks", "label": "order", "id": 7}
