@@ -40,6 +40,8 @@ class Database(Protocol):
     name: str
     """Its location, with no password in it."""
     index: Index
+    format: int
+    """Today's, unless it is open only to read: reading never migrates."""
 
     def rows(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]: ...
 

@@ -104,6 +104,11 @@ class Store:
         self.db.name = name
 
     @property
+    def format(self) -> int:
+        """An older store lacks the tables of later formats."""
+        return self.db.format
+
+    @property
     def settings(self) -> Settings:
         return self.get(SETTINGS) or Settings()
 

@@ -49,6 +49,9 @@ _FORMAT_1 = (
     "{search_1}",
 )
 
+# It only adds tables, so a reader can use a store of format 1 as it is: see `Store.format`.
+_FORMAT_2: tuple[str, ...] = ()
+
 # What each back end puts in the braces above. The search index holds the output of words.py.
 SQLITE = {
     "int": "INTEGER",
@@ -68,7 +71,7 @@ POSTGRESQL = {
         CREATE INDEX search_words ON search USING gin (vector)""",
 }
 
-MIGRATIONS: tuple[tuple[str, ...], ...] = (_FORMAT_1,)
+MIGRATIONS: tuple[tuple[str, ...], ...] = (_FORMAT_1, _FORMAT_2)
 FORMAT = len(MIGRATIONS)
 
 

@@ -233,18 +233,24 @@ def next_format(patch, *steps):
     patch.setattr(schema, "FORMAT", schema.FORMAT + 1)
 
 
-@pytest.mark.parametrize("mode", ["read", "resume"])
-def test_an_older_store_is_migrated_whole_or_not_at_all(new_store, monkeypatch, mode):
+def test_an_older_store_is_migrated_whole_or_not_at_all(new_store, monkeypatch):
     location = fill(new_store(), page("/a"))
     step = "ALTER TABLE pages ADD COLUMN more {int} DEFAULT 7"
     with monkeypatch.context() as patch, pytest.raises(StoreError):
         next_format(patch, step, "not SQL")
-        open_database(location, mode)
+        open_database(location, "resume")
     next_format(monkeypatch, step)
-    with writing(location, mode) as migrated:
+    with writing(location, "resume") as migrated:
         assert migrated.db.rows("SELECT seq, more FROM pages") == [(1, 7)]
-        if mode == "read":  # which is no reason to keep a crawl out
-            open_database(location, "resume").close()
+
+
+def test_reading_an_older_store_leaves_it_in_its_format(new_store, monkeypatch):
+    location = fill(new_store(), page("/a"))
+    with monkeypatch.context() as patch:
+        next_format(patch, "CREATE TABLE more (id {int})")
+        with open_store(location) as store:
+            assert (store.format, paths(store.pages())) == (schema.FORMAT - 1, ["/a"])
+    assert stored_paths(location) == ["/a"]  # which would refuse a newer format
 
 
 def test_a_newer_store_is_refused_even_for_overwriting(new_store, monkeypatch):

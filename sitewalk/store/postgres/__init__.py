@@ -56,6 +56,7 @@ class Postgres:
     def __init__(self, location: str, mode: Mode) -> None:
         self._url = parse_url(location)
         self.name = self._url.name
+        self.format = schema.FORMAT
         self._writes = mode != "read"
         self._lock = threading.RLock()
         self._closed = self._gave_up = False
@@ -139,16 +140,12 @@ class Postgres:
         return connection
 
     def _open(self, connection: Connection, mode: Mode) -> None:
-        if (
-            mode == "read"
-            and migrations.stored_format(connection, self._url, mode) == schema.FORMAT
-        ):
+        if mode == "read":
+            self.format = migrations.stored_format(connection, self._url, mode)
             return
         if not self._take_lock(connection):
             raise UsageError(f"another crawl is writing {self.name}")
         self._make(connection, mode)
-        if mode == "read":
-            connection.execute("SELECT pg_advisory_unlock_all()")
 
     def _make(self, connection: Connection, mode: Mode) -> None:
         with connection.transaction():

@@ -53,7 +53,8 @@ def migrate(connection: Connection, url: PostgresUrl, version: int, *, afresh: b
         if not select(connection, "SELECT 1 FROM pg_namespace WHERE nspname = ?", [url.schema]):
             connection.execute(f'CREATE SCHEMA "{url.schema}"')
         connection.execute(f"{_MARKER}; INSERT INTO sitewalk VALUES (0, '')")
-    if steps := schema.steps_from(version, schema.POSTGRESQL):
+    if version < schema.FORMAT:
+        steps = schema.steps_from(version, schema.POSTGRESQL)
         connection.execute("; ".join([*steps, f"UPDATE sitewalk SET format = {schema.FORMAT}"]))
 
 

@@ -31,6 +31,7 @@ class Sqlite:
 
     def __init__(self, location: str, mode: Mode) -> None:
         self.name = location
+        self.format = schema.FORMAT
         self._writes = mode != "read"
         self._file_lock: FileLock | None = None
         self._lock = threading.RLock()
@@ -85,8 +86,7 @@ class Sqlite:
         if not exists:
             raise UsageError(f"there is no store at {self.name}")
         self._identity = file_identity(path)
-        if self._version(path, check=False) < schema.FORMAT:
-            Sqlite(self.name, "resume").close()
+        self.format = self._version(path, check=False)
         # Where no log can be made, SQLite reads a file that was left in WAL mode in no other way.
         frozen = _is_alone(path) and not os.access(os.path.dirname(path), os.W_OK)
         return _connect(path, read_only=True, untouched=frozen and not _is_readable(path))
