@@ -1,0 +1,182 @@
+"""Markdown as GitHub reads it, turned into HTML in which every link is on its source line."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from functools import cache
+from html import escape
+from itertools import pairwise
+from typing import Literal
+
+from markdown_it import MarkdownIt
+from markdown_it.parser_inline import ParserInline
+from markdown_it.renderer import RendererHTML
+from markdown_it.rules_inline import StateInline
+from markdown_it.token import Token
+from markdown_it.utils import EnvType
+from mdit_py_plugins.dollarmath import dollarmath_plugin
+from mdit_py_plugins.footnote import footnote_plugin
+from mdit_py_plugins.front_matter import front_matter_plugin
+from mdit_py_plugins.gfm_autolink import gfm_autolink_plugin
+
+from sitewalk.extract.document import Document
+
+_OWN_ID = re.compile(r" *\{:? *(?:\.[\w-]+ +){0,9}#([^\s{}#]+)(?: [^{}#]{0,200})?\}")
+"""`{#id}`, and `{: .class #id }` as MkDocs and Jekyll also write it."""
+_RAW_TEXT = re.compile(
+    r"<(title|textarea|style|xmp|iframe|noembed|noframes|script|plaintext)(?=[\s/>]|$)", re.I
+)
+_TITLE = re.compile(r"^title: *(.+)", re.M)
+_FOOTNOTES = {
+    "footnote_ref": "<sup>[{}]</sup>",
+    "footnote_reference_open": "<div><sup>[{}]</sup> ",
+    "footnote_reference_close": "</div>",
+}
+_SLUGGED = ("text", "code_inline", "math_inline")
+_MULTILINE = ("fence", "code_block", "softbreak", "hardbreak")
+
+
+def read(document: Document) -> Document:
+    """The result has the response's URL, status and headers, and is of the type `text/html`."""
+    page = Document(document.url, to_html(document.text), document.status, document.headers)
+    page.content_type = "text/html"
+    return page
+
+
+def to_html(markdown: str) -> str:
+    env: EnvType = {}
+    tokens = _parser().parse(markdown, env)
+    title = _name_headings(tokens)
+    if tokens and tokens[0].type == "front_matter" and (named := _TITLE.search(tokens[0].content)):
+        title = named[1].strip("\"' ")
+    parts = ["<!doctype html><meta charset=utf-8>"]
+    if title:
+        parts.append(f"<title>{escape(' '.join(title.split()))}</title>")
+    parts.append("<main>")
+    written = 0
+    for line, html in _pieces(tokens, env):
+        if line > written:
+            parts.append("\n" * (line - written))
+            written = line
+        parts.append(html)
+        written += html.count("\n")
+    return "".join(parts)
+
+
+def slug(heading: str) -> str:
+    """The anchor that GitHub gives a heading, before it numbers repeats."""
+    return "".join(filter(_is_kept_in_slug, heading.lower())).replace(" ", "-")
+
+
+def _is_kept_in_slug(character: str) -> bool:
+    category = unicodedata.category(character)
+    return character in " -" or category[0] in "LM" or category in ("Nd", "Nl", "Pc")
+
+
+def _name_headings(tokens: Sequence[Token]) -> str | None:
+    """Give each heading its id. The result is the text of the first."""
+    first = None
+    repeats: dict[str, int] = {}
+    for heading, inline in pairwise(tokens):
+        if heading.type != "heading_open" or not inline.children:
+            continue
+        last = inline.children[-1]
+        own = _OWN_ID.search(last.content) if last.type == "text" else None
+        if own:
+            last.content = last.content.replace(own[0], "")
+        text = "".join(each.content for each in inline.children if each.type in _SLUGGED)
+        name = plain = own[1] if own else slug(text)
+        while name in repeats and not own:
+            repeats[plain] += 1
+            name = f"{plain}-{repeats[plain]}"
+        repeats.setdefault(name, 0)
+        heading.attrSet("id", name)
+        first = first or text
+    return first
+
+
+def _pieces(tokens: Sequence[Token], env: EnvType) -> Iterator[tuple[int, str]]:
+    """Each token's HTML, with the line (from 0) that it must not come before."""
+    line = 0
+    for at, token in enumerate(tokens):
+        line = token.map[0] if token.map else line
+        if token.type != "inline":
+            yield line, _html(tokens, at, env)
+            continue
+        children = token.children or []
+        for index, child in enumerate(children):
+            yield line + child.meta.get("line", 0), _html(children, index, env)
+
+
+def _html(tokens: Sequence[Token], at: int, env: EnvType) -> str:
+    """It has no line break that its source lacks."""
+    token, parser = tokens[at], _parser()
+    if token.type in ("html_inline", "html_block"):
+        return _without_open_raw_text(token.content)
+    if token.type == "front_matter":
+        return ""
+    if token.type in _FOOTNOTES:
+        return _FOOTNOTES[token.type].format(escape(token.meta.get("label", "")))
+    if token.type == "text":
+        return _OWN_ID.sub(r'<span id="\1"></span>', escape(token.content)).replace("\n", " ")
+    renderer = parser.renderer
+    assert isinstance(renderer, RendererHTML)
+    html: str = renderer.rules.get(token.type, renderer.renderToken)(
+        tokens, at, parser.options, env
+    )
+    if token.type in _MULTILINE:
+        return html.removesuffix("\n") if token.block else html
+    return html.strip("\n").replace("\n", " ")
+
+
+def _without_open_raw_text(html: str) -> str:
+    """A `<title>` or `<script>` that is not closed would swallow the rest of the page."""
+    lowered = html.lower()
+    closed_at = cache(lambda name: lowered.rfind(f"</{name}"))
+    return _RAW_TEXT.sub(
+        lambda tag: tag[0] if closed_at(tag[1].lower()) > tag.start() else f"&lt;{tag[1]}", html
+    )
+
+
+class _CountingState(StateInline):
+    """Notes on each inline token how many lines of its paragraph come before it."""
+
+    _counted = _line = 0
+
+    def push(self, ttype: str, tag: str, nesting: Literal[-1, 0, 1]) -> Token:
+        token = super().push(ttype, tag, nesting)
+        if self.pos > self._counted:
+            self._line += self.src.count("\n", self._counted, self.pos)
+            self._counted = self.pos
+        token.meta["line"] = self._line
+        return token
+
+
+class _CountingParser(ParserInline):
+    """markdown-it's inline parser, which by itself keeps no positions."""
+
+    def parse(self, src: str, md: MarkdownIt, env: EnvType, tokens: list[Token]) -> list[Token]:
+        state = _CountingState(src, md, env, tokens)
+        self.tokenize(state)
+        for rule in self.ruler2.getRules(""):
+            rule(state)
+        return state.tokens
+
+
+@cache
+def _parser() -> MarkdownIt:
+    parser = MarkdownIt()
+    parser.inline = _CountingParser()
+    parser.configure("commonmark", {"maxNesting": 100, "strikethrough_single_tilde": True})
+    parser.enable(["table", "strikethrough"])
+    parser.use(gfm_autolink_plugin).use(front_matter_plugin)
+    parser.use(footnote_plugin, inline=False, move_to_end=False, always_match_refs=True)
+    return parser.use(
+        dollarmath_plugin,
+        allow_labels=False,
+        allow_space=False,
+        allow_digits=False,
+        allow_blank_lines=False,
+    )
