@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import errno
 import importlib
+import sys
 from types import ModuleType
 
 
@@ -50,10 +52,18 @@ def require(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise missing_extra(module, extra) from error
+        if isinstance(error, ModuleNotFoundError) and error.name == module.partition(".")[0]:
+            raise missing_extra(module, extra) from error
+        raise UsageError(f"{module} is installed, but cannot be imported: {error}") from error
 
 
 def missing_extra(module: str, extra: str) -> UsageError:
     return UsageError(
         f'this needs the {module} package: run pip install ".[{extra}]" in the sitewalk folder'
     )
+
+
+def is_closed_pipe(error: OSError) -> bool:
+    """Whether a write failed since its reader, such as `head`, is gone. Windows says EINVAL."""
+    on_windows = sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename
+    return isinstance(error, BrokenPipeError) or on_windows

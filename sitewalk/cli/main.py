@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
-from sitewalk.errors import SitewalkError, UsageError
+from sitewalk.errors import SitewalkError, UsageError, is_closed_pipe
 from sitewalk.safetext import printable, redact
 
 OK, FINDINGS, BAD_USAGE, FAILED, INTERRUPTED = 0, 1, 2, 3, 130
@@ -49,9 +49,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return BAD_USAGE if isinstance(error, UsageError) else FAILED
     except KeyboardInterrupt:
         return INTERRUPTED
-    except BrokenPipeError:  # `| head`
-        return OK
     except OSError as error:  # such as a full disk under stdout
+        if is_closed_pipe(error):
+            return OK
         say_error(str(error))
         return FAILED
     finally:

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from sitewalk.cli.flags import Parser
+from sitewalk.errors import is_closed_pipe
 from sitewalk.formats.rows import csv_line, json_line
 
 if TYPE_CHECKING:
@@ -50,7 +51,9 @@ def keeping_exit_code() -> Iterator[None]:
     try:
         yield
         sys.stdout.flush()
-    except (BrokenPipeError, SystemExit):  # rich answers a closed pipe by exiting
+    except (OSError, SystemExit) as error:  # rich answers a closed pipe by exiting
+        if isinstance(error, OSError) and not is_closed_pipe(error):
+            raise
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 

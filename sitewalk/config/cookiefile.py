@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
 
 from sitewalk.config.userfiles import read_text
 from sitewalk.errors import UsageError
+from sitewalk.standards.set_cookie import SavedCookie
 
 _FIELDS = re.compile(
     r"(\S+?)(?::\d+)?\t(true|false)\t([^\t]+)\t(true|false)\t(?:(-?\d{1,20})(?:\.\d*)?)?"
@@ -14,16 +14,6 @@ _FIELDS = re.compile(
     re.I,
 )
 """wget writes a port after the domain, though cookies are shared by all of a host's ports."""
-
-
-class SavedCookie(NamedTuple):
-    domain: str
-    subdomains: bool
-    path: str
-    secure: bool
-    expires: int | None
-    name: str
-    value: str
 
 
 def read_cookie_file(path: str) -> list[SavedCookie]:
@@ -55,8 +45,18 @@ def parse_cookie_file(text: str, path: str) -> list[SavedCookie]:
             )
         domain, subdomains, folder, secure, expires, name, value = map(str.strip, match.groups(""))
         flags = subdomains.upper() == "TRUE", secure.upper() == "TRUE"
+        http_only = raw.lstrip().startswith("#HttpOnly_")
         expiry = max(0, int(expires or 0)) or None
         cookies.append(
-            SavedCookie(domain.lower().lstrip("."), flags[0], folder, flags[1], expiry, name, value)
+            SavedCookie(
+                domain.lower().lstrip("."),
+                flags[0],
+                folder,
+                flags[1],
+                expiry,
+                name,
+                value,
+                http_only,
+            )
         )
     return cookies

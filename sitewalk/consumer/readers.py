@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections.abc import Callable
 from urllib.parse import quote
@@ -72,6 +73,8 @@ class Readers:
             job.url, status, None, timestamp(), 0, media_type(headers.get("content-type"))
         )
         record.size = declared_size(headers) if body is None else len(body)
+        if status == 206 and _is_unasked_part(job, response):
+            response.incomplete = True
         record.truncated = response.truncated or response.incomplete
         if "headers" in self._config.parts:
             record.headers = to_json(
@@ -126,6 +129,13 @@ class Readers:
             return False
         outcome.sitemap = sitemap
         return True
+
+
+def _is_unasked_part(job: Job, response: FetchResponse) -> bool:
+    if response.body is None or "range" in map(str.lower, job.headers):
+        return False
+    span = re.fullmatch(r"bytes 0-(\d{1,18})/(\d{1,18})", response.headers.get("content-range", ""))
+    return not span or int(span[1]) + 1 != int(span[2])
 
 
 def _read_robots(job: Job, response: FetchResponse, outcome: Outcome) -> None:

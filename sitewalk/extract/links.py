@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from sitewalk.extract.resolver import Resolver
 from sitewalk.records import Link
-from sitewalk.standards.urls import origin_of
+from sitewalk.standards.urls import origin_of, resolve_url
 
 if TYPE_CHECKING:
     from turbohtml import Element
@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 MAX_LINK_TEXT = 200
 LINK_ATTRIBUTES = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
 LINK_TAGS = (*LINK_ATTRIBUTES, "meta")
-_REFRESH = re.compile(r"\s*+[\d.]++\s*+[;,]?\s*+(?:url\s*+=\s*+)?(.+)", re.I | re.S)
+_REFRESH = re.compile(
+    r"\s*+[\d.]++(?=[;,\s])\s*+[;,]?\s*+(?:url\s*+=\s*+)?(.+)", re.I | re.S | re.A
+)
 
 
 def refresh_target(content: str | None) -> str | None:
@@ -50,9 +52,16 @@ def make_link(url: str, href: str, tag: str, text: str, rel: str | None, line: i
     )
 
 
+def header_links(document: Markup) -> list[Link]:
+    """A Refresh header does what a meta refresh does."""
+    href = refresh_target(document.headers.get("refresh"))
+    url = href and resolve_url(document.url, href)
+    return [make_link(url, href, "meta", "", None, None)] if href and url else []
+
+
 def find_links(document: Markup) -> list[Link]:
     resolve = Resolver(document.base_url, document.encoding)
-    found = []
+    found = header_links(document)
     for element in document.doc.iter_elements(LINK_TAGS):
         tag = element.tag
         href = element.attr("href") if tag == "a" else href_of(element)
@@ -81,7 +90,8 @@ def find_urls(document: Markup, selector: str | None = None) -> list[str]:
         [each.attr("href") if each.tag == "a" else href_of(each) for each in elements]
     )
     hrefs.pop(None, None)
-    return Resolver(document.base_url, document.encoding).all(cast("Iterable[str]", hrefs))
+    urls = Resolver(document.base_url, document.encoding).all(cast("Iterable[str]", hrefs))
+    return urls if selector else [link.url for link in header_links(document)] + urls
 
 
 def followed_urls(found: list[Link], page_is_nofollow: bool) -> set[str]:

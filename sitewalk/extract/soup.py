@@ -6,7 +6,13 @@ from typing import TYPE_CHECKING
 
 from bs4 import Tag
 
-from sitewalk.extract.links import LINK_ATTRIBUTES, LINK_TAGS, make_link, refresh_target
+from sitewalk.extract.links import (
+    LINK_ATTRIBUTES,
+    LINK_TAGS,
+    header_links,
+    make_link,
+    refresh_target,
+)
 from sitewalk.extract.resolver import Resolver
 from sitewalk.records import Link
 from sitewalk.standards.urls import resolve_url
@@ -19,7 +25,7 @@ def find_links_with_soup(document: Markup) -> list[Link]:
     base = document.soup.find("base", href=True)
     base_url = resolve_url(document.url, _attr(base, "href") or "") if base else None
     resolve = Resolver(base_url or document.url, document.encoding)
-    found = []
+    found = header_links(document)
     for tag in document.soup.find_all(LINK_TAGS):
         href = _href(tag)
         if href is not None and (url := resolve(href)):

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import importlib
+import sys
 import zlib
+from collections.abc import Callable
+from functools import partial
 
 import brotli
 
@@ -13,6 +17,7 @@ from sitewalk.headers import Headers
 ACCEPT_ENCODING = "gzip, deflate, br"
 _WORTH_DRAINING = 16 * 1024
 """Reading this much of an unwanted body is cheaper than a new connection."""
+_ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
@@ -39,6 +44,10 @@ class _Zlib:
             data, most = self._stream.unused_data, most - len(parts[-1])
         return b"".join(parts)
 
+    @property
+    def is_whole(self) -> bool:
+        return self._stream.eof
+
 
 class _Brotli:
     def __init__(self) -> None:
@@ -48,15 +57,60 @@ class _Brotli:
         expanded: bytes = self._stream.process(data, output_buffer_limit=most)
         return expanded
 
+    @property
+    def is_whole(self) -> bool:
+        return bool(self._stream.is_finished())
 
-def _decoders(headers: Headers) -> list[_Zlib | _Brotli]:
+
+class _Zstd:
+    """In any number of frames."""
+
+    def __init__(self) -> None:
+        self._zstd = importlib.import_module(_ZSTD)
+        self._stream = self._zstd.ZstdDecompressor()
+
+    def expand(self, data: bytes, most: int) -> bytes:
+        parts = []
+        while data and most > 0:
+            if self._stream.eof:
+                self._stream = self._zstd.ZstdDecompressor()
+            try:
+                parts.append(self._stream.decompress(data, most))
+            except self._zstd.ZstdError as error:
+                raise zlib.error(error) from None
+            data, most = self._stream.unused_data, most - len(parts[-1])
+        return b"".join(parts)
+
+    @property
+    def is_whole(self) -> bool:
+        return bool(self._stream.eof)
+
+
+class _Unreadable:
+    """A registered coding that we cannot undo."""
+
+    is_whole = False
+
+    def expand(self, data: bytes, most: int) -> bytes:
+        raise zlib.error
+
+
+_Decoder = _Zlib | _Brotli | _Zstd | _Unreadable
+_CODINGS: dict[str, Callable[[], _Decoder]] = {
+    **dict.fromkeys(("gzip", "x-gzip"), partial(_Zlib, is_gzip=True)),
+    "deflate": partial(_Zlib, is_gzip=False),
+    "br": _Brotli,
+    "zstd": _Zstd,
+    **dict.fromkeys(
+        ("compress", "x-compress", "aes128gcm", "dcb", "dcz", "exi", "pack200-gzip"), _Unreadable
+    ),
+}
+
+
+def _decoders(headers: Headers) -> list[_Decoder]:
     """Outermost first. An unknown coding, such as `utf-8`, is taken for none."""
     codings = ",".join(headers.get_all("content-encoding")).lower().replace(",", " ").split()
-    return [
-        _Brotli() if coding == "br" else _Zlib(coding != "deflate")
-        for coding in reversed(codings[-5:])
-        if coding in ("gzip", "x-gzip", "deflate", "br")
-    ]
+    return [_CODINGS[coding]() for coding in reversed(codings[-5:]) if coding in _CODINGS]
 
 
 class Body:
@@ -66,9 +120,10 @@ class Body:
         self._response = FetchResponse(status, headers)
         self._limit = request.body_limit(headers)
         self._decoders = _decoders(headers) if "content-encoding" in headers else []
+        self._is_readable = not any(isinstance(each, _Unreadable) for each in self._decoders)
         self._chunks: list[bytes] = []
         self._size = 0
-        self._is_corrupt = False
+        self._is_corrupt = self._has_data = False
         self.wanted = self._limit > 0
         self.hungry = self.wanted or request.method == "HEAD" or _is_small(status, headers)
 
@@ -77,7 +132,7 @@ class Body:
             self._size += len(data)
             self.hungry = self._size <= _WORTH_DRAINING
             return
-        is_cut = False
+        is_cut, self._has_data = False, True
         try:
             for decoder in self._decoders:
                 room = self._limit + 1 - self._size
@@ -95,10 +150,18 @@ class Body:
         response = self._response
         if self._is_corrupt and not self._size:
             coding = response.headers.get("content-encoding")
-            raise FetchError("protocol", f"the body is not valid {coding}", retry=False)
+            raise FetchError(
+                "protocol",
+                f"the body is not valid {coding}"
+                if self._is_readable
+                else f"cannot decode {coding}",
+                retry=False,
+            )
         if self.wanted:
             response.body = b"".join(self._chunks)[: self._limit]
-            response.incomplete = self._is_corrupt or (broke_off and self.hungry)
+            # With no length, only the coding can tell that the connection closed too soon.
+            unended = self._has_data and not all(each.is_whole for each in self._decoders)
+            response.incomplete = self._is_corrupt or ((broke_off or unended) and self.hungry)
         return response
 
 

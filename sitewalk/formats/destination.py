@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
-from sitewalk.errors import StoreError, UsageError
+from sitewalk.errors import StoreError, UsageError, is_closed_pipe
 from sitewalk.store import Store
 
 
@@ -33,9 +33,9 @@ def writing(path: str | None) -> Iterator[BinaryIO]:
         else:
             with _replacing(path) as file:
                 yield file
-    except BrokenPipeError:
-        raise
     except OSError as error:
+        if is_closed_pipe(error):
+            raise
         raise StoreError(f"cannot write {path or 'stdout'}: {error.strerror}") from None
 
 

@@ -17,7 +17,7 @@ from typing import BinaryIO
 from msgspec.structs import replace
 
 from sitewalk.config import Options
-from sitewalk.errors import StoreError, UsageError
+from sitewalk.errors import StoreError, UsageError, is_closed_pipe
 from sitewalk.formats.rows import BOM, ROW_FORMATS, Layout, format_of
 from sitewalk.producer.control import Control
 from sitewalk.records import Link
@@ -140,10 +140,10 @@ class Output:
             while rest:  # a signal cuts short a write to an unbuffered stdout
                 rest = rest[self._file.write(rest) :]
             self._file.flush()
-        except BrokenPipeError:
-            self.closed_by_reader = True
-            return
         except OSError as error:
+            if is_closed_pipe(error):
+                self.closed_by_reader = True
+                return
             raise StoreError(f"cannot write {self._name}: {error.strerror}") from None
         self._last_bytes = (self._last_bytes + data[-_TAIL:])[-_TAIL:]
         self.cursor.offset += len(data)

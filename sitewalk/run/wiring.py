@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from itertools import islice
 from time import monotonic
 
-from sitewalk.config.cookiefile import SavedCookie
 from sitewalk.config.options import Options, build_options
 from sitewalk.config.saved import Settings, resumed
 from sitewalk.consumer.config import ConsumerConfig
@@ -38,6 +37,7 @@ from sitewalk.run.spec import CrawlSpec
 from sitewalk.safetext import counted
 from sitewalk.sessions import Sessions
 from sitewalk.sessions.credentials import Credentials
+from sitewalk.standards.set_cookie import SavedCookie
 from sitewalk.store.notes import COOKIES, ORIGINS, PAUSES, SEEDING, SESSIONS
 from sitewalk.store.reader import Store
 from sitewalk.store.writer import Batch, Writer

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from sitewalk.config.cookiefile import SavedCookie
 from sitewalk.sessions.cookies import Cookies
+from sitewalk.standards.set_cookie import SavedCookie
 
 
 class Session:

@@ -50,7 +50,7 @@ class Robots:
     def __init__(self, body: bytes | str, user_agent: str = "sitewalk") -> None:
         groups, sitemaps = _parse(_text(body))
         name = re.split(r"[/\s]", user_agent.strip().lower())[0]
-        ours = [group for group in groups if name and name in map(_token, group.robot_names)]
+        ours = [group for group in groups if name and _names(group, name)]
         ours = ours or [group for group in groups if any(map(_is_star, group.robot_names))]
         rules = {
             _compile(kind == group.ALLOW, path)
@@ -119,6 +119,12 @@ def _parse(text: str) -> tuple[list[Any], list[str]]:
     parser = RobotExclusionRulesParser()
     parser.parse("\n".join(lines + sitemaps))
     return parser._RobotExclusionRulesParser__rulesets, parser.sitemaps
+
+
+def _names(group: Any, name: str) -> bool:
+    """Real names such as MJ12bot have digits, so a whole word counts as well as the RFC's token."""
+    agents = group.robot_names
+    return any(name in (_token(each), re.split(r"[/\s]", each.lower())[0]) for each in agents)
 
 
 def _token(agent: str) -> str:

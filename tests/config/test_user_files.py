@@ -86,14 +86,14 @@ def test_a_cookie_file(save):
     text = "#HttpOnly_.A.test\tTRUE\t/\tTRUE\t2000000000.5\tid\tx y\n"
     text += "b.test  false  /p  false  0  empty\n"
     assert read_cookie_file(save(text)) == [
-        ("a.test", True, "/", True, 2000000000, "id", "x y"),
-        ("b.test", False, "/p", False, None, "empty", ""),
+        ("a.test", True, "/", True, 2000000000, "id", "x y", True),
+        ("b.test", False, "/p", False, None, "empty", "", False),
     ]
 
 
 def test_a_cookie_file_may_have_a_port_as_wget_writes_and_spaces_in_its_fields(save):
     (cookie,) = read_cookie_file(save("a.test:8000\tFALSE\t/my shop\tFALSE\t\tmy id\tx"))
-    assert cookie == ("a.test", False, "/my shop", False, None, "my id", "x")
+    assert cookie == ("a.test", False, "/my shop", False, None, "my id", "x", False)
 
 
 def test_a_cookie_file_with_no_cookies_is_refused(save):

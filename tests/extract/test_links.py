@@ -34,6 +34,7 @@ def find(request):
         ('<frameset><frame src="/f"></frameset>', ["/f"]),
         ("""<meta http-equiv="Refresh" content="0; URL='/r'">""", ["/r"]),
         ('<meta http-equiv=refresh content="5"><meta http-equiv=refresh content="1,/s">', ["/s"]),
+        ('<meta http-equiv=refresh content="3x;url=a">', []),
         ('<!-- <a href="/c"> --><script>"<a href=/s>"</script><a href="/ok">', ["/ok"]),
         ('<table><a href="/one"><tr><td><b><a href="/two">', ["/one", "/two"]),
     ],

@@ -3,6 +3,7 @@
 import asyncio
 import socket
 import threading
+from contextlib import closing
 
 import pytest
 
@@ -78,3 +79,14 @@ def test_ending_one_stream_leaves_the_connection_to_the_others(client, origin):
     assert (cut.body, cut.truncated) == (b"/end", True)
     assert client.error(f"{origin}/endless", timeout=SHORT).kind == "timeout"
     assert client.get(f"{origin}/").headers["x-port"] == port
+
+
+@pytest.mark.parametrize("step", ["prepare", "result"])
+def test_an_exception_in_the_loop_fails_the_request_and_spares_the_next(serve, monkeypatch, step):
+    site = serve({"/": "ok"})
+    client = Client(transport="curl")
+    with closing(client.driver):
+        with monkeypatch.context() as patch:
+            patch.delattr(f"sitewalk.fetch.libcurl.curl.Transfer.{step}")
+            assert client.error(site.url).kind == "transport"
+        assert client.get(site.url).body == b"ok"

@@ -1,14 +1,11 @@
 """--transport impersonate: the transport contract, and looking like a browser."""
 
-import gzip
 import socket
-import zlib
 
-import brotli
 import pytest
 
 from sitewalk import UsageError, check, crawl
-from tests.support.sites import Reply, links
+from tests.support.sites import links
 from tests.support.transport_contract import Client, Contract, named
 
 pytest.importorskip("curl_cffi")
@@ -19,34 +16,14 @@ GREASE = {0x0A0A + 0x1010 * n for n in range(16)}
 class TestImpersonate(Contract):
     options = {"transport": "impersonate"}
 
-    @pytest.mark.parametrize(
-        ("coding", "packed"),
-        [
-            ("gzip", gzip.compress(b"words")),
-            ("deflate", zlib.compress(b"words")),
-            ("deflate", zlib.compress(b"words", wbits=-15)),
-            ("br", brotli.compress(b"words")),
-            ("zstd", b"\x28\xb5\x2f\xfd\x20\x05\x29\0\0words"),
-            ("identity", b"words"),
-        ],
-        ids=["gzip", "deflate", "raw-deflate", "br", "zstd", "identity"],
-    )
-    def test_a_body_is_decompressed(self, client, serve, coding, packed):
-        """Unlike the other transports: zstd as well, but no made-up coding."""
-        site = serve({"/": Reply(packed, headers={"Content-Encoding": coding})})
-        response = client.get(site.url)
-        assert (response.body, response.headers["content-encoding"]) == (b"words", coding)
+    def test_it_asks_for_the_codings_that_a_browser_does(self, client, serve):
+        site = serve({"/": "ok"})
+        client.get(site.url)
         assert site.requests[0].headers["Accept-Encoding"] == "gzip, deflate, br, zstd"
 
     def test_a_name_that_begins_with_a_hyphen_is_pinned_like_any_other(self, client, serve):
         client.dns["-a.test"] = ["127.0.0.1"]
         assert client.get(named(serve({"/": "ok"}), "-a.test")).body == b"ok"
-
-    def test_a_made_up_coding_is_an_error_that_says_so(self, client, serve):
-        site = serve({"/": Reply("words", headers={"Content-Encoding": "utf-8"})})
-        error = client.error(site.url)
-        assert (error.kind, error.retry) == ("protocol", False)
-        assert "content encoding" in str(error)
 
 
 def client_hello(**options):

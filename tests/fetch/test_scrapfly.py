@@ -143,7 +143,10 @@ class TestCalls(ThroughTheMock):
         [
             (refusal("THROTTLE::X", 429, True, {"Retry-After": "17"}), {"wait": 17}),
             (json_reply(envelope("", success=None), 429), {"wait": 5}),
-            (refusal("SCRAPE::PROJECT_QUOTA_LIMIT_REACHED", 429, True), {"wait": 5}),
+            (refusal("SCRAPE::PROJECT_QUOTA_LIMIT_REACHED", 429, True), {"fatal": True}),
+            (refusal("THROTTLE::MAX_API_CREDIT_BUDGET_EXCEEDED", 429, True), {"fatal": True}),
+            (refusal("ACCOUNT::SUSPENDED", 429, True), {"fatal": True}),
+            (refusal("SCRAPE::BALANCE_REQUIRED_FOR_EXTRA", 429, True), {"fatal": True}),
             (refusal("SCRAPE::QUOTA_LIMIT_REACHED", 429), {"fatal": True}),
             (json_reply({"http_code": 402, "message": "pay"}, 402), {"fatal": True}),
             (refusal("SCRAPE::OPERATION_TIMEOUT", 504, True), {"kind": "timeout"}),

@@ -222,8 +222,8 @@ def test_a_page_that_blocks_every_session_fails(serve):
 
 
 @pytest.mark.parametrize("odd", ["Max-Age=" + "9" * 400, "Expires=Fri, 01 Jxx 2040 00:00:00 GMT"])
-def test_an_unreadable_cookie_costs_no_other_and_prints_nothing(odd, recwarn):
+def test_an_unreadable_expiry_costs_no_cookie_and_prints_nothing(odd, recwarn):
     cookies = Cookies()
     cookies.receive("http://a.test/", ["a=1", f"odd=1; {odd}", "b=2"])
-    assert cookies.header("http://a.test/") == "a=1; b=2"
+    assert cookies.header("http://a.test/") == "a=1; odd=1; b=2"
     assert not recwarn

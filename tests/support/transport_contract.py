@@ -9,7 +9,9 @@ In these tests 127.0.0.1 counts as public and 127.0.0.2 as private, and DNS is a
 """
 
 import gzip
+import importlib
 import socket
+import sys
 import threading
 import time
 import tracemalloc
@@ -31,6 +33,10 @@ from sitewalk.fetch.protocol import FetchRequest, FetchResponse
 from tests.support.certificates import Authority
 from tests.support.proxies import Proxy
 from tests.support.sites import Raw, Reply, closed_port, redirect
+
+zstd = importlib.import_module(
+    "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+)
 
 LOGIN = ("ann", "p@ss:w/rd")
 OK = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n"
@@ -354,6 +360,8 @@ class BodyPromises(Fixtures):
             ("gzip", lambda data: gzip.compress(data[:9]) + gzip.compress(data[9:])),
             ("gzip", lambda data: gzip.compress(data) + b"\n"),
             ("gzip, br", lambda data: brotli.compress(gzip.compress(data))),
+            ("zstd", zstd.compress),
+            ("zstd", lambda data: zstd.compress(data[:9]) + zstd.compress(data[9:])),
             ("identity", bytes),
             ("utf-8", bytes),
         ],
@@ -377,6 +385,28 @@ class BodyPromises(Fixtures):
             tracemalloc.stop()
         assert (len(response.body), response.truncated) == (2**20, True)
         assert peak < 32 * 2**20
+
+    def test_a_zstd_body_is_cut_at_the_cap(self, client, serve):
+        site = serve(
+            {"/": Reply(zstd.compress(bytes(2**24)), headers={"Content-Encoding": "zstd"})}
+        )
+        response = client.get(site.url, max_body=1000)
+        assert (len(response.body), response.truncated, response.incomplete) == (1000, True, False)
+
+    def test_a_registered_coding_that_we_lack_is_an_error(self, client, serve):
+        error = client.error(serve({"/": Reply("x", headers={"Content-Encoding": "compress"})}).url)
+        assert (str(error), error.retry) == ("cannot decode compress", False)
+
+    @pytest.mark.parametrize(
+        ("coding", "pack"),
+        [(b"gzip", gzip.compress), (b"br", brotli.compress), (b"zstd", zstd.compress)],
+    )
+    def test_half_a_stream_that_ends_with_its_connection_is_marked(
+        self, client, serve, coding, pack
+    ):
+        packed = pack(str(list(range(5000))).encode())
+        head = OK + b"Connection: close\r\nContent-Encoding: %s\r\n\r\n" % coding
+        assert client.get(serve({"/": Raw(head + packed[: len(packed) // 2])}).url).incomplete
 
     def test_a_body_that_cannot_be_decompressed_is_an_error(self, client, serve):
         site = serve({"/": Reply("plain words", headers={"Content-Encoding": "gzip"})})

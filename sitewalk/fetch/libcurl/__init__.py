@@ -26,7 +26,7 @@ _STATUS = re.compile(rb"HTTP/\S+\s+([1-9]\d\d)")
 _UNREACHABLE = (5, 6, 7, 97)
 _BROKEN = (16, 18, 52, 55, 56, 92)
 _COULD_NOT_CONNECT, _STOPPED, _TIMED_OUT, _HANDSHAKE_FAILED = 7, 23, 28, 35
-_NOT_TRUSTED, _BAD_CODING, _TOO_LARGE = 60, 61, 100
+_NOT_TRUSTED, _TOO_LARGE = 60, 100
 
 
 class Ending(NamedTuple):
@@ -63,6 +63,7 @@ def request_options(request: FetchRequest, headers: Mapping[str, bytes]) -> dict
         "PROXY": proxy.encode(),
         "NOPROXY": "",
         "NOSIGNAL": 1,
+        "HTTP_CONTENT_DECODING": 0,  # `Body` does that, within the cap
     }
 
 
@@ -81,14 +82,11 @@ def bracketed(addresses: Iterable[str]) -> list[str]:
 class Reception:
     """Gathers one response from libcurl's callbacks, within the caps."""
 
-    def __init__(self, request: FetchRequest, *, decoded: bool = False) -> None:
-        """With `decoded`, libcurl has undone the body's Content-Encoding."""
-        self._request, self._decoded = request, decoded
+    def __init__(self, request: FetchRequest) -> None:
+        self._request = request
         self._lines: list[bytes] = []
         self._header_bytes = 0
-        self._headers = Headers()
         self._body: Body | None = None
-        self._has_data = False
 
     def on_header(self, line: bytes) -> bool:
         """Whether the transfer should go on."""
@@ -106,30 +104,23 @@ class Reception:
         status = int(match[1])
         if status < 200 and status != 101:
             return True
-        headers = self._headers = Headers.parse(lines[1:])
-        if self._decoded:
-            headers = Headers(x for x in headers.pairs if x[0].lower() != "content-encoding")
-        self._body = Body(self._request, status, headers)
+        self._body = Body(self._request, status, Headers.parse(lines[1:]))
         return self._body.hungry
 
     def on_data(self, data: bytes) -> bool:
         if (body := self._body) is None:
             return False
-        self._has_data = True
         body.add(data)
         return body.hungry
 
     def result(self, ending: Ending) -> FetchResponse | FetchError:
         body, self._body = self._body, None
-        undecodable = ending.code == _BAD_CODING and not self._has_data
-        if body is None or (body.wanted and (ending.code == _TIMED_OUT or undecodable)):
+        if body is None or (body.wanted and ending.code == _TIMED_OUT):
             return self._failure(ending)
         try:
-            response = body.finish(broke_off=ending.code != 0)
+            return body.finish(broke_off=ending.code != 0)
         except FetchError as error:
             return error
-        response.headers = self._headers
-        return response
 
     def _failure(self, ending: Ending) -> FetchError:
         request, (code, message, info) = self._request, ending
@@ -157,6 +148,4 @@ class Reception:
         if code in (*_BROKEN, _HANDSHAKE_FAILED):
             return FetchError("connection", f"the connection broke: {message}")
         reason = "it has no status" if code == _STOPPED else message
-        return FetchError(
-            "protocol", f"the answer is not valid HTTP: {reason}", retry=code != _BAD_CODING
-        )
+        return FetchError("protocol", f"the answer is not valid HTTP: {reason}")

@@ -66,7 +66,6 @@ class Transfer:
         self._set: dict[str, Any] = {}
         self._options, self._has_tls = options, False
         for option, value in {
-            pycurl.HTTP_CONTENT_DECODING: False,  # it would fail on a coding that it does not know
             pycurl.BUFFERSIZE: 64 * 1024,
             pycurl.HEADERFUNCTION: self._on_header,
             pycurl.WRITEFUNCTION: self._on_data,
@@ -193,7 +192,10 @@ class CurlDriver:
 
     def _run(self) -> None:
         while not self._closing:
-            self._loop.turn()
+            try:
+                self._loop.turn()
+            except Exception as error:  # or each fetch would wait for the producer's watchdog
+                self._loop.fail_all(FetchError("transport", f"curl failed: {error!r}"))
         self._loop.close()
 
 
@@ -253,21 +255,29 @@ class _Loop:
         for each in (self._selector, self._bell, self._ringer):
             each.close()
 
+    def fail_all(self, error: FetchError) -> None:
+        while self._running:
+            handle, transfer = self._running.popitem()
+            with suppress(pycurl.error):
+                self._multi.remove_handle(handle)
+            transfer.fetch.done(error)
+
     def _begin(self, fetch: Fetch) -> None:
         try:
             transfer = self._spare.pop() if self._spare else Transfer(self._options)
             transfer.prepare(fetch)
             self._multi.add_handle(transfer.handle)
-        except (pycurl.error, ValueError, TypeError) as error:
+        except Exception as error:
             fetch.done(FetchError("transport", f"curl refuses the request: {error}", retry=False))
         else:
             self._running[transfer.handle] = transfer
 
     def _end(self, handle: pycurl.Curl, code: int, message: str) -> None:
-        transfer = self._running.pop(handle)
+        transfer = self._running[handle]
         self._multi.remove_handle(handle)
-        self._spare.append(transfer)
-        transfer.fetch.done(transfer.result(code, message))
+        result = transfer.result(code, message)
+        self._spare.append(self._running.pop(handle))
+        transfer.fetch.done(result)
 
     def _watch(self, what: int, fd: int, *_: object) -> None:
         """libcurl says what to wait for on one of its sockets."""

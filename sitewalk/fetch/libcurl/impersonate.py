@@ -66,8 +66,7 @@ class ImpersonatingTransport:
         # A handle keeps its connection, so it serves only requests that may go where that goes.
         route = origin_of(request.url), request.proxy, *pins
         curl = self._idle.take(route) or Curl()
-        # A browser also asks for zstd, so libcurl does the decompressing.
-        reception, code, message = Reception(request, decoded=True), 0, ""
+        reception, code, message = Reception(request), 0, ""
         try:
             try:
                 self._prepare(curl, request)

@@ -23,7 +23,14 @@ THROTTLE_WAIT = 5.0
 """The pause after a throttle that names none."""
 
 _TARGET_ANSWERED = (None, "ERR::SCRAPE::BAD_UPSTREAM_RESPONSE")
-_QUOTA_SPENT = "ERR::SCRAPE::QUOTA_LIMIT_REACHED"
+_CANNOT_PAY = (
+    "ERR::SCRAPE::QUOTA_LIMIT_REACHED",
+    "ERR::SCRAPE::PROJECT_QUOTA_LIMIT_REACHED",
+    "ERR::SCRAPE::BALANCE_REQUIRED_FOR_EXTRA",
+    "ERR::THROTTLE::MAX_API_CREDIT_BUDGET_EXCEEDED",
+    "ERR::ACCOUNT::SUSPENDED",
+)
+"""These come as a 429, but no wait mends them."""
 _KINDS = {"DNS_NAME_NOT_RESOLVED": "dns", "SSL_ERROR": "tls", "TIMEOUT": "timeout"}
 _UNDONE = ("content-encoding", "transfer-encoding")
 
@@ -75,7 +82,7 @@ def refusal(reply: FetchResponse) -> FetchError:
     said = ": ".join(str(part) for part in (code or f"HTTP {status}", error.get("message")) if part)
     if status == 401:
         return FetchError("scrapfly", f"Scrapfly refused {KEY_VARIABLE} ({said})", fatal=True)
-    if status == 402 or code == _QUOTA_SPENT:
+    if status == 402 or code in _CANNOT_PAY:
         return FetchError("scrapfly", f"the Scrapfly account has no credit ({said})", fatal=True)
     if status == 429:
         wait = retry_after(reply.headers.get("retry-after"), time.time(), reply.headers.get("date"))

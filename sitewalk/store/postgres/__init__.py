@@ -21,7 +21,14 @@ from sitewalk.errors import StoreError, UsageError
 from sitewalk.logs import log
 from sitewalk.store import schema
 from sitewalk.store.postgres import migrations
-from sitewalk.store.postgres.connection import Connection, apply, connect, parse_url, select
+from sitewalk.store.postgres.connection import (
+    Connection,
+    apply,
+    connect,
+    parse_url,
+    select,
+    shares_sessions,
+)
 from sitewalk.store.postgres.tsvector import TsVector
 from sitewalk.store.protocol import Index, Mode, Row, Statement
 
@@ -35,8 +42,7 @@ LOCK_WAIT = 2.0
 
 # The planner would pass over an index while a table grows faster than its statistics, and always
 # over the search index: it does not count the cost of unpacking every vector.
-_SESSION = "SET enable_seqscan = off; SET jit = off"
-_READER_SESSION = "SET default_transaction_read_only = on"
+_SESSION = 'SET search_path = "{}"; SET enable_seqscan = off; SET jit = off'
 # The keepalives free the lock of a writer whose machine is gone. lz4, where the server has it,
 # compresses a page's text several times faster than the default does.
 _WRITER_SESSION = """SET enable_bitmapscan = off; SET enable_sort = off;
@@ -69,7 +75,7 @@ class Postgres:
             raise self._failure("open", error) from None
 
     def rows(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
-        return self._insist("read", lambda: select(self._connection, sql, parameters))
+        return self._insist("read", lambda: self._select(sql, parameters))
 
     def write(self, statements: Sequence[Statement]) -> None:
         with self._lock:
@@ -85,6 +91,19 @@ class Postgres:
                     self._connection.execute("ANALYZE (SKIP_LOCKED) urls, pages, edges")
             self._closed = True
             self._connection.close()
+
+    def _select(self, sql: str, parameters: Sequence[Any]) -> list[Row]:
+        """A reader sets nothing on its session, which a pool may share with other applications."""
+        connection = self._connection
+        if self._writes:
+            return select(connection, sql, parameters)
+        try:
+            settings = _SESSION.replace("SET", "SET LOCAL").format(self._url.schema)
+            connection.execute(f"BEGIN READ ONLY; {settings}")
+            return select(connection, sql, parameters)
+        finally:
+            with suppress(psycopg.Error):  # a lost connection has raised already
+                connection.rollback()
 
     def _commit(self, statements: Sequence[Statement]) -> None:
         if self._last_commit == self._sent_commit:  # it was only the answer that got lost
@@ -131,9 +150,16 @@ class Postgres:
     def _connect(self, prepare: Callable[[Connection], None]) -> Connection:
         connection = connect(self._url.settings)
         try:
-            connection.execute(f'SET search_path = "{self._url.schema}"; {_SESSION}')
+            if self._writes:
+                if shares_sessions(connection, self._url.settings):
+                    raise UsageError(
+                        f"{self.name} is behind a pool in transaction mode, such as PgBouncer, and "
+                        "a crawl needs a session for its lock: connect directly or in session mode"
+                    )
+                connection.execute(_SESSION.format(self._url.schema))
             prepare(connection)
-            connection.execute(_WRITER_SESSION if self._writes else _READER_SESSION)
+            if self._writes:
+                connection.execute(_WRITER_SESSION)
         except BaseException:
             connection.close()
             raise

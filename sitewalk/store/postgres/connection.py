@@ -41,6 +41,16 @@ def connect(settings: dict[str, Any]) -> Connection:
     return connection
 
 
+def shares_sessions(connection: Connection, settings: dict[str, Any]) -> bool:
+    """Whether a pool lends this connection's session to other clients between transactions."""
+    ask = "SELECT pg_backend_pid()"
+    own = select(connection, ask)
+    if own == [(connection.info.backend_pid,)]:  # a pool makes that number up
+        return False
+    with connect(settings) as other:
+        return any(select(other, ask) == own or select(connection, ask) != own for _ in range(20))
+
+
 def select(connection: Connection, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
     return connection.execute(_numbered(sql), storable(parameters)).fetchall()
 

@@ -8,8 +8,8 @@ import sqlite3
 import threading
 from collections.abc import Sequence
 from contextlib import closing, suppress
-from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from sitewalk.errors import StoreError, UsageError
 from sitewalk.store import schema
@@ -173,7 +173,8 @@ class Sqlite:
 
 def _connect(path: str, *, read_only: bool = False, untouched: bool = False) -> sqlite3.Connection:
     query = "?immutable=1" if untouched else "?mode=ro" if read_only else ""
-    uri = "file::memory:" if path == ":memory:" else Path(path).as_uri() + query
+    # Not Path.as_uri(), which makes a host of a Windows share or of a long path's prefix.
+    uri = "file:" + quote(os.fsencode(path), safe="/:") + query
     db = sqlite3.connect(uri, timeout=10, isolation_level=None, check_same_thread=False, uri=True)
     with suppress(sqlite3.DatabaseError):
         db.execute("PRAGMA cache_size = -32000")

@@ -1,0 +1,119 @@
+"""The Set-Cookie header as browsers read it: RFC 6265bis, sections 5.1, 5.6 and 5.7."""
+
+from __future__ import annotations
+
+import re
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from sitewalk.standards.addresses import is_address
+from sitewalk.standards.domains import site_of
+from sitewalk.standards.urls import hostname_of, target_of
+
+MAX_COOKIE_BYTES = 4096
+_MAX_ATTRIBUTE = 1024
+_LONGEST_LIFE = 400 * 86400
+_BLANKS = " \t"  # and not the no-break space, which is the last byte of `à` in UTF-8
+_CONTROLS = re.compile("[\x00-\x08\x0a-\x1f\x7f]")
+_DATE_TOKEN = re.compile("[^\t -/;-@[-`{-~]+")
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_DATE_PARTS = {
+    "time": re.compile(r"(\d\d?):(\d\d?):(\d\d?)(?!\d)", re.A),
+    "day": re.compile(r"\d\d?(?!\d)", re.A),
+    "month": re.compile("|".join(_MONTHS), re.I | re.A),
+    "year": re.compile(r"\d{2,4}(?!\d)", re.A),
+}
+
+
+class SavedCookie(NamedTuple):
+    """A cookie, with the fields of a Netscape cookie file."""
+
+    domain: str
+    subdomains: bool
+    path: str
+    secure: bool
+    expires: int | None
+    name: str
+    value: str
+    http_only: bool = False
+
+
+def parse_set_cookie(line: str, url: str, now: float) -> SavedCookie | None:
+    """None for one that a browser ignores. One that deletes a cookie has expired."""
+    pair, *rest = line.split(";")
+    name, value = pair.split("=", 1) if "=" in pair else ("", pair)
+    name, value = name.strip(_BLANKS), value.strip(_BLANKS)
+    if _CONTROLS.search(line) or not 0 < len(name) + len(value) <= MAX_COOKIE_BYTES:
+        return None
+    said = _attributes(rest, now)
+    host, domain = hostname_of(url), said.get("domain", "")
+    if domain and not (domain_matches(host, domain) and site_of(domain) == site_of(host)):
+        return None
+    path = said.get("path", "")
+    if not path.startswith("/"):
+        path = target_of(url).partition("?")[0].rpartition("/")[0] or "/"
+    expires = said.get("max-age", said.get("expires"))
+    if expires is not None:
+        expires = int(min(expires, now + _LONGEST_LIFE))
+    secure, subdomains = "secure" in said, bool(domain) and not is_address(host)
+    prefix = (name or value).lower()
+    if secure and not is_secure(url):
+        return None
+    if prefix.startswith(("__secure-", "__host-")) and not (name and secure):
+        return None
+    if prefix.startswith("__host-") and (domain or said.get("path") != "/"):
+        return None
+    return SavedCookie(
+        domain or host, subdomains, path, secure, expires, name, value, "httponly" in said
+    )
+
+
+def domain_matches(host: str, domain: str) -> bool:
+    return host == domain or (host.endswith("." + domain) and not is_address(host))
+
+
+def path_matches(path: str, prefix: str) -> bool:
+    return path == prefix or path.startswith(prefix.removesuffix("/") + "/")
+
+
+def is_secure(url: str) -> bool:
+    """Browsers count loopback as secure, so that development servers work."""
+    host = hostname_of(url)
+    is_loopback = host == "::1" or (host.startswith("127.") and is_address(host))
+    return url.startswith("https:") or is_loopback or domain_matches(host, "localhost")
+
+
+def _attributes(parts: list[str], now: float) -> dict[str, Any]:
+    """The last valid value of each, with both kinds of expiry as Unix times."""
+    said: dict[str, Any] = {}
+    for part in parts:
+        name, _, value = (each.strip(_BLANKS) for each in part.partition("="))
+        name = name.lower()
+        if len(value) > _MAX_ATTRIBUTE:
+            continue
+        if name == "max-age":
+            if re.fullmatch("-?[0-9]+", value):
+                said[name] = int(now) + int(value)
+        elif name == "expires":
+            if (moment := _date(value)) is not None:
+                said[name] = moment
+        else:
+            said[name] = value.removeprefix(".").lower() if name == "domain" else value
+    return said
+
+
+def _date(text: str) -> float | None:
+    found: dict[str, re.Match[str]] = {}
+    for token in _DATE_TOKEN.findall(text):
+        for part, pattern in _DATE_PARTS.items():
+            if part not in found and (match := pattern.match(token)):
+                found[part] = match
+                break
+    try:
+        year, month = int(found["year"][0]), _MONTHS.index(found["month"][0].lower()) + 1
+        year += 2000 if year < 70 else 1900 if year < 100 else 0
+        hour, minute, second = map(int, found["time"].groups())
+        moment = datetime(year, month, int(found["day"][0]), hour, minute, second, tzinfo=UTC)
+    except (KeyError, ValueError):
+        return None
+    return moment.timestamp() if year > 1600 else None
