@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
+from sitewalk.config.archiving import ArchiveOptions
 from sitewalk.config.crawling import IdentityOptions, PaceOptions, RetryOptions, ScopeOptions
 from sitewalk.config.fetching import FetchOptions
 from sitewalk.config.output import (
@@ -28,6 +29,7 @@ class Options:
     pace: PaceOptions
     output: OutputOptions
     store: StoreOptions
+    archive: ArchiveOptions
     scrape: ScrapeOptions
     fetch: FetchOptions
     retry: RetryOptions

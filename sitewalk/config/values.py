@@ -77,13 +77,14 @@ def _positive_duration(value: Any) -> float:
     return seconds
 
 
-def parse_size(value: Any) -> int:
+def parse_size(value: Any, most: int = 500 * 1024**2) -> int:
     """Bytes. `5MB` is 5,000,000 and `5MiB` is 5,242,880."""
     if isinstance(value, str) and (match := _SIZE.fullmatch(value.strip().lower())):
         power = " kmg".index(match[2] or " ")
         value = float(match[1]) * (1024 if match[3] else 1000) ** power
-    if not _is_number(value) or not 1 <= value <= 500 * 1024**2:
-        raise ValueError("a size such as 500KB or 5MiB, from 1 byte to 500MiB")
+    if not _is_number(value) or not 1 <= value <= most:
+        largest = f"{most >> 30}GiB" if most >> 30 else f"{most >> 20}MiB"
+        raise ValueError(f"a size such as 500KB or 5MiB, from 1 byte to {largest}")
     return int(value)
 
 

@@ -46,6 +46,13 @@ class Keywords(TypedDict, total=False):
     overwrite: bool | None
     retry_failed: bool | None
     since: str | PathLike[str] | None
+    archive: bool | None
+    cache: str | PathLike[str] | None
+    cache_age: float | str | timedelta | None
+    offline: bool | None
+    files: str | PathLike[str] | None
+    download: str | Iterable[str] | None
+    max_file_size: int | str | None
     select: Mapping[str, str] | str | list[str] | None
     extractors: Iterable[str | Extractor] | Mapping[str, Extractor] | None
     bodies: Literal['html', 'text', 'markdown'] | Iterable[Literal['html', 'text', 'markdown']] | None
