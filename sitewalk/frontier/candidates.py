@@ -11,6 +11,7 @@ from sitewalk.errors import UsageError
 from sitewalk.extract.assets import split_stylesheets
 from sitewalk.headers import TOKEN, checked_header
 from sitewalk.jsonable import plain
+from sitewalk.ranks import as_priority
 from sitewalk.records import Link, Request
 from sitewalk.sessions.credentials import without_passwords
 from sitewalk.standards.urls import UrlRules, fingerprint, hostname_of
@@ -73,7 +74,10 @@ class Candidates:
             key = f"{extras.method} {self.rules.key(url)} {body}"
         else:
             key = self.rules.key(url)
-        return Found(fingerprint(key), self.rules.clean(url), via, "page", extras)
+        priority = as_priority(request.priority)
+        return Found(
+            fingerprint(key), self.rules.clean(url), via, "page", extras, priority=priority
+        )
 
 
 def extras_of(request: Request) -> Extras | None:
@@ -88,6 +92,10 @@ def extras_of(request: Request) -> Extras | None:
         user_data = plain(dict(request.user_data or {}))
     except (TypeError, ValueError) as error:
         raise UsageError(f"user_data must be a mapping that JSON can hold: {error}") from None
+    try:
+        as_priority(request.priority)
+    except ValueError as error:
+        raise UsageError(str(error)) from None
     method = request.method.upper()
     extras = Extras(
         method,

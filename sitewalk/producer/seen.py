@@ -70,7 +70,7 @@ class Seen:
         task = Task(
             id, found.fingerprint, found.url, host_of(found.url), found.kind, found.via, depth
         )
-        task.anywhere, task.extras = found.anywhere, found.extras
+        task.anywhere, task.extras, task.priority = found.anywhere, found.extras, found.priority
         if parent:
             task.parent_id, task.parent = parent.id, parent.url
         (self._commits.batch.change if known else self._commits.batch.add)(task, skip)

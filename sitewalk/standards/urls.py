@@ -5,9 +5,12 @@ Apart from `resolve_url` and `normalize_url`, functions here take a URL that is 
 
 from __future__ import annotations
 
+import fnmatch
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from hashlib import blake2b
+from urllib.parse import unquote_plus
 
 import ada_url
 
@@ -96,17 +99,33 @@ def fingerprint(key: str) -> bytes:
     return blake2b(key.encode(), digest_size=16).digest()
 
 
+def _without(url: str, names: tuple[str, ...]) -> str:
+    path, _, query = url.partition("?")
+    kept = [each for each in query.split("&") if not _is_among(each.partition("=")[0], names)]
+    return f"{path}?{'&'.join(kept)}" if kept else path
+
+
+@lru_cache(maxsize=1024)
+def _is_among(name: str, globs: tuple[str, ...]) -> bool:
+    """In any case, as with tracking parameters. Brackets are plain, as in `filter[size]`."""
+    spellings = name.lower(), unquote_plus(name).lower()
+    return any(fnmatch.filter(spellings, glob.lower().replace("[", "[[]")) for glob in globs)
+
+
 @dataclass(frozen=True, slots=True)
 class UrlRules:
     """Which differences between URLs matter. They are fixed for the life of a crawl."""
 
     fold_slash: bool = False
     keep_params: bool = False
+    ignore_param: tuple[str, ...] = ()
 
     def clean(self, url: str) -> str:
         """The URL to fetch: byte for byte the same, less credentials, tracking and session ids."""
         if "@" in url:
             url = origin_of(url) + target_of(url)
+        if self.ignore_param and "?" in url:
+            url = _without(url, self.ignore_param)
         if self.keep_params or not ("?" in url or ";" in url):
             return url
         origin = origin_of(url)

@@ -1,0 +1,32 @@
+"""A rank is one 64-bit number that orders a queue: by priority, and then by arrival."""
+
+from __future__ import annotations
+
+import math
+from struct import pack, unpack
+
+_HIGHEST = 2.0**126
+LAST = -2 * _HIGHEST
+"""The priority of the back of the queue, below any that a user can give."""
+
+
+def as_priority(value: object) -> float:
+    """The nearest number that a rank can hold, which has seven significant digits."""
+    try:
+        number = math.nan if isinstance(value, str | bytes) else float(value)  # type: ignore[arg-type]
+    except (TypeError, ValueError, OverflowError):
+        number = math.nan
+    if math.isnan(number):
+        raise ValueError(f"a priority is a number, not {repr(value)[:80]}")
+    return float(unpack("f", pack("f", max(-_HIGHEST, min(_HIGHEST, number))))[0])
+
+
+def rank_of(priority: float, place: int) -> int:
+    """The bits of a positive float sort as the float does. With no priority, it is `place`."""
+    bits: int = unpack("i", pack("f", abs(priority)))[0] << 32
+    return place - bits if priority > 0 else place + bits
+
+
+def priority_of(rank: int, place: int) -> float:
+    bits = (place - rank) >> 32
+    return math.copysign(unpack("f", pack("i", abs(bits)))[0], bits)
