@@ -50,7 +50,7 @@ from typing import Literal, TypedDict
 from sitewalk.consumer.context import Context
 from sitewalk.extract.registry import Extractor
 from sitewalk.fetch.protocol import Transport
-from sitewalk.records import Failure
+from sitewalk.records import Failure, Link
 
 
 class Keywords(TypedDict, total=False):

@@ -89,7 +89,9 @@ class Request(Struct, frozen=True):
     key: str | None = None
     """Requests with one key are made once. By default: the method, the URL and the body."""
     front: bool = False
-    """Go to the front of the host's queue."""
+    """Go ahead of the others of its priority in the host's queue."""
+    priority: float = 0
+    """Higher goes first."""
 
     @classmethod
     def form(

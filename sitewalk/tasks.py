@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 from msgspec import Struct
 
+from sitewalk.ranks import rank_of
 from sitewalk.records import Link, Page, PageError
 from sitewalk.standards.charsets import decode
 from sitewalk.standards.domains import site_of
@@ -96,10 +97,11 @@ class Found(Struct, array_like=True, frozen=True, gc=False):
     anywhere: bool = False
     """A handler chose its own scope, so the crawl's does not apply."""
     nofollow: bool = False
+    priority: float = 0.0
 
 
 class Task(Struct, gc=False, eq=False):
-    """A URL that the frontier took in. The fields after `extras` last for one run only."""
+    """A URL that the frontier took in. The fields after `priority` last for one run only."""
 
     id: int
     fingerprint: bytes
@@ -112,6 +114,7 @@ class Task(Struct, gc=False, eq=False):
     parent: str | None = None
     anywhere: bool = False
     extras: Extras | None = None
+    priority: float = 0.0
     cleared: bool = False
     """robots.txt allows it."""
     hops: int = 0
@@ -124,11 +127,18 @@ class Task(Struct, gc=False, eq=False):
     session: int | None = None
     cookie_version: int = 0
     sent_at: float = 0.0
+    watched: bool = False
+    """Trap detection wants to know what its page holds."""
+
+    @property
+    def place(self) -> int:
+        """Its order among the tasks of its priority."""
+        return -self.id if self.extras and self.extras.front else self.id
 
     @property
     def rank(self) -> int:
         """A host's queue is served in the order of this number."""
-        return -self.id if self.extras and self.extras.front else self.id
+        return rank_of(self.priority, self.place) if self.priority else self.place
 
 
 class Skip(Struct, frozen=True, gc=False):

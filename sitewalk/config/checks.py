@@ -23,6 +23,11 @@ def _pattern(value: str) -> None:
     Patterns(value)
 
 
+def _parameter(name: str) -> None:
+    if "=" in name or "&" in name or name.startswith("?"):
+        raise ValueError("one parameter's name without its value, such as sort")
+
+
 def parse_proxy(value: Any) -> str:
     url = text("URL").parse(value)
     url = url if "://" in url else f"http://{url}"
@@ -117,6 +122,8 @@ def _extractors(value: Any) -> dict[str, Any]:
 
 
 PATTERNS = several(text("P", _pattern))
+PARAMETERS = several(text("NAME", _parameter), commas=True)
+PRIORITY = Type(CALLBACK.parse, "", "Callable[[Link], float]")
 PROXIES = several(Type(parse_proxy, "URL", "str"))
 CREDENTIALS = Type(_credentials, "USER:PASSWORD", "str | tuple[str, str]")
 HEADERS = pairs("'NAME: VALUE'", ":", checked_header)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from sitewalk.config.checks import CREDENTIALS, HEADERS, PATTERNS, PROXIES
+from sitewalk.config.checks import CREDENTIALS, HEADERS, PARAMETERS, PATTERNS, PRIORITY, PROXIES
 from sitewalk.config.values import (
     DURATION,
     PATH,
@@ -17,6 +18,7 @@ from sitewalk.config.values import (
     text,
     whole,
 )
+from sitewalk.records import Link
 
 STATUSES = several(whole(100, 999), commas=True)
 
@@ -70,6 +72,30 @@ class ScopeOptions:
     fold_slash: bool = option(False, SWITCH, "treat /d and /d/ as one page", fixed=True)
     keep_params: bool = option(
         False, SWITCH, "keep tracking and session parameters in URLs", recheck="saved", fixed=True
+    )
+    ignore_param: tuple[str, ...] = option(
+        (),
+        PARAMETERS,
+        "drop this query parameter from URLs: a name, or a glob such as 'sort*'",
+        commands="check",
+        recheck="saved",
+        fixed=True,
+    )
+    follow_traps: bool = option(
+        False,
+        SWITCH,
+        "go on with families of URLs that have stopped yielding new text and links",
+        commands="check",
+        recheck="refused",
+    )
+    max_pages_per_domain: int | None = option(
+        None, whole(1), "most pages from one registered domain, counted across resumes"
+    )
+    prefer: tuple[str, ...] = option(
+        (), PATTERNS, "fetch URLs that match first, in the order given; patterns as in --include"
+    )
+    priority: Callable[[Link], float] | None = option(
+        None, PRIORITY, "gives each new link a number; higher is fetched first", flag=False
     )
     max_url_length: int = option(2048, whole(1, 65000), "skip links longer than this")
     max_repeats: int = option(

@@ -67,7 +67,7 @@ def resumed(settings: Settings, given: Mapping[str, Any]) -> dict[str, Any]:
         )
     saved = parse_options(settings.values)
     for name, value in given.items():
-        if DECLARED[name].fixed and value != saved.get(name, False):
+        if DECLARED[name].fixed and value != saved.get(name, DECLARED[name].default):
             raise UsageError(
                 f"{flag_of(name)} cannot change on a resume: it decides which URLs are one"
             )

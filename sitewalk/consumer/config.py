@@ -84,7 +84,7 @@ def consumer_config(options: Options, *, kept: bool, needs: Collection[str]) -> 
         handler = load_handler(handler)
     return ConsumerConfig(
         options.fetch,
-        UrlRules(scope.fold_slash, scope.keep_params),
+        UrlRules(scope.fold_slash, scope.keep_params, scope.ignore_param),
         frozenset(parts & {*_KEPT, "markdown", "html"}),
         extractors,
         None if handler is None else partial(run_handler, handler),

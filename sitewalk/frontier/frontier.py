@@ -10,12 +10,14 @@ One that robots.txt refuses appears in `refused` instead of leaving `take`, and 
 from __future__ import annotations
 
 import math
+from bisect import insort
 from collections import deque
 from heapq import heappop, heappush
 
 from sitewalk.frontier.hosts import Host, Schedule
 from sitewalk.frontier.politeness import Politeness
 from sitewalk.frontier.robots_gate import Passage, RobotsGate
+from sitewalk.frontier.screens import Screen, Turn
 from sitewalk.records import PageError
 from sitewalk.standards.robots import Robots
 from sitewalk.standards.urls import host_of, origin_of
@@ -49,6 +51,9 @@ class Frontier:
         self._hosts: dict[str, Host] = {}
         self._idle: dict[str, Host] = {}
         self._parked: set[Host] = set()
+        self.screens: list[Screen] = []
+        self._held: set[Host] = set()
+        """Hosts whose next task a screen has told to wait."""
         self._schedule = Schedule()
         self._settled: list[Task] = []
 
@@ -73,17 +78,18 @@ class Frontier:
         if task.depth > self.level:
             return
         host = self.host(task.host)
-        if task.rank < 0:
-            host.fresh.appendleft(task)
-            if len(host.fresh) > self.head_size:
-                host.fresh.pop()
-                host.spilled = True
-        elif host.spilled or len(host.fresh) >= self.head_size:
-            host.spilled = True
-        else:
-            host.fresh.append(task)
-        if len(host.fresh) <= 1 or task.rank < 0:
+        self._revive(host, task)
+        self._place(host, task)
+        if not host.fresh or host.fresh[0] is task:
             self._reschedule(host, now)
+
+    def update(self, task: Task, now: float) -> None:
+        """A task that is queued and not active has been changed in the store."""
+        host = self.host(task.host)
+        host.fresh = deque(each for each in host.fresh if each.id != task.id)
+        if task.depth <= self.level:
+            self._place(host, task)
+        self._reschedule(host, now)
 
     def reopen(self, name: str, now: float) -> None:
         """The store has queued URLs of this host."""
@@ -115,6 +121,8 @@ class Frontier:
                 host.in_flight += 1
                 self.in_flight += 1
                 task.sent_at = now
+                for screen in self.screens:
+                    screen.started(task)
                 self.politeness.started(now)
             self._reschedule(host, now)
             if task and due <= now:
@@ -132,7 +140,11 @@ class Frontier:
         host.in_flight -= 1
         self.in_flight -= 1
         self.politeness.rest(host, now)
+        for screen in self.screens:
+            screen.released(task)
         self._reschedule(host, now)
+        while self._held:  # `take` asks the screens again, once this task's outcome is counted
+            self._schedule.put(self.host(self._held.pop().name), now, now)
 
     def again(self, task: Task, due: float, now: float) -> None:
         host = self.host(task.host)
@@ -152,6 +164,7 @@ class Frontier:
     def follow(self, hop: Task, now: float) -> None:
         """Go on to a redirect's target, taking it out of the queue if it is there."""
         host = self.host(hop.host)
+        self._revive(host, hop)
         host.active.add(hop.id)
         if any(task.id == hop.id for task in host.fresh):
             host.fresh = deque(task for task in host.fresh if task.id != hop.id)
@@ -216,6 +229,25 @@ class Frontier:
             self._refund(host.started.pop()[2], now)
         self._reschedule(host, now)
 
+    def _place(self, host: Host, task: Task) -> None:
+        """Keep the head in order of rank, and ahead of all that is only in the store."""
+        fresh = host.fresh
+        if fresh and task.rank < fresh[-1].rank:
+            insort(fresh, task, key=lambda each: each.rank)
+            if len(fresh) > self.head_size:
+                fresh.pop()
+                host.spilled = True
+        elif host.spilled or len(fresh) >= self.head_size:
+            host.spilled = True
+        else:
+            fresh.append(task)
+
+    def _revive(self, host: Host, task: Task) -> None:
+        """A task that a screen skipped may be queued again before that is committed."""
+        if task.id in host.active and any(each.id == task.id for each in self._settled):
+            self._settled = [each for each in self._settled if each.id != task.id]
+            host.active.discard(task.id)
+
     def _refund(self, task: Task, now: float) -> None:
         if KINDS[task.kind].is_page:
             self.pages_left += 1
@@ -226,6 +258,7 @@ class Frontier:
     def _reschedule(self, host: Host, now: float) -> None:
         due, task = self._front(host, now)
         if task:
+            host.priority = task.priority
             self._schedule.put(host, due, now)
         else:
             self._schedule.remove(host)
@@ -272,7 +305,10 @@ class Frontier:
         return True
 
     def _refuses(self, host: Host, task: Task, now: float) -> bool:
-        """Put a task to the gate. A refused one is taken off its queue."""
+        """Put a task to the screens and the gate. A refused one is taken off its queue."""
+        for screen in self.screens:
+            if turn := screen.judge(task):
+                return self._turn_away(host, task, turn)
         if task.cleared:
             return False
         verdict = self._gate.judge(host, task, now)
@@ -287,6 +323,18 @@ class Frontier:
             fetch = self._gate.robots_task(origin)
             heappush(host.robots_fetches, (now, fetch.id, fetch))
         return False
+
+    def _turn_away(self, host: Host, task: Task, turn: Skip | Turn) -> bool:
+        """Whether the task has left the front of its queue."""
+        if isinstance(turn, Skip):
+            self._pop(host, task)
+            self.refused.append((task, turn))
+        elif turn is Turn.LATER:
+            self._place(host, host.fresh.popleft())
+        else:
+            task.cleared = False
+            self._held.add(host)
+        return turn is not Turn.WAIT
 
     def _pop(self, host: Host, task: Task) -> None:
         if host.fresh and task is host.fresh[0]:

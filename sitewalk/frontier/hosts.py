@@ -41,6 +41,7 @@ class Host:
         "paused_at",
         "pauses",
         "permissions",
+        "priority",
         "robots_fetches",
         "spilled",
         "started",
@@ -52,6 +53,8 @@ class Host:
         self.name = name
         self.concurrency = concurrency
         self.fresh: deque[Task] = deque()
+        self.priority = 0.0
+        """That of its next task. Of the hosts that are due, the highest goes first."""
         self.spilled = False
         """The store holds queued URLs that are not in `fresh`."""
         self.started: Timed = []
@@ -88,8 +91,8 @@ class Schedule:
     """A host has at most one valid entry. Entries that it has outlived are dropped when met."""
 
     def __init__(self) -> None:
-        self._ready: list[tuple[float, int, Host]] = []
-        self._sleeping: list[tuple[float, int, Host]] = []
+        self._ready: list[tuple[tuple[float, int], int, Host]] = []
+        self._sleeping: list[tuple[tuple[float, int], int, Host]] = []
         self._tickets = count(1)
         self._size = 0
 
@@ -101,7 +104,7 @@ class Schedule:
         host.ticket = next(self._tickets)
         self._size += 1
         heap = self._ready if due <= now else self._sleeping
-        heappush(heap, (host.in_flight if due <= now else due, host.ticket, host))
+        heappush(heap, (_urgency(host) if due <= now else (due, 0), host.ticket, host))
         if len(heap) > 2 * self._size + 64:
             heap[:] = [entry for entry in heap if entry[1] == entry[2].ticket]
             heapify(heap)
@@ -112,10 +115,10 @@ class Schedule:
             self._size -= 1
 
     def pop(self, now: float) -> Host | None:
-        while self._sleeping and self._sleeping[0][0] <= now:
+        while self._sleeping and self._sleeping[0][0][0] <= now:
             _, ticket, host = heappop(self._sleeping)
             if ticket == host.ticket:
-                heappush(self._ready, (host.in_flight, ticket, host))
+                heappush(self._ready, (_urgency(host), ticket, host))
         while self._ready:
             _, ticket, host = heappop(self._ready)
             if ticket == host.ticket:
@@ -129,4 +132,8 @@ class Schedule:
                 heappop(heap)
         if self._ready:
             return now
-        return self._sleeping[0][0] if self._sleeping else None
+        return self._sleeping[0][0][0] if self._sleeping else None
+
+
+def _urgency(host: Host) -> tuple[float, int]:
+    return -host.priority, host.in_flight

@@ -55,10 +55,13 @@ class Producer:
         self._outcomes = outcomes
         self._control = control
         self._batch_size = batch_size
-        self._by_level = options.scope.max_depth is not None
         self._deadline = monotonic() + (options.pace.max_time or math.inf)
         self._in_flight: dict[int, Task] = {}
         self._reported_at = self._scaled_at = -math.inf
+
+    @property
+    def _by_level(self) -> bool:
+        return self._frontier.level < math.inf
 
     def run(self) -> Iterator[list[Record]]:
         """Crawl until there is a reason to stop, yielding each batch of pages once it is safe."""

@@ -10,7 +10,7 @@ from typing import Literal, TypedDict
 from sitewalk.consumer.context import Context
 from sitewalk.extract.registry import Extractor
 from sitewalk.fetch.protocol import Transport
-from sitewalk.records import Failure
+from sitewalk.records import Failure, Link
 
 
 class Keywords(TypedDict, total=False):
@@ -25,6 +25,11 @@ class Keywords(TypedDict, total=False):
     check_assets: bool | None
     fold_slash: bool | None
     keep_params: bool | None
+    ignore_param: str | Iterable[str] | None
+    follow_traps: bool | None
+    max_pages_per_domain: int | None
+    prefer: str | Iterable[str] | None
+    priority: Callable[[Link], float] | None
     max_url_length: int | None
     max_repeats: int | None
     workers: int | None

@@ -120,7 +120,8 @@ class Store:
     @cached_property
     def rules(self) -> UrlRules:
         values = self.settings.values
-        return UrlRules(values.get("fold_slash", False), values.get("keep_params", False))
+        ignored = tuple(values.get("ignore_param", ()))
+        return UrlRules(values.get("fold_slash", False), values.get("keep_params", False), ignored)
 
     def get(self, note: Note[T]) -> T | None:
         value: T | None = self.note(note.topic, note.name, note.type)

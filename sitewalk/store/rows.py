@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct
 
+from sitewalk.ranks import priority_of
 from sitewalk.records import PageError
 from sitewalk.standards.urls import host_of
 from sitewalk.store.protocol import Row
@@ -30,7 +31,7 @@ URL_COLUMNS = (
 SELECT_ENTRIES = """
     SELECT u.id, u.fingerprint, u.url, u.host, u.kind, u.via, u.depth, u.parent_id,
         (SELECT parent.url FROM urls parent WHERE parent.id = u.parent_id),
-        u.anywhere, u.request, u.state, u.reason, u.detail
+        u.anywhere, u.request, u.state, u.reason, u.detail, u.rank
     FROM urls u"""
 
 MAX_KEY = 600
@@ -90,8 +91,10 @@ def url_row(t: Task, skip: Skip | None) -> Row:
 
 
 def to_entry(row: Row) -> Entry:
-    anywhere, request, state, reason, detail = row[9:]
+    anywhere, request, state, reason, detail, rank = row[9:]
     task = Task(*row[:9], bool(anywhere), request and _EXTRAS.decode(request))  # type: ignore[call-arg]
+    if rank != task.id:
+        task.priority = priority_of(rank, task.place)
     if task.extras and task.kind != "page":
         task.extras = _without_marks(task.extras)
         if task.kind == "check":

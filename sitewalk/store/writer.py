@@ -98,7 +98,7 @@ class Batch:
         """The store's entry, as it will be once this batch is committed."""
         if latest := self._latest.get(fingerprint):
             row, parent = latest
-            stored = to_entry((*row[:8], parent, *row[9:]))  # the parent's URL stands for the rank
+            stored = to_entry((*row[:8], parent, *row[9:], row[8]))  # as SELECT_ENTRIES
         return Entry(stored.task, "done") if stored and fingerprint in self.finished else stored
 
     def set(self, note: Note[T], value: T | None) -> None:
