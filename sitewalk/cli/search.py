@@ -13,7 +13,7 @@ from sitewalk.reports.search import MAX_LIMIT, Results, search
 from sitewalk.reports.snippets import Piece
 from sitewalk.safetext import counted, printable
 
-_COLUMNS = ("url", "status", "title", "snippet")
+_COLUMNS = ("url", "status", "title", "snippet", "link")
 _UNWANTED = re.compile(r"-(?![fh]$|-|[0-9]+$)")
 
 
@@ -56,6 +56,8 @@ def main(argv: Sequence[str]) -> int:
         print_csv(_COLUMNS, ([row[name] for name in _COLUMNS] for row in rows))
     else:
         (_show if args.format == "text" else _list)(results)
+        if results.instead:
+            print(f"No page has that name; showing {results.instead!r}.", file=sys.stderr)
         print(_summary(results), file=sys.stderr)
     return OK
 
@@ -82,7 +84,7 @@ def _show(results: Results) -> None:
         title = styled(hit.title_pieces or [Piece("(no title)", False)], "bold")
         console.print(f"{number}.", title)
         status = "" if hit.status == 200 else f" ({hit.status})"
-        console.print(Text.assemble(indent, (printable(hit.url), "cyan"), status))
+        console.print(Text.assemble(indent, (printable(hit.link), "cyan"), status))
         if hit.snippet:
             for line in styled(hit.snippet).wrap(console, max(20, console.width - len(indent))):
                 line.rstrip()
@@ -99,5 +101,5 @@ def _summary(results: Results) -> str:
         return f"{found}."
     if not results.hits:
         return f"{found}; none is shown."
-    more = f" For more, give --offset {last}." * (last < results.total)
+    more = f" For more, give --offset {last}." if last < results.total else ""
     return f"{found}; these are {results.offset + 1:,} to {last:,}.{more}"

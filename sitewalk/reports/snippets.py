@@ -30,33 +30,59 @@ class Piece(NamedTuple):
     is_match: bool
 
 
+_CUT = Piece("…", False)
+
+
 class Highlighter:
+    """Finds a query's terms in text."""
+
     def __init__(self, terms: Terms) -> None:
-        self._groups = [
-            re.compile("|".join(map(_pattern, group))) for group in terms.inflected().wanted
-        ]
+        groups = list(terms.inflected().wanted)
+        if dotted := terms.dotted():  # the page of `Queue.put` may say only `put`
+            groups = [(*groups[0], Term(dotted[-1:]))]
+        self._groups = [re.compile("|".join(map(pattern, group))) for group in groups]
 
     def whole(self, text: str) -> list[Piece]:
         text = composed(text)
         return _pieces(text, self._spans(text), 0, len(text))
 
-    def passage(self, text: str) -> list[Piece]:
-        """The stretch that has the most of the terms; if there is none, the opening."""
+    def passage(self, text: str, line: int | None = None) -> list[Piece]:
+        """The stretch that has the most of the terms; if there is none, the opening.
+
+        Given a `line`, an offset into the composed text, it is the stretch that starts there.
+        """
         text = composed(text)
-        if len(text) > 2 * _NEARBY:  # tidying the spaces of a whole long page would cost the most
+        if line is not None:
+            text = text[line : line + _NEARBY]
+        elif len(text) > 2 * _NEARBY:  # tidying the spaces of a whole long page would cost the most
             near, _ = _best(self._spans(text))
             text = text[max(0, near - _NEARBY) : near + _NEARBY]
         text = " ".join(text.split())
         spans = self._spans(text)
-        first, last = _best(spans)
+        first, last = _best(spans) if line is None else (0, 0)
         start = max(0, min(first - _LEAD, len(text) - LENGTH))
         if start:
             start = text.find(" ", start - 1, first) + 1 or start
         end = min(len(text), max(start + LENGTH, last))
         if end < len(text) and (space := text.rfind(" ", max(last, end - 30), end + 1)) > 0:
             end = space
-        cut = [Piece("…", False)]
-        return cut * (start > 0) + _pieces(text, spans, start, end) + cut * (end < len(text))
+        pieces = _pieces(text, spans, start, end)
+        if start:
+            pieces.insert(0, _CUT)
+        return [*pieces, _CUT] if end < len(text) else pieces
+
+    def around(self, text: str, line: int | None = None) -> tuple[list[Piece], list[Piece]]:
+        """The whole text in two parts. The second starts at the match that `passage` shows."""
+        text = composed(text)
+        spans = self._spans(text)
+        at = _best(spans)[0] if line is None else line
+        later = [(low + at, high + at, group) for low, high, group in self._spans(text[at:])]
+        at = later[0][0] if later else at
+        return _pieces(text, spans, 0, at), _pieces(text, later, at, len(text))
+
+    def counts(self, plain: str) -> list[int]:
+        """How often each group of terms is in folded text."""
+        return [len(group.findall(plain)) for group in self._groups]
 
     def _spans(self, text: str) -> list[_Span]:
         plain = folded(text)
@@ -67,7 +93,7 @@ class Highlighter:
         )
 
 
-def _pattern(term: Term) -> str:
+def pattern(term: Term) -> str:
     """Each word's left edge is checked after its letters, which `re` can then scan for quickly."""
     parts = [
         f"{word}(?<!{_LETTER}{word})(?!{_LETTER})" if _IS_LETTER.match(word) else word

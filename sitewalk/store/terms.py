@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice, product
 
-from sitewalk.store.words import words
+from sitewalk.store.words import name_token, words
 
 MAX_QUERY = 500
 """Characters of a query that are read."""
@@ -13,6 +14,9 @@ MAX_QUERY = 500
 _TOKEN = re.compile(r'(-?)(?:["“”„]([^"“”]*)["“”]?(\*?)|([^\s"“”„]+))')
 _SHORT_SYLLABLE = re.compile(r"(?:[^aeiou]*|s?qu)[aeiou][^aeiouwxy]")
 _TAKES_ES = ("s", "x", "z", "ch", "sh", "o")
+_NOT_INFLECTED = frozenset({"news", "https", "goods", "evening"})
+"""They only look like a form of another word."""
+_MOST_SPELLINGS = 8
 
 
 @dataclass(frozen=True)
@@ -24,12 +28,22 @@ class Term:
     """The last word may go on."""
     quoted: bool = False
 
+    def spellings(self) -> list[Term]:
+        """Itself, and then with `ß` for `ss` and the reverse."""
+        parts = re.split("(ß|ss(?!s))", " ".join(self.words))
+        choices = [
+            (part, "ss" if part == "ß" else "ß") if at % 2 else (part,)
+            for at, part in enumerate(parts)
+        ]
+        spelled = islice(product(*choices), _MOST_SPELLINGS)
+        return [replace(self, words=tuple("".join(each).split())) for each in spelled]
+
     def forms(self) -> list[Term]:
-        """Itself, and then the English inflections of a bare word."""
+        """Its spellings, and then the English inflections of a bare word."""
         if self.quoted or self.prefix or len(self.words) > 1:
-            return [self]
+            return self.spellings()
         word = self.words[0]
-        return [self, *(Term((form,)) for form in sorted(_inflections(word) - {word}))]
+        return [*self.spellings(), *(Term((form,)) for form in sorted(_inflections(word) - {word}))]
 
 
 @dataclass(frozen=True)
@@ -41,6 +55,34 @@ class Terms:
 
     def inflected(self) -> Terms:
         return Terms(tuple(map(_with_forms, self.wanted)), _with_forms(self.unwanted))
+
+    def as_typed(self) -> tuple[tuple[Term, ...], ...]:
+        """The wanted groups, with no inflections."""
+        return tuple(
+            tuple(each for term in group for each in term.spellings()) for group in self.wanted
+        )
+
+    def names(self) -> list[tuple[str, ...]]:
+        """The whole query as the name of something: as typed, and then as a heading may have it.
+
+        A query with `or` or a prefix names nothing.
+        """
+        if any(len(group) > 1 or group[0].prefix for group in self.wanted):
+            return []
+        whole = Term(tuple(word for (term,) in self.wanted for word in term.words))
+        *start, last = whole.words
+        numbers = (form for form in sorted(_inflections(last)) if not form.endswith(("ed", "ing")))
+        others = [] if last.endswith(("ed", "ing")) else [(*start, form) for form in numbers]
+        return list(dict.fromkeys([*(each.words for each in whole.spellings()), *others]))
+
+    def name_tokens(self) -> list[str]:
+        return [name_token(name) for name in self.names()]
+
+    def dotted(self) -> tuple[str, ...]:
+        """The words of a query like `Queue.put`, which a page may name and never spell out."""
+        (term, *others), *rest = self.wanted
+        is_compound = len(term.words) > 1 and not (others or rest or term.quoted or term.prefix)
+        return term.words if is_compound else ()
 
 
 def parse_terms(query: str) -> Terms:
@@ -72,11 +114,11 @@ def _inflections(word: str) -> set[str]:
 
     Some are no words at all, and find nothing.
     """
-    if not (word.isascii() and word.isalpha()):
+    if not (word.isascii() and word.isalpha()) or word in _NOT_INFLECTED:
         return set()
     guesses = {word, *(word[:-cut] + end for cut in (1, 2, 3, 4) for end in ("", "e", "y"))}
     families = (_family(base) for base in guesses if len(base) > 2 and re.search("[aeiouy]", base))
-    return set().union(*(family for family in families if word in family))
+    return set().union(*(family for family in families if word in family)) - _NOT_INFLECTED
 
 
 def _family(base: str) -> set[str]:

@@ -1,14 +1,18 @@
 """What a word is. Pages, queries and snippets all go through here, so every back end agrees.
 
-The index holds what this module makes: a change to it needs a migration that rebuilds the index.
+The index holds what this module makes: a change to `words` needs a migration that rebuilds the
+index. Pages that were indexed in format 1 have no name tokens, and are found by their words.
 """
 
 from __future__ import annotations
 
 import re
 import unicodedata
+from collections.abc import Callable, Iterable
+from functools import lru_cache
 from urllib.parse import unquote
 
+from sitewalk.store.names import anchor_names, anchors_of, heading_names, headings_of
 from sitewalk.tasks import Record
 
 UNSPACED = (
@@ -26,8 +30,13 @@ _ASCII = bytes(
     for code in range(256)
 )
 
-PageWords = tuple[int, str, str, str]
-"""A page's `seq`, and the words of its title, its URL and its text."""
+PageWords = tuple[int, str, str, str, str]
+"""A page's `seq`, the words of its title, its URL and its text, and its names as tokens."""
+
+MAX_NAME = 100
+"""Characters."""
+_MOST_NAMES = 2000
+"""Of a page's headings, and of its anchors."""
 
 
 class _Folds(dict[int, str]):
@@ -80,10 +89,33 @@ def _beyond_ascii(text: str) -> str:
     return rest.decode(errors="surrogatepass")
 
 
+def name_token(found: Iterable[str]) -> str:
+    """A whole name as one word of the index. No text has such a word, since `§` is no letter."""
+    return "§" + "§".join(found)
+
+
+@lru_cache(maxsize=4096)  # a site's template repeats on every page
+def _tokens(names_in: Callable[[str], list[str]], text: str) -> str:
+    names = (words(name).split() for name in names_in(text) if len(name) <= MAX_NAME)
+    return " ".join([name_token(name) for name in names if name])
+
+
+def _names(record: Record) -> str:
+    headings = [record.title or "", *headings_of(record)[:_MOST_NAMES]]
+    tokens = [_tokens(heading_names, text) for text in headings]
+    anchors = anchors_of(record)[:_MOST_NAMES]
+    tokens += [_tokens(anchor_names, text) for text in anchors if len(text) <= MAX_NAME]
+    return " ".join(tokens)
+
+
+def url_words(url: str) -> str:
+    return words(unquote(url.partition("://")[2]))
+
+
 def documents(records: list[Record]) -> list[PageWords]:
     """Failures are left out: they are the only pages that are ever deleted."""
     return [
-        (r.seq, words(r.title or ""), words(unquote(r.url.partition("://")[2])), words(r.text))
+        (r.seq, words(r.title or ""), url_words(r.url), words(r.text), _names(r))
         for r in records
         if r.text is not None and r.kind == "page" and r.error is None
     ]

@@ -9,24 +9,27 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from sitewalk.store.protocol import Matching, Row, Statement
+from sitewalk.store.protocol import COUNTS, Matching, Row, Statement
 from sitewalk.store.terms import Term, Terms
-from sitewalk.store.words import PageWords
+from sitewalk.store.words import MAX_NAME, PageWords
 
 MAX_TEXT = 400_000
 """Bytes. A tsvector holds 1 MB, and is at most about twice the size of its text."""
 _MAX_NAME = 20_000
+_MAX_TOKENS = 80_000
 _LONG = 500
 """Words."""
 
 # No query can hold the word `_`, which keeps a phrase from running from one field into the next.
 _ADD = """INSERT INTO search (seq, vector, long_text) VALUES (?,
     setweight(to_tsvector('simple', ?), 'A') || '_:1' || setweight(to_tsvector('simple', ?), 'B')
-    || '_:1' || to_tsvector('simple', ?), ?)"""
+    || '_:1' || to_tsvector('simple', ?) || ?::tsvector, ?)"""
+_NOTHING = "'§'"
+"""A name that no page has."""
 _QUERY = "to_tsquery('simple', ?)"
 # OFFSET keeps the index in charge, whatever is joined to it. `||` unpacks each vector only once.
 _CANDIDATES = f"""SELECT seq, vector || '' AS vector, long_text FROM search
-    WHERE vector @@ {_QUERY} OFFSET 0"""
+    WHERE vector @@ ({_QUERY} || ?::tsquery) OFFSET 0"""
 
 
 class TsVector:
@@ -36,31 +39,36 @@ class TsVector:
     def matching(self, terms: Terms, condition: str, parameters: list[Any]) -> Matching:
         inflected = terms.inflected()
         wanted = inflected.wanted
+        names = [f"'{token}'" for token in terms.name_tokens() if len(token) <= 2 * MAX_NAME]
         # The index finds the pages that have the words. Only phrases need a closer look.
-        tests, values = list[str](), [_all(wanted, between="&")]
+        named = names[0] if names and terms.dotted() else _NOTHING
+        tests, values = list[str](), [_all(wanted, between="&"), named]
         for group in wanted:
             if any(len(term.words) > 1 for term in group):
-                tests.append(_has_any(group, values))
+                tests.append(f"({_has_any(group, values)} OR s.vector @@ ?::tsquery)")
+                values.append(named)
         if terms.unwanted:
             tests.append(f"NOT {_has_any(inflected.unwanted, values)}")
-        join = "JOIN pages p ON p.seq = s.seq" if condition else ""
         where = " AND ".join(filter(None, [*tests, condition])) or "true"
-        source = f"FROM ({_CANDIDATES}) s {join} WHERE {where}"
-        tiers = [_all(wanted, "A"), _all(wanted, "AB"), _all(terms.wanted, between="&")]
-        order = f"s.vector @@ {_QUERY} DESC, " * len(tiers) + f"ts_rank_cd(s.vector, {_QUERY}, 1)"
+        source = f"FROM ({_CANDIDATES}) s JOIN pages p ON p.seq = s.seq WHERE {where}"
+        order = f"""s.vector @@ ({_QUERY} || ?::tsquery) DESC, s.vector @@ ?::tsquery DESC,
+            s.vector @@ {_QUERY} DESC, s.vector @@ {_QUERY} DESC,
+            ts_rank(s.vector, {_QUERY}, 1) DESC, s.seq"""
+        tiers = [
+            *(_all(terms.as_typed(), between="&"), named, " | ".join(names) or _NOTHING),
+            *(_all(wanted, "A"), _all(wanted, "AB"), _all(wanted)),
+        ]
         return Matching(
-            (f"SELECT count(*) {source}", [*values, *parameters]),
-            (
-                f"SELECT s.seq {source} ORDER BY {order} DESC, s.seq",
-                [*values, *parameters, *tiers, _all(wanted)],
-            ),
+            (f"SELECT {COUNTS} {source}", [*values, *parameters]),
+            (f"SELECT s.seq, p.digest {source} ORDER BY {order}", [*values, *parameters, *tiers]),
         )
 
 
-def _row(seq: int, title: str, url: str, text: str) -> Row:
+def _row(seq: int, title: str, url: str, text: str, names: str) -> Row:
     title, url, text = _cut(title, _MAX_NAME), _cut(url, _MAX_NAME), _cut(text, MAX_TEXT)
     found = f"{title} _ {url} _ {text}".split()
-    return seq, title, url, text, f" {' '.join(found)} " if len(found) > _LONG else ""
+    long_text = f" {' '.join(found)} " if len(found) > _LONG else ""
+    return seq, title, url, text, _cut(names, _MAX_TOKENS), long_text
 
 
 def _cut(text: str, size: int) -> str:

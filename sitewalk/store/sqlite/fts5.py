@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from sitewalk.store.protocol import Matching, Statement
+from sitewalk.store.protocol import COUNTS, Matching, Statement
 from sitewalk.store.terms import Term, Terms
 from sitewalk.store.words import PageWords
 
@@ -14,28 +14,35 @@ _ROWS = "SELECT rowid FROM search WHERE search MATCH ?"
 
 class Fts5:
     def adding(self, documents: list[PageWords]) -> Statement:
-        return "INSERT INTO search (rowid, title, url, text) VALUES (?, ?, ?, ?)", documents
+        rows = [(seq, title, url, f"{text} {names}") for seq, title, url, text, names in documents]
+        return "INSERT INTO search (rowid, title, url, text) VALUES (?, ?, ?, ?)", rows
 
     def matching(self, terms: Terms, condition: str, parameters: list[Any]) -> Matching:
         inflected = terms.inflected()
-        wanted, typed = _all(inflected.wanted), _all(terms.wanted)
+        wanted, typed = _all(inflected.wanted), _all(terms.as_typed())
+        names = [Term((token,)) for token in terms.name_tokens()]
+        if terms.dotted():
+            wanted = typed = f"({wanted} OR {_any(names[:1])})"
         unwanted = f" NOT {_any(inflected.unwanted)}" if terms.unwanted else ""
-        source = "FROM search WHERE search MATCH ?"
-        if condition:  # CROSS JOIN keeps the index in the outer loop
-            source = f"""FROM search CROSS JOIN pages p ON p.seq = search.rowid
-                WHERE search MATCH ? AND {condition}"""
+        # CROSS JOIN keeps the index in the outer loop.
+        source = f"""FROM search CROSS JOIN pages p ON p.seq = search.rowid
+            WHERE search MATCH ? AND {condition or "true"}"""
         # Scored apart, or bm25 would favour the rarest form of a word over the one that was typed.
-        scored = f"search.rowid AS seq, bm25(search, 10, 4, 1) AS score {source}"
-        ranked = f"""SELECT seq FROM (SELECT 0 AS other, {scored} UNION ALL SELECT 1, {scored})
-            ORDER BY seq IN ({_ROWS}) DESC, seq IN ({_ROWS}) DESC, other, score, seq"""
+        scored = f"p.seq, p.digest, bm25(search, 10, 4, 1) AS score {source}"
+        tiers = [f"title: {wanted}", f"{{title url}}: {wanted}"]
+        if names:
+            tiers.insert(0, _any(names))
+        order = ", ".join([f"seq IN ({_ROWS}) DESC"] * len(tiers))
+        ranked = f"""SELECT seq, digest FROM (SELECT 0 AS other, {scored}
+            UNION ALL SELECT 1, {scored}) ORDER BY other, {order}, score, seq"""
         return Matching(
-            (f"SELECT count(*) {source}", [wanted + unwanted, *parameters]),
+            (f"SELECT {COUNTS} {source}", [wanted + unwanted, *parameters]),
             (
                 ranked,
                 [
                     *(typed + unwanted, *parameters),
                     *(f"{wanted} NOT {typed}{unwanted}", *parameters),
-                    *(f"title: {wanted}", f"{{title url}}: {wanted}"),
+                    *tiers,
                 ],
             ),
         )
@@ -46,5 +53,5 @@ def _all(groups: Iterable[Iterable[Term]]) -> str:
 
 
 def _any(terms: Iterable[Term]) -> str:
-    phrases = (f'"{" ".join(term.words)}"' + "*" * term.prefix for term in terms)
+    phrases = (f'"{" ".join(term.words)}"{"*" if term.prefix else ""}' for term in terms)
     return f"({' OR '.join(phrases)})"

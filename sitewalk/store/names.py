@@ -1,0 +1,67 @@
+"""What a page calls itself and its parts: its title, its headings and its anchors."""
+
+from __future__ import annotations
+
+import re
+
+import msgspec
+from msgspec import Struct
+
+from sitewalk.tasks import Record
+
+_NUMBERING = re.compile(r"(?:[A-Z][a-z]+ )?(?:[0-9]+|[A-Z])\.(?:[0-9]+\.?)*\s+")
+_TITLE_PARTS = re.compile(r"\s+[-|–—·»]\s+|:\s+")
+_COUNTED = re.compile(r"[-.:][0-9]+\Z")
+_PREFIX = re.compile(r"[^-.]*[-.]+")
+
+
+class _Heading(Struct, gc=False):
+    text: str = ""
+
+
+class _Outline(Struct, gc=False):
+    headings: list[_Heading] = []
+
+
+class _Data(Struct, gc=False):
+    headings: _Outline | None = None
+
+
+_DATA = msgspec.json.Decoder(_Data)
+_ANCHORS = msgspec.json.Decoder(list[str])
+
+
+def headings_of(record: Record) -> list[str]:
+    try:
+        outline = _DATA.decode(record.data or "{}").headings
+    except msgspec.DecodeError:  # a user's own extractor may have that name
+        return []
+    return [heading.text for heading in outline.headings] if outline else []
+
+
+def anchors_of(record: Record) -> list[str]:
+    try:
+        return _ANCHORS.decode(record.anchors or "[]")
+    except msgspec.DecodeError:
+        return []
+
+
+def heading_names(heading: str) -> list[str]:
+    """`5.4. json — An encoder` names `json` and `An encoder`, as well as the whole."""
+    if numbering := _NUMBERING.match(heading):
+        heading = heading[numbering.end() :]
+    parts = _TITLE_PARTS.split(heading)
+    return parts if len(parts) == 1 else [heading, *parts[:2]]
+
+
+def anchor_names(anchor: str) -> list[str]:
+    """`os.path.join` also names `path.join` and `join`, and `term-loop` names `loop`.
+
+    One that ends in a serial number, such as `note-12`, names nothing.
+    """
+    if _COUNTED.search(anchor):
+        return []
+    prefix = _PREFIX.match(anchor)
+    if prefix is None:
+        return [anchor]
+    return list(dict.fromkeys([anchor, anchor[prefix.end() :], anchor.rpartition(".")[2]]))
