@@ -6,10 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from sitewalk.store.protocol import Row
-from sitewalk.store.query import Query
 from sitewalk.store.reader import Store
 from sitewalk.store.rows import chunks, marks
-from sitewalk.store.terms import Terms
 from sitewalk.tasks import Record
 
 
@@ -126,19 +124,3 @@ def listed_keys(store: Store) -> Iterator[Row]:
 def sitemap_listing(store: Store, fingerprint: bytes) -> str | None:
     sql = "SELECT sitemap FROM sitemap_entries WHERE fingerprint = ?"
     return next((row[0] for row in store.db.rows(sql, [fingerprint])), None)
-
-
-def matching_pages(
-    store: Store, terms: Terms, query: Query | None, offset: int, limit: int
-) -> tuple[int, list[int]]:
-    """How many pages match, and the seq of some of them, best first."""
-    count, (ranked, values) = store.db.index.matching(terms, *(query.sql() if query else ("", [])))
-    total = store.db.rows(*count)[0][0]
-    if not limit or offset >= total:
-        return total, []
-    rows = store.db.rows(f"{ranked} LIMIT {limit:d} OFFSET {offset:d}", values)
-    return total, [seq for (seq,) in rows]
-
-
-def has_search_index(store: Store) -> bool:
-    return bool(store.db.rows("SELECT 1 FROM search LIMIT 1"))
