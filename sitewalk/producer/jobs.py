@@ -9,12 +9,15 @@ from sitewalk.config.checks import parse_proxy
 from sitewalk.config.options import Options
 from sitewalk.consumer.messages import Job
 from sitewalk.errors import UsageError
+from sitewalk.fetch.protocol import Visitor
 from sitewalk.frontier.sites import Sites
 from sitewalk.headers import merged
 from sitewalk.producer.since import Since
-from sitewalk.sessions import Sessions
+from sitewalk.sessions import Session, Sessions
 from sitewalk.sessions.credentials import Credentials
-from sitewalk.standards.urls import hostname_of
+from sitewalk.sessions.login import LoginPages
+from sitewalk.standards.domains import site_of
+from sitewalk.standards.urls import hostname_of, origin_of
 from sitewalk.tasks import KINDS, SEEDS, Task
 
 
@@ -29,18 +32,22 @@ class Jobs:
         sessions: Sessions,
         credentials: Credentials,
         since: Since | None,
+        login: LoginPages | None = None,
     ) -> None:
         self._options = options
         self._sites = sites
         self._sessions = sessions
         self._credentials = credentials
         self._since = since
+        self._login = login
+        self._renders = options.fetch.renders
         self._proxies = {} if options.identity.proxy else proxy_variables()
         self._usual_proxy = lru_cache(maxsize=1024)(self._proxy_for)
 
     def job(self, task: Task) -> Job:
         """A redirect stays on its session. A retry moves to another, where there is one."""
-        keep = task.session if task.hops and not task.retries else None
+        kind = KINDS[task.kind]
+        keep = task.session if kind.is_login or (task.hops and not task.retries) else None
         session = self._sessions.pick(keep, avoid=task.session)
         task.session, task.cookie_version = session.id, session.cookies.version
         extras = self._credentials.restore(task)
@@ -48,9 +55,9 @@ class Jobs:
         if cookie := session.cookies.header(task.url):
             own = [headers.pop(name) for name in list(headers) if name.lower() == "cookie"]
             headers["Cookie"] = "; ".join([*own, cookie])
-        if self._since:
+        if self._since and not kind.is_login:
             headers.update(self._since.conditions(task))
-        head = KINDS[task.kind].head_first and not task.head_failed
+        head = kind.head_first and not task.head_failed
         return Job(
             task.id,
             task.url,
@@ -62,16 +69,30 @@ class Jobs:
             self._usual_proxy(task.url.partition(":")[0], task.host)
             if self._proxies
             else session.proxy,
-            self._may_be_private(task.url),
+            self._may_be_private(task),
             task.via in SEEDS,
             task.retries >= self._options.retry.max_retries,
+            is_hop=task.hops > 0,
+            logged_in=self._login is not None and self._is_logged_in(task.url),
+            visitor=self._visitor(task.url, session) if self._renders and kind.is_page else None,
         )
 
-    def _may_be_private(self, url: str) -> bool:
+    def _is_logged_in(self, url: str) -> bool:
+        if self._login is None or self._login.is_no_content(url):
+            return False
+        return origin_of(url) in self._sites.origins or origin_of(url) == self._login.origin
+
+    def _visitor(self, url: str, session: Session) -> Visitor:
+        cookies = session.cookies.saved(site_of(hostname_of(url)))
+        return Visitor(session.id, cookies, self._sessions.storage.get(origin_of(url), {}))
+
+    def _may_be_private(self, task: Task) -> bool:
         if self._options.fetch.allow_private:
             return True
         trusted = not self._options.identity.untrusted_seeds
-        return trusted and self._sites.may_be_private(hostname_of(url))
+        if self._login and KINDS[task.kind].is_login and origin_of(task.url) == self._login.origin:
+            return trusted  # the user named it, as they did the seeds
+        return trusted and self._sites.may_be_private(hostname_of(task.url))
 
     def _proxy_for(self, scheme: str, host: str) -> str | None:
         from requests.utils import should_bypass_proxies

@@ -15,6 +15,7 @@ from sitewalk.producer.seen import Seen
 from sitewalk.records import PageError
 from sitewalk.sessions import Sessions
 from sitewalk.sessions.credentials import Credentials
+from sitewalk.standards.routes import route_of
 from sitewalk.standards.urls import fingerprint, is_twin, origin_of, target_of
 from sitewalk.tasks import KINDS, SEEDS, Extras, Found, Record, Skip, Task, Via, kind_of_check
 
@@ -77,6 +78,8 @@ class Redirects:
         for each in tasks:
             if each.id in records:
                 self._seen.finish(each, records[each.id])
+            elif each is not task:  # it was on the way to the login page, before a `rewind`
+                self._seen.move(each, None, Skip("login"))
             if each.extras:
                 self._credentials.forget(each.fingerprint)
             if waiting := self._waiting.pop(each.id, None):
@@ -89,6 +92,8 @@ class Redirects:
             self._judge_seed(task, result)
 
     def follow(self, task: Task, record: Record, location: str, now: float) -> None:
+        if "#" in task.url and is_twin(task.url, location):  # browsers carry a route along
+            location += route_of(task.url)
         chain = self._open.setdefault(task.id, _Chain())
         chain.tasks.setdefault(self._step(task.extras, task.url), task)
         chain.records[task.id] = record
@@ -115,6 +120,19 @@ class Redirects:
         chain.tasks.setdefault(self._step(found.extras, found.url), hop)
         self._open[hop.id] = self._open.pop(task.id)
         self._frontier.follow(hop, now)
+
+    def first_of(self, task: Task) -> Task:
+        """The task at the start of this one's chain."""
+        chain = self._open.get(task.id)
+        return next(iter(chain.tasks.values())) if chain else task
+
+    def rewind(self, task: Task) -> None:
+        """Forget the answers of a chain, since its first task is to be fetched again."""
+        first = self.first_of(task)
+        if chain := self._open.pop(task.id, None):
+            for answers in (chain.records, chain.asked, chain.revisited):
+                answers.clear()
+            first.hops, self._open[first.id] = 0, chain
 
     def _step(self, extras: Extras | None, url: str) -> tuple[str, str]:
         return extras.method if extras else "GET", self._rules.key(url)

@@ -28,8 +28,11 @@ class Sessions:
         saved_ids: Sequence[int] = (),
         saved_cookies: Mapping[str, list[Any]] | None = None,
         starting: Sequence[SavedCookie] = (),
+        storage: Mapping[str, dict[str, str]] | None = None,
     ) -> None:
         self.size = size or max(1, len(proxies))
+        self.storage = storage or {}
+        """What localStorage holds as each page opens, by origin."""
         self._proxies = proxies
         self._starting = starting
         self._live = {id: self._make(id) for id in saved_ids[: self.size]}
@@ -45,6 +48,16 @@ class Sessions:
             self.ids.append(self._open())
         self._turn = -1
         self._retired: list[Session] = []
+
+    @property
+    def newest(self) -> int:
+        return self._next_id - 1
+
+    def reset(self, id: int) -> None:
+        """Leave a session only the cookies that it started with."""
+        if session := self.get(id):
+            session.cookies.clear()
+            session.cookies.add(self._starting)
 
     def get(self, id: int | None) -> Session | None:
         return None if id is None else self._live.get(id)

@@ -1,0 +1,156 @@
+"""What a page shows of logging in: its form, its complaint, and its links that log out."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from sitewalk.standards.urls import resolve_url
+
+if TYPE_CHECKING:
+    from turbohtml import Element
+
+    from sitewalk.extract.document import Document
+
+_PASSWORD = re.compile(rb"password", re.I)
+_NOT_TYPED_IN = ("hidden", "checkbox", "radio", "submit", "image", "button", "reset", "file")
+_COMPLAINTS = (
+    "#login_error, .errornote, .errorlist, .alert-danger, .alert-error, .flash-error, "
+    ".invalid-feedback, .error, #error, [role=alert]"
+)
+_LOGS_OUT = re.compile(
+    r"\W*(?:(?:log|sign)[ -]?(?:me )?(?:out|off)|abmelden|ausloggen|(?:se )?déconne(?:xion|cter)"
+    r"|cerrar sesión|uitloggen|выйти|ログアウト|退出登录)(?:\s*\(.*\))?\W*",
+    re.I,
+)
+
+
+class Form(Struct):
+    """A form, as a browser would send it if nothing were typed."""
+
+    action: str | None
+    """None if it is no web URL."""
+    method: str
+    multipart: bool
+    encoding: str
+    values: list[tuple[str, str]]
+    names: list[str]
+    """Of all its fields, even those that send nothing as they stand."""
+    typed: list[str]
+    """The names of the fields that a visitor types in."""
+    passwords: list[str]
+
+    def asks_for(self, names: Collection[str]) -> bool:
+        """Whether it wants one password, and nothing else that these names do not give."""
+        return len(self.passwords) == 1 and set(self.typed) <= set(names)
+
+
+class LoginPage(Struct):
+    """An answer on the way through a login."""
+
+    form: Form | None = None
+    complaint: str = ""
+    has_password: bool = False
+
+
+def has_password_field(page: Document) -> bool:
+    if not (page.is_html and _PASSWORD.search(page.body)):  # spares a parse
+        return False
+    return page.doc.select_one("input[type=password i]") is not None
+
+
+def read_login_page(page: Document, names: Collection[str]) -> LoginPage:
+    """Of several forms, the one that has most of these names, and then the one that asks least."""
+    if not page.is_html:
+        return LoginPage()
+    forms = [form for form in _forms(page) if form.passwords or set(names) & set(form.names)]
+    best = max(
+        forms,
+        key=lambda form: (len(set(names) & set(form.names)), form.asks_for(names)),
+        default=None,
+    )
+    said = (" ".join(each.text.split()) for each in page.doc.select(_COMPLAINTS))
+    return LoginPage(best, next(filter(None, said), "")[:1000], has_password_field(page))
+
+
+def shows_login_form(page: Document, names: Collection[str]) -> bool:
+    """Whether the page has a form that asks for just what the login's did."""
+    return has_password_field(page) and any(
+        form.asks_for(names) and set(names) <= set(form.names) for form in _forms(page)
+    )
+
+
+def logout_links(page: Document) -> list[str]:
+    """Those that say so. One that leads to its own page is worked by a script."""
+    if not page.is_html:
+        return []
+    return [
+        link.url for link in page.links if _LOGS_OUT.fullmatch(link.text) and link.url != page.url
+    ]
+
+
+def _forms(page: Document) -> list[Form]:
+    attached = page.doc.select("input[form], button[form], select[form], textarea[form]")
+    forms = []
+    for element in page.doc.select("form")[:100]:
+        fields = [
+            *element.select(":is(input, button, select, textarea):not([form])"),
+            *(each for each in attached if each.attr("form") == element.attr("id")),
+        ]
+        forms.append(_form(page, element, [f for f in fields if f.attr("disabled") is None]))
+    return forms
+
+
+def _form(page: Document, element: Element, fields: list[Element]) -> Form:
+    # Enter presses the first button, which may have a name and an action of its own.
+    button = next((each for each in fields if _type_of(each) in ("submit", "image")), None)
+
+    def setting(name: str) -> str:
+        own = None if button is None else button.attr(f"form{name}")
+        return (own or element.attr(name) or "").strip()
+
+    action = setting("action")
+    form = Form(
+        resolve_url(page.base_url, action) if action else page.url,
+        setting("method").upper() or "GET",
+        setting("enctype").lower() == "multipart/form-data",
+        page.encoding,
+        [],
+        [],
+        [],
+        [],
+    )
+    for field in fields:
+        name, kind = field.attr("name"), _type_of(field)
+        if not name:
+            continue
+        form.names.append(name)
+        if kind not in _NOT_TYPED_IN and field.tag != "select":
+            form.typed.append(name)
+        if kind == "password" and field.attr("autocomplete") != "new-password":
+            form.passwords.append(name)
+        value = _value_of(field, kind)
+        if value is not None and (kind != "submit" or field is button):
+            form.values.append((name, value))
+    return form
+
+
+def _type_of(field: Element) -> str:
+    return (field.attr("type") or ("submit" if field.tag == "button" else "text")).lower()
+
+
+def _value_of(field: Element, kind: str) -> str | None:
+    if field.tag == "textarea":
+        return field.text
+    if field.tag == "select":
+        chosen = [*field.select("option[selected]"), *field.select("option")]
+        if not chosen:
+            return None
+        value = chosen[0].attr("value")
+        return chosen[0].text.strip() if value is None else value
+    if kind in ("checkbox", "radio"):
+        return None if field.attr("checked") is None else field.attr("value") or "on"
+    return None if kind in ("image", "button", "reset", "file") else field.attr("value") or ""

@@ -1,0 +1,314 @@
+"""Logging each session in: before the crawl, and again whenever the site ends the session.
+
+A login's requests are tasks like any other, but are never stored. While one is under way the
+frontier holds all the rest.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from itertools import count
+
+from sitewalk.config.options import Options
+from sitewalk.consumer.messages import Outcome
+from sitewalk.extract.login import LoginPage
+from sitewalk.frontier.account import AccountRule
+from sitewalk.frontier.frontier import Frontier
+from sitewalk.frontier.retries import backoff, is_passing
+from sitewalk.frontier.scope import SKIP_REASONS, Scope
+from sitewalk.logs import log
+from sitewalk.producer.control import Control
+from sitewalk.producer.redirects import Redirects
+from sitewalk.records import PageError
+from sitewalk.safetext import counted, printable
+from sitewalk.sessions import Sessions
+from sitewalk.sessions.login import LoginFailed, LoginPages, bare, filled
+from sitewalk.standards.urls import UrlRules, host_of, origin_of, target_of
+from sitewalk.tasks import KINDS, Extras, Skip, Task
+
+MAX_TRIES = 3
+"""Of one login. The first login of a run is not tried again once the site has refused it."""
+MAX_STEPS = 20
+MAX_REPEATS = 2
+"""Of one request. If it is turned away even then, it is the page that is forbidden."""
+MAX_FRUITLESS = 20
+"""Logins in a row after which no page was let through."""
+_REFUSED_AT_THE_END = 3
+_FIRST_ID = -(2**48)
+"""Far from the ids of robots.txt fetches, which count down from -1."""
+
+
+@dataclass
+class _Attempt:
+    """One try at logging one session in."""
+
+    number: int = 1
+    on_the_way: list[str] = field(default_factory=list)
+    sent: set[str] = field(default_factory=set)
+    """The names of the fields that have been sent."""
+
+
+class Account:
+    """The state of a crawl that cannot log in: it has no account, or one that it was lent."""
+
+    pages: LoginPages | None = None
+
+    def __init__(self, *, rule: AccountRule, control: Control) -> None:
+        self._rule = rule
+        self._control = control
+
+    def admit_sessions(self, now: float) -> None:
+        """Log in those that are new: all of them at first, and later any that replaces another."""
+
+    def problem(self) -> str | None:
+        """Why the crawl, now that it has stopped, is incomplete."""
+        return None
+
+    def screen(self, task: Task, outcome: Outcome) -> None:
+        """Look at an outcome before anything is learnt from it."""
+        if outcome.logout_links:
+            self._rule.note_exits(outcome.logout_links)
+
+    def takes(self, task: Task, outcome: Outcome, now: float) -> bool:
+        """Whether the outcome was a step of a login, or its task is to wait for one."""
+        if outcome.logged_out:
+            self._stop(f"the session ended at {task.url}, and there is no --login to renew it")
+        return outcome.logged_out
+
+    def refused(self, refusal: Skip | PageError) -> None:
+        """A request of a login could not be made."""
+        why = SKIP_REASONS[refusal.reason] if isinstance(refusal, Skip) else refusal.message
+        self._stop(f"the login failed: {why}")
+
+    def _stop(self, problem: str) -> None:
+        self._control.stop("aborted", problem)
+
+
+def open_account(
+    options: Options,
+    *,
+    rules: UrlRules,
+    scope: Scope,
+    frontier: Frontier,
+    sessions: Sessions,
+    redirects: Redirects,
+    control: Control,
+) -> Account:
+    options.login.check()
+    pages = LoginPages(options.login.login) if options.login.login else None
+    rule = AccountRule(rules, pages)
+    if options.login.has_account:
+        scope.add_rule(rule)
+    if pages is None:
+        return Account(rule=rule, control=control)
+    return Logins(
+        options=options,
+        pages=pages,
+        rule=rule,
+        frontier=frontier,
+        sessions=sessions,
+        redirects=redirects,
+        control=control,
+    )
+
+
+class Logins(Account):
+    """Logs sessions in, and has the requests that found them logged out made again."""
+
+    def __init__(
+        self,
+        *,
+        options: Options,
+        pages: LoginPages,
+        rule: AccountRule,
+        frontier: Frontier,
+        sessions: Sessions,
+        redirects: Redirects,
+        control: Control,
+    ) -> None:
+        super().__init__(rule=rule, control=control)
+        self._url = UrlRules(keep_params=True).clean(options.login.login or "")
+        self._fields = options.login.login_field
+        self._retry = options.retry
+        self.pages = self._pages = pages
+        self._frontier = frontier
+        self._sessions = sessions
+        self._redirects = redirects
+        self._ids = count(_FIRST_ID, -1)
+        self._under_way: dict[int, _Attempt] = {}
+        self._since: dict[int, float] = {}
+        """When each session last logged in. Infinite while it is doing so."""
+        self._repeats: dict[int, int] = {}
+        self._has_worked = self._some_are_forbidden = False
+        self._fruitless = self._refused = 0
+
+    def admit_sessions(self, now: float) -> None:
+        if self._sessions.newest not in self._since:
+            for id in self._sessions.ids:
+                if id not in self._since:
+                    self._begin(id, _Attempt(), now)
+
+    def problem(self) -> str | None:
+        if self._under_way and self._control.stop_reason in ("done", "host_given_up"):
+            return f"the login failed: {host_of(self._url)} was given up"
+        if self._refused >= _REFUSED_AT_THE_END:
+            return f"the last {self._refused:,} pages asked for a login even after logging in"
+        return None
+
+    def screen(self, task: Task, outcome: Outcome) -> None:
+        """A late answer to an ended session would overwrite the cookies of the new one."""
+        super().screen(task, outcome)
+        if not KINDS[task.kind].is_login and self._is_stale(task):
+            outcome.cookies, outcome.visit = [], None
+
+    def takes(self, task: Task, outcome: Outcome, now: float) -> bool:
+        if KINDS[task.kind].is_login:
+            try:
+                self._step(task, outcome, now)
+            except LoginFailed as failure:
+                self._failed(task, failure, now)
+            return True
+        if self._found_logged_out(task, outcome):
+            return self._repeat(task, outcome, now)
+        if KINDS[task.kind].is_page and outcome.record.ok:
+            self._fruitless = self._refused = 0
+        if self._repeats and not outcome.location:
+            self._repeats.pop(self._redirects.first_of(task).id, None)
+        return False
+
+    def _is_stale(self, task: Task) -> bool:
+        return task.session is None or task.sent_at < self._since.get(task.session, math.inf)
+
+    def _found_logged_out(self, task: Task, outcome: Outcome) -> bool:
+        """A guess at /sitemap.xml is often turned away, like any URL that a site does not know."""
+        is_guess = task.kind == "sitemap" and target_of(task.url) == "/sitemap.xml"
+        if KINDS[task.kind].is_permission or is_guess or self._pages.is_no_content(task.url):
+            return False
+        if outcome.location is None:
+            return outcome.logged_out
+        # Any redirect that was given to an ended session may be a first step towards the login.
+        first = self._redirects.first_of(task)
+        is_get = first.extras is None or first.extras.method == "GET"
+        is_doubtful = is_get and self._is_stale(first) and first.id not in self._repeats
+        return is_doubtful or outcome.location in self._pages
+
+    def _repeat(self, task: Task, outcome: Outcome, now: float) -> bool:
+        first = self._redirects.first_of(task)
+        repeats = self._repeats[first.id] = self._repeats.get(first.id, 0) + 1
+        if repeats > (1 if self._some_are_forbidden else MAX_REPEATS):
+            del self._repeats[first.id]
+            if outcome.location and not self._pages.is_no_content(outcome.location):
+                return False  # a plain redirect, to a page that has the form only when logged out
+            self._some_are_forbidden = True
+            self._refused += 1
+            outcome.location = None
+            outcome.record.error = PageError("login", "it asks for a login even after logging in")
+            return False
+        self._redirects.rewind(task)
+        session = self._sessions.get(task.session)
+        if session and not self._is_stale(first):
+            self._fruitless += 1
+            if self._fruitless > MAX_FRUITLESS:
+                self._stop(f"no page was let through after {counted(MAX_FRUITLESS, 'login')}")
+            log.info("the session ended at %s, so logging in again", task.url)
+            self._begin(session.id, _Attempt(), now)
+        self._frontier.again(first, now, now)
+        return True
+
+    def _begin(self, session: int, attempt: _Attempt, now: float) -> None:
+        self._sessions.reset(session)
+        self._under_way[session], self._since[session] = attempt, math.inf
+        self._frontier.wait_for_login()
+        self._ask(session, self._url, None, 0, now)
+
+    def _ask(self, session: int, url: str, extras: Extras | None, step: int, now: float) -> None:
+        if step > MAX_STEPS:
+            raise LoginFailed(f"it took more than {MAX_STEPS} requests")
+        task = Task(next(self._ids), b"", url, host_of(url), "login", "seed", extras=extras)
+        task.session, task.hops = session, step
+        self._frontier.again(task, now, now)
+
+    def _step(self, task: Task, outcome: Outcome, now: float) -> None:
+        session = self._sessions.get(task.session)
+        if session is None:  # it was retired meanwhile
+            self._end(task, now)
+            return
+        attempt, record = self._under_way[session.id], outcome.record
+        page, status = outcome.login_page or LoginPage(), record.status or 0
+        if record.error:
+            raise LoginFailed(f"{bare(task.url)}: {record.error.message}", passing=outcome.retry)
+        answer = f"{bare(task.url)} answered HTTP {status}"
+        if is_passing(status) or status == 429:
+            raise LoginFailed(answer, passing=True)
+        if outcome.location:
+            attempt.on_the_way.append(task.url)
+            extras = _carried_on(task, status, outcome.location)
+            self._ask(session.id, outcome.location, extras, task.hops + 1, now)
+        elif page.form and (due := self._due(attempt, page)):
+            if not attempt.sent:
+                self._pages.learn(attempt.on_the_way, task.url)
+            attempt.sent |= due.keys()
+            self._ask(session.id, *filled(page.form, task.url, due), task.hops + 1, now)
+        elif not attempt.sent:
+            raise LoginFailed(answer if status >= 400 else _no_form(task.url))
+        elif page.form and page.form.passwords and set(page.form.passwords) <= attempt.sent:
+            raise LoginFailed(self._complaint(page) or "the site showed its login form again")
+        elif status in (401, 403) or (status >= 400 and task.extras):
+            raise LoginFailed(self._complaint(page) or answer)
+        elif unsent := self._fields.keys() - attempt.sent:
+            raise LoginFailed(self._complaint(page) or f"no form asked for {min(unsent)}")
+        else:
+            log.info("logged in at %s", bare(self._url))
+            self._has_worked = True
+            self._end(task, now)
+
+    def _due(self, attempt: _Attempt, page: LoginPage) -> dict[str, str]:
+        """The fields to send in this form. One with no password may be the first of two steps."""
+        left = {name: each for name, each in self._fields.items() if name not in attempt.sent}
+        if page.form is None or page.form.passwords:
+            return left
+        return {name: each for name, each in left.items() if name in page.form.names}
+
+    def _complaint(self, page: LoginPage) -> str:
+        said = page.complaint
+        for value in sorted(filter(None, self._fields.values()), key=len, reverse=True):
+            said = said.replace(value, "***")
+        return said and f'the site says "{said[:200]}"'
+
+    def _end(self, task: Task, now: float) -> None:
+        if task.session is not None:
+            del self._under_way[task.session]
+            self._since[task.session] = now
+        if not self._under_way:
+            self._frontier.logged_in(now)
+
+    def _failed(self, task: Task, failure: LoginFailed, now: float) -> None:
+        """A password that never worked is not tried twice, lest the account be locked."""
+        if task.session is None:
+            return
+        tries = self._under_way[task.session].number
+        why = printable(str(failure))
+        if tries < MAX_TRIES and (failure.passing or self._has_worked):
+            log.warning("the login failed, and will be tried again: %s", why)
+            self._frontier.pause(host_of(self._url), now + backoff(self._retry, tries), now)
+            self._begin(task.session, _Attempt(tries + 1), now)
+        else:
+            self._stop(f"the login failed{f' {tries} times' if tries > 1 else ''}: {why}")
+
+
+def _carried_on(task: Task, status: int, location: str) -> Extras | None:
+    """A 307 or 308 has the form sent again, which is safe only on the same host."""
+    if task.extras is None or status not in (307, 308):
+        return None
+    here = origin_of(task.url)
+    if origin_of(location) not in (here, here.replace("http:", "https:", 1)):
+        raise LoginFailed(f"{bare(task.url)} would send the password on to {origin_of(location)}")
+    return task.extras
+
+
+def _no_form(url: str) -> str:
+    return (
+        f"{bare(url)} has no login form in its HTML; if scripts make it, "
+        "log in with a browser and give --storage-state"
+    )
