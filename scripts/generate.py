@@ -42,10 +42,10 @@ def keywords() -> str:
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from datetime import timedelta
 from os import PathLike
-from typing import Literal, TypedDict
+from typing import Any, Literal, TypedDict
 
 from sitewalk.consumer.context import Context
 from sitewalk.extract.registry import Extractor

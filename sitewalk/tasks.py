@@ -16,7 +16,7 @@ from sitewalk.standards.robots import MAX_ROBOTS_BYTES
 from sitewalk.standards.sitemaps import MAX_SITEMAP_BYTES
 from sitewalk.standards.urls import hostname_of
 
-Kind = Literal["page", "check", "stylesheet", "sitemap", "robots"]
+Kind = Literal["page", "check", "stylesheet", "sitemap", "robots", "login"]
 """Why a URL is fetched. KINDS says what follows from that."""
 
 
@@ -39,6 +39,8 @@ class TaskKind(NamedTuple):
     """It is asked for with HEAD, and with GET only if that fails."""
     is_permission: bool = False
     """Other tasks wait for it. It is never stored, and a part of its body will not do."""
+    is_login: bool = False
+    """It is a step of a login: never stored, cached or archived, and kept on its session."""
 
 
 KINDS: dict[Kind, TaskKind] = {
@@ -46,6 +48,7 @@ KINDS: dict[Kind, TaskKind] = {
     "check": TaskKind("check", "none", None, 0, is_check=True, head_first=True),
     "stylesheet": TaskKind("check", "all", "stylesheet", is_check=True),
     "sitemap": TaskKind("sitemap", "all", "sitemap", MAX_SITEMAP_BYTES),
+    "login": TaskKind("login", "all", None, is_login=True),
     # One byte more, so that the parser sees that it was cut.
     "robots": TaskKind("robots", "all", "robots", MAX_ROBOTS_BYTES + 1, is_permission=True),
 }

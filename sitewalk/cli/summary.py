@@ -60,7 +60,8 @@ def resume_command(run: Run, seeds: list[str]) -> str | None:
     if stats.stop_reason == "max_pages":
         words += ["--max-pages", "none"]
     for name, parts in run.withheld.items():
-        for value in [f"{part}: …" for part in parts] or ["…"]:
+        mark = "=" if name == "login_field" else ": "
+        for value in [f"{part}{mark}…" for part in parts] or ["…"]:
             words += [flag_of(name), value]
     return f"{program()} {shlex.join(words)}"
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import inspect
 import os
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sitewalk.config.checks import ADDRESSES
+from sitewalk.config.checks import ADDRESSES, PATTERNS
 from sitewalk.config.values import (
     DURATION,
     PATH,
@@ -17,6 +18,7 @@ from sitewalk.config.values import (
     choice,
     option,
     text,
+    whole,
 )
 from sitewalk.version import __version__
 
@@ -64,6 +66,13 @@ def _program(value: Any) -> str:
     return os.path.abspath(path) if os.path.dirname(path) else path
 
 
+def _interaction(value: Any) -> Any:
+    if not any(map(inspect.iscoroutinefunction, (value, type(value).__call__))):
+        raise ValueError("an async function that takes a Playwright page")
+    return value
+
+
+_INTERACTION = Type(_interaction, "", "Callable[[Any], Awaitable[object]]")
 _FOLDER = Type(_folder, "DIR", PATH.annotation)
 _PROGRAM = Type(_program, "FILE", PATH.annotation)
 
@@ -138,6 +147,28 @@ class FetchOptions:
     render_wait: float = option(
         0.0, DURATION, "when rendering, wait this much longer", commands="check"
     )
+    scroll: bool = option(
+        False, SWITCH, "render, and scroll down until nothing more loads", commands="check"
+    )
+    click: str | None = option(
+        None, text("CSS"), "render, and click this for as long as it brings more", commands="check"
+    )
+    interact: Any = option(
+        None, _INTERACTION, "gets each live Playwright page before it is read", flag=False
+    )
+    capture: tuple[str, ...] = option(
+        (), PATTERNS, "render, and keep the API responses that match: a substring, glob:… or re:…"
+    )
+    hash_routes: bool = option(
+        False, SWITCH, "render, and treat #/a and #!/a as pages", fixed=True, commands="check"
+    )
+    tabs: int | None = option(
+        None,
+        whole(1, 64),
+        "how many pages each browser renders at once",
+        shown_default="by CPUs and memory",
+        commands="check",
+    )
     screenshots: str | None = option(
         None, _FOLDER, "save a picture of each rendered page in this folder"
     )
@@ -180,4 +211,11 @@ class FetchOptions:
 
     @property
     def renders(self) -> bool:
-        return self.render_js or self.render_js_auto or self.transport == "browser"
+        asked = self.render_js or self.render_js_auto or self.transport == "browser"
+        return asked or self.needs_browser is not None
+
+    @property
+    def needs_browser(self) -> str | None:
+        """The first option given that only our own browser can follow."""
+        names = ("scroll", "click", "interact", "capture", "hash_routes")
+        return next((name for name in names if getattr(self, name)), None)

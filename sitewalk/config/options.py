@@ -9,6 +9,7 @@ from typing import Any
 from sitewalk.config.archiving import ArchiveOptions
 from sitewalk.config.crawling import IdentityOptions, PaceOptions, RetryOptions, ScopeOptions
 from sitewalk.config.fetching import FetchOptions
+from sitewalk.config.login import LoginOptions
 from sitewalk.config.output import (
     LogOptions,
     OutputOptions,
@@ -34,6 +35,7 @@ class Options:
     fetch: FetchOptions
     retry: RetryOptions
     identity: IdentityOptions
+    login: LoginOptions
     run: RunOptions
     log: LogOptions
 

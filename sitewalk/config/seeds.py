@@ -8,6 +8,7 @@ import re
 from sitewalk.config.userfiles import read_text
 from sitewalk.errors import UsageError
 from sitewalk.safetext import printable, redact_written
+from sitewalk.standards.routes import route_of
 from sitewalk.standards.urls import resolve_url
 
 MAX_SEED_LENGTH = 65_000
@@ -25,7 +26,7 @@ _MAX_HEADER_ROWS = 5
 _MAX_ROW_LINES = 100
 
 
-def parse_seed(text: str) -> str:
+def parse_seed(text: str, *, route: bool = False) -> str:
     """The URL that a seed means. `example.com` and `localhost:8000` mean `http://`."""
     text = text.strip().strip(_BLANKS)
     shown = _shown(text)
@@ -38,7 +39,7 @@ def parse_seed(text: str) -> str:
     url = None if is_path else resolve_url(None, text if scheme else f"http://{text}")
     if url is None or not _HOSTNAME.match(url) or re.match(r"http://https?//", url):
         raise UsageError(f"{shown} is not a valid seed: expected a URL such as https://example.com")
-    return url
+    return url + route_of(text) if route else url
 
 
 def _shown(text: str) -> str:
@@ -69,7 +70,7 @@ def parse_seed_list(text: str, name: str) -> list[str]:
         cell = _seed_cell(cells, column)
         try:
             if cell is not None:
-                seeds.append(parse_seed(re.split(r"\s#", cell)[0]))
+                seeds.append(parse_seed(re.split(r"\s#", cell)[0], route=True))
             elif seeds or header_rows == _MAX_HEADER_ROWS:
                 raise UsageError(f"{_shown(line)} is not a URL")
             else:

@@ -35,15 +35,20 @@ class ConsumerConfig:
     obey_nofollow: bool = False
     check_assets: bool = False
     detect_sitemaps: bool = True
+    has_account: bool = False
+    login_names: tuple[str, ...] = ()
+    """Of the login's fields. Their values stay in the producer."""
+    logged_out: Callable[..., object] | None = None
 
     @property
     def runs_user_code(self) -> bool:
-        return self.handler is not None or any(map(callable, self.extractors.values()))
+        return any(map(callable, (self.handler, self.logged_out, *self.extractors.values())))
 
     @property
     def ships_user_code(self) -> bool:
         """A transport of the user's own travels with it too."""
-        return self.runs_user_code or not isinstance(self.fetch.transport, str)
+        own_fetching = self.fetch.interact or not isinstance(self.fetch.transport, str)
+        return self.runs_user_code or bool(own_fetching)
 
     @property
     def contents(self) -> frozenset[str]:
@@ -95,4 +100,7 @@ def consumer_config(options: Options, *, kept: bool, needs: Collection[str]) -> 
         scope.obey_nofollow,
         scope.check_assets,
         not scope.single_depth,
+        has_account=options.login.has_account,
+        login_names=tuple(options.login.login_field),
+        logged_out=options.login.logged_out,
     )

@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 from msgspec.structs import replace
 
 from sitewalk.config.values import parse_duration
+from sitewalk.consumer.captured import captured
 from sitewalk.consumer.messages import Job, Steer
 from sitewalk.errors import UsageError
 from sitewalk.extract.document import Document
@@ -22,6 +23,7 @@ from sitewalk.jsonable import encoded, plain
 from sitewalk.records import Link, Request
 from sitewalk.safetext import redact
 from sitewalk.standards.patterns import Patterns
+from sitewalk.standards.routes import route_of
 from sitewalk.standards.urls import resolve_url
 from sitewalk.tasks import Found, Value
 
@@ -75,6 +77,7 @@ class Context(Document):
         self.depth = job.depth
         self.label: str | None = job.extras.label if job.extras else None
         self.user_data: dict[str, Any] = job.extras.user_data if job.extras else {}
+        self.responses = captured(response.data)
         self._candidates = candidates
         self._writes = writes
         self._obey_nofollow = obey_nofollow
@@ -117,6 +120,8 @@ class Context(Document):
         for each in _each(requests):
             request = each if isinstance(each, Request) else Request(_url_of(each))
             url = resolve_url(base, request.url) if isinstance(request.url, str) else None
+            if url and self.hash_routes:
+                url += route_of(request.url)
             if url is None and isinstance(each, str):
                 continue
             if url is None:

@@ -10,6 +10,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from sitewalk.extract.login import LoginPage
+from sitewalk.fetch.protocol import Visit, Visitor
 from sitewalk.records import PageError, timestamp
 from sitewalk.safetext import printable, redact
 from sitewalk.standards.sitemaps import Sitemap
@@ -33,6 +35,10 @@ class Job(Struct, array_like=True, gc=False):
     allow_private: bool = False
     is_seed: bool = False
     last_try: bool = False
+    is_hop: bool = False
+    logged_in: bool = False
+    """It goes where the crawl has logged in, so a 401 or a login form says that this has ended."""
+    visitor: Visitor | None = None
 
 
 class Outcome(Struct, array_like=True, gc=False):
@@ -60,6 +66,13 @@ class Outcome(Struct, array_like=True, gc=False):
     status_message: str | None = None
     is_shell: bool = False
     """A seed that has next to nothing in it until its scripts run."""
+    only_routes: bool = False
+    """Its only links are routes such as `#/a`, which the crawl does not follow."""
+    visit: Visit | None = None
+    login_page: LoginPage | None = None
+    has_password: bool = False
+    logged_out: bool = False
+    logout_links: list[str] = []
 
 
 class Report(Struct, array_like=True, gc=False):

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from urllib.parse import quote
 
 from sitewalk.consumer.config import ConsumerConfig
+from sitewalk.consumer.login import LoginSigns
 from sitewalk.consumer.messages import Job, Outcome, failed_record, page_error
 from sitewalk.consumer.scraper import Scraper
 from sitewalk.errors import FetchError
@@ -31,6 +32,7 @@ class Readers:
     def __init__(self, config: ConsumerConfig) -> None:
         self._config = config
         self._scraper = Scraper(config)
+        self._login = LoginSigns(config)
         self._headers = {"User-Agent": config.fetch.user_agent, "Accept": _ACCEPT}
         self._readers: dict[Kind | None, Callable[[Job, FetchResponse, Outcome], None]] = {
             "page": self._read_page,
@@ -54,6 +56,7 @@ class Readers:
             job.allow_private,
             job.is_seed and self._config.detect_sitemaps,
             kind.is_page,
+            visitor=job.visitor,
         )
 
     def outcome(self, job: Job, result: FetchResponse | FetchError, seconds: float) -> Outcome:
@@ -81,8 +84,11 @@ class Readers:
                 [pair for pair in headers.pairs if pair[0].lower() not in _NEVER_KEPT]
             )
         outcome = Outcome(job.id, record, cookies=headers.get_all("set-cookie"))
+        outcome.visit = response.visit
         if status in (429, 503):
             outcome.wait = retry_after(headers.get("retry-after"), time.time(), headers.get("date"))
+        if self._login.withholds(job, response, outcome):
+            return outcome
         handled = self._config.handler and status in self._config.handle_status
         if (handled and KINDS[job.kind].is_page) or 200 <= status < 300:
             self._read(job, response, outcome)

@@ -19,6 +19,7 @@ from sitewalk.extract.document import Document
 from sitewalk.extract.links import find_urls
 from sitewalk.extract.media import as_html
 from sitewalk.extract.registry import built_in, run_extractors
+from sitewalk.extract.routes import links_only_to_routes
 from sitewalk.extract.shell import looks_like_shell
 from sitewalk.fetch.protocol import FetchResponse
 from sitewalk.frontier.candidates import Candidates
@@ -49,6 +50,7 @@ class Scraper:
         """Fill in the outcome. If the handler fails, only the title and the error stay."""
         writes = Writes()
         ctx = Context(job, response, self._candidates, writes, self._config.obey_nofollow)
+        ctx.hash_routes = self._config.fetch.hash_routes
         bare = msgspec.structs.replace(outcome.record)
         try:
             if self._limit:
@@ -86,7 +88,9 @@ class Scraper:
             record.title = page.title
             if job.is_seed and record.ok and not self._config.fetch.renders:
                 outcome.is_shell = looks_like_shell(page)
-            if self._config.parser == "soup":
+            if not page.hash_routes and (job.is_seed or response.visit):
+                outcome.only_routes = links_only_to_routes(page)
+            if self._config.parser == "soup" and not page.hash_routes:
                 from sitewalk.extract.soup import find_links_with_soup
 
                 page.links = find_links_with_soup(page)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, cast
 
-from sitewalk.extract.resolver import Resolver
+from sitewalk.extract.routes import resolver_for
 from sitewalk.records import Link
 from sitewalk.standards.urls import origin_of, resolve_url
 
@@ -47,7 +47,7 @@ def make_link(url: str, href: str, tag: str, text: str, rel: str | None, line: i
         " ".join(text[: 20 * MAX_LINK_TEXT].split())[:MAX_LINK_TEXT],
         " ".join(rel.lower().split()) if rel else "",
         "refresh" if tag == "meta" else tag,
-        href.partition("#")[2].rstrip(),
+        "" if "#" in url else href.partition("#")[2].rstrip(),
         line,
     )
 
@@ -60,7 +60,7 @@ def header_links(document: Markup) -> list[Link]:
 
 
 def find_links(document: Markup) -> list[Link]:
-    resolve = Resolver(document.base_url, document.encoding)
+    resolve = resolver_for(document)
     found = header_links(document)
     for element in document.doc.iter_elements(LINK_TAGS):
         tag = element.tag
@@ -90,7 +90,7 @@ def find_urls(document: Markup, selector: str | None = None) -> list[str]:
         [each.attr("href") if each.tag == "a" else href_of(each) for each in elements]
     )
     hrefs.pop(None, None)
-    urls = Resolver(document.base_url, document.encoding).all(cast("Iterable[str]", hrefs))
+    urls = resolver_for(document).all(cast("Iterable[str]", hrefs))
     return urls if selector else [link.url for link in header_links(document)] + urls
 
 

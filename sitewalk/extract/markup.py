@@ -25,6 +25,9 @@ _BARE_AMPERSAND = re.compile(r"&(?=[A-Za-z][A-Za-z0-9]*+=)")
 class Markup:
     """A response's body, and the tree that it is parsed into."""
 
+    hash_routes = False
+    """Whether its links keep a route such as `#/a` in their URLs."""
+
     def __init__(
         self,
         url: str,

@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from types import ModuleType
 
 from sitewalk.config.fetching import TRANSPORTS, FetchOptions, Part
-from sitewalk.errors import missing_extra
+from sitewalk.errors import UsageError, missing_extra
 from sitewalk.fetch.guard import Guard
 from sitewalk.fetch.protocol import Driver
 from sitewalk.fetch.threaded import Threaded
@@ -36,6 +36,9 @@ def check_transport(options: FetchOptions) -> None:
             raise missing_extra(part.package, part.extra)
         if part.checks:
             _module(part).check(options)
+    if options.transport == "scrapfly" and options.needs_browser:
+        name = options.needs_browser.replace("_", "-")
+        raise UsageError(f"--{name} needs a browser of our own, which Scrapfly's is not")
     waits = options.wait_for or options.render_wait or options.screenshots
     if waits and not (options.renders or options.transport == "scrapfly"):
         log.warning("--wait-for, --render-wait and --screenshots do nothing without --render-js")

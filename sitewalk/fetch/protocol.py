@@ -11,6 +11,7 @@ from sitewalk.errors import FetchError
 from sitewalk.extract.media import READERS
 from sitewalk.headers import Headers
 from sitewalk.standards.charsets import media_type
+from sitewalk.standards.set_cookie import SavedCookie
 from sitewalk.standards.sitemaps import MAX_SITEMAP_BYTES
 
 Want = Literal["html", "content", "all", "none"]
@@ -19,6 +20,25 @@ is all but video, audio and oversized binaries."""
 
 _TEXT_MARKS = ("text/", "json", "xml", "javascript")
 _SITEMAP_MARKS = ("text/plain", "xml", "gzip", "octet-stream")
+
+
+class Visitor(Struct, array_like=True):
+    """What a browser holds for a page's session as it opens the page."""
+
+    session: int | None = None
+    cookies: list[SavedCookie] = []
+    """All those of the page's registered domain."""
+    storage: dict[str, str] = {}
+    """The localStorage of the page's origin."""
+
+
+class Visit(Struct, array_like=True):
+    """What came of a page's time in a browser, besides its HTML."""
+
+    requests: int = 0
+    cookies: list[tuple[str, str]] = []
+    """Set-Cookie lines for the site's other hosts, each after the URL that it holds for."""
+    warnings: list[str] = []
 
 
 class FetchRequest(Struct, gc=False):
@@ -37,6 +57,7 @@ class FetchRequest(Struct, gc=False):
     maybe_sitemap: bool = False
     is_page: bool = True
     """False for robots.txt, sitemaps and link checks, which are never rendered."""
+    visitor: Visitor | None = None
 
     def body_limit(self, headers: Headers) -> int:
         """The most bytes to read, once decompressed. 0 means that the body is not wanted."""
@@ -72,6 +93,7 @@ class FetchResponse(Struct):
     """Anything that the transport wants in the page's `data`."""
     seconds: float | None = None
     """How long the server took, if the fetch also did other work, such as rendering."""
+    visit: Visit | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.headers, Headers):

@@ -56,6 +56,8 @@ class Frontier:
         """Hosts whose next task a screen has told to wait."""
         self._schedule = Schedule()
         self._settled: list[Task] = []
+        self._after_login: list[Task] | None = None
+        """While a session logs in: the retries and hops that wait for it."""
 
     @property
     def is_idle(self) -> bool:
@@ -219,6 +221,17 @@ class Frontier:
         host.due = max(host.due, until)
         self._reschedule(host, now)
 
+    def wait_for_login(self) -> None:
+        """Until `logged_in`, hand out only a login's own requests and the robots.txt for them."""
+        self._after_login = self._after_login or []
+
+    def logged_in(self, now: float) -> None:
+        waiting, self._after_login = self._after_login or [], None
+        for task in waiting:
+            self.again(task, now, now)
+        for host in list(self._hosts.values()):
+            self._reschedule(host, now)
+
     def give_up(self, name: str, now: float) -> None:
         """Leave the host's URLs queued in the store, for another run."""
         host = self.host(name)
@@ -281,7 +294,9 @@ class Frontier:
         """The host's next task, and when it may go."""
         if host.given_up:
             return math.inf, None
-        while host.started and self._refuses(host, host.started[0][2], now):
+        while host.started and (
+            self._sets_aside(host) or self._refuses(host, host.started[0][2], now)
+        ):
             pass
         while self._may_start(host) and self._refuses(host, host.fresh[0], now):
             pass
@@ -296,7 +311,15 @@ class Frontier:
             return max(due, host.due), task
         return math.inf, None
 
+    def _sets_aside(self, host: Host) -> bool:
+        if self._after_login is None or KINDS[host.started[0][2].kind].is_login:
+            return False
+        self._after_login.append(heappop(host.started)[2])
+        return True
+
     def _may_start(self, host: Host) -> bool:
+        if self._after_login is not None:
+            return False
         if not host.fresh or len(host.started) >= MAX_WAITING_RETRIES:
             return False
         if self.pages_left <= 0 and KINDS[host.fresh[0].kind].is_page:

@@ -21,12 +21,14 @@ SKIP_REASONS = {
     "repeated_segments": "past --max-repeats",
     "trap_depth": "more than 1,000 links deep",
     "max_links": "past --max-links",
+    "logout": "would log out",
+    "login": "the login page",
     "robots": "disallowed by robots.txt",
     "robots_unreachable": "robots.txt never answered",
 }
 """Each reason as it is stored, and as it is shown."""
 
-SETTLED_REASONS = ("robots", "robots_unreachable")
+SETTLED_REASONS = ("robots", "robots_unreachable", "logout")
 """Meeting the URL again cannot change these. For the others it may: a better link, a handler."""
 
 
@@ -47,6 +49,10 @@ class Scope:
             (not options.single_depth, self._trapped),
         ]
         self._rules = [rule for applies, rule in rules if applies]
+
+    def add_rule(self, rule: Callable[[Found, int], Skip | None]) -> None:
+        """It goes first: a URL that is only out of scope may still be checked."""
+        self._rules.insert(0, rule)
 
     def judge(self, found: Found, depth: int) -> Skip | None:
         for rule in self._rules:

@@ -12,6 +12,8 @@ from sitewalk.producer.commits import Commits
 from sitewalk.producer.control import Control
 from sitewalk.producer.counters import Counters
 from sitewalk.producer.failures import Failures
+from sitewalk.producer.logins import Account
+from sitewalk.producer.notices import Notices
 from sitewalk.producer.redirects import Redirects
 from sitewalk.producer.robots import RobotsFiles
 from sitewalk.producer.seeds import SeedSites
@@ -46,6 +48,8 @@ class Outcomes:
         since: Since | None,
         control: Control,
         retry_robots: bool,
+        account: Account,
+        notices: Notices,
     ) -> None:
         self._rules = rules
         self._seen = seen
@@ -61,6 +65,8 @@ class Outcomes:
         self._seeds = seeds
         self._since = since
         self._control = control
+        self._account = account
+        self._notices = notices
         self._retry_robots = retry_robots
 
     def apply(self, finished: list[tuple[Task, Outcome]], now: float) -> None:
@@ -69,10 +75,12 @@ class Outcomes:
             self._apply(task, outcome, now)
         while self._frontier.refused:
             self.refuse(*self._frontier.refused.popleft(), now)
+        self._account.admit_sessions(now)
 
     def _apply(self, task: Task, outcome: Outcome, now: float) -> None:
         is_permission = KINDS[task.kind].is_permission
         may_retry = self._retry_robots or not is_permission
+        self._account.screen(task, outcome)
         self._learn(task, outcome)
         if may_retry:
             self._failures.adjust_pace(task, outcome, now)
@@ -84,6 +92,8 @@ class Outcomes:
             error = outcome.record.error
             self._control.stop("aborted", error.message if error else None)
             return
+        if self._account.takes(task, outcome, now):
+            return
         if may_retry and self._failures.retry(task, outcome, now):
             return
         if is_permission:
@@ -94,7 +104,9 @@ class Outcomes:
 
     def refuse(self, task: Task, refusal: Skip | PageError, now: float) -> None:
         """A task that ends without a fetch."""
-        if isinstance(refusal, Skip):
+        if KINDS[task.kind].is_login:
+            self._account.refused(refusal)
+        elif isinstance(refusal, Skip):
             log.debug("skipped (%s) %s", refusal.reason, task.url)
             self._redirects.end(task, refusal, now)
         else:
@@ -108,6 +120,9 @@ class Outcomes:
     def _learn(self, task: Task, outcome: Outcome) -> None:
         if outcome.cookies and (session := self._sessions.get(task.session)):
             session.cookies.receive(task.url, outcome.cookies)
+        if outcome.visit and (session := self._sessions.get(task.session)):
+            for url, line in outcome.visit.cookies:
+                session.cookies.receive(url, [line])
         if outcome.private is not None:
             self._seeds.resolved(task.url, outcome.private)
         if outcome.status_message is not None:
@@ -119,6 +134,7 @@ class Outcomes:
         record = outcome.record
         record.kind = KINDS[task.kind].stored_as
         _log_fetch(record)
+        self._notices.see(task, outcome)
         if outcome.location:
             self._redirects.follow(task, record, outcome.location, now)
             return

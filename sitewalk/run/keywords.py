@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from datetime import timedelta
 from os import PathLike
-from typing import Literal, TypedDict
+from typing import Any, Literal, TypedDict
 
 from sitewalk.consumer.context import Context
 from sitewalk.extract.registry import Extractor
@@ -80,6 +80,12 @@ class Keywords(TypedDict, total=False):
     render_js_auto: bool | None
     wait_for: str | None
     render_wait: float | str | timedelta | None
+    scroll: bool | None
+    click: str | None
+    interact: Callable[[Any], Awaitable[object]] | None
+    capture: str | Iterable[str] | None
+    hash_routes: bool | None
+    tabs: int | None
     screenshots: str | PathLike[str] | None
     chromium: str | PathLike[str] | None
     impersonate: str | None
@@ -97,6 +103,10 @@ class Keywords(TypedDict, total=False):
     sessions: int | None
     blocked_status: int | Iterable[int] | None
     untrusted_seeds: bool | None
+    login: str | None
+    login_field: Mapping[str, str] | str | list[str] | None
+    logged_out: Callable[[Context], object] | None
+    storage_state: str | PathLike[str] | None
     seeds: str | PathLike[str] | Iterable[str | PathLike[str]] | None
     config: str | PathLike[str] | None
     ray: str | None

@@ -46,7 +46,11 @@ class SavedQueue:
         for entry in self._control.until_stopped(entries):
             task, before = entry.task, entry.skip
             reason = before.reason if before else None
-            if entry.state == "done" or (reason == "robots" and not new_robots):
+            if (
+                entry.state == "done"
+                or reason == "logout"
+                or (reason == "robots" and not new_robots)
+            ):
                 continue
             if not new_scope and reason not in SETTLED_REASONS:
                 continue

@@ -11,6 +11,7 @@ from typing import Any
 from sitewalk.config import Options, build_options
 from sitewalk.config.cookiefile import read_cookie_file
 from sitewalk.config.saved import Settings, resumed, to_save
+from sitewalk.config.storagestate import read_storage_state
 from sitewalk.consumer.config import ConsumerConfig, consumer_config
 from sitewalk.errors import SitewalkError, StoreError, UsageError
 from sitewalk.fetch.layers import check_transport
@@ -58,6 +59,9 @@ class Run:
         if not asked.identity.proxy:
             proxy_variables()  # a bad one is refused before a store is replaced
         self._cookies = read_cookie_file(asked.identity.cookies) if asked.identity.cookies else []
+        read_storage_state(asked.login.storage_state)  # as with the proxy
+        if not asked.store.resume:
+            asked.login.check()
         self.location = self._locate(asked)
         self._earlier = self._open_earlier(asked)
         self._writer = Writer(open_database(self.location, _mode(asked, bool(spec.seeds))))

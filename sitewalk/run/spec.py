@@ -71,7 +71,7 @@ def make_spec(
     if given.get("transport") == "scrapfly":
         defaults = {**(defaults or {}), **scrapfly_defaults(given)}
     seeds = [_seed(each) for each in _each(urls)] or [
-        Seed(parse_seed(url), "list") for url in listed
+        Seed(parse_seed(url, route=True), "list") for url in listed
     ]
     seeds += [Seed(url, "list") for path in given.get("seeds", ()) for url in read_seed_list(path)]
     spec = CrawlSpec(seeds, given, defaults or {}, kind)
@@ -89,8 +89,8 @@ def _each(urls: Seeds) -> Iterable[object]:
 
 def _seed(seed: object) -> Seed:
     if isinstance(seed, str):
-        return Seed(parse_seed(seed), "seed")
+        return Seed(parse_seed(seed, route=True), "seed")
     if not isinstance(seed, Request) or not isinstance(seed.url, str):
         raise UsageError(f"a seed is a URL or a Request, not {type(seed).__name__}")
     extras_of(seed)
-    return Seed(parse_seed(seed.url), "seed", seed)
+    return Seed(parse_seed(seed.url, route=True), "seed", seed)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from time import monotonic
 
 from sitewalk.config.options import Options, build_options
 from sitewalk.config.saved import Settings, resumed
+from sitewalk.config.storagestate import read_storage_state
 from sitewalk.consumer.config import ConsumerConfig
 from sitewalk.errors import UsageError
 from sitewalk.frontier.candidates import Candidates
@@ -24,7 +25,9 @@ from sitewalk.producer.control import Control
 from sitewalk.producer.counters import Counters
 from sitewalk.producer.failures import Failures
 from sitewalk.producer.jobs import Jobs
+from sitewalk.producer.logins import open_account
 from sitewalk.producer.loop import Producer
+from sitewalk.producer.notices import Notices
 from sitewalk.producer.outcomes import Outcomes
 from sitewalk.producer.redirects import Redirects
 from sitewalk.producer.robots import RobotsFiles
@@ -33,10 +36,11 @@ from sitewalk.producer.seen import Seen
 from sitewalk.producer.since import Since
 from sitewalk.producer.sitemaps import Sitemaps
 from sitewalk.run.resuming import SavedQueue
-from sitewalk.run.spec import CrawlSpec
-from sitewalk.safetext import counted
+from sitewalk.run.spec import CrawlSpec, Seed
+from sitewalk.safetext import counted, redact
 from sitewalk.sessions import Sessions
 from sitewalk.sessions.credentials import Credentials
+from sitewalk.standards.routes import without_route
 from sitewalk.standards.set_cookie import SavedCookie
 from sitewalk.store.notes import COOKIES, ORIGINS, PAUSES, SEEDING, SESSIONS
 from sitewalk.store.reader import Store
@@ -118,8 +122,22 @@ class Wiring:
             failures=failures,
             sitemaps=sitemaps,
         )
+        self._account = account = open_account(
+            options,
+            rules=config.rules,
+            scope=scope,
+            frontier=frontier,
+            sessions=sessions,
+            redirects=redirects,
+            control=control,
+        )
         self._jobs = Jobs(
-            options=options, sites=sites, sessions=sessions, credentials=credentials, since=since
+            options=options,
+            sites=sites,
+            sessions=sessions,
+            credentials=credentials,
+            since=since,
+            login=account.pages,
         )
         self._outcomes = Outcomes(
             rules=config.rules,
@@ -137,6 +155,8 @@ class Wiring:
             since=since,
             control=control,
             retry_robots=not options.scope.single_depth,
+            account=account,
+            notices=Notices(options=options.login, frontier=frontier),
         )
 
     def producer(self, pool: Pool, batch_size: int) -> Producer:
@@ -155,7 +175,11 @@ class Wiring:
 
     def problem(self) -> str | None:
         """Why the crawl, now that it has stopped, counts as failed."""
-        return self._control.problem or self._seeds.problem(self._control.stop_reason)
+        return (
+            self._control.problem
+            or self._account.problem()
+            or self._seeds.problem(self._control.stop_reason)
+        )
 
     def resume(self, before: Settings) -> None:
         """The new settings are saved after this, so a kill in the middle has it done again."""
@@ -183,6 +207,7 @@ class Wiring:
         frontier, options, now = self._frontier, self._options, monotonic()
         frontier.level = -1  # everything stays in the store for now
         self._queue_seeds(now)
+        self._account.admit_sessions(now)
         if options.pace.max_pages is not None and not options.scope.single_depth:
             frontier.pages_left = options.pace.max_pages - self._counters.counted
         self._failures.restore_pauses(self._store.all(PAUSES), monotonic())  # seeds took time
@@ -196,6 +221,8 @@ class Wiring:
     def _queue_seeds(self, now: float) -> None:
         """While the store has only some of them, a note says so."""
         commits, seeds = self._commits, iter(self._spec.seeds)
+        if not self._options.fetch.hash_routes:
+            seeds = _without_routes(seeds)
         while batch := list(islice(seeds, _SEED_BATCH)):
             founds = [seed.found(self._candidates, self._spec.kind) for seed in batch]
             self._seen.recall(founds)
@@ -237,14 +264,26 @@ class Wiring:
     def _sessions(self, cookies: Sequence[SavedCookie]) -> Sessions:
         identity, store = self._options.identity, self._store
         saved_ids = store.get(SESSIONS) or ()
+        state = read_storage_state(self._options.login.storage_state)
+        cookies = [*cookies, *state.cookies]
         sessions = Sessions(
-            identity.sessions, identity.proxy, saved_ids, store.all(COOKIES), cookies
+            identity.sessions, identity.proxy, saved_ids, store.all(COOKIES), cookies, state.storage
         )
 
         def take_notes(batch: Batch) -> None:
             batch.set(SESSIONS, sessions.ids)
             for name, jar in sessions.unsaved_cookies():
-                batch.set(COOKIES[name], jar)
+                # An account's cookies are as good as its password, and a resume gets its own.
+                batch.set(COOKIES[name], None if self._options.login.has_account else jar)
 
         self._commits.before.append(take_notes)
         return sessions
+
+
+def _without_routes(seeds: Iterator[Seed]) -> Iterator[Seed]:
+    is_said = False
+    for seed in seeds:
+        if "#" in seed.url and not is_said:
+            is_said = True
+            log.warning("the route of %s is ignored without --hash-routes", redact(seed.url))
+        yield seed._replace(url=without_route(seed.url)) if "#" in seed.url else seed

@@ -128,6 +128,9 @@ class UrlRules:
             url = _without(url, self.ignore_param)
         if self.keep_params or not ("?" in url or ";" in url):
             return url
+        if "#" in url:  # a route, under --hash-routes
+            url, mark, route = url.partition("#")
+            return self.clean(url) + mark + route
         origin = origin_of(url)
         path, mark, query = target_of(url).partition("?")
         path, removed = _NOISE_IN_PATH.subn("", path)
