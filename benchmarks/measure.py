@@ -37,6 +37,7 @@ def measure(command: Sequence[str], folder: Path, watch_memory: bool = False) ->
     environment = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)  # installed code is compiled only once
     environment |= {"SITEWALK_STATE_DIR": str(folder), "PYTHONPATH": str(_CHECKOUT)}
+    servers = {each.pid for each in psutil.Process().children()}
     cpu_before, cost = _cpu_of_children(), Cost(time.monotonic())
     with open(folder / "stdout", "wb") as out, open(folder / "stderr", "wb") as err:
         process = subprocess.Popen(command, cwd=folder, env=environment, stdout=out, stderr=err)
@@ -45,9 +46,9 @@ def measure(command: Sequence[str], folder: Path, watch_memory: bool = False) ->
         time.sleep(0.2)
     code = process.wait()
     cost.wall = time.monotonic() - cost.started_at
-    with suppress(ChildProcessError):
-        while True:
-            os.wait()
+    while orphans := [each for each in psutil.Process().children() if each.pid not in servers]:
+        for each in orphans:
+            os.waitpid(each.pid, 0)
     cost.cpu = _cpu_of_children() - cpu_before
     if code not in (0, 8):  # wget exits with 8 after any 404
         errors = (folder / "stderr").read_text(errors="replace")[-2000:]

@@ -14,21 +14,34 @@ NAMES = {
     "crawlee-js-memory": "Crawlee for JS 3.18, storage in memory",
     "crawlee-python": "Crawlee for Python 1.11, storage in memory",
     "scrapy": "Scrapy 2.19, queue in memory",
+    "scrapling": "Scrapling 0.5, queue in memory",
+    "spider-rs": "spider-rs 0.0.157",
     "wget": "wget",
+}
+LINKS_ONLY = ("wget", "spider-rs")
+"""These follow links and scrape nothing."""
+_PACKAGES = {
+    **dict.fromkeys(("crawlee-js", "crawlee-js-memory"), ("@crawlee/cheerio", "3.18")),
+    "spider-rs": ("@spider-rs/spider-rs", "0.0.157"),
 }
 _PYTHON = HERE / ".peers/python"
 _NODE = HERE / ".peers/node"
-_REQUIREMENTS = {"scrapy": "scrapy==2.19.*", "crawlee-python": "crawlee[parsel]==1.11.*"}
+_REQUIREMENTS = {
+    "scrapy": "scrapy==2.19.*",
+    "crawlee-python": "crawlee[parsel]==1.11.*",
+    "scrapling": "scrapling[fetchers]==0.5.*",
+}
 
 
 def install(peer: str) -> None:
     """Do nothing if it is there already."""
     if peer == "wget":
         _need("wget")
-    elif peer.startswith("crawlee-js"):
-        if not (_NODE / "node_modules/@crawlee/cheerio").exists():
+    elif peer in _PACKAGES:
+        package, version = _PACKAGES[peer]
+        if not (_NODE / "node_modules" / package).exists():
             options = ["--prefix", str(_NODE), "--no-audit", "--no-fund"]
-            _run(_need("npm"), "install", *options, "@crawlee/cheerio@3.18")
+            _run(_need("npm"), "install", *options, f"{package}@{version}")
     elif not any(_PYTHON.glob(f"lib/*/site-packages/{peer.removesuffix('-python')}")):
         _run(sys.executable, "-m", "venv", str(_PYTHON))
         _run(str(_PYTHON / "bin/pip"), "install", "--quiet", _REQUIREMENTS[peer])
@@ -43,6 +56,8 @@ def command(peer: str, url: str, job: str = "shop") -> list[str]:
         "crawlee-js-memory": [*node, str(CRAWLERS / "with_crawlee.cjs"), url, "memory"],
         "crawlee-python": [python, str(CRAWLERS / "with_crawlee.py"), url],
         "scrapy": [python, str(CRAWLERS / "with_scrapy.py"), url, job],
+        "scrapling": [python, str(CRAWLERS / "with_scrapling.py"), url],
+        "spider-rs": [*node, str(CRAWLERS / "with_spider.cjs"), url],
         "wget": [
             *("wget", "--quiet", "--recursive", "--level=inf", "--follow-tags=a"),
             *("--delete-after", "--no-directories", url),

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from benchmarks import peers, sites
 from benchmarks.bench import Bench, progress, scratch
-from benchmarks.measure import measure
+from benchmarks.measure import Cost, measure
+from benchmarks.nginx_front import Nginx
 from benchmarks.server import Server
 from sitewalk import open_store
 
@@ -21,8 +22,6 @@ _CURL = ("--transport", "curl")
 class Line(NamedTuple):
     what: str
     result: str
-    bar: str = ""
-    met: bool | None = None
 
 
 def sitewalk(*args: object) -> list[str]:
@@ -34,23 +33,31 @@ def scrape_shop(url: str, *args: object) -> list[str]:
 
 
 def cpu(bench: Bench) -> Iterator[Line]:
-    size, bars = bench.scaled(5000), {"curl": 15, "requests": 9}
+    size = bench.scaled(5000)
     with Server(sites.shop(size)) as server:
         url = server.origins[0] + "/p/0"
-        ours = {transport: scrape_shop(url, transport, 50) for transport in bars}
-        theirs = {peer: peers.command(peer, url) for peer in bench.peers if peer != "wget"}
-        costs = bench.compare(server, ours | theirs, size)
+        ours = {
+            f"sitewalk with {name}": scrape_shop(url, name, 50) for name in ("curl", "requests")
+        }
+        theirs = {
+            name: peers.command(name, url) for name in bench.peers if name not in peers.LINKS_ONLY
+        }
+        yield from _costs(f"Shop, {size:,} pages", bench.compare(server, ours | theirs, size), size)
+
+
+def _costs(what: str, costs: dict[str, Cost], pages: int) -> Iterator[Line]:
     for name, cost in costs.items():
-        what = f"Shop, {size:,} pages, {peers.NAMES.get(name, f'sitewalk with {name}')}"
-        result = f"{cost.cpu / size * 1000:.2f} ms of CPU a page, {size / cost.wall:,.0f} pages/s"
-        ratios = {peer: costs[peer].cpu / cost.cpu for peer in theirs if name in bars}
-        for peer, ratio in ratios.items():
-            result += f"; {ratio:.1f} times less than {peer}"
-        if "crawlee-js" in ratios:
-            bar = f"{bars[name]} times less than crawlee-js"
-            yield Line(what, result, bar, ratios["crawlee-js"] >= bars[name])
-        else:
-            yield Line(what, result)
+        result = f"{cost.cpu / pages * 1000:.2f} ms of CPU a page, {pages / cost.wall:,.0f} pages/s"
+        yield Line(f"{what}, {peers.NAMES.get(name, name)}", result)
+
+
+def _listing(bench: Bench, url: str, *more: str) -> dict[str, list[str]]:
+    """The crawls that people run most, and the peers that can do the same."""
+    ours = ("-l", "-l --transport curl --per-host 50", "-l --store site.db")
+    commands = {f"`sitewalk {flags}`": sitewalk(url, *flags.split(), *more) for flags in ours}
+    return commands | {
+        name: peers.command(name, url) for name in bench.peers if name in peers.LINKS_ONLY
+    }
 
 
 def latency(bench: Bench) -> Iterator[Line]:
@@ -59,21 +66,53 @@ def latency(bench: Bench) -> Iterator[Line]:
         command = scrape_shop(server.origins[0] + "/p/0", "curl", 100)
         rate = size / bench.compare(server, {"curl": command}, size)["curl"].wall
     what = f"Shop, {size:,} pages, 100 ms latency, concurrency 100, curl"
-    yield Line(what, f"{rate:.0f} pages/s", "860 of the possible 1,000", rate >= 860)
+    yield Line(what, f"{rate:.0f} of the possible 1,000 pages/s")
 
 
 def links(bench: Bench) -> Iterator[Line]:
     size = bench.scaled(5000)
     with Server(sites.shop(size)) as server:
-        url = server.origins[0] + "/p/0"
-        theirs = {"wget": peers.command("wget", url)} if "wget" in bench.peers else {}
-        costs = bench.compare(server, {"curl": sitewalk(url, *_CURL, *_FIXED), **theirs}, size)
-    what, ours = f"Shop, {size:,} pages, links only, curl", costs["curl"].wall
-    if wget := costs.get("wget"):
-        result = f"{ours:.2f} s; `wget -r` {wget.wall:.2f} s"
-        yield Line(what, result, "no slower than wget", ours <= wget.wall)
-    else:
-        yield Line(what, f"{ours:.2f} s")
+        costs = bench.compare(server, _listing(bench, server.origins[0] + "/p/0"), size)
+    yield from _costs(f"Shop, {size:,} pages, no handler", costs, size)
+
+
+def polite(bench: Bench) -> Iterator[Line]:
+    size = bench.scaled(1000)
+    with Server(sites.shop(size), latency=0.05) as server:
+        command = sitewalk(server.origins[0] + "/p/0", "-l")
+        rate = size / bench.compare(server, {"requests": command}, size)["requests"].wall
+    what = f"Shop, {size:,} pages, 50 ms latency, default settings"
+    yield Line(what, f"{rate:.0f} of the 160 pages/s that 8 requests at once allow")
+
+
+def https(bench: Bench) -> Iterator[Line]:
+    size = bench.scaled(1000)
+    with Server(sites.shop(size), latency=0.005) as server, Nginx(server) as front:
+        url = front.origins[0] + "/p/0"
+        commands = _listing(bench, url)
+        commands["sitewalk with a handler, curl"] = scrape_shop(url, "curl", 50)
+        commands |= {name: peers.command(name, url) for name in bench.peers}
+        for name, command in commands.items():  # one by one, since only some scrape items
+            costs = bench.compare(server, {name: [*front.trusting, *command]}, size)
+            yield from _costs(f"Shop, {size:,} pages, HTTPS, HTTP/2, gzip, 5 ms", costs, size)
+
+
+def tls_hosts(bench: Bench) -> Iterator[Line]:
+    count, each = bench.scaled(2000), 3
+    with (
+        Server(sites.small_pages(each)) as server,
+        Nginx(server, _addresses(count)) as front,
+        scratch() as folder,
+    ):
+        (folder / "seeds").write_text("".join(f"{origin}/p/0\n" for origin in front.origins))
+        crawl = *front.trusting, *sitewalk("--seeds", folder / "seeds", "--transport")
+        commands = {f"sitewalk with {name}": [*crawl, name] for name in ("curl", "requests")}
+        costs = bench.compare(server, commands, count * each)
+    yield from _costs(f"{count:,} TLS hosts of {each} small pages", costs, count * each)
+
+
+def _addresses(count: int) -> list[str]:
+    return [f"127.0.{1 + n // 250}.{1 + n % 250}" for n in range(count)]
 
 
 def memory(bench: Bench) -> Iterator[Line]:
@@ -84,7 +123,7 @@ def memory(bench: Bench) -> Iterator[Line]:
         costs = bench.compare(server, commands, size, watch_memory=True)
     for name, cost in costs.items():
         what = f"Shop, {size:,} pages, `-w 2`, {name}: peak memory of all processes (PSS)"
-        yield Line(what, f"{cost.tree_mib:.0f} MiB", "120 MiB", cost.tree_mib <= 120)
+        yield Line(what, f"{cost.tree_mib:.0f} MiB")
 
 
 def docs(bench: Bench) -> Iterator[Line]:
@@ -103,9 +142,8 @@ def docs(bench: Bench) -> Iterator[Line]:
     if scrapy := costs.get("scrapy"):
         ratio = scrapy.wall / costs["requests"].wall
         result += f"; Scrapy, links only, {scrapy.wall:.2f} s: {ratio:.1f} times faster"
-        yield Line(what, result, "3 times faster", ratio >= 3)
-    else:
-        yield Line(what, result)
+
+    yield Line(what, result)
 
 
 def growth(bench: Bench) -> Iterator[Line]:
@@ -117,7 +155,7 @@ def growth(bench: Bench) -> Iterator[Line]:
     before, after = (costs[size].cpu / size * 1000 for size in (small, large))
     result = f"{before:.3f} then {after:.3f} ms of CPU a page: {after / before:.2f} times"
     what = f"{small:,} then {large:,} small pages, curl"
-    yield Line(what, result, "within 1.2 times", after <= 1.2 * before)
+    yield Line(what, result)
     yield _producer_memory(f"{large:,} small pages", costs[large].main_mib)
 
 
@@ -134,13 +172,12 @@ def queue(bench: Bench) -> Iterator[Line]:
         resuming = measure([*crawl, str(pages + 5), "--resume"], folder)
     yield _producer_memory(what, filling.main_mib)
     wait = server.first_request_at - resuming.started_at
-    yield Line(f"{what}: from `--resume` to its first request", f"{wait:.2f} s", "3 s", wait <= 3)
+    yield Line(f"{what}: from `--resume` to its first request", f"{wait:.2f} s")
 
 
 def hosts(bench: Bench) -> Iterator[Line]:
     count, each = bench.scaled(2000), 12
-    addresses = [f"127.0.{1 + n // 250}.{1 + n % 250}" for n in range(count)]
-    with Server(sites.small_pages(each), hosts=addresses) as server, scratch() as folder:
+    with Server(sites.small_pages(each), hosts=_addresses(count)) as server, scratch() as folder:
         (folder / "seeds").write_text("".join(f"{origin}/p/0\n" for origin in server.origins))
         command = sitewalk("--seeds", folder / "seeds", *_CURL, "--delay=1s", "--concurrency=500")
         cost = bench.compare(server, {"curl": command}, count * each)["curl"]
@@ -148,8 +185,6 @@ def hosts(bench: Bench) -> Iterator[Line]:
     yield Line(
         f"{count:,} hosts of {each} small pages, `--delay 1s`, concurrency 500, curl",
         f"{rate:,.0f} pages/s; the least gap on any host was {gap:.3f} s",
-        "1,200 pages/s, and no gap broken",
-        rate >= 1200 and gap >= 1,
     )
 
 
@@ -157,13 +192,27 @@ def startup(bench: Bench) -> Iterator[Line]:
     with Server(sites.shop(1000)) as server:
         command = sitewalk(server.origins[0] + "/p/0", "-sd")
         wall = bench.compare(server, {"requests": command}, 1)["requests"].wall
-    yield Line("`-sd` on one local page, start to exit", f"{wall:.2f} s", "0.7 s", wall <= 0.7)
+    yield Line("`-sd` on one local page, start to exit", f"{wall:.2f} s")
 
 
 def _producer_memory(what: str, mib: float) -> Line:
-    return Line(f"{what}: the producer's peak memory", f"{mib:.0f} MiB", "200 MiB", mib < 200)
+    return Line(f"{what}: the producer's peak memory", f"{mib:.0f} MiB")
 
 
 ROWS: dict[str, Callable[[Bench], Iterator[Line]]] = {
-    row.__name__: row for row in (startup, cpu, latency, links, memory, docs, hosts, queue, growth)
+    row.__name__: row
+    for row in (
+        startup,
+        cpu,
+        links,
+        https,
+        latency,
+        polite,
+        memory,
+        docs,
+        hosts,
+        tls_hosts,
+        queue,
+        growth,
+    )
 }

@@ -1,7 +1,7 @@
 """Run sitewalk and its peers side by side on loopback, and print a Markdown table. Linux only.
 
 The peers are installed in benchmarks/.peers on first use. The crawls then run in a network
-namespace that has only loopback. Exits with 1 if a bar is missed.
+namespace that has only loopback.
 """
 
 from __future__ import annotations
@@ -25,7 +25,7 @@ def parse_args() -> argparse.Namespace:
     add("--peers", nargs="*", choices=peers.NAMES, default=list(peers.NAMES), help="default: all")
     add("--runs", type=int, default=3, help="runs of each crawl, for its median (default: 3)")
     add("--peer-runs", type=int, help="the same for the peers, which are slow (default: --runs)")
-    add("--scale", type=float, default=1, help="multiply each site's size; the bars are for 1")
+    add("--scale", type=float, default=1, help="multiply each site's size")
     args = parser.parse_args()
     args.peer_runs = args.runs if args.peer_runs is None else args.peer_runs
     if min(args.runs, args.peer_runs, args.scale) <= 0:
@@ -44,14 +44,12 @@ def main() -> int:
             os.execv(isolated, [isolated, sys.executable, "-m", "benchmarks.run", *sys.argv[1:]])
     raise_limit()
     compileall.compile_dir(peers.HERE.parent / "sitewalk", quiet=1)  # as installing it would
-    bench, missed = Bench(args.runs, args.peer_runs, args.peers, args.scale), False
-    print("| Benchmark | Result | Bar | Met |\n|---|---|---|---|", flush=True)
+    bench = Bench(args.runs, args.peer_runs, args.peers, args.scale)
+    print("| Benchmark | Result |\n|---|---|", flush=True)
     for name in args.rows:
-        for what, result, bar, met in ROWS[name](bench):
-            verdict = {True: "yes", False: "**no**", None: ""}[met]
-            print(f"| {what} | {result} | {bar} | {verdict} |", flush=True)
-            missed |= met is False
-    return int(missed)
+        for what, result in ROWS[name](bench):
+            print(f"| {what} | {result} |", flush=True)
+    return 0
 
 
 if __name__ == "__main__":

@@ -69,6 +69,8 @@ class _Connection(asyncio.Protocol):
         server, now = self._server, time.monotonic()
         for request in requests:
             path = request.split(b" ", 2)[1].decode()
+            if b"X-Front: " in request:  # the address at which nginx was asked
+                self._host = request.partition(b"X-Front: ")[2].split()[0].decode()
             server.first_request_at = min(server.first_request_at, now)
             gap = now - server.answered_at.get(self._host, -math.inf)
             server.least_gap = min(server.least_gap, gap)

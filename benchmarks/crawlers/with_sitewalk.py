@@ -1,5 +1,6 @@
 """Scrape the shop into shop.db. Arguments: URL TRANSPORT CONCURRENCY [WORKERS]."""
 
+import os
 import sys
 
 from sitewalk import crawl
@@ -26,6 +27,7 @@ crawl(
     extractors=[],
     store="shop.db",
     transport=transport,
+    ca_file=os.environ.get("SITEWALK_CA_FILE"),
     concurrency=int(concurrency),
     per_host=int(concurrency),
     min_concurrency=int(concurrency),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import logging
 import os
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,7 +13,7 @@ import msgspec
 
 from sitewalk.cli.console import console_for, watching
 from sitewalk.cli.flags import Parser
-from sitewalk.cli.main import COMMANDS, FAILED, INTERRUPTED, OK, program, say_error
+from sitewalk.cli.main import BAD_USAGE, COMMANDS, FAILED, INTERRUPTED, OK, program, say_error
 from sitewalk.cli.summary import resume_command, summary
 from sitewalk.config import DECLARED, parse_options
 from sitewalk.config.output import LogOptions
@@ -28,10 +29,10 @@ from sitewalk.version import __version__
 
 _EXAMPLES = (
     ("-l example.com", "list every URL of a site"),
-    ("-l example.com -r", "the same, one request at a time"),
-    ("example.com -r -sd -s", "print one page's robots-allowed links"),
+    ("example.com -r -sd -s", "print one page's links"),
+    ("-l example.com --store site.db", "keep it, to audit or search"),
+    ("-l example.com -r", "one request at a time"),
     ("-l example.com -o pages.csv", "a spreadsheet of its pages"),
-    ("-l example.com --store site.db", "keep the crawl, to audit or search it"),
     ("--resume --store site.db", "go on after Ctrl-C or a crash"),
 )
 # None of these endings is a top-level domain.
@@ -39,9 +40,30 @@ _FILE_FLAGS = {".txt": "--seeds", ".toml": "--config", ".csv": "--seeds"}
 _FILE_FLAGS |= dict.fromkeys(STORE_ENDINGS, "--store")
 
 
+_MAIN_FLAGS = (
+    ("-l", "stay on the seed's domain", "-sd", "print one page's links"),
+    ("-w N", "use at most N processes", "-v", "log every request"),
+    ("-r", "one slow, polite worker", "-s", "print only results"),
+)
+_USAGE = "[FLAGS] URL... | COMMAND ..."
+
+
+def _examples(count: int | None = None) -> str:
+    return "\n".join(f"  {program()} {args:<32}{what}" for args, what in _EXAMPLES[:count])
+
+
+def short_help() -> str:
+    """One screen of 24 lines."""
+    flags = "\n".join("  {:<6}{:<30}{:<5}{}".format(*row) for row in _MAIN_FLAGS)
+    commands = "\n".join(f"  {name:<11}{what}" for name, (_, _, what) in COMMANDS.items())
+    return (
+        f"usage: {program()} {_USAGE}\n\n{_examples(3)}\n\n{flags}\n\n{commands}\n"
+        "--help lists every flag, and each command has its own.\n"
+    )
+
+
 def parser() -> Parser:
-    examples = "\n".join(f"  {program()} {args:<32}{what}" for args, what in _EXAMPLES)
-    made = Parser("", "[FLAGS] URL... | COMMAND ...", f"Crawl websites.\n\nexamples:\n{examples}")
+    made = Parser("", _USAGE, f"Crawl websites.\n\nexamples:\n{_examples()}")
     made.add_argument("urls", nargs="*", help=argparse.SUPPRESS)
     main_flags = made.add_argument_group("the main flags")
     made.add_option(main_flags, "workers")
@@ -74,15 +96,17 @@ def parser() -> Parser:
 
 
 def main(argv: Sequence[str]) -> int:
+    if "-h" in argv:
+        print(short_help(), end="")
+        return OK
     made = parser()
     args = made.parse(argv)
     _refuse_slips(args.urls)
     given = made.given(args)
     _apply_aliases(args, given)
     if not (args.urls or given):
-        raise UsageError(
-            f"give a URL to crawl, as in: {program()} -l example.com (--help says more)"
-        )
+        sys.stderr.write(short_help())
+        return BAD_USAGE
     scope = "domain" if given.get("check_external") else "all"
     spec = make_spec(args.urls, given, {"scope": scope, "output": "-"})
     options = spec.options

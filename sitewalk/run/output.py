@@ -17,6 +17,7 @@ from typing import BinaryIO
 from msgspec.structs import replace
 
 from sitewalk.config import Options
+from sitewalk.config.output import LogOptions
 from sitewalk.errors import StoreError, UsageError, is_closed_pipe
 from sitewalk.formats.rows import BOM, ROW_FORMATS, Layout, format_of
 from sitewalk.producer.control import Control
@@ -79,6 +80,8 @@ class Output:
         columns = [column.removesuffix("[]") for column in scrape.select]
         layout = Layout(scrape.bodies, columns, options.scope.single_depth)
         self._format = ROW_FORMATS[name].make(layout)
+        if name == "urls" and path == "-" and sys.stdout.isatty() and not layout.list_links:
+            self._format = _TerminalUrls(options.log)
         self._name = "stdout" if path == "-" else path
         self._parts = (*ROW_FORMATS[name].parts, *scrape.bodies, "charset")
         self._store = store
@@ -148,6 +151,21 @@ class Output:
         self._last_bytes = (self._last_bytes + data[-_TAIL:])[-_TAIL:]
         self.cursor.offset += len(data)
         self.cursor.tail = zlib.crc32(self._last_bytes)
+
+
+class _TerminalUrls:
+    """The list of URLs for a person: errors are marked, and -v has already shown each URL."""
+
+    def __init__(self, log: LogOptions) -> None:
+        self._is_logged = log.verbose and not log.silent and sys.stderr.isatty()
+
+    def header(self) -> str:
+        return ""
+
+    def row(self, record: Record) -> str:
+        if record.status is None or self._is_logged:
+            return ""
+        return f"{record.url}  [{record.status}]\n" if record.status >= 400 else f"{record.url}\n"
 
 
 class _TextStream:

@@ -123,7 +123,6 @@ def test_flags_beat_variables_which_beat_the_file(site, tmp_path):
 @pytest.mark.parametrize(
     ("args", "message"),
     [
-        ([], "give a URL"),
         (["http://"], "not a valid seed"),
         (["localhost", "-w", "0"], "--workers takes a whole number"),
         (["localhost", "--max-page", "3"], "did you mean --max-pages?"),

@@ -1,0 +1,44 @@
+"""What a person sees on a terminal, and that a pipe sees none of it."""
+
+import os
+import subprocess
+from contextlib import suppress
+
+import pytest
+
+from sitewalk.cli.main import COMMANDS
+from tests.support.commands import command, run
+from tests.support.sites import links
+
+
+def on_a_terminal(*args):
+    ours, theirs = pytest.importorskip("pty").openpty()
+    shown = b""
+    with subprocess.Popen(command(*args), stdout=theirs, stderr=theirs), suppress(OSError):
+        os.close(theirs)
+        while data := os.read(ours, 4096):
+            shown += data
+    os.close(ours)
+    return shown.decode()
+
+
+def test_h_fits_one_screen_and_is_what_no_arguments_print():
+    short = run("-h", env={**os.environ, "SITEWALK_PROGRAM": "python crawler.py"}).stdout
+    lines = short.splitlines()
+    assert len(lines) <= 24
+    assert max(map(len, lines)) <= 80
+    assert {"-l", "-w", "-r", "-sd", "-v", "-s", *COMMANDS} <= set(short.split())
+    assert run(code=2).stderr == run("-h").stdout
+    assert "--max-redirects" in run("--help").stdout
+
+
+def test_an_error_is_marked_on_a_terminal_alone(serve):
+    site = serve({"/": links("/gone")})
+    assert f"{site.url}\r\n" in (shown := on_a_terminal(site.url))
+    assert f"{site('/gone')}  [404]\r\n" in shown
+    assert run(site.url).stdout == f"{site.url}\n{site('/gone')}\n"
+
+
+def test_v_shows_each_url_once(serve):
+    site = serve({"/": links("/a"), "/a": ""})
+    assert on_a_terminal(site.url, "-v").count(site("/a")) == 1
