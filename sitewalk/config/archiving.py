@@ -9,6 +9,7 @@ from typing import Any
 
 from sitewalk.config.checks import PATTERNS
 from sitewalk.config.values import DURATION, PATH, SIZE, SWITCH, Type, option, parse_size
+from sitewalk.errors import UsageError
 
 
 def _folder(value: Any) -> str:
@@ -49,3 +50,16 @@ class ArchiveOptions:
         "fail a download that is larger than this",
         shown_default="2GiB",
     )
+
+    def check(self, *, kept: bool, ray: str | None) -> None:
+        """Refuse what cannot work. A resume may have saved the options that others need."""
+        if self.archive and not kept:
+            raise UsageError("--archive needs --store")
+        if self.offline and not self.cache:
+            raise UsageError("--offline needs --cache")
+        if self.cache_age is not None and not self.cache:
+            raise UsageError("--cache-age needs --cache")
+        if self.download and not self.files:
+            raise UsageError("--download needs --files DIR")
+        if self.files and ray not in (None, "local"):
+            raise UsageError("--files cannot be used on a cluster: its nodes would hold the files")

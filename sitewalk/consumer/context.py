@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import timedelta
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, NoReturn
 
 from msgspec.structs import replace
@@ -14,8 +14,10 @@ from sitewalk.config.values import parse_duration
 from sitewalk.consumer.captured import captured
 from sitewalk.consumer.messages import Job, Steer
 from sitewalk.errors import UsageError
+from sitewalk.extract.content import main_markdown
 from sitewalk.extract.document import Document
 from sitewalk.extract.links import find_urls
+from sitewalk.extract.media import as_html
 from sitewalk.fetch.protocol import FetchResponse
 from sitewalk.frontier.candidates import Candidates, extras_of
 from sitewalk.frontier.sites import Sites
@@ -24,8 +26,8 @@ from sitewalk.records import Link, Request
 from sitewalk.safetext import redact
 from sitewalk.standards.patterns import Patterns
 from sitewalk.standards.routes import route_of
-from sitewalk.standards.urls import resolve_url
-from sitewalk.tasks import Found, Value
+from sitewalk.standards.urls import fingerprint, resolve_url
+from sitewalk.tasks import Extras, Found, Value, request_of
 
 MAX_WRITES = 256 * 1024**2
 """Bytes of items and values from one page."""
@@ -48,8 +50,12 @@ class Steering(BaseException):
 class Writes:
     """What a handler asked for. All but `wait` and `status` is dropped unless it succeeds."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, has_folder: bool = True) -> None:
+        self.has_folder = has_folder
+        """Whether downloads have anywhere to go."""
         self.items: list[tuple[str, str]] = []
+        self.item_keys: dict[int, bytes] = {}
+        """By their places in `items`."""
         self.values: list[Value] = []
         self.found: list[Found] = []
         self.size = 0
@@ -78,18 +84,44 @@ class Context(Document):
         self.label: str | None = job.extras.label if job.extras else None
         self.user_data: dict[str, Any] = job.extras.user_data if job.extras else {}
         self.responses = captured(response.data)
+        self.truncated = (
+            response.truncated
+            or response.incomplete
+            or (response.body is None and job.method != "HEAD")
+        )
+        """`body` is not the whole body."""
+        self._first = job.first or (job.url, job.extras)
         self._candidates = candidates
         self._writes = writes
         self._obey_nofollow = obey_nofollow
 
-    def push_data(self, data: Any, dataset: str = "default") -> None:
-        """Save an item, or each of a list or generator of items: anything that JSON can hold."""
+    @cached_property
+    def request(self) -> Request:
+        """What was asked for, before any redirect."""
+        return request_of(*self._first)
+
+    @cached_property
+    def markdown(self) -> str:
+        """The page's main content. It is empty for a type that has no reader."""
+        page = as_html(self)
+        return "" if page is None else main_markdown(page)
+
+    def push_data(self, data: Any, dataset: str = "default", *, key: Any = None) -> None:
+        """Save an item, or each of a list or generator of items: anything that JSON can hold.
+
+        Of the items with one `key`, a dataset keeps the first.
+        """
         if not isinstance(dataset, str) or not _DATASET.fullmatch(dataset):
             raise UsageError(f"{dataset!r} is not a dataset name: use letters, digits, - _ and .")
         dataset = plain(dataset)
+        if key is not None and isinstance(data, list | Iterator):
+            raise UsageError("a key names one item: call push_data for each")
         for item in data if isinstance(data, list | Iterator) else [data]:
             json = encoded(item)
             self._writes.spend(len(json))
+            if key is not None:
+                mark = fingerprint(f"{dataset} {encoded(key).decode()}")
+                self._writes.item_keys[len(self._writes.items)] = mark
             self._writes.items.append((dataset, json.decode()))
 
     def set_value(self, key: str, value: Any, content_type: str | None = None) -> None:
@@ -164,6 +196,24 @@ class Context(Document):
             )
             founds = [replace(found, extras=extras, anywhere=scope is not None) for found in founds]
         self._writes.found += founds
+
+    def download(
+        self, url: str | Link, name: str | None = None, *, scope: str | None = None
+    ) -> None:
+        """Queue a file, to be saved in the `files` folder under `name` or a path from its URL.
+
+        As in `enqueue`, the URL may be relative, and `scope` replaces the crawl's.
+        """
+        if not isinstance(written := _url_of(url), str) or not isinstance(name, str | None):
+            raise UsageError("download takes a URL and, if you like, a name, both as text")
+        if not self._writes.has_folder:
+            self.abort("ctx.download needs a folder: give --files DIR")
+        here = self._sites(scope)
+        resolved = resolve_url(self.base_url if self.is_html else self.url, written)
+        if resolved and (scope is None or here.contains(resolved, scope)):
+            found = self._candidates.url(resolved, "handler", "download")
+            extras = Extras(save_as=plain(name[-1000:])) if name else None
+            self._writes.found.append(replace(found, extras=extras, anywhere=scope is not None))
 
     def retry(self, reason: str = "the handler asked for a retry") -> NoReturn:
         """Drop this handler's writes and fetch the page again, within `max_retries`."""

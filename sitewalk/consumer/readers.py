@@ -7,23 +7,26 @@ import time
 from collections.abc import Callable
 from urllib.parse import quote
 
+from sitewalk.captures import kept_headers
 from sitewalk.consumer.config import ConsumerConfig
+from sitewalk.consumer.downloads import Downloaded
 from sitewalk.consumer.login import LoginSigns
 from sitewalk.consumer.messages import Job, Outcome, failed_record, page_error
 from sitewalk.consumer.scraper import Scraper
+from sitewalk.consumer.sources import capture_of
 from sitewalk.errors import FetchError
 from sitewalk.fetch.protocol import FetchRequest, FetchResponse, Want, declared_size
-from sitewalk.headers import merged
+from sitewalk.frontier.retries import is_passing
+from sitewalk.headers import Headers, merged
 from sitewalk.records import timestamp
 from sitewalk.standards.charsets import HTML_TYPES, media_type
 from sitewalk.standards.retry_after import retry_after
 from sitewalk.standards.sitemaps import parse_sitemap
 from sitewalk.standards.urls import resolve_url
-from sitewalk.tasks import KINDS, Kind, Record, to_json
+from sitewalk.tasks import KINDS, MAX_STYLESHEET_NESTING, SEEDS, Kind, Record, Task, TaskKind
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
-_NEVER_KEPT = ("set-cookie", "set-cookie2", "authorization", "proxy-authorization")
 
 
 class Readers:
@@ -39,11 +42,12 @@ class Readers:
             "stylesheet": self._scraper.read_stylesheet,
             "sitemap": _read_sitemap,
             "robots": _read_robots,
+            "download": self._read_download,
         }
 
     def request(self, job: Job) -> FetchRequest:
         kind = KINDS[job.kind]
-        readable: Want = "content" if self._config.handler else "html"
+        max_body, want = _wanted(self._config, kind)
         return FetchRequest(
             job.url,
             job.method,
@@ -51,38 +55,44 @@ class Readers:
             job.extras.body if job.extras else None,
             job.proxy,
             self._config.fetch.timeout,
-            self._config.fetch.max_body if kind.max_body is None else kind.max_body,
-            readable if kind.body == "readable" else kind.body,
+            max_body,
+            want,
             job.allow_private,
-            job.is_seed and self._config.detect_sitemaps,
+            job.is_seed and self._config.detect_sitemaps and kind.is_page,
             kind.is_page,
             visitor=job.visitor,
         )
 
     def outcome(self, job: Job, result: FetchResponse | FetchError, seconds: float) -> Outcome:
+        if isinstance(result, FetchResponse) and result.seconds is not None:
+            seconds = result.seconds
+        elapsed_ms = round(seconds * 1000)
         if isinstance(result, FetchError):
             record = failed_record(job.url, result.kind, str(result))
             outcome = Outcome(job.id, record, retry=result.retry, wait=result.wait)
             outcome.steer = "abort" if result.fatal else None
         else:
-            outcome = self._answered(job, result)
-            seconds = seconds if result.seconds is None else result.seconds
-        outcome.record.elapsed_ms = round(seconds * 1000)
+            outcome = self._answered(job, result, elapsed_ms)
+        outcome.record.elapsed_ms = elapsed_ms
         return outcome
 
-    def _answered(self, job: Job, response: FetchResponse) -> Outcome:
+    def _answered(self, job: Job, response: FetchResponse, elapsed_ms: int) -> Outcome:
         status, headers, body = response.status, response.headers, response.body
+        replayed = None if job.revalidate else job.stored
+        fetched_at = replayed.fetched_at if replayed else timestamp()
         record = Record(
-            job.url, status, None, timestamp(), 0, media_type(headers.get("content-type"))
+            job.url, status, None, fetched_at, elapsed_ms, media_type(headers.get("content-type"))
         )
         record.size = declared_size(headers) if body is None else len(body)
         if status == 206 and _is_unasked_part(job, response):
             response.incomplete = True
         record.truncated = response.truncated or response.incomplete
-        if "headers" in self._config.parts:
-            record.headers = to_json(
-                [pair for pair in headers.pairs if pair[0].lower() not in _NEVER_KEPT]
-            )
+        if "headers" in self._config.parts or status == 304:
+            record.headers = kept_headers(headers)
+        if replayed and self._config.archive:
+            record.response = replayed
+        elif self._config.captures and not replayed:
+            record.response = capture_of(job, response, record, self._headers)
         outcome = Outcome(job.id, record, cookies=headers.get_all("set-cookie"))
         outcome.visit = response.visit
         if status in (429, 503):
@@ -92,6 +102,11 @@ class Readers:
         handled = self._config.handler and status in self._config.handle_status
         if (handled and KINDS[job.kind].is_page) or 200 <= status < 300:
             self._read(job, response, outcome)
+            outcome.cut = self._cut(job, response, outcome)
+        elif (
+            KINDS[job.kind].is_file and status >= 400 and not (is_passing(status) or status == 429)
+        ):
+            record.error = page_error("http", f"HTTP {status}")
         elif status in _REDIRECTS and "location" in headers:
             outcome.location = _location(job.url, headers["location"])
             if outcome.location is None:
@@ -100,13 +115,39 @@ class Readers:
 
     def _read(self, job: Job, response: FetchResponse, outcome: Outcome) -> None:
         kind = KINDS[job.kind]
-        if response.incomplete and (kind.is_permission or not job.last_try):
+        if response.incomplete and (kind.is_permission or kind.is_file or not job.last_try):
             outcome.record.error, outcome.retry = (
                 page_error("incomplete", "the body broke off"),
                 True,
             )
+        elif self._config.archive and kind.is_check and job.extras and job.extras.loaded_by:
+            if job.extras.nesting <= MAX_STYLESHEET_NESTING:  # another site's too, for its fonts
+                self._scraper.read_stylesheet(job, response, outcome)
         elif reader := self._readers.get(kind.reader):
             reader(job, response, outcome)
+
+    def _cut(self, job: Job, response: FetchResponse, outcome: Outcome) -> str | None:
+        """What to say if a body that was wanted is not whole."""
+        config, kind = self._config, KINDS[job.kind]
+        if not (kind.is_page or (kind.is_check and config.archive)) or outcome.sitemap:
+            return None
+        if response.incomplete:
+            return None if outcome.record.error else "broke off, and was kept as far as it came"
+        limit = f"--max-body ({config.fetch.max_body:,} bytes)"
+        if outcome.record.truncated:
+            return f"was cut at {limit}; --download saves a file of any size"
+        if config.handler and kind.is_page and response.body is None and job.method != "HEAD":
+            return f"is past {limit}, so the handler got no body; ctx.download saves it"
+        return None
+
+    def _read_download(self, job: Job, response: FetchResponse, outcome: Outcome) -> None:
+        record = outcome.record
+        if isinstance(response, Downloaded) and response.file:
+            record.file, record.size = response.file, response.file.size
+            outcome.disposition = response.headers.get("content-disposition")
+        else:
+            why = f"larger than --max-file-size ({self._config.max_file_size:,} bytes)"
+            record.error = page_error("too_large", why)
 
     def _read_page(self, job: Job, response: FetchResponse, outcome: Outcome) -> None:
         if self._read_as_sitemap(job, response, outcome):
@@ -135,6 +176,26 @@ class Readers:
             return False
         outcome.sitemap = sitemap
         return True
+
+
+def _wanted(config: ConsumerConfig, kind: TaskKind) -> tuple[int, Want]:
+    """The most bytes to read, and of which media types."""
+    if kind.is_file:
+        return config.max_file_size, "all"
+    if config.archive and (kind.is_page or kind.is_check):
+        return config.fetch.max_body, "all"
+    most = config.fetch.max_body if kind.max_body is None else kind.max_body
+    if kind.body == "readable":
+        return most, "content" if config.handler else "html"
+    return most, kind.body
+
+
+def body_limit(config: ConsumerConfig, task: Task, headers: Headers) -> int:
+    """How much of a body with these headers a consumer would read."""
+    most, want = _wanted(config, KINDS[task.kind])
+    maybe_sitemap = task.via in SEEDS and config.detect_sitemaps and KINDS[task.kind].is_page
+    request = FetchRequest(task.url, max_body=most, want=want, maybe_sitemap=maybe_sitemap)
+    return request.body_limit(headers)
 
 
 def _is_unasked_part(job: Job, response: FetchResponse) -> bool:

@@ -43,11 +43,11 @@ class Router:
 
     def __call__(self, ctx: Context) -> None:
         for function in self._middleware:
-            run_handler(function, ctx)
+            call_handler(function, ctx)
         handler = self._handlers.get(ctx.label) or self._handlers.get(None)
         if handler is None:
             ctx.fail(f"the router has no handler for the label {ctx.label!r}, and no default")
-        run_handler(handler, ctx)
+        call_handler(handler, ctx)
 
     def _add(self, label: str | None, function: H) -> H:
         if label in self._handlers:
@@ -56,9 +56,13 @@ class Router:
         return function
 
 
-def run_handler(handler: Handler, ctx: Context) -> None:
+def call_handler(handler: Handler, ctx: Context) -> None:
     """Other frameworks take items and requests from what is returned. Here they would be lost."""
     result = handler(ctx)
+    if isinstance(result, Coroutine):
+        from sitewalk.consumer.awaiting import awaited
+
+        result = awaited(result)
     first = result[0] if isinstance(result, list | tuple) and result else result
     if isinstance(first, _LOST) or is_dataclass(first):
         name = getattr(handler, "__name__", type(handler).__name__)

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import os
+import sys
 import traceback
 from hashlib import sha256
 from types import TracebackType
+from typing import NoReturn
 
 import msgspec
 
@@ -13,7 +16,7 @@ from sitewalk.consumer.context import Context, Steering, Writes
 from sitewalk.consumer.messages import Job, Outcome, page_error
 from sitewalk.consumer.outlinks import Outlinks
 from sitewalk.consumer.timelimit import OutOfTime, TimeLimit
-from sitewalk.extract.assets import find_anchors, find_assets, stylesheet_assets
+from sitewalk.extract.assets import INVALID, find_anchors, find_assets, stylesheet_assets
 from sitewalk.extract.content import main_markdown, page_text
 from sitewalk.extract.document import Document
 from sitewalk.extract.links import find_urls
@@ -26,9 +29,11 @@ from sitewalk.frontier.candidates import Candidates
 from sitewalk.jsonable import encoded
 from sitewalk.records import Link
 from sitewalk.safetext import printable
-from sitewalk.tasks import Found, Record, to_json
+from sitewalk.tasks import KINDS, Found, Record, to_json
 
 _SENT_SIZE = 50_000
+_BODIES = ("text", "markdown", "html", "charset")
+_NO_DEBUGGER = "a debugger cannot run in a consumer: give --in-process (in_process=True)"
 
 
 class Scraper:
@@ -36,19 +41,21 @@ class Scraper:
 
     def __init__(self, config: ConsumerConfig) -> None:
         self._config = config
-        self._candidates = Candidates(config.rules)
+        self._candidates = Candidates(config.rules, config.download)
         self._outlinks = Outlinks(config, self._candidates)
         self._extractors = {
             name: built_in(each) if isinstance(each, str) else each
             for name, each in config.extractors.items()
         }
-        self._limit = TimeLimit(config.time_limit) if config.runs_user_code else None
-
+        self._limit: TimeLimit | None = None
+        if config.runs_user_code and not config.in_process:
+            self._limit = TimeLimit(config.time_limit)
+            advise_on_breakpoints()
         self._sent: set[bytes] = set()
 
     def scrape(self, job: Job, response: FetchResponse, outcome: Outcome) -> None:
-        """Fill in the outcome. If the handler fails, only the title and the error stay."""
-        writes = Writes()
+        """Fill in the outcome. If the handler fails, only the title, bodies and error stay."""
+        writes = Writes(has_folder=self._config.parts_folder is not None)
         ctx = Context(job, response, self._candidates, writes, self._config.obey_nofollow)
         ctx.hash_routes = self._config.fetch.hash_routes
         bare = msgspec.structs.replace(outcome.record)
@@ -58,11 +65,15 @@ class Scraper:
             else:
                 self._work(job, ctx, response, outcome, writes)
         except BaseException as error:  # a handler may even call sys.exit()
-            bare.title = outcome.record.title
+            if self._config.in_process and isinstance(error, KeyboardInterrupt):
+                raise
+            for name in ("title", *_BODIES):
+                setattr(bare, name, getattr(outcome.record, name))
             outcome.record, outcome.links_cut = bare, 0
             self._blame(outcome, error)
         else:
             outcome.record.items, outcome.values = writes.items, writes.values
+            outcome.item_keys = writes.item_keys
             outcome.found = self._unsent(writes.found)
         outcome.wait = outcome.wait if writes.wait is None else writes.wait
         outcome.status_message = writes.status and printable(writes.status[:500])
@@ -112,12 +123,28 @@ class Scraper:
                 writes.found += founds
             if "links" in config.parts:
                 record.links = to_json(_at_most(page.links, config.max_links)[0])
+        if config.download:
+            writes.found += self._find_files(page)
         if "assets" in config.parts or config.check_assets:
             assets, cut = _at_most(find_assets(page), config.max_links)
             outcome.links_cut += cut
             writes.found += self._outlinks.of_assets(page.url, assets)
             if "assets" in config.parts:
                 record.assets, record.anchors = to_json(assets), to_json(find_anchors(page))
+
+    def _find_files(self, page: Document) -> list[Found]:
+        """Those that --download names, whether or not a handler follows the links."""
+        urls = [
+            *find_urls(page),
+            *(asset.url for asset in find_assets(page) if asset.url != INVALID),
+        ]
+        founds = self._candidates.links(
+            dict.fromkeys(urls),
+            page.followed_urls | set(urls).difference(find_urls(page))
+            if self._config.obey_nofollow
+            else None,
+        )
+        return [found for found in founds if KINDS[found.kind].is_file][: self._config.max_links]
 
     def _keep_bodies(self, page: Document, record: Record) -> None:
         parts = self._config.parts
@@ -143,6 +170,9 @@ class Scraper:
         return unsent
 
     def _blame(self, outcome: Outcome, error: BaseException) -> None:
+        if type(error).__name__ == "BdbQuit":
+            reason = "the debugger was quit" if self._config.in_process else _NO_DEBUGGER
+            error = Steering("aborted", reason, retry=False, steer="abort")
         if isinstance(error, Steering):
             kind, message, outcome.retry = error.kind, str(error), error.retry
             outcome.steer = error.steer
@@ -153,7 +183,19 @@ class Scraper:
             kind = "handler" if outcome.handled else "parse"
             message = traceback.format_exception_only(error)[-1].strip()
             outcome.retry, outcome.traceback = outcome.handled, _traceback(error, message)
+        if self._config.cache and not isinstance(error, Steering):
+            outcome.retry = False  # it would get the same page again
         outcome.record.error = page_error(kind, message)
+
+
+def advise_on_breakpoints() -> None:
+    """For a consumer process, which has no terminal. A debugger of the user's choice is left be."""
+
+    def advise(*_: object, **__: object) -> NoReturn:
+        raise Steering("aborted", _NO_DEBUGGER, retry=False, steer="abort")
+
+    if not os.environ.get("PYTHONBREAKPOINT"):
+        sys.breakpointhook = advise
 
 
 def _at_most(links: list[Link], most: int) -> tuple[list[Link], int]:

@@ -7,8 +7,9 @@ import io
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 from msgspec.structs import replace
@@ -28,6 +29,12 @@ class Layout:
     """Names in the page's `data`."""
     list_links: bool = False
     """`-sd`: the result is the page's links, not the page."""
+    raw_csv: bool = field(default=False, repr=False)
+
+    @property
+    def identity(self) -> str:
+        """A resume goes on with a file only if this is what the store noted for it."""
+        return f"{self!r} raw" if self.raw_csv else repr(self)
 
 
 class RowFormat(Protocol):
@@ -43,6 +50,28 @@ _ENDINGS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".csv": "cs
 def format_of(path: str | None) -> str | None:
     """The format that a file's ending stands for."""
     return _ENDINGS.get(os.path.splitext(path or "")[1].lower())
+
+
+_EXPORTED = (".parquet", ".warc", ".warc.gz", ".xml", ".xml.gz")
+_NEVER_WRITTEN = (
+    *(".xlsx", ".xls", ".ods", ".tsv", ".feather", ".arrow", ".avro", ".orc", ".pkl", ".pickle"),
+    *(".db", ".sqlite", ".sqlite3", ".duckdb", ".yaml", ".yml", ".pdf", ".docx", ".har", ".wacz"),
+    *(".zip", ".tar", ".gz", ".tgz", ".bz2", ".xz", ".zst", ".html", ".htm"),
+)
+
+
+def refuse_other_endings(path: str, *, exporting: bool) -> None:
+    """With no `-f`, a name that promises a format must not get another."""
+    name = path.lower()
+    if not exporting and name.endswith(_EXPORTED):
+        raise UsageError(
+            f"a crawl cannot write {path} as it goes: crawl with --store STORE, "
+            f"and then run export STORE -o {path}"
+        )
+    if ending := next(filter(name.endswith, _NEVER_WRITTEN), None):
+        raise UsageError(
+            f"-o does not write {ending} files: use .csv or .jsonl, or name a format with -f"
+        )
 
 
 class Urls:
@@ -97,21 +126,24 @@ FIELDS = (
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
-def csv_line(values: Iterable[Any]) -> str:
+def csv_line(values: Iterable[Any], *, raw: bool = False) -> str:
+    """With `raw`, text that a spreadsheet would run is left as it is."""
     line = io.StringIO()
-    csv.writer(line).writerow(map(_cell, values))
+    csv.writer(line).writerow([_cell(value, raw) for value in values])
     return line.getvalue()
 
 
-def _cell(value: Any) -> str:
+def _cell(value: Any, raw: bool) -> str:
     if isinstance(value, str):
-        return spreadsheet_cell(_CONTROLS.sub("\ufffd", value))
+        text = _CONTROLS.sub("\ufffd", value)
+        return text if raw else spreadsheet_cell(text)
     return "" if value is None else _CONTROLS.sub("\ufffd", to_json(value))
 
 
 class Csv:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
+        self._line = partial(csv_line, raw=layout.raw_csv)
         self._list_links = layout.list_links and not (layout.columns or layout.bodies)
 
     def header(self) -> str:
@@ -119,19 +151,21 @@ class Csv:
             return csv_line(("url", "text", "rel", "kind", "parent"))
         taken = (*FIELDS, *self._layout.bodies)
         columns = (f"data.{name}" if name in taken else name for name in self._layout.columns)
-        return csv_line((*taken, *columns))
+        return self._line((*taken, *columns))
 
     def row(self, record: Record) -> str:
         if self._list_links:
             links = record.link_list()
-            return "".join(csv_line((to.url, to.text, to.rel, to.kind, record.url)) for to in links)
+            return "".join(
+                self._line((to.url, to.text, to.rel, to.kind, record.url)) for to in links
+            )
         columns = self._layout.columns
         page = replace(record, links=None, items=[], data=record.data if columns else None).page(
             self._layout.bodies
         )
         row = {name: getattr(page, name) for name in (*FIELDS, *self._layout.bodies)}
         row["error"] = page.error and f"{page.error.kind}: {page.error.message}"
-        return csv_line((*row.values(), *(page.data.get(name) for name in columns)))
+        return self._line((*row.values(), *(page.data.get(name) for name in columns)))
 
 
 class ScrapflyLines:
@@ -189,15 +223,17 @@ MAX_COLUMNS = 16_384
 """As many as a spreadsheet has."""
 
 
-def item_table(items: Callable[[], Iterable[Any]]) -> tuple[str, Iterator[str]]:
+def item_table(
+    items: Callable[[], Iterable[Any]], *, raw: bool = False
+) -> tuple[str, Iterator[str]]:
     """A CSV header and its rows. The items are read twice, since any may bring a new column."""
     columns: dict[str, None] = {}
     for item in items():
         columns.update(dict.fromkeys(_cells(item)))
         if len(columns) > MAX_COLUMNS:
             raise UsageError(f"the items have over {MAX_COLUMNS:,} fields: export them as jsonl")
-    rows = (csv_line(map(_cells(item).get, columns)) for item in items())
-    return csv_line(columns) if columns else "", rows
+    rows = (csv_line(map(_cells(item).get, columns), raw=raw) for item in items())
+    return csv_line(columns, raw=raw) if columns else "", rows
 
 
 def _cells(item: Any) -> dict[str, Any]:

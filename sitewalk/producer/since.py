@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
+from sitewalk.captures import conditions_for, renewed
 from sitewalk.consumer.config import ConsumerConfig
 from sitewalk.consumer.messages import Outcome
 from sitewalk.consumer.outlinks import Outlinks
@@ -12,9 +13,10 @@ from sitewalk.frontier.candidates import Candidates
 from sitewalk.headers import Headers
 from sitewalk.logs import log
 from sitewalk.store import Store
-from sitewalk.tasks import KINDS, Record, Task, to_json
+from sitewalk.tasks import KINDS, Task, to_json
 
-_VALIDATORS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
+_READ_WITH_THE_BODY = ("x-robots-tag", "link")
+"""Headers that the extractors combine with the markup, which the earlier store may not have."""
 _COLUMNS = {"assets": ("assets", "anchors"), "html": ("html", "charset"), "edges": ()}
 
 
@@ -30,23 +32,37 @@ class Since:
         needed |= {"data:meta"} if config.obey_nofollow else set()
         self._columns = {"data"}.union(*(_COLUMNS.get(part, (part,)) for part in needed))
         self._obstacle = _obstacle(earlier, config, needed)
+        self._outdated: set[int] = set()
         if self._obstacle:
             log.warning("%s %s, so every page is fetched in full", earlier.name, self._obstacle)
 
     def conditions(self, task: Task) -> dict[str, str]:
-        if self._obstacle or not KINDS[task.kind].is_page or task.extras:
+        if (
+            self._obstacle
+            or not KINDS[task.kind].is_page
+            or task.extras
+            or task.id in self._outdated
+        ):
             return {}
         old = self._earlier.record(task.url, ["headers"])
         # A seed that was a sitemap has no links to reuse: what it lists would be lost.
         if old is None or not old.ok or old.truncated or old.kind != "page":
             return {}
-        headers = Headers(old.header_pairs())
-        values = {ask: headers.get(name, "") or "" for name, ask in _VALIDATORS.items()}
-        return {
-            ask: value
-            for ask, value in values.items()
-            if value and value.isascii() and value.isprintable()
-        }
+        return conditions_for(Headers(old.header_pairs()))
+
+    def needs_body(self, task: Task, outcome: Outcome) -> bool:
+        """Whether a 304 changes what was extracted, so that the page must be fetched in full."""
+        if outcome.record.status != 304 or not self.conditions(task):
+            return False
+        old, new = (
+            self._earlier.record(task.url, ["headers"]),
+            Headers(outcome.record.header_pairs()),
+        )
+        was = Headers(old.header_pairs() if old else ())
+        if all(new.get_all(name) in ([], was.get_all(name)) for name in _READ_WITH_THE_BODY):
+            return False
+        self._outdated.add(task.id)
+        return True
 
     def fill(self, task: Task, outcome: Outcome) -> None:
         """Turn a 304 into the page that it stands for, links included."""
@@ -65,7 +81,9 @@ class Since:
             fetched_at=fresh.fetched_at,
             elapsed_ms=fresh.elapsed_ms,
             data=to_json(data) if data else None,
-            headers=_renewed(old, fresh),
+            headers=to_json(
+                renewed(Headers(old.header_pairs()), Headers(fresh.header_pairs())).pairs
+            ),
             duplicate_of=None,
         )
         urls = (link.url for link in links)
@@ -93,9 +111,3 @@ def _obstacle(earlier: Store, config: ConsumerConfig, needed: set[str]) -> str |
         ):
             return f"has another --select for {name}"
     return None
-
-
-def _renewed(old: Record, fresh: Record) -> str:
-    """A 304 may bring new validators, which the next crawl must send."""
-    new = Headers(pair for pair in fresh.header_pairs() if pair[0].lower() in _VALIDATORS)
-    return to_json([pair for pair in old.header_pairs() if pair[0] not in new] + new.pairs)

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
+from sitewalk.captures import Capture
 from sitewalk.standards.sitemaps import SitemapEntry
+from sitewalk.store.archive import adding_files, dropping_pageless
 from sitewalk.store.notes import LAST_SEQ, Note
 from sitewalk.store.protocol import Database, Row, Statement
 from sitewalk.store.reader import Store
@@ -40,6 +42,7 @@ _INSERT_PAGE = _insert("pages", PAGE_COLUMNS)
 _INSERT_CONTENTS = _insert("contents", ("seq", *PARTS))
 _INSERT_EDGE = _insert("edges", ("target", "seq"))
 _INSERT_ITEM = _insert("items", ("seq", "position", "dataset", "data"))
+_INSERT_ITEM_KEY = _insert("item_keys", ("fingerprint",))
 _INSERT_LISTED = _insert(
     "sitemap_entries",
     ("id", "fingerprint", "url", "sitemap", "lastmod", "changefreq", "priority"),
@@ -75,6 +78,9 @@ class Batch:
         """The ids of URLs that are done and have no page, since another crawler handled them."""
         self.loose_items: list[tuple[int, str, str]] = []
         """Imported items, which belong to no page: position, dataset and JSON."""
+        self.pageless_responses: dict[bytes, Capture] = {}
+        """By key, the archive's responses that have no page."""
+        self.item_keys: set[bytes] = set()
         self.finished: dict[bytes, Record] = {}
         """By fingerprint, those of `records` that came through `finish`."""
         self._latest: dict[bytes, tuple[Row, str | None]] = {}
@@ -176,6 +182,7 @@ class Writer:
             (_UPDATE_URL, batch.changed_urls),
             *self._forgetting(batch.dropped),
             *self._keeping(records),
+            *self._archiving(batch),
             (_MARK_DONE, [(id,) for id in batch.pageless]),
             (_INSERT_ITEM, [(0, *item) for item in batch.loose_items]),
             (_INSERT_LISTED, self._listing(batch.listed)),
@@ -203,13 +210,25 @@ class Writer:
             ),
         ]
 
+    def _archiving(self, batch: Batch) -> list[Statement]:
+        records, pageless = batch.records, list(batch.pageless_responses.values())
+        captures = [(0, each) for each in pageless]
+        captures += [(each.seq, each.response) for each in records if each.response]
+        return [
+            dropping_pageless(pageless),
+            *self.store.responses.adding(captures),
+            adding_files([(each.seq, each.url_id, each.file) for each in records if each.file]),
+            (_INSERT_ITEM_KEY, [(key,) for key in batch.item_keys]),
+        ]
+
     def _forgetting(self, records: list[Record]) -> list[Statement]:
-        """Only failures are dropped, and they have no edges, items or text."""
+        """Only failures are dropped, and they have no edges, items, files or search entry."""
         seqs = [(record.seq,) for record in records]
         return [
             ("UPDATE urls SET state = 'queued' WHERE id = ?", [(each.url_id,) for each in records]),
             ("DELETE FROM pages WHERE seq = ?", seqs),
             ("DELETE FROM contents WHERE seq = ?", seqs),
+            ("DELETE FROM responses WHERE seq = ?", seqs),
         ]
 
     def _listing(self, listed: list[tuple[bytes, str, SitemapEntry]]) -> list[Row]:

@@ -315,13 +315,9 @@ def test_nothing_is_extracted_that_no_output_uses(serve):
 def test_handlers_that_could_not_work_are_refused_before_anything_starts():
     lock = threading.Lock()
 
-    async def asynchronous(ctx):
-        pass
-
     for handler, why in (
         (lambda ctx: lock, "cannot be sent to the consumers"),
         (lambda ctx: (yield), "not one that yields"),
-        (asynchronous, "not an async one"),
         (lambda: None, "takes ctx alone"),
         (lambda self, response: None, "takes ctx alone"),
         (Router, "or a Router()"),

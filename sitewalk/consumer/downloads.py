@@ -1,0 +1,156 @@
+"""In a consumer: streaming a body into a part file, which the producer later gives its name."""
+
+from __future__ import annotations
+
+import os
+import threading
+from contextlib import suppress
+from functools import partial
+from hashlib import sha256
+from pathlib import Path
+from time import monotonic
+from typing import BinaryIO
+
+from msgspec.structs import replace
+
+from sitewalk.captures import SavedFile
+from sitewalk.errors import FetchError
+from sitewalk.fetch.protocol import Done, FetchRequest, FetchResponse, Start, declared_size
+from sitewalk.headers import Headers, merged
+
+_LONGEST = 24 * 3600.0
+_LEAST_PROGRESS = 1024
+"""Bytes in each --timeout. A download that gains fewer has stalled."""
+
+
+class Downloaded(FetchResponse):
+    """A response whose body is on disk. The file's `path` is the name of its part."""
+
+    file: SavedFile | None = None
+
+
+class _Part:
+    """One try at a download. It is the request's sink."""
+
+    def __init__(self, folder: Path, request: FetchRequest, now: float) -> None:
+        self.path = folder / f"{os.urandom(8).hex()}.part"
+        self.request = request
+        self.size = 0
+        self.hash = sha256()
+        self.error: OSError | None = None
+        self.started_at = self._gained_at = now
+        self.answered_at: float | None = None
+        self._gained = 0
+        self._file: BinaryIO | None = None
+        self._is_open = True
+        self._lock = threading.Lock()
+
+    def limit(self, status: int, headers: Headers) -> int:
+        self.answered_at = monotonic()
+        most = self.request.max_body
+        return most if 200 <= status < 300 and (declared_size(headers) or 0) <= most else 0
+
+    def write(self, data: bytes) -> bool:
+        with self._lock:
+            if not self._is_open or self.error:
+                return False
+            try:
+                self._file = self._file or self.path.open("xb")
+                self._file.write(data)
+            except OSError as error:
+                self.error = error
+                return False
+            self.hash.update(data)
+            self.size += len(data)
+            return True
+
+    def has_stalled(self, now: float) -> bool:
+        if self.size - self._gained >= _LEAST_PROGRESS:
+            self._gained, self._gained_at = self.size, now
+        return now - self._gained_at > self.request.timeout
+
+    def close(self, *, keep: bool) -> None:
+        with self._lock:
+            self._is_open = False
+            try:
+                if self._file:
+                    with self._file:
+                        if keep:
+                            self._file.flush()
+                            os.fsync(self._file)
+            except OSError as error:
+                self.error = error
+            if self.error or not keep:
+                with suppress(OSError):
+                    self.path.unlink()
+
+
+class Downloads:
+    """Runs downloads for as long as they make progress, however long that is."""
+
+    def __init__(self, folder: str, *, streams: bool, small: int) -> None:
+        """With `streams` the transport writes to a sink. A file up to `small` is also a body."""
+        self._folder = Path(folder)
+        self._streams = streams
+        self._small = small
+        self._running: dict[_Part, Done] = {}
+
+    def __len__(self) -> int:
+        return len(self._running)
+
+    def start(self, start: Start, request: FetchRequest, done: Done) -> None:
+        part = _Part(self._folder, request, monotonic())
+        self._running[part] = done
+        headers = merged({"Accept-Encoding": "identity"}, request.headers)
+        if self._streams:
+            request = replace(request, headers=headers, sink=part, timeout=_LONGEST)
+        start(request, partial(self._end, part))
+
+    def end_stalled(self, now: float) -> None:
+        for part in list(self._running):
+            if self._streams and part.has_stalled(now):
+                why = f"the download stalled for {part.request.timeout:g}s"
+                self._end(part, FetchError("timeout", why))
+
+    def close(self) -> None:
+        for part in list(self._running):
+            if self._running.pop(part, None):
+                part.close(keep=False)
+
+    def _end(self, part: _Part, result: FetchResponse | FetchError) -> None:
+        if (done := self._running.pop(part, None)) is None:  # it was given up as stalled
+            return
+        if isinstance(result, FetchResponse) and 200 <= result.status < 300:
+            result = self._saved(part, result)
+        else:
+            part.close(keep=False)
+        if part.error:
+            why = f"cannot write in {self._folder.parent}: {part.error.strerror}"
+            result = FetchError("disk", why, fatal=True)
+        done(result)
+
+    def _saved(self, part: _Part, response: FetchResponse) -> Downloaded:
+        part.write(response.body or b"")  # all of it, if it came from a cache or unstreamed
+        is_too_large = response.truncated or response.body is None
+        is_too_large = is_too_large or part.size > part.request.max_body
+        is_whole = not (is_too_large or response.incomplete)
+        part.close(keep=is_whole)
+        saved = Downloaded(
+            response.status,
+            response.headers,
+            None,
+            is_too_large,
+            response.incomplete,
+            response.data,
+        )
+        saved.seconds = part.answered_at - part.started_at if part.answered_at else response.seconds
+        if is_whole and not part.error:
+            saved.file = SavedFile(
+                part.request.url, part.path.name, part.size, part.hash.hexdigest()
+            )
+            if part.size <= self._small:
+                try:
+                    saved.body = part.path.read_bytes()
+                except OSError as error:
+                    part.error = error
+        return saved

@@ -1,0 +1,146 @@
+"""Looking responses up in anyone's WARC file."""
+
+from __future__ import annotations
+
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from msgspec.structs import replace
+
+from sitewalk.captures import Capture, kept_headers, request_key
+from sitewalk.errors import UsageError, require
+from sitewalk.headers import Headers
+from sitewalk.logs import log
+from sitewalk.records import timestamp
+from sitewalk.safetext import printable
+from sitewalk.sessions.credentials import without_passwords
+from sitewalk.standards.urls import resolve_url
+
+_MAX_REQUEST_BODY = 1024**2
+_UNREAD = b"?"
+"""Stands for the digest of a body until that is read."""
+
+
+class WarcIndex:
+    """Reads the file through once, and keeps only where each response starts."""
+
+    def __init__(self, path: str, most: int) -> None:
+        """No more than `most` bytes of a body are read."""
+        self._warcio = require("warcio", "warc")
+        self._path, self._most = path, most
+        self._file = open(path, "rb")  # noqa: SIM115
+        self._places: dict[bytes, list[tuple[str, int, int]]] = defaultdict(list)
+        """By key: the method, and the offsets of the record and of the one that has its body."""
+        try:
+            with self._reading():
+                self._index()
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._file.close()
+
+    def find(self, key: bytes) -> list[Capture]:
+        """The last in the file first."""
+        with self._reading():
+            found = [self._capture(*place) for place in reversed(self._places.get(key, ()))]
+        return [capture for capture in found if capture]
+
+    def load(self, capture: Capture) -> Capture:
+        if capture.digest != _UNREAD:
+            return capture
+        with self._reading():
+            body = self._record_at(capture.id).content_stream().read(self._most + 1)
+        loaded = replace(capture, truncated=capture.truncated or len(body) > self._most)
+        loaded.pack(body[: self._most], level=1)
+        return loaded
+
+    def _index(self) -> None:
+        records = self._warcio.ArchiveIterator(self._file)
+        requests: dict[str, tuple[str, bytes]] = {}
+        payloads: dict[str, int] = {}
+        responses = []
+        for record in records:
+            field = record.rec_headers.get_header
+            ids = field("WARC-Record-ID"), field("WARC-Concurrent-To")
+            url = resolve_url(None, field("WARC-Target-URI") or "")
+            if not (url and record.http_headers):
+                continue
+            if record.rec_type == "request" and record.http_headers.protocol != "GET":
+                asked = record.http_headers.protocol, record.raw_stream.read(_MAX_REQUEST_BODY)
+                requests.update(dict.fromkeys(filter(None, ids), asked))
+            elif record.rec_type in ("response", "revisit"):
+                offset, digest = records.get_record_offset(), field("WARC-Payload-Digest")
+                if getattr(record.raw_stream, "limit", 0):
+                    log.warning("%s is cut off in the record of %s", self._path, url)
+                    break
+                if record.rec_type == "response":
+                    payloads[digest] = offset
+                if record.rec_type == "response" or (digest and digest in payloads):
+                    responses.append((url, ids, offset, payloads[digest]))
+        for url, ids, offset, payload in responses:
+            method, body = requests.get(ids[0]) or requests.get(ids[1]) or ("GET", b"")
+            key = request_key(url, method, without_passwords(body))
+            self._places[key].append((method, offset, payload))
+
+    def _capture(self, method: str, offset: int, payload: int) -> Capture | None:
+        record = self._record_at(offset)
+        field, http = record.rec_headers.get_header, record.http_headers
+        status = http.get_statuscode()
+        if not (status.isascii() and status.isdigit() and len(status) == 3):
+            return None
+        headers = Headers(http.headers)
+        length = (record.payload_length or 0) if offset == payload else None
+        declared = headers.get("content-length") or ""
+        is_cut = bool(field("WARC-Truncated")) or (
+            length is not None and declared.isdecimal() and 0 <= length < int(declared[:18])
+        )
+        has_body = method != "HEAD" and not (is_cut and length == 0)
+        return Capture(
+            resolve_url(None, field("WARC-Target-URI")) or "",
+            method,
+            int(status),
+            kept_headers(headers),
+            _moment(field("WARC-Date") or ""),
+            digest=_UNREAD if has_body else None,
+            size=length if is_cut else None,
+            truncated=is_cut and has_body,
+            id=payload,
+        )
+
+    def _record_at(self, offset: int) -> Any:
+        self._file.seek(offset)
+        return next(iter(self._warcio.ArchiveIterator(self._file)))
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        from warcio.exceptions import ArchiveLoadFailed
+        from warcio.statusandheaders import StatusAndHeadersParserException
+
+        try:
+            yield
+        except (
+            ArchiveLoadFailed,
+            StatusAndHeadersParserException,
+            OSError,
+            EOFError,
+            zlib.error,
+            AttributeError,  # warcio, on a record that lacks a required field
+        ) as error:
+            why = printable(" ".join(str(error).split()))[:200]
+            if "non-chunked gzip" in why:
+                why = "it was compressed whole, not record by record: gunzip it first"
+            raise UsageError(f"cannot read {self._path} as a WARC: {why}") from None
+
+
+def _moment(date: str) -> str:
+    from datetime import UTC, datetime
+
+    try:
+        return timestamp(datetime.fromisoformat(date).astimezone(UTC))
+    except (ValueError, OverflowError):
+        return "1970-01-01T00:00:00.000Z"

@@ -1,0 +1,235 @@
+"""Answering tasks from stored responses, and keeping new ones: the cache and the archive.
+
+The producer looks a response up and sends it with the job, so consumers need no access to the file,
+and a task that needs no request waits for no host.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime, timedelta
+from typing import Protocol
+
+import msgspec
+
+from sitewalk.captures import LOGIN, RENDERED, Capture, conditions_for, request_key
+from sitewalk.config.options import Options
+from sitewalk.consumer.config import ConsumerConfig
+from sitewalk.consumer.messages import Job, Outcome
+from sitewalk.consumer.readers import body_limit
+from sitewalk.frontier.robots_gate import RULES_LIFETIME
+from sitewalk.logs import log
+from sitewalk.producer.commits import Commits
+from sitewalk.producer.counters import Counters
+from sitewalk.records import timestamp
+from sitewalk.sessions.credentials import Credentials, without_passwords
+from sitewalk.standards.urls import fingerprint
+from sitewalk.tasks import KINDS, NOT_CACHED, Task, to_json
+
+_NO_ANSWERS = (206, 304, 401, 403, 407, 408, 429)
+"""With the 5xx: statuses that say how one request went, and not what is at the URL."""
+_MISSES_NAMED = 10
+
+
+class Stored(Protocol):
+    """Somewhere to look responses up."""
+
+    def find(self, key: bytes) -> list[Capture]:
+        """The newest first."""
+
+    def load(self, capture: Capture) -> Capture:
+        """With its body."""
+
+
+class Cache(Stored, Protocol):
+    """What `--cache` names. It finds only what it held when it was opened."""
+
+    def add(self, capture: Capture) -> None: ...
+
+    def commit(self) -> None: ...
+
+
+class Replay:
+    """Gives each job the stored response that answers it, and keeps the responses that come."""
+
+    def __init__(
+        self,
+        *,
+        options: Options,
+        config: ConsumerConfig,
+        cache: Cache | None,
+        cache_only: Callable[[str], bool] | None,
+        earlier: Stored | None,
+        commits: Commits,
+        counters: Counters,
+        credentials: Credentials,
+    ) -> None:
+        """`earlier` is the archive that `--since` names."""
+        self._config, self._cache, self._cache_only = config, cache, cache_only
+        self._earlier, self._commits, self._counters = earlier, commits, counters
+        self._credentials = credentials
+        self._archives, self._offline = options.archive.archive, options.archive.offline
+        self._identity = _identity(options)
+        self._oldest = _ago(options.archive.cache_age)
+        self._misses = 0
+        self._has_warned = False
+        if cache:
+            commits.before.append(lambda _: cache.commit())
+
+    def holds(self, task: Task) -> bool:
+        """Whether the task needs no request. The answer stands until its outcome has come."""
+        if task.cached is None:
+            task.cached = self._offline or any(self._fresh(task))
+        return task.cached
+
+    def prepare(self, task: Task, job: Job) -> None:
+        if self._archives and job.method == "HEAD" and KINDS[task.kind].head_first:
+            job.method, task.head_failed = "GET", True
+        if self._cache and self.holds(task):
+            if found := next(self._fresh(task), None):
+                job.stored = self._cache.load(found)
+                self._warn_of_stand_in(task, found)
+            return
+        if task.attempts or KINDS[task.kind].is_login or job.method not in ("GET", "HEAD"):
+            return
+        for source in filter(None, (self._cache_for(task), self._earlier)):
+            for found in self._usable(source, task):
+                if found.status == 200 and (asks := conditions_for(found.response_headers())):
+                    job.stored, job.revalidate = source.load(found), True
+                    job.headers.update(asks)
+                    return
+
+    def missed(self, task: Task, outcome: Outcome) -> bool:
+        """Whether the task is to be skipped, since an offline crawl has no response for it."""
+        error = outcome.record.error
+        if not (self._offline and error):
+            return False
+        outcome.retry, outcome.steer = False, None  # another try would get the same
+        if error.kind != NOT_CACHED:
+            return False
+        self._misses += 1
+        if self._misses <= _MISSES_NAMED:
+            log.warning("%s is not in the cache", task.url)
+        elif self._misses == _MISSES_NAMED + 1:
+            log.warning("more URLs are not in the cache: -v names them all")
+        return True
+
+    def keep(self, task: Task, outcome: Outcome, *, was_cached: bool) -> None:
+        """The response that ends a task or a hop."""
+        kind, capture = KINDS[task.kind], outcome.record.response
+        outcome.record.response = None
+        if was_cached and not kind.is_permission:
+            self._counters.stats.cached += 1
+        if capture is None or kind.is_login:
+            return
+        if not was_cached:
+            self._describe_request(task, capture)
+            cache = self._cache_for(task)
+            if cache and self._is_answer(capture) and not (outcome.retry or outcome.steer):
+                cache.add(msgspec.structs.replace(capture))
+        capture.key = self._key(task)
+        if self._archives and kind.is_permission:
+            self._commits.batch.pageless_responses[capture.key] = capture
+        elif self._archives:
+            outcome.record.response = capture
+
+    def _cache_for(self, task: Task) -> Cache | None:
+        if KINDS[task.kind].is_login:
+            return None
+        return self._cache if not self._cache_only or self._cache_only(task.url) else None
+
+    def _fresh(self, task: Task) -> Iterator[Capture]:
+        cache = self._cache_for(task)
+        if cache is None or (task.attempts and not self._offline):
+            return
+        oldest = self._oldest
+        if KINDS[task.kind].is_permission:  # old rules must not let new requests through
+            oldest = max(oldest, _ago(RULES_LIFETIME))
+        yield from (c for c in self._usable(cache, task) if self._offline or c.fetched_at > oldest)
+
+    def _usable(self, source: Stored, task: Task) -> list[Capture]:
+        """Offline, a response to another variant of the request is better than none."""
+        wanted = self._variant(task)
+        found = [each for each in source.find(self._key(task)) if self._suits(each, task)]
+        if self._offline:
+            return sorted(found, key=lambda each: len(wanted ^ set(each.variant.split()) - {LOGIN}))
+        return [c for c in found if set(c.variant.split()) == wanted and LOGIN not in wanted]
+
+    def _suits(self, capture: Capture, task: Task) -> bool:
+        """Whether it has all of the body that the task would read."""
+        if not self._is_answer(capture):
+            return False
+        kind, method = KINDS[task.kind], task.extras.method if task.extras else "GET"
+        if method == "HEAD" or (kind.body == "none" and not self._archives):
+            return True
+        if capture.method == "HEAD":
+            return False
+        if capture.status >= 300 and not self._config.handle_status:
+            return True
+        limit = body_limit(self._config, task, capture.response_headers())
+        if capture.digest is None:
+            return limit == 0 or (self._offline and kind.is_check)
+        return not capture.truncated or (capture.size or 0) >= limit
+
+    def _is_answer(self, capture: Capture) -> bool:
+        if capture.status >= 400 and (self._cache_only or capture.method == "HEAD"):
+            return False
+        return 200 <= capture.status < 500 and capture.status not in _NO_ANSWERS
+
+    def _key(self, task: Task) -> bytes:
+        extras = self._credentials.restore(task)
+        if extras is None:
+            return request_key(task.url)
+        return request_key(task.url, extras.method, without_passwords(extras.body or b""))
+
+    def _variant(self, task: Task) -> set[str]:
+        words, extras = set(self._identity), task.extras
+        if self._config.fetch.renders and KINDS[task.kind].is_page:
+            words.add(RENDERED)
+        if extras and extras.withheld:
+            words.add(LOGIN if extras.body is None and extras.method == "POST" else "credentials")
+        if extras and (own := {k.lower(): v for k, v in extras.headers.items()}).keys() - {
+            "referer"
+        }:
+            own.pop("referer", None)
+            words.add(_mark("request", sorted(own.items())))
+        return words
+
+    def _describe_request(self, task: Task, capture: Capture) -> None:
+        """The task's own extras are those that may be stored."""
+        capture.key = self._key(task)
+        capture.variant = " ".join(sorted({*self._variant(task), *capture.variant.split()}))
+        if task.extras:
+            sent = dict(msgspec.json.decode(capture.request_headers)) | task.extras.headers
+            capture.request_headers = to_json(list(sent.items()))
+            capture.request_body = task.extras.body
+
+    def _warn_of_stand_in(self, task: Task, found: Capture) -> None:
+        lacking = self._variant(task) - set(found.variant.split())
+        if lacking and KINDS[task.kind].is_page and not self._has_warned:
+            self._has_warned = True
+            what = "rendering" if RENDERED in lacking else "these headers or credentials"
+            log.warning(
+                "the cache has %s, and maybe more, only as fetched without %s", task.url, what
+            )
+
+
+def _identity(options: Options) -> list[str]:
+    """What in the options changes a response. No secret goes into it, not even as a hash."""
+    identity, words = options.identity, []
+    if identity.auth or identity.cookies or options.login.has_account:
+        words.append("credentials")
+    if identity.header:
+        names = {name.lower(): value for name, value in identity.header.items()}
+        shown = [(k, v if k.startswith("accept") else "") for k, v in sorted(names.items())]
+        words.append(_mark("headers", shown))
+    return words
+
+
+def _mark(name: str, pairs: list[tuple[str, str]]) -> str:
+    return f"{name}:{fingerprint(to_json(pairs))[:8].hex()}"
+
+
+def _ago(seconds: float | None) -> str:
+    """A timestamp, which sorts as its time does. For None, one before all others."""
+    return "" if seconds is None else timestamp(datetime.now(UTC) - timedelta(seconds=seconds))

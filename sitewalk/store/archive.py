@@ -1,0 +1,123 @@
+"""The tables of responses, their bodies, downloaded files and item keys."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import astuple
+
+from sitewalk.captures import Capture, SavedFile
+from sitewalk.store.protocol import Database, Row, Statement
+from sitewalk.store.query import Query
+from sitewalk.store.rows import chunks, marks
+
+# In the order of the fields of a Capture.
+_COLUMNS = (
+    *("url", "method", "status", "headers", "fetched_at", "elapsed_ms", "digest", "size"),
+    *("truncated", "data", "variant", "request_headers", "request_body", "key", "id"),
+)
+_SELECT = f"SELECT r.id, {', '.join(f'r.{name}' for name in _COLUMNS)} FROM responses r"
+_INSERT = f"INSERT INTO responses (seq, {', '.join(_COLUMNS)}) VALUES ({marks(len(_COLUMNS) + 1)})"
+_INSERT_BODY = "INSERT INTO bodies (digest, zlib) VALUES (?, ?) ON CONFLICT DO NOTHING"
+_INSERT_FILE = "INSERT INTO files (seq, url_id, url, path, size, sha256) VALUES (?, ?, ?, ?, ?, ?)"
+
+
+class Responses:
+    """The responses that a store or a cache holds."""
+
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def last_id(self) -> int:
+        return int(self._db.rows("SELECT max(id) FROM responses")[0][0] or 0)
+
+    def find(self, key: bytes) -> list[Capture]:
+        """The newest first, without their bodies."""
+        rows = self._db.rows(f"{_SELECT} WHERE r.key = ? ORDER BY r.id DESC", [key])
+        return [_to_capture(row) for row in rows]
+
+    def load(self, capture: Capture) -> Capture:
+        """Read its body into it."""
+        if capture.digest and capture.packed is None:
+            rows = self._db.rows("SELECT zlib FROM bodies WHERE digest = ?", [capture.digest])
+            capture.packed = rows[0][0] if rows else None
+        return capture
+
+    def scan(self, query: Query | None = None) -> Iterator[Capture]:
+        """In the order of commits, without their bodies. A query chooses by their pages."""
+        condition, parameters = query.sql() if query else ("", [])
+        join = f"JOIN pages p ON p.seq = r.seq AND {condition}" if query else ""
+        sql, after = f"{_SELECT} {join} WHERE r.id > ? ORDER BY r.id LIMIT 500", 0
+        while rows := self._db.rows(sql, [*parameters, after]):
+            yield from map(_to_capture, rows)
+            after = rows[-1][0]
+
+    def adding(self, captures: Sequence[tuple[int, Capture]]) -> list[Statement]:
+        """Each comes with its page's `seq`, or 0 if it has no page."""
+        if not captures:
+            return []
+        for id, (_, capture) in enumerate(captures, self.last_id() + 1):
+            capture.id = id
+        bodies = {each.digest: each.packed for _, each in captures if each.digest}
+        return [(_INSERT_BODY, list(bodies.items())), (_INSERT, [_row(*each) for each in captures])]
+
+    def drop_replaced(self, up_to: int) -> None:
+        """Forget the responses up to this id that later ones have replaced, and their bodies."""
+        replaced = """DELETE FROM responses WHERE id IN (
+            SELECT a.id FROM responses b JOIN responses a ON a.key = b.key AND a.id < b.id
+                AND a.variant = b.variant AND (a.digest IS NULL OR b.digest IS NOT NULL)
+            WHERE b.id > ?)"""
+        unused = """DELETE FROM bodies
+            WHERE digest NOT IN (SELECT digest FROM responses WHERE digest IS NOT NULL)"""
+        if self.last_id() > up_to:
+            self._db.write([(replaced, [(up_to,)]), (unused, [()])])
+
+
+def dropping_pageless(captures: Sequence[Capture]) -> Statement:
+    """Each run fetches robots.txt again, and an archive keeps the latest."""
+    return "DELETE FROM responses WHERE key = ? AND seq = 0", [(each.key,) for each in captures]
+
+
+def _row(seq: int, capture: Capture) -> Row:
+    values = astuple(capture)[: len(_COLUMNS)]
+    return (seq, *(int(each) if isinstance(each, bool) else each for each in values))
+
+
+def _to_capture(row: Row) -> Capture:
+    capture = Capture(*row[1:])
+    capture.truncated = bool(capture.truncated)
+    return capture
+
+
+def adding_files(files: Sequence[tuple[int, int, SavedFile]]) -> Statement:
+    """Each comes with its page's `seq` and `url_id`."""
+    return _INSERT_FILE, [(seq, url_id, *astuple(file)) for seq, url_id, file in files]
+
+
+def saved_files(database: Database) -> Iterator[SavedFile]:
+    sql = "SELECT seq, url, path, size, sha256 FROM files WHERE seq > ? ORDER BY seq LIMIT 1000"
+    after = 0
+    while database.format >= 2 and (rows := database.rows(sql, [after])):
+        yield from (SavedFile(*row[1:]) for row in rows)
+        after = rows[-1][0]
+
+
+def path_of_file(database: Database, url_id: int) -> str | None:
+    rows = database.rows("SELECT path FROM files WHERE url_id = ?", [url_id])
+    return str(rows[0][0]) if rows else None
+
+
+def known_item_keys(database: Database, keys: Sequence[bytes]) -> set[bytes]:
+    sql = "SELECT fingerprint FROM item_keys WHERE fingerprint IN ({})"
+    return {
+        key
+        for chunk in chunks(keys)
+        for (key,) in database.rows(sql.format(marks(len(chunk))), chunk)
+    }
+
+
+def skipped_of_kind(database: Database, kind: str) -> list[tuple[str, int, str]]:
+    """Each reason, with its number of URLs and one of them."""
+    sql = """SELECT reason, count(*), min(url) FROM urls
+        WHERE kind = ? AND state = 'skipped' GROUP BY reason ORDER BY reason"""
+    return database.rows(sql, [kind])
