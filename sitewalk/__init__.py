@@ -17,6 +17,8 @@ from sitewalk.version import __version__
 HOMES = {
     "run.crawl": ("crawl", "Crawl"),
     "run.api_walk": ("walk_api",),
+    "run.one_page": ("run_handler", "HandlerResult", "fetch_page"),
+    "captures": ("SavedFile",),
     "consumer.context": ("Context",),
     "consumer.router": ("Router",),
     "errors": ("SitewalkError", "UsageError", "StoreError", "CrawlError", "FetchError"),

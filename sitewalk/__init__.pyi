@@ -2,6 +2,10 @@
 from sitewalk.run.crawl import crawl as crawl
 from sitewalk.run.crawl import Crawl as Crawl
 from sitewalk.run.api_walk import walk_api as walk_api
+from sitewalk.run.one_page import run_handler as run_handler
+from sitewalk.run.one_page import HandlerResult as HandlerResult
+from sitewalk.run.one_page import fetch_page as fetch_page
+from sitewalk.captures import SavedFile as SavedFile
 from sitewalk.consumer.context import Context as Context
 from sitewalk.consumer.router import Router as Router
 from sitewalk.errors import SitewalkError as SitewalkError

@@ -153,6 +153,11 @@ class Stats(Struct, kw_only=True):
     `error`; None while the crawl runs, and after it was killed."""
     problem: str | None = None
     """Why the crawl counts as failed or incomplete, if it does."""
+    cached: int = 0
+    """Responses that came from the cache, with no request."""
+    files: int = 0
+    cut: int = 0
+    """Bodies that were cut short, or left unread, at `max_body`."""
 
     @property
     def fetch_ms_mean(self) -> float:
@@ -171,5 +176,6 @@ class Load(Struct, frozen=True, kw_only=True):
     consumers: int
 
 
-def timestamp() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
+def timestamp(moment: datetime | None = None) -> str:
+    """Of now, or of a moment in UTC."""
+    return (moment or datetime.now(UTC)).isoformat(timespec="milliseconds")[:-6] + "Z"

@@ -8,15 +8,16 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 from msgspec import Struct
 
+from sitewalk.captures import Capture, SavedFile
 from sitewalk.ranks import rank_of
-from sitewalk.records import Link, Page, PageError
+from sitewalk.records import Link, Page, PageError, Request
 from sitewalk.standards.charsets import decode
 from sitewalk.standards.domains import site_of
 from sitewalk.standards.robots import MAX_ROBOTS_BYTES
 from sitewalk.standards.sitemaps import MAX_SITEMAP_BYTES
 from sitewalk.standards.urls import hostname_of
 
-Kind = Literal["page", "check", "stylesheet", "sitemap", "robots", "login"]
+Kind = Literal["page", "check", "stylesheet", "sitemap", "robots", "login", "download"]
 """Why a URL is fetched. KINDS says what follows from that."""
 
 
@@ -41,6 +42,8 @@ class TaskKind(NamedTuple):
     """Other tasks wait for it. It is never stored, and a part of its body will not do."""
     is_login: bool = False
     """It is a step of a login: never stored, cached or archived, and kept on its session."""
+    is_file: bool = False
+    """Its body goes to --files. Like a check, it adds no depth."""
 
 
 KINDS: dict[Kind, TaskKind] = {
@@ -49,9 +52,13 @@ KINDS: dict[Kind, TaskKind] = {
     "stylesheet": TaskKind("check", "all", "stylesheet", is_check=True),
     "sitemap": TaskKind("sitemap", "all", "sitemap", MAX_SITEMAP_BYTES),
     "login": TaskKind("login", "all", None, is_login=True),
+    "download": TaskKind("download", "all", "download", is_file=True),
     # One byte more, so that the parser sees that it was cut.
     "robots": TaskKind("robots", "all", "robots", MAX_ROBOTS_BYTES + 1, is_permission=True),
 }
+
+NOT_CACHED = "not_cached"
+"""Why an offline crawl skips a URL."""
 
 MAX_STYLESHEET_NESTING = 8
 """The longest chain of stylesheets that is read, the page's own included."""
@@ -78,6 +85,13 @@ class Extras(Struct, omit_defaults=True, frozen=True):
     """For a stylesheet: the hostname of what loads it."""
     nesting: int = 0
     """How many stylesheets, or sitemap indexes, lead to it. A page's own stylesheet has 1."""
+    save_as: str | None = None
+    """For a download: the name that a handler gave it."""
+
+
+def request_of(url: str, extras: Extras | None) -> Request:
+    x = extras or Extras()
+    return Request(url, x.method, x.headers, x.body, x.label, x.user_data, front=x.front)
 
 
 def kind_of_check(url: str, extras: Extras | None) -> Kind:
@@ -130,6 +144,10 @@ class Task(Struct, gc=False, eq=False):
     session: int | None = None
     cookie_version: int = 0
     sent_at: float = 0.0
+    cached: bool | None = None
+    """This try needs no request. None until the cache is asked."""
+    first: tuple[str, Extras | None] | None = None
+    """For a hop: the URL and the extras that its chain began with."""
     watched: bool = False
     """Trap detection wants to know what its page holds."""
 
@@ -189,6 +207,8 @@ class Record(Struct, array_like=True, gc=False):
     """(dataset, JSON) pairs."""
     targets: list[bytes] = []
     """The fingerprints of the pages that it links to, on their way into the store."""
+    response: Capture | None = None
+    file: SavedFile | None = None
 
     @property
     def ok(self) -> bool:

@@ -36,6 +36,12 @@ def summary(stats: Stats) -> list[str]:
         + f" ({statuses})" * bool(statuses)
     ]
     parts += [counted(stats.items, "item")] * bool(stats.items)
+    if stats.files:
+        parts.append(f"{counted(stats.files, 'file')} saved")
+    if stats.cached:
+        parts.append(f"{counted(stats.cached, 'response')} from the cache")
+    if stats.cut:
+        parts.append(f"{stats.cut:,} not read whole")
     parts += [f"{counted(stats.checked, 'link')} checked"] * bool(stats.checked)
     parts += [f"{stats.queued:,} still queued"] * bool(stats.queued)
     lines = [f"{_ENDINGS[stats.stop_reason or 'error']}: {', '.join(parts)}."]

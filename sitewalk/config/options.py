@@ -48,7 +48,9 @@ _ALIASES = {"headers": "header", "proxies": "proxy"}
 _CONFLICTS = (
     ("robots", "ignore_robots"),
     ("resume", "overwrite"),
-    ("since", "handler"),
+    ("in_process", "ray"),
+    ("single_depth", "archive"),
+    ("single_depth", "download"),
     ("single_depth", "sitemaps"),
     ("single_depth", "resume"),
 )

@@ -78,6 +78,12 @@ class OutputOptions:
         shown_default="by the ending of --output, else urls",
     )
     output: str | None = option(None, PATH, "write to this file instead of stdout", short="-o")
+    raw_csv: bool = option(
+        False,
+        SWITCH,
+        "put no ' before CSV cells that start with = + - or @; not safe for spreadsheets",
+        commands="export",
+    )
 
 
 @dataclass(frozen=True)
@@ -138,6 +144,12 @@ class RunOptions:
         None,
         text("ADDRESS"),
         "run the consumers on a Ray cluster: HOST:PORT, auto, or local to start one",
+        saved=False,
+    )
+    in_process: bool = option(
+        False,
+        SWITCH,
+        "run handlers in this process, with no time limit, so that a debugger works",
         saved=False,
     )
 

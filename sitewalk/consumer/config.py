@@ -7,10 +7,11 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
+from weakref import WeakValueDictionary
 
 from sitewalk.config import Options
 from sitewalk.config.fetching import FetchOptions
-from sitewalk.consumer.router import run_handler
+from sitewalk.consumer.router import call_handler
 from sitewalk.extract.registry import DETAILS
 from sitewalk.standards.urls import UrlRules
 
@@ -39,6 +40,18 @@ class ConsumerConfig:
     login_names: tuple[str, ...] = ()
     """Of the login's fields. Their values stay in the producer."""
     logged_out: Callable[..., object] | None = None
+    in_process: bool = False
+    archive: bool = False
+    cache: bool = False
+    offline: bool = False
+    download: tuple[str, ...] = ()
+    max_file_size: int = 0
+    parts_folder: str | None = None
+    """Where downloads stand until they are committed."""
+
+    @property
+    def captures(self) -> bool:
+        return self.archive or (self.cache and not self.offline)
 
     @property
     def runs_user_code(self) -> bool:
@@ -48,19 +61,40 @@ class ConsumerConfig:
     def ships_user_code(self) -> bool:
         """A transport of the user's own travels with it too."""
         own_fetching = self.fetch.interact or not isinstance(self.fetch.transport, str)
-        return self.runs_user_code or bool(own_fetching)
+        return (self.runs_user_code or bool(own_fetching)) and not self.in_process
 
     @property
     def contents(self) -> frozenset[str]:
         """Its parts and its extractors, in the words that a store's `contents` note uses."""
-        return self.parts | {f"data:{name}" for name in self.extractors}
+        names = self.parts | {f"data:{name}" for name in self.extractors}
+        return names | {"responses"} if self.archive else names
 
     def pickled(self) -> bytes:
+        if self.in_process:
+            _IN_PROCESS[id(self)] = self
+            return pickle.dumps(_Reference(id(self)))
         if not self.ships_user_code:
             return pickle.dumps(self)
         from sitewalk.consumer.user_code import packed
 
         return packed(self)
+
+
+_IN_PROCESS: WeakValueDictionary[int, ConsumerConfig] = WeakValueDictionary()
+
+
+@dataclass
+class _Reference:
+    """Unpickles as the config itself, so that a handler shares the caller's variables."""
+
+    key: int
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _referred_to, (self.key,)
+
+
+def _referred_to(key: int) -> ConsumerConfig:
+    return _IN_PROCESS[key]
 
 
 def consumer_config(options: Options, *, kept: bool, needs: Collection[str]) -> ConsumerConfig:
@@ -92,15 +126,21 @@ def consumer_config(options: Options, *, kept: bool, needs: Collection[str]) -> 
         UrlRules(scope.fold_slash, scope.keep_params, scope.ignore_param),
         frozenset(parts & {*_KEPT, "markdown", "html"}),
         extractors,
-        None if handler is None else partial(run_handler, handler),
+        None if handler is None else partial(call_handler, handler),
         scrape.handler_timeout,
         scrape.handle_status,
         scrape.parser,
         scrape.max_links,
         scope.obey_nofollow,
-        scope.check_assets,
+        scope.check_assets or options.archive.archive,
         not scope.single_depth,
         has_account=options.login.has_account,
         login_names=tuple(options.login.login_field),
         logged_out=options.login.logged_out,
+        in_process=options.run.in_process,
+        archive=options.archive.archive,
+        cache=options.archive.cache is not None,
+        offline=options.archive.offline,
+        download=options.archive.download,
+        max_file_size=options.archive.max_file_size,
     )

@@ -9,16 +9,16 @@ import pickle
 import time
 from collections.abc import Callable
 from functools import partial
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 
 import msgspec
 
 from sitewalk.consumer.config import ConsumerConfig
 from sitewalk.consumer.messages import Job, Outcome, Report, failed_record
 from sitewalk.consumer.readers import Readers
+from sitewalk.consumer.sources import Sources
 from sitewalk.errors import FetchError, SitewalkError
 from sitewalk.fetch.guard import Guard
-from sitewalk.fetch.layers import open_driver
 from sitewalk.fetch.protocol import FetchResponse
 from sitewalk.standards.urls import hostname_of
 
@@ -44,7 +44,7 @@ class Consumer:
         self._send = send
         self._guard = Guard(config.fetch.resolve)
         self._readers = Readers(config)
-        self._driver = open_driver(config.fetch, self._guard)
+        self._sources = Sources(config, self._guard)
         self._fetched: SimpleQueue[_Fetched | None] = SimpleQueue()
         self._stopping = False
 
@@ -64,8 +64,8 @@ class Consumer:
 
     def receive(self, message: bytes) -> None:
         for job in _JOBS.decode(message):
-            self._driver.start(
-                self._readers.request(job), partial(self._done, job, time.monotonic())
+            self._sources.start(
+                job, self._readers.request(job), partial(self._done, job, time.monotonic())
             )
 
     def stop(self) -> None:
@@ -74,16 +74,34 @@ class Consumer:
 
     def run(self) -> None:
         try:
-            self._send(_encode(Report()))
-            while report := self._next_report():
-                self._send(_encode(report))
+            self.greet()
+            while self.step(self._sources.pulse):
+                pass
         finally:
-            self._driver.close()
+            self.close()
 
-    def _next_report(self) -> Report | None:
+    def greet(self) -> None:
+        self._send(_encode(Report()))
+
+    def step(self, timeout: float | None) -> bool:
+        """Report one batch, if a page comes in time. False once it is to stop."""
+        if self._sources.is_downloading() and self._fetched.empty():
+            self.greet()  # a long download is no hang
+        try:
+            report = self._next_report(timeout)
+        except Empty:
+            return True
+        if report:
+            self._send(_encode(report))
+        return report is not None
+
+    def close(self) -> None:
+        self._sources.close()
+
+    def _next_report(self, timeout: float | None) -> Report | None:
         """Wait for a page, and go on with those that are ready while the batch lasts."""
         report, opened_at = Report(), None
-        while (fetched := self._fetched.get()) and not self._stopping:
+        while (fetched := self._fetched.get(timeout=timeout)) and not self._stopping:
             job, result, started_at, fetched_at = fetched
             now, seconds = time.monotonic(), fetched_at - started_at
             opened_at = opened_at or now

@@ -10,6 +10,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from sitewalk.captures import Capture
 from sitewalk.extract.login import LoginPage
 from sitewalk.fetch.protocol import Visit, Visitor
 from sitewalk.records import PageError, timestamp
@@ -39,6 +40,10 @@ class Job(Struct, array_like=True, gc=False):
     logged_in: bool = False
     """It goes where the crawl has logged in, so a 401 or a login form says that this has ended."""
     visitor: Visitor | None = None
+    first: tuple[str, Extras | None] | None = None
+    stored: Capture | None = None
+    """The answer, or with `revalidate` what a 304 stands for."""
+    revalidate: bool = False
 
 
 class Outcome(Struct, array_like=True, gc=False):
@@ -73,6 +78,12 @@ class Outcome(Struct, array_like=True, gc=False):
     has_password: bool = False
     logged_out: bool = False
     logout_links: list[str] = []
+    item_keys: dict[int, bytes] = {}
+    """By their places in the record's items."""
+    cut: str | None = None
+    """What to say of a body that was not read whole."""
+    disposition: str | None = None
+    """A download's Content-Disposition."""
 
 
 class Report(Struct, array_like=True, gc=False):

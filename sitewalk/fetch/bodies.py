@@ -18,6 +18,8 @@ ACCEPT_ENCODING = "gzip, deflate, br"
 _WORTH_DRAINING = 16 * 1024
 """Reading this much of an unwanted body is cheaper than a new connection."""
 _ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+_SLICE, _MOST_FROM_A_SLICE = 1024, 48 * 1024**2
+"""A sink's limit is too large to bound memory, so its body is decoded a slice at a time."""
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
@@ -118,7 +120,8 @@ class Body:
 
     def __init__(self, request: FetchRequest, status: int, headers: Headers) -> None:
         self._response = FetchResponse(status, headers)
-        self._limit = request.body_limit(headers)
+        self._sink = sink = request.sink
+        self._limit = sink.limit(status, headers) if sink else request.body_limit(headers)
         self._decoders = _decoders(headers) if "content-encoding" in headers else []
         self._is_readable = not any(isinstance(each, _Unreadable) for each in self._decoders)
         self._chunks: list[bytes] = []
@@ -128,6 +131,14 @@ class Body:
         self.hungry = self.wanted or request.method == "HEAD" or _is_small(status, headers)
 
     def add(self, data: bytes) -> None:
+        if not (self._sink and self._decoders):
+            self._add(data)
+            return
+        for at in range(0, len(data), _SLICE):
+            if self.hungry:
+                self._add(data[at : at + _SLICE])
+
+    def _add(self, data: bytes) -> None:
         if not self.wanted:
             self._size += len(data)
             self.hungry = self._size <= _WORTH_DRAINING
@@ -136,12 +147,16 @@ class Body:
         try:
             for decoder in self._decoders:
                 room = self._limit + 1 - self._size
+                room = min(room, _MOST_FROM_A_SLICE) if self._sink else room
                 data = data and decoder.expand(data, room)
                 is_cut = is_cut or len(data) >= room
         except (zlib.error, brotli.error):
             self._is_corrupt, self.hungry = True, False
             return
-        self._chunks.append(data)
+        if self._sink is None:
+            self._chunks.append(data)
+        elif not self._sink.write(data):
+            self.hungry = False
         self._size += len(data)
         if is_cut or self._size > self._limit:
             self._response.truncated, self.hungry = True, False

@@ -16,7 +16,7 @@ from sitewalk.standards.sitemaps import MAX_SITEMAP_BYTES
 
 Want = Literal["html", "content", "all", "none"]
 """Which bodies are worth downloading. `html` is the media types that have a reader, and `content`
-is all but video, audio and oversized binaries."""
+is all but the binaries that are known to be too large."""
 
 _TEXT_MARKS = ("text/", "json", "xml", "javascript")
 _SITEMAP_MARKS = ("text/plain", "xml", "gzip", "octet-stream")
@@ -41,6 +41,16 @@ class Visit(Struct, array_like=True):
     warnings: list[str] = []
 
 
+class Sink(Protocol):
+    """Takes a body as it comes, in place of `FetchResponse.body`."""
+
+    def limit(self, status: int, headers: Headers) -> int:
+        """As `FetchRequest.body_limit`."""
+
+    def write(self, data: bytes) -> bool:
+        """Whether it wants more."""
+
+
 class FetchRequest(Struct, gc=False):
     url: str
     """Already escaped: its path and query are sent byte for byte."""
@@ -58,13 +68,15 @@ class FetchRequest(Struct, gc=False):
     is_page: bool = True
     """False for robots.txt, sitemaps and link checks, which are never rendered."""
     visitor: Visitor | None = None
+    sink: Sink | None = None
+    """Only the built-in transports that use `Body` are given one."""
 
     def body_limit(self, headers: Headers) -> int:
         """The most bytes to read, once decompressed. 0 means that the body is not wanted."""
         if self.want == "none" or self.method == "HEAD":
             return 0
         media = media_type(headers.get("content-type"))
-        if self.want == "all" or media is None or media in READERS:
+        if media is None or media in READERS:
             return self.max_body
         size = declared_size(headers) or 0
         if (
@@ -73,7 +85,9 @@ class FetchRequest(Struct, gc=False):
             and any(m in media for m in _SITEMAP_MARKS)
         ):
             return max(self.max_body, MAX_SITEMAP_BYTES)
-        if self.want == "html" or media.startswith(("video/", "audio/")):
+        if self.want == "all":
+            return self.max_body
+        if self.want == "html":
             return 0
         is_text = any(mark in media for mark in _TEXT_MARKS)
         return self.max_body if is_text or size <= self.max_body else 0
@@ -111,6 +125,7 @@ class Transport(Protocol):
 
 
 Done = Callable[[FetchResponse | FetchError], None]
+Start = Callable[[FetchRequest, Done], None]
 
 
 class Driver(Protocol):

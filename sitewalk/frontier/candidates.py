@@ -14,6 +14,7 @@ from sitewalk.jsonable import plain
 from sitewalk.ranks import as_priority
 from sitewalk.records import Link, Request
 from sitewalk.sessions.credentials import without_passwords
+from sitewalk.standards.patterns import Patterns
 from sitewalk.standards.urls import UrlRules, fingerprint, hostname_of
 from sitewalk.tasks import KINDS, Extras, Found, Kind, Via, kind_of_check
 
@@ -25,8 +26,10 @@ _PLAIN = Extras()
 class Candidates:
     """Cleans URLs and takes their fingerprints."""
 
-    def __init__(self, rules: UrlRules) -> None:
+    def __init__(self, rules: UrlRules, download: Sequence[str] = ()) -> None:
+        """A page whose URL matches a `download` pattern is a file instead."""
         self.rules = rules
+        self._is_file = Patterns(download).match if download else None
         self._links: dict[str, Found] = {}
 
     def links(self, urls: Iterable[str], followed: Container[str] | None = None) -> list[Found]:
@@ -60,6 +63,8 @@ class Candidates:
         return found
 
     def url(self, url: str, via: Via, kind: Kind = "page") -> Found:
+        if self._is_file and kind == "page" and self._is_file(url):
+            kind = "download"
         return Found(
             self.rules.fingerprint(url, KINDS[kind].stored_as), self.rules.clean(url), via, kind
         )
@@ -73,7 +78,9 @@ class Candidates:
             body = blake2b(without_passwords(extras.body or b"")).hexdigest()
             key = f"{extras.method} {self.rules.key(url)} {body}"
         else:
-            key = self.rules.key(url)
+            return replace(
+                self.url(url, via), extras=extras, priority=as_priority(request.priority)
+            )
         priority = as_priority(request.priority)
         return Found(
             fingerprint(key), self.rules.clean(url), via, "page", extras, priority=priority

@@ -12,6 +12,7 @@ from __future__ import annotations
 import math
 from bisect import insort
 from collections import deque
+from collections.abc import Callable
 from heapq import heappop, heappush
 
 from sitewalk.frontier.hosts import Host, Schedule
@@ -43,6 +44,8 @@ class Frontier:
         """Pages that may still be started."""
         self.level: float = math.inf
         """Deeper tasks stay in the store until this level is finished."""
+        self.is_cached: Callable[[Task], bool] | None = None
+        """Sets `task.cached`. Such a task makes no request, so it keeps no gap and starts none."""
         self.in_flight = 0
         self.refused: deque[tuple[Task, Skip | PageError]] = deque()
         self.hungry: set[Host] = set()
@@ -125,7 +128,8 @@ class Frontier:
                 task.sent_at = now
                 for screen in self.screens:
                     screen.started(task)
-                self.politeness.started(now)
+                if not task.cached:
+                    self.politeness.started(now)
             self._reschedule(host, now)
             if task and due <= now:
                 return task
@@ -141,7 +145,8 @@ class Frontier:
         host = self.host(task.host)
         host.in_flight -= 1
         self.in_flight -= 1
-        self.politeness.rest(host, now)
+        if not task.cached:
+            self.politeness.rest(host, now)
         for screen in self.screens:
             screen.released(task)
         self._reschedule(host, now)
@@ -307,6 +312,8 @@ class Frontier:
             due, _, task = host.started[0]
         if due > now and self._may_start(host) and host.fresh[0].cleared:
             due, task = now, host.fresh[0]
+        if task and self.is_cached and self.is_cached(task):
+            return due, task
         if task and self.politeness.has_room(host, len(self._hosts) > 1):
             return max(due, host.due), task
         return math.inf, None

@@ -23,12 +23,13 @@ SKIP_REASONS = {
     "max_links": "past --max-links",
     "logout": "would log out",
     "login": "the login page",
+    "not_cached": "not in --cache",
     "robots": "disallowed by robots.txt",
     "robots_unreachable": "robots.txt never answered",
 }
 """Each reason as it is stored, and as it is shown."""
 
-SETTLED_REASONS = ("robots", "robots_unreachable", "logout")
+SETTLED_REASONS = ("robots", "robots_unreachable", "logout", "not_cached")
 """Meeting the URL again cannot change these. For the others it may: a better link, a handler."""
 
 

@@ -38,8 +38,9 @@ class Admission:
         self._seen.recall(founds)
         for found in founds:
             if not self._seen.has_taken(found):
-                # A check is part of the page that needs it, not a step beyond.
-                own_depth = parent.depth if parent and KINDS[found.kind].is_check else depth
+                # A check or a file is part of the page that needs it, not a step beyond.
+                kind = KINDS[found.kind]
+                own_depth = parent.depth if parent and (kind.is_check or kind.is_file) else depth
                 if isinstance(task := self.admit(found, own_depth, parent, now), Task):
                     self._frontier.add(task, now)
 

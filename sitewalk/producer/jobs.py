@@ -12,6 +12,7 @@ from sitewalk.errors import UsageError
 from sitewalk.fetch.protocol import Visitor
 from sitewalk.frontier.sites import Sites
 from sitewalk.headers import merged
+from sitewalk.producer.replay import Replay
 from sitewalk.producer.since import Since
 from sitewalk.sessions import Session, Sessions
 from sitewalk.sessions.credentials import Credentials
@@ -32,6 +33,7 @@ class Jobs:
         sessions: Sessions,
         credentials: Credentials,
         since: Since | None,
+        replay: Replay | None,
         login: LoginPages | None = None,
     ) -> None:
         self._options = options
@@ -41,6 +43,7 @@ class Jobs:
         self._since = since
         self._login = login
         self._renders = options.fetch.renders
+        self._replay = replay
         self._proxies = {} if options.identity.proxy else proxy_variables()
         self._usual_proxy = lru_cache(maxsize=1024)(self._proxy_for)
 
@@ -58,7 +61,7 @@ class Jobs:
         if self._since and not kind.is_login:
             headers.update(self._since.conditions(task))
         head = kind.head_first and not task.head_failed
-        return Job(
+        job = Job(
             task.id,
             task.url,
             task.kind,
@@ -75,7 +78,11 @@ class Jobs:
             is_hop=task.hops > 0,
             logged_in=self._login is not None and self._is_logged_in(task.url),
             visitor=self._visitor(task.url, session) if self._renders and kind.is_page else None,
+            first=task.first,
         )
+        if self._replay:
+            self._replay.prepare(task, job)
+        return job
 
     def _is_logged_in(self, url: str) -> bool:
         if self._login is None or self._login.is_no_content(url):

@@ -12,9 +12,11 @@ from sitewalk.producer.commits import Commits
 from sitewalk.producer.control import Control
 from sitewalk.producer.counters import Counters
 from sitewalk.producer.failures import Failures
+from sitewalk.producer.keeping import Keeping
 from sitewalk.producer.logins import Account
 from sitewalk.producer.notices import Notices
 from sitewalk.producer.redirects import Redirects
+from sitewalk.producer.replay import Replay
 from sitewalk.producer.robots import RobotsFiles
 from sitewalk.producer.seeds import SeedSites
 from sitewalk.producer.seen import Seen
@@ -24,7 +26,7 @@ from sitewalk.records import PageError
 from sitewalk.sessions import Sessions
 from sitewalk.standards.urls import UrlRules, target_of
 from sitewalk.store.notes import SEED_IS_SHELL
-from sitewalk.tasks import KINDS, SEEDS, Record, Skip, Task
+from sitewalk.tasks import KINDS, NOT_CACHED, SEEDS, Record, Skip, Task
 
 
 class Outcomes:
@@ -46,6 +48,8 @@ class Outcomes:
         sessions: Sessions,
         seeds: SeedSites,
         since: Since | None,
+        replay: Replay | None,
+        keeping: Keeping,
         control: Control,
         retry_robots: bool,
         account: Account,
@@ -64,6 +68,8 @@ class Outcomes:
         self._sessions = sessions
         self._seeds = seeds
         self._since = since
+        self._replay = replay
+        self._keeping = keeping
         self._control = control
         self._account = account
         self._notices = notices
@@ -82,9 +88,10 @@ class Outcomes:
         may_retry = self._retry_robots or not is_permission
         self._account.screen(task, outcome)
         self._learn(task, outcome)
-        if may_retry:
+        if may_retry and not task.cached:
             self._failures.adjust_pace(task, outcome, now)
         self._frontier.release(task, now)
+        was_cached, task.cached = bool(task.cached), None
         if outcome.steer == "lost":
             self._frontier.again(task, now, now)
             return
@@ -92,10 +99,18 @@ class Outcomes:
             error = outcome.record.error
             self._control.stop("aborted", error.message if error else None)
             return
+        if self._replay and self._replay.missed(task, outcome):
+            self.refuse(task, Skip(NOT_CACHED), now)
+            return
+        if self._since and self._since.needs_body(task, outcome):
+            self._frontier.again(task, now, now)
+            return
         if self._account.takes(task, outcome, now):
             return
         if may_retry and self._failures.retry(task, outcome, now):
             return
+        if self._replay:
+            self._replay.keep(task, outcome, was_cached=was_cached)
         if is_permission:
             _log_fetch(outcome.record)
             self._robots.read(task, outcome, now)
@@ -131,6 +146,7 @@ class Outcomes:
     def _accept(self, task: Task, outcome: Outcome, now: float, *, fetched: bool = True) -> None:
         if self._since and outcome.record.status == 304:
             self._since.fill(task, outcome)
+        self._keeping.settle(task, outcome)
         record = outcome.record
         record.kind = KINDS[task.kind].stored_as
         _log_fetch(record)

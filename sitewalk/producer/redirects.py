@@ -116,6 +116,7 @@ class Redirects:
         if hop is None:
             self.end(task, record, now)
             return
+        hop.first = task.first or (task.url, task.extras)
         hop.hops, hop.session, hop.head_failed = task.hops + 1, task.session, task.head_failed
         chain.tasks.setdefault(self._step(found.extras, found.url), hop)
         self._open[hop.id] = self._open.pop(task.id)

@@ -53,7 +53,10 @@ class Crawl:
     def __init__(self, spec: CrawlSpec) -> None:
         self._spec = spec
         options = spec.options
-        check_transport(options.fetch)
+        if not options.store.resume:
+            options.archive.check(kept=options.store.store is not None, ray=options.run.ray)
+        if not options.archive.offline:
+            check_transport(options.fetch)
         config = consumer_config(options, kept=False, needs=())
         if config.ships_user_code:
             from sitewalk.consumer.user_code import check_shipping
@@ -277,7 +280,11 @@ def _backend_settings(options: Options) -> tuple[int | None, str | None]:
 def _backend(options: Options, stack: ExitStack) -> Backend:
     workers, ray = _backend_settings(options)
     backend: Backend
-    if ray:
+    if options.run.in_process:
+        from sitewalk.pool.in_process import InProcess
+
+        backend = InProcess()
+    elif ray:
         from sitewalk.pool.ray import open_cluster
 
         backend = open_cluster(ray, workers)

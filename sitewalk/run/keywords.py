@@ -46,6 +46,7 @@ class Keywords(TypedDict, total=False):
     max_rate: float | None
     format: Literal['urls', 'links', 'jsonl', 'csv', 'scrapfly'] | None
     output: str | PathLike[str] | None
+    raw_csv: bool | None
     store: str | PathLike[str] | None
     resume: bool | None
     overwrite: bool | None
@@ -110,6 +111,7 @@ class Keywords(TypedDict, total=False):
     seeds: str | PathLike[str] | Iterable[str | PathLike[str]] | None
     config: str | PathLike[str] | None
     ray: str | None
+    in_process: bool | None
     verbose: bool | None
     silent: bool | None
     log_level: Literal['debug', 'info', 'warning', 'error'] | None

@@ -19,7 +19,7 @@ from msgspec.structs import replace
 from sitewalk.config import Options
 from sitewalk.config.output import LogOptions
 from sitewalk.errors import StoreError, UsageError, is_closed_pipe
-from sitewalk.formats.rows import BOM, ROW_FORMATS, Layout, format_of
+from sitewalk.formats.rows import BOM, ROW_FORMATS, Layout, format_of, refuse_other_endings
 from sitewalk.producer.control import Control
 from sitewalk.records import Link
 from sitewalk.standards.urls import UrlRules
@@ -38,6 +38,7 @@ def format_name(options: Options) -> str | None:
     output, scrape = options.output, options.scrape
     if output.format or not output.output:
         return output.format
+    refuse_other_endings(output.output, exporting=False)
     rich = scrape.handler or scrape.extractors or scrape.bodies
     return format_of(output.output) or ("jsonl" if rich else "csv" if scrape.select else "urls")
 
@@ -52,9 +53,11 @@ def check_writable(options: Options) -> None:
     path = options.output.output
     if path is None or path == "-":
         return
+    format_name(options)
     inputs = (
         options.store.store,
         options.store.since,
+        options.archive.cache,
         options.run.config,
         options.identity.cookies,
         *options.run.seeds,
@@ -78,7 +81,7 @@ class Output:
     def __init__(self, name: str, options: Options, store: Store) -> None:
         scrape, path = options.scrape, options.output.output or "-"
         columns = [column.removesuffix("[]") for column in scrape.select]
-        layout = Layout(scrape.bodies, columns, options.scope.single_depth)
+        layout = Layout(scrape.bodies, columns, options.scope.single_depth, options.output.raw_csv)
         self._format = ROW_FORMATS[name].make(layout)
         if name == "urls" and path == "-" and sys.stdout.isatty() and not layout.list_links:
             self._format = _TerminalUrls(options.log)
@@ -91,7 +94,7 @@ class Output:
         try:
             self._file = self._open(path)
             if path != "-" and stat.S_ISREG(os.fstat(self._file.fileno()).st_mode):
-                self._continue_file(f"{os.path.realpath(path)} {name} {layout}", name)
+                self._continue_file(f"{os.path.realpath(path)} {name} {layout.identity}", name)
             else:
                 self.cursor = Cursor(self.cursor.seq)
                 self._put(self._format.header())

@@ -27,7 +27,9 @@ class SavedQueue:
     def retry_failed(self) -> None:
         """Queue the failures again. An output file has rows for them, so it is written afresh."""
         cursor = self._store.get(OUTPUT) or Cursor()
-        for record in self._store.records(Query("failed", kinds=("page", "check", "sitemap"))):
+        for record in self._store.records(
+            Query("failed", kinds=("page", "check", "sitemap", "download"))
+        ):
             self._seen.reopen(record)
             self._commits.set(OUTPUT, Cursor(cursor.seq))
             if len(self._commits.batch.dropped) >= _BATCH:
@@ -38,9 +40,8 @@ class SavedQueue:
         """New rules apply to what is queued or skipped, and a silent robots.txt is asked again."""
         new_scope = new_seeds or was.scope != options.scope
         new_robots = _robots_policy(was) != _robots_policy(options)
-        if not (
-            new_scope or new_robots or "robots_unreachable" in self._store.stats.by_skip_reason
-        ):
+        passing = {"robots_unreachable", "not_cached"} & self._store.stats.by_skip_reason.keys()
+        if not (new_scope or new_robots or passing):
             return
         entries = self._store.entries(None if new_scope else "skipped")
         for entry in self._control.until_stopped(entries):

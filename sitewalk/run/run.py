@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -25,9 +26,12 @@ from sitewalk.pool.pool import Pool
 from sitewalk.producer.commits import Commits
 from sitewalk.producer.control import Control
 from sitewalk.producer.counters import Counters
+from sitewalk.producer.files import Files, parts_folder
 from sitewalk.producer.jobs import proxy_variables
+from sitewalk.producer.keeping import warn_of_skipped
 from sitewalk.producer.loop import Producer
 from sitewalk.records import Stats, timestamp
+from sitewalk.run.caches import open_cache
 from sitewalk.run.output import Output, check_writable, format_name, with_listed_links
 from sitewalk.run.spec import CrawlSpec
 from sitewalk.run.wiring import Wiring
@@ -64,6 +68,7 @@ class Run:
             asked.login.check()
         self.location = self._locate(asked)
         self._earlier = self._open_earlier(asked)
+        self._cache = None if asked.store.resume else open_cache(asked, self.location, stack)
         self._writer = Writer(open_database(self.location, _mode(asked, bool(spec.seeds))))
         self.store = self._writer.store
         self._settings = self.store.get(SETTINGS)
@@ -140,17 +145,29 @@ class Run:
                     else "give another --store"
                 )
             )
+        if options.scrape.handler and not earlier.is_archive:
+            raise UsageError(
+                f"--since with --handler needs bodies: {earlier.name} had no --archive"
+            )
         return earlier
 
     def _prepare(self, backend: Backend) -> Producer:
         options, stack = self.options, self._stack
-        check_transport(options.fetch)
+        options.archive.check(kept=self.kept, ray=options.run.ray)
+        if not options.archive.offline:
+            check_transport(options.fetch)
         check_writable(options)
         name = format_name(options)
         needs = list(ROW_FORMATS[name].parts if name else ())
         if self._iterated:
             needs.append("links")
-        self._config = config = consumer_config(options, kept=self.kept, needs=needs)
+        config, files = consumer_config(options, kept=self.kept, needs=needs), None
+        if options.archive.files:
+            parts = parts_folder(options.archive.files, self.location)
+            config = replace(config, parts_folder=parts)
+            files = Files(parts, store=self.store, commits=self._commits)
+            stack.callback(files.close)
+        self._config = config
         earlier = self._earlier or self._open_earlier(options)
         self._wiring = wiring = Wiring(
             self._spec,
@@ -162,6 +179,8 @@ class Run:
             control=self._control,
             cookies=self._cookies,
             earlier=earlier,
+            cache=self._cache or open_cache(options, self.location, stack),
+            files=files,
         )
         patience = (
             options.fetch.timeout + config.time_limit * config.runs_user_code + WATCHDOG_GRACE
@@ -253,6 +272,7 @@ class Run:
         self.stats.problem = self._wiring.problem()
         if whole:
             self._commits.commit()
+            warn_of_skipped(self.store, self.options.archive)
             retryable = self.stats.problem and "robots_unreachable" in self.stats.by_skip_reason
             owed = self._iterated and any(self.store.records(ROWS, (), self._delivered))
             self._safe_to_remove = not (self.stats.queued or retryable or owed)

@@ -24,12 +24,15 @@ from sitewalk.producer.commits import Commits
 from sitewalk.producer.control import Control
 from sitewalk.producer.counters import Counters
 from sitewalk.producer.failures import Failures
+from sitewalk.producer.files import Files
 from sitewalk.producer.jobs import Jobs
+from sitewalk.producer.keeping import Keeping
 from sitewalk.producer.logins import open_account
 from sitewalk.producer.loop import Producer
 from sitewalk.producer.notices import Notices
 from sitewalk.producer.outcomes import Outcomes
 from sitewalk.producer.redirects import Redirects
+from sitewalk.producer.replay import Cache, Replay
 from sitewalk.producer.robots import RobotsFiles
 from sitewalk.producer.seeds import SeedSites
 from sitewalk.producer.seen import Seen
@@ -65,6 +68,8 @@ class Wiring:
         control: Control,
         cookies: Sequence[SavedCookie],
         earlier: Store | None,
+        cache: Cache | None,
+        files: Files | None,
     ) -> None:
         self._spec, self._options, self._control = spec, options, control
         self._writer, self._store = writer, writer.store
@@ -75,8 +80,22 @@ class Wiring:
         self._seeds = seeds = self._seed_sites(credentials)
         self._scope = scope = Scope(options.scope, sites)
         self._frontier = frontier = self._make_frontier()
-        self._candidates = candidates = Candidates(config.rules)
-        since = Since(earlier, config, candidates) if earlier else None
+        self._candidates = candidates = Candidates(config.rules, config.download)
+        archived = earlier.responses if earlier and earlier.is_archive else None
+        since = Since(earlier, config, candidates) if earlier and not archived else None
+        replay = None
+        if cache or archived or config.archive:
+            replay = Replay(
+                options=options,
+                config=config,
+                cache=cache,
+                cache_only=spec.cache_only,
+                earlier=archived,
+                commits=commits,
+                counters=counters,
+                credentials=credentials,
+            )
+            frontier.is_cached = replay.holds if cache else None
         sessions = self._sessions(cookies)
         self._admission = admission = Admission(
             seen=seen,
@@ -138,6 +157,7 @@ class Wiring:
             credentials=credentials,
             since=since,
             login=account.pages,
+            replay=replay,
         )
         self._outcomes = Outcomes(
             rules=config.rules,
@@ -153,6 +173,8 @@ class Wiring:
             sessions=sessions,
             seeds=seeds,
             since=since,
+            replay=replay,
+            keeping=Keeping(store=self._store, commits=commits, counters=counters, files=files),
             control=control,
             retry_robots=not options.scope.single_depth,
             account=account,

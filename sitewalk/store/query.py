@@ -64,5 +64,5 @@ def _status_sql(word: str) -> str:
     return f"p.status BETWEEN {low} AND {high}"
 
 
-ROWS = Query(kinds=("page", "check"))
+ROWS = Query(kinds=("page", "check", "download"))
 """What a crawl's output has a row for."""

@@ -9,11 +9,13 @@ from typing import Any, Self, TypeVar
 
 import msgspec
 
+from sitewalk.captures import SavedFile
 from sitewalk.config.saved import Settings
 from sitewalk.errors import UsageError
 from sitewalk.records import Page, Stats
 from sitewalk.standards.sitemaps import SitemapEntry
 from sitewalk.standards.urls import UrlRules, resolve_url
+from sitewalk.store import archive
 from sitewalk.store.notes import CONTENTS, SETTINGS, STATE, STATS, Note, Topic
 from sitewalk.store.protocol import Database, Row
 from sitewalk.store.query import Query, StatusFilter
@@ -75,6 +77,10 @@ class Store:
     def keys(self) -> list[str]:
         return sorted(key for (key,) in self.db.rows("SELECT key FROM key_values"))
 
+    def files(self) -> Iterator[SavedFile]:
+        """The files that were downloaded, in that order."""
+        return archive.saved_files(self.db)
+
     @property
     def state(self) -> dict[str, Any]:
         return self.get(STATE) or {}
@@ -116,6 +122,24 @@ class Store:
     def contents(self) -> frozenset[str]:
         """What the crawl kept of every page, such as `text`, `edges` and `data:seo`."""
         return frozenset(self.get(CONTENTS) or ())
+
+    @property
+    def is_archive(self) -> bool:
+        """Some of it, at least, was crawled with --archive."""
+        return "responses" in self.contents or (self.format >= 2 and self.responses.last_id() > 0)
+
+    @property
+    def responses(self) -> archive.Responses:
+        return archive.Responses(self.db)
+
+    def path_of_file(self, url_id: int) -> str | None:
+        return archive.path_of_file(self.db, url_id)
+
+    def known_item_keys(self, keys: Sequence[bytes]) -> set[bytes]:
+        return archive.known_item_keys(self.db, keys)
+
+    def skipped_of_kind(self, kind: str) -> list[tuple[str, int, str]]:
+        return archive.skipped_of_kind(self.db, kind)
 
     @cached_property
     def rules(self) -> UrlRules:

@@ -50,7 +50,23 @@ _FORMAT_1 = (
 )
 
 # It only adds tables, so a reader can use a store of format 1 as it is: see `Store.format`.
-_FORMAT_2: tuple[str, ...] = ()
+_FORMAT_2: tuple[str, ...] = (
+    # An archive's or a cache's responses. `seq` is 0 for one with no page, such as a robots.txt.
+    """CREATE TABLE responses (
+        id {int} PRIMARY KEY, seq {int} NOT NULL, key {blob} NOT NULL, variant {text} NOT NULL,
+        method {text} NOT NULL, url {text} NOT NULL, request_headers {text} NOT NULL,
+        request_body {blob}, status INTEGER NOT NULL, headers {text} NOT NULL,
+        fetched_at {text} NOT NULL, elapsed_ms INTEGER NOT NULL, digest {blob}, size {int},
+        truncated INTEGER NOT NULL, data {text})""",
+    "CREATE INDEX responses_key ON responses (key)",
+    "CREATE INDEX responses_page ON responses (seq)",
+    # Each distinct body, by its SHA-256.
+    "CREATE TABLE bodies (digest {blob} PRIMARY KEY, zlib {blob} NOT NULL)",
+    """CREATE TABLE files (
+        seq {int} PRIMARY KEY, url_id {int} NOT NULL UNIQUE, url {text} NOT NULL,
+        path {text} NOT NULL, size {int} NOT NULL, sha256 {text} NOT NULL)""",
+    "CREATE TABLE item_keys (fingerprint {blob} PRIMARY KEY) {clustered}",
+)
 
 # What each back end puts in the braces above. The search index holds the output of words.py.
 SQLITE = {
