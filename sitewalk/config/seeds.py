@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import csv
+import os
 import re
+from collections.abc import Iterable
 
 from sitewalk.config.userfiles import read_text
 from sitewalk.errors import UsageError
@@ -12,8 +14,11 @@ from sitewalk.standards.routes import route_of
 from sitewalk.standards.urls import resolve_url
 
 MAX_SEED_LENGTH = 65_000
+HTML_ENDINGS = (".html", ".htm", ".xhtml")
+MARKDOWN_ENDINGS = (".md", ".markdown")
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*):(?://|(?![^/]*@|\d+(?:[/?#]|$)))|(mailto):")
+_PATH_START = re.compile(r"\.|/(?!/)|file:(?!\d+(?:/|$))", re.I)
 _HOSTNAME = re.compile(r"https?://(?:[^/@]*@)?(?:\[[^/]+\]|(?:[\w-]+\.)*[\w-]+\.?)(?::\d+)?/")
 _WHOLE_URL = re.compile(r"https?://\S", re.I)
 _BARE_HOST = re.compile(
@@ -26,6 +31,23 @@ _MAX_HEADER_ROWS = 5
 _MAX_ROW_LINES = 100
 
 
+def is_path(seed: object) -> bool:
+    """`example.com` is a host even where a folder has that name, and so is `//example.com`."""
+    if not isinstance(seed, str):
+        return isinstance(seed, os.PathLike)
+    if _PATH_START.match(seed) or os.path.splitdrive(seed)[0][1:] == ":":
+        return True
+    return seed.lower().endswith(HTML_ENDINGS + MARKDOWN_ENDINGS) and os.path.isfile(seed)
+
+
+def path_hint(words: Iterable[object]) -> str:
+    """What to add to a failure, if a word that was taken for a host also names a folder."""
+    for word in words:
+        if isinstance(word, str) and not is_path(word) and os.path.isdir(word):
+            return f"; for the folder, write ./{word}"
+    return ""
+
+
 def parse_seed(text: str, *, route: bool = False) -> str:
     """The URL that a seed means. `example.com` and `localhost:8000` mean `http://`."""
     text = text.strip().strip(_BLANKS)
@@ -35,8 +57,8 @@ def parse_seed(text: str, *, route: bool = False) -> str:
         raise UsageError(f"{shown} is not a valid seed: only http and https URLs can be crawled")
     if len(text) > MAX_SEED_LENGTH:
         raise UsageError(f"{shown}… is not a valid seed: it is over {MAX_SEED_LENGTH:,} characters")
-    is_path = text.startswith((".", "\\")) or (text.startswith("/") and not text.startswith("//"))
-    url = None if is_path else resolve_url(None, text if scheme else f"http://{text}")
+    is_local = text.startswith((".", "\\")) or (text.startswith("/") and not text.startswith("//"))
+    url = None if is_local else resolve_url(None, text if scheme else f"http://{text}")
     if url is None or not _HOSTNAME.match(url) or re.match(r"http://https?//", url):
         raise UsageError(f"{shown} is not a valid seed: expected a URL such as https://example.com")
     return url + route_of(text) if route else url

@@ -5,9 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import repeat
 from typing import TYPE_CHECKING
+from urllib.parse import unquote
 
-from sitewalk.extract.links import LINK_TAGS, anchor_text, href_of, make_link
+from msgspec.structs import replace
+
+from sitewalk.extract.links import LINK_TAGS, anchor_text, href_of, make_link, marked_elements
 from sitewalk.extract.resolver import Resolver
 from sitewalk.records import Link
 from sitewalk.safetext import redact_written
@@ -22,6 +26,9 @@ if TYPE_CHECKING:
 INVALID = "about:invalid"
 """The `url` of a link or an asset that is no valid URL. Its `fragment` is what was written."""
 
+OUTSIDE = "outside"
+"""The `rel` of an invalid link that climbs out of a folder."""
+
 _ATTRIBUTES = {
     "img": ("src", "srcset"),
     "source": ("src", "srcset"),
@@ -32,24 +39,44 @@ _ATTRIBUTES = {
     "track": ("src",),
     "embed": ("src",),
     "object": ("data",),
+    "image": ("href", "xlink:href"),
+    "use": ("href", "xlink:href"),
+    "input": ("src",),
+    "form": ("action",),
+    "meta": ("content",),
 }
 # Other `link` elements, such as `preconnect` and `rev="made"`, name nothing that must exist.
 _LOADED = {"stylesheet", "icon", "apple-touch-icon", "manifest", "preload", "modulepreload"}
+_NAMED = {"canonical", "alternate"}
+_PREVIEWS = ("og:image", "og:image:url", "og:image:secure_url", "twitter:image")
+_WITH_BACKGROUND = ("body", "table", "thead", "tbody", "tfoot", "tr", "td", "th")
 _CANDIDATE = re.compile(r"[\s,]*+(\S++)(?:(?<=,)|[^,]*+)")
-_NAMES_A_HOST = re.compile(r"[\0- ]*+(?:https?:|[/\\]{2})", re.I)
-"""No other href can be invalid: it is a path, or has a scheme that is not checked."""
+_MAY_BE_INVALID = re.compile(
+    r"[\0- ]*+(?:[/\\]{2}|(mailto):|(?:h{1,2}t{1,3}p{1,2}s{0,2}|ttps?|htts?|htpts?|httsp):)", re.I
+)
+"""It names a host, a mailbox or a misspelt `http`. Other schemes are not checked."""
+_MAILBOX = re.compile(r"[^@]+@[^\s@.:/][^\s@:/]*")
 _MAX_INVALID = 500
 _MAX_CACHED_CSS = 256 * 1024
 
+_Held = Iterator[tuple["Element", Link]]
+
 
 def find_assets(document: Document) -> list[Link]:
-    """Also the links that are no valid URL, which `Document.links` leaves out."""
-    resolve = Resolver(document.base_url, document.encoding)
+    """Also the other URLs that it names and `Document.links` leaves out, such as invalid ones."""
+    resolve, marked = Resolver(document.base_url, document.encoding), marked_elements(document)
     return [
-        *_invalid_links(document, resolve),
-        *_of_elements(document, resolve),
-        *_of_styles(document, resolve),
+        replace(link, marked=True) if element in marked else link
+        for find in (_other_links, _of_elements, _of_styles)
+        for element, link in find(document, resolve)
     ]
+
+
+def is_loaded(asset: Link) -> bool:
+    """Whether a browser needs it to show the page, as it does not a canonical or a form's URL."""
+    if asset.kind == "link":
+        return not _LOADED.isdisjoint(asset.rel.split())
+    return asset.kind not in ("a", "form", "meta")
 
 
 def css_assets(urls: Iterable[CssUrl], resolve: Resolver, first_line: int = 1) -> Iterator[Link]:
@@ -64,46 +91,85 @@ def _link(
 ) -> Link | None:
     if url := resolve(href):
         return make_link(url, href, tag, text, rel, line)
-    if _NAMES_A_HOST.match(href):
-        return make_link(INVALID, "#" + _shown(href.strip()), tag, text, rel, line)
-    return None
+    if resolve.climbs_out(href):
+        rel = OUTSIDE
+    elif not _is_invalid(href):
+        return None
+    return make_link(INVALID, "#" + _shown(href.strip()), tag, text, rel, line)
+
+
+def _is_invalid(href: str) -> bool:
+    """For what does not resolve. `mailto:?subject=…` needs no address."""
+    match = _MAY_BE_INVALID.match(href)
+    if not (match and match[1]):
+        return bool(match)
+    addresses = re.split("[,;]", unquote(href[match.end() :].partition("?")[0]))
+    return not all(_MAILBOX.fullmatch(each.strip()) for each in addresses if each.strip())
 
 
 def _shown(href: str) -> str:
-    return redact_written(href[:_MAX_INVALID])
+    is_mail = href[:7].lower() == "mailto:"
+    return href[:_MAX_INVALID] if is_mail else redact_written(href[:_MAX_INVALID])
 
 
-def _invalid_links(document: Document, resolve: Resolver) -> Iterator[Link]:
+def _other_links(document: Document, resolve: Resolver) -> _Held:
     for element in document.doc.iter_elements(LINK_TAGS):
-        href = href_of(element)
-        if href and _NAMES_A_HOST.match(href) and not resolve(href):
+        href = element.attr("href") if element.tag == "a" else href_of(element)
+        if href is None:
+            href = element.attr("xlink:href")
+        elif not (_MAY_BE_INVALID.match(href) or resolve.climbs_out(href)) or resolve(href):
+            continue
+        if href:
             text = anchor_text(element) or element.attr("alt") or ""
             if link := _link(resolve, href, element.tag, text, None, element.source_line):
-                yield link
+                yield element, link
 
 
-def _of_elements(document: Document, resolve: Resolver) -> Iterator[Link]:
+def _of_elements(document: Document, resolve: Resolver) -> _Held:
     for element in document.doc.iter_elements(tuple(_ATTRIBUTES)):
+        if not _names_a_file(element):
+            continue
         rel, text = element.attr("rel") or "", element.attr("alt") or ""
-        if element.tag == "link":
-            if _LOADED.isdisjoint(rel.lower().split()):
-                continue
-            if (element.attr("as") or "").lower() == "style":
-                rel += " stylesheet"
+        if element.tag == "link" and (element.attr("as") or "").lower() == "style":
+            rel += " stylesheet"
         for href in _hrefs(element):
-            if link := _link(resolve, href, element.tag, text, rel, element.source_line):
-                yield link
+            link = _link(resolve, href, element.tag, text, rel, element.source_line)
+            if link and element.tag == "meta":
+                link = replace(link, kind="meta")  # and not a refresh
+            if link and (link.url != document.url or is_loaded(link)):
+                yield element, link
 
 
-def _of_styles(document: Document, resolve: Resolver) -> Iterator[Link]:
+def _names_a_file(element: Element) -> bool:
+    def value(name: str) -> str:
+        return (element.attr(name) or "").strip().lower()
+
+    match element.tag:
+        case "link":
+            return not (_LOADED | _NAMED).isdisjoint(value("rel").split())
+        case "meta":
+            return (value("property") or value("name")) in _PREVIEWS
+        case "input":
+            return value("type") == "image"
+        case "form":
+            return value("method") in ("", "get") and not value("action").startswith("#")
+        case "use" | "image":
+            return not (value("href") or value("xlink:href")).startswith("#")
+    return True
+
+
+def _of_styles(document: Document, resolve: Resolver) -> _Held:
     for element in document.doc.iter_elements("style"):
         if (element.attr("type") or "text/css").lower() == "text/css":
             css = element.text
             urls = _repeated_css(css) if len(css) <= _MAX_CACHED_CSS else css_urls(css)
-            yield from css_assets(urls, resolve, element.source_line or 1)
-    for element in document.doc.select('[style*="("]'):
+            yield from zip(repeat(element), css_assets(urls, resolve, element.source_line or 1))
+    for element in document.doc.select('[style*="("], [background]'):
         declared = (url for url in css_urls(element.attr("style") or "") if not url.is_import)
-        yield from css_assets(declared, resolve, element.source_line or 1)
+        yield from zip(repeat(element), css_assets(declared, resolve, element.source_line or 1))
+        href = element.tag in _WITH_BACKGROUND and (element.attr("background") or "").strip()
+        if href and (link := _link(resolve, href, element.tag, "", None, element.source_line)):
+            yield element, link
 
 
 @lru_cache(maxsize=32)

@@ -40,6 +40,7 @@ def test_an_invalid_url_is_broken_wherever_it_is(serve, tmp_path):
         "https://": [
             *(LinkSource(site.url, 2, "Nothing", "a"), LinkSource(site("/a"), 1, "https://", "a"))
         ],
+        "mailto:no body": [LinkSource(site.url, 4, "1", "a")],
         "//[bad": [LinkSource(site.url, 2, "", "iframe")],
         "http://***@host:port/#x": [LinkSource(site.url, 3, "Port", "img")],
     }
@@ -47,7 +48,7 @@ def test_an_invalid_url_is_broken_wherever_it_is(serve, tmp_path):
     assert (report.ok, report.incomplete) == (3, [])
     assert check(store, external=False) == report
     fewer = check(store, assets=False, ignore=["mple.test", "glob:/x*"])
-    assert (list(places(fewer)), fewer.ignored) == (["//[bad", "https://"], 1)
+    assert (list(places(fewer)), fewer.ignored) == (["//[bad", "https://", "mailto:no body"], 1)
     assert [step.via for step in explain(store, "/ok.png").path] == ["seed", "asset"]
     assert "broken //[bad: not a valid URL\n" in run("check", store, code=1).stdout
 

@@ -1,0 +1,99 @@
+"""The layer that answers the URLs under a folder's base from its files."""
+
+from __future__ import annotations
+
+import mimetypes
+import os
+import re
+
+from sitewalk.config.fetching import FetchOptions
+from sitewalk.config.folders import Folder, Folders
+from sitewalk.errors import FetchError, UsageError
+from sitewalk.fetch.guard import Guard
+from sitewalk.fetch.protocol import Done, Driver, FetchRequest, FetchResponse
+from sitewalk.headers import Headers
+from sitewalk.standards.urls import host_of, origin_of, target_of
+
+_TYPES = {
+    ".md": "text/markdown; charset=utf-8",
+    ".markdown": "text/markdown; charset=utf-8",
+    ".mjs": "text/javascript",
+    ".xhtml": "application/xhtml+xml",
+    ".gz": "application/gzip",
+}
+_SITEMAP_LINE = re.compile(rb"^[ \t]*sitemap[ \t]*:[^\r\n]*", re.I | re.M)
+
+
+def check(options: FetchOptions) -> None:
+    if options.renders:
+        raise UsageError("a browser cannot render a folder: serve it, and give its URL")
+    for folder in Folders.of(options.folders):
+        if not os.path.isdir(folder.path):
+            raise UsageError(f"the folder {folder.path} is gone")
+
+
+def wrap(inner: Driver, options: FetchOptions, guard: Guard) -> Driver:
+    return FolderLayer(inner, Folders.of(options.folders))
+
+
+class FolderLayer:
+    """Reads files in place of requests. Any other URL goes to the transport."""
+
+    def __init__(self, inner: Driver, folders: Folders) -> None:
+        self._inner, self._folders = inner, folders
+        self._by_host = {host_of(folder.base): folder for folder in folders}
+        self._types = mimetypes.MimeTypes().types_map[True]  # Python's own, not the system's
+
+    def start(self, request: FetchRequest, done: Done) -> None:
+        folder = self._by_host.get(host_of(request.url))
+        if folder and _asks_for_rules(request):
+            done(self._robots(folder))
+        elif folder and folder.holds(request.url):
+            done(self._answer(folder, request))
+        else:
+            self._inner.start(request, done)
+
+    def close(self) -> None:
+        self._inner.close()
+
+    def _robots(self, folder: Folder) -> FetchResponse:
+        """It only names sitemaps: there is no server to spare, and the files are the user's."""
+        own = self._answer(folder, FetchRequest(folder.base + "robots.txt"))
+        lines = _SITEMAP_LINE.findall(own.body or b"") if isinstance(own, FetchResponse) else []
+        lines.append(f"Sitemap: {folder.base}sitemap.xml".encode())
+        return FetchResponse(200, Headers({"Content-Type": "text/plain"}), b"\n".join(lines))
+
+    def _answer(self, folder: Folder, request: FetchRequest) -> FetchResponse | FetchError:
+        url = origin_of(folder.base) + target_of(request.url)
+        kind, path = folder.find(url)
+        if not os.path.isdir(folder.path):  # as on another machine of a cluster
+            return FetchError("transport", f"there is no folder {folder.path}", fatal=True)
+        if kind == "missing":
+            return FetchResponse(404)
+        if kind == "outside":
+            return FetchError("outside", "a symbolic link out of the folder", retry=False)
+        page, mark, query = url.partition("?")
+        if kind == "folder" and not page.endswith("/"):
+            url = f"{page}/{mark}{query}"
+        if url != request.url:
+            return FetchResponse(301, Headers({"Location": url}))
+        if kind == "folder":
+            return FetchResponse(200, Headers({"Content-Type": "inode/directory"}))
+        try:
+            return self._read(os.path.join(folder.path, path), request)
+        except OSError as error:
+            return FetchError("transport", f"cannot read {path}: {error.strerror}", retry=False)
+
+    def _read(self, path: str, request: FetchRequest) -> FetchResponse:
+        ending = os.path.splitext(path)[1].lower()
+        media = _TYPES.get(ending) or self._types.get(ending, "application/octet-stream")
+        size = os.path.getsize(path)
+        headers = Headers({"Content-Type": media, "Content-Length": str(size)})
+        if not (limit := request.body_limit(headers)):
+            return FetchResponse(200, headers)
+        with open(path, "rb") as file:
+            return FetchResponse(200, headers, file.read(min(size, limit)), truncated=size > limit)
+
+
+def _asks_for_rules(request: FetchRequest) -> bool:
+    return target_of(request.url) == "/robots.txt" and request.want == "all"
