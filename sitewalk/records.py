@@ -26,6 +26,8 @@ class Link(Struct, frozen=True, omit_defaults=True, gc=False):
     """`a`, `area`, `frame`, `iframe` or `refresh`; for an asset, its element."""
     fragment: str = ""
     line: int | None = None
+    marked: bool = False
+    """It is in an element that is marked for link checkers to pass over."""
 
 
 class PageError(Struct, frozen=True, gc=False):

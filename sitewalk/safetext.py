@@ -13,7 +13,8 @@ _PASSWORD = re.compile(r"(?i)(password=)[^&\s#]+")
 
 
 def printable(text: str) -> str:
-    """One line that cannot move a terminal's cursor or change its colours."""
+    """One line that cannot move a terminal's cursor or change its colours, or command CI."""
+    text = text.replace("##[", "## [").replace("##vso[", "## vso[")
     return _UNPRINTABLE.sub(lambda match: " " if match[0].isspace() else "\ufffd", text)
 
 

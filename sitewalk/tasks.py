@@ -63,7 +63,7 @@ NOT_CACHED = "not_cached"
 MAX_STYLESHEET_NESTING = 8
 """The longest chain of stylesheets that is read, the page's own included."""
 
-Via = Literal["seed", "list", "link", "handler", "sitemap"]
+Via = Literal["seed", "list", "link", "handler", "sitemap", "file"]
 """Where a URL came from. `seed` was an argument and `list` is any other seed. Hops inherit it."""
 
 SEEDS = ("seed", "list")

@@ -18,6 +18,7 @@ from sitewalk.cli.summary import resume_command, summary
 from sitewalk.config import DECLARED, parse_options
 from sitewalk.config.output import LogOptions
 from sitewalk.config.scrapfly import path_pattern
+from sitewalk.config.seeds import path_hint
 from sitewalk.config.values import suggestion
 from sitewalk.errors import CrawlError, StoreError, UsageError
 from sitewalk.logs import log
@@ -113,14 +114,15 @@ def main(argv: Sequence[str]) -> int:
     with console_for(options.log) as console:
         crawl = Crawl(spec)
         chose_scope = "scope" in spec.given or options.store.resume or options.scope.single_depth
-        if scope == "all" and not chose_scope:
+        if options.scope.scope == "all" and not chose_scope:
             log.info("Following links to every site; -l stays on the seeds' domains.")
         try:
             with watching(crawl, console):
                 crawl.run()
         except (StoreError, CrawlError) as error:
             return _conclude(crawl, spec, str(error))
-        return _conclude(crawl, spec, crawl.stats.problem)
+        problem = crawl.stats.problem
+        return _conclude(crawl, spec, problem and problem + path_hint(args.urls))
 
 
 def _refuse_slips(words: Sequence[str]) -> None:

@@ -65,6 +65,9 @@ class ScopeOptions:
     obey_nofollow: bool = option(
         False, SWITCH, "skip rel=nofollow links, and all links of a page marked nofollow"
     )
+    skip_marked: bool = option(
+        False, SWITCH, "skip links in elements marked data-sitewalk-ignore or data-proofer-ignore"
+    )
     check_external: bool = option(
         False, SWITCH, "check links that leave the scope, without crawling them"
     )

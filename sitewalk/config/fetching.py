@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from sitewalk.config.checks import ADDRESSES, PATTERNS
+from sitewalk.config.folders import BASE, FOLDERS
 from sitewalk.config.values import (
     DURATION,
     PATH,
@@ -130,6 +131,18 @@ class FetchOptions:
         "follow links to private, loopback and link-local addresses",
         commands="check sitemap mcp",
         recheck="saved",
+    )
+
+    base: str | None = option(
+        None,
+        BASE,
+        "the URL at which the folder among the seeds is served",
+        saved=False,
+        commands="check",
+        recheck="refused",
+    )
+    folders: dict[str, dict[str, Any]] = option(
+        {}, FOLDERS, "the folders that answer for URLs; seeds that are paths set it", flag=False
     )
 
     render_js: bool = option(

@@ -36,6 +36,7 @@ class ConsumerConfig:
     obey_nofollow: bool = False
     check_assets: bool = False
     detect_sitemaps: bool = True
+    skip_marked: bool = False
     has_account: bool = False
     login_names: tuple[str, ...] = ()
     """Of the login's fields. Their values stay in the producer."""
@@ -134,6 +135,7 @@ def consumer_config(options: Options, *, kept: bool, needs: Collection[str]) -> 
         scope.obey_nofollow,
         scope.check_assets or options.archive.archive,
         not scope.single_depth,
+        scope.skip_marked,
         has_account=options.login.has_account,
         login_names=tuple(options.login.login_field),
         logged_out=options.login.logged_out,

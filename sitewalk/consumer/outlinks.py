@@ -18,6 +18,9 @@ class Outlinks:
         self._config = config
         self._candidates = candidates
 
+    def urls_of(self, links: Iterable[Link]) -> list[str]:
+        return [link.url for link in links if not (link.marked and self._config.skip_marked)]
+
     def of_links(
         self, outcome: Outcome, urls: Iterable[str], followed: Callable[[], Container[str]]
     ) -> list[Found]:
@@ -31,4 +34,6 @@ class Outlinks:
         return founds
 
     def of_assets(self, holder: str, assets: Sequence[Link], nesting: int = 1) -> list[Found]:
+        if self._config.skip_marked:
+            assets = [each for each in assets if not each.marked]
         return self._candidates.assets(holder, assets, nesting) if self._config.check_assets else []

@@ -15,11 +15,12 @@ from sitewalk.consumer.messages import Job, Outcome, failed_record, page_error
 from sitewalk.consumer.scraper import Scraper
 from sitewalk.consumer.sources import capture_of
 from sitewalk.errors import FetchError
+from sitewalk.extract.media import READERS
 from sitewalk.fetch.protocol import FetchRequest, FetchResponse, Want, declared_size
 from sitewalk.frontier.retries import is_passing
 from sitewalk.headers import Headers, merged
 from sitewalk.records import timestamp
-from sitewalk.standards.charsets import HTML_TYPES, media_type
+from sitewalk.standards.charsets import media_type
 from sitewalk.standards.retry_after import retry_after
 from sitewalk.standards.sitemaps import parse_sitemap
 from sitewalk.standards.urls import resolve_url
@@ -165,7 +166,7 @@ class Readers:
             return False
         is_xml_sitemap = b"<urlset" in body[:4096] or b"<sitemapindex" in body[:4096]
         media = outcome.record.content_type or ""
-        if (media in HTML_TYPES or "json" in media) and not (
+        if (media in READERS or "json" in media) and not (
             is_xml_sitemap or body.startswith(b"\x1f\x8b")
         ):
             return False

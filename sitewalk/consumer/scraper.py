@@ -115,9 +115,9 @@ class Scraper:
 
     def _find(self, page: Document, outcome: Outcome, writes: Writes) -> None:
         config, record = self._config, outcome.record
-        detailed = "links" in config.parts or config.parser == "soup"
+        detailed = "links" in config.parts or config.parser == "soup" or config.skip_marked
         if detailed or not config.handler:
-            urls = [link.url for link in page.links] if detailed else find_urls(page)
+            urls = self._outlinks.urls_of(page.links) if detailed else find_urls(page)
             founds = self._outlinks.of_links(outcome, urls, lambda: page.followed_urls)
             if not config.handler:
                 writes.found += founds

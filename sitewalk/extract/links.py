@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import TYPE_CHECKING, Any, cast
+
+from msgspec.structs import replace
 
 from sitewalk.extract.routes import resolver_for
 from sitewalk.records import Link
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 MAX_LINK_TEXT = 200
 LINK_ATTRIBUTES = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
 LINK_TAGS = (*LINK_ATTRIBUTES, "meta")
+_MARK = ":is([data-proofer-ignore], [data-sitewalk-ignore])"
 _REFRESH = re.compile(
     r"\s*+[\d.]++(?=[;,\s])\s*+[;,]?\s*+(?:url\s*+=\s*+)?(.+)", re.I | re.S | re.A
 )
@@ -59,15 +62,23 @@ def header_links(document: Markup) -> list[Link]:
     return [make_link(url, href, "meta", "", None, None)] if href and url else []
 
 
+def marked_elements(document: Markup) -> Container[Element]:
+    if b"-ignore" not in document.body:  # spares most pages a search of the tree
+        return ()
+    return set(document.doc.select(f"{_MARK}, {_MARK} *"))
+
+
 def find_links(document: Markup) -> list[Link]:
     resolve = resolver_for(document)
-    found = header_links(document)
+    found, marked = header_links(document), marked_elements(document)
     for element in document.doc.iter_elements(LINK_TAGS):
         tag = element.tag
         href = element.attr("href") if tag == "a" else href_of(element)
         if href is not None and (url := resolve(href)):
             text = anchor_text(element) if tag == "a" else element.attr("alt") or ""
             found.append(make_link(url, href, tag, text, element.attr("rel"), element.source_line))
+            if marked and element in marked:
+                found[-1] = replace(found[-1], marked=True)
     return found
 
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import lru_cache
 from urllib.parse import quote
 
+from sitewalk.standards.bases import climbs_out, is_stand_in
 from sitewalk.standards.urls import origin_of, resolve_url
 
 _MAX_CACHED_HREF = 512
@@ -30,6 +31,7 @@ class Resolver:
         self._root = resolved and origin_of(resolved) + "/"
         self._folder = resolved and resolved.partition("?")[0].rpartition("/")[0] + "/"
         self._encoding = None if encoding.lower().startswith("utf-") else encoding
+        self._stand_in = resolved if resolved and is_stand_in(resolved) else None
         self._on_page: dict[str, str | None] = {}
 
     def __call__(self, href: str) -> str | None:
@@ -39,6 +41,10 @@ class Resolver:
         if href not in self._on_page:
             self._on_page[href] = self._resolve(href)
         return self._on_page[href]
+
+    def climbs_out(self, href: str) -> bool:
+        """Out of a folder that has no address, so that there is no telling where it leads."""
+        return self._stand_in is not None and climbs_out(self._stand_in, href)
 
     def all(self, hrefs: Iterable[str]) -> list[str]:
         """The URLs of those that have one."""
@@ -55,6 +61,8 @@ class Resolver:
         return url
 
     def _resolve(self, href: str) -> str | None:
+        if self._stand_in and self.climbs_out(href):
+            return None
         if self._encoding and not href.isascii():
             href = self._with_encoded_query(href, self._encoding)
         if len(href) > _MAX_CACHED_HREF:

@@ -21,6 +21,7 @@ _BROWSER = Part("browser", "playwright", "browser", checks=True)
 
 LAYERS: tuple[tuple[Part, Callable[[FetchOptions], bool]], ...] = (
     (_BROWSER, lambda options: options.renders and options.transport != "scrapfly"),
+    (Part("folder", checks=True), lambda options: bool(options.folders)),
 )
 """The innermost first, each with the test of whether it applies."""
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from sitewalk.config.crawling import ScopeOptions
 from sitewalk.frontier.sites import Sites
+from sitewalk.standards.bases import path_under
 from sitewalk.standards.patterns import Patterns
+from sitewalk.standards.urls import hostname_of
 from sitewalk.tasks import KINDS, SEEDS, Found, Skip
 
 SKIP_REASONS = {
@@ -36,13 +38,15 @@ SETTLED_REASONS = ("robots", "robots_unreachable", "logout", "not_cached")
 class Scope:
     """Says whether a URL belongs in the crawl, and if not, which rule keeps it out."""
 
-    def __init__(self, options: ScopeOptions, sites: Sites) -> None:
+    def __init__(self, options: ScopeOptions, sites: Sites, bases: Collection[str] = ()) -> None:
         self._options = options
+        self._bases = {hostname_of(base): base for base in bases}
         self._sites = sites
         self._include = Patterns(options.include)
         self._exclude = Patterns(options.exclude)
         rules: list[tuple[object, Callable[[Found, int], Skip | None]]] = [
             (self._exclude, self._excluded),
+            (bases, self._beside_a_folder),
             (options.scope != "all", self._elsewhere),
             (self._include, self._not_included),
             (options.max_depth is not None, self._too_deep),
@@ -64,6 +68,12 @@ class Scope:
     def _excluded(self, found: Found, depth: int) -> Skip | None:
         pattern = self._exclude.match(found.url)
         return Skip("exclude", pattern) if pattern else None
+
+    def _beside_a_folder(self, found: Found, depth: int) -> Skip | None:
+        """The folder answered for that host's robots.txt, so its server's rules are not known."""
+        base = self._bases.get(hostname_of(found.url))
+        is_beside = base and path_under(base, found.url) is None
+        return Skip("scope", "not under --base") if is_beside else None
 
     def _elsewhere(self, found: Found, depth: int) -> Skip | None:
         scope = self._options.scope

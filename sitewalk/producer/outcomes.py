@@ -24,7 +24,7 @@ from sitewalk.producer.since import Since
 from sitewalk.producer.sitemaps import Sitemaps
 from sitewalk.records import PageError
 from sitewalk.sessions import Sessions
-from sitewalk.standards.urls import UrlRules, target_of
+from sitewalk.standards.urls import UrlRules
 from sitewalk.store.notes import SEED_IS_SHELL
 from sitewalk.tasks import KINDS, NOT_CACHED, SEEDS, Record, Skip, Task
 
@@ -163,7 +163,7 @@ class Outcomes:
             if fetched:
                 self._failures.count_unreachable(task, record.error, now)
         elif task.kind == "sitemap":
-            is_guess = task.parent is None and target_of(task.url) == "/sitemap.xml"
+            is_guess = task.parent is None and task.url.endswith("/sitemap.xml")
             say = log.debug if is_guess else log.warning
             say("no sitemap at %s (HTTP %s)", task.url, record.status)
         if outcome.is_shell:

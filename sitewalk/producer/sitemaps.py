@@ -12,9 +12,10 @@ from sitewalk.producer.admission import Admission
 from sitewalk.producer.commits import Commits
 from sitewalk.producer.counters import Counters
 from sitewalk.safetext import counted
+from sitewalk.standards.bases import sitemap_beside
 from sitewalk.standards.robots import Robots
 from sitewalk.standards.sitemaps import Sitemap
-from sitewalk.standards.urls import resolve_url
+from sitewalk.standards.urls import origin_of, resolve_url
 from sitewalk.tasks import Extras, Found, Record, Task, to_json
 
 MAX_SITEMAP_NESTING = 5
@@ -32,6 +33,7 @@ class Sitemaps:
         frontier: Frontier,
         admission: Admission,
         candidates: Candidates,
+        seeds: list[str],
         queue_listed: bool,
     ) -> None:
         self._options = options
@@ -41,12 +43,15 @@ class Sitemaps:
         self._admission = admission
         self._candidates = candidates
         self._queue_listed = queue_listed
+        self._guesses = [sitemap_beside(url) for url in seeds]
 
     def find(self, origin: str, robots: Robots, now: float) -> None:
         """Queue the sitemaps of a seed's origin, if they are wanted."""
         if self._options.sitemaps:
             urls = [url for href in robots.sitemaps if (url := resolve_url(origin, href))]
-            self._queue_sitemaps(urls or [f"{origin}/sitemap.xml"], None, None, now)
+            root = f"{origin}/sitemap.xml"
+            beside = [url for url in self._guesses if origin_of(url) == origin and url != root]
+            self._queue_sitemaps([*(urls or [root]), *beside], None, None, now)
 
     def read(self, task: Task, record: Record, sitemap: Sitemap, now: float) -> None:
         record.kind, record.data = "sitemap", to_json({"format": sitemap.format})

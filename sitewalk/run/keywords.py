@@ -21,6 +21,7 @@ class Keywords(TypedDict, total=False):
     exclude: str | Iterable[str] | None
     sitemaps: bool | None
     obey_nofollow: bool | None
+    skip_marked: bool | None
     check_external: bool | None
     check_assets: bool | None
     fold_slash: bool | None
@@ -77,6 +78,8 @@ class Keywords(TypedDict, total=False):
     insecure: bool | None
     resolve: Mapping[str, str] | str | list[str] | None
     allow_private: bool | None
+    base: str | None
+    folders: Mapping[str, Mapping[str, Any]] | None
     render_js: bool | None
     render_js_auto: bool | None
     wait_for: str | None

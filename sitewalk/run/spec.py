@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from os import PathLike
 from typing import Any, NamedTuple
 
 from sitewalk.config import Options, build_options
 from sitewalk.config.scrapfly import scrapfly_defaults
-from sitewalk.config.seeds import parse_seed, read_seed_list
+from sitewalk.config.seeds import is_path, parse_seed, read_seed_list
 from sitewalk.config.sources import from_file
 from sitewalk.errors import UsageError
 from sitewalk.frontier.candidates import Candidates, extras_of
@@ -16,7 +17,7 @@ from sitewalk.producer.control import Control
 from sitewalk.records import Request
 from sitewalk.tasks import Found, Kind, Via
 
-Seeds = str | Request | Iterable[str | Request]
+Seeds = str | PathLike[str] | Request | Iterable[str | PathLike[str] | Request]
 
 
 class Seed(NamedTuple):
@@ -72,9 +73,18 @@ def make_spec(
     given = {**saved, **given}
     if given.get("transport") == "scrapfly":
         defaults = {**(defaults or {}), **scrapfly_defaults(given)}
-    seeds = [_seed(each) for each in _each(urls)] or [
-        Seed(parse_seed(url, route=True), "list") for url in listed
-    ]
+    words = list(_each(urls))
+    may_read_files = kind == "page" and not given.get("untrusted_seeds")
+    if may_read_files and words and (given.get("base") or any(map(is_path, words))):
+        from sitewalk.config.pathseeds import path_seeds
+
+        given["folders"], starts, others = path_seeds(words, given.get("base"))
+        seeds = [Seed(url, "list") for url in starts] + [Seed(url, "file") for url in others]
+        defaults = {**(defaults or {}), "scope": "host", "sitemaps": bool(given.get("base"))}
+    else:
+        seeds = list(map(_seed, words)) or [
+            Seed(parse_seed(url, route=True), "list") for url in listed
+        ]
     seeds += [Seed(url, "list") for path in given.get("seeds", ()) for url in read_seed_list(path)]
     spec = CrawlSpec(seeds, given, defaults or {}, kind)
     store = spec.options.store

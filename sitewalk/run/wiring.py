@@ -78,7 +78,7 @@ class Wiring:
         self._sites = sites = Sites()
         credentials = Credentials(options.identity.header, options.identity.auth)
         self._seeds = seeds = self._seed_sites(credentials)
-        self._scope = scope = Scope(options.scope, sites)
+        self._scope = scope = Scope(options.scope, sites, options.fetch.folders)
         self._frontier = frontier = self._make_frontier()
         self._candidates = candidates = Candidates(config.rules, config.download)
         archived = earlier.responses if earlier and earlier.is_archive else None
@@ -131,6 +131,7 @@ class Wiring:
             frontier=frontier,
             admission=admission,
             candidates=candidates,
+            seeds=[seed.url for seed in spec.seeds[:100] if seed.via == "seed"],
             queue_listed=KINDS[spec.kind].is_page,
         )
         robots = RobotsFiles(
