@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import re
 from collections import defaultdict
 from functools import cached_property
@@ -11,14 +10,13 @@ from weakref import WeakKeyDictionary
 
 from turbohtml import Element
 
-from sitewalk.extract.credits import credits_of
 from sitewalk.extract.lines import read_lines
-from sitewalk.extract.markdown import to_markdown
-from sitewalk.extract.regions import NAVIGATION, furniture, main_element, permalinks
+from sitewalk.extract.regions import NAVIGATION, furniture, is_streamed, main_element, permalinks
 from sitewalk.extract.resolver import Resolver
 
 if TYPE_CHECKING:
     from sitewalk.extract.document import Document
+    from sitewalk.extract.main_content import MainContent
 
 _MAIN, _FURNITURE, _NAVIGATION, _UNCOUNTED = 2, 4, 8, 16
 _UNSPACED = re.compile("([\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U0002ffff])")
@@ -33,6 +31,7 @@ class _Reading:
         self._body = document.doc.select_one("body") or Element("body")
         self._main = main_element(self._body)
         self._resolve = Resolver(document.base_url, document.encoding)
+        self._chosen: dict[str, MainContent] = {}
 
     @cached_property
     def _lines(self) -> list[tuple[str, int]]:
@@ -65,16 +64,17 @@ class _Reading:
         return self._text(lacking=_UNCOUNTED)
 
     @cached_property
-    def main_text(self) -> str:
+    def marked_text(self) -> str:
+        if is_streamed(self._body):
+            return self.main("markup").text
         return self._text(_MAIN, lacking=_FURNITURE) or self._text(_MAIN)
 
-    @cached_property
-    def main_markdown(self) -> str:
-        root = copy.copy(self._main)
-        if self._text(_MAIN, lacking=_FURNITURE):
-            for element in furniture(root):
-                element.replace_with(Element("div"))
-        return to_markdown(root, self._resolve)
+    def main(self, by: str) -> MainContent:
+        if by not in self._chosen:
+            from sitewalk.extract.main_content import MainContent
+
+            self._chosen[by] = MainContent(self._body, by=by, resolve=self._resolve)
+        return self._chosen[by]
 
 
 _readings: WeakKeyDictionary[Document, _Reading] = WeakKeyDictionary()
@@ -96,12 +96,21 @@ def body_text(document: Document) -> str:
     return _reading(document).body_text
 
 
+def marked_text(document: Document) -> str:
+    """The main content by the page's markup alone, which costs far less than `main_text`."""
+    return _reading(document).marked_text
+
+
+def main_content(document: Document) -> MainContent:
+    return _reading(document).main(document.content_by)
+
+
 def main_text(document: Document) -> str:
-    return _reading(document).main_text
+    return main_content(document).text
 
 
 def main_markdown(document: Document) -> str:
-    return _reading(document).main_markdown
+    return main_content(document).markdown
 
 
 def words_of(text: str) -> list[str]:
@@ -112,5 +121,7 @@ def words_of(text: str) -> list[str]:
 
 
 def content(document: Document) -> dict[str, str | None]:
+    from sitewalk.extract.credits import credits_of
+
     texts = {"text": main_text(document), "markdown": main_markdown(document)}
     return {**texts, **credits_of(document)}

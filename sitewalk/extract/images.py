@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
 
 from sitewalk.extract.details import AltStatus, Image, ImageCounts, Images
@@ -14,12 +15,26 @@ if TYPE_CHECKING:
 
 _STATUSES = ("missing", "decorative", "present")
 _MAX_TEXT = 200
+_LAZY = re.compile(
+    r"(?:data-)?(?:[a-z]+-)?(?:lazy-?(?:load(?:ed)?)?-?(?:src)?|original(?:-src)?)"
+    r"|data-(?:src|cfsrc|echo|url|(?:img|image|actual|delayed|orig|defer|ez|lz)-?(?:src|url))"
+)
+_STAND_IN = re.compile(r"(?i)\b(?:blank|spacer|placeholder|pixel|transparent|lazy|loading|1x1)\b")
 
 
 def source_of(image: Element) -> str:
-    """A script that loads images lazily keeps the real one in `data-src`."""
-    src = (image.attr("src") or "").strip()
-    return src if src and not src.startswith("data:") else image.attr("data-src") or src
+    """A script that loads images lazily keeps the real one in an attribute of its own."""
+    src, attrs = (image.attr("src") or "").strip(), image.attrs
+    names = [name for name in attrs if name != "src" and _LAZY.fullmatch(name)]
+    if not src or src.startswith("data:") or _STAND_IN.search(src):
+        names += sorted(name for name in attrs if name.endswith("srcset"))
+    for name in names:
+        value = (image.attr(name) or "").strip()
+        if name.endswith("srcset"):
+            value = next(iter(value.split()), "").rstrip(",")
+        if not value.startswith("data:") and ("/" in value or "." in value):
+            return value
+    return src
 
 
 def _alt_status(alt: str | None) -> AltStatus:

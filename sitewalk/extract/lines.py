@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from turbohtml import Element, Node, Text
 
+from sitewalk.extract.notation import drawn_copy, is_tex, written
 from sitewalk.extract.regions import UNSEEN, ancestors_of, permalinks
 
 BLOCKS = (
@@ -25,12 +26,13 @@ BOXES = ("td", "th", "button", "select", "input", "img", "svg", "text", "rt", "m
 PREFORMATTED = 1
 """The lowest bit of a line's marks. The others are the caller's."""
 
-_SKIP, _BOX = -1, -2
+_SKIP, _BOX, _NOTATION = -1, -2, -3
 _ROLES = {
     **dict.fromkeys(BLOCKS, 0),
     **dict.fromkeys(VERBATIM, PREFORMATTED),
     **dict.fromkeys(BOXES, _BOX),
     **dict.fromkeys(UNSEEN, _SKIP),
+    **dict.fromkeys(("sup", "sub", "math", "script"), _NOTATION),
 }
 _TAGS = tuple(_ROLES)
 
@@ -63,6 +65,12 @@ def _walk(root: Node, roles: dict[Node, int], mixed: set[Node]) -> list[tuple[st
             elif type(node) is Element and (role := roles.get(node)) != _SKIP:
                 if role is None:
                     ending = _SKIP
+                elif role == _NOTATION:
+                    if node.tag == "math" and (drawn := drawn_copy(node)):
+                        roles[drawn] = _SKIP
+                    if node.tag != "script" or is_tex(node):
+                        parts.append(written(node))
+                    continue
                 elif role == _BOX:
                     parts.append(" ")
                     ending = _BOX

@@ -7,22 +7,100 @@ no other code for it. A transport downloads a page's body only if its type has a
 from __future__ import annotations
 
 import importlib
-from typing import TYPE_CHECKING
+from functools import cache
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, NamedTuple
+from urllib.parse import unquote
 
 if TYPE_CHECKING:
     from sitewalk.extract.document import Document
 
-READERS: dict[str, str | None] = {
+
+class Reader(NamedTuple):
+    """How a type other than HTML is read."""
+
+    module: str
+    """A module of this package with `read(document) -> Document`, which may raise Unread."""
+    endings: tuple[str, ...] = ()
+    """A file with such a name is of this type, if its server gives only a general one."""
+    needs: str | None = None
+    """A package of the extra that is named like the module."""
+    whole: bool = False
+    """The start of a file cannot be read alone."""
+
+
+READERS: dict[str, Reader | None] = {
     "text/html": None,
     "application/xhtml+xml": None,
+    "application/pdf": Reader("pdf", (".pdf",), needs="pypdfium2", whole=True),
+    "application/x-pdf": Reader("pdf", needs="pypdfium2", whole=True),
+    "text/markdown": Reader("commonmark", (".md", ".markdown")),
+    "text/x-markdown": Reader("commonmark"),
+    "text/plain": Reader("plaintext"),
 }
-"""By media type: a module of this package with `read(document) -> Document`, or None for HTML."""
+"""By media type. HTML needs no reader."""
+
+_GENERAL = (None, "application/octet-stream", "binary/octet-stream", "text/plain")
+
+UNREAD_REASONS = {
+    "encrypted": "encrypted",
+    "scanned": "scanned, with no text",
+    "partly_scanned": "partly scanned",
+    "damaged": "damaged",
+    "too_large": "too large for --max-body",
+    "too_complex": "past the time or memory that a PDF may take",
+    "missing_extra": "missing the pdf extra: pip install 'sitewalk[pdf]'",
+}
 
 
-def as_html(document: Document) -> Document | None:
+class Unread(Exception):
+    """A document that answered, but whose text could not be read."""
+
+    def __init__(self, reason: str, message: str | None = None) -> None:
+        super().__init__(message or UNREAD_REASONS[reason])
+        self.reason = reason
+
+
+def reader_of(media: str | None, url: str) -> Reader | None:
+    """None for HTML, and for a type that is not read."""
+    if media in _GENERAL:
+        path = url.partition("?")[0].lower()
+        for reader in READERS.values():
+            if reader and path.endswith(reader.endings) and path.count("/") > 2:
+                return reader
+    return READERS.get(media or "")
+
+
+def is_readable(media: str | None, url: str, *, fits: bool) -> bool:
+    """Whether a body is worth downloading. It `fits` unless it is known to be past the limit."""
+    if reader_of(media, url):
+        return obstacle(media, url, fits=fits) is None
+    return media in READERS
+
+
+def obstacle(media: str | None, url: str, *, fits: bool) -> str | None:
+    """Why a document cannot be read, where that is known without looking inside."""
+    reader = reader_of(media, url)
+    if reader and not _is_installed(reader.needs):
+        return "missing_extra"
+    return "too_large" if reader and reader.whole and not fits else None
+
+
+def as_html(document: Document, *, is_whole: bool = True) -> Document | None:
     """None for a type that has no reader. A body with no type is read if it starts like markup."""
-    module = READERS.get(document.content_type or "")
-    if module is None:
-        return document if document.is_html else None
-    page: Document = importlib.import_module(f"sitewalk.extract.{module}").read(document)
+    if document.is_html:
+        return document
+    reader = reader_of(document.content_type, document.url)
+    if reader is None:
+        return None
+    if reason := obstacle(document.content_type, document.url, fits=is_whole):
+        raise Unread(reason)
+    page: Document = importlib.import_module(f"sitewalk.extract.{reader.module}").read(document)
+    page.content_by = "markup"
+    page.title = page.title or unquote(document.url.partition("?")[0].rpartition("/")[2])[:200]
     return page
+
+
+@cache
+def _is_installed(package: str | None) -> bool:
+    return package is None or find_spec(package) is not None

@@ -54,7 +54,16 @@ def furniture(main: Element) -> list[Element]:
     if not found:
         return found
     holders = ancestors_of(main.select("h1, article, main"), main)
-    return [each for each in found if each not in holders]
+    return [each for each in dict.fromkeys(found) if each not in holders]
+
+
+def is_streamed(body: Element) -> bool:
+    """React has sent some of the page in a hidden element, for a script to put in its place."""
+    return any(
+        "S:" in (child.attr("id") or "") and child.attr("hidden") is not None
+        for child in body
+        if type(child) is Element
+    )
 
 
 def permalinks(root: Element) -> list[Element]:

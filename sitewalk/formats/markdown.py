@@ -3,44 +3,61 @@
 from __future__ import annotations
 
 import re
-import unicodedata
+from collections.abc import Iterator
+from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
 from urllib.parse import unquote
 
 from sitewalk.errors import StoreError, UsageError
-from sitewalk.extract.content import main_markdown
-from sitewalk.extract.document import Document
+from sitewalk.extract.media import reader_of
+from sitewalk.formats.bodies import Bodies
+from sitewalk.formats.changes import Changes
+from sitewalk.formats.names import folded, safe_name
 from sitewalk.formats.rows import json_line
-from sitewalk.logs import log
-from sitewalk.standards.charsets import HTML_TYPES, decode
+from sitewalk.standards.charsets import HTML_TYPES
 from sitewalk.standards.urls import host_of, target_of
 from sitewalk.store import Store
 from sitewalk.store.lookups import stored_fingerprints
 from sitewalk.store.query import Query
 from sitewalk.tasks import Record
 
-_MAX_NAME = 80
 _MAX_FOLDERS = 120
-"""Both in bytes. Together they leave room for the user's folder within Windows' 260 characters."""
-_DEVICE = re.compile(r"(?:con|prn|aux|nul|com[\d¹²³]|lpt[\d¹²³])(?:\.|$)", re.I)
+"""In bytes. With a name, it leaves room for the user's folder within Windows' 260 characters."""
 _PAGE_ENDING = re.compile(r"\.(?:x?html?|php|aspx?|jsp|md)$", re.I)
 
 
-def write_markdown(store: Store, query: Query, folder: str | None) -> int:
+def write_markdown(
+    store: Store, query: Query, folder: str | None, *, changes: Changes | None = None
+) -> int:
     if folder is None:
         raise UsageError("markdown is a file for each page: name a folder with -o")
-    part = _best_part(store)
-    owners = _owners(store, query)
+    before: dict[str, tuple[str, bytes]] = {}
+    if changes:
+        old = _files(changes.old, query)
+        before = {name: (url, sha256(content).digest()) for name, url, content in old}
     count = 0
-    for record in store.records(query, [part, "charset"]):
-        if record.ok and (body := _body(record)) is not None:
+    for name, url, content in _files(store, query):
+        if before.pop(name, None) != (url, sha256(content).digest()):
+            _save(Path(folder, name), content)
+            count += 1
+    for name, (url, _) in before.items():
+        if changes and not changes.spares(url):
+            _remove(Path(folder), name, url)
+    return count
+
+
+def _files(store: Store, query: Query) -> Iterator[tuple[str, str, bytes]]:
+    """Each file's name, its page's URL and its content."""
+    bodies, owners = Bodies(store), _owners(store, query)
+    for record in store.records(query, bodies.parts):
+        if body := bodies.of(record):
             name = file_stem(record.url)
-            _, seq = owners.get(_folded(name), (record.url, record.seq))
+            _, seq = owners.get(folded(name), (record.url, record.seq))
             if seq != record.seq:  # no stem holds a `~`
                 name += "~" + _tag(store, record)
-            _save(Path(folder, name + ".md"), _front_matter(record) + body.strip("\n") + "\n")
-            count += 1
-    return count
+            text = _front_matter(record) + body.text.strip("\n") + "\n"
+            yield name + ".md", record.url, text.encode("utf-8", "replace")
 
 
 def file_stem(url: str) -> str:
@@ -53,32 +70,21 @@ def file_stem(url: str) -> str:
             break
         folders.append(name)
     name = (_PAGE_ENDING.sub("", last) or "index") + f"-{query}" * bool(query)
-    return "/".join([*folders, _safe(name)])
+    return "/".join([*folders, safe_name(unquote(name))])
 
 
 def _folder_name(segment: str) -> str:
     """It never ends in `.md`, so no folder has the name of a file."""
-    return re.sub(r"(?i)\.(md)$", r"_\1", _safe(segment))
-
-
-def _safe(text: str) -> str:
-    letters = unicodedata.normalize("NFC", unquote(text))
-    kept = "".join(c if c in ".-" or unicodedata.category(c)[0] in "LNM" else "_" for c in letters)
-    name = kept.encode()[:_MAX_NAME].decode(errors="ignore").lstrip(".-").rstrip(".") or "_"
-    return f"_{name}" if _DEVICE.match(name) else name
-
-
-def _folded(stem: str) -> str:
-    """As a file system that ignores case sees it."""
-    return unicodedata.normalize("NFD", stem.upper().casefold())
+    return re.sub(r"(?i)\.(md)$", r"_\1", safe_name(unquote(segment)))
 
 
 def _owners(store: Store, query: Query) -> dict[str, tuple[str, int]]:
     """The least URL gets a shared stem as it is, so names do not depend on the order of a crawl."""
     owners: dict[str, tuple[str, int]] = {}
     for record in store.records(query):
-        if record.content_type in (None, *HTML_TYPES) and record.ok:
-            stem, claim = _folded(file_stem(record.url)), (record.url, record.seq)
+        media = record.content_type
+        if record.ok and (media in (None, *HTML_TYPES) or reader_of(media, record.url)):
+            stem, claim = folded(file_stem(record.url)), (record.url, record.seq)
             owners[stem] = min(owners.get(stem, claim), claim)
     return owners
 
@@ -88,34 +94,30 @@ def _tag(store: Store, record: Record) -> str:
     return stored_fingerprints(store, [record])[0][:8].hex()
 
 
-def _best_part(store: Store) -> str:
-    part = next((part for part in ("markdown", "html", "text") if part in store.contents), None)
-    if part is None:
-        raise UsageError(f"{store.name} holds no content: crawl with --bodies markdown")
-    if part == "text":
-        log.warning(
-            "%s holds plain text only; crawl with --bodies markdown for headings and links",
-            store.name,
-        )
-    return part
-
-
-def _body(record: Record) -> str | None:
-    if record.html is None:
-        return record.text if record.markdown is None else record.markdown
-    return main_markdown(Document(record.url, decode(record.html, record.charset or "utf-8")))
-
-
 def _front_matter(record: Record) -> str:
     """A JSON string is a YAML string too."""
     return f"---\nurl: {json_line(record.url)}title: {json_line(record.title or '')}---\n\n"
 
 
-def _save(path: Path, text: str) -> None:
+def _save(path: Path, content: bytes) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(text.encode("utf-8", "replace"))
+        path.write_bytes(content)
     except (FileExistsError, NotADirectoryError):
         raise UsageError(f"cannot write {path}: a file stands where its folder should") from None
     except OSError as error:
         raise StoreError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _remove(folder: Path, name: str, url: str) -> None:
+    """Only a file that names this page in its front matter, and then any folders left empty."""
+    path, start = folder / name, f"---\nurl: {json_line(url)}".encode()
+    try:
+        if not path.is_file() or not path.read_bytes().replace(b"\r", b"").startswith(start):
+            return
+        path.unlink()
+    except OSError as error:
+        raise StoreError(f"cannot remove {path}: {error.strerror}") from None
+    with suppress(OSError):
+        for parent in Path(name).parents[:-1]:
+            (folder / parent).rmdir()

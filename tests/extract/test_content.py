@@ -227,6 +227,7 @@ def test_content_makes_up_no_credits():
     assert content(page("<p>Hi")) == {
         "text": "Hi",
         "markdown": "Hi",
+        "headline": None,
         "byline": None,
         "published_time": None,
         "site_name": None,

@@ -1,0 +1,150 @@
+"""A page cut into the blocks that are kept or dropped whole, and the boxes that hold them."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+
+from msgspec import Struct
+from turbohtml import Element, Node, Text
+
+from sitewalk.extract.lines import BLOCKS, VERBATIM
+from sitewalk.extract.regions import ancestors_of
+
+_CUT_AT = frozenset((*BLOCKS, *VERBATIM, "td", "th", "select")) - {"br"}
+_ALWAYS_WHOLE = frozenset((*VERBATIM, "select", "h2", "h3", "h4", "h5", "h6"))
+_LISTS = frozenset(("ul", "nav"))
+_LAYOUT = ("table", "h1", "h2", "h3", "form", "blockquote")
+_PICTURES = ("img", "hr")
+
+
+class Box(Struct, gc=False):
+    """An element, and the range of blocks in it. Its parent comes before it in the list."""
+
+    element: Element
+    parent: int
+    start: int
+    end: int
+
+
+class Block(Struct, gc=False):
+    """A paragraph, heading, list item, code block, data table or menu."""
+
+    nodes: Sequence[Node]
+    box: int
+    text: str
+    links: int
+    linked: int
+    """How many of its characters are in links."""
+
+
+class Layout:
+    """The blocks and boxes under a root that holds nothing unseen, in page order."""
+
+    def __init__(self, root: Element) -> None:
+        self.blocks: list[Block] = []
+        self.boxes = [Box(root, 0, 0, 0)]
+        self._pictures: list[tuple[Sequence[Node], int]] = []
+        """What has no text: its nodes, and the number of the next block."""
+        self._cut(root)
+
+    def _cut(self, root: Element) -> None:
+        blocks, boxes = self.blocks, self.boxes
+        edges = set(root.iter_elements(_CUT_AT))
+        holders = ancestors_of(edges, root)
+        stack: list[tuple[Iterator[Node], int, bool]] = [(iter(root), 0, False)]
+        run: list[Node] = []
+        while stack:
+            nodes, box, in_link = stack[-1]
+            for node in nodes:
+                if type(node) is Text:
+                    if run or not node.data.isspace():
+                        run.append(node)
+                elif type(node) is not Element:
+                    continue
+                elif (is_holder := node in holders) or node in edges:
+                    if run:
+                        self._add(run, box, in_link)
+                        run = []
+                    boxes.append(inner := Box(node, box, len(blocks), 0))
+                    if is_holder and not _is_whole(node):
+                        stack.append((iter(node), len(boxes) - 1, in_link or node.tag == "a"))
+                        break
+                    self._add((node,), len(boxes) - 1, in_link)
+                    inner.end = len(blocks)
+                    if inner.end == inner.start:
+                        boxes.pop()
+                else:
+                    run.append(node)
+            else:
+                if run:
+                    self._add(run, box, in_link)
+                    run = []
+                stack.pop()
+                boxes[box].end = len(blocks)
+                if box and boxes[box].start == len(blocks):
+                    del boxes[box:]
+
+    def _add(self, nodes: Sequence[Node], box: int, in_link: bool) -> None:
+        raw = nodes[0].text if len(nodes) == 1 else "".join([node.text for node in nodes])
+        if text := " ".join(raw.split()):
+            if in_link:
+                links, linked = 1, len(text)
+            else:
+                found = [link.text for node in nodes for link in node.iter_elements("a", True)]
+                links, linked = len(found), len(" ".join(" ".join(found).split())) if found else 0
+            self.blocks.append(Block(nodes, box, text, links, min(linked, len(text))))
+        elif any(next(node.iter_elements(_PICTURES, True), None) for node in nodes):
+            self._pictures.append((nodes, len(self.blocks)))
+
+    def prune(self, kept: Sequence[bool]) -> None:
+        """Take the other blocks out of the tree. A picture stays if it is among kept blocks."""
+        before = [0, *accumulate(kept)]
+        is_live = [before[box.end] > before[box.start] for box in self.boxes]
+        padded = [False, *kept, False]
+        for box, live in zip(self.boxes[1:], is_live[1:], strict=True):
+            if not live and is_live[box.parent]:
+                is_figure = box.element.tag == "figure" or box.end - box.start == 1
+                is_among = is_figure and padded[box.start] and padded[box.end + 1]
+                images = list(box.element.iter_elements("img")) if is_among else []
+                _blank([box.element], [copy.copy(image) for image in images])
+        for block, keep in zip(self.blocks, kept, strict=True):
+            if not keep and is_live[block.box]:
+                _blank(block.nodes, [])
+        for nodes, following in self._pictures:
+            if not (padded[following] and padded[following + 1]):
+                beside = following - 1 if padded[following] else following
+                if not (padded[beside + 1] and self._is_near(nodes[0], self.blocks[beside])):
+                    _blank(nodes, [])
+
+    def _is_near(self, picture: Node, block: Block) -> bool:
+        holder = block.nodes[0].parent
+        outer = picture.parent
+        return holder != self.boxes[0].element and holder in (outer, outer and outer.parent)
+
+
+def _blank(nodes: Sequence[Node], keeping: list[Element]) -> None:
+    """An empty block takes their place, so that the words on each side stay apart."""
+    first = nodes[0]
+    is_cell = isinstance(first, Element) and first.tag in ("td", "th")
+    gap = Element("td" if is_cell else "div")
+    first.replace_with(gap)
+    gap.extend(keeping)
+    for node in nodes[1:]:
+        node.extract()
+
+
+def _is_whole(element: Element) -> bool:
+    """Code, a table of data and a list of nothing but links are not cut further."""
+    tag = element.tag
+    if tag in _LISTS:
+        size = len("".join(element.text.split()))
+        linked = "".join([link.text for link in element.iter_elements("a")])
+        return len("".join(linked.split())) > 0.9 * size
+    if tag == "table":
+        if next(element.iter_elements(_LAYOUT), None):
+            return False
+        cells = len(list(element.iter_elements(("td", "th"))))
+        return cells > 3 and len(" ".join(element.text.split())) < 150 * cells
+    return tag in _ALWAYS_WHOLE and (tag[0] != "h" or len(element.text) < 500)

@@ -1,0 +1,336 @@
+"""What the model sees of each block. A feature is a column, with one byte for each block.
+
+None reads the words of a language, so that the model carries over to those it was not trained on.
+After a change here or in blocks.py, run scripts/train_content.py.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache, partial
+from itertools import accumulate
+from math import log2
+from operator import itemgetter
+
+from turbohtml import Element
+
+from sitewalk.extract.blocks import Layout
+from sitewalk.extract.regions import furniture, main_element
+
+Columns = dict[str, bytes]
+
+# What a box is, by its tag (in capitals) or a word of its class, id or role.
+_KINDS = {
+    "nav": "NAV nav navbar navigation menu breadcrumb breadcrumbs pagination pager",
+    "header": "HEADER header banner masthead",
+    "footer": "FOOTER footer contentinfo copyright",
+    "aside": "ASIDE sidebar complementary aside rail",
+    "comments": "comment comments commentlist respond disqus kommentar kommentare",
+    "related": "related recommended recommendations popular trending similar teaser relatedposts",
+    "share": "share sharing social sharedaddy follow",
+    "offer": "newsletter subscribe signup cta promo ad ads advert advertisement sponsor",
+    "popup": "DIALOG dialog modal popup cookie cookies consent gdpr drawer overlay",
+    "credits": "author byline bio meta date tags",
+    "caption": "FIGURE FIGCAPTION caption credit",
+    "form": "FORM SELECT BUTTON LABEL filter filters",
+    "hidden": "HIDDEN NOSCRIPT hidden sr",
+    "article": "ARTICLE",
+    "body": "articlebody entry prose rte richtext markdown wysiwyg description",
+    "post": "post message reply answer thread topic",
+    "product": "product products price",
+    "card": "card item tile",
+    "list": "LI DL",
+    "table": "TABLE",
+    "quote": "BLOCKQUOTE",
+    "main": "",
+    "furniture": "",
+    "scored": "",
+}
+_BITS = {kind: 1 << at for at, kind in enumerate(_KINDS)}
+_BIT_OF = {word: _BITS[kind] for kind, words in _KINDS.items() for word in words.split()}
+_HAS_BIT = [bytes(value >> bit & 1 for value in range(256)) for bit in range(8)]
+_TAGS = ("p", "li", "h1", "h2", "h3", "h4", "pre", "table", "ul", "div", "td")
+_TAG_NUMBERS = {tag: at for at, tag in enumerate(_TAGS, 1)}
+_IS = [bytes(value == number for value in range(256)) for number in range(len(_TAGS) + 1)]
+_WORD = re.compile("[A-Z]?[a-z]{2,}")
+_LOG = bytes(int(14 * log2(1 + size)) for size in range(4096))
+_ENDINGS = {**dict.fromkeys(".。।\"”'’", 4), **dict.fromkeys("!?！？", 3), ":": 2, "…": 1}
+_NEIGHBOURS = ("size", "linked", "ending", "heading")
+
+
+@lru_cache(maxsize=4096)
+def _names(tag: str, said: str, is_hidden: bool) -> tuple[frozenset[str], int]:
+    names = {tag.upper(), *map(str.lower, _WORD.findall(said))}
+    if "articleBody" in said:
+        names.add("articlebody")
+    if is_hidden:
+        names.add("HIDDEN")
+    return frozenset(names), sum({_BIT_OF.get(name, 0) for name in names})
+
+
+def _names_of(element: Element) -> tuple[frozenset[str], int]:
+    attr = element.attr
+    said = f"{attr('class', '')} {attr('id', '')} {attr('role', '')} {attr('itemprop', '')}"
+    is_hidden = attr("hidden") is not None or attr("aria-hidden") == "true"
+    return _names(element.tag, said[:200], is_hidden or ":none" in _style(element))
+
+
+def _style(element: Element) -> str:
+    style = element.attr("style")
+    return style.replace(" ", "") if style and "display" in style else ""
+
+
+def _logs(values: Iterable[int]) -> bytes:
+    return bytes([_LOG[each] if each < 4096 else min(int(14 * log2(each)), 255) for each in values])
+
+
+def _shares(parts: Iterable[float], wholes: Iterable[float]) -> bytes:
+    return bytes([int(255 * part / (whole + 1)) for part, whole in zip(parts, wholes, strict=True)])
+
+
+def _picker(places: Sequence[int]) -> Callable[[bytes], bytes]:
+    """Makes a column for the blocks out of one for their boxes or groups."""
+    if max(places) < 256:
+        return partial(_translated, bytes(places))
+    return partial(_picked, itemgetter(0, *places))  # one place alone would not give a tuple
+
+
+def _translated(places: bytes, column: bytes) -> bytes:
+    return places.translate(column[:256].ljust(256))
+
+
+def _picked(pick: Callable[[bytes], Iterable[int]], column: bytes) -> bytes:
+    return bytes(pick(column))[1:]
+
+
+def _with_neighbours(columns: Columns, names: Iterable[str]) -> Columns:
+    for name in names:
+        column = columns[name]
+        for step in (1, 2):
+            columns[f"{name}-{step}"] = (bytes(step) + column)[:-step]
+            columns[f"{name}+{step}"] = (column + bytes(step))[step:]
+    return columns
+
+
+class Features:
+    """The columns of one page: first from its markup, and then from the first scores."""
+
+    def __init__(self, layout: Layout, title: str) -> None:
+        self._blocks, self._boxes, self._title = layout.blocks, layout.boxes, title
+        self._sizes = [len(block.text) for block in self._blocks]
+        self._plain = [len(block.text) - block.linked for block in self._blocks]
+        self._box_of = [block.box for block in self._blocks]
+        self._own = _picker(self._box_of)
+        described = [(frozenset[str](), 0), *(_names_of(box.element) for box in self._boxes[1:])]
+        self.names = [names for names, _ in described]
+        """For each box: its tag and the words of its class, id and role."""
+        self._kinds = [kinds for _, kinds in described]
+        self._find_groups()
+
+    def _find_groups(self) -> None:
+        """A group is a box of several blocks. Of boxes with the same blocks, the outermost."""
+        boxes = self._boxes
+        self._groups = [boxes[0]]
+        self._group_of, above = [0], [0]
+        for box in boxes[1:]:
+            parent, count = boxes[box.parent], box.end - box.start
+            if 1 < count < parent.end - parent.start:
+                above.append(self._group_of[box.parent])
+                self._group_of.append(len(self._groups))
+                self._groups.append(box)
+            else:
+                self._group_of.append(self._group_of[box.parent])
+        self._above = above
+        self._group_sizes = self._sums(self._sizes)
+        self._group_plain = plain = self._sums(self._plain)
+        large, section = [0], [0]
+        for at, parent_at in enumerate(above[1:], 1):
+            is_large = plain[at] > 0.3 * plain[0]
+            large.append(at if is_large else large[parent_at])
+            section.append(at if is_large or large[parent_at] == parent_at else section[parent_at])
+        self._first = first = [self._group_of[box] for box in self._box_of]
+        second = [above[group] for group in first]
+        self._levels = {
+            "group1": _picker(first),
+            "group2": _picker(second),
+            "group3": _picker([above[group] for group in second]),
+            "large": _picker([large[group] for group in first]),
+            "section": _picker([section[group] for group in first]),
+        }
+
+    def _sums(self, values: Iterable[float]) -> list[int]:
+        before = [0, *accumulate(values)]
+        return [int(before[group.end] - before[group.start]) for group in self._groups]
+
+    def _spread(self, of_groups: Columns) -> Columns:
+        return {
+            f"{level}.{name}": pick(column)
+            for level, pick in self._levels.items()
+            for name, column in of_groups.items()
+        }
+
+    def columns(self, weights: Mapping[str, int]) -> Columns:
+        """`weights` say how much each name speaks for content."""
+        columns = self._of_text() | self._of_kinds() | self.of_names(weights)
+        tags = self._own(bytes([_TAG_NUMBERS.get(box.element.tag, 0) for box in self._boxes]))
+        columns |= {f"is_{tag}": tags.translate(_IS[at]) for tag, at in _TAG_NUMBERS.items()}
+        columns["heading"] = bytes([2 < tag < 7 for tag in tags])
+        columns |= self._of_place(tags) | self._of_groups(tags)
+        return _with_neighbours(columns, _NEIGHBOURS)
+
+    def _of_text(self) -> Columns:
+        texts = [block.text for block in self._blocks]
+        counts, title = Counter(texts), self._title
+        first = {text: at for at, text in reversed(list(enumerate(texts)))}
+        return {
+            "size": _logs(self._sizes),
+            "linked": _shares([block.linked for block in self._blocks], self._sizes),
+            "links": _logs([block.links for block in self._blocks]),
+            "ending": bytes([_ENDINGS.get(t[-1], 0) if t[-3:] != "..." else 1 for t in texts]),
+            "commas": _logs([text.count(",") for text in texts]),
+            "stops": _logs([text.count(". ") for text in texts]),
+            "spaces": _shares([text.count(" ") for text in texts], self._sizes),
+            "start": bytes(
+                [t[0].isdigit() + 2 * t[0].islower() + 3 * t[0].isupper() for t in texts]
+            ),
+            "signs": bytes([("©" in t) * 3 or ("|" in t) * 2 or " 20" in t[:60] for t in texts]),
+            "copies": _logs([counts[text] for text in texts]),
+            "is_repeat": bytes([first[text] != at for at, text in enumerate(texts)]),
+            "in_title": bytes([len(text) > 10 and text in title for text in texts]),
+        }
+
+    def _of_kinds(self) -> Columns:
+        """A class on a box that holds most of the page says nothing about its parts."""
+        root = self._boxes[0].element
+        main = main_element(root)
+        marks = dict.fromkeys(furniture(main), _BITS["furniture"])
+        for element, kind in ((main, "main"), (root.main_content(), "scored")):
+            if element is not None and element != root:
+                marks[element] = marks.get(element, 0) | _BITS[kind]
+        most, plain = 0.6 * self._group_plain[0], self._group_plain
+        always = _BITS["article"] | _BITS["body"]
+        within, depths = [0], [0]
+        for at, box in enumerate(self._boxes[1:], 1):
+            kinds = self._kinds[at]
+            if kinds and box.end - box.start > 1 and plain[self._group_of[at]] > most:
+                kinds &= always
+            kinds |= marks.get(box.element, 0)
+            within.append(within[box.parent] | kinds)
+            depths.append(depths[box.parent] + 1)
+        columns = {"depth": self._own(_logs(depths))}
+        of_blocks = [within[box] for box in self._box_of]
+        packed = b"".join([kinds.to_bytes(3, "little") for kinds in of_blocks])
+        for at, kind in enumerate(_KINDS):
+            columns[f"in_{kind}"] = packed[at // 8 :: 3].translate(_HAS_BIT[at % 8])
+        for kind in ("main", "scored", "article", "body", "comments", "post", "product", "card"):
+            held = sum(
+                [n for n, is_in in zip(self._plain, columns[f"in_{kind}"], strict=True) if is_in]
+            )
+            columns[f"page.{kind}"] = _shares([held], plain[:1]) * len(of_blocks)
+        for kind in ("scored", "comments", "related", "share"):
+            last = columns[f"in_{kind}"].rfind(1) if kind == "scored" else self._next(columns, kind)
+            past = len(of_blocks) - 1 - last if last >= 0 else 0
+            columns[f"past_{kind}"] = bytes(len(of_blocks) - past) + _LOG[1 : past + 1].ljust(
+                past, b"\xff"
+            )
+        return columns
+
+    def _next(self, columns: Columns, kind: str) -> int:
+        """The first block of that kind after the middle of what turbohtml takes for the article."""
+        scored = columns["in_scored"]
+        return columns[f"in_{kind}"].find(1, max(0, (scored.find(1) + scored.rfind(1)) // 2))
+
+    def of_names(self, weights: Mapping[str, int]) -> Columns:
+        scores = {names: sum([weights.get(name, 0) for name in names]) for names in set(self.names)}
+        own, total, worst = [scores[names] for names in self.names], [0], [0]
+        for box, score in zip(self._boxes[1:], own[1:], strict=True):
+            total.append(total[box.parent] + score)
+            least = worst[box.parent]
+            worst.append(score if score < least else least)
+        found = {}
+        for name, values in (("own_names", own), ("names", total), ("worst_names", worst)):
+            held = [0 if v < -128 else 255 if v > 127 else v + 128 for v in values]
+            found[name] = self._own(bytes(held))
+        best = sum([n * v for n, v in zip(self._plain, found["names"], strict=True)])
+        mean = best // (self._group_plain[0] + 1)
+        found["names_over_mean"] = bytes([(255 + v - mean) >> 1 for v in found["names"]])
+        return _with_neighbours(found, ["names"])
+
+    def _of_place(self, tags: bytes) -> Columns:
+        count, whole = len(tags), self._group_plain[0] + 1
+        before = [0, *accumulate(self._plain)]
+        h1 = max(tags.find(_TAG_NUMBERS["h1"]), 0)
+        ahead = [*before[5:], *[before[-1]] * 5]
+        behind = [*[0] * 4, *before]
+        return {
+            "place": bytes([255 * at // count for at in range(count)]),
+            "text_before": bytes([255 * size // whole for size in before[:-1]]),
+            "from_h1": bytes([128 + 127 * (size - before[h1]) // whole for size in before[:-1]]),
+            "blocks_past_h1": bytes(h1) + _LOG[1 : count - h1 + 1].ljust(count - h1, b"\xff"),
+            "text_ahead": _logs([ahead[at] - before[at + 1] for at in range(count)]),
+            "text_behind": _logs([before[at] - behind[at] for at in range(count)]),
+            "page.text": _logs([whole]) * count,
+            "page.blocks": _logs([count]) * count,
+            "page.plain": _shares([whole - 1], self._group_sizes[:1]) * count,
+        }
+
+    def _of_groups(self, tags: bytes) -> Columns:
+        sizes, plain, groups = self._group_sizes, self._group_plain, self._groups
+        counts = [group.end - group.start for group in groups]
+        prose = self._sums([size if size > 100 else 0 for size in self._plain])
+        # Posts, cards and products are groups that have the same names as others.
+        names = {id(box): each for box, each in zip(self._boxes, self.names, strict=True)}
+        shapes = [
+            (above, names[id(group)]) for above, group in zip(self._above, groups, strict=True)
+        ]
+        alike = Counter(shapes)
+        columns = self._spread(
+            {
+                "share": _shares(plain, [plain[0]] * len(groups)),
+                "plain": _shares(plain, sizes),
+                "blocks": _logs(counts),
+                "mean": _logs([size // count for size, count in zip(sizes, counts, strict=True)]),
+                "prose": _shares(prose, sizes),
+                "alike": _logs([alike[shape] for shape in shapes]),
+                "has_h1": bytes([tags.find(3, group.start, group.end) >= 0 for group in groups]),
+            }
+        )
+        columns["page.prose"] = _shares(prose[:1], sizes[:1]) * len(tags)
+        columns["place_in_group"] = bytes(
+            [
+                255 * (at - groups[g].start) // max(counts[g] - 1, 1)
+                for at, g in enumerate(self._first)
+            ]
+        )
+        return columns
+
+    def context(self, chances: bytes) -> Columns:
+        """How likely the blocks around each block are to be content, by the first scores."""
+        sizes, count = self._sizes, len(chances)
+        likely = [size * chance // 255 for size, chance in zip(sizes, chances, strict=True)]
+        sums = self._sums(likely)
+        columns = self._spread(
+            {
+                "chance": _shares(sums, self._group_sizes),
+                "content": _shares(sums, [sums[0]] * len(sums)),
+            }
+        )
+        good, whole = [0, *accumulate(likely)], [0, *accumulate(sizes)]
+        for reach in (3, 12):
+            # The mean over `reach` blocks, for each place where such a window may end.
+            goods, wholes = ([*[0] * reach, *each, *[each[-1]] * reach] for each in (good, whole))
+            means = bytes(
+                [
+                    255 * (goods[at + reach] - goods[at]) // (wholes[at + reach] - wholes[at] + 1)
+                    for at in range(count + reach + 1)
+                ]
+            )
+            columns[f"chance_behind{reach}"] = means[:count]
+            columns[f"chance_ahead{reach}"] = means[reach + 1 :]
+        columns["content_before"] = bytes([255 * size // (good[-1] + 1) for size in good[:-1]])
+        columns["page.content"] = _logs(sums[:1]) * count
+        columns["page.chance"] = _shares(sums[:1], whole[-1:]) * count
+        columns["chance"] = chances
+        return _with_neighbours(columns, ["chance"])

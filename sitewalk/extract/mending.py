@@ -1,0 +1,139 @@
+"""Makes a copy of a page's body say what a browser would show, before its content is chosen."""
+
+from __future__ import annotations
+
+import copy
+import re
+
+from turbohtml import Comment, Element, Node, Text
+
+from sitewalk.extract.code import mend_code
+from sitewalk.extract.notation import drawn_copy, is_tex, tex_of, written
+from sitewalk.extract.regions import UNSEEN, is_streamed, permalinks
+
+TEX = "sitewalk-tex"
+"""The tag of a formula's source, which Markdown must not escape."""
+
+_STREAMED = re.compile(r'\$R([CS])\("([\w:-]+)","([\w:-]+)"')
+_GONE = ", ".join((*UNSEEN, ".MathJax_Preview", ".mwe-math-fallback-image-inline"))
+_HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+_SIGNS = frozenset("¶#§🔗⚓\u200b\ufe0e\uf0c1 \n\t\xa0")
+
+
+def mended(body: Element) -> Element:
+    """The shared tree is left as it is."""
+    root = copy.copy(body)
+    _place_streamed(root)
+    _write_notation(root)
+    root.remove(_GONE)
+    _drop_drawings(root)
+    _drop_permalinks(root)
+    _label_tabs(root)
+    mend_code(root)
+    return root
+
+
+def _place_streamed(root: Element) -> None:
+    """React sends a placeholder, and later the content in a hidden element that a script moves."""
+    if not is_streamed(root):
+        return
+    by_id = {element.attr("id"): element for element in root.select('[id*=":"]')}
+    calls = [call for each in root.iter_elements("script") for call in _STREAMED.findall(each.text)]
+    moves = {(a if kind == "S" else b): (b if kind == "S" else a) for kind, a, b in calls}
+    for name, source in by_id.items():
+        if name and "S:" in name and source.attr("hidden") is not None:
+            slot = by_id.get(moves.get(name) or name.replace("S:", "B:"))
+            if slot is not None and slot.parent is not None and source not in slot.ancestors:
+                for node in _placeholder(slot):
+                    node.extract()
+                if slot != source:
+                    slot.replace_with(*source.children, Text(""))
+                    source.extract()
+
+
+def _placeholder(slot: Element) -> list[Node]:
+    """It runs to the comment that closes the boundary."""
+    nodes: list[Node] = []
+    depth = 0
+    if "B:" not in (slot.attr("id") or ""):
+        return nodes
+    for node in slot.next_siblings:
+        if isinstance(node, Comment) and node.data.startswith(("$", "/$")):
+            depth += -1 if node.data == "/$" else 1
+            if depth < 0:
+                return nodes
+        nodes.append(node)
+    return []
+
+
+def _write_notation(root: Element) -> None:
+    for element in reversed(list(root.iter_elements(("sup", "sub", "math", "script")))):
+        tag = element.tag
+        if tag == "script" and not is_tex(element):
+            continue
+        if tag == "math" and (drawn := drawn_copy(element)):
+            drawn.clear()
+        if tex := tex_of(element):
+            element.replace_with(Element(TEX, None, [Text(tex)]))
+        elif (text := written(element)) != element.text or tag == "math":
+            holder = element.select_one("a") if tag == "sup" else None
+            if holder is None:
+                element.replace_with(Text(text))
+            else:  # a footnote's number keeps its link
+                element.insert_before(Text("^"))
+    # MathJax reads TeX from the text itself, which Sphinx and MkDocs mark.
+    for element in root.select(".math, .arithmatex"):
+        if len(element) == 1 and element.text.lstrip().startswith(("\\(", "\\[", "\\begin", "$")):
+            source = " ".join(element.text.split())
+            if fence := {"\\(\\)": "$", "\\[\\]": "$$"}.get(source[:2] + source[-2:]):
+                source = fence + source[2:-2].strip() + fence
+            element.clear()
+            element.append(Element(TEX, None, [Text(source)]))
+
+
+def _drop_drawings(root: Element) -> None:
+    """The words of a diagram make no sense without it. They stay if the page has no others."""
+    drawings = list(root.iter_elements("svg"))
+    labelled = [each for each in drawings if each.text.strip()]
+    if not labelled or sum(len(each.text.strip()) for each in labelled) < len(root.text.strip()):
+        for drawing in labelled:
+            drawing.insert_before(Text(" "))
+        root.remove("svg")
+
+
+def _drop_permalinks(root: Element) -> None:
+    """A heading takes over the name that its permalink pointed at."""
+    links = [link for link in root.select('a[href^="#"]') if _SIGNS.issuperset(link.text)]
+    for link in dict.fromkeys([*links, *permalinks(root)]):
+        if link.select_one("img") is None:
+            parent, name = link.parent, link.attr("id") or link.attr("name")
+            if name and isinstance(parent, Element) and parent.tag in _HEADINGS:
+                parent.attrs.setdefault("id", name)
+            link.replace_with(Text(" " if link.text.isspace() else ""))
+
+
+def _label_tabs(root: Element) -> None:
+    """Each tab's label moves to the top of its panel."""
+    for strip in root.select(".tabbed-labels, [role=tablist]"):
+        labels = strip.select("[role=tab]") or strip.select("label")
+        panels: list[Element] = []
+        for holder in list(strip.ancestors)[:2]:
+            panels = panels or _panels(holder)
+        if len(labels) == len(panels):
+            for label, panel in zip(labels, panels, strict=True):
+                if not any(panel == each for each in label.ancestors):
+                    panel.insert(0, _caption(label.text))
+                    panel.attrs.pop("hidden", None)
+                    label.extract()
+    for label in root.select(".tabbed-set > label, .sd-tab-set > label, .tab-set > label"):
+        label.replace_with(_caption(label.text))
+
+
+def _panels(holder: Node) -> list[Element]:
+    """Those of tabs inside a panel are left out."""
+    found = holder.select(".tabbed-block, [role=tabpanel]")
+    return [panel for panel in found if panel.parent == found[0].parent]
+
+
+def _caption(text: str) -> Element:
+    return Element("p", None, [Element("strong", None, [Text(" ".join(text.split()))])])

@@ -1,0 +1,112 @@
+"""Which blocks are the main content, by the boosted trees in content_model.json.
+
+Each level of a tree asks one question of every block, so a tree is run on all blocks at once: a
+column is one long integer with a byte for each block, and `bytes.translate` does the look-ups.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
+from math import exp
+
+import msgspec
+from msgspec import Struct
+
+from sitewalk.extract.blocks import Layout
+from sitewalk.extract.features import Columns, Features
+
+_ABOVE = [bytes(limit + 1) + b"\1" * (255 - limit) for limit in range(256)]
+_RECALL = 1.3
+"""How much worse it is to lose a word of content than to keep a word of clutter."""
+
+
+class Forest(Struct):
+    """Trees whose leaves add up to the log-odds that a block is content."""
+
+    questions: list[tuple[str, int]]
+    """Is this feature above this value?"""
+    trees: list[tuple[list[int], bytes]]
+    """Its questions, from the highest bit of a leaf's number down, and its leaves."""
+    scale: float
+    offset: float
+
+    def chances(self, columns: Columns) -> bytes:
+        """For each block, from 0 to 255."""
+        count = len(columns["size"])
+        answers = [
+            int.from_bytes(columns[name].translate(_ABOVE[limit])) for name, limit in self.questions
+        ]
+        total, wide = 0, bytearray(3 * count)  # three bytes a block, so that sums do not carry over
+        for questions, leaves in self.trees:
+            leaf = 0
+            for question in questions:
+                leaf = leaf << 1 | answers[question]
+            wide[2::3] = leaf.to_bytes(count).translate(leaves.ljust(256))
+            total += int.from_bytes(wide)
+        sums, scale, offset = total.to_bytes(3 * count), self.scale, self.offset
+        return bytes(
+            [
+                int(255.9 / (1 + exp(-offset - scale * (high << 16 | middle << 8 | low))))
+                for high, middle, low in zip(sums[::3], sums[1::3], sums[2::3], strict=True)
+            ]
+        )
+
+
+class Model(Struct):
+    """Scores each block alone, and then again beside the scores of those around it."""
+
+    credit: str
+    names: dict[str, int]
+    first: Forest
+    second: Forest
+
+    def chances(self, layout: Layout, title: str) -> bytes:
+        features = Features(layout, title)
+        columns = features.columns(self.names)
+        return self.second.chances(columns | features.context(self.first.chances(columns)))
+
+
+@cache
+def shipped() -> Model:
+    data = files("sitewalk.extract").joinpath("content_model.json").read_bytes()
+    return msgspec.json.decode(data, type=Model)
+
+
+def choose(layout: Layout, title: str) -> list[bool]:
+    """Whether to keep each block."""
+    chances = shipped().chances(layout, title)
+    kept = likeliest(chances, [len(block.text) for block in layout.blocks])
+    _keep_structure(layout, kept, chances)
+    return kept
+
+
+def likeliest(chances: bytes, sizes: Sequence[int]) -> list[bool]:
+    """The choice with the best expected F-score, so a page with no sure content keeps more."""
+    by_chance = [0] * 256
+    for chance, size in zip(chances, sizes, strict=True):
+        by_chance[chance] += size
+    content = sum(size * (chance + 0.5) / 256 for chance, size in enumerate(by_chance))
+    right, taken, best, least = 0.0, 0, 0.0, 0
+    for chance in range(255, -1, -1):
+        right, taken = right + by_chance[chance] * (chance + 0.5) / 256, taken + by_chance[chance]
+        if (score := right / (taken + _RECALL * content)) > best:
+            best, least = score, chance
+    return [chance >= least for chance in chances]
+
+
+def _keep_structure(layout: Layout, kept: list[bool], chances: bytes) -> None:
+    """Kept text keeps its headline, the heading above it, and the code in the midst of it."""
+    tags = [layout.boxes[block.box].element.tag for block in layout.blocks]
+    for at in range(len(kept) - 2, -1, -1):
+        if (tags[at] == "pre" and (kept[at + 1] or (at and kept[at - 1]))) or (
+            tags[at] in ("h2", "h3", "h4", "h5", "h6") and kept[at + 1] and chances[at] > 25
+        ):
+            kept[at] = True
+    first = kept.index(True)
+    titles = [at for at, tag in enumerate(tags[: first + 10]) if tag == "h1"]
+    if titles and not any(kept[at] for at in titles):
+        nearest = min(titles, key=lambda at: abs(at - first))
+        block = layout.blocks[nearest]
+        kept[nearest] = block.linked < len(block.text) or first - nearest < 4

@@ -1,0 +1,85 @@
+"""A PDF as HTML. PDFium runs in a child process, where its time and memory can be bounded."""
+
+from __future__ import annotations
+
+import atexit
+import json
+import os
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from sitewalk.extract.document import Document
+from sitewalk.extract.media import Unread
+
+MAX_SECONDS = 20.0
+MAX_MEMORY = 1024**3
+
+
+class _Child:
+    """Reads one PDF at a time. It is started for the first, and again after one that killed it."""
+
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+        self._lock = threading.Lock()
+        atexit.register(self.stop)
+
+    def ask(self, body: bytes) -> dict[str, str]:
+        with self._lock:
+            if self._process is None or self._process.poll() is not None:
+                self.stop()
+                self._process = _start()
+            process, line = self._process, b""
+            assert process.stdin and process.stdout
+            timer = threading.Timer(MAX_SECONDS, process.kill)
+            timer.daemon = True
+            timer.start()
+            try:
+                with suppress(OSError):
+                    process.stdin.write(b"%d\n%b" % (len(body), body))
+                    process.stdin.flush()
+                    line = process.stdout.readline()
+            finally:
+                timer.cancel()
+                if not line.endswith(b"\n"):
+                    self.stop()
+        if not line.endswith(b"\n"):
+            limits = f"{MAX_SECONDS:g}s or {MAX_MEMORY >> 20:,} MiB"
+            raise Unread("too_complex", f"it took more than {limits}, or crashed PDFium")
+        answer: dict[str, str] = json.loads(line)
+        return answer
+
+    def stop(self) -> None:
+        if process := self._process:
+            self._process = None
+            process.kill()
+            with suppress(OSError), process:  # closes its pipes, and waits
+                pass
+
+
+def _start() -> subprocess.Popen[bytes]:
+    script = Path(__file__).with_name("pdf_child.py")
+    return subprocess.Popen(
+        [sys.executable, "-P", script, str(MAX_MEMORY), str(int(MAX_SECONDS) + 5)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+        start_new_session=True,  # so that Ctrl-C does not make a sound PDF look like a bad one
+    )
+
+
+_child = _Child()
+
+
+def read(document: Document) -> Document:
+    """Each page is an element whose id is `page=N`."""
+    answer = _child.ask(document.body)
+    unread = Unread(answer["reason"], answer.get("message")) if "reason" in answer else None
+    if unread and "html" not in answer:
+        raise unread
+    page = Document(document.url, answer["html"], document.status, document.headers)
+    page.content_type, page.unread = "text/html", unread
+    return page

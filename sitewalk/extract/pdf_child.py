@@ -1,0 +1,132 @@
+"""The program that runs PDFium. It takes a length and a PDF, and answers with a line of JSON."""
+
+from __future__ import annotations
+
+import ctypes
+import json
+import re
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from itertools import islice
+from typing import Any
+
+from sitewalk.extract.pdf_layout import Line, Sheet, to_html
+
+_FIXED_WIDTH = re.compile(rb"(?i)mono|courier|consol|menlo|cmtt|sftt|typewriter|NimbusMon")
+_MAX_BOOKMARKS = 20_000
+_MAX_TEXT = 20_000_000
+
+
+def answer(body: bytes) -> dict[str, str]:
+    try:
+        import pypdfium2 as pdfium
+    except ImportError as error:
+        return {"reason": "missing_extra", "message": f"pypdfium2 cannot be imported: {error}"}
+    try:
+        with closing(pdfium.PdfDocument(body)) as pdf:
+            sheets, size = [], 0
+            for page in pdf:
+                with closing(page):
+                    sheets.append(sheet := _sheet(pdfium.raw, pdf, page))
+                size += sum(len(line.text) for line in sheet.lines)
+                if size > _MAX_TEXT:
+                    return {"reason": "too_complex", "message": "it has over 20 MB of text"}
+            _add_bookmarks(pdf, sheets)
+            title = ""
+            with suppress(UnicodeError):
+                title = pdf.get_metadata_value("Title")
+    except pdfium.PdfiumError as error:
+        if error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY):
+            return {"reason": "encrypted", "message": "it needs a password"}
+        return {"reason": "damaged", "message": str(error)}
+    if not size:
+        return {"reason": "scanned", "message": "none of its pages has text"}
+    found = {"html": to_html(sheets, title)}
+    scans = sum(sheet.is_picture for sheet in sheets)
+    if scans > sheets[0].is_picture:  # a picture on the cover is no scan
+        message = f"{scans} of its {len(sheets)} pages have a picture and no text"
+        found |= {"reason": "partly_scanned", "message": message}
+    return found
+
+
+def _sheet(raw: Any, pdf: Any, page: Any) -> Sheet:
+    with closing(page.get_textpage()) as text:
+        sheet = Sheet(list(_lines(raw, text)), list(_links(raw, pdf, page, text)))
+    if not sheet.lines:
+        sheet.is_picture = any(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
+    return sheet
+
+
+def _lines(raw: Any, text: Any) -> Iterator[Line]:
+    handle, start = text.raw, 0
+    x, y, matrix = ctypes.c_double(), ctypes.c_double(), raw.FS_MATRIX()
+    font = ctypes.create_string_buffer(128)
+
+    def look(offset: int) -> tuple[float, float, float, bool]:
+        at = raw.FPDFText_GetCharIndexFromTextIndex(handle, offset)
+        raw.FPDFText_GetCharOrigin(handle, at, x, y)
+        raw.FPDFText_GetMatrix(handle, at, matrix)
+        size = raw.FPDFText_GetFontSize(handle, at) * (matrix.c**2 + matrix.d**2) ** 0.5
+        font.value = b""
+        raw.FPDFText_GetFontInfo(handle, at, font, len(font), None)
+        return x.value, y.value, round(abs(size), 1), bool(_FIXED_WIDTH.search(font.value))
+
+    for line in text.get_text_range(errors="replace").split("\r\n"):
+        length = len(line.encode("utf-16-le")) // 2
+        if line.strip():
+            left, top, size, is_fixed = look(start + len(line) - len(line.lstrip()))
+            _, bottom, last_size, ends_fixed = look(
+                start + length - 1 - len(line) + len(line.rstrip())
+            )
+            is_code = is_fixed and ends_fixed
+            yield Line(line, left, top, bottom, size, min(size, last_size), is_code)
+        start += length + 2
+
+
+def _links(raw: Any, pdf: Any, page: Any, text: Any) -> Iterator[tuple[str, str]]:
+    """Each link's target and its text."""
+    position, link, box = ctypes.c_int(0), raw.FPDF_LINK(), raw.FS_RECTF()
+    target = ctypes.create_string_buffer(8192)
+    while raw.FPDFLink_Enumerate(page.raw, position, link):
+        action, target.value = raw.FPDFLink_GetAction(link), b""
+        kind = raw.FPDFAction_GetType(action) if action else None
+        if kind == raw.PDFACTION_URI:
+            raw.FPDFAction_GetURIPath(pdf.raw, action, target, len(target))
+        elif kind == raw.PDFACTION_REMOTEGOTO:
+            raw.FPDFAction_GetFilePath(action, target, len(target))
+        if target.value:
+            raw.FPDFLink_GetAnnotRect(link, box)
+            bottom, top = sorted((box.bottom, box.top))
+            middle, margin = (bottom + top) / 2, (top - bottom) / 4
+            words = text.get_text_bounded(box.left, middle - margin, box.right, middle + margin)
+            yield target.value.decode(errors="replace"), words
+
+
+def _add_bookmarks(pdf: Any, sheets: list[Sheet]) -> None:
+    for bookmark in islice(pdf.get_toc(), _MAX_BOOKMARKS):
+        place = bookmark.get_dest()
+        at = place.get_index() if place else None
+        if at is not None and at < len(sheets):
+            with suppress(UnicodeError):
+                sheets[at].bookmarks.append((bookmark.level + 1, bookmark.get_title()))
+
+
+def main(memory: int, seconds: int) -> None:
+    with suppress(ImportError, ValueError, OSError):  # Windows and macOS have no such limit
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
+    # The parent keeps the time. The alarm ends this process if the parent has been killed.
+    alarm = getattr(signal, "alarm", int)
+    while length := sys.stdin.buffer.readline():
+        body = sys.stdin.buffer.read(int(length))
+        alarm(seconds)
+        print(json.dumps(answer(body)), flush=True)
+        alarm(0)
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

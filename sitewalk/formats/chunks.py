@@ -1,0 +1,166 @@
+"""The pages' main content as JSON Lines of chunks, for search indexes and language models."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from hashlib import sha256
+from urllib.parse import quote
+
+import msgspec
+from markdown_it import MarkdownIt
+
+from sitewalk.errors import UsageError
+from sitewalk.formats.bodies import Bodies, Body
+from sitewalk.formats.changes import Changes
+from sitewalk.formats.cutting import Block, blocks_of, cut, is_heading
+from sitewalk.formats.destination import writing
+from sitewalk.formats.rows import json_line
+from sitewalk.store import Store
+from sitewalk.store.query import Query
+from sitewalk.tasks import Record
+
+DEFAULT_SIZE = 2000
+MIN_SIZE = 50
+_BATCH = 20
+_INLINE = MarkdownIt("commonmark").enable("strikethrough")
+
+
+class Chunk(msgspec.Struct):
+    """One row of the output."""
+
+    id: str
+    url: str
+    title: str
+    headings: list[str]
+    text: str
+    hash: str
+
+
+@dataclass
+class _Section:
+    """What lies under one heading, on one page of a PDF."""
+
+    headings: list[str]
+    anchor: str | None
+    blocks: list[Block] = field(default_factory=list)
+
+
+def write_chunks(
+    store: Store,
+    query: Query,
+    path: str | None,
+    *,
+    chunk_size: int = DEFAULT_SIZE,
+    changes: Changes | None = None,
+) -> int:
+    """Returns how many rows it wrote."""
+    if type(chunk_size) is not int or chunk_size < MIN_SIZE:
+        raise UsageError(f"--chunk-size takes a number of characters, at least {MIN_SIZE}")
+    chunks = _chunks(store, Bodies(store), query, chunk_size)
+    before: dict[str, tuple[str, bytes]] = {}
+    if changes:
+        old = _chunks(changes.old, Bodies(changes.old), query, chunk_size)
+        before = {chunk.id: (url, _digest(chunk)) for url, chunk in old}
+    count = 0
+    with writing(path) as file:
+        for url, chunk in chunks:
+            if not before or before.pop(chunk.id, None) != (url, _digest(chunk)):
+                file.write(json_line(msgspec.structs.asdict(chunk)).encode("utf-8", "replace"))
+                count += 1
+        for id, (url, _) in before.items():
+            if changes and not changes.spares(url):
+                file.write(json_line({"id": id, "deleted": True}).encode())
+                count += 1
+    return count
+
+
+def _chunks(store: Store, bodies: Bodies, query: Query, size: int) -> Iterator[tuple[str, Chunk]]:
+    """Of duplicates the shortest URL is taken, so that the order of a crawl does not matter."""
+    order = sorted((len(each.url), each.url, each.seq) for each in store.records(query) if each.ok)
+    seen: set[bytes] = set()
+    requests = Counter[str]()
+    for at in range(0, len(order), _BATCH):
+        seqs = [seq for _, _, seq in order[at : at + _BATCH]]
+        records = store.records_at(seqs, bodies.parts)
+        for record in sorted(records, key=lambda record: seqs.index(record.seq)):
+            if record.digest in seen or (body := bodies.of(record)) is None:
+                continue
+            content = _sha(body.text.replace(f"({record.url}#", "(#"))
+            if content not in seen:
+                requests[record.url] += 1  # a handler may post to one URL many times
+                for chunk in _chunks_of(record, body, size, requests[record.url]):
+                    yield record.url, chunk
+            seen.update([content, record.digest or content])
+
+
+def _chunks_of(record: Record, body: Body, size: int, request: int) -> Iterator[Chunk]:
+    repeats = Counter[str]()
+    blocks = blocks_of(body.text) if body.is_markdown else _plain_blocks(record, body.text)
+    for section in _sections(blocks, body):
+        url = record.url
+        if section.anchor:
+            url += "#" + quote(section.anchor, safe="!$&'()*+,/:;=?@~")
+        name = repr((record.url, request, section.headings))
+        repeats[name] += 1
+        for piece in cut(section.blocks, size):
+            id = _sha(f"{name} {repeats[name]} {piece.name}")[:16].hex()
+            text = piece.text
+            yield Chunk(id, url, record.title or "", section.headings, text, _sha(text).hex())
+
+
+def _plain_blocks(record: Record, text: str) -> list[Block]:
+    """A line is a block. It is a heading if it is the next that the `headings` extractor found."""
+    found = record.details().get("headings")
+    waiting = list(found.get("headings", ())) if isinstance(found, dict) else []
+    blocks = []
+    for number, line in enumerate(text.split("\n")):
+        at = next((at for at, each in enumerate(waiting[:20]) if each.get("text") == line), None)
+        blocks.append(
+            Block("line" if at is None else f"h{waiting[at]['level']}", number, line + "\n")
+        )
+        if at is not None:
+            del waiting[: at + 1]
+    return blocks if text.strip() else []
+
+
+def _sections(blocks: list[Block], body: Body) -> Iterator[_Section]:
+    """A heading with nothing of its own goes at the top of the section under it."""
+    path: list[tuple[str, str, str | None]] = []
+    section, page = _Section([], None), None
+    for block in blocks:
+        anchor = body.anchors.get(block.line)
+        is_new_page = anchor is not None and re.fullmatch(r"page=\d+", anchor) is not None
+        if is_new_page:
+            page = anchor
+        if is_new_page or is_heading(block):
+            goes_deeper = not path or block.kind > path[-1][0]
+            carried = []
+            if goes_deeper and not is_new_page and all(map(is_heading, section.blocks)):
+                carried = section.blocks
+            else:
+                yield section
+            if is_heading(block):
+                path = [each for each in path if each[0] < block.kind]
+                words = _words(block.text) if body.is_markdown else block.text.strip()
+                path.append((block.kind, words, anchor))
+            nearest = next((name for _, _, name in reversed(path) if name), None)
+            section = _Section([words for _, words, _ in path], page or nearest, carried)
+        section.blocks.append(block)
+    yield section
+
+
+def _words(heading: str) -> str:
+    (line,) = _INLINE.parseInline(heading.strip().lstrip("#").strip())
+    shown = (each for each in line.children or () if each.type in ("text", "code_inline"))
+    return " ".join("".join(each.content for each in shown).split())
+
+
+def _sha(text: str) -> bytes:
+    return sha256(text.encode("utf-8", "replace")).digest()
+
+
+def _digest(chunk: Chunk) -> bytes:
+    return _sha(repr((chunk.url, chunk.title, chunk.hash)))[:16]
