@@ -146,6 +146,10 @@ class Stats(Struct, kw_only=True):
     by_status: dict[int, int] = {}
     by_error: dict[str, int] = {}
     by_skip_reason: dict[str, int] = {}
+    by_unread_reason: dict[str, int] = {}
+    """Documents that answered, but whose text could not be read."""
+    first_unread: dict[str, list[str]] = {}
+    """The first few URLs for each of those reasons."""
     elapsed: float = 0.0
     """Seconds spent running."""
     fetch_ms_total: int = 0

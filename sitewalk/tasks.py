@@ -214,6 +214,13 @@ class Record(Struct, array_like=True, gc=False):
     def ok(self) -> bool:
         return self.error is None and self.status is not None and 200 <= self.status < 300
 
+    def unread_reason(self) -> str | None:
+        """Why the text of this PDF or text file is missing, if it is."""
+        if self.content_type == "text/html" or '"unread":{"reason":' not in (self.data or ""):
+            return None
+        unread = self.details().get("unread")
+        return str(unread.get("reason")) if isinstance(unread, dict) else None
+
     def link_list(self) -> list[Link]:
         return _LINKS.decode(self.links) if self.links else []
 

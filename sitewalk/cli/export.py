@@ -40,6 +40,12 @@ def parser() -> Parser:
     )
     made.add_argument("--items", action="store_true", help="what handlers pushed, not the pages")
     made.add_argument("--dataset", metavar="NAME", help="the items of this dataset")
+    made.add_argument(
+        "--chunk-size", type=int, metavar="N", help="most characters in a chunk (default: 2000)"
+    )
+    made.add_argument(
+        "--changed-since", metavar="OLD", help="only what differs from this earlier crawl's store"
+    )
     made.add_options(options_of("export"))
     return made
 
@@ -51,12 +57,21 @@ def main(argv: Sequence[str]) -> int:
     if args.format == "warc" and to_stdout and sys.stdout.isatty():
         raise UsageError("a WARC is not for a terminal: name a file with -o")
     with console_for(build_options(made.given(args)).log), open_store(args.store) as store:
-        names = ("format", "status", "url", "bodies", "items", "dataset")
+        names = (
+            "format",
+            "status",
+            "url",
+            "bodies",
+            "items",
+            "dataset",
+            "chunk_size",
+            "changed_since",
+        )
         count = export(store, args.output, **{name: getattr(args, name) for name in names})
         if how := cut_short(store):
             log.warning("the crawl %s", how)
         if not (to_stdout and count):
             items = args.items or args.dataset or (args.format == "crawlee" and store.datasets())
-            noun = "item" if items else "page"
+            noun = "item" if items else "chunk" if args.format == "chunks" else "page"
             log.info("Wrote %s%s.", counted(count, noun), "" if to_stdout else f" to {args.output}")
     return OK

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from sitewalk.cli.main import program
 from sitewalk.config.options import flag_of
+from sitewalk.extract.media import UNREAD_REASONS
 from sitewalk.frontier.scope import SKIP_REASONS
 from sitewalk.records import Stats
 from sitewalk.safetext import counted
@@ -47,6 +48,11 @@ def summary(stats: Stats) -> list[str]:
     lines = [f"{_ENDINGS[stats.stop_reason or 'error']}: {', '.join(parts)}."]
     if stats.failed:
         lines.append(f"Failed: {_breakdown(stats.by_error, {})}.")
+    for reason, count in stats.by_unread_reason.items():
+        named = stats.first_unread[reason]
+        more = f" and {count - len(named):,} more" if count > len(named) else ""
+        why = UNREAD_REASONS.get(reason, reason)
+        lines.append(f"Not read: {counted(count, 'document')} ({why}): {', '.join(named)}{more}")
     if skips := {
         reason: count for reason, count in stats.by_skip_reason.items() if reason != "single_depth"
     }:

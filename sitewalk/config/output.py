@@ -41,6 +41,9 @@ class ScrapeOptions:
         several(choice("html", "text", "markdown"), commas=True),
         "add these to rows and the store",
     )
+    content: str = option(
+        "model", choice("model", "markup"), "what chooses the main content, for text and Markdown"
+    )
     handler: Any = option(
         None, HANDLER, "run this function on each page, and follow only what it enqueues"
     )

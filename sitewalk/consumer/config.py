@@ -37,6 +37,8 @@ class ConsumerConfig:
     check_assets: bool = False
     detect_sitemaps: bool = True
     skip_marked: bool = False
+    content_by: str = "model"
+    kept: bool = False
     has_account: bool = False
     login_names: tuple[str, ...] = ()
     """Of the login's fields. Their values stay in the producer."""
@@ -136,6 +138,8 @@ def consumer_config(options: Options, *, kept: bool, needs: Collection[str]) -> 
         scope.check_assets or options.archive.archive,
         not scope.single_depth,
         scope.skip_marked,
+        content_by=scrape.content,
+        kept=kept,
         has_account=options.login.has_account,
         login_names=tuple(options.login.login_field),
         logged_out=options.login.logged_out,

@@ -13,14 +13,14 @@ import msgspec
 
 from sitewalk.consumer.config import ConsumerConfig
 from sitewalk.consumer.context import Context, Steering, Writes
+from sitewalk.consumer.documents import readable_page
 from sitewalk.consumer.messages import Job, Outcome, page_error
 from sitewalk.consumer.outlinks import Outlinks
 from sitewalk.consumer.timelimit import OutOfTime, TimeLimit
 from sitewalk.extract.assets import INVALID, find_anchors, find_assets, stylesheet_assets
-from sitewalk.extract.content import main_markdown, page_text
+from sitewalk.extract.content import main_content, main_markdown, page_text
 from sitewalk.extract.document import Document
 from sitewalk.extract.links import find_urls
-from sitewalk.extract.media import as_html
 from sitewalk.extract.registry import built_in, run_extractors
 from sitewalk.extract.routes import links_only_to_routes
 from sitewalk.extract.shell import looks_like_shell
@@ -95,9 +95,11 @@ class Scraper:
         record, data = outcome.record, dict(response.data)
         if ctx.body and not record.truncated and record.ok:
             record.digest = sha256(ctx.body).digest()[:16]
-        if response.body is not None and (page := as_html(ctx)):
+        ctx.content_by, limit = self._config.content_by, self._config.fetch.max_body
+        has_body = response.body is not None
+        if page := readable_page(ctx, record, data, has_body=has_body, max_body=limit):
             record.title = page.title
-            if job.is_seed and record.ok and not self._config.fetch.renders:
+            if job.is_seed and page is ctx and record.ok and not self._config.fetch.renders:
                 outcome.is_shell = looks_like_shell(page)
             if not page.hash_routes and (job.is_seed or response.visit):
                 outcome.only_routes = links_only_to_routes(page)
@@ -106,7 +108,9 @@ class Scraper:
 
                 page.links = find_links_with_soup(page)
             self._find(page, outcome, writes)
-            self._keep_bodies(page, record)
+            self._keep_bodies(page, record, is_converted=page is not ctx)
+            if record.markdown and self._config.kept and (outline := main_content(page).outline):
+                data["outline"] = outline
             data.update(run_extractors(page, self._extractors, _encoded))
         record.data = to_json(data) if data else None
         if self._config.handler:
@@ -146,13 +150,14 @@ class Scraper:
         )
         return [found for found in founds if KINDS[found.kind].is_file][: self._config.max_links]
 
-    def _keep_bodies(self, page: Document, record: Record) -> None:
+    def _keep_bodies(self, page: Document, record: Record, *, is_converted: bool) -> None:
+        """A PDF or text file has no HTML of its own, so Markdown is kept in its place."""
         parts = self._config.parts
         if "text" in parts:
             record.text = page_text(page)
-        if "markdown" in parts:
+        if "markdown" in parts or ("html" in parts and is_converted):
             record.markdown = main_markdown(page)
-        if "html" in parts:
+        if "html" in parts and not is_converted:
             record.html, record.charset = page.body, page.encoding
 
     def _unsent(self, founds: list[Found]) -> list[Found]:

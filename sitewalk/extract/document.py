@@ -6,12 +6,18 @@ from functools import cached_property
 
 from sitewalk.extract.links import find_links, followed_urls
 from sitewalk.extract.markup import Markup
+from sitewalk.extract.media import Unread
 from sitewalk.extract.meta import robots_directives
 from sitewalk.records import Link
 
 
 class Document(Markup):
     """What an extractor receives."""
+
+    content_by = "model"
+    """What chooses its main content: `model` or `markup`."""
+    unread: Unread | None = None
+    """Why a part of it is missing, where a reader made it from another type."""
 
     @cached_property
     def links(self) -> list[Link]:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import turbohtml
 
+from sitewalk.extract import xhtml
 from sitewalk.headers import Headers
 from sitewalk.standards.charsets import HTML_TYPES, declared_charset, decode, media_type
 from sitewalk.standards.urls import resolve_url
@@ -53,10 +54,13 @@ class Markup:
     @cached_property
     def doc(self) -> turbohtml.Document:
         """The turbohtml tree. Its encoding is the BOM's, the header's, the meta's or a guess."""
+        body, charset = self.body, self._charset
+        if self.content_type == "application/xhtml+xml":
+            body, charset = xhtml.rewritten(body, charset)
         try:
-            return turbohtml.parse(self.body, encoding=self._charset, detect_encoding=True)
+            return turbohtml.parse(body, encoding=charset, detect_encoding=True)
         except (LookupError, ValueError):  # the header names no known encoding
-            return turbohtml.parse(self.body, detect_encoding=True)
+            return turbohtml.parse(body, detect_encoding=True)
 
     @cached_property
     def soup(self) -> BeautifulSoup:

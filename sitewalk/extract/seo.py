@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from sitewalk.extract.content import body_text, main_text, words_of
+from sitewalk.extract.content import body_text, marked_text, words_of
 from sitewalk.extract.details import Seo
 from sitewalk.extract.headings import heading_text
 from sitewalk.extract.meta import meta_tags
@@ -19,7 +19,7 @@ _MAX_DESCRIPTION = 1000
 
 def seo(document: Document) -> Seo:
     h1 = document.doc.select_one('h1:not([aria-hidden="true"])')
-    text = main_text(document)
+    text = marked_text(document)
     words = words_of(text)
     return Seo(
         title=document.title or "",

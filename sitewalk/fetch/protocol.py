@@ -8,9 +8,9 @@ from typing import Any, Literal, Protocol
 from msgspec import Struct, field
 
 from sitewalk.errors import FetchError
-from sitewalk.extract.media import READERS
+from sitewalk.extract.media import is_readable
 from sitewalk.headers import Headers
-from sitewalk.standards.charsets import media_type
+from sitewalk.standards.charsets import HTML_TYPES, media_type
 from sitewalk.standards.set_cookie import SavedCookie
 from sitewalk.standards.sitemaps import MAX_SITEMAP_BYTES
 
@@ -76,7 +76,7 @@ class FetchRequest(Struct, gc=False):
         if self.want == "none" or self.method == "HEAD":
             return 0
         media = media_type(headers.get("content-type"))
-        if media is None or media in READERS:
+        if media is None or media in HTML_TYPES:
             return self.max_body
         size = declared_size(headers) or 0
         if (
@@ -85,7 +85,7 @@ class FetchRequest(Struct, gc=False):
             and any(m in media for m in _SITEMAP_MARKS)
         ):
             return max(self.max_body, MAX_SITEMAP_BYTES)
-        if self.want == "all":
+        if self.want == "all" or is_readable(media, self.url, fits=size <= self.max_body):
             return self.max_body
         if self.want == "html":
             return 0

@@ -56,6 +56,10 @@ class Counters:
             stats.fetch_ms_total += step * record.elapsed_ms
             stats.fetch_ms_max = max(stats.fetch_ms_max, record.elapsed_ms)
             _bump(stats.by_status, record.status, step)
+        if reason := record.unread_reason():
+            _bump(stats.by_unread_reason, reason, step)
+            named = stats.first_unread.get(reason, [])
+            stats.first_unread[reason] = list(dict.fromkeys([*named, record.url]))[:3]
 
 
 def _bump(counts: dict[str, int] | dict[int, int], key: str | int, step: int) -> None:

@@ -9,6 +9,7 @@ from sitewalk.consumer.config import ConsumerConfig
 from sitewalk.consumer.messages import Outcome
 from sitewalk.consumer.outlinks import Outlinks
 from sitewalk.extract.links import followed_urls
+from sitewalk.extract.media import reader_of
 from sitewalk.frontier.candidates import Candidates
 from sitewalk.headers import Headers
 from sitewalk.logs import log
@@ -17,7 +18,7 @@ from sitewalk.tasks import KINDS, Task, to_json
 
 _READ_WITH_THE_BODY = ("x-robots-tag", "link")
 """Headers that the extractors combine with the markup, which the earlier store may not have."""
-_COLUMNS = {"assets": ("assets", "anchors"), "html": ("html", "charset"), "edges": ()}
+_COLUMNS = {"assets": ("assets", "anchors"), "html": ("html", "charset", "markdown"), "edges": ()}
 
 
 class Since:
@@ -48,6 +49,8 @@ class Since:
         # A seed that was a sitemap has no links to reuse: what it lists would be lost.
         if old is None or not old.ok or old.truncated or old.kind != "page":
             return {}
+        if old.title is None and reader_of(old.content_type, old.url):  # it was not read then
+            return {}
         return conditions_for(Headers(old.header_pairs()))
 
     def needs_body(self, task: Task, outcome: Outcome) -> bool:
@@ -74,7 +77,8 @@ class Since:
         links, details = old.link_list(), old.details()
         nofollow = details.get("meta", {}).get("robots", {}).get("nofollow", False)
 
-        data = {name: details[name] for name in config.extractors if name in details}
+        kept = (*config.extractors, "outline", "unread")
+        data = {name: details[name] for name in kept if name in details}
         outcome.record = replace(
             old,
             url=fresh.url,
@@ -99,6 +103,9 @@ def _obstacle(earlier: Store, config: ConsumerConfig, needed: set[str]) -> str |
 
     if missing := needed - earlier.contents:
         return "has no " + ", ".join(sorted(part.removeprefix("data:") for part in missing))
+    chosen_by = earlier.settings.values.get("content", "model")
+    if needed & {"markdown", "data:content"} and chosen_by != config.content_by:
+        return "has another --content"
     if "max_links" in earlier.stats.by_skip_reason:
         return "lacks the links past its --max-links"
     selected = {

@@ -13,13 +13,14 @@ import msgspec
 from sitewalk.config import parse_options
 from sitewalk.config.values import unknown
 from sitewalk.errors import UsageError
+from sitewalk.formats.changes import Changes, changes_since
 from sitewalk.formats.destination import spare_the_store, writing
 from sitewalk.formats.rows import BOM, ROW_FORMATS, Layout, format_of, item_table, json_line
 from sitewalk.store import Source, Store, opened
 from sitewalk.store.query import ROWS, Query, StatusFilter
 
 # Each has a module with `write_NAME(store, query, path)`, which returns how many pages it wrote.
-_FILTERED = ("markdown", "sitemap", "warc")
+_FILTERED = ("markdown", "chunks", "sitemap", "warc")
 FORMATS = (*ROW_FORMATS, *_FILTERED, "crawlee")
 _ENDINGS = {".xml": "sitemap", ".xml.gz": "sitemap", ".warc": "warc", ".warc.gz": "warc"}
 
@@ -34,11 +35,14 @@ def export(
     bodies: str | Iterable[str] | None = None,
     items: bool = False,
     dataset: str | None = None,
+    chunk_size: int | None = None,
+    changed_since: Source | None = None,
 ) -> int:
     """Write the pages, or the items of a dataset, and return how many were written.
 
     `output` is a file, or for markdown and crawlee a folder; None is stdout. Without a `format`
-    its ending picks one. `status` and `url` (text that it contains) choose the pages.
+    its ending picks one. `status` and `url` (text that it contains) choose the pages, and
+    `changed_since` those that differ from an earlier crawl's.
     """
     path = None if output in (None, "-") else os.fspath(output or "")
     items = items or dataset is not None
@@ -47,15 +51,21 @@ def export(
     query.validate()  # a bad filter is refused before anything is written
     if bodies is not None and (items or name not in ("jsonl", "csv")):
         raise UsageError("--bodies applies to pages exported as jsonl or csv")
-    with opened(store) as crawled:
+    if chunk_size is not None and name != "chunks":
+        raise UsageError("--chunk-size applies to -f chunks")
+    if changed_since is not None and (items or name not in (*ROW_FORMATS, "markdown", "chunks")):
+        raise UsageError(f"--changed-since does not apply to {'items' if items else name}")
+    with opened(store) as crawled, changes_since(changed_since, crawled, path) as changes:
         spare_the_store(crawled, path)
         if items:
             return _write_items(crawled, query, dataset or "default", name, path)
         if name in ROW_FORMATS:
-            return _write_rows(crawled, query, _layout(crawled, bodies), name, path)
+            return _write_rows(crawled, query, _layout(crawled, bodies), name, path, changes)
         write = getattr(importlib.import_module(f"sitewalk.formats.{name}"), f"write_{name}")
         if name in _FILTERED:
-            return int(write(crawled, query, path))
+            more = {"chunk_size": chunk_size, "changes": changes}
+            given = {key: value for key, value in more.items() if value is not None}
+            return int(write(crawled, query, path, **given))
         if query != Query():
             raise UsageError(f"{name} takes the whole crawl: --status and --url do not apply")
         return int(write(crawled, path))
@@ -85,11 +95,14 @@ def _layout(store: Store, bodies: str | Iterable[str] | None) -> Layout:
     return Layout(wanted, columns, values.get("single_depth", False))
 
 
-def _write_rows(store: Store, query: Query, layout: Layout, name: str, path: str | None) -> int:
+def _write_rows(
+    store: Store, query: Query, layout: Layout, name: str, path: str | None, changes: Changes | None
+) -> int:
     rows = ROW_FORMATS[name].make(layout)
     parts = [*ROW_FORMATS[name].parts, *layout.bodies, "charset", *["links"] * layout.list_links]
     records = store.records(replace(query, kinds=ROWS.kinds), parts)
-    return _write(name, path, rows.header(), map(rows.row, records))
+    chosen = filter(changes.is_changed, records) if changes else records
+    return _write(name, path, rows.header(), map(rows.row, chosen))
 
 
 def _write_items(store: Store, query: Query, dataset: str, name: str, path: str | None) -> int:

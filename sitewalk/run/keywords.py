@@ -63,6 +63,7 @@ class Keywords(TypedDict, total=False):
     select: Mapping[str, str] | str | list[str] | None
     extractors: Iterable[str | Extractor] | Mapping[str, Extractor] | None
     bodies: Literal['html', 'text', 'markdown'] | Iterable[Literal['html', 'text', 'markdown']] | None
+    content: Literal['model', 'markup'] | None
     handler: Callable[[Context], object] | str | None
     handler_timeout: float | str | timedelta | None
     handle_status: int | Iterable[int] | None

@@ -35,8 +35,11 @@ class Anchors:
         self._forwards: dict[int, bool] = {}
 
     def lacks(self, seq: int, name: str) -> bool:
-        """False too where there is no telling, as in a PDF."""
+        """False too where there is no telling, as of any place in a PDF but its page."""
         names = self._pages[seq] if seq in self._pages else self._read(seq)
+        if names and ("\0page=1\0" if isinstance(names, str) else "page=1") in names:
+            page = re.search(r"(?i)(?:^|[&#])page=0*(\d+)", name)
+            name = f"page={page[1] if page else 1}"
         if isinstance(names, str):
             return f"\0{name}\0" not in names and f"\0{unquote(name)}\0" not in names
         return names is not None and name not in names and unquote(name) not in names
