@@ -14,15 +14,25 @@ from sitewalk.cli.reporting import add_format, keeping_exit_code, screen
 from sitewalk.errors import UsageError
 from sitewalk.formats.destination import spare_the_store, writing
 from sitewalk.formats.rows import BOM, csv_line, json_line
-from sitewalk.reports.audit import CHECKS, SEVERITIES, Audit, audit
+from sitewalk.formats.xlsx import require_xlsx
+from sitewalk.reports.audit import CHECKS, SEVERITIES, Audit, SiteModel, audit_site, chosen
 from sitewalk.reports.audit.findings import FINDING_COLUMNS, finding_rows
 from sitewalk.reports.audit.html import to_html
+from sitewalk.reports.audit.settings import audit_settings
 from sitewalk.reports.audit.terminal import closing_lines, text_lines
+from sitewalk.reports.audit.workbook import write_workbook
 from sitewalk.reports.site import cut_short
 from sitewalk.store import Store, open_store
 
-_ENDINGS = {".html": "html", ".htm": "html", ".json": "json", ".csv": "csv", ".txt": "text"}
-_EXAMPLES = {"json": 5, "html": 100, "csv": None}
+_ENDINGS = {
+    ".html": "html",
+    ".htm": "html",
+    ".json": "json",
+    ".csv": "csv",
+    ".txt": "text",
+    ".xlsx": "xlsx",
+}
+_EXAMPLES = {"json": 5, "html": 100, "csv": None, "xlsx": None}
 _STYLES = {"error": "bold red", "warning": "bold yellow", "notice": "bold cyan", "aside": "dim"}
 
 
@@ -31,10 +41,11 @@ def parser() -> Parser:
         "audit",
         "[FLAGS] STORE",
         "Find what is wrong for search engines in a crawl that was kept with --store.\n"
-        "Crawl with --sitemaps too, to find orphans and to check the sitemap.",
+        "Crawl with --sitemaps too, to find orphans and to check the sitemap,\n"
+        "and with --check-assets to find broken and large images.",
     )
     made.add_argument("store", metavar="STORE", help="a SQLite file or a postgresql:// URL")
-    add_format(made, "html")
+    add_format(made, "html", "xlsx")
     made.set_defaults(format=None)
     made.add_argument(
         "-o", "--output", metavar="FILE", help="write here; without -f, its ending picks the format"
@@ -52,28 +63,39 @@ def parser() -> Parser:
         metavar="N",
         help="URLs to show for each finding, or all; default: all in CSV and with --only",
     )
+    made.add_argument("--config", metavar="FILE", help="a TOML file with an [audit] table")
+    made.add_options(["silent"])
     made.epilog = "checks:\n" + "\n".join(
-        f"  {check.name:<23}{check.severity:<9}{check.title}" for check in CHECKS.values()
+        f"  {check.name:<24}{check.severity:<9}{check.title}" for check in CHECKS.values()
     )
     return made
 
 
 def main(argv: Sequence[str]) -> int:
-    args = parser().parse(argv)
+    made = parser()
+    args = made.parse(argv)
     output = None if args.output == "-" else args.output
     format = args.format or (_format_of(output) if output else "text")
-    only, ignore = _names(args.only), _names(args.ignore)
+    only, examples = _names(args.only), _examples(args, format)
+    settings = audit_settings(args.config)
+    names = chosen(only, _names(args.ignore), settings)
+    if format == "xlsx":
+        _prepare_for_workbook(output)
+    fit = not (args.examples or only)
     with open_store(args.store) as store:
         spare_the_store(store, output)
         halted = _halted(store)
-        result = audit(store, only=only, ignore=ignore, examples=_examples(args, format))
-    fit = not (args.examples or only)
-    if output:
-        _write(output, chain([BOM * (format == "csv")], _pieces(result, format, fit)))
-    else:
-        with keeping_exit_code():
-            _print(result, format, fit)
-    if output or format == "csv":
+        site = SiteModel(store)
+        result = audit_site(site, names, examples, settings)
+        if format == "xlsx":
+            with writing(output) as file:
+                write_workbook(site, file, result)
+        elif output:
+            _write(output, chain([BOM if format == "csv" else ""], _pieces(result, format, fit)))
+        else:
+            with keeping_exit_code():
+                _print(result, format, fit)
+    if (output or format == "csv") and not made.given(args).get("silent"):
         print(*closing_lines(result), sep="\n", file=sys.stderr)
     if not args.fail_on:
         return OK
@@ -83,6 +105,12 @@ def main(argv: Sequence[str]) -> int:
         say_error(f"the audit is incomplete: {gap}")
         return FAILED
     return OK
+
+
+def _prepare_for_workbook(output: str | None) -> None:
+    if output is None:
+        raise UsageError("a workbook is a file: name it with -o")
+    require_xlsx()
 
 
 def _print(result: Audit, format: str, fit: bool) -> None:
@@ -113,7 +141,7 @@ def _gap(result: Audit, chosen: bool) -> str | None:
 
 def _format_of(output: str) -> str:
     if (ending := Path(output).suffix.lower()) not in _ENDINGS:
-        raise UsageError(f"end {output} with .html, .json, .csv or .txt, or give --format")
+        raise UsageError(f"end {output} with .html, .xlsx, .json, .csv or .txt, or give --format")
     return _ENDINGS[ending]
 
 

@@ -4,33 +4,68 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from sitewalk.cli.flags import Parser
 from sitewalk.cli.main import FAILED, FINDINGS, OK
-from sitewalk.cli.reporting import add_format, keeping_exit_code, print_csv, print_json, screen
-from sitewalk.reports.diff import MAX_LINES, Diff, PageChange, diff
-from sitewalk.safetext import counted, printable
+from sitewalk.cli.reporting import add_format, keeping_exit_code, screen
+from sitewalk.errors import UsageError
+from sitewalk.formats.destination import spare_the_store, writing
+from sitewalk.formats.rows import BOM, csv_line, json_line
+from sitewalk.reports.changereport import text_lines, to_html, totals
+from sitewalk.reports.diff import FIELDS, MAX_LINES, Diff, diff
+from sitewalk.safetext import printable
+from sitewalk.store import open_store
 
-_STYLES = {"-": "red", "+": "green", "added": "green", "removed": "red", "changed": "yellow"}
+_ENDINGS = {".html": "html", ".htm": "html", ".json": "json", ".csv": "csv", ".txt": "text"}
+_STYLES = {
+    "-": "red",
+    "+": "green",
+    "added": "green",
+    "removed": "red",
+    "changed": "yellow",
+    "harmful": "bold red",
+    "total": "bold",
+    "aside": "dim",
+}
 
 
 def parser() -> Parser:
     made = Parser(
         "diff",
         "[FLAGS] OLD NEW",
-        "Show the pages that were added, removed and changed between two stored crawls.",
+        "Show what changed between two stored crawls, the most harmful first.\n"
+        "A change that many pages share is shown once.",
     )
     made.add_argument("old", metavar="OLD", help="the earlier store")
     made.add_argument("new", metavar="NEW", help="the later store")
-    add_format(made)
+    add_format(made, "html")
+    made.set_defaults(format=None)
+    made.add_argument(
+        "-o", "--output", metavar="FILE", help="write here; without -f, its ending picks the format"
+    )
+    made.add_argument(
+        "--fields",
+        action="append",
+        default=[],
+        metavar="NAMES",
+        help=f"compare only these: {', '.join(FIELDS)}",
+    )
+    made.add_argument(
+        "--ignore-text",
+        action="append",
+        default=[],
+        metavar="P",
+        help="leave out lines of text that match: a substring, glob:… or re:…",
+    )
     made.add_argument(
         "--max-lines",
         type=int,
-        default=MAX_LINES,
         metavar="N",
-        help=f"most changed lines to list for a page (default: {MAX_LINES})",
+        help=f"most changed lines to list for a page (default: {MAX_LINES}, or what fits)",
     )
+    made.add_argument("--config", metavar="FILE", help="a TOML file with an [audit] table")
     made.add_argument(
         "--exit-code",
         action="store_true",
@@ -41,19 +76,54 @@ def parser() -> Parser:
 
 def main(argv: Sequence[str]) -> int:
     args = parser().parse(argv)
-    result = diff(args.old, args.new, max_lines=args.max_lines)
+    output = None if args.output == "-" else args.output
+    format = args.format or (_format_of(output) if output else "text")
+    with open_store(args.old) as old, open_store(args.new) as new:
+        spare_the_store(old, output)
+        spare_the_store(new, output)
+        result = diff(
+            old,
+            new,
+            max_lines=MAX_LINES if args.max_lines is None else args.max_lines,
+            fields=args.fields,
+            ignore_text=args.ignore_text,
+            config=args.config,
+        )
+        crawls = old.settings, new.settings
+    fit = args.max_lines is None and not output
     with keeping_exit_code():
-        if args.format == "json":
-            print_json(result.to_dict())
-        elif args.format == "csv":
-            print_csv(("change", "url", "field", "old", "new"), _rows(result))
+        if format == "text" and not output:
+            console = screen()
+            for tone, line in text_lines(result, fit=fit):
+                console.print(line, style=_STYLES.get(tone))
         else:
-            _show(result)
+            pieces = [to_html(result, *crawls)] if format == "html" else _pieces(result, format)
+            with writing(output) as file:
+                file.write(BOM.encode() if format == "csv" and output else b"")
+                file.writelines(piece.encode("utf-8", "replace") for piece in pieces)
+    if output:
+        print(totals(result), file=sys.stderr)
     for note in result.notes:
         print(f"note: {printable(note)}", file=sys.stderr)
     if not args.exit_code:
         return OK
     return FINDINGS if result.differs else FAILED if result.uncompared else OK
+
+
+def _format_of(output: str) -> str:
+    if (ending := Path(output).suffix.lower()) not in _ENDINGS:
+        raise UsageError(f"end {output} with .html, .json, .csv or .txt, or give --format")
+    return _ENDINGS[ending]
+
+
+def _pieces(result: Diff, format: str) -> Iterator[str]:
+    if format == "json":
+        yield json_line(result.to_dict())
+    elif format == "text":
+        yield from (line + "\n" for _, line in text_lines(result, fit=False))
+    else:
+        yield csv_line(("change", "url", "field", "old", "new"))
+        yield from map(csv_line, _rows(result))
 
 
 def _rows(result: Diff) -> Iterator[tuple[Any, ...]]:
@@ -64,28 +134,7 @@ def _rows(result: Diff) -> Iterator[tuple[Any, ...]]:
         if page.line_count:
             sides = ("\n".join(each[1:] for each in page.lines if each[0] == s) for s in "-+")
             yield "changed", page.url, "text", *sides
-
-
-def _show(result: Diff) -> None:
-    out = screen()
-    for word, pages in (("added", result.added), ("removed", result.removed)):
-        for page in pages:
-            about = f" ({page.status or 'failed'})" * (page.status != 200)
-            about += f' "{page.title}"' * bool(page.title)
-            out.print(printable(f"{word:<8}{page.url}{about}"), style=_STYLES[word])
-    for change in result.changed:
-        out.print(printable(f"changed {change.url}"), style=_STYLES["changed"])
-        for line in _details(change):
-            out.print("  " + printable(line), style=_STYLES.get(line[0]))
-    words = ("added", "removed", "changed")
-    summary = ", ".join(f"{len(getattr(result, word)):,} {word}" for word in words)
-    out.print("\n" * result.differs + f"{summary}, {result.unchanged:,} unchanged.", style="bold")
-
-
-def _details(change: PageChange) -> Iterator[str]:
-    for name, pair in change.fields.items():
-        old, new = ("none" if v is None else f'"{v}"' if name == "title" else v for v in pair)
-        yield f"{name}: {old} -> {new}"
-    yield from (f"{line[0]} {line[1:]}" for line in change.lines)
-    if rest := change.line_count - len(change.lines):
-        yield f"({counted(rest, 'changed line')} not shown)"
+    for each in result.new_findings:
+        yield from (("new finding", x.url, each.check, None, x.detail) for x in each.examples)
+    for each in result.fixed_findings:
+        yield from (("fixed finding", x.url, each.check, x.detail, None) for x in each.examples)

@@ -35,10 +35,12 @@ class HeadingIssues(Struct, gc=False):
     skipped_levels: bool
 
 
-class Headings(Struct, gc=False):
+class Headings(Struct, gc=False, omit_defaults=True):
     headings: list[Heading]
     counts: dict[str, int]
     issues: HeadingIssues
+    content_levels: list[int] | None = None
+    """The levels that `issues` judges, where headings outside the content were left out."""
 
 
 class Image(Struct, gc=False):
@@ -76,6 +78,24 @@ class Alternate(Struct, gc=False):
     href: str
 
 
+class HtmlNotes(Struct, frozen=True, gc=False, omit_defaults=True):
+    """What an audit needs of a page's HTML. A sound page has little but its `lang`."""
+
+    lang: str = ""
+    extra_titles: int = 0
+    extra_descriptions: int = 0
+    stray_canonical: str = ""
+    """One that is outside the `head`."""
+    relative_hreflang: str = ""
+    refresh_to: str = ""
+    refresh_after: int = 0
+    """Seconds."""
+    insecure_form: str = ""
+    """The http URL that a form sends to."""
+    nameless_links: tuple[str, ...] = ()
+    is_listing: bool = False
+
+
 class MetaTags(Struct, gc=False):
     canonical: str | None
     canonical_count: int
@@ -84,6 +104,7 @@ class MetaTags(Struct, gc=False):
     twitter_card: dict[str, str]
     hreflang: list[Alternate]
     viewport: str | None
+    html: HtmlNotes | None = None
 
 
 class SchemaBlock(Struct, gc=False):

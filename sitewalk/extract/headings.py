@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from sitewalk.extract.details import Heading, HeadingIssues, Headings
 from sitewalk.extract.lines import text_of
+from sitewalk.extract.regions import furniture, main_element
 
 if TYPE_CHECKING:
     from turbohtml import Element
@@ -26,16 +27,36 @@ def heading_text(element: Element) -> str:
 
 
 def headings(document: Document) -> Headings:
-    outline = [
-        Heading(int(element.tag[1]), heading_text(element))
-        for element in document.doc.iter_elements(_TAGS)
-        if element.attr("aria-hidden") != "true"
+    elements = [
+        each for each in document.doc.iter_elements(_TAGS) if each.attr("aria-hidden") != "true"
     ]
+    outline = [Heading(int(each.tag[1]), heading_text(each)) for each in elements]
     levels = [heading.level for heading in outline]
-    issues = HeadingIssues(
+    counts = {tag: levels.count(int(tag[1])) for tag in _TAGS}
+    issues = _issues(levels)
+    if issues.h1_not_first or issues.skipped_levels:
+        content = [int(each.tag[1]) for each in _in_content(document, elements)]
+        if content != levels:
+            return Headings(outline, counts, _issues(content), content)
+    return Headings(outline, counts, issues)
+
+
+def _issues(levels: list[int]) -> HeadingIssues:
+    return HeadingIssues(
         missing_h1=1 not in levels,
         multiple_h1=levels.count(1) > 1,
         h1_not_first=1 in levels and levels[0] != 1,
         skipped_levels=any(after > before + 1 for before, after in pairwise(levels)),
     )
-    return Headings(outline, {tag: levels.count(int(tag[1])) for tag in _TAGS}, issues)
+
+
+def _in_content(document: Document, elements: list[Element]) -> list[Element]:
+    """An h1 counts wherever it stands."""
+    body = document.doc.select_one("body")
+    if body is None:
+        return elements
+    main = main_element(body)
+    inside = set(main.iter_elements(_TAGS))
+    for part in furniture(main):
+        inside.difference_update(part.iter_elements(_TAGS))
+    return [each for each in elements if each.tag == "h1" or each in inside]

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-import re
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from sitewalk.extract.details import Alternate, Directives, MetaTags
+from sitewalk.extract.htmlnotes import html_notes
+from sitewalk.standards.indexing import SEARCH_AGENT, directive_words, header_links, robots_headers
 from sitewalk.standards.urls import resolve_url
 
 if TYPE_CHECKING:
-    from sitewalk.extract.markup import Markup
+    from turbohtml import Element
 
-_VALUED = ("max-snippet", "max-image-preview", "max-video-preview", "unavailable_after")
-_AGENT = re.compile(r"\s*([\w-]+)\s*:")
-_CANONICAL_HEADER = re.compile(r'<([^<>]*+)>[^<]*?\brel="?canonical\b', re.I)
+    from sitewalk.extract.document import Document
+    from sitewalk.extract.markup import Markup
 
 
 def meta_tags(document: Markup) -> dict[str, str]:
@@ -27,48 +28,54 @@ def meta_tags(document: Markup) -> dict[str, str]:
     return tags
 
 
-def robots_directives(document: Markup) -> Directives:
-    """From `meta name=robots` and `X-Robots-Tag`, less those addressed to one crawler."""
-    said = [element.attr("content") or "" for element in document.doc.select("meta[name=robots i]")]
-    for value in document.headers.get_all("x-robots-tag"):
-        agent = _AGENT.match(value)
-        if not agent or agent[1].lower() in _VALUED:
-            said.append(value)
-    raw = ", ".join(said)
-    words = set(re.split(r"[\s,]+", re.sub(r":\s+", ":", raw.lower())))
-    if "none" in words:
-        words |= {"noindex", "nofollow"}
+def robots_directives(document: Markup, metas: Iterable[Element] | None = None) -> Directives:
+    """From `meta` and `X-Robots-Tag`. Of what is said to Google alone, only `noindex` counts."""
+    to_all: list[str] = []
+    to_google: list[str] = []
+    for element in document.doc.iter_elements("meta") if metas is None else metas:
+        name = (element.attr("name") or "").strip().lower()
+        if name in ("robots", SEARCH_AGENT):
+            (to_all if name == "robots" else to_google).append(element.attr("content") or "")
+    in_headers = robots_headers(document.headers.get_all("x-robots-tag"))
+    to_all, to_google = to_all + in_headers[0], to_google + in_headers[1]
+    if not (to_all or to_google):
+        return Directives()
+    words = directive_words(to_all) | directive_words(to_google) & {"noindex"}
     flags = {name: name in words for name in ("noindex", "nofollow", "noarchive", "nosnippet")}
-    return Directives(**flags, raw=raw or None)
+    if to_google:
+        to_all.append(f"{SEARCH_AGENT}: {', '.join(to_google)}")
+    return Directives(**flags, raw=", ".join(to_all) or None)
 
 
-def meta(document: Markup) -> MetaTags:
+def meta(document: Document) -> MetaTags:
+    """Search engines read a canonical or an hreflang only in the `head`, as a browser closes it."""
+    metas = list(document.doc.iter_elements("meta"))
     tags = meta_tags(document)
-    canonicals = [url for url, _ in _related(document, "canonical")]
-    for value in document.headers.get_all("link"):
-        hrefs = _CANONICAL_HEADER.findall(value)
-        canonicals += [resolve_url(document.url, href) or href for href in hrefs]
+    canonicals, strays, relative, alternates = [], [], [], []
+    for element in document.doc.iter_elements("link"):
+        rels, language = (element.attr("rel") or "").lower().split(), element.attr("hreflang")
+        is_alternate = "alternate" in rels and language is not None
+        if ("canonical" in rels or is_alternate) and (href := element.attr("href")):
+            url = resolve_url(document.base_url, href) or href
+            in_head = element.closest("head") is not None
+            if "canonical" in rels:
+                (canonicals if in_head else strays).append(url)
+            elif in_head:
+                alternates.append(Alternate((language or "").strip(), url))
+                if url != href and not resolve_url(None, href):
+                    relative.append(href)
+    for href, _ in header_links(document.headers.get_all("link"), "canonical"):
+        canonicals.append(resolve_url(document.url, href) or href)
     return MetaTags(
         canonical=next(iter(canonicals), None),
         canonical_count=len(set(canonicals)),
-        robots=robots_directives(document),
+        robots=robots_directives(document, metas),
         open_graph=_prefixed(tags, "og:"),
         twitter_card=_prefixed(tags, "twitter:"),
-        hreflang=[
-            Alternate(language.strip(), url)
-            for url, language in _related(document, "alternate")
-            if language is not None
-        ],
+        hreflang=alternates,
         viewport=tags.get("viewport"),
+        html=html_notes(document, metas, next(iter(strays), ""), next(iter(relative), "")),
     )
-
-
-def _related(document: Markup, rel: str) -> list[tuple[str, str | None]]:
-    return [
-        (resolve_url(document.base_url, href) or href, element.attr("hreflang"))
-        for element in document.doc.select(f"link[rel~={rel} i]")
-        if (href := element.attr("href"))
-    ]
 
 
 def _prefixed(tags: dict[str, str], prefix: str) -> dict[str, str]:

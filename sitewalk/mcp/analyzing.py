@@ -168,8 +168,8 @@ def _image_row(page: Captured) -> Json:
     found, facts = page.data["counts"], page.facts.images
     assert facts
     figures = (
-        *(found["total"], facts.without_alt, found["decorative"], found["present"]),
-        *(facts.without_size, found["lazy_loaded"]),
+        *(found["total"], len(facts.without_alt), found["decorative"], found["present"]),
+        *(len(facts.without_size), found["lazy_loaded"]),
     )
     return page.brief(**dict(zip(_IMAGE_FIGURES, figures, strict=True)))
 

@@ -50,17 +50,16 @@ class AnalyzeLinks(Listing):
         with open_manifest(call.folder, self.manifest_path) as manifest:
             manifest.require("links")
             site = SiteModel(manifest.store)
-            targets = site.targets()
-            lists = _link_lists(site, targets)
-            linked = set[str]().union(*targets.values())
-            unvisited = sorted(url for url in linked if not site.page(url))
             graph = site.graph
+            targets = {group[0]: graph.out_links(group[0]) for group in site.copies}
+            lists = _link_lists(site, targets)
+            unvisited = sorted(site.uncrawled_targets())
             ranked = (page for page in site.most_linked(len(site.pages)) if page in targets)
             most_in = [entry(page, inLinks=graph.in_links(page)) for page in islice(ranked, _TOP)]
-        most_out = sorted(targets, key=lambda page: (-len(targets[page]), page.url))[:_TOP]
+        most_out = sorted(targets, key=lambda page: (-targets[page], page.url))[:_TOP]
         summary = {
             "pageCount": len(targets),
-            "totalInternalLinks": sum(map(len, targets.values())),
+            "totalInternalLinks": sum(targets.values()),
             "orphanCount": len(lists["orphans"]),
             "sinkCount": len(lists["sinks"]),
             "singlePathCount": len(lists["singlePath"]),
@@ -79,11 +78,11 @@ class AnalyzeLinks(Listing):
             result["unvisited"] = unvisited[:_TOP]
         if self.include_top_pages:
             result["topByInLinks"] = most_in
-            result["topByOutLinks"] = [entry(p, outLinks=len(targets[p])) for p in most_out]
+            result["topByOutLinks"] = [entry(p, outLinks=targets[p]) for p in most_out]
         return result
 
 
-def _link_lists(site: SiteModel, targets: dict[Facts, set[str]]) -> dict[str, list[Json]]:
+def _link_lists(site: SiteModel, targets: dict[Facts, int]) -> dict[str, list[Json]]:
     report = link_report(site.store, external=False, assets=False, fragments=False)
     return {
         "orphans": [entry(page) for page in site.orphans() if page in targets],
@@ -97,7 +96,7 @@ def _link_lists(site: SiteModel, targets: dict[Facts, set[str]]) -> dict[str, li
             for target in report.broken
             for source in {each.page: each for each in reversed(target.sources)}.values()
         ],
-        "sinks": [entry(page) for page in site.pages if page in targets and not targets[page]],
+        "sinks": [entry(page) for page in site.dead_ends()],
     }
 
 
@@ -254,8 +253,8 @@ def _crawl_and_sitemap(crawl: Manifest, sitemap: Manifest) -> tuple[Json, Json]:
 def _kind_of_gap(page: Facts) -> str:
     if page.error or not page.status or page.status >= 400:
         return "errorPages"
-    if page.meta and not page.indexable:
-        return "noindexPages" if page.meta.noindex else "nonCanonical"
+    if not page.indexable:
+        return "noindexPages" if page.noindex else "nonCanonical"
     return "genuineGaps"
 
 

@@ -12,6 +12,7 @@ from sitewalk.formats.manifest import Json, details, is_captured
 from sitewalk.importers.manifest import Listed, load, parse_manifest
 from sitewalk.mcp.folder import Folder, is_sqlite
 from sitewalk.reports.audit import Facts, facts_of, page_faults
+from sitewalk.reports.facts import PARTS
 from sitewalk.standards.urls import UrlRules
 from sitewalk.store import Store, open_store
 from sitewalk.tasks import Record
@@ -47,16 +48,23 @@ class Manifest:
         return self.crawl
 
     def pages(self, *parts: str) -> Iterator[Captured]:
-        for record in self.store.records(parts=("data", *parts)):
+        for record in self.store.records(parts=(*PARTS, *parts)):
             if is_captured(record):
                 facts = facts_of(record, self.store.rules)
                 yield Captured(record, details(record), facts, page_faults(facts), self.store.rules)
 
     def analyzed(self, extractor: str) -> Iterator[Captured]:
-        """The whole 2xx HTML pages that are no duplicates, and have this extractor's data."""
+        """The whole 2xx HTML pages that have this extractor's data, and one for each set of copies.
+
+        A copy whose headers tell search engines something else is a page of its own.
+        """
         self.require(f"data:{extractor}")
+        seen = set()
         for page in self.pages():
-            if getattr(page.facts, extractor) and not page.record.duplicate_of:
+            likeness = page.facts.likeness
+            is_copy = likeness in seen if page.record.digest else page.record.duplicate_of
+            seen.add(likeness)
+            if getattr(page.facts, extractor) and not is_copy:
                 yield page
 
     def require(self, part: str) -> None:

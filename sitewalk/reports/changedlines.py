@@ -16,9 +16,9 @@ def changed_lines(old: str, new: str) -> list[str]:
     if old == new or old.split() == new.split():
         return []
     before, after = _lines(old), _lines(new)
-    start = _common_start(before, after)
+    start = common_start(before, after)
     before, after = before[start:], after[start:]
-    end = _common_start(before[::-1], after[::-1])
+    end = common_start(before[::-1], after[::-1])
     before, after = before[: len(before) - end], after[: len(after) - end]
     had, has = Counter(before), Counter(after)
     pairs = sum(count * has[line] for line, count in had.items())
@@ -34,7 +34,7 @@ def _lines(text: str) -> list[str]:
     return [" ".join(words) for line in text.split("\n") if (words := line.split())]
 
 
-def _common_start(first: list[str], second: list[str]) -> int:
+def common_start(first: list[str], second: list[str]) -> int:
     differing = (at for at, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
     return next(differing, min(len(first), len(second)))
 

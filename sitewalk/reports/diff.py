@@ -1,96 +1,110 @@
-"""What changed between two crawls. Each store is read a slice at a time."""
+"""What changed between two crawls. Texts are read a page at a time."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
+from os import PathLike
+from sys import intern
 from typing import Any
 
-import msgspec
-from msgspec import Struct
+from msgspec.structs import replace
 
+from sitewalk.config.values import unknown
 from sitewalk.errors import UsageError
+from sitewalk.reports.audit import CHECKS, Audit, Finding, audit_site, chosen
+from sitewalk.reports.audit.settings import AuditSettings, audit_settings
 from sitewalk.reports.changedlines import changed_lines
-from sitewalk.reports.site import cut_short
+from sitewalk.reports.changegroups import grouped, harm
+from sitewalk.reports.changes import FIELDS, PAGE_FIELDS, ChangeGroup, Diff, DiffPage, PageChange
+from sitewalk.reports.facts import PARTS, Facts, facts_of
+from sitewalk.reports.site import SiteModel, cut_short
 from sitewalk.safetext import counted
+from sitewalk.standards.patterns import Patterns
 from sitewalk.standards.urls import origin_of, target_of
 from sitewalk.store import Source, Store, opened
 from sitewalk.store.lookups import outermost_seeds, stored_fingerprints
 from sitewalk.store.notes import ORIGINS
 from sitewalk.tasks import Record
 
+__all__ = ["FIELDS", "MAX_LINES", "ChangeGroup", "Diff", "DiffPage", "PageChange", "diff"]
+
 MAX_LINES = 100
+_GROUPED_LINES = 500
+"""At least this many lines of each page are looked at for what other pages share."""
 _SLICE = 200
+_READ_BY = {
+    "meta": ("indexable", "canonical", "robots", "hreflang"),
+    "seo": ("description", "h1"),
+    "schema": ("schema_types",),
+}
 
 
-class DiffPage(Struct, frozen=True, gc=False):
-    """A page that only one of the crawls has."""
+def diff(
+    old: Source,
+    new: Source,
+    *,
+    max_lines: int | None = MAX_LINES,
+    fields: str | Iterable[str] = (),
+    ignore_text: str | Iterable[str] = (),
+    config: str | PathLike[str] | None = None,
+) -> Diff:
+    """The pages added, removed and changed, with up to `max_lines` lines for each.
 
-    url: str
-    status: int | None
-    title: str | None
-
-
-class PageChange(Struct, frozen=True, kw_only=True):
-    url: str
-    fields: dict[str, tuple[Any, Any]]
-    """Old and new, for those that differ: status, error, redirect_to, content_type, title, size."""
-    lines: list[str]
-    """Lines of its text, each starting with `-` or `+`."""
-    line_count: int
-    """How many lines changed, which may be more than are listed."""
-
-
-class Diff(Struct, kw_only=True):
-    added: list[DiffPage] = []
-    removed: list[DiffPage] = []
-    changed: list[PageChange] = []
-    unchanged: int = 0
-    uncompared: int = 0
-    """Pages that the other crawl knows and does not hold: still queued, or imported."""
-    notes: list[str] = []
-    """What limits the comparison."""
-
-    @property
-    def differs(self) -> bool:
-        return bool(self.added or self.removed or self.changed)
-
-    def to_dict(self) -> dict[str, Any]:
-        row: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
-        return row
-
-
-def diff(old: Source, new: Source, *, max_lines: int | None = MAX_LINES) -> Diff:
-    """The pages added, removed and changed, by URL, with up to `max_lines` lines for each."""
+    `fields` names what to compare; by default, everything. Lines of text that match a pattern in
+    `ignore_text` are left out. `config` holds the audit's thresholds and severities.
+    """
     if max_lines is not None and max_lines < 0:
         raise UsageError(f"--max-lines takes a whole number from 0, not {max_lines}")
+    wanted, ignored, settings = _wanted(fields), Patterns(ignore_text), audit_settings(config)
     with opened(old) as before, opened(new) as after:
-        return _Comparison(before, after, max_lines).run()
+        return _Comparison(before, after, wanted=wanted, ignored=ignored).run(max_lines, settings)
+
+
+def _wanted(fields: str | Iterable[str]) -> set[str]:
+    given = [fields] if isinstance(fields, str) else fields
+    names = {name for each in given for name in each.replace(",", " ").split()}
+    if name := min(names.difference(FIELDS), default=None):
+        raise UsageError(f"{unknown('field', name, FIELDS)} (there are {', '.join(FIELDS)})")
+    return names or set(FIELDS)
 
 
 class _Comparison:
-    def __init__(self, old: Store, new: Store, max_lines: int | None) -> None:
-        self._old, self._new, self._max_lines = old, new, max_lines
+    """Pairs the pages of two crawls, and asks each crawl's model about them."""
+
+    def __init__(self, old: Store, new: Store, *, wanted: set[str], ignored: Patterns) -> None:
+        self._old, self._new = old, new
+        self._wanted, self._ignored = wanted, ignored
+        self._before, self._after = SiteModel(old), SiteModel(new)
         self._origins = _moved_origins(old, new)
         self._textless = [store for store in (old, new) if "text" not in store.contents]
         self._uncompared = 0
+        self._unhashed = 0
 
-    def run(self) -> Diff:
+    def run(self, max_lines: int | None, settings: AuditSettings) -> Diff:
         result = Diff()
+        kept_lines = None if max_lines is None else max(max_lines, _GROUPED_LINES)
         for record, earlier in self._pairs(self._new, self._old):
             if earlier is None:
-                result.added.append(DiffPage(record.url, record.status, record.title))
-            elif change := self._change(earlier, record):
+                if "added" in self._wanted:
+                    result.added.append(DiffPage(record.url, record.status, record.title))
+            elif change := self._change(earlier, record, kept_lines):
                 result.changed.append(change)
             else:
                 result.unchanged += 1
         for record, later in self._pairs(self._old, self._new):
-            if later is None:
+            if later is None and "removed" in self._wanted:
                 result.removed.append(DiffPage(record.url, record.status, record.title))
-        for pages in (result.added, result.removed, result.changed):
+        for pages in (result.added, result.removed):
             pages.sort(key=lambda page: page.url)
+        result.changed.sort(key=lambda change: (harm(change), change.url))
+        result.groups = grouped(result.added, result.removed, result.changed, max_lines)
+        for change in result.changed if max_lines is not None else ():
+            del change.lines[max_lines:]
         result.uncompared = self._uncompared
         result.notes = list(self._notes())
+        if "findings" in self._wanted:
+            self._compare_audits(result, settings)
         return result
 
     def _pairs(self, store: Store, other: Store) -> Iterator[tuple[Record, Record | None]]:
@@ -113,38 +127,104 @@ class _Comparison:
 
     def _moved(self, url: str, store: Store) -> str:
         """A URL of one crawl, as the other would know it."""
-        if self._origins:
+        if self._origins and url.startswith("http"):
             here, there = self._origins if store is self._old else self._origins[::-1]
             if origin_of(url) == here:
                 return there + target_of(url)
         return url
 
-    def _change(self, old: Record, new: Record) -> PageChange | None:
+    def _change(self, old: Record, new: Record, max_lines: int | None) -> PageChange | None:
+        before, after = _facts(self._before, old), _facts(self._after, new)
         fields: dict[str, tuple[Any, Any]] = {
             "status": (old.status, new.status),
             "error": (old.error and old.error.kind, new.error and new.error.kind),
+            "redirect_to": (old.redirect_to, new.redirect_to),
         }
-        if (old.redirect_to and self._moved(old.redirect_to, self._old)) != new.redirect_to:
-            fields["redirect_to"] = old.redirect_to, new.redirect_to
         lines: list[str] = []
         if old.ok and new.ok:
-            fields.update(
-                content_type=(old.content_type, new.content_type), title=(old.title, new.title)
-            )
+            fields.update(_page_fields(before, after))
+            if _is_file(old) and _is_file(new):
+                fields.update(self._file_fields(old, new))
             if old.digest is None or old.digest != new.digest:
                 lines = self._lines(old, new)
-            if _is_file(old) and _is_file(new):
-                fields["size"] = old.size, new.size
-        fields = {name: pair for name, pair in fields.items() if pair[0] != pair[1]}
+        fields = {
+            name: pair
+            for name in PAGE_FIELDS
+            if (pair := fields.get(name)) and pair[0] != pair[1] and self._counts(name, *pair)
+        }
         if not (fields or lines):
             return None
-        shown = lines[: self._max_lines]
-        return PageChange(url=new.url, fields=fields, lines=shown, line_count=len(lines))
+        shown = list(map(intern, lines[:max_lines]))
+        return PageChange(
+            url=new.url, fields=fields, lines=shown, line_count=len(lines), reason=after.reason
+        )
+
+    def _counts(self, name: str, old: Any, new: Any) -> bool:
+        """A URL that only followed the site to its other origin has not changed."""
+        if name not in self._wanted:
+            return False
+        if not (self._origins and old and name in ("redirect_to", "canonical", "hreflang")):
+            return True
+        here, there = (origin + "/" for origin in self._origins)
+        if name == "hreflang":
+            return bool([each.replace(here, there) for each in old] != new)
+        return bool(old.replace(here, there) != new)
+
+    def _file_fields(self, old: Record, new: Record) -> dict[str, tuple[Any, Any]]:
+        if old.size is not None and new.size is not None and old.size != new.size:
+            fields: dict[str, tuple[Any, Any]] = {"size": (old.size, new.size)}
+        else:
+            fields = {}
+            self._unhashed += not (old.digest and new.digest)
+        if old.digest and new.digest:
+            fields["hash"] = old.digest.hex(), new.digest.hex()
+        return fields
 
     def _lines(self, old: Record, new: Record) -> list[str]:
-        if self._textless:
+        if self._textless or "text" not in self._wanted:
             return []
-        return changed_lines(_text(self._old, old), _text(self._new, new))
+        return changed_lines(self._text(self._old, old), self._text(self._new, new))
+
+    def _text(self, store: Store, record: Record) -> str:
+        text = store.records_at([record.seq], ["text"])[0].text or ""
+        if not self._ignored:
+            return text
+        return "\n".join(line for line in text.split("\n") if not self._ignored.match(line))
+
+    def _compare_audits(self, result: Diff, settings: AuditSettings) -> None:
+        names = [name for name in chosen(settings=settings) if CHECKS[name].steady]
+        old, new = (audit_site(site, names, None, settings) for site in (self._before, self._after))
+        result.new_findings = list(self._only_in(new, old, self._after, self._before))
+        result.fixed_findings = list(self._only_in(old, new, self._before, self._after))
+        if one_sided := sorted(old.not_run.keys() ^ new.not_run.keys()):
+            checks = counted(len(one_sided), "check")
+            result.notes.append(f"only one crawl can answer {checks}: {', '.join(one_sided)}")
+
+    def _only_in(
+        self, audit: Audit, other: Audit, site: SiteModel, other_site: SiteModel
+    ) -> Iterator[Finding]:
+        had = {each.check: {one.url for one in each.examples} for each in other.findings}
+        for finding in audit.findings:
+            if finding.check in other.not_run:
+                continue
+            known = had.get(finding.check, ())
+            urls = [
+                each
+                for each in finding.examples
+                if (url := self._moved(each.url, site.store)) not in known
+                and self._was_judged(site.page(each.url), url, other_site)
+            ]
+            if urls:
+                yield replace(finding, count=len(urls), examples=urls)
+
+    def _was_judged(self, page: Facts | None, url: str, other_site: SiteModel) -> bool:
+        """A fault is not fixed by losing its page, nor new because the other crawl stopped."""
+        other = other_site.page(url)
+        if other is None and not other_site.is_complete:
+            return False
+        if other_site is self._before or page is None or not page.ok:
+            return True
+        return other is not None and other.ok and (other.indexable or not page.indexable)
 
     def _notes(self) -> Iterator[str]:
         if self._origins:
@@ -156,17 +236,54 @@ class _Comparison:
                 yield f"{store.name} is incomplete: {store.stats.problem}"
         if count := self._uncompared:
             yield f"left out {counted(count, 'page')} that the other crawl knows and never fetched"
-        for store in self._textless:
+        for store in self._textless if "text" in self._wanted else ():
             yield f"{store.name} holds no text, so text is not compared"
+        for store in (self._old, self._new):
+            lacking = (
+                names for each, names in _READ_BY.items() if f"data:{each}" not in store.contents
+            )
+            if names := [name for each in lacking for name in each if name in self._wanted]:
+                yield f"{store.name} lacks the default extractors: not compared: {', '.join(names)}"
+        if self._unhashed and "hash" in self._wanted:
+            files = counted(self._unhashed, "file")
+            yield f"compared by size alone: {files} (crawl both with --archive to compare hashes)"
 
 
-def _text(store: Store, record: Record) -> str:
-    return store.records_at([record.seq], ["text"])[0].text or ""
+def _facts(site: SiteModel, record: Record) -> Facts:
+    """The model leaves out other sites' pages."""
+    if page := site.at(record.seq):
+        return page
+    return facts_of(site.store.records_at([record.seq], PARTS)[0], site.store.rules)
+
+
+def _page_fields(old: Facts, new: Facts) -> dict[str, tuple[Any, Any]]:
+    """Of two 2xx answers. What an extractor read is compared only if it read both."""
+    fields: dict[str, tuple[Any, Any]] = {
+        "content_type": (old.content_type, new.content_type),
+        "title": (old.title or None, new.title or None),
+    }
+    if (old.meta and new.meta) or not (old.is_html or new.is_html):
+        fields["indexable"] = old.indexable, new.indexable
+        fields["canonical"] = old.canonical, new.canonical
+        fields["robots"] = ", ".join(old.robots) or None, ", ".join(new.robots) or None
+        fields["hreflang"] = _alternates(old), _alternates(new)
+    if old.seo and new.seo:
+        fields["description"] = old.seo.description or None, new.seo.description or None
+        fields["h1"] = old.seo.h1 or None, new.seo.h1 or None
+    if old.schema and new.schema:
+        fields["schema_types"] = sorted(old.schema.types), sorted(new.schema.types)
+    return fields
+
+
+def _alternates(page: Facts) -> list[str]:
+    if not (page.meta and page.meta.languages):
+        return []
+    pairs = zip(page.meta.languages, page.meta.alternates, strict=True)
+    return sorted({f"{code} {url}" for code, url in pairs})
 
 
 def _is_file(record: Record) -> bool:
-    """Its body is not kept, so its size is all that there is to compare."""
-    return record.size is not None and "html" not in (record.content_type or "html")
+    return "html" not in (record.content_type or "html")
 
 
 def _moved_origins(old: Store, new: Store) -> tuple[str, str] | None:

@@ -1,52 +1,66 @@
-"""The little that the model of a site remembers of each page."""
+"""The little that the model of a site remembers of each page, and whether it is indexable."""
 
 from __future__ import annotations
 
+from collections.abc import Hashable
+from functools import lru_cache
 from itertools import pairwise
 from sys import intern
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Raw, Struct
+from msgspec.structs import replace
 
-from sitewalk.extract.details import Headings, Images, MetaTags, Schema, Seo
+from sitewalk.extract.details import SHAPES, Headings, HtmlNotes, Images, MetaTags, Schema, Seo
+from sitewalk.headers import Headers
 from sitewalk.records import PageError
+from sitewalk.reports.richresults import rich_result_faults
 from sitewalk.standards.charsets import HTML_TYPES
+from sitewalk.standards.indexing import directive_words, header_links, robots_headers
 from sitewalk.standards.urls import UrlRules, resolve_url
 from sitewalk.tasks import Record
 
-T = TypeVar("T")
+T = TypeVar("T", bound=Hashable)
 
+PARTS = ("data", "headers")
+"""What a record must be read with, for `facts_of`."""
 OPEN_GRAPH = ("title", "description", "image")
 """What a link preview needs."""
+NOINDEX, CANONICALISED, REFRESH, REDIRECT = "noindex", "canonicalised", "meta refresh", "redirect"
+MAX_REFRESH_DELAY = 30
+"""Seconds. A page that waits longer is there to be read, and is no redirect."""
 
 
 class SeoFacts(Struct, gc=False):
+    """A page's description, h1 and main content."""
+
     description: str
+    h1: str
     article_word_count: int
     fingerprint: str | None = None
 
 
-class HeadingsFacts(Struct, gc=False):
+class HeadingsFacts(Struct, frozen=True, gc=False):
+    """The outline of a page's content."""
+
     h1_count: int
     first_level: int | None
     first_skip: tuple[int, int] | None
 
 
-class ImagesFacts(Struct, gc=False):
-    """How many lack each thing, and the first that does."""
+class ImagesFacts(Struct, frozen=True, gc=False):
+    """How many images a page has, and the sources of those that lack something."""
 
-    without_alt: int
-    first_without_alt: str
-    without_size: int
-    first_without_size: str
+    total: int
+    without_alt: tuple[str, ...]
+    without_size: tuple[str, ...]
 
 
-class MetaFacts(Struct, gc=False):
-    canonical: str | None
+class MetaFacts(Struct, frozen=True, gc=False):
+    """What a page's `head` says, besides whether to index it."""
+
     canonical_count: int
-    noindex: bool
-    nofollow: bool
     has_viewport: bool
     open_graph_lacks: tuple[str, ...]
     languages: tuple[str, ...]
@@ -54,9 +68,13 @@ class MetaFacts(Struct, gc=False):
     """The URL for each of `languages`."""
 
 
-class SchemaFacts(Struct, gc=False):
+class SchemaFacts(Struct, frozen=True, gc=False):
+    """A page's JSON-LD."""
+
     types: tuple[str, ...]
     first_error: str | None
+    faults: tuple[str, ...]
+    """What it lacks for a rich result."""
 
 
 class Facts(Struct, gc=False, eq=False):
@@ -72,84 +90,192 @@ class Facts(Struct, gc=False, eq=False):
     """It is 2xx HTML."""
     title: str
     digest: bytes | None
-    indexable: bool = False
-    """2xx HTML that neither says `noindex` nor names another URL as canonical."""
+    content_type: str | None
+    size: int | None
+    elapsed_ms: int
+    reason: str | None = None
+    """Why it is not indexable, in a word or two."""
+    robots: tuple[str, ...] = ()
+    """Its directives, from its tags and headers, in order of name."""
+    canonical: str | None = None
+    compressed: bool = False
     seo: SeoFacts | None = None
     headings: HeadingsFacts | None = None
     images: ImagesFacts | None = None
     meta: MetaFacts | None = None
+    html: HtmlNotes | None = None
+    """None also where an earlier version crawled the page."""
     schema: SchemaFacts | None = None
+
+    @property
+    def ok(self) -> bool:
+        return self.error is None and self.status is not None and 200 <= self.status < 300
+
+    @property
+    def indexable(self) -> bool:
+        """It answers 2xx, does not say `noindex`, and points to no other URL in its place."""
+        return self.reason is None
+
+    @property
+    def noindex(self) -> bool:
+        return NOINDEX in self.robots
+
+    @property
+    def likeness(self) -> Hashable:
+        """Equal for URLs that gave the same bytes and tell search engines the same."""
+        return (self.digest, self.robots, self.canonical) if self.digest else self.seq
+
+
+class _Details(Struct, gc=False):
+    """The built-in extractors' part of a page's `data`."""
+
+    seo: Seo | None = None
+    headings: Headings | None = None
+    images: Images | None = None
+    meta: MetaTags | None = None
+    schema: Schema | None = None
+
+
+_DETAILS = msgspec.json.Decoder(_Details)
 
 
 def facts_of(record: Record, rules: UrlRules) -> Facts:
-    """From a record that was read with its `data`."""
-    unlabelled = record.content_type is None and (record.title or record.data) is not None
-    is_html = record.ok and (record.content_type in HTML_TYPES or unlabelled)
+    """From a record that was read with PARTS."""
+    ok, media = record.ok, record.content_type
+    unlabelled = media is None and (record.title or record.data) is not None
+    is_html = ok and (media in HTML_TYPES or unlabelled)
     page = Facts(
-        *(record.url, record.seq, record.status, record.error, record.redirect_to),
-        *(record.truncated, is_html, record.title or "", record.digest),
-        indexable=is_html,
+        record.url,
+        record.seq,
+        record.status,
+        record.error,
+        record.redirect_to,
+        record.truncated,
+        is_html,
+        record.title or "",
+        record.digest,
+        media and intern(media),
+        record.size,
+        record.elapsed_ms,
     )
     if is_html and record.data and not record.truncated:
-        data = msgspec.json.decode(record.data, type=dict[str, Raw])
-        if seo := _decode(data.get("seo"), Seo):
-            page.seo = SeoFacts(seo.description, seo.article_word_count, seo.fingerprint)
-        page.headings = _headings(_decode(data.get("headings"), Headings))
-        page.images = _images(_decode(data.get("images"), Images))
-        page.meta = _meta(_decode(data.get("meta"), MetaTags))
-        page.schema = _schema(_decode(data.get("schema"), Schema))
-    if page.meta:
-        canonical = page.meta.canonical and resolve_url(None, page.meta.canonical)
-        defers = canonical and canonical != page.url and rules.key(canonical) != rules.key(page.url)
-        page.indexable = not (page.meta.noindex or defers)
+        _read_details(page, details_of(record.data))
+    if ok and record.headers:
+        _read_headers(page, record)
+    page.reason = _reason(page, rules)
     return page
 
 
-def _decode(raw: Raw | None, shape: type[T]) -> T | None:
-    """The field may hold an extractor's error, or a user's own extractor of the same name."""
+def _reason(page: Facts, rules: UrlRules) -> str | None:
+    if page.redirect_to:
+        return REDIRECT
+    if page.status is None:
+        return "no answer"
+    if not page.ok:
+        return f"HTTP {page.status}" if page.status >= 300 else "failed"
+    if page.noindex:
+        return NOINDEX
+    if page.html and page.html.refresh_to and page.html.refresh_after <= MAX_REFRESH_DELAY:
+        return REFRESH
+    if page.canonical and page.canonical != page.url:
+        named = resolve_url(None, page.canonical)
+        if named and rules.key(named) != rules.key(page.url):
+            return CANONICALISED
+    return None
+
+
+def details_of(data: str) -> _Details:
+    """A field may hold an extractor's error, or a user's own extractor of the same name."""
+    try:
+        return _DETAILS.decode(data)
+    except msgspec.ValidationError:
+        fields = msgspec.json.decode(data, type=dict[str, Raw])
+        return _Details(**{name: _decode(fields.get(name), SHAPES[name]) for name in SHAPES})
+
+
+def _decode(raw: Raw | None, shape: type[Struct]) -> Any:
     try:
         return None if raw is None else msgspec.json.decode(raw, type=shape)
     except msgspec.ValidationError:
         return None
 
 
-def _headings(found: Headings | None) -> HeadingsFacts | None:
-    if found is None:
-        return None
-    levels = [heading.level for heading in found.headings]
+def _read_details(page: Facts, found: _Details) -> None:
+    if seo := found.seo:
+        page.seo = SeoFacts(seo.description, seo.h1, seo.article_word_count, seo.fingerprint)
+    if outline := found.headings:
+        levels = outline.content_levels
+        if levels is None:
+            levels = [heading.level for heading in outline.headings]
+        page.headings = _headings(tuple(levels))
+    if found.images:
+        page.images = _shared(_images(found.images))
+    if meta := found.meta:
+        page.meta, page.html = _shared(_meta(meta)), _shared(meta.html)
+        page.canonical = page.url if meta.canonical == page.url else meta.canonical
+        page.robots = _robots(meta.robots.raw, meta.robots.noindex, meta.robots.nofollow)
+    if found.schema:
+        page.schema = _shared(_schema(found.schema))
+
+
+def _read_headers(page: Facts, record: Record) -> None:
+    """They speak for a file too, which no extractor reads."""
+    written = (record.headers or "").lower()
+    page.compressed = '["content-encoding",' in written
+    if not ("x-robots-tag" in written or "canonical" in written or "hreflang" in written):
+        return
+    headers = Headers(record.header_pairs())
+    to_all, to_google = robots_headers(headers.get_all("x-robots-tag"))
+    page.robots = _shared(tuple(sorted({*page.robots, *directive_words(to_all + to_google)})))
+    for href, _ in header_links(headers.get_all("link"), "canonical"):
+        page.canonical = page.canonical or resolve_url(page.url, href) or href
+    for href, code in header_links(headers.get_all("link"), "alternate"):
+        if page.meta and code is not None:
+            languages, urls = (*page.meta.languages, code), (*page.meta.alternates, href)
+            page.meta = replace(page.meta, languages=languages, alternates=urls)
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _first_of(value: Any) -> Any:
+    return value
+
+
+def _shared(value: T) -> T:
+    """Pages of one template say much the same, and so keep one copy of it."""
+    first: T = _first_of(value)
+    return first
+
+
+@lru_cache(maxsize=256)
+def _robots(raw: str | None, noindex: bool, nofollow: bool) -> tuple[str, ...]:
+    to_all, to_google = robots_headers([raw or ""])
+    flags = [name for name, is_set in ((NOINDEX, noindex), ("nofollow", nofollow)) if is_set]
+    return tuple(sorted(directive_words([*to_all, *to_google, *flags])))
+
+
+@lru_cache(maxsize=1024)
+def _headings(levels: tuple[int, ...]) -> HeadingsFacts:
     skips = (pair for pair in pairwise(levels) if pair[1] > pair[0] + 1)
     return HeadingsFacts(levels.count(1), next(iter(levels), None), next(skips, None))
 
 
-def _images(found: Images | None) -> ImagesFacts | None:
-    if found is None:
-        return None
-    no_alt = [image.src for image in found.images if image.alt_status == "missing"]
-    no_size = [image.src for image in found.images if not (image.width or image.height)]
-    return ImagesFacts(len(no_alt), _first(no_alt), len(no_size), _first(no_size))
+def _images(found: Images) -> ImagesFacts:
+    no_alt = [intern(image.src) for image in found.images if image.alt_status == "missing"]
+    no_size = [intern(image.src) for image in found.images if not (image.width or image.height)]
+    return ImagesFacts(len(found.images), tuple(no_alt), tuple(no_size))
 
 
-def _first(sources: list[str]) -> str:
-    return intern(sources[0]) if sources else ""
-
-
-def _meta(found: MetaTags | None) -> MetaFacts | None:
-    if found is None:
-        return None
+def _meta(found: MetaTags) -> MetaFacts:
     return MetaFacts(
-        found.canonical,
         found.canonical_count,
-        found.robots.noindex,
-        found.robots.nofollow,
         bool(found.viewport),
-        tuple(name for name in OPEN_GRAPH if not found.open_graph.get(name)),
-        tuple(intern(each.hreflang) for each in found.hreflang),
-        tuple(intern(each.href) for each in found.hreflang),
+        tuple([name for name in OPEN_GRAPH if not found.open_graph.get(name)]),
+        tuple([intern(each.hreflang) for each in found.hreflang]),
+        tuple([intern(each.href) for each in found.hreflang]),
     )
 
 
-def _schema(found: Schema | None) -> SchemaFacts | None:
-    if found is None:
-        return None
-    errors = (f"line {error.line}: {error.message}" for error in found.errors)
-    return SchemaFacts(tuple(map(intern, found.types)), next(errors, None))
+def _schema(found: Schema) -> SchemaFacts:
+    error = f"line {found.errors[0].line}: {found.errors[0].message}" if found.errors else None
+    faults = rich_result_faults([block.raw for block in found.blocks]) if found.blocks else ()
+    return SchemaFacts(tuple(found.types), error, faults)

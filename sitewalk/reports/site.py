@@ -5,22 +5,25 @@ It also says how much the crawl covered: a report must not pass what its crawl n
 
 from __future__ import annotations
 
-from array import array
-from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cached_property, lru_cache
 from heapq import nlargest
+from typing import Any, TypeVar
 
 from sitewalk.frontier.sites import Sites
-from sitewalk.reports.facts import Facts, facts_of
+from sitewalk.reports.facts import PARTS, REFRESH, Facts, facts_of
+from sitewalk.reports.graph import LinkGraph
 from sitewalk.safetext import counted
 from sitewalk.standards.domains import site_of
 from sitewalk.standards.urls import hostname_of, target_of
 from sitewalk.store import Store
-from sitewalk.store.lookups import count_pageless, edge_slices, listed_keys, page_keys
+from sitewalk.store.lookups import count_pageless, listed_keys, page_keys
 from sitewalk.store.notes import ORIGINS
 from sitewalk.store.query import Query
 from sitewalk.tasks import SEEDS, Record
+
+T = TypeVar("T")
 
 _MAX_HOPS = 30
 
@@ -30,19 +33,22 @@ _site_of = lru_cache(maxsize=4096)(site_of)
 class SiteModel:
     """The seeds' sites as they stood when it was made. The store must stay open."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, *, every_site: bool = False) -> None:
         self.store = store
+        self._every_site = every_site
         self.stats = store.stats
         self.contents = store.contents
         self.imported = handled_before_import(store)
         self._sites = {_site_of(hostname_of(url)) for url in store.settings.seeds}
-        self._by_fingerprint: dict[bytes, Facts] = {}
+        self.by_fingerprint: dict[bytes, Facts] = {}
         self._seeds: list[Facts] = []
         self.elsewhere = 0
         """Pages of other sites, which are left out."""
         self.pages = self._read()
         """Every URL that was fetched, in URL order."""
         self._by_url = {page.url: page for page in self.pages}
+        self._by_seq = {page.seq: page for page in self.pages}
+        self._kept: dict[object, Any] = {}
 
     def _read(self) -> list[Facts]:
         fingerprints, seeds = {}, set()
@@ -51,34 +57,75 @@ class SiteModel:
             if via in SEEDS:
                 seeds.add(seq)
                 self._sites.add(_site_of(hostname_of(url)))
-        for record in self.store.records(Query(), ("data",)):
+        for record in self.store.records(Query(), PARTS):
             if record.seq not in fingerprints:  # the crawl is still running
                 break
             if not self.is_internal(record.url):
                 self.elsewhere += 1
                 continue
             page = facts_of(record, self.store.rules)
-            self._by_fingerprint[fingerprints[record.seq]] = page
+            self.by_fingerprint[fingerprints[record.seq]] = page
             if record.seq in seeds:
                 self._seeds.append(page)
-        return sorted(self._by_fingerprint.values(), key=lambda page: page.url)
+        return sorted(self.by_fingerprint.values(), key=lambda page: page.url)
 
     def is_internal(self, url: str) -> bool:
-        return not self._sites or _site_of(hostname_of(url)) in self._sites
+        if self._every_site or not self._sites:
+            return True
+        return _site_of(hostname_of(url)) in self._sites
 
     def page(self, url: str | None) -> Facts | None:
         if url is None:
             return None
-        return self._by_url.get(url) or self._by_fingerprint.get(self.store.fingerprint(url))
+        return self._by_url.get(url) or self.by_fingerprint.get(self.store.fingerprint(url))
+
+    def at(self, seq: int) -> Facts | None:
+        return self._by_seq.get(seq)
+
+    def answer(self, url: str) -> Facts | None:
+        """What any URL answered, whether it was crawled, or checked as an asset or outside link."""
+        if found := self._by_url.get(url):
+            return found
+        checked = self._others and self._others.get(self.store.fingerprint(url))
+        return checked or self.page(url)
+
+    @cached_property
+    def _others(self) -> dict[bytes, Facts]:
+        store = self.store
+        records = store.records(Query(kinds=("check", "page") if self.elsewhere else ("check",)))
+        return {
+            store.fingerprint(record.url): facts_of(record, store.rules)
+            for record in records
+            if record.seq not in self._by_seq
+        }
+
+    def is_blocked(self, url: str) -> bool:
+        """Whether robots.txt kept the crawl from it."""
+        if url in self._by_url or not self._blocked:
+            return False
+        return self.store.fingerprint(url) in self._blocked
+
+    @cached_property
+    def _blocked(self) -> set[bytes]:
+        skipped = self.store.entries("skipped") if "robots" in self.stats.by_skip_reason else ()
+        urls = (each.task.url for each in skipped if each.skip and each.skip.reason == "robots")
+        return set(map(self.store.fingerprint, urls))
 
     def chain(self, page: Facts) -> list[Facts]:
         """The page, and then each crawled URL that its redirects pass through."""
-        hops = [page]
-        while len(hops) <= _MAX_HOPS and (hop := self.page(hops[-1].redirect_to)):
-            if hop in hops:
-                break
-            hops.append(hop)
-        return hops
+        return _chain(page, self.page)
+
+    def last_answer(self, url: str) -> Facts | None:
+        """`answer`, after any redirects."""
+        first = self.answer(url)
+        return first and _chain(first, self.answer)[-1]
+
+    def kept(self, work: Callable[[SiteModel], T]) -> T:
+        """`work(site)`, worked out once: for a pass over the store that several questions share."""
+        if work not in self._kept:
+            self._kept[work] = work(self)
+        result: T = self._kept[work]
+        return result
 
     @cached_property
     def copies(self) -> list[list[Facts]]:
@@ -88,13 +135,23 @@ class SiteModel:
             if page.is_html:
                 groups[page.digest or page.seq].append(page)
         for group in groups.values():
-            group.sort(key=lambda page: (not page.indexable, len(page.url)))
+            if len(group) > 1:
+                group.sort(key=lambda page: (not page.indexable, len(page.url)))
         return list(groups.values())
 
     @cached_property
     def html_pages(self) -> list[Facts]:
-        """What on-page checks read: whole 2xx HTML, with one page for each set of copies."""
-        return [group[0] for group in self.copies if not group[0].truncated]
+        """What on-page checks read: whole 2xx HTML that is no stub for a meta refresh.
+
+        One page stands for its copies, unless their headers tell search engines something else.
+        """
+        pages = (page for group in self.copies for page in _unlike(group))
+        return [page for page in pages if not page.truncated and page.reason != REFRESH]
+
+    @cached_property
+    def indexable_pages(self) -> list[Facts]:
+        """Indexable HTML, with one page for each set of copies."""
+        return [group[0] for group in self.copies if group[0].indexable]
 
     @property
     def is_complete(self) -> bool:
@@ -113,9 +170,7 @@ class SiteModel:
 
     @cached_property
     def graph(self) -> LinkGraph:
-        return LinkGraph(
-            self.store, self._by_fingerprint, self.starts, lambda page: self.chain(page)[-1]
-        )
+        return LinkGraph(self)
 
     def orphans(self) -> list[Facts]:
         """HTML pages, other than the seeds, that no page links to."""
@@ -123,36 +178,25 @@ class SiteModel:
         return [
             page
             for page in self.pages
-            if page.is_html and not graph.in_links(page) and graph.depth(page) != 0
+            if page.is_html and not graph.in_links(page) and graph.clicks(page) != 0
         ]
 
     def dead_ends(self) -> Iterator[Facts]:
         """HTML pages with no link to another URL of the site, crawled or not."""
-        for page in self.html_pages:
-            if not self.graph.out_links(page):
-                (record,) = self.store.records_at([page.seq], ["links"])
-                if not self.targets_of(page, record):
-                    yield page
+        return (page for page in self.html_pages if not self.graph.out_links(page))
 
-    def targets_of(self, page: Facts, record: Record) -> set[str]:
-        """The other URLs of the site that a page links to. `record` has its links."""
-        urls = {link.url for link in record.link_list()}
-        return {url for url in urls if self.is_internal(url) and self.page(url) is not page}
-
-    def targets(self) -> dict[Facts, set[str]]:
-        """`targets_of` each HTML page that is no duplicate."""
-        return {
-            page: self.targets_of(page, record)
-            for record in self.store.records(parts=["links"])
-            if not record.duplicate_of and (page := self.page(record.url)) and page.is_html
-        }
+    def uncrawled_targets(self) -> set[str]:
+        """The URLs of the site that its pages link to, and that were not fetched."""
+        records = (each for each in self.store.records(parts=["links"]) if self.at(each.seq))
+        urls = {link.url for record in records for link in record.link_list()}
+        return {url for url in urls if self.is_internal(url) and not self.page(url)}
 
     def single_paths(self) -> Iterator[tuple[Facts, Facts]]:
         """Each page, other than the seeds, that only one page links to, and that page."""
         graph = self.graph
         for page in self.pages:
             source = graph.first_source(page)
-            if source and graph.in_links(page) == 1 and graph.depth(page) != 0:
+            if source and graph.in_links(page) == 1 and graph.clicks(page) != 0:
                 yield page, source
 
     def most_linked(self, count: int) -> list[Facts]:
@@ -164,7 +208,7 @@ class SiteModel:
     def listed(self) -> Iterator[tuple[str, Facts | None]]:
         """Each URL in the sitemaps, with its page if it was crawled."""
         return (
-            (url, self._by_fingerprint.get(fingerprint))
+            (url, self.by_fingerprint.get(fingerprint))
             for fingerprint, url in listed_keys(self.store)
         )
 
@@ -179,67 +223,22 @@ class SiteModel:
         return list(self.store.records(Query(kinds=("sitemap",)), ("data",)))
 
 
-class LinkGraph:
-    """Links from the site's 2xx HTML pages to its crawled URLs.
+def _chain(page: Facts, look_up: Callable[[str], Facts | None]) -> list[Facts]:
+    hops = [page]
+    while len(hops) <= _MAX_HOPS and (url := hops[-1].redirect_to):
+        if (hop := look_up(url)) is None or hop in hops:
+            break
+        hops.append(hop)
+    return hops
 
-    A link to a redirect counts for the URL where the redirect ends, and as an in-link of the
-    redirect too. Two links between the same pages count once, and a link to itself not at all.
-    """
 
-    def __init__(
-        self,
-        store: Store,
-        pages: Mapping[bytes, Facts],
-        starts: Iterable[Facts],
-        end_of: Callable[[Facts], Facts],
-    ) -> None:
-        self._in: Counter[int] = Counter()
-        self._first: dict[int, Facts] = {}
-        self._out = {page.seq: array("I") for page in pages.values() if page.is_html}
-        by_seq = {page.seq: page for page in pages.values()}
-        ends = {page.seq: end_of(page).seq for page in pages.values() if page.redirect_to}
-        self._read(store, pages)
-        for source, targets in self._out.items():
-            direct = set(targets)
-            hops = {seq for seq in direct if seq in ends}
-            reached = (direct - hops | {ends[seq] for seq in hops}) - {source}
-            counted = reached | hops
-            self._in.update(counted)
-            self._first.update(dict.fromkeys(counted.difference(self._first), by_seq[source]))
-            self._out[source] = array("I", reached)
-        self._depths = self._walk({end_of(page).seq for page in starts})
-
-    def in_links(self, page: Facts) -> int:
-        return self._in[page.seq]
-
-    def out_links(self, page: Facts) -> int:
-        return len(self._out.get(page.seq, ()))
-
-    def first_source(self, page: Facts) -> Facts | None:
-        """The first page to be crawled of those that link to it."""
-        return self._first.get(page.seq)
-
-    def depth(self, page: Facts) -> int | None:
-        """The fewest clicks from a seed, or None if no links lead to it from one."""
-        return self._depths.get(page.seq)
-
-    def _read(self, store: Store, pages: Mapping[bytes, Facts]) -> None:
-        out = self._out
-        for rows in edge_slices(store):
-            for target, source in rows:
-                if (page := pages.get(target)) is not None and source in out:
-                    out[source].append(page.seq)
-
-    def _walk(self, starts: set[int]) -> dict[int, int]:
-        """A crawl's own depths will not do: they count sitemaps, and the first path found."""
-        depths, queue = dict.fromkeys(starts, 0), deque(starts)
-        while queue:
-            source = queue.popleft()
-            for target in self._out.get(source, ()):
-                if target not in depths:
-                    depths[target] = depths[source] + 1
-                    queue.append(target)
-        return depths
+def _unlike(copies: list[Facts]) -> Iterable[Facts]:
+    if len(copies) == 1:
+        return copies
+    first: dict[Hashable, Facts] = {}
+    for page in copies:
+        first.setdefault(page.likeness, page)
+    return first.values()
 
 
 _STOPS = {

@@ -36,12 +36,15 @@ def canonical(href):
 
 
 def alternates(**hrefs):
-    return "".join(f'<link rel=alternate hreflang="{k}" href="{v}">' for k, v in hrefs.items())
+    return "".join(
+        f'<link rel=alternate hreflang="{k}" href="ORIGIN{v}">' for k, v in hrefs.items()
+    )
 
 
 def healthy(path, **changed):
     """A page that passes every check, but for the parts that are changed."""
     parts = {
+        "html": "<html lang=en>",
         "title": f"<title>The page that is found at {path:-<8}</title>",
         "description": meta(
             "description", f"All that there is to know of {path}, in one plain sentence."
@@ -59,7 +62,7 @@ def healthy(path, **changed):
 
 
 CHANGES = {
-    "/no-title": {"title": "<svg><title>Not the page's</title></svg>"},
+    "/no-title": {"title": "", "body": "<svg><title>Not the page's</title></svg>"},
     "/short": {"title": "<title>Hi</title>", "description": meta("description", "Hi")},
     "/long": {"title": f"<title>{'x' * 61}</title>", "description": meta("description", "x" * 161)},
     "/at-limits": {"title": f"<title>{'x' * 60}</title>", "text": prose(1, 149)},
@@ -97,6 +100,20 @@ CHANGES = {
     "/to-private": {"nav": links("/private")},
     "/unlisted": {},
     "/1": {"body": links("/2")},
+    "/two-titles": {"head": "<title>Again</title>" + meta("description", "Again")},
+    "/late-canonical": {"canonical": "", "body": canonical("/")},
+    "/no-lang": {"html": ""},
+    "/form": {"body": '<form action="http://forms.example.test/send"></form>'},
+    "/soft": {"h1": "<h1>Page not found</h1>", "text": "Sorry"},
+    "/Not%20Clean": {},
+    "/slow": {},
+    "/plain": {"text": f"<p>{prose('/plain')}</p><!-- {'x' * 10_000} -->"},
+    "/pictures": {"body": "".join(f"<img src=/{n}.png alt=A width=1>" for n in ("lost", "photo"))},
+    "/anchors": {
+        "body": "<a href=/en><img src=/line.png alt='' width=1></a><a href=/de>Click here</a>"
+        "<a href=/1 rel=nofollow>One</a><a href=/1?utm_source=x>One</a>"
+        "<a href=/de aria-label=Deutsch><svg></svg></a><a href=/noindex rel=nofollow>Log in</a>"
+    },
 }
 NOT_ON_THE_HOME_PAGE = {
     "/2": {"body": links("/3")},
@@ -116,6 +133,7 @@ OTHERS = {
     "/moved": redirect("/behind-redirect", 301),
     "/huge": "<p>" + "word " * 9000,
     "/notes.txt": text("No title, no h1, and no page."),
+    "/stub": '<meta http-equiv=refresh content="0; url=/en">',
     "/copy": healthy("/c", canonical=""),
     "/copy-2": healthy("/c", canonical=""),
 }
@@ -135,22 +153,22 @@ PLANTED = {
     "description_short": "/short",
     "description_long": "/long",
     "description_duplicate": "/twin-1 /twin-2",
-    "thin_content": "/thin",
+    "thin_content": "/soft /thin",
     "duplicate": "/copy-2",
     "near_duplicate": "/near-2",
     "h1_missing": "/no-h1",
     "h1_multiple": "/two-h1",
     "h1_not_first": "/late-h1",
     "heading_skipped": "/skip",
-    "image_alt_missing": "/no-alt",
-    "image_size_missing": "/no-size",
+    "image_alt_missing": "/a.png",
+    "image_size_missing": "/a.png",
     "viewport_missing": "/no-viewport",
     "open_graph_missing": "/no-og",
     "schema_invalid": "/bad-json",
     "canonical_invalid": "/file-canonical /two-canonicals",
     "canonical_broken": "/dead-canonical",
     "canonical_elsewhere": "/print",
-    "canonical_missing": "/copy /no-canonical",
+    "canonical_missing": "/copy /late-canonical /no-canonical",
     "noindex": "/noindex",
     "nofollow": "/nofollow",
     "hreflang_invalid": "/bad-code",
@@ -163,7 +181,28 @@ PLANTED = {
     "sitemap_unreadable": "/lost.xml",
     "sitemap_not_indexable": "/dead-canonical /gone /moved /noindex /private",
     "sitemap_omits": "/unlisted",
+    "slow_response": "/slow",
+    "uncompressed": "/plain",
+    "form_insecure": "/form",
+    "title_multiple": "/two-titles",
+    "description_multiple": "/two-titles",
+    "soft_404": "/soft",
+    "lang_missing": "/no-lang",
+    "schema_incomplete": "/product",
+    "image_broken": "/lost.png",
+    "image_large": "/photo.png",
+    "canonical_outside_head": "/late-canonical",
+    "meta_refresh": "/stub",
+    "blocked_linked": "/private",
+    "anchor_empty": "/en",
+    "anchor_generic": "/de",
+    "nofollow_internal": "/1",
+    "tracking_internal": "/1?utm_source=x",
+    "url_unclean": "/Not%20Clean",
 }
+SITE_WIDE = {"mixed_content", "http_page", "nothing_indexable"}
+"""test_audit_cases.py plants these, on sites of their own."""
+OPTIONS = {"sitemaps": True, "check_assets": True, "max_body": 20_000}
 
 
 @pytest.fixture(scope="module")
@@ -172,6 +211,9 @@ def site():
     pages = {path: healthy(path, **changed) for path, changed in changes.items()}
     listed = {*pages, "/", "/copy", "/gone", "/moved", "/private", "/huge"}
     with closing(Site({**pages, **OTHERS})) as served:
+        served.pages.update({k: v.replace("ORIGIN", served.origin) for k, v in pages.items()})
+        for name, size in (("line", 1), ("a", 1), ("photo", 200_001)):
+            served.pages[f"/{name}.png"] = Reply(bytes(size), type="image/png")
         served.pages["/"] = healthy("/", body=links(*CHANGES, *OTHERS))
         served.pages["/hop-2"] = redirect("/en", 301)
         served.pages["/robots.txt"] = text(
@@ -185,12 +227,14 @@ def site():
 def kept(folder, url, **options):
     store = folder / "site.db"
     crawl(url, store=store, workers=1, max_retries=0, **options).run()
+    with closing(sqlite3.connect(store)) as database, database:  # no test waits, or is timed
+        database.execute("UPDATE pages SET elapsed_ms = iif(url LIKE '%/slow', 2001, 2000)")
     return store
 
 
 @pytest.fixture(scope="module")
 def store(site, tmp_path_factory):
-    return kept(tmp_path_factory.mktemp("audit"), site.url, sitemaps=True, max_body=20_000)
+    return kept(tmp_path_factory.mktemp("audit"), site.url, **OPTIONS)
 
 
 @pytest.fixture(scope="module")
@@ -202,7 +246,7 @@ def finding(result, name):
     return next(each for each in result.findings if each.check == name)
 
 
-@pytest.mark.parametrize("name", CHECKS)
+@pytest.mark.parametrize("name", sorted(CHECKS.keys() - SITE_WIDE))
 def test_a_check_reports_its_planted_fault_and_nothing_else(site, result, name):
     found = finding(result, name)
     assert sorted(each.url for each in found.examples) == list(map(site, PLANTED[name].split()))
@@ -227,19 +271,19 @@ def test_an_example_says_what_was_seen(site, result, name, detail):
 
 def test_the_overview_counts_the_site(site, result):
     overview = result.overview
-    assert overview.by_status == {"2xx": 50, "3xx": 4, "4xx": 1, "5xx": 1, "failed": 1}
-    assert (overview.urls, overview.html_pages, overview.indexable) == (57, 49, 46)
-    assert overview.by_depth == {"0": 1, "1": 42, "2": 1, "3": 1, "4": 1, "5": 1, "no path": 2}
+    assert overview.by_status == {"2xx": 61, "3xx": 4, "4xx": 1, "5xx": 1, "failed": 1}
+    assert (overview.urls, overview.html_pages, overview.indexable) == (68, 60, 56)
+    assert overview.by_depth == {"0": 1, "1": 53, "2": 1, "3": 1, "4": 1, "5": 1, "no path": 2}
     assert overview.schema_types == {"Product": 1}
-    assert next(iter(overview.most_linked.items())) == (site.url, 45)
+    assert next(iter(overview.most_linked.items())) == (site.url, 55)
 
 
 def test_the_survey_answers_for_single_pages_and_pages_through_a_finding(site, store):
     with open_store(store) as reader:
         survey = SiteModel(reader)
         page, graph = survey.page(site("/orphan?utm_source=x")), survey.graph
-        assert (graph.in_links(page), graph.out_links(page), graph.depth(page)) == (0, 2, None)
-        assert graph.in_links(survey.page(site("/en"))) == 1  # directly, and by a redirect
+        assert (graph.in_links(page), graph.out_links(page), graph.clicks(page)) == (0, 2, None)
+        assert graph.in_links(survey.page(site("/en"))) == 3  # the home page counts once
         assert page_faults(survey.page(site("/skip"))) == {"heading_skipped": "h3 follows h1"}
         assert page_faults(survey.page(site("/moved"))) == {}
         second = islice(affected(survey, "title_duplicate"), 1, 2)
@@ -317,11 +361,12 @@ def test_even_every_finding_at_once_fits_in_two_lines_each(store):
     lines = run("audit", store).stdout.splitlines()
     assert len(lines) <= 2 * len(CHECKS) + 8
     assert "error    Page answers 4xx: 1 URL [status_4xx] /gone" in lines
-    assert sum("Fix: " in line for line in lines) == len(CHECKS)
+    assert sum("Fix: " in line for line in lines) == len(PLANTED)
 
 
 def test_the_text_fits_two_screens_and_keeps_the_details_of_errors(store, capsys):
     ignored = [name for name, check in CHECKS.items() if check.severity == "notice"]
+    ignored += [name for name in CHECKS if name.startswith(("title_", "description_"))]
     assert main(["audit", str(store), "--ignore", ",".join(ignored)]) == 0
     out = capsys.readouterr().out
     assert len(out.splitlines()) <= 80
@@ -357,7 +402,7 @@ def test_the_html_report_stands_alone_and_crawled_text_stays_text(store, tmp_pat
     doc = turbohtml.parse((tmp_path / "report.html").read_bytes())
     assert doc.select("script, link, [src]") == []
     assert "<script>alert(1)</script>" in doc.select_one("#title_duplicate").text
-    assert {card.attr("id") for card in doc.select("article")} == set(CHECKS)
+    assert {card.attr("id") for card in doc.select("article")} == set(PLANTED)
     assert all(doc.select_one(link.attr("href")) for link in doc.select("a[href^='#']"))
     assert len(doc.select("svg.chart")) == 4
 
@@ -403,9 +448,9 @@ def test_every_check_is_in_the_manual():
 @pytest.mark.slow
 def test_a_postgresql_store_gives_the_same_audit(site, result, postgres):
     location = postgres.url()
-    crawl(site.url, store=location, workers=1, max_retries=0, sitemaps=True, max_body=20_000).run()
-    other = audit(location, examples=None)
+    crawl(site.url, store=location, workers=1, max_retries=0, **OPTIONS).run()
+    other = audit(location, examples=None, ignore="slow_response")
     assert other.overview == result.overview
     assert [(f.check, f.count) for f in other.findings] == [
-        (f.check, f.count) for f in result.findings
+        (f.check, f.count) for f in result.findings if f.check != "slow_response"
     ]

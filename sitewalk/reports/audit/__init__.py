@@ -8,13 +8,16 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from itertools import islice
+from os import PathLike
 
 from sitewalk.errors import UsageError
 from sitewalk.extract.registry import DETAILS
 from sitewalk.reports.audit.checks import CHECKS, check_named, page_faults
+from sitewalk.reports.audit.checks.check import Check
 from sitewalk.reports.audit.findings import SEVERITIES, Affected, Audit, Finding, Overview
+from sitewalk.reports.audit.settings import DEFAULTS, AuditSettings, audit_settings
 from sitewalk.reports.facts import Facts, facts_of
 from sitewalk.reports.site import SiteModel
 from sitewalk.safetext import counted
@@ -32,6 +35,7 @@ __all__ = [
     "affected",
     "audit",
     "audit_site",
+    "chosen",
     "facts_of",
     "page_faults",
 ]
@@ -43,64 +47,99 @@ def audit(
     only: Collection[str] = (),
     ignore: Collection[str] = (),
     examples: int | None = 5,
+    config: str | PathLike[str] | None = None,
+    thresholds: Mapping[str, float | str] | None = None,
+    severities: Mapping[str, str] | None = None,
 ) -> Audit:
-    """Run every check, or `only` some, less those to `ignore`. `examples=None` keeps every URL."""
-    names = _chosen(only, ignore)
+    """Run every check, or `only` some, less those to `ignore`. `examples=None` keeps every URL.
+
+    `thresholds` and `severities` are by the name of the check, and beat those in `config`.
+    """
+    settings = audit_settings(config, thresholds, severities)
+    names = chosen(only, ignore, settings)
     if examples is not None and (not isinstance(examples, int) or examples < 0):
         raise UsageError(f"examples must be 0 or more, not {examples!r}")
     with opened(store) as reader:
-        return audit_site(SiteModel(reader), names, examples)
+        return audit_site(SiteModel(reader), names, examples, settings)
 
 
-def _chosen(only: Collection[str], ignore: Collection[str]) -> list[str]:
+def chosen(
+    only: Collection[str] = (), ignore: Collection[str] = (), settings: AuditSettings = DEFAULTS
+) -> list[str]:
     wanted, unwanted = (
         {check_named(name).name for name in ([names] if isinstance(names, str) else names)}
         for names in (only, ignore)
     )
-    names = [name for name in CHECKS if (name in wanted or not wanted) and name not in unwanted]
+    wanted = wanted or {name for name in CHECKS if not settings.is_off(name)}
+    names = [name for name in CHECKS if name in wanted and name not in unwanted]
     if not names:
         raise UsageError("--ignore leaves no check to run")
     return names
 
 
-def audit_site(site: SiteModel, names: Collection[str] = CHECKS, examples: int | None = 5) -> Audit:
+def audit_site(
+    site: SiteModel,
+    names: Collection[str] = CHECKS,
+    examples: int | None = 5,
+    settings: AuditSettings = DEFAULTS,
+) -> Audit:
     """For a caller that keeps the site, to ask it more."""
-    findings, passed, not_run = [], [], {}
-    for check in map(check_named, names):
-        if obstacle := check.obstacle(site):
-            not_run[check.name] = obstacle
-            continue
-        found = iter(check.find(site))
-        first = list(islice(found, examples))
-        if count := len(first) + sum(1 for _ in found):
-            findings.append(
-                Finding(
-                    check=check.name,
-                    severity=check.severity,
-                    title=check.title,
-                    fix=check.fix,
-                    count=count,
-                    examples=first,
-                )
-            )
-        else:
-            passed.append(check.name)
-    findings.sort(key=lambda finding: (SEVERITIES.index(finding.severity), -finding.count))
-    settings = site.store.settings
-    return Audit(
-        seeds=settings.seeds,
-        crawled_at=settings.started_at,
+    crawl = site.store.settings
+    result = Audit(
+        seeds=crawl.seeds,
+        crawled_at=crawl.started_at,
         overview=overview_of(site),
-        findings=findings,
-        passed=passed,
-        not_run=not_run,
+        findings=[],
+        passed=[],
+        not_run={},
         notes=list(notes_on(site)),
+        thresholds=dict(settings.thresholds),
     )
+    for name in names:
+        _run(settings.check(name), site, examples, result)
+    result.findings.sort(key=lambda finding: (SEVERITIES.index(finding.severity), -finding.count))
+    return result
 
 
-def affected(site: SiteModel, name: str) -> Iterator[Affected]:
+def _run(check: Check, site: SiteModel, examples: int | None, result: Audit) -> None:
+    if obstacle := check.obstacle(site):
+        result.not_run[check.name] = obstacle
+        return
+    found = iter(check.find(site))
+    first = list(islice(found, examples))
+    gap = check.gap(site) if check.gap else None
+    if count := len(first) + sum(1 for _ in found):
+        result.findings.append(
+            Finding(
+                check=check.name,
+                severity=check.severity,
+                title=check.title,
+                fix=check.fix,
+                count=count,
+                examples=first,
+            )
+        )
+        if gap:
+            result.notes.append(f"{check.name} may have missed some, as {gap}.")
+    elif gap := gap or ("notes" in check.needs and site.kept(_without_notes)):
+        result.not_run[check.name] = gap
+    elif check.subject and check.is_idle(site):
+        result.not_applicable[check.name] = f"the site has no {check.subject}"
+    else:
+        result.passed.append(check.name)
+
+
+def _without_notes(site: SiteModel) -> str | None:
+    """`--since` takes an unchanged page from the old store as it is."""
+    count = sum(page.meta is not None and page.html is None for page in site.html_pages)
+    if not count:
+        return None
+    return f"an earlier version read {counted(count, 'page')} (crawl again, without --since)"
+
+
+def affected(site: SiteModel, name: str, settings: AuditSettings = DEFAULTS) -> Iterator[Affected]:
     """Every URL of one finding, always in the same order: `islice` gives a page of them."""
-    check = check_named(name)
+    check = settings.check(name)
     return iter(() if check.obstacle(site) else check.find(site))
 
 
@@ -123,7 +162,7 @@ def overview_of(site: SiteModel) -> Overview:
         html_pages=len(pages),
         indexable=sum(page.indexable for page in pages),
         by_status=dict(sorted(statuses.items())),
-        by_depth=_by_depth(site) if "edges" in site.contents and site.starts else {},
+        by_depth=_by_depth(site) if "links" in site.contents and site.starts else {},
         by_words={label: words[at] for at, label in enumerate(_WORD_LABELS)} if words else {},
         schema_types=dict(types.most_common(100)),
         most_linked={page.url: site.graph.in_links(page) for page in site.most_linked(10)},
@@ -131,7 +170,7 @@ def overview_of(site: SiteModel) -> Overview:
 
 
 def _by_depth(site: SiteModel) -> dict[str, int]:
-    depths = (site.graph.depth(page) for page in site.pages if page.is_html)
+    depths = (site.graph.clicks(page) for page in site.pages if page.is_html)
     counts = Counter(_DEEPEST + 1 if depth is None else min(depth, _DEEPEST) for depth in depths)
     labels = (*map(str, range(_DEEPEST)), f"{_DEEPEST}+", "no path")
     return {labels[depth]: counts[depth] for depth in sorted(counts)}

@@ -69,6 +69,10 @@ class Audit(Struct, frozen=True, kw_only=True):
     """The checks that this crawl cannot answer, each with the reason."""
     notes: list[str]
     """Whatever limits the audit, in sentences."""
+    not_applicable: dict[str, str] = {}
+    """The checks that had nothing to look at, each with what the site has none of."""
+    thresholds: dict[str, float] = {}
+    """By check, those that the user set."""
 
     def fails(self, level: str = "error") -> bool:
         """Whether any finding is of this severity, or a worse one."""

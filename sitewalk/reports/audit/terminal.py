@@ -6,6 +6,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
+from sitewalk.reports.audit.checks import CHECKS
 from sitewalk.reports.audit.findings import SEVERITIES, Audit, Finding, Severity
 from sitewalk.safetext import counted, printable
 from sitewalk.standards.urls import origin_of
@@ -57,9 +58,22 @@ def text_lines(result: Audit, *, fit: bool) -> list[Line]:
 def closing_lines(result: Audit) -> Iterator[str]:
     counts = ", ".join(counted(tally(result)[severity], severity) for severity in SEVERITIES)
     yield f"{counts}; {counted(len(result.passed), 'check')} passed."
+    yield from limits(result)
+
+
+def limits(result: Audit) -> Iterator[str]:
+    """What the audit did not or could not look at."""
     for reason, names in reasons_not_run(result).items():
-        yield f"Not checked, as {reason}: {', '.join(names)}."
-    yield from result.notes
+        yield printable(f"Not checked, as {reason}: {', '.join(names)}.")
+    if result.not_applicable:
+        yield f"Nothing to look at for: {', '.join(result.not_applicable)}."
+    yield from map(printable, result.notes)
+
+
+def passed_titles(result: Audit) -> list[str]:
+    return [
+        CHECKS[name].with_threshold(result.thresholds.get(name)).title for name in result.passed
+    ]
 
 
 def _laid_out(result: Audit, room: Mapping[Severity, int | None]) -> list[Line]:

@@ -5,18 +5,24 @@ from __future__ import annotations
 from sitewalk.config.values import suggestion
 from sitewalk.errors import UsageError
 from sitewalk.reports.audit.checks import (
+    anchors,
     duplicates,
     hreflang,
+    images,
     indexing,
     markup,
     responses,
+    security,
     structure,
     text,
 )
 from sitewalk.reports.audit.checks.check import Check, OnPage
-from sitewalk.reports.facts import Facts
+from sitewalk.reports.facts import REFRESH, Facts
 
-_MODULES = (responses, text, duplicates, markup, indexing, hreflang, structure)
+_MODULES = (
+    *(responses, security, text, duplicates, markup, images),
+    *(indexing, hreflang, anchors, structure),
+)
 CHECKS: dict[str, Check] = {check.name: check for module in _MODULES for check in module.CHECKS}
 
 
@@ -31,4 +37,6 @@ def page_faults(page: Facts) -> dict[str, str]:
     if not page.is_html or page.truncated:
         return {}
     rules = {name: each.find.rule for name, each in CHECKS.items() if isinstance(each.find, OnPage)}
+    if page.reason == REFRESH:
+        rules = {"meta_refresh": rules["meta_refresh"]}
     return {name: detail for name, rule in rules.items() if (detail := rule(page)) is not None}

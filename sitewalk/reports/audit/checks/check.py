@@ -1,13 +1,18 @@
-"""What a check is."""
+"""What a check is, and the words that several checks share."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from operator import attrgetter
+from typing import Any
 
+from sitewalk.config.values import Type
+from sitewalk.reports.audit.checks.needs import NEEDS, SUBJECTS
 from sitewalk.reports.audit.findings import Affected, Severity
 from sitewalk.reports.facts import Facts
 from sitewalk.reports.site import SiteModel
+from sitewalk.safetext import counted
 
 
 @dataclass(frozen=True)
@@ -15,51 +20,94 @@ class OnPage:
     """A rule that reads one page alone. It gives None if all is well, and otherwise a detail."""
 
     rule: Callable[[Facts], str | None]
+    pages: Callable[[SiteModel], Iterable[Facts]] = attrgetter("html_pages")
 
     def __call__(self, site: SiteModel) -> Iterable[Affected]:
-        details = ((page.url, self.rule(page)) for page in site.html_pages)
-        return (Affected(url, detail) for url, detail in details if detail is not None)
+        rule = self.rule
+        for page in self.pages(site):
+            if (detail := rule(page)) is not None:
+                yield Affected(page.url, detail)
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """The number in a check that its user may set."""
+
+    value: float
+    type: Type
+    make: Callable[[Any], Check]
 
 
 @dataclass(frozen=True)
 class Check:
+    """A question about a site, and what to say of the URLs that fail it."""
+
     name: str
     severity: Severity
     title: str
     fix: str
     find: Callable[[SiteModel], Iterable[Affected]]
     needs: tuple[str, ...] = ()
-    """Extractors by name, and any of `links`, `start`, `sitemap`, `sitemap_file` and `complete`."""
+    """Rows of NEEDS. It does not run without them."""
+    subject: str | None = None
+    """A row of SUBJECTS. A site that has none of these neither passes nor fails."""
+    gap: Callable[[SiteModel], str | None] | None = None
+    """What it could not look at. It still reports what it finds, but does not pass."""
+    threshold: Threshold | None = None
+    steady: bool = True
+    """False if two crawls of an unchanged site may differ in it."""
 
     def obstacle(self, site: SiteModel) -> str | None:
         """Why this crawl cannot answer the check, if it cannot."""
-        if not site.html_pages and (self.needs or isinstance(self.find, OnPage)):
-            return "the crawl has no whole HTML page"
-        return next(filter(None, (_lack(need, site) for need in self.needs)), None)
+        needs = ("html", *self.needs) if self.needs or isinstance(self.find, OnPage) else ()
+        return next(filter(None, (site.kept(NEEDS[need]) for need in needs)), None)
+
+    def is_idle(self, site: SiteModel) -> bool:
+        return self.subject is not None and not site.kept(SUBJECTS[self.subject])
+
+    def with_threshold(self, value: float | None) -> Check:
+        if value is None or self.threshold is None:
+            return self
+        return replace(self.threshold.make(value), threshold=replace(self.threshold, value=value))
 
 
-def _lack(need: str, site: SiteModel) -> str | None:
-    match need:
-        case "links":
-            met = {"links", "edges"} <= site.contents
-            reason = "the store has no links (crawl with --store and the default extractors)"
-        case "start":
-            met, reason = bool(site.starts), "the crawl has no home page to count clicks from"
-        case "sitemap" | "sitemap_file" if not site.sitemap_files:
-            met, reason = False, "no sitemap was read (crawl with --sitemaps)"
-        case "sitemap_file":
-            return None
-        case "sitemap":
-            met, reason = any(site.listed()), "no sitemap lists any page"
-        case "complete":
-            met, reason = site.is_complete, "the crawl did not reach the whole site"
-        case _ if f"data:{need}" in site.contents:
-            met = any(getattr(page, need) for page in site.html_pages)
-            reason = f"the {need} extractor gave no usable result"
-        case _:
-            met = False
-            reason = f"the store lacks the {need} extractor (crawl with --extractors default)"
-    return None if met else reason
+def adjustable(default: float, type: Type) -> Callable[[Callable[[Any], Check]], Check]:
+    """Turns a function from a threshold to a check into that check, at its default."""
+    return lambda make: replace(make(default), threshold=Threshold(default, type, make))
+
+
+class Places:
+    """URLs that pages refer to. One in a template is a single row, however many pages hold it."""
+
+    def __init__(self) -> None:
+        self._first: dict[str, tuple[Facts, str]] = {}
+        self._last: dict[str, Facts] = {}
+        self._counts: dict[str, int] = {}
+
+    def add(self, url: str, page: Facts, what: str = "") -> None:
+        """A page's URLs must come together."""
+        if self._last.get(url) is not page:
+            self._last[url] = page
+            self._counts[url] = self._counts.get(url, 0) + 1
+            if url not in self._first or page.url < self._first[url][0].url:
+                self._first[url] = page, what
+
+    def __iter__(self) -> Iterator[Affected]:
+        """Those on the most pages come first."""
+        for url in sorted(self._counts, key=lambda url: (-self._counts[url], url)):
+            page, what = self._first[url]
+            where = f"on {and_others(page, self._counts[url])}"
+            yield Affected(url, f"{what}, {where}" if what else where)
+
+
+def and_others(first: Facts, count: int) -> str:
+    return f"{first.url} and {counted(count - 1, 'other page')}" if count > 1 else first.url
+
+
+def listed(urls: Iterable[str], most: int = 10) -> str:
+    distinct = list(dict.fromkeys(urls))
+    shown = ", ".join(distinct[:most])
+    return f"{shown} and {len(distinct) - most:,} more" if len(distinct) > most else shown
 
 
 def outcome(page: Facts) -> str:

@@ -8,7 +8,7 @@ from functools import partial
 
 from sitewalk.extract.minhash import similar_pairs
 from sitewalk.reports.audit.checks.check import Check
-from sitewalk.reports.audit.checks.text import description
+from sitewalk.reports.audit.checks.text import description, is_later_page
 from sitewalk.reports.audit.findings import Affected
 from sitewalk.reports.facts import Facts
 from sitewalk.reports.site import SiteModel
@@ -16,25 +16,25 @@ from sitewalk.reports.site import SiteModel
 
 def sharing(text_of: Callable[[Facts], str], site: SiteModel) -> Iterator[Affected]:
     groups = defaultdict(list)
-    for page in site.html_pages:
-        if page.indexable and (text := text_of(page)):
+    for page in site.indexable_pages:
+        if not page.truncated and (text := text_of(page)) and not is_later_page(page):
             groups[text].append(page)
-    for text, pages in sorted(groups.items(), key=lambda group: -len(group[1])):
-        if len(pages) > 1:
-            detail = f'{len(pages):,} pages have "{text[:200]}"'
-            yield from (Affected(page.url, detail) for page in pages)
+    shared = (group for group in groups.items() if len(group[1]) > 1)
+    for text, pages in sorted(shared, key=lambda group: -len(group[1])):
+        detail = f'{len(pages):,} pages have "{text[:200]}"'
+        yield from (Affected(page.url, detail) for page in pages)
 
 
 def copies(site: SiteModel) -> Iterator[Affected]:
-    for first, *others in site.copies:
+    for first, *others in (group for group in site.copies if len(group) > 1):
         yield from (Affected(page.url, f"same as {first.url}") for page in others if page.indexable)
 
 
 def near_copies(site: SiteModel) -> Iterator[Affected]:
     prints = {
         page.url: page.seo.fingerprint
-        for page in site.html_pages
-        if page.indexable and page.seo and page.seo.fingerprint
+        for page in site.indexable_pages
+        if page.seo and page.seo.fingerprint
     }
     urls = list(prints)
     for later, earlier, share in similar_pairs(list(prints.values())):
@@ -48,6 +48,7 @@ CHECKS = (
         "Title is shared with another page",
         "Give each page a title of its own.",
         partial(sharing, lambda page: page.title),
+        ("indexable",),
     ),
     Check(
         "description_duplicate",
@@ -55,7 +56,8 @@ CHECKS = (
         "Description is shared with another page",
         "Give each page a description of its own.",
         partial(sharing, description),
-        ("seo",),
+        ("seo", "indexable"),
+        "description",
     ),
     Check(
         "duplicate",
@@ -63,6 +65,7 @@ CHECKS = (
         "Page is a copy of another",
         "Redirect the copy, or name one URL as canonical in both.",
         copies,
+        ("indexable",),
     ),
     Check(
         "near_duplicate",
@@ -70,6 +73,6 @@ CHECKS = (
         "Main content is nearly the same as another page's",
         "Merge the pages, set them apart, or name one as canonical.",
         near_copies,
-        ("seo",),
+        ("seo", "indexable"),
     ),
 )

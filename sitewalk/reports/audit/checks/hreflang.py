@@ -1,32 +1,31 @@
-"""Translations that name each other. An alternate that was not crawled is not judged."""
+"""Translations that name each other. The rules are Google's."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from sitewalk.reports.audit.checks.check import Check, OnPage
-from sitewalk.reports.audit.checks.indexing import why_not_indexed
+from sitewalk.reports.audit.checks.indexing import fault_of_target, unfetched
 from sitewalk.reports.audit.findings import Affected
 from sitewalk.reports.facts import Facts
 from sitewalk.reports.site import SiteModel
+from sitewalk.standards.indexing import hreflang_fault
 from sitewalk.standards.urls import resolve_url
-
-# A language, a script and a region. `UK` is the usual mistake for `GB`.
-_CODE = re.compile(r"x-default|[a-z]{2,3}(-[a-z]{4})?(-(?!uk)[a-z]{2}|-[0-9]{3})?", re.I | re.A)
 
 
 def invalid(page: Facts) -> str | None:
-    if page.meta is None:
+    if page.meta is None or not page.meta.languages:
         return None
     urls: dict[str, str] = {}
     for code, url in zip(page.meta.languages, page.meta.alternates, strict=True):
-        if not _CODE.fullmatch(code):
-            return f'"{code[:50]}" is not a language code'
+        if fault := hreflang_fault(code):
+            return f'"{code[:50]}" {fault}'
         if not url.startswith(("http://", "https://")) or not resolve_url(None, url):
-            return f"{url} is not an http(s) URL"
+            return f"{url} is not a whole http(s) URL"
         if urls.setdefault(code.lower(), url) != url:
             return f'"{code}" names two URLs'
+    if page.html and page.html.relative_hreflang:
+        return f"{page.html.relative_hreflang} is not a whole http(s) URL"
     return None
 
 
@@ -37,10 +36,15 @@ def _alternates(site: SiteModel, page: Facts) -> list[Facts]:
 
 def broken(site: SiteModel) -> Iterator[Affected]:
     for page in site.html_pages:
-        for other in _alternates(site, page):
-            if other is not page and (why := why_not_indexed(other)):
-                yield Affected(page.url, f"{other.url}: {why}")
+        for url in page.meta.alternates if page.meta else ():
+            if site.page(url) is not page and (why := fault_of_target(site, url)):
+                yield Affected(page.url, f"{url}: {why}")
                 break
+
+
+def _unfetched(site: SiteModel) -> str | None:
+    urls = (url for page in site.html_pages if page.meta for url in page.meta.alternates)
+    return unfetched(site, urls, "hreflang")
 
 
 def _names(site: SiteModel, page: Facts, wanted: Facts) -> bool:
@@ -50,7 +54,7 @@ def _names(site: SiteModel, page: Facts, wanted: Facts) -> bool:
 
 def one_way(site: SiteModel) -> Iterator[Affected]:
     for page in site.html_pages:
-        if page.indexable and page.meta and page.meta.alternates:
+        if page.meta and page.meta.alternates and page.indexable:
             for other in (page, *_alternates(site, page)):
                 if other.indexable and other.meta and not _names(site, other, page):
                     who = "it does not name itself" if other is page else None
@@ -63,9 +67,10 @@ CHECKS = (
         "hreflang_invalid",
         "error",
         "hreflang is malformed",
-        "Give each code, such as en, en-GB or x-default, one http(s) URL.",
+        "Give each code, such as en, en-GB or x-default, one whole http(s) URL.",
         OnPage(invalid),
         ("meta",),
+        "hreflang",
     ),
     Check(
         "hreflang_broken",
@@ -74,6 +79,8 @@ CHECKS = (
         "Name the translation's canonical URL, which must answer 200.",
         broken,
         ("meta",),
+        "hreflang",
+        _unfetched,
     ),
     Check(
         "hreflang_one_way",
@@ -81,6 +88,8 @@ CHECKS = (
         "hreflang is not returned",
         "List every translation on each of them, itself included.",
         one_way,
-        ("meta",),
+        ("meta", "indexable"),
+        "hreflang",
+        _unfetched,
     ),
 )

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 
 from sitewalk.reports.audit.checks.check import Check, OnPage, is_dead, outcome
 from sitewalk.reports.audit.findings import Affected
-from sitewalk.reports.facts import Facts
+from sitewalk.reports.facts import CANONICALISED, Facts
 from sitewalk.reports.site import SiteModel
+from sitewalk.safetext import counted
 from sitewalk.standards.urls import resolve_url
 
 
@@ -15,40 +17,89 @@ def why_not_indexed(page: Facts) -> str | None:
     """Why a crawled URL is no good as a canonical, an alternate or a sitemap's entry."""
     if is_dead(page) or page.redirect_to:
         return outcome(page)
-    if page.meta and not page.indexable:
-        return "noindex" if page.meta.noindex else f"its canonical is {page.meta.canonical}"
-    return None
+    if page.reason == CANONICALISED:
+        return f"its canonical is {page.canonical}"
+    return page.reason if page.ok else None
+
+
+def fault_of_target(site: SiteModel, url: str) -> str | None:
+    if target := site.page(url):
+        return why_not_indexed(target)
+    return "disallowed by robots.txt" if site.is_blocked(url) else None
+
+
+def unfetched(site: SiteModel, urls: Iterable[str], what: str) -> str | None:
+    """A URL that no link leads to is crawled only as a seed."""
+    absent = [
+        url
+        for url in dict.fromkeys(urls)
+        if not (site.page(url) or site.is_blocked(url)) and resolve_url(None, url)
+    ]
+    if not absent:
+        return None
+    some = f"{counted(len(absent), f'{what} URL')}, such as {absent[0]}"
+    return f"the crawl did not fetch {some} (add them as seeds)"
 
 
 def invalid_canonical(page: Facts) -> str | None:
-    if not (page.meta and page.meta.canonical):
-        return None
-    if page.meta.canonical_count > 1:
+    if page.meta and page.meta.canonical_count > 1:
         return f"{page.meta.canonical_count} different canonicals"
-    return None if resolve_url(None, page.meta.canonical) else page.meta.canonical
+    if page.canonical is None or page.canonical == page.url:
+        return None
+    return None if resolve_url(None, page.canonical) else page.canonical
 
 
-def _deferring(site: SiteModel) -> Iterator[tuple[Facts, str, str | None]]:
+def _deferring(site: SiteModel) -> list[tuple[Facts, str, str | None]]:
     """Each page whose canonical is another URL, that URL, and what is known to be wrong with it."""
-    for page in site.html_pages:
-        url = page.meta and page.meta.canonical
-        if url and not invalid_canonical(page) and (target := site.page(url)) is not page:
-            yield page, url, why_not_indexed(target) if target else None
+    return [
+        (page, url, fault_of_target(site, url))
+        for page in _pages_and_files(site)
+        if (url := page.canonical) and site.page(url) is not page and not invalid_canonical(page)
+    ]
+
+
+def _pages_and_files(site: SiteModel) -> list[Facts]:
+    return [*site.html_pages, *(page for page in site.pages if not page.is_html and page.ok)]
 
 
 def broken_canonicals(site: SiteModel) -> Iterator[Affected]:
-    return (Affected(page.url, f"{url}: {why}") for page, url, why in _deferring(site) if why)
+    return (Affected(page.url, f"{url}: {why}") for page, url, why in site.kept(_deferring) if why)
 
 
 def other_canonicals(site: SiteModel) -> Iterator[Affected]:
-    return (Affected(page.url, url) for page, url, why in _deferring(site) if not why)
+    return (Affected(page.url, url) for page, url, why in site.kept(_deferring) if not why)
 
 
 def no_canonical(page: Facts) -> str | None:
-    return "" if page.meta and page.indexable and not page.meta.canonical else None
+    return "" if page.meta and not page.canonical and page.indexable else None
+
+
+def nothing_indexable(site: SiteModel) -> Iterator[Affected]:
+    pages = [page for page in site.pages if page.is_html]
+    if pages and not site.indexable_pages:
+        reasons = Counter(page.reason for page in pages).most_common()
+        first = min(pages, key=lambda page: len(page.url))
+        detail = ", ".join(f"{count:,} {reason}" for reason, count in reasons)
+        if first.reason == CANONICALISED:
+            detail += f"; this page names {first.canonical}"
+        yield Affected(first.url, detail)
+
+
+def refresh(page: Facts) -> str | None:
+    if not (page.html and page.html.refresh_to):
+        return None
+    return f"to {page.html.refresh_to} after {counted(page.html.refresh_after, 'second')}"
 
 
 CHECKS = (
+    Check(
+        "nothing_indexable",
+        "error",
+        "No page can be indexed",
+        "Unless this is a preview, look for a site-wide noindex or a canonical on another host.",
+        nothing_indexable,
+        ("meta",),
+    ),
     Check(
         "canonical_invalid",
         "error",
@@ -56,6 +107,15 @@ CHECKS = (
         'Give one <link rel="canonical">, with the page\'s public address.',
         OnPage(invalid_canonical),
         ("meta",),
+        "canonical",
+    ),
+    Check(
+        "canonical_outside_head",
+        "error",
+        "Canonical is outside the head, where it is ignored",
+        "Move it into <head>, before any <img>, <div> or text, which ends the head.",
+        OnPage(lambda page: page.html.stray_canonical or None if page.html else None),
+        ("meta", "notes"),
     ),
     Check(
         "canonical_broken",
@@ -64,6 +124,8 @@ CHECKS = (
         "Name a page that answers 200, allows indexing and is its own canonical.",
         broken_canonicals,
         ("meta",),
+        "canonical",
+        lambda site: unfetched(site, (url for _, url, _ in site.kept(_deferring)), "canonical"),
     ),
     Check(
         "canonical_elsewhere",
@@ -72,6 +134,7 @@ CHECKS = (
         "Make sure that the other URL is the one to show in search results.",
         other_canonicals,
         ("meta",),
+        "canonical",
     ),
     Check(
         "canonical_missing",
@@ -79,14 +142,14 @@ CHECKS = (
         "Canonical is missing",
         'Name the page\'s own URL in <link rel="canonical">.',
         OnPage(no_canonical),
-        ("meta",),
+        ("meta", "indexable"),
     ),
     Check(
         "noindex",
         "warning",
         "Page says noindex",
         "If it should be found, take noindex out of its robots meta tag or header.",
-        OnPage(lambda page: "" if page.meta and page.meta.noindex else None),
+        OnPage(lambda page: "" if page.noindex else None, _pages_and_files),
         ("meta",),
     ),
     Check(
@@ -94,7 +157,15 @@ CHECKS = (
         "notice",
         "Page says nofollow",
         "If its links should count, take nofollow out of its robots meta tag or header.",
-        OnPage(lambda page: "" if page.meta and page.meta.nofollow else None),
+        OnPage(lambda page: "" if "nofollow" in page.robots else None),
         ("meta",),
+    ),
+    Check(
+        "meta_refresh",
+        "warning",
+        "Page redirects with a meta refresh",
+        "Answer with a 301 instead.",
+        OnPage(refresh, lambda site: site.pages),
+        ("meta", "notes"),
     ),
 )

@@ -1,4 +1,4 @@
-"""Headings, images, and what a page says about itself to phones, social sites and machines."""
+"""Headings, and what a page says about itself to phones, social sites and machines."""
 
 from __future__ import annotations
 
@@ -20,20 +20,6 @@ def h1_not_first(page: Facts) -> str | None:
 def skipped_level(page: Facts) -> str | None:
     skip = page.headings and page.headings.first_skip
     return f"h{skip[1]} follows h{skip[0]}" if skip else None
-
-
-def _images(count: int, first: str) -> str | None:
-    return first + (f" and {count - 1:,} more" if count > 1 else "") if count else None
-
-
-def without_alt(page: Facts) -> str | None:
-    found = page.images
-    return _images(found.without_alt, found.first_without_alt) if found else None
-
-
-def without_size(page: Facts) -> str | None:
-    found = page.images
-    return _images(found.without_size, found.first_without_size) if found else None
 
 
 def open_graph(page: Facts) -> str | None:
@@ -64,7 +50,7 @@ CHECKS = (
         "Another heading comes before the h1",
         "Start the outline with the <h1>.",
         OnPage(h1_not_first),
-        ("headings",),
+        ("headings", "meta", "notes"),
     ),
     Check(
         "heading_skipped",
@@ -72,23 +58,15 @@ CHECKS = (
         "Headings skip a level",
         "Go down one level at a time, and set sizes in CSS.",
         OnPage(skipped_level),
-        ("headings",),
+        ("headings", "meta", "notes"),
     ),
     Check(
-        "image_alt_missing",
-        "warning",
-        "Image has no alt",
-        'Describe it in alt, or write alt="" if it is decoration.',
-        OnPage(without_alt),
-        ("images",),
-    ),
-    Check(
-        "image_size_missing",
+        "lang_missing",
         "notice",
-        "Image has neither width nor height",
-        "Give both, so that the page does not shift as it loads.",
-        OnPage(without_size),
-        ("images",),
+        "Language is not declared",
+        'Name it in <html lang="en">, for screen readers and translation.',
+        OnPage(lambda page: "" if page.html and not page.html.lang else None),
+        ("meta", "notes"),
     ),
     Check(
         "viewport_missing",
@@ -113,5 +91,15 @@ CHECKS = (
         "Correct the JSON: search engines may ignore the whole block.",
         OnPage(lambda page: page.schema.first_error if page.schema else None),
         ("schema",),
+        "JSON-LD",
+    ),
+    Check(
+        "schema_incomplete",
+        "warning",
+        "JSON-LD lacks what Google requires for a rich result",
+        "Add the properties that are named.",
+        OnPage(lambda page: "; ".join(page.schema.faults) or None if page.schema else None),
+        ("schema",),
+        "JSON-LD",
     ),
 )

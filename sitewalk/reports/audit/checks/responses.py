@@ -1,24 +1,34 @@
-"""Statuses and redirects."""
+"""Statuses, redirects, and how a page is delivered."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
 
-from sitewalk.reports.audit.checks.check import Check, outcome
+from sitewalk.config.values import POSITIVE_DURATION, SIZE
+from sitewalk.reports.audit.checks.check import (
+    Check,
+    adjustable,
+    and_others,
+    is_dead,
+    listed,
+    outcome,
+)
 from sitewalk.reports.audit.findings import Affected
 from sitewalk.reports.facts import Facts
 from sitewalk.reports.site import SiteModel
-from sitewalk.safetext import counted
 
 _NEVER_ENDS = ("redirect_loop", "too_many_redirects", "bad_redirect")
 
 
 def _with_source(site: SiteModel, page: Facts, detail: str) -> Affected:
-    if source := site.graph.first_source(page):
-        others = site.graph.in_links(page) - 1
-        detail += f", linked from {source.url}"
-        detail += f" and {counted(others, 'other page')}" if others else ""
+    """It names the link to change, which may be to a redirect that ends here."""
+    graph = site.graph
+    if source := graph.first_source(page):
+        detail += f", linked from {and_others(source, graph.in_links(page))}"
+        if redirects := listed((each.url for each in graph.linked_redirects_to(page)), 3):
+            how = "directly or through" if graph.is_linked_directly(page) else "through"
+            detail += f" {how} {redirects}"
     return Affected(page.url, detail)
 
 
@@ -37,11 +47,12 @@ def endless_redirects(site: SiteModel) -> Iterator[Affected]:
 
 
 def _redirects(site: SiteModel) -> Iterator[tuple[Facts, list[str]]]:
-    """Each redirect that ends, with the URLs that it leads through."""
+    """Each redirect that does not end in an error, with the URLs that it leads through."""
     for page in site.pages:
         if page.redirect_to:
             hops = site.chain(page)
-            if not any(hop.error and hop.error.kind in _NEVER_ENDS for hop in hops):
+            endless = any(hop.error and hop.error.kind in _NEVER_ENDS for hop in hops)
+            if not (endless or is_dead(hops[-1])):
                 yield page, [hop.redirect_to for hop in hops if hop.redirect_to]
 
 
@@ -60,6 +71,30 @@ def linked_redirects(site: SiteModel) -> Iterator[Affected]:
 
 def truncated(site: SiteModel) -> Iterator[Affected]:
     return (Affected(page.url) for page in site.pages if page.is_html and page.truncated)
+
+
+@adjustable(2.0, POSITIVE_DURATION)
+def slow(seconds: float) -> Check:
+    def find(site: SiteModel) -> Iterator[Affected]:
+        pages = [page for page in site.pages if page.is_html and page.elapsed_ms > seconds * 1000]
+        for page in sorted(pages, key=lambda page: -page.elapsed_ms):
+            yield Affected(page.url, f"{page.elapsed_ms / 1000:.1f} s")
+
+    title = f"Page took over {seconds:g} s to fetch"
+    fix = "Cache the page. To rule out the crawl's own load, crawl with --per-host 1."
+    return Check("slow_response", "notice", title, fix, find, ("headers", "as_sent"), steady=False)
+
+
+@adjustable(10_000, SIZE)
+def uncompressed(most: int) -> Check:
+    def find(site: SiteModel) -> Iterator[Affected]:
+        for page in site.html_pages:
+            if page.size and page.size > most and not page.compressed:
+                yield Affected(page.url, f"{page.size / 1000:,.0f} KB")
+
+    title = f"Page over {most / 1000:,g} KB is not compressed"
+    fix = "Turn on gzip or Brotli for HTML on the server."
+    return Check("uncompressed", "notice", title, fix, find, ("headers", "as_sent"))
 
 
 CHECKS = (
@@ -113,4 +148,6 @@ CHECKS = (
         "Make the page smaller, or crawl with a larger --max-body.",
         truncated,
     ),
+    slow,
+    uncompressed,
 )

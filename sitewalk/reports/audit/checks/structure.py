@@ -1,15 +1,22 @@
-"""How pages are reached: by links, and by the sitemap."""
+"""How pages are reached: by links, by the sitemap, and at what address."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
-from sitewalk.reports.audit.checks.check import Check
+from sitewalk.config.values import whole
+from sitewalk.reports.audit.checks.check import Check, OnPage, adjustable
 from sitewalk.reports.audit.checks.indexing import why_not_indexed
+from sitewalk.reports.audit.checks.text import is_listing
 from sitewalk.reports.audit.findings import Affected
+from sitewalk.reports.facts import Facts
 from sitewalk.reports.site import SiteModel, sitemap_fault
+from sitewalk.standards.urls import target_of
 
-MAX_DEPTH = 4
+_UNCLEAN = re.compile(r"(%20)|%[0-9A-Fa-f]{2}|(//)|([A-Z])")
+_UNCLEAN_NAMES = {1: "a space", 2: "a doubled slash", 3: "upper case"}
+_MAX_PARAMETERS = 3
 
 
 def orphans(site: SiteModel) -> Iterator[Affected]:
@@ -24,7 +31,7 @@ def cut_off(site: SiteModel) -> Iterator[Affected]:
     graph = site.graph
     for group in site.copies:
         source = graph.first_source(group[0])
-        if source and group[0].indexable and all(graph.depth(page) is None for page in group):
+        if source and group[0].indexable and all(graph.clicks(page) is None for page in group):
             yield Affected(group[0].url, f"linked from {source.url}")
 
 
@@ -32,10 +39,26 @@ def dead_ends(site: SiteModel) -> Iterator[Affected]:
     return (Affected(page.url) for page in site.dead_ends())
 
 
-def deep(site: SiteModel) -> Iterator[Affected]:
-    for page in site.html_pages:
-        if page.indexable and (depth := site.graph.depth(page) or 0) > MAX_DEPTH:
-            yield Affected(page.url, f"{depth:,} clicks")
+@adjustable(4, whole(0))
+def deep(most: int) -> Check:
+    def find(site: SiteModel) -> Iterator[Affected]:
+        for page in site.indexable_pages:
+            if (clicks := site.graph.clicks(page) or 0) > most:
+                yield Affected(page.url, f"{clicks:,} clicks")
+
+    title = f"More than {most} clicks from the start page"
+    needs = ("links", "start", "complete", "indexable")
+    return Check("deep", "notice", title, "Link to it from a page nearer the top.", find, needs)
+
+
+def unclean(page: Facts) -> str | None:
+    path, _, query = target_of(page.url).partition("?")
+    if not (page.indexable and (query or _UNCLEAN.search(path))):
+        return None
+    faults = [_UNCLEAN_NAMES[each.lastindex] for each in _UNCLEAN.finditer(path) if each.lastindex]
+    if (count := query.count("&") + 1) > _MAX_PARAMETERS:
+        faults.append(f"{count} parameters")
+    return ", ".join(dict.fromkeys(faults)) or None
 
 
 def unread_sitemaps(site: SiteModel) -> Iterator[Affected]:
@@ -49,8 +72,7 @@ def wrongly_listed(site: SiteModel) -> Iterator[Affected]:
         if not site.is_internal(url):
             yield Affected(url, "on another site")
         elif page is None:
-            entry = site.store.entry(site.store.fingerprint(url))
-            if entry and entry.skip and entry.skip.reason == "robots":
+            if site.is_blocked(url):
                 yield Affected(url, "disallowed by robots.txt")
         elif why := why_not_indexed(page):
             yield Affected(url, why)
@@ -59,7 +81,8 @@ def wrongly_listed(site: SiteModel) -> Iterator[Affected]:
 def unlisted(site: SiteModel) -> Iterator[Affected]:
     absent = {page.seq for page in site.unlisted()}
     for group in site.copies:
-        if group[0].indexable and all(page.seq in absent for page in group):
+        is_wanted = group[0].indexable and not is_listing(group[0])
+        if is_wanted and all(page.seq in absent for page in group):
             yield Affected(group[0].url)
 
 
@@ -70,7 +93,7 @@ CHECKS = (
         "Page has no links to it",
         "Link to it from a related page, or retire it.",
         orphans,
-        ("links", "sitemap", "complete"),
+        ("links", "sitemap", "complete", "indexable"),
     ),
     Check(
         "cut_off",
@@ -78,7 +101,7 @@ CHECKS = (
         "Page cannot be reached from the start page",
         "Link to it from a page that visitors can reach.",
         cut_off,
-        ("links", "sitemap", "start", "complete"),
+        ("links", "sitemap", "start", "complete", "indexable"),
     ),
     Check(
         "dead_end",
@@ -88,13 +111,14 @@ CHECKS = (
         dead_ends,
         ("links",),
     ),
+    deep,
     Check(
-        "deep",
+        "url_unclean",
         "notice",
-        f"More than {MAX_DEPTH} clicks from the start page",
-        "Link to it from a page nearer the top.",
-        deep,
-        ("links", "start", "complete"),
+        "URL has spaces, upper case, doubled slashes or many parameters",
+        "Give new pages short lower-case URLs. Rename an old one only with a 301.",
+        OnPage(unclean),
+        ("indexable",),
     ),
     Check(
         "sitemap_unreadable",
@@ -118,6 +142,6 @@ CHECKS = (
         "Page is not in the sitemap",
         "Add it to the sitemap, or mark it noindex.",
         unlisted,
-        ("sitemap",),
+        ("sitemap", "indexable"),
     ),
 )

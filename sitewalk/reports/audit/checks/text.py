@@ -2,15 +2,28 @@
 
 from __future__ import annotations
 
+import re
 from unicodedata import east_asian_width
 
-from sitewalk.reports.audit.checks.check import Check, OnPage
+from sitewalk.config.values import whole
+from sitewalk.reports.audit.checks.check import Check, OnPage, adjustable
 from sitewalk.reports.facts import Facts
 from sitewalk.safetext import counted
 
-MIN_TITLE, MAX_TITLE = 30, 60
-MIN_DESCRIPTION, MAX_DESCRIPTION = 50, 160
-MIN_WORDS = 150
+_LENGTH = whole(0)
+_PAGINATED = re.compile(r"/page/[0-9]+/?(?:\?|$)|[?&]paged?=[0-9]+(?:&|$)")
+_TITLE_PARTS = re.compile(r" [-|–—·•»]+ |: ")
+_NOT_FOUND = re.compile(
+    r"(?:oops\W+|sorry\W+)?(?:(?:error )?404(?: error)?\W*|(?:(?:error )?404\W+)?(?:"
+    r"(?:page |file |product |article )?not found|nothing found"
+    r"|(?:that|this|the) page (?:can.?t|cannot|could not) be found"
+    r"|(?:(?:that|this|the) )?page (?:does not|doesn.t) exist"
+    r"|seite nicht gefunden|page introuvable|página n[oã]o? encontrada|pagina non trovata"
+    r")\W*(?:404\W*)?)",
+    re.I,
+)
+_MAX_NOT_FOUND_WORDS = 150
+"""A longer page with such a heading is an article about the error."""
 
 
 def width(text: str) -> int:
@@ -34,10 +47,89 @@ def description(page: Facts) -> str:
     return page.seo.description if page.seo else ""
 
 
-def thin(page: Facts) -> str | None:
-    if page.seo and page.indexable and page.seo.article_word_count < MIN_WORDS:
-        return counted(page.seo.article_word_count, "word")
+def is_later_page(page: Facts) -> bool:
+    """One of a numbered series, which may share its title with the first."""
+    return "page" in page.url and _PAGINATED.search(page.url) is not None
+
+
+def is_listing(page: Facts) -> bool:
+    """An archive or a later page of a list: it is there to lead to other pages."""
+    if page.schema and "CollectionPage" in page.schema.types:
+        return True
+    return (page.html is not None and page.html.is_listing) or is_later_page(page)
+
+
+def soft_404(page: Facts) -> str | None:
+    if not (page.seo and page.indexable and page.seo.article_word_count < _MAX_NOT_FOUND_WORDS):
+        return None
+    for name, text in (("title", page.title), ("h1", page.seo.h1)):
+        if any(map(_NOT_FOUND.fullmatch, _TITLE_PARTS.split(text[:200]))):
+            return f'its {name} is "{text[:200]}"'
     return None
+
+
+def _count(extra: int) -> str | None:
+    return f"{extra + 1:,} of them" if extra else None
+
+
+@adjustable(30, _LENGTH)
+def title_short(least: int) -> Check:
+    return Check(
+        "title_short",
+        "notice",
+        f"Title under {least} characters",
+        "Add the words that someone would search for.",
+        OnPage(lambda page: _shorter(page.title, least)),
+    )
+
+
+@adjustable(60, _LENGTH)
+def title_long(most: int) -> Check:
+    return Check(
+        "title_long",
+        "notice",
+        f"Title over {most} characters",
+        "Shorten it, or put what matters first: search results cut it off.",
+        OnPage(lambda page: _longer(page.title, most)),
+    )
+
+
+@adjustable(50, _LENGTH)
+def description_short(least: int) -> Check:
+    return Check(
+        "description_short",
+        "notice",
+        f"Description under {least} characters",
+        "Say in a sentence or two what the reader will find.",
+        OnPage(lambda page: _shorter(description(page), least)),
+        ("seo",),
+        "description",
+    )
+
+
+@adjustable(160, _LENGTH)
+def description_long(most: int) -> Check:
+    return Check(
+        "description_long",
+        "notice",
+        f"Description over {most} characters",
+        "Shorten it: search results cut it off.",
+        OnPage(lambda page: _longer(description(page), most)),
+        ("seo",),
+        "description",
+    )
+
+
+@adjustable(150, _LENGTH)
+def thin_content(least: int) -> Check:
+    def rule(page: Facts) -> str | None:
+        if page.seo and page.seo.article_word_count < least and page.indexable:
+            return None if is_listing(page) else counted(page.seo.article_word_count, "word")
+        return None
+
+    title = f"Main content under {least} words"
+    fix = "Add to the page, merge it with another, or mark it noindex."
+    return Check("thin_content", "notice", title, fix, OnPage(rule), ("seo", "indexable"))
 
 
 CHECKS = (
@@ -49,19 +141,15 @@ CHECKS = (
         OnPage(lambda page: None if page.title else ""),
     ),
     Check(
-        "title_short",
-        "notice",
-        f"Title under {MIN_TITLE} characters",
-        "Add the words that someone would search for.",
-        OnPage(lambda page: _shorter(page.title, MIN_TITLE)),
+        "title_multiple",
+        "warning",
+        "More than one title",
+        "Keep one <title>: a theme and a plugin may each be writing one.",
+        OnPage(lambda page: _count(page.html.extra_titles) if page.html else None),
+        ("meta", "notes"),
     ),
-    Check(
-        "title_long",
-        "notice",
-        f"Title over {MAX_TITLE} characters",
-        "Shorten it, or put what matters first: search results cut it off.",
-        OnPage(lambda page: _longer(page.title, MAX_TITLE)),
-    ),
+    title_short,
+    title_long,
     Check(
         "description_missing",
         "warning",
@@ -71,27 +159,23 @@ CHECKS = (
         ("seo",),
     ),
     Check(
-        "description_short",
-        "notice",
-        f"Description under {MIN_DESCRIPTION} characters",
-        "Say in a sentence or two what the reader will find.",
-        OnPage(lambda page: _shorter(description(page), MIN_DESCRIPTION)),
-        ("seo",),
+        "description_multiple",
+        "warning",
+        "More than one description",
+        'Keep one <meta name="description">.',
+        OnPage(lambda page: _count(page.html.extra_descriptions) if page.html else None),
+        ("meta", "notes"),
+        "description",
     ),
+    description_short,
+    description_long,
+    thin_content,
     Check(
-        "description_long",
-        "notice",
-        f"Description over {MAX_DESCRIPTION} characters",
-        "Shorten it: search results cut it off.",
-        OnPage(lambda page: _longer(description(page), MAX_DESCRIPTION)),
-        ("seo",),
-    ),
-    Check(
-        "thin_content",
-        "notice",
-        f"Main content under {MIN_WORDS} words",
-        "Add to the page, merge it with another, or mark it noindex.",
-        OnPage(thin),
-        ("seo",),
+        "soft_404",
+        "warning",
+        "Page says that it was not found, and answers 200",
+        "Answer 404 or 410, or redirect to the page that replaces it.",
+        OnPage(soft_404),
+        ("seo", "indexable"),
     ),
 )

@@ -1,0 +1,116 @@
+"""Excel workbooks, written a row at a time. Text is never taken for a formula, number or link."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import chain, count, islice
+from tempfile import TemporaryDirectory
+from typing import IO, Any
+
+from sitewalk.errors import require
+
+MAX_ROWS = 1_048_576
+"""Of one sheet, with its header."""
+_MAX_CELL = 32_767
+_SAMPLE = 200
+"""Rows from which the columns' widths are taken."""
+_MIN_WIDTH, _MAX_WIDTH = 8, 64
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+_TONES = {"error": "#C0282D", "warning": "#9A5B00", "notice": "#2A669F"}
+
+
+class Heading(tuple[Any, ...]):
+    """A row of a page that is set in bold."""
+
+
+def require_xlsx() -> Any:
+    return require("xlsxwriter", "xlsx")
+
+
+@contextmanager
+def workbook(file: IO[bytes]) -> Iterator[Workbook]:
+    xlsxwriter = require_xlsx()
+    with TemporaryDirectory(prefix="sitewalk-xlsx-") as folder:
+        book = xlsxwriter.Workbook(
+            file, {"constant_memory": True, "tmpdir": folder, "use_zip64": True}
+        )
+        yield Workbook(book)
+        try:
+            book.close()
+        except xlsxwriter.exceptions.FileCreateError as error:
+            raise error.args[0] from None
+
+
+class Workbook:
+    """Sheets, in the order in which they are added."""
+
+    def __init__(self, book: Any) -> None:
+        self._book = book
+        self._header = book.add_format({"bold": True, "bg_color": "#1B2230", "font_color": "white"})
+        self._bold = book.add_format({"bold": True, "bottom": 1})
+        self._left = book.add_format({"align": "left"})
+        self._tones = {
+            name: book.add_format({"bold": True, "font_color": colour})
+            for name, colour in _TONES.items()
+        }
+
+    def add_page(self, name: str, rows: Iterable[Sequence[Any]], widths: Sequence[int]) -> None:
+        """A sheet to read from top to bottom."""
+        sheet = self._book.add_worksheet(name)
+        sheet.hide_gridlines(2)
+        _fit_to_paper(sheet)
+        for at, width in enumerate(widths):
+            sheet.set_column(at, at, width, self._left)
+        for number, row in enumerate(rows):
+            style = self._bold if isinstance(row, Heading) else None
+            _write_row(sheet, number, row, style, self._tones)
+
+    def add_table(self, name: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+        """With a frozen header and filters. What one sheet cannot hold goes on `NAME 2`."""
+        rest = iter(rows)
+        tones = self._tones if columns[0] == "severity" else {}
+        for part in count(1):
+            sample = list(islice(rest, min(_SAMPLE, MAX_ROWS - 1)))
+            if part > 1 and not sample:
+                return
+            sheet = self._book.add_worksheet(name if part == 1 else f"{name} {part}")
+            for at, column in enumerate(columns):
+                longest = max([len(column) + 3, *(len(str(row[at] or "")) for row in sample)])
+                sheet.set_column(at, at, min(max(longest + 1, _MIN_WIDTH), _MAX_WIDTH))
+            _fit_to_paper(sheet)
+            sheet.freeze_panes(1, 0)
+            sheet.repeat_rows(0)
+            _write_row(sheet, 0, columns, self._header, {})
+            last = 0
+            for last, row in enumerate(islice(chain(sample, rest), MAX_ROWS - 1), 1):
+                _write_row(sheet, last, row, None, tones)
+            sheet.autofilter(0, 0, last, len(columns) - 1)
+
+
+def _fit_to_paper(sheet: Any) -> None:
+    sheet.set_landscape()
+    sheet.fit_to_pages(1, 0)
+
+
+def _write_row(
+    sheet: Any, number: int, row: Sequence[Any], style: Any, tones: Mapping[str, Any]
+) -> None:
+    """`tones` styles the first cell by its text."""
+    for at, value in enumerate(row):
+        if isinstance(value, str):
+            if value:
+                sheet.write_string(number, at, _text(value), tones.get(value, style))
+        elif isinstance(value, bool):
+            sheet.write_boolean(number, at, value, style)
+        elif value is not None:
+            sheet.write_number(number, at, value, style)
+        tones = {}
+
+
+def _text(value: str) -> str:
+    text = value if value.isprintable() else _NOT_IN_XML.sub("\ufffd", value)
+    text = text[: _MAX_CELL // 2] if len(text) > _MAX_CELL // 2 else text  # Excel counts UTF-16
+    # XlsxWriter takes `<r>…</r>` for XML of its own, and would write it unescaped.
+    return text + " " if text.startswith("<r>") else text

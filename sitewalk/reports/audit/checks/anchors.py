@@ -1,0 +1,120 @@
+"""Links within the site. Each finding has a row for the target, and names a page that links."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+
+from sitewalk.reports.audit.checks.check import Check, Places
+from sitewalk.reports.audit.findings import Affected
+from sitewalk.reports.site import SiteModel
+from sitewalk.store.parts import scan_links
+
+_GENERIC = "click here|here|read more|more|learn more|this page|this link|link|more info"
+_IS_GENERIC = re.compile(rf"(?:{_GENERIC})[ .…»›→>!]*", re.I).fullmatch
+_MAY_BE_GENERIC = re.compile(rf'"text":"(?=[chrmltCHRMLT])(?i:{_GENERIC})[ .…»›→>!]*"').search
+_TRACKING = re.compile(r"[?&](utm_[a-z]+|gclid|fbclid|msclkid|dclid|mc_cid|mc_eid|_ga|_gl)=")
+
+
+def _may_matter(links: str) -> object:
+    return (
+        "nofollow" in links or ("=" in links and _TRACKING.search(links)) or _MAY_BE_GENERIC(links)
+    )
+
+
+def _faults(site: SiteModel) -> dict[str, Places]:
+    """By check, from one pass over the links."""
+    found: dict[str, Places] = defaultdict(Places)
+    is_internal = lru_cache(maxsize=10_000)(site.is_internal)
+    for seq, links in scan_links(site.store, "links", _may_matter):
+        if (page := site.at(seq)) is None or not page.is_html:
+            continue
+        for link in links:
+            if link.kind != "a" or not is_internal(link.url):
+                continue
+            if _IS_GENERIC(link.text) and link.url != page.url:
+                found["anchor_generic"].add(link.url, page, f'"{link.text}"')
+            if "nofollow" in link.rel and link.url != page.url:
+                found["nofollow_internal"].add(link.url, page)
+            if "?" in link.url and (tracking := _TRACKING.search(link.url)):
+                found["tracking_internal"].add(link.url, page, tracking[1])
+    return found
+
+
+def _found(name: str) -> Callable[[SiteModel], Places]:
+    return lambda site: site.kept(_faults)[name]
+
+
+def nofollow(site: SiteModel) -> Iterator[Affected]:
+    """On a link to a reply form or a login, which nobody wants indexed, it does no harm."""
+    for place in site.kept(_faults)["nofollow_internal"]:
+        target = site.page(place.url)
+        if site.chain(target)[-1].indexable if target else not site.is_blocked(place.url):
+            yield place
+
+
+def nameless(site: SiteModel) -> Places:
+    places = Places()
+    for page in site.html_pages:
+        for url in page.html.nameless_links if page.html else ():
+            if site.is_internal(url):
+                places.add(url, page)
+    return places
+
+
+def blocked(site: SiteModel) -> Places:
+    places = Places()
+    if site.stats.by_skip_reason.get("robots"):
+        is_blocked = lru_cache(maxsize=50_000)(site.is_blocked)
+        for seq, links in scan_links(site.store, "links"):
+            if (page := site.at(seq)) and page.is_html:
+                for link in links:
+                    if is_blocked(link.url) and site.is_internal(link.url):
+                        places.add(link.url, page)
+    return places
+
+
+CHECKS = (
+    Check(
+        "blocked_linked",
+        "notice",
+        "Links lead to a URL that robots.txt disallows",
+        "If it should be found, allow it in robots.txt.",
+        blocked,
+        ("links", "robots"),
+    ),
+    Check(
+        "anchor_empty",
+        "warning",
+        "Link has no text, alt or label",
+        "Give the link text, or its image an alt, that says where it leads.",
+        nameless,
+        ("meta", "notes"),
+    ),
+    Check(
+        "anchor_generic",
+        "notice",
+        "Link text does not say where it leads",
+        'Replace words such as "click here" with the subject of the page.',
+        _found("anchor_generic"),
+        ("links",),
+    ),
+    Check(
+        "nofollow_internal",
+        "notice",
+        "Link within the site is marked nofollow",
+        "Take nofollow off the link, or mark its target noindex.",
+        nofollow,
+        ("links",),
+    ),
+    Check(
+        "tracking_internal",
+        "warning",
+        "Link within the site has tracking parameters",
+        "Take them off: they make copies of the page, and hide where the visit came from.",
+        _found("tracking_internal"),
+        ("links",),
+    ),
+)

@@ -1,0 +1,129 @@
+"""Images. Each finding has a row for the image, since one in a template is on every page."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+
+from sitewalk.config.values import SIZE
+from sitewalk.extract.assets import INVALID
+from sitewalk.reports.audit.checks.check import Check, OnPage, Places, adjustable, listed, outcome
+from sitewalk.reports.audit.findings import Affected
+from sitewalk.reports.facts import Facts, ImagesFacts
+from sitewalk.reports.site import SiteModel
+from sitewalk.safetext import counted
+from sitewalk.standards.charsets import HTML_TYPES
+from sitewalk.store.parts import scan_links
+
+_NOT_REQUESTED = "the images were not requested (crawl with --check-assets)"
+
+
+def lacking(sources: Callable[[ImagesFacts], tuple[str, ...]]) -> OnPage:
+    class ByImage(OnPage):
+        """Asked of one page, it names that page's images."""
+
+        def __call__(self, site: SiteModel) -> Iterable[Affected]:
+            places = Places()
+            for page in site.html_pages:
+                for source in sources(page.images) if page.images else ():
+                    places.add(source or page.url, page, "" if source else "an image with no src")
+            return places
+
+    def of_page(page: Facts) -> str | None:
+        found = sources(page.images) if page.images else ()
+        return listed(found) if found else None
+
+    return ByImage(of_page)
+
+
+def _answers(site: SiteModel) -> list[tuple[Affected, Facts | None]]:
+    """Each image with the pages that hold it, and what it answered."""
+    places = Places()
+    if site.stats.checked:
+        for seq, assets in scan_links(site.store, "assets", lambda text: '"img"' in text):
+            if page := site.at(seq):
+                for asset in assets:
+                    if asset.kind == "img" and asset.url != INVALID:
+                        places.add(asset.url, page)
+    return [(place, site.last_answer(place.url)) for place in places]
+
+
+def _fault(site: SiteModel, image: Facts) -> str | None:
+    """Another site may only be turning a crawler away, or be out of this machine's reach."""
+    if image.ok:
+        return "it is an HTML page" if image.content_type in HTML_TYPES else None
+    if image.error and image.redirect_to:
+        return image.error.message
+    own = site.is_internal(image.url) and image.status != 429 and not image.redirect_to
+    return outcome(image) if own or image.status in (404, 410) else None
+
+
+def broken(site: SiteModel) -> Iterator[Affected]:
+    for place, image in site.kept(_answers):
+        if image and (fault := _fault(site, image)):
+            yield Affected(place.url, f"{fault}, {place.detail}")
+
+
+def _unjudged(site: SiteModel, is_unjudged: Callable[[Facts], object], what: str) -> str | None:
+    answers = [image for _, image in site.kept(_answers)]
+    if not any(answers):
+        has_images = any(page.images is None or page.images.total for page in site.html_pages)
+        return _NOT_REQUESTED if has_images else None
+    count = sum(1 for image in answers if image is None or is_unjudged(image))
+    return f"{counted(count, 'image')} {what} (see sitewalk check)" if count else None
+
+
+def _unanswered(site: SiteModel) -> str | None:
+    return _unjudged(site, lambda image: not (image.ok or _fault(site, image)), "gave no answer")
+
+
+def _unsized(site: SiteModel) -> str | None:
+    return _unjudged(site, lambda image: image.ok and image.size is None, "gave no size")
+
+
+@adjustable(200_000, SIZE)
+def large(most: int) -> Check:
+    def find(site: SiteModel) -> Iterator[Affected]:
+        sized = [
+            (image.size, place)
+            for place, image in site.kept(_answers)
+            if image and image.ok and image.size and image.size > most
+        ]
+        for size, place in sorted(sized, key=lambda each: -each[0]):
+            yield Affected(place.url, f"{size / 1000:,.0f} KB, {place.detail}")
+
+    title = f"Image over {most / 1000:,g} KB"
+    fix = "Scale it to the size that is shown, and save it as WebP or AVIF."
+    return Check("image_large", "notice", title, fix, find, ("assets",), "image", _unsized)
+
+
+CHECKS = (
+    Check(
+        "image_broken",
+        "error",
+        "Image does not load",
+        "Restore the file, or change the page.",
+        broken,
+        ("assets",),
+        "image",
+        _unanswered,
+    ),
+    large,
+    Check(
+        "image_alt_missing",
+        "warning",
+        "Image has no alt",
+        'Describe it in alt, or write alt="" if it is decoration.',
+        lacking(lambda images: images.without_alt),
+        ("images",),
+        "image",
+    ),
+    Check(
+        "image_size_missing",
+        "notice",
+        "Image has neither width nor height",
+        "Give both, so that the page does not shift as it loads.",
+        lacking(lambda images: images.without_size),
+        ("images",),
+        "image",
+    ),
+)

@@ -1,0 +1,76 @@
+"""What a check needs of a crawl before it can run, and of a site before it can pass."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from sitewalk.extract.registry import DETAILS
+from sitewalk.reports.site import SiteModel
+
+Need = Callable[[SiteModel], str | None]
+"""It gives None where the need is met, and otherwise the reason."""
+
+_NO_SITEMAP = "no sitemap was read (crawl with --sitemaps)"
+_RAW_HEADERS = ("requests", "curl", "impersonate")
+
+
+def _unless(is_met: Callable[[SiteModel], object], reason: str) -> Need:
+    return lambda site: None if is_met(site) else reason
+
+
+def _part(name: str) -> Need:
+    reason = f"the store has no {name} (crawl with --store and the default extractors)"
+    return _unless(lambda site: name in site.contents, reason)
+
+
+def _extractor(name: str, site: SiteModel) -> str | None:
+    if f"data:{name}" not in site.contents:
+        return f"the store lacks the {name} extractor (crawl with --extractors default)"
+    if not any(getattr(page, name) for page in site.html_pages):
+        return f"the {name} extractor gave no usable result"
+    return None
+
+
+def _sitemap(site: SiteModel) -> str | None:
+    if not site.sitemap_files:
+        return _NO_SITEMAP
+    return None if any(site.listed()) else "no sitemap lists any page"
+
+
+def _is_as_sent(site: SiteModel) -> bool:
+    values = site.store.settings.values
+    renders = values.get("render_js") or values.get("render_js_auto")
+    return not renders and values.get("transport", "requests") in _RAW_HEADERS
+
+
+def _obeyed_robots(site: SiteModel) -> bool:
+    return not site.store.settings.values.get("ignore_robots")
+
+
+NEEDS: dict[str, Need] = {
+    "html": _unless(lambda site: site.html_pages, "the crawl has no whole HTML page"),
+    **{name: partial(_extractor, name) for name in DETAILS},
+    **{name: _part(name) for name in ("links", "assets", "headers")},
+    "notes": _unless(
+        lambda site: any(page.html for page in site.html_pages),
+        "an earlier version made the store (crawl again, without --since)",
+    ),
+    "indexable": _unless(lambda site: site.indexable_pages, "no page is indexable"),
+    "start": _unless(lambda site: site.starts, "the crawl has no home page to count clicks from"),
+    "sitemap_file": _unless(lambda site: site.sitemap_files, _NO_SITEMAP),
+    "sitemap": _sitemap,
+    "complete": _unless(lambda site: site.is_complete, "the crawl did not reach the whole site"),
+    "as_sent": _unless(_is_as_sent, "the pages came through a browser or a service"),
+    "robots": _unless(_obeyed_robots, "robots.txt was not read (crawl without --ignore-robots)"),
+}
+
+SUBJECTS: dict[str, Callable[[SiteModel], bool]] = {
+    "description": lambda site: any(p.seo and p.seo.description for p in site.html_pages),
+    "canonical": lambda site: any(p.canonical for p in site.pages),
+    "hreflang": lambda site: any(p.meta and p.meta.languages for p in site.html_pages),
+    "image": lambda site: any(p.images and p.images.total for p in site.html_pages),
+    "JSON-LD": lambda site: any(p.schema and p.schema.types for p in site.html_pages),
+    "https page": lambda site: any(p.url.startswith("https:") for p in site.html_pages),
+}
+"""Whether the site has any of each."""

@@ -1,0 +1,88 @@
+"""What travels over plain http."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from sitewalk.reports.audit.checks.check import Check, OnPage, listed
+from sitewalk.reports.audit.findings import Affected
+from sitewalk.reports.facts import Facts
+from sitewalk.reports.site import SiteModel
+from sitewalk.standards.addresses import is_address
+from sitewalk.standards.urls import hostname_of
+from sitewalk.store.parts import scan_links
+
+_FRAMES = ("iframe", "frame")
+
+
+def is_local(url: str) -> bool:
+    """Browsers take http to this machine as secure, and a preview there has no certificate."""
+    name = hostname_of(url)
+    if is_address(name):
+        return name == "::1" or name.startswith("127.")
+    return name.rpartition(".")[2] == "localhost"
+
+
+def mixed(site: SiteModel) -> Iterator[Affected]:
+    secure = {page.seq: page for page in site.html_pages if page.url.startswith("https:")}
+    if not secure:
+        return
+    found = defaultdict(list)
+    for seq, assets in scan_links(site.store, "assets", lambda text: '"http:' in text):
+        found[seq] += [each.url for each in assets if each.url.startswith("http:")]
+    for seq, links in scan_links(site.store, "links", lambda text: 'frame"' in text):
+        found[seq] += [x.url for x in links if x.kind in _FRAMES and x.url.startswith("http:")]
+    for seq, page in secure.items():
+        if urls := found.get(seq):
+            yield Affected(page.url, listed(urls))
+
+
+def insecure_form(page: Facts) -> str | None:
+    action = page.html.insecure_form if page.html else ""
+    if not action or (page.url.startswith("http:") and is_local(action)):
+        return None
+    return f"it sends to {action}"
+
+
+def over_http(site: SiteModel) -> Iterator[Affected]:
+    has_https = any(page.url.startswith("https:") for page in site.html_pages)
+    for page in site.pages:
+        if page.is_html and page.url.startswith("http:") and (has_https or not is_local(page.url)):
+            yield Affected(page.url)
+
+
+def _is_a_preview(site: SiteModel) -> str | None:
+    if any(page.url.startswith("http:") and is_local(page.url) for page in site.html_pages[:1]):
+        return "the site is on this machine (crawl its public address)"
+    return None
+
+
+CHECKS = (
+    Check(
+        "mixed_content",
+        "error",
+        "https page loads something over http",
+        "Load it over https: browsers block or rewrite the request.",
+        mixed,
+        ("assets", "links"),
+        "https page",
+    ),
+    Check(
+        "form_insecure",
+        "error",
+        "Form is sent over http",
+        "Give the form an https action.",
+        OnPage(insecure_form),
+        ("meta", "notes"),
+    ),
+    Check(
+        "http_page",
+        "warning",
+        "Page is served over http",
+        "Redirect it to https.",
+        over_http,
+        ("html",),
+        gap=_is_a_preview,
+    ),
+)

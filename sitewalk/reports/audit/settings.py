@@ -1,0 +1,84 @@
+"""Thresholds and severities, from the `[audit]` table of a config file or from keywords."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from sitewalk.config.sources import command_table
+from sitewalk.config.values import choice, unknown
+from sitewalk.errors import UsageError
+from sitewalk.reports.audit.checks import CHECKS, check_named
+from sitewalk.reports.audit.checks.check import Check
+from sitewalk.reports.audit.findings import SEVERITIES
+
+OFF = "off"
+_LEVEL = choice(*SEVERITIES, OFF)
+_TABLES = ("thresholds", "severities")
+
+
+@dataclass(frozen=True)
+class AuditSettings:
+    """What the user changed, by the name of the check."""
+
+    thresholds: Mapping[str, float] = field(default_factory=dict)
+    severities: Mapping[str, Any] = field(default_factory=dict)
+
+    def is_off(self, name: str) -> bool:
+        return self.severities.get(name) == OFF
+
+    def check(self, name: str) -> Check:
+        check = check_named(name).with_threshold(self.thresholds.get(name))
+        severity = self.severities.get(name, OFF)
+        return check if severity == OFF else replace(check, severity=severity)
+
+
+DEFAULTS = AuditSettings()
+
+
+def audit_settings(
+    config: str | os.PathLike[str] | None = None,
+    thresholds: Mapping[str, Any] | None = None,
+    severities: Mapping[str, str] | None = None,
+) -> AuditSettings:
+    """The keywords beat the file."""
+    saved = DEFAULTS
+    if config is not None:
+        table = command_table(os.fspath(config), "audit")
+        try:
+            saved = _parsed(table)
+        except UsageError as error:
+            raise UsageError(f"{os.fspath(config)}: [audit]: {error}") from None
+    given = _parsed({"thresholds": thresholds or {}, "severities": severities or {}})
+    return AuditSettings(
+        {**saved.thresholds, **given.thresholds}, {**saved.severities, **given.severities}
+    )
+
+
+def _parsed(tables: Mapping[str, Any]) -> AuditSettings:
+    for key, table in tables.items():
+        if key not in _TABLES:
+            raise UsageError(f"{unknown('key', key, _TABLES)} (it takes thresholds and severities)")
+        if not isinstance(table, Mapping):
+            raise UsageError(f"{key} takes a table, by the name of the check")
+    return AuditSettings(
+        *(
+            {name: _value(key, name, v) for name, v in tables.get(key, {}).items()}
+            for key in _TABLES
+        )
+    )
+
+
+def _value(table: str, name: str, value: Any) -> Any:
+    threshold, kind = check_named(name).threshold, _LEVEL
+    if table == "thresholds":
+        if threshold is None:
+            having = ", ".join(each.name for each in CHECKS.values() if each.threshold)
+            raise UsageError(f"{name} has no threshold; these have one: {having}")
+        kind = threshold.type
+    try:
+        return kind.parse(value)
+    except ValueError as error:
+        raise UsageError(f"{table}.{name} takes {error}, not {value!r}") from None

@@ -1,0 +1,196 @@
+"""Telling each change once: a template or a setting changes many pages in the same way."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from sitewalk.reports.changedlines import common_start
+from sitewalk.reports.changes import PAGE_FIELDS, ChangeGroup, DiffPage, PageChange
+from sitewalk.safetext import counted
+from sitewalk.standards.urls import origin_of, target_of
+
+_MIN_SHARING = 2
+_MIN_SHARING_TEXT = 3
+_MAX_ALONE = 5
+"""More added or removed pages than this are one group."""
+_ORDER = ("lost", "removed", *PAGE_FIELDS, "added", "text")
+_QUOTED = ("title", "description", "h1")
+
+
+def harm(change: PageChange) -> int:
+    """The least is the worst."""
+    return min((_harm(*each) for each in change.fields.items()), default=len(_ORDER) - 1)
+
+
+def _harm(field: str, pair: tuple[Any, Any]) -> int:
+    old, new = pair
+    if field == "status" and old and old < 400:
+        return _ORDER.index("lost" if new is None or new >= 400 else field)
+    return _ORDER.index("lost" if field == "indexable" and old else field)
+
+
+def grouped(
+    added: Sequence[DiffPage],
+    removed: Sequence[DiffPage],
+    changed: Sequence[PageChange],
+    max_lines: int | None,
+) -> list[ChangeGroup]:
+    """The most harmful first, and then the most widespread."""
+    own_fields = {change.url: dict(change.fields) for change in changed}
+    own_lines = {change.url: change.lines for change in changed}
+    ranked = [
+        *_pages("removed", removed),
+        *_pages("added", added),
+        *_shared_fields(changed, own_fields),
+        *((_ORDER.index("text"), each) for each in _shared_text(changed, own_lines, max_lines)),
+    ]
+    for change in changed:
+        fields, lines = own_fields[change.url], own_lines[change.url]
+        unlisted = change.line_count - len(change.lines)
+        if fields or lines or unlisted:
+            rank = min((_harm(*each) for each in fields.items()), default=len(_ORDER))
+            group = ChangeGroup(
+                kind="page",
+                summary=f"changed {change.url}",
+                urls=[change.url],
+                details=[described(change, name) for name in fields],
+                lines=lines[:max_lines],
+                line_count=len(lines) + unlisted,
+                harmful=not rank,
+            )
+            ranked.append((rank, group))
+    ranked.sort(key=lambda each: (each[0], -len(each[1].urls)))
+    return [group for _, group in ranked]
+
+
+def _pages(word: str, pages: Sequence[DiffPage]) -> Iterator[tuple[int, ChangeGroup]]:
+    rank = _ORDER.index(word)
+    if len(pages) > _MAX_ALONE:
+        summary = f"{len(pages):,} pages were {word}"
+        yield rank, ChangeGroup(kind=word, summary=summary, urls=[page.url for page in pages])
+        return
+    for page in pages:
+        status = "" if page.status == 200 else f" ({page.status or 'failed'})"
+        title = f' "{page.title}"' if page.title else ""
+        summary = f"{word:<8}{page.url}{status}{title}"
+        yield rank, ChangeGroup(kind=word, summary=summary, urls=[page.url])
+
+
+def described(change: PageChange, field: str) -> str:
+    old, new = change.fields[field]
+    if field == "indexable":
+        return "indexable: no -> yes" if new else f"indexable: yes -> no ({change.reason})"
+    return f"{field}: {_shown(field, old)} -> {_shown(field, new)}"
+
+
+def _shown(field: str, value: Any) -> str:
+    if value in (None, "", []):
+        return "none"
+    if isinstance(value, list):
+        return ", ".join(value)
+    return f'"{value}"' if field in _QUOTED else str(value)
+
+
+def _shared_fields(
+    changed: Sequence[PageChange], own: dict[str, dict[str, Any]]
+) -> Iterator[tuple[int, ChangeGroup]]:
+    """What is yielded is taken out of `own`."""
+    alike: dict[tuple[str, str], list[PageChange]] = defaultdict(list)
+    for change in changed:
+        for field in change.fields:
+            alike[field, _gist(change, field)].append(change)
+    for (field, gist), changes in alike.items():
+        rank = _harm(field, changes[0].fields[field])
+        if len(changes) >= _MIN_SHARING or (field == "indexable" and not rank):
+            urls = sorted(change.url for change in changes)
+            for url in urls:
+                own[url].pop(field, None)
+            summary = f"{counted(len(urls), 'page')}: {gist}"
+            yield rank, ChangeGroup(kind=field, summary=summary, urls=urls, harmful=not rank)
+
+
+def _gist(change: PageChange, field: str) -> str:
+    """The change, less whatever in it belongs to this page alone."""
+    old, new = change.fields[field]
+    if field == "indexable":
+        return "now indexable" if new else f"no longer indexable ({change.reason})"
+    if field in ("canonical", "redirect_to"):
+        old, new = (_by_path(url, change.url) for url in (old, new))
+    elif field == "hreflang":
+        old, new = ([_code(each) for each in side] for side in (old, new))
+        if old == new:
+            return "hreflang names other URLs"
+    elif field in ("size", "hash"):
+        return f"{field} changed"
+    elif field in _QUOTED and old and new:
+        old, new = _edit(old, new)
+    elif field in _QUOTED:
+        return f"{field} {'added' if new else 'removed'}"
+    return f"{field}: {_shown(field, old)} -> {_shown(field, new)}"
+
+
+def _by_path(url: str | None, page: str) -> str | None:
+    if url and url.startswith(("http://", "https://")) and target_of(url) == target_of(page):
+        return f"{origin_of(url)}/PATH"
+    return url
+
+
+def _code(alternate: str) -> str:
+    return alternate.partition(" ")[0]
+
+
+def _edit(old: str, new: str) -> tuple[str, str]:
+    """The words that differ, such as the site's name at the end of each title."""
+    before, after = old.split(), new.split()
+    start = common_start(before, after)
+    end = common_start(before[start:][::-1], after[start:][::-1])
+    lead, tail = ["…"] if start else [], ["…"] if end else []
+    old, new = (" ".join(lead + side[start : len(side) - end] + tail) for side in (before, after))
+    return old, new
+
+
+def _shared_text(
+    changed: Sequence[PageChange], own: dict[str, list[str]], max_lines: int | None
+) -> Iterator[ChangeGroup]:
+    """What is yielded is taken out of `own`."""
+    holders: dict[str, list[str]] = defaultdict(list)
+    for change in changed:
+        for line in dict.fromkeys(change.lines):
+            holders[line].append(change.url)
+    moved = _moved(holders)
+    by_pages: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for line, urls in holders.items():
+        if len(urls) >= _MIN_SHARING_TEXT and line not in moved:
+            by_pages[tuple(urls)].append(line)
+    told = {*moved, *(line for lines in by_pages.values() for line in lines)}
+    for url, lines in own.items():
+        own[url] = [line for line in lines if line not in told]
+    for pages, lines in by_pages.items():
+        summary = f"{len(pages):,} pages: the same text changed"
+        yield ChangeGroup(
+            kind="text",
+            summary=summary,
+            urls=sorted(pages),
+            lines=lines[:max_lines],
+            line_count=len(lines),
+        )
+    if moved:
+        urls = sorted({url for line in moved for url in holders[line]})
+        lines = [line for line in holders if line in moved]
+        summary = f"{len(urls):,} pages: text moved from one to another, as when a list grows"
+        yield ChangeGroup(
+            kind="text", summary=summary, urls=urls, lines=lines[:max_lines], line_count=len(lines)
+        )
+
+
+def _moved(holders: dict[str, list[str]]) -> set[str]:
+    """Lines that about as many pages gained as lost."""
+    moved = set()
+    for line, gained in holders.items():
+        lost = holders.get("-" + line[1:]) if line[0] == "+" else None
+        if lost and lost != gained and abs(len(lost) - len(gained)) <= min(len(lost), len(gained)):
+            moved |= {line, "-" + line[1:]}
+    pages = {url for line in moved for url in holders[line]}
+    return moved if len(pages) >= _MIN_SHARING_TEXT else set()

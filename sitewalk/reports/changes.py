@@ -1,0 +1,83 @@
+"""What `diff` gives back: a row for each page, and the same changes told once each."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from sitewalk.reports.audit.findings import Finding
+
+PAGE_FIELDS = (
+    *("indexable", "status", "error", "redirect_to", "canonical", "robots", "hreflang", "title"),
+    *("description", "h1", "schema_types", "content_type", "size", "hash"),
+)
+"""What is compared of a page, the most harmful to change first."""
+FIELDS = (*PAGE_FIELDS, "text", "added", "removed", "findings")
+"""What `--fields` chooses from."""
+
+
+class DiffPage(Struct, frozen=True, gc=False):
+    """A page that only one of the crawls has."""
+
+    url: str
+    status: int | None
+    title: str | None
+
+
+class PageChange(Struct, frozen=True, kw_only=True):
+    """A page that both crawls have, and that differs."""
+
+    url: str
+    fields: dict[str, tuple[Any, Any]]
+    """Old and new, for those of PAGE_FIELDS that differ."""
+    lines: list[str]
+    """Lines of its text, each starting with `-` or `+`."""
+    line_count: int
+    """How many lines changed, which may be more than are listed."""
+    reason: str | None = None
+    """Why it is not indexable now, if it is not."""
+
+
+class ChangeGroup(Struct, frozen=True, kw_only=True):
+    """One change, however many pages it is on."""
+
+    kind: str
+    """The field that changed, or `text`, `added` or `removed`; `page` for one page's own."""
+    summary: str
+    urls: list[str]
+    details: list[str] = []
+    """Fields, as `title: "Old" -> "New"`."""
+    lines: list[str] = []
+    """Lines of text, each starting with `-` or `+`."""
+    line_count: int = 0
+    harmful: bool = False
+    """It takes pages out of search results."""
+
+
+class Diff(Struct, kw_only=True):
+    """What changed between two crawls."""
+
+    added: list[DiffPage] = []
+    removed: list[DiffPage] = []
+    changed: list[PageChange] = []
+    """The most harmful first, and then by URL."""
+    unchanged: int = 0
+    uncompared: int = 0
+    """Pages that the other crawl knows and does not hold: still queued, or imported."""
+    notes: list[str] = []
+    """What limits the comparison."""
+    groups: list[ChangeGroup] = []
+    """All of `added`, `removed` and `changed`, with each change once, the most harmful first."""
+    new_findings: list[Finding] = []
+    """The audit's findings, each with every URL that only the later crawl has it on."""
+    fixed_findings: list[Finding] = []
+
+    @property
+    def differs(self) -> bool:
+        return bool(self.added or self.removed or self.changed or self.new_findings)
+
+    def to_dict(self) -> dict[str, Any]:
+        row: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
+        return row

@@ -1,0 +1,194 @@
+"""The site as tables: its pages, links, images and redirects. The workbook and CSV share them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from sitewalk.reports.facts import Facts, details_of
+from sitewalk.reports.site import SiteModel
+from sitewalk.store.parts import scan_links
+from sitewalk.store.query import Query
+
+
+class PageRow(NamedTuple):
+    """One crawled URL. A cell is None where it does not apply, or the crawl did not keep it."""
+
+    url: str
+    status: int | None
+    indexable: bool
+    reason: str | None
+    """Why it is not indexable."""
+    title: str | None
+    description: str | None
+    h1: str | None
+    canonical: str | None
+    words: int | None
+    """Of its main content."""
+    links_in: int | None
+    links_out: int | None
+    clicks: int | None
+    pagerank: float | None
+    robots: str | None
+    content_type: str | None
+    size: int | None
+    elapsed_ms: int
+
+
+class LinkRow(NamedTuple):
+    """One link on one page."""
+
+    source: str
+    target: str
+    text: str
+    rel: str
+    status: int | str
+    line: int | None
+    kind: str
+    internal: bool
+
+
+class ImageRow(NamedTuple):
+    """One image on one page."""
+
+    page: str
+    image: str
+    alt: str | None
+    alt_status: str
+    status: int | str
+    size: int | None
+    width: str | None
+    height: str | None
+    loading: str | None
+
+
+class RedirectRow(NamedTuple):
+    """One URL that redirects, and where that ends."""
+
+    url: str
+    status: int | None
+    redirect_to: str
+    final_url: str
+    final_status: int | str
+    hops: int
+    permanent: bool
+    links_in: int | None
+    linked_from: str | None
+
+
+PERMANENT = (301, 308)
+
+
+def page_row(site: SiteModel, page: Facts) -> PageRow:
+    graph = site.graph if "links" in site.contents else None
+    rank = graph.pagerank(page) if graph else None
+    return PageRow(
+        url=page.url,
+        status=page.status,
+        indexable=page.indexable,
+        reason=page.reason,
+        title=page.title or None,
+        description=page.seo.description if page.seo else None,
+        h1=page.seo.h1 if page.seo else None,
+        canonical=page.canonical,
+        words=page.seo.article_word_count if page.seo else None,
+        links_in=graph.in_links(page) if graph else None,
+        links_out=graph.out_links(page) if graph and page.is_html else None,
+        clicks=graph.clicks(page) if graph else None,
+        pagerank=None if rank is None else round(rank, 3),
+        robots=", ".join(page.robots) or None,
+        content_type=page.content_type,
+        size=page.size,
+        elapsed_ms=page.elapsed_ms,
+    )
+
+
+def page_rows(site: SiteModel) -> Iterator[PageRow]:
+    """In URL order."""
+    return (page_row(site, page) for page in site.pages)
+
+
+def _status(site: SiteModel, url: str, answer: Facts | None) -> int | str:
+    if answer is None:
+        return "blocked by robots.txt" if site.is_blocked(url) else "not requested"
+    if answer.error and (answer.status is None or answer.redirect_to):
+        return answer.error.kind
+    return answer.status or "no answer"
+
+
+def link_rows(site: SiteModel) -> Iterator[LinkRow]:
+    @lru_cache(maxsize=50_000)
+    def about(url: str) -> tuple[int | str, bool]:
+        return _status(site, url, site.answer(url)), site.is_internal(url)
+
+    for seq, links in scan_links(site.store, "links"):
+        if page := site.at(seq):
+            for link in links:
+                status, internal = about(link.url)
+                target = f"{link.url}#{link.fragment}" if link.fragment else link.url
+                cells = link.text, link.rel, status, link.line, link.kind, internal
+                yield LinkRow(page.url, target, *cells)
+
+
+def image_rows(site: SiteModel) -> Iterator[ImageRow]:
+    answer_of = lru_cache(maxsize=10_000)(site.last_answer)
+    for record in site.store.records(Query(), ["data"]):
+        found = details_of(record.data).images if record.data and site.at(record.seq) else None
+        for image in found.images if found else ():
+            is_url = image.src.startswith(("http://", "https://"))
+            answer = answer_of(image.src) if is_url else None
+            yield ImageRow(
+                page=record.url,
+                image=image.src,
+                alt=image.alt,
+                alt_status=image.alt_status,
+                status=_status(site, image.src, answer) if is_url else "not a URL",
+                size=answer.size if answer and answer.ok else None,
+                width=image.width,
+                height=image.height,
+                loading=image.loading,
+            )
+
+
+def redirect_rows(site: SiteModel) -> Iterator[RedirectRow]:
+    for page in site.pages:
+        if page.redirect_to:
+            hops = [hop for hop in site.chain(page) if hop.redirect_to]
+            last = hops[-1].redirect_to or ""
+            end = next((hop for hop in hops if hop.error), None) or site.last_answer(last)
+            source = site.graph.first_source(page)
+            yield RedirectRow(
+                url=page.url,
+                status=page.status,
+                redirect_to=page.redirect_to,
+                final_url=end.url if end and not end.redirect_to else last,
+                final_status=_status(site, last, end),
+                hops=len(hops),
+                permanent=all(hop.status in PERMANENT for hop in hops),
+                links_in=site.graph.in_links(page) if "links" in site.contents else None,
+                linked_from=source.url if source else None,
+            )
+
+
+class Table(NamedTuple):
+    """A table's header, and how to read its rows."""
+
+    columns: Sequence[str]
+    rows: Callable[[SiteModel], Iterable[Sequence[Any]]]
+    needs: str | None = None
+    """What the store must have kept."""
+
+    def lack(self, site: SiteModel) -> str | None:
+        if self.needs is None or self.needs in site.contents:
+            return None
+        kept = self.needs.removeprefix("data:")
+        return f"the store has no {kept} (crawl with --store and the default extractors)"
+
+
+TABLES = {
+    "pages": Table(PageRow._fields, page_rows),
+    "links": Table(LinkRow._fields, link_rows, "links"),
+    "images": Table(ImageRow._fields, image_rows, "data:images"),
+    "redirects": Table(RedirectRow._fields, redirect_rows),
+}
