@@ -14,6 +14,7 @@ from sitewalk.errors import UsageError
 from sitewalk.logs import log
 from sitewalk.reports.export import FORMATS, export
 from sitewalk.reports.site import cut_short
+from sitewalk.reports.tables import TABLES
 from sitewalk.safetext import counted
 from sitewalk.store import open_store
 
@@ -46,6 +47,7 @@ def parser() -> Parser:
     made.add_argument(
         "--changed-since", metavar="OLD", help="only what differs from this earlier crawl's store"
     )
+    made.add_argument("--table", choices=TABLES, help="this sheet of the audit's workbook, as CSV")
     made.add_options(options_of("export"))
     return made
 
@@ -66,6 +68,7 @@ def main(argv: Sequence[str]) -> int:
             "dataset",
             "chunk_size",
             "changed_since",
+            "table",
         )
         count = export(store, args.output, **{name: getattr(args, name) for name in names})
         if how := cut_short(store):
@@ -73,5 +76,6 @@ def main(argv: Sequence[str]) -> int:
         if not (to_stdout and count):
             items = args.items or args.dataset or (args.format == "crawlee" and store.datasets())
             noun = "item" if items else "chunk" if args.format == "chunks" else "page"
+            noun = "row" if args.table else noun
             log.info("Wrote %s%s.", counted(count, noun), "" if to_stdout else f" to {args.output}")
     return OK

@@ -27,15 +27,28 @@ def _variable(name: str) -> str:
     return _PREFIX + name.upper()
 
 
-def from_file(path: str) -> tuple[dict[str, Any], list[str]]:
-    """The file's options, and the seeds under its key `urls`."""
+def _read(path: str) -> dict[str, Any]:
     import tomllib
 
     try:
         table = tomllib.loads(read_text(path, "config file"))
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{path} is not valid TOML: {error}") from None
-    given = {key.strip().lower().replace("-", "_"): value for key, value in table.items()}
+    return {key.strip().lower().replace("-", "_"): value for key, value in table.items()}
+
+
+def command_table(path: str, command: str) -> dict[str, Any]:
+    """A command's own table, such as `[audit]`. A crawl passes over it."""
+    table = _read(path).get(command)
+    if not isinstance(table, dict):
+        raise UsageError(f"{path} has no [{command}] table")
+    return table
+
+
+def from_file(path: str) -> tuple[dict[str, Any], list[str]]:
+    """The file's options, and the seeds under its key `urls`."""
+    given = _read(path)
+    given.pop("audit", None)
     urls = given.pop("urls", [])
     urls = [urls] if isinstance(urls, str) else urls
     try:

@@ -16,12 +16,13 @@ from sitewalk.errors import UsageError
 from sitewalk.formats.changes import Changes, changes_since
 from sitewalk.formats.destination import spare_the_store, writing
 from sitewalk.formats.rows import BOM, ROW_FORMATS, Layout, format_of, item_table, json_line
+from sitewalk.reports.site_exports import write_sitemap, write_table
 from sitewalk.store import Source, Store, opened
 from sitewalk.store.query import ROWS, Query, StatusFilter
 
 # Each has a module with `write_NAME(store, query, path)`, which returns how many pages it wrote.
-_FILTERED = ("markdown", "chunks", "sitemap", "warc")
-FORMATS = (*ROW_FORMATS, *_FILTERED, "crawlee")
+_FILTERED = ("markdown", "chunks", "warc")
+FORMATS = (*ROW_FORMATS, *_FILTERED, "sitemap", "crawlee")
 _ENDINGS = {".xml": "sitemap", ".xml.gz": "sitemap", ".warc": "warc", ".warc.gz": "warc"}
 
 
@@ -37,16 +38,22 @@ def export(
     dataset: str | None = None,
     chunk_size: int | None = None,
     changed_since: Source | None = None,
+    table: str | None = None,
 ) -> int:
     """Write the pages, or the items of a dataset, and return how many were written.
 
     `output` is a file, or for markdown and crawlee a folder; None is stdout. Without a `format`
     its ending picks one. `status` and `url` (text that it contains) choose the pages, and
-    `changed_since` those that differ from an earlier crawl's.
+    `changed_since` those that differ from an earlier crawl's. `table` is `pages`, `links`,
+    `images` or `redirects`: that sheet of the audit's workbook, as CSV.
     """
     path = None if output in (None, "-") else os.fspath(output or "")
     items = items or dataset is not None
-    name = _format(format, path, items)
+    name = _format(format or ("csv" if table and not format_of(path) else None), path, items)
+    if table is not None and (name != "csv" or items or bodies or changed_since):
+        raise UsageError("--table writes csv, and takes no --items, --bodies or --changed-since")
+    if table is not None and (path or "").lower().endswith(".xlsx"):
+        raise UsageError("--table writes csv: for a workbook, use audit -o FILE.xlsx")
     query = Query(status, url)
     query.validate()  # a bad filter is refused before anything is written
     if bodies is not None and (items or name not in ("jsonl", "csv")):
@@ -57,6 +64,10 @@ def export(
         raise UsageError(f"--changed-since does not apply to {'items' if items else name}")
     with opened(store) as crawled, changes_since(changed_since, crawled, path) as changes:
         spare_the_store(crawled, path)
+        if table is not None:
+            return write_table(crawled, table, query, path)
+        if name == "sitemap":
+            return write_sitemap(crawled, query, path)
         if items:
             return _write_items(crawled, query, dataset or "default", name, path)
         if name in ROW_FORMATS:

@@ -68,16 +68,6 @@ def partly_read(store: Store) -> Iterator[Row]:
     return (row[1:] for row in store.scan(sql))
 
 
-def edge_slices(store: Store) -> Iterator[list[Row]]:
-    """Every link, as its target's fingerprint and its page's seq."""
-    sql = """SELECT target, seq FROM edges WHERE (target, seq) > (?, ?)
-        ORDER BY target, seq LIMIT 20000"""
-    after: Row = (b"", 0)
-    while rows := store.db.rows(sql, after):
-        yield rows
-        after = rows[-1]
-
-
 def anchors_at(store: Store, seq: int) -> str | None:
     """As JSON."""
     rows = store.db.rows("SELECT anchors FROM contents WHERE seq = ?", [seq])
