@@ -18,6 +18,20 @@ from sitewalk.reports.tables import TABLES
 from sitewalk.safetext import counted
 from sitewalk.store import open_store
 
+_BINARY = {"warc": "a WARC", "parquet": "Parquet"}
+_NOUNS = {"mirror": "file", "chunks": "chunk"}
+_KEYWORDS = (
+    "format",
+    "status",
+    "url",
+    "bodies",
+    "items",
+    "dataset",
+    "chunk_size",
+    "changed_since",
+    "table",
+)
+
 
 def parser() -> Parser:
     made = Parser("export", "[FLAGS] STORE", "Write a stored crawl out in another format.")
@@ -30,7 +44,7 @@ def parser() -> Parser:
         help=f"{', '.join(FORMATS)} (default: by the ending of --output, else urls)",
     )
     made.add_argument(
-        "-o", "--output", metavar="PATH", help="a file; for markdown and crawlee, a folder"
+        "-o", "--output", metavar="PATH", help="a file; for markdown, mirror and crawlee, a folder"
     )
     made.add_argument(
         "--status", action="append", help="only these pages: 404, 5xx, 400-499 or failed"
@@ -56,26 +70,16 @@ def main(argv: Sequence[str]) -> int:
     made = parser()
     args = made.parse(argv)
     to_stdout = args.output in (None, "-")
-    if args.format == "warc" and to_stdout and sys.stdout.isatty():
-        raise UsageError("a WARC is not for a terminal: name a file with -o")
-    with console_for(build_options(made.given(args)).log), open_store(args.store) as store:
-        names = (
-            "format",
-            "status",
-            "url",
-            "bodies",
-            "items",
-            "dataset",
-            "chunk_size",
-            "changed_since",
-            "table",
-        )
-        count = export(store, args.output, **{name: getattr(args, name) for name in names})
+    if args.format in _BINARY and to_stdout and sys.stdout.isatty():
+        raise UsageError(f"{_BINARY[args.format]} is not for a terminal: name a file with -o")
+    options = build_options(made.given(args))
+    with console_for(options.log), open_store(args.store) as store:
+        keywords = {name: getattr(args, name) for name in _KEYWORDS}
+        count = export(store, args.output, raw_csv=options.output.raw_csv, **keywords)
         if how := cut_short(store):
             log.warning("the crawl %s", how)
         if not (to_stdout and count):
             items = args.items or args.dataset or (args.format == "crawlee" and store.datasets())
-            noun = "item" if items else "chunk" if args.format == "chunks" else "page"
-            noun = "row" if args.table else noun
+            noun = "item" if items else "row" if args.table else _NOUNS.get(args.format, "page")
             log.info("Wrote %s%s.", counted(count, noun), "" if to_stdout else f" to {args.output}")
     return OK

@@ -13,7 +13,7 @@ from urllib.parse import unquote
 from sitewalk.standards.urls import host_of, target_of
 
 _MAX_NAME = 80
-_MAX_FOLDERS = 120
+MAX_FOLDERS = 120
 """Both in bytes. Together they leave room for the user's folder within Windows' 260 characters."""
 _DEVICE = re.compile(r"(?:con|prn|aux|nul|com[\d¹²³]|lpt[\d¹²³])(?:\.|$)", re.I)
 _ENDING = re.compile(r"(?<=.)(?:\.tar)?\.[A-Za-z0-9]{1,10}\Z")
@@ -42,7 +42,7 @@ def safe_path(parts: Iterable[str]) -> str:
     *segments, last = [part for part in parts if part not in ("", ".", "..")] or ["_"]
     folders: list[str] = []
     for name in map(safe_name, segments):
-        if len("/".join([*folders, name]).encode()) > _MAX_FOLDERS:
+        if len("/".join([*folders, name]).encode()) > MAX_FOLDERS:
             break
         folders.append(name)
     stem, ending = split_ending(last)

@@ -1,21 +1,26 @@
-"""WARC 1.1, through warcio: a response record for each page."""
+"""WARC 1.1, through warcio: an archive's requests and responses, or else a store's pages."""
 
 from __future__ import annotations
 
 import io
 import os
+from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
 from http.client import responses
 from typing import Any
 from urllib.parse import quote
 
+import msgspec
+
+from sitewalk.captures import Capture
 from sitewalk.errors import UsageError, require
 from sitewalk.formats.destination import writing
 from sitewalk.logs import log
 from sitewalk.safetext import counted
+from sitewalk.standards.urls import host_of, target_of
 from sitewalk.store import Store
-from sitewalk.store.query import Query
-from sitewalk.tasks import Record
+from sitewalk.store.query import ROWS, Query
 from sitewalk.version import __version__
 
 # The store holds bodies decoded, so these would describe other bytes than the record's.
@@ -24,8 +29,10 @@ _PRINTABLE = bytes(range(0x20, 0x7F))
 
 
 def write_warc(store: Store, query: Query, path: str | None) -> int:
-    if "html" not in store.contents:
-        raise UsageError(f"{store.name} holds no HTML: crawl with --bodies html")
+    if not (store.is_archive or "html" in store.contents):
+        raise UsageError(
+            f"{store.name} holds no bodies: crawl with --bodies html, or with --archive for all"
+        )
     warcio = require("warcio", "warc")
     count = bodiless = 0
     with writing(path) as file:
@@ -33,36 +40,74 @@ def write_warc(store: Store, query: Query, path: str | None) -> int:
         writer = warcio.WARCWriter(file, gzip=gzip, warc_version="1.1")
         about = {"software": f"sitewalk/{__version__}", "format": "WARC File Format 1.1"}
         writer.write_record(writer.create_warcinfo_record(os.path.basename(path or ""), about))
-        for record in store.records(query, ["html", "headers"]):
-            if record.ok and record.html is None:  # in a replay it would pass for an empty file
-                bodiless += 1
-            elif record.status is not None:
-                writer.write_record(_response(warcio, writer, record))
-                count += 1
+        is_archive = store.is_archive
+        for capture, body in _archived(store, query) if is_archive else _pages(store, query):
+            if body is None and 200 <= capture.status < 300 and capture.method != "HEAD":
+                bodiless += 1  # in a replay it would pass for an empty file
+                continue
+            response = _response(warcio, writer, capture, body)
+            if is_archive:
+                writer.write_request_response_pair(_request(warcio, writer, capture), response)
+            else:
+                writer.write_record(response)
+            count += 1
     if bodiless:
-        log.warning("left out %s whose body is not HTML", counted(bodiless, "URL"))
+        why = "is past --max-body" if is_archive else "is not HTML; --archive keeps those"
+        log.warning("left out %s whose body %s", counted(bodiless, "URL"), why)
     return count
 
 
-def _response(warcio: Any, writer: Any, record: Record) -> Any:
-    body = record.html or b""
+def _archived(store: Store, query: Query) -> Iterator[tuple[Capture, bytes | None]]:
+    """With no filter, those with no page too."""
+    chosen = None if query == Query() else replace(query, kinds=(*ROWS.kinds, "sitemap"))
+    for capture in store.responses.scan(chosen):
+        body = store.responses.load(capture).body()
+        capture.packed = None
+        yield capture, body
+
+
+def _pages(store: Store, query: Query) -> Iterator[tuple[Capture, bytes | None]]:
+    """What a store with no archive knows of its responses."""
+    for record in store.records(query, ["html", "headers"]):
+        if record.status is not None:
+            headers = record.headers or "[]"
+            capture = Capture(record.url, "GET", record.status, headers, record.fetched_at)
+            capture.truncated, capture.size = record.truncated, record.size
+            yield capture, record.html
+
+
+def _response(warcio: Any, writer: Any, capture: Capture, body: bytes | None) -> Any:
     headers = [
-        (f"X-Archive-Orig-{name}" if name.lower() in _OF_THE_WIRE else name, _ascii(value))
-        for name, value in record.header_pairs()
+        (f"X-Archive-Orig-{name}" if name.lower() in _OF_THE_WIRE else name, value)
+        for name, value in capture.response_headers().pairs
     ]
-    status = f"{record.status} {responses.get(record.status or 0, 'Unknown')}"
-    http = warcio.StatusAndHeaders(
-        status, [*headers, ("Content-Length", str(len(body)))], protocol="HTTP/1.1"
-    )
+    status = f"{capture.status} {responses.get(capture.status, 'Unknown')}"
+    headers.append(("Content-Length", str(len(body or b""))))
+    http = warcio.StatusAndHeaders(status, _ascii(headers), protocol="HTTP/1.1")
     fields = {}
-    if record.fetched_at:
-        moment = datetime.fromisoformat(record.fetched_at).astimezone(UTC)
+    if capture.truncated or (body is None and capture.size != 0):
+        fields["WARC-Truncated"] = "length" if capture.truncated else "unspecified"
+    return _record(writer, "response", capture, http, body or b"", fields)
+
+
+def _request(warcio: Any, writer: Any, capture: Capture) -> Any:
+    headers = [("Host", host_of(capture.url)), *msgspec.json.decode(capture.request_headers)]
+    if body := capture.request_body or b"":
+        headers.append(("Content-Length", str(len(body))))
+    line = f"{capture.method} {target_of(capture.url)} HTTP/1.1"
+    http = warcio.StatusAndHeaders(line, _ascii(headers), is_http_request=True)
+    return _record(writer, "request", capture, http, body, {})
+
+
+def _record(
+    writer: Any, kind: str, capture: Capture, http: Any, body: bytes, fields: dict[str, str]
+) -> Any:
+    if capture.fetched_at:
+        moment = datetime.fromisoformat(capture.fetched_at).astimezone(UTC)
         fields["WARC-Date"] = moment.strftime("%Y-%m-%dT%H:%M:%S.%fZ")
-    if record.truncated or (record.html is None and record.size != 0):
-        fields["WARC-Truncated"] = "length" if record.truncated else "unspecified"
     return writer.create_warc_record(
-        record.url,
-        "response",
+        capture.url,
+        kind,
         payload=io.BytesIO(body),
         length=len(body),
         http_headers=http,
@@ -70,6 +115,9 @@ def _response(warcio: Any, writer: Any, record: Record) -> Any:
     )
 
 
-def _ascii(value: str) -> str:
+def _ascii(headers: list[tuple[str, str]]) -> list[tuple[str, str]]:
     """warcio would escape a whole value, slashes and all. Headers were decoded as Latin-1."""
-    return quote(value.encode("latin-1", "replace"), safe=_PRINTABLE)
+    return [
+        (name, quote(value.encode("latin-1", "replace"), safe=_PRINTABLE))
+        for name, value in headers
+    ]

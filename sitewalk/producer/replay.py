@@ -125,7 +125,9 @@ class Replay:
         if not was_cached:
             self._describe_request(task, capture)
             cache = self._cache_for(task)
-            if cache and self._is_answer(capture) and not (outcome.retry or outcome.steer):
+            error = outcome.record.error
+            is_doubtful = outcome.retry or outcome.steer or (error and error.kind == "login")
+            if cache and self._is_answer(capture) and not is_doubtful:
                 cache.add(msgspec.structs.replace(capture))
         capture.key = self._key(task)
         if self._archives and kind.is_permission:

@@ -13,17 +13,28 @@ import msgspec
 from sitewalk.config import parse_options
 from sitewalk.config.values import unknown
 from sitewalk.errors import UsageError
+from sitewalk.formats import parquet
 from sitewalk.formats.changes import Changes, changes_since
 from sitewalk.formats.destination import spare_the_store, writing
-from sitewalk.formats.rows import BOM, ROW_FORMATS, Layout, format_of, item_table, json_line
+from sitewalk.formats.rows import (
+    BOM,
+    ROW_FORMATS,
+    Layout,
+    format_of,
+    item_table,
+    json_line,
+    refuse_other_endings,
+)
 from sitewalk.reports.site_exports import write_sitemap, write_table
 from sitewalk.store import Source, Store, opened
 from sitewalk.store.query import ROWS, Query, StatusFilter
 
 # Each has a module with `write_NAME(store, query, path)`, which returns how many pages it wrote.
-_FILTERED = ("markdown", "chunks", "warc")
-FORMATS = (*ROW_FORMATS, *_FILTERED, "sitemap", "crawlee")
+_FILTERED = ("markdown", "chunks", "mirror", "warc")
+FORMATS = (*ROW_FORMATS, "parquet", *_FILTERED, "sitemap", "crawlee")
 _ENDINGS = {".xml": "sitemap", ".xml.gz": "sitemap", ".warc": "warc", ".warc.gz": "warc"}
+_ENDINGS[".parquet"] = "parquet"
+_TABLES = ("jsonl", "csv", "parquet")
 
 
 def export(
@@ -39,11 +50,12 @@ def export(
     chunk_size: int | None = None,
     changed_since: Source | None = None,
     table: str | None = None,
+    raw_csv: bool = False,
 ) -> int:
     """Write the pages, or the items of a dataset, and return how many were written.
 
-    `output` is a file, or for markdown and crawlee a folder; None is stdout. Without a `format`
-    its ending picks one. `status` and `url` (text that it contains) choose the pages, and
+    `output` is a file, or for markdown, mirror and crawlee a folder; None is stdout. Without a
+    `format` its ending picks one. `status` and `url` (text that it contains) choose the pages, and
     `changed_since` those that differ from an earlier crawl's. `table` is `pages`, `links`,
     `images` or `redirects`: that sheet of the audit's workbook, as CSV.
     """
@@ -56,22 +68,25 @@ def export(
         raise UsageError("--table writes csv: for a workbook, use audit -o FILE.xlsx")
     query = Query(status, url)
     query.validate()  # a bad filter is refused before anything is written
-    if bodies is not None and (items or name not in ("jsonl", "csv")):
-        raise UsageError("--bodies applies to pages exported as jsonl or csv")
+    if bodies is not None and (items or name not in _TABLES):
+        raise UsageError("--bodies applies to pages exported as jsonl, csv or parquet")
     if chunk_size is not None and name != "chunks":
         raise UsageError("--chunk-size applies to -f chunks")
     if changed_since is not None and (items or name not in (*ROW_FORMATS, "markdown", "chunks")):
         raise UsageError(f"--changed-since does not apply to {'items' if items else name}")
     with opened(store) as crawled, changes_since(changed_since, crawled, path) as changes:
         spare_the_store(crawled, path)
+        if path and not format and name in ROW_FORMATS:
+            refuse_other_endings(path, exporting=True)
         if table is not None:
             return write_table(crawled, table, query, path)
         if name == "sitemap":
             return write_sitemap(crawled, query, path)
         if items:
-            return _write_items(crawled, query, dataset or "default", name, path)
-        if name in ROW_FORMATS:
-            return _write_rows(crawled, query, _layout(crawled, bodies), name, path, changes)
+            return _write_items(crawled, query, dataset or "default", name, path, raw_csv)
+        if name in (*ROW_FORMATS, "parquet"):
+            layout = replace(_layout(crawled, bodies), raw_csv=raw_csv)
+            return _write_rows(crawled, query, layout, name, path, changes)
         write = getattr(importlib.import_module(f"sitewalk.formats.{name}"), f"write_{name}")
         if name in _FILTERED:
             more = {"chunk_size": chunk_size, "changes": changes}
@@ -89,8 +104,8 @@ def _format(name: str | None, path: str | None, items: bool) -> str:
     name = name or format_of(path) or next(by_ending, "jsonl" if items else "urls")
     if name not in FORMATS:
         raise unknown("format", name, FORMATS)
-    if items and name not in ("jsonl", "csv"):
-        raise UsageError(f"items are exported as jsonl or csv, not {name}")
+    if items and name not in _TABLES:
+        raise UsageError(f"items are exported as jsonl, csv or parquet, not {name}")
     return name
 
 
@@ -109,14 +124,20 @@ def _layout(store: Store, bodies: str | Iterable[str] | None) -> Layout:
 def _write_rows(
     store: Store, query: Query, layout: Layout, name: str, path: str | None, changes: Changes | None
 ) -> int:
+    query = replace(query, kinds=ROWS.kinds)
+    if name == "parquet":
+        wanted = ["links", "data", *layout.bodies, "charset"]
+        return parquet.write_pages(lambda: store.records(query, wanted), layout, path)
     rows = ROW_FORMATS[name].make(layout)
     parts = [*ROW_FORMATS[name].parts, *layout.bodies, "charset", *["links"] * layout.list_links]
-    records = store.records(replace(query, kinds=ROWS.kinds), parts)
+    records = store.records(query, parts)
     chosen = filter(changes.is_changed, records) if changes else records
     return _write(name, path, rows.header(), map(rows.row, chosen))
 
 
-def _write_items(store: Store, query: Query, dataset: str, name: str, path: str | None) -> int:
+def _write_items(
+    store: Store, query: Query, dataset: str, name: str, path: str | None, raw_csv: bool
+) -> int:
     datasets = store.datasets()
     if dataset not in datasets and (datasets or dataset != "default"):
         have = f"; it has {', '.join(datasets)} (--dataset picks one)" if datasets else ""
@@ -128,7 +149,11 @@ def _write_items(store: Store, query: Query, dataset: str, name: str, path: str 
         pairs = (pair for record in store.records(query, ["items"]) for pair in record.items)
         return (msgspec.json.decode(item) for holder, item in pairs if holder == dataset)
 
-    header, rows = item_table(items) if name == "csv" else ("", map(json_line, items()))
+    if name == "parquet":
+        return parquet.write_items(items, path)
+    header, rows = (
+        item_table(items, raw=raw_csv) if name == "csv" else ("", map(json_line, items()))
+    )
     return _write(name, path, header, rows)
 
 

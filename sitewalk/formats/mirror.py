@@ -1,0 +1,151 @@
+"""An archive as a folder of files that a browser opens from disk."""
+
+from __future__ import annotations
+
+import mimetypes
+import posixpath
+from dataclasses import replace
+from functools import partial
+from html import escape
+from pathlib import Path
+from urllib.parse import quote
+
+from sitewalk.captures import Capture
+from sitewalk.errors import StoreError, UsageError
+from sitewalk.extract.document import Document
+from sitewalk.extract.relinking import relinked_css, relinked_html
+from sitewalk.formats.destination import spare_the_store, writing
+from sitewalk.formats.names import Names, folded, safe_path, split_ending, url_parts
+from sitewalk.logs import log
+from sitewalk.safetext import counted
+from sitewalk.standards.charsets import HTML_TYPES, declared_charset, media_type
+from sitewalk.standards.urls import resolve_url
+from sitewalk.store import Store
+from sitewalk.store.query import Query
+
+_MAX_HOPS = 20
+# From disk a browser knows a file's type only by its ending.
+_ENDINGS = {
+    **dict.fromkeys(HTML_TYPES, (".html", ".htm")),
+    **dict.fromkeys(("text/javascript", "application/javascript"), (".js", ".mjs")),
+    "text/css": (".css",),
+    "image/svg+xml": (".svg",),
+    "application/pdf": (".pdf",),
+}
+
+
+def write_mirror(store: Store, query: Query, folder: str | None) -> int:
+    """The filter chooses among the pages. All the assets are written."""
+    if folder is None:
+        raise UsageError("a mirror is a folder: name one with -o")
+    if not store.is_archive:
+        raise UsageError(f"{store.name} holds no responses: crawl with --archive")
+    site = _Layout(store, query, Path(folder))
+    for path, capture in site.files.items():
+        body = store.responses.load(capture).body() or b""
+        capture.packed = None
+        _save(store, Path(folder, path), _relinked(capture, body, site, path))
+    if front := next(filter(None, map(site.path_of, store.settings.seeds)), None):
+        href = escape(quote(front))
+        page = f'<!doctype html><meta http-equiv="refresh" content="0; url={href}">'
+        _save(store, Path(folder, "index.html"), f'{page}<a href="{href}">{href}</a>\n'.encode())
+    if site.partial:
+        log.warning(
+            "%s not in the archive whole, such as %s: a larger --max-body keeps them",
+            counted(len(site.partial), "file"),
+            site.partial[0],
+        )
+    return len(site.files)
+
+
+class _Layout:
+    """Which file stands for each URL, through any redirects."""
+
+    def __init__(self, store: Store, query: Query, folder: Path) -> None:
+        self._key = store.rules.key
+        self._paths: dict[str, str] = {}
+        self._redirects: dict[str, str] = {}
+        self.files: dict[str, Capture] = {}
+        self.partial: list[str] = []
+        names, first = Names(folder, ["index.html"]), dict[tuple[str, bytes | None], str]()
+        for capture in sorted(self._with_bodies(store, query), key=_precedence):
+            if (key := self._key(capture.url)) in self._paths:
+                continue
+            wanted = _wanted_path(capture)
+            if (twin := (folded(wanted), capture.digest)) not in first:  # as / and /index.html are
+                first[twin] = names.claim(wanted, capture.url)
+                self.files[first[twin]] = capture
+            self._paths[key] = first[twin]
+
+    def path_of(self, url: str) -> str | None:
+        for _ in range(_MAX_HOPS):
+            key = self._key(url)
+            if key in self._paths or key not in self._redirects:
+                return self._paths.get(key)
+            url = self._redirects[key]
+        return None
+
+    def href(self, holder: str, url: str) -> str | None:
+        """From the file at `holder`, or None if the mirror lacks the URL."""
+        path = self.path_of(url)
+        return path and quote(posixpath.relpath(f"/{path}", posixpath.dirname(f"/{holder}")))
+
+    def _with_bodies(self, store: Store, query: Query) -> list[Capture]:
+        found = []
+        chosen = (replace(query, kinds=("page",)), Query(kinds=("check", "download")))
+        for capture in (each for one in chosen for each in store.responses.scan(one)):
+            if capture.method != "GET":
+                continue
+            location = capture.response_headers().get("location")
+            if 300 <= capture.status < 400 and (target := resolve_url(capture.url, location or "")):
+                self._redirects[self._key(capture.url)] = target
+            elif 200 <= capture.status < 300:
+                if capture.truncated or not capture.digest:
+                    self.partial.append(capture.url)
+                # Part of a page can be read. Part of another file would pass for the whole.
+                if capture.digest and (not capture.truncated or _type_of(capture) in HTML_TYPES):
+                    found.append(capture)
+        return found
+
+
+def _precedence(capture: Capture) -> tuple[bool, str]:
+    """A URL that is a plain file name gets that name, since scripts may ask for it."""
+    return "?" in capture.url or capture.url.endswith("/"), capture.url
+
+
+def _type_of(capture: Capture) -> str:
+    return media_type(capture.response_headers().get("content-type")) or ""
+
+
+def _wanted_path(capture: Capture) -> str:
+    *folders, name = url_parts(capture.url)
+    media, ending = _type_of(capture), split_ending(name)[1].lower()
+    if media in _ENDINGS and ending not in _ENDINGS[media]:
+        name += _ENDINGS[media][0]
+    elif not ending and media != "application/octet-stream":
+        name += mimetypes.guess_extension(media) or ""
+    return safe_path([*folders, name])
+
+
+def _relinked(capture: Capture, body: bytes, site: _Layout, path: str) -> bytes:
+    headers, local = capture.response_headers(), partial(site.href, path)
+    document = Document(capture.url, body, capture.status, headers)
+    if document.is_html:
+        return relinked_html(document, local)
+    if document.content_type == "text/css":
+        return relinked_css(capture.url, body, declared_charset(headers["content-type"]), local)
+    return body
+
+
+def _save(store: Store, path: Path, body: bytes) -> None:
+    spare_the_store(store, str(path))
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.is_symlink():  # it could lead out of the folder
+            path.unlink()
+    except (FileExistsError, NotADirectoryError):
+        raise UsageError(f"cannot write {path}: a file stands where its folder should") from None
+    except OSError as error:
+        raise StoreError(f"cannot write {path}: {error.strerror}") from None
+    with writing(str(path)) as file:
+        file.write(body)
