@@ -13,7 +13,7 @@ from sitewalk.errors import StoreError, UsageError
 from sitewalk.extract.media import reader_of
 from sitewalk.formats.bodies import Bodies
 from sitewalk.formats.changes import Changes
-from sitewalk.formats.names import folded, safe_name
+from sitewalk.formats.names import MAX_FOLDERS, folded, safe_name
 from sitewalk.formats.rows import json_line
 from sitewalk.standards.charsets import HTML_TYPES
 from sitewalk.standards.urls import host_of, target_of
@@ -22,8 +22,6 @@ from sitewalk.store.lookups import stored_fingerprints
 from sitewalk.store.query import Query
 from sitewalk.tasks import Record
 
-_MAX_FOLDERS = 120
-"""In bytes. With a name, it leaves room for the user's folder within Windows' 260 characters."""
 _PAGE_ENDING = re.compile(r"\.(?:x?html?|php|aspx?|jsp|md)$", re.I)
 
 
@@ -66,7 +64,7 @@ def file_stem(url: str) -> str:
     *segments, last = path.split("/")
     folders = [_folder_name(host_of(url))]
     for segment in filter(None, segments):
-        if len("/".join([*folders, name := _folder_name(segment)]).encode()) > _MAX_FOLDERS:
+        if len("/".join([*folders, name := _folder_name(segment)]).encode()) > MAX_FOLDERS:
             break
         folders.append(name)
     name = (_PAGE_ENDING.sub("", last) or "index") + f"-{query}" * bool(query)

@@ -100,7 +100,7 @@ def open_account(
     rule = AccountRule(rules, pages)
     if options.login.has_account:
         scope.add_rule(rule)
-    if pages is None:
+    if pages is None or options.archive.offline:
         return Account(rule=rule, control=control)
     return Logins(
         options=options,

@@ -38,7 +38,6 @@ def format_name(options: Options) -> str | None:
     output, scrape = options.output, options.scrape
     if output.format or not output.output:
         return output.format
-    refuse_other_endings(output.output, exporting=False)
     rich = scrape.handler or scrape.extractors or scrape.bodies
     return format_of(output.output) or ("jsonl" if rich else "csv" if scrape.select else "urls")
 
@@ -53,7 +52,6 @@ def check_writable(options: Options) -> None:
     path = options.output.output
     if path is None or path == "-":
         return
-    format_name(options)
     inputs = (
         options.store.store,
         options.store.since,
@@ -64,6 +62,8 @@ def check_writable(options: Options) -> None:
     )
     if any(other and same_file(other, path) for other in inputs):
         raise UsageError(f"cannot write {path}: this crawl also uses it as a store or an input")
+    if not options.output.format:
+        refuse_other_endings(path, exporting=False)
     existed = os.path.lexists(path)
     if existed and not (os.path.isfile(path) or os.path.isdir(path)):
         return

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from sitewalk.standards.charsets import decode
@@ -22,6 +22,7 @@ _ESCAPED = re.compile(r"\\(?:([0-9a-fA-F]{1,6})[ \t\n]?|\n|(.))")
 _MAY_HOLD_URLS = re.compile(r"url\(|@import|image-set\(|\\", re.I)
 _ROOTED = re.compile(r"/|https?://", re.I)
 _CHARSET = re.compile(rb'@charset "([ !#-~]{1,40})";')
+_UNSAFE = re.compile(r"""[\0- "'()<\\]""")
 _TAKE_STRINGS = ("url", "image-set", "-webkit-image-set")
 _NEVER_LOADED = ("behavior", "-ms-behavior", "_behavior", "-moz-binding")
 
@@ -51,6 +52,18 @@ def css_urls(css: str) -> Iterator[CssUrl]:
         if _is_loaded(href, head):
             line, counted = line + css.count("\n", counted, at), at
             yield CssUrl(href, line, head == "@import")
+
+
+def with_css_urls(css: str, change: Callable[[str], str]) -> str:
+    """The CSS, with what `change` makes of each URL that `css_urls` finds."""
+    css, parts, done = re.sub(r"\r\n?|\f", "\n", css), [], 0
+    for written, at, head in _candidates(css):
+        href = _unescaped(written).strip(" \t\n")
+        if _is_loaded(href, head) and (new := change(href)) != href:
+            start = at + 1 if css[at] in "\"'" else css.index(written, css.index("(", at) + 1)
+            parts += css[done:start], _UNSAFE.sub(lambda match: f"%{ord(match[0]):02X}", new)
+            done = start + len(written)
+    return "".join(parts) + css[done:]
 
 
 def _candidates(css: str) -> Iterator[tuple[str, int, str]]:
