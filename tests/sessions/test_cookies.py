@@ -13,7 +13,6 @@ CASES = [
     (["a=1; Domain=other.test"], None),
     (["a=1; Path=x"], "a=1"),
     (["a=1; Path=/di"], None),
-    (["a=1; Max-Age=abc"], "a=1"),
     (["a=1", "a=2; Max-Age=-1"], None),
     (["a=1", "a=; Expires=Thu, 01 Jan 1970 00:00:00 GMT"], None),
     (["a=1", "a=; Expires=Mon, 01 Jan 1900 00:00:00 GMT"], None),
@@ -26,13 +25,17 @@ CASES = [
 ]
 
 
+WHERE_LIBCURL_STRAYS = [(["a=1; Domain="], "a=1"), (["a=1; Max-Age=abc"], "a=1")]
+"""The RFC ignores the attribute and keeps the cookie. Some versions of libcurl drop it."""
+
+
 def sent(lines, url):
     cookies = Cookies()
     cookies.receive(url, lines)
     return cookies.header(url)
 
 
-@pytest.mark.parametrize(("lines", "expected"), [*CASES, (["a=1; Domain="], "a=1")])
+@pytest.mark.parametrize(("lines", "expected"), CASES + WHERE_LIBCURL_STRAYS)
 def test_a_development_server_gets_its_cookies_back(lines, expected):
     assert sent(lines, "http://localhost:8000/dir/page") == expected
 
