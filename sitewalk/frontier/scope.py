@@ -22,6 +22,8 @@ SKIP_REASONS = {
     "url_length": "past --max-url-length",
     "repeated_segments": "past --max-repeats",
     "trap_depth": "more than 1,000 links deep",
+    "trap": "in an endless family",
+    "domain_limit": "past --max-pages-per-domain",
     "max_links": "past --max-links",
     "logout": "would log out",
     "login": "the login page",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from sitewalk.frontier.domain_limit import DomainLimit
 from sitewalk.frontier.scope import SETTLED_REASONS
 from sitewalk.producer.commits import Commits
 from sitewalk.producer.counters import Counters
@@ -29,6 +30,8 @@ class Seen:
         self._young: dict[bytes, _Known] = {}
         self._old: dict[bytes, _Known] = {}
         self._knows_all = not writer.last_url_id
+        self.limit: DomainLimit | None = None
+        """It is told of each URL that enters or leaves the queue."""
         commits.before.append(counters.save)
         commits.after.append(self._age)
 
@@ -55,6 +58,10 @@ class Seen:
         """Only after `recall`."""
         return self._young.get(found.fingerprint) is True
 
+    def is_known(self, found: Found) -> bool:
+        """It is queued, done or skipped. Only after `recall`."""
+        return bool(self._young.get(found.fingerprint))
+
     def enter(
         self, found: Found, depth: int, parent: Task | None, skip: Skip | None
     ) -> Task | None:
@@ -76,6 +83,8 @@ class Seen:
         (self._commits.batch.change if known else self._commits.batch.add)(task, skip)
         self._young[found.fingerprint] = _known(id, skip.reason) if skip else True
         self._counters.count_urls(skip.reason if skip else None, 1)
+        if self.limit and not skip:
+            self.limit.queued(task)
         return task
 
     def move(self, task: Task, before: Skip | None, after: Skip | None) -> None:
@@ -84,15 +93,22 @@ class Seen:
         self._young[task.fingerprint] = _known(task.id, after.reason if after else None)
         for skip, step in ((before, -1), (after, 1)):
             self._counters.count_urls(skip.reason if skip else None, step)
+            if self.limit and not skip:
+                (self.limit.queued if step > 0 else self.limit.unqueued)(task)
 
     def finish(self, task: Task, record: Record) -> None:
         self._commits.batch.finish(task, record)
         self._counters.count_record(record, 1)
+        if self.limit:
+            self.limit.unqueued(task)
+            self.limit.count(record, 1)
 
     def reopen(self, record: Record) -> None:
         """Forget a failure, and queue its URL again."""
         self._commits.batch.dropped.append(record)
         self._counters.count_record(record, -1)
+        if self.limit:
+            self.limit.count(record, -1)
 
     def _age(self) -> None:
         """Only just after a commit does the store know all that the cache drops."""

@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 from sitewalk.config import Options
+from sitewalk.extract.links import followed_urls
+from sitewalk.frontier.candidates import Candidates
+from sitewalk.frontier.priorities import Priorities
 from sitewalk.frontier.scope import SETTLED_REASONS, Scope
+from sitewalk.logs import log
+from sitewalk.producer.admission import Admission
 from sitewalk.producer.commits import Commits
 from sitewalk.producer.control import Control
 from sitewalk.producer.seen import Seen
+from sitewalk.ranks import LAST, as_priority
 from sitewalk.store.notes import OUTPUT, Cursor
 from sitewalk.store.query import Query
 from sitewalk.store.reader import Store
-from sitewalk.tasks import Found, Skip
+from sitewalk.tasks import KINDS, Found, Skip
 
 _BATCH = 20_000
 
@@ -43,6 +49,7 @@ class SavedQueue:
         passing = {"robots_unreachable", "not_cached"} & self._store.stats.by_skip_reason.keys()
         if not (new_scope or new_robots or passing):
             return
+        old, new = Priorities(was.scope), Priorities(options.scope)
         entries = self._store.entries(None if new_scope else "skipped")
         for entry in self._control.until_stopped(entries):
             task, before = entry.task, entry.skip
@@ -60,8 +67,36 @@ class SavedQueue:
                 task.fingerprint, task.url, task.via, task.kind, None, task.anywhere, nofollow
             )
             after: Skip | None = self._scope.judge(found, task.depth)
-            if after != before:
+            change = new.preference(task.url) - old.preference(task.url)
+            if change and KINDS[task.kind].is_page and task.priority != LAST:
+                task.priority = as_priority(task.priority + change)
+            if change or after != before:
                 self._seen.move(task, before, after)
+            if len(self._commits.batch) >= _BATCH:
+                self._commits.commit()
+
+    def offer_links_again(self, was: Options, options: Options, admission: Admission) -> None:
+        """The links that --max-pages-per-domain did not store are still in the pages' records."""
+        before, most = was.scope.max_pages_per_domain, options.scope.max_pages_per_domain
+        if before is None:
+            return
+        if options.scrape.handler or "links" not in self._store.contents:
+            if most is None or most > before:
+                log.warning(
+                    "the links past the earlier --max-pages-per-domain were not kept, so pages "
+                    "that only they lead to are missed; a new crawl would find them"
+                )
+            return
+        self._commits.commit()
+        candidates, obey = Candidates(self._store.rules), options.scope.obey_nofollow
+        records = self._store.records(Query("2xx"), ["links", "data"])
+        for record in self._control.until_stopped(records):
+            links, entry = record.link_list(), self._store.entry_by_id(record.url_id)
+            robots = record.details().get("meta", {}).get("robots", {}) if obey else {}
+            followed = followed_urls(links, robots.get("nofollow", False)) if obey else None
+            if entry:
+                founds = candidates.links((link.url for link in links), followed)
+                admission.offer_again(founds, entry.task, links)
             if len(self._commits.batch) >= _BATCH:
                 self._commits.commit()
 

@@ -1,0 +1,34 @@
+"""In a consumer: the evidence of a page that trap detection is watching."""
+
+from __future__ import annotations
+
+from turbohtml import Element, Node, Text
+
+from sitewalk.extract.document import Document
+from sitewalk.extract.links import find_urls
+from sitewalk.extract.regions import UNSEEN
+from sitewalk.frontier.evidence import Evidence, evidence_of
+from sitewalk.standards.urls import resolve_url
+
+_UNSEEN = frozenset(UNSEEN) - {"title"}
+
+
+def page_evidence(page: Document) -> Evidence:
+    texts: list[str] = []
+    link_texts: list[str] = []
+    links = list(find_urls(page))
+    waiting: list[Node] = list(page.doc)
+    while waiting:
+        node = waiting.pop()
+        if type(node) is Text:
+            if not node.data.isspace():
+                texts.append(node.data)
+        elif type(node) is Element and node.tag not in _UNSEEN:
+            if node.tag == "a":
+                link_texts.append(node.text)
+            else:
+                waiting += node
+    for media in page.doc.iter_elements(("img", "video", "audio", "source")):
+        if url := resolve_url(page.base_url, media.attr("src") or ""):
+            links.append(url)
+    return evidence_of(page.url, texts, link_texts, links)

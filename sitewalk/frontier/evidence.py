@@ -1,0 +1,120 @@
+"""What a page holds, reduced to numbers that trap detection can compare with earlier pages."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from urllib.parse import unquote_plus
+from zlib import crc32
+
+from msgspec import Struct
+
+from sitewalk.standards.urls import hostname_of, target_of
+
+MAX_MARKS = 20_000
+"""A page with more is taken to be new."""
+
+_WORD = re.compile(r"[^\W_]+")
+_CLOCK = re.compile(
+    r"\b\d\d?:\d\d:\d\d(?:\.\d+)?|(?<![\d.])\d{1,9}(?:\.\d{1,20})? ?(?:ms|s|secs?|seconds)\b"
+)
+_YEAR = re.compile(r"\b[12]\d{3}\b")
+_DATE = re.compile(
+    r"[12]\d{3}(?:(?:-|/|%2F)\d\d?(?:\D.*)?|(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])?)", re.I
+)
+_DATE_NAME = re.compile(r"(?:^|[\W_])(?:year|month|week|day|date)(?:$|[\W_])", re.I)
+_SHORT = 3
+"""Words, in a link's text or a parameter's value."""
+
+Pair = tuple[str, str]
+
+
+class Evidence(Struct, array_like=True, gc=False):
+    """Hashes of what one page says and links to."""
+
+    marks: list[int]
+    """Each piece of text and each link, less what only repeats the page's own URL."""
+    whole: int
+    """All of its text at once."""
+    grows: bool = False
+    """It links deeper, by a step that its own path has already taken."""
+
+
+def mark(text: str) -> int:
+    """The same in every process and run, which `hash` is not."""
+    return crc32(text.encode(errors="replace"))
+
+
+def pairs_of(url: str) -> list[Pair]:
+    """The query's names and values, as written. A bare `?word` is a value with no name."""
+    parts = (each.partition("=") for each in url.partition("?")[2].split("&") if each)
+    return [(name, value) if equals else ("", name) for name, equals, value in parts]
+
+
+def folders_of(url: str) -> list[str]:
+    return url.partition("?")[0].split("/")[3:-1]
+
+
+def repeats_in(folders: Sequence[str]) -> int:
+    return len(folders) - len(set(folders))
+
+
+def is_date(name: str, value: str) -> bool:
+    return bool(_DATE.fullmatch(value) or _DATE_NAME.search(name))
+
+
+def names_a_thing(name: str, value: str) -> bool:
+    """An id, a page number or a tag. A site can make up dates, queries and URLs for ever."""
+    return not is_date(name, value) and len(_WORD.findall(unquote_plus(value))) <= _SHORT
+
+
+def evidence_of(
+    url: str, texts: Sequence[str], link_texts: Sequence[str], links: Iterable[str]
+) -> Evidence:
+    """`texts` are the pieces of text outside links. `links` includes images."""
+    targets, pairs = set(links), pairs_of(url)
+    grows = _grows(url, targets)
+    own = [hostname_of(url).partition(".")[0], target_of(url) if grows else url.partition("?")[2]]
+    echo = set(_WORD.findall(unquote_plus(" ".join(own)).lower()))
+    is_dated = any(is_date(*pair) for pair in pairs)
+    # A short link, such as `Next` or `May 2031`, is judged by where it leads.
+    pieces = {*texts, *(text for text in link_texts if len(text.split()) > _SHORT)}
+    found = {each for text in pieces for each in _text_marks(text, echo, is_dated)}
+    found.update(each for link in targets for each in _link_marks(link, pairs, grows))
+    whole = mark(_CLOCK.sub("", "\n".join([*texts, *link_texts])))
+    return Evidence([mark(each) for each in found], whole, grows)
+
+
+def _grows(url: str, links: Iterable[str]) -> bool:
+    folders = folders_of(url)
+    depth, repeats, top = len(folders), repeats_in(folders), "/".join(url.split("/", 4)[:4])
+    deeper = (folders_of(link) for link in links if folders and link.startswith(top))
+    return any(len(each) > depth and repeats_in(each) > repeats for each in deeper)
+
+
+def _text_marks(text: str, echo: set[str], is_dated: bool) -> Iterator[str]:
+    """A piece counts whole, unless it describes the URL. Then its other words count, in twos."""
+    text = _CLOCK.sub("", text.lower())
+    words = _WORD.findall(text)
+    if echo.isdisjoint(words) and not (is_dated and _YEAR.search(text)):
+        yield " ".join(words) or text.strip()
+        return
+    rest = [word for word in words if word not in echo and not (is_dated and _YEAR.match(word))]
+    yield from rest
+    if not is_dated:
+        yield from map(" ".join, pairwise(word for word in rest if not word.isdigit()))
+
+
+def _link_marks(link: str, own: list[Pair], grows: bool) -> Iterator[str]:
+    """Its path, and the values in its query that are not just another variant of this page."""
+    path = target_of(link).partition("?")[0]
+    if grows:  # relative links lead somewhere new from every depth
+        path = path.rstrip("/").rpartition("/")[2]
+    hostname = hostname_of(link)
+    place = f"{hostname.partition('.')[2] if hostname.count('.') > 1 else hostname} {path}"
+    yield place
+    names, values = {name for name, _ in own}, {value for _, value in own}
+    for name, value in pairs_of(link):
+        if name not in names and value not in values and names_a_thing(name, value):
+            yield f"{place}?{name}={value}"
