@@ -26,6 +26,7 @@ from sitewalk.run.crawl import Crawl, run_of
 from sitewalk.run.spec import CrawlSpec, make_spec
 from sitewalk.standards.urls import UrlRules
 from sitewalk.store import STORE_ENDINGS
+from sitewalk.store.traps import trap_lines
 from sitewalk.version import __version__
 
 _EXAMPLES = (
@@ -158,7 +159,7 @@ def _conclude(crawl: Crawl, spec: CrawlSpec, problem: str | None) -> int:
     if run and stats.stop_reason not in (None, "stopped"):
         if not problem or stats.pages > 1 or stats.queued > 1:
             fields = {"fields": {"stats": msgspec.to_builtins(stats)}}
-            log.info("%s", "\n".join(summary(stats)), extra=fields)
+            log.info("%s", "\n".join([*summary(stats), *trap_lines(run.traps)]), extra=fields)
         from_arguments = all(seed.via == "seed" for seed in spec.seeds)
         rules = UrlRules(keep_params=run.options.scope.keep_params)
         seeds = [rules.clean(seed.url) for seed in spec.seeds] if from_arguments else []

@@ -111,7 +111,7 @@ def consumer_config(options: Options, *, kept: bool, needs: Collection[str]) -> 
         parts.update(_KEPT)
     elif kept and scrape.handler is None:
         parts.update(set(_KEPT) - {"text"})
-    if scope.single_depth:
+    if scope.single_depth or scope.priority:
         parts.add("links")
     if "html" in parts:
         parts.add("headers")

@@ -13,6 +13,7 @@ from msgspec import Struct
 from sitewalk.captures import Capture
 from sitewalk.extract.login import LoginPage
 from sitewalk.fetch.protocol import Visit, Visitor
+from sitewalk.frontier.evidence import Evidence
 from sitewalk.records import PageError, timestamp
 from sitewalk.safetext import printable, redact
 from sitewalk.standards.sitemaps import Sitemap
@@ -36,6 +37,8 @@ class Job(Struct, array_like=True, gc=False):
     allow_private: bool = False
     is_seed: bool = False
     last_try: bool = False
+    watched: bool = False
+    """Trap detection wants its evidence."""
     is_hop: bool = False
     logged_in: bool = False
     """It goes where the crawl has logged in, so a 401 or a login form says that this has ended."""
@@ -69,6 +72,7 @@ class Outcome(Struct, array_like=True, gc=False):
     steer: Steer | None = None
     traceback: str | None = None
     status_message: str | None = None
+    evidence: Evidence | None = None
     is_shell: bool = False
     """A seed that has next to nothing in it until its scripts run."""
     only_routes: bool = False

@@ -14,6 +14,7 @@ import msgspec
 from sitewalk.consumer.config import ConsumerConfig
 from sitewalk.consumer.context import Context, Steering, Writes
 from sitewalk.consumer.documents import readable_page
+from sitewalk.consumer.evidence import page_evidence
 from sitewalk.consumer.messages import Job, Outcome, page_error
 from sitewalk.consumer.outlinks import Outlinks
 from sitewalk.consumer.timelimit import OutOfTime, TimeLimit
@@ -51,7 +52,8 @@ class Scraper:
         if config.runs_user_code and not config.in_process:
             self._limit = TimeLimit(config.time_limit)
             advise_on_breakpoints()
-        self._sent: set[bytes] = set()
+        self._sent: dict[bytes, int] = {}
+        """The least depth at which each link was sent."""
 
     def scrape(self, job: Job, response: FetchResponse, outcome: Outcome) -> None:
         """Fill in the outcome. If the handler fails, only the title, bodies and error stay."""
@@ -74,7 +76,7 @@ class Scraper:
         else:
             outcome.record.items, outcome.values = writes.items, writes.values
             outcome.item_keys = writes.item_keys
-            outcome.found = self._unsent(writes.found)
+            outcome.found = self._unsent(writes.found, job.depth)
         outcome.wait = outcome.wait if writes.wait is None else writes.wait
         outcome.status_message = writes.status and printable(writes.status[:500])
 
@@ -108,6 +110,8 @@ class Scraper:
 
                 page.links = find_links_with_soup(page)
             self._find(page, outcome, writes)
+            if job.watched:
+                outcome.evidence = page_evidence(page)
             self._keep_bodies(page, record, is_converted=page is not ctx)
             if record.markdown and self._config.kept and (outline := main_content(page).outline):
                 data["outline"] = outline
@@ -160,7 +164,7 @@ class Scraper:
         if "html" in parts and not is_converted:
             record.html, record.charset = page.body, page.encoding
 
-    def _unsent(self, founds: list[Found]) -> list[Found]:
+    def _unsent(self, founds: list[Found], depth: int) -> list[Found]:
         """The producer applies every link of a page that was scraped, so once is enough."""
         if len(self._sent) > _SENT_SIZE:
             self._sent.clear()
@@ -168,10 +172,10 @@ class Scraper:
         for found in founds:
             if found.via != "link" or found.anywhere:
                 unsent.append(found)
-            elif found.fingerprint not in self._sent:
+            elif self._sent.get(found.fingerprint, depth + 1) > depth:
                 unsent.append(found)
                 if not found.nofollow:
-                    self._sent.add(found.fingerprint)
+                    self._sent[found.fingerprint] = depth
         return unsent
 
     def _blame(self, outcome: Outcome, error: BaseException) -> None:

@@ -75,6 +75,7 @@ class Jobs:
             self._may_be_private(task),
             task.via in SEEDS,
             task.retries >= self._options.retry.max_retries,
+            watched=task.watched,
             is_hop=task.hops > 0,
             logged_in=self._login is not None and self._is_logged_in(task.url),
             visitor=self._visitor(task.url, session) if self._renders and kind.is_page else None,

@@ -81,6 +81,7 @@ class Outcomes:
             self._apply(task, outcome, now)
         while self._frontier.refused:
             self.refuse(*self._frontier.refused.popleft(), now)
+        self._admission.top_up(now)
         self._account.admit_sessions(now)
 
     def _apply(self, task: Task, outcome: Outcome, now: float) -> None:
@@ -174,7 +175,7 @@ class Outcomes:
             self._counters.count_urls("max_links", outcome.links_cut)
         if outcome.values:
             self._commits.batch.values.update((value.key, value) for value in outcome.values)
-        self._admission.offer(outcome.found, task.depth + 1, task, now)
+        self._admission.follow(task, outcome, now)
         self._redirects.end(task, record, now)
 
     def _fail(self, task: Task, outcome: Outcome, error: PageError) -> None:

@@ -44,6 +44,7 @@ from sitewalk.store.query import ROWS
 from sitewalk.store.reader import EVERYTHING
 from sitewalk.store.sqlite import remove_files
 from sitewalk.store.temporary import state_folder, temporary_location
+from sitewalk.store.traps import Trap, traps_of
 from sitewalk.store.writer import Batch, Writer
 from sitewalk.tasks import KINDS, Record, to_json
 
@@ -82,6 +83,7 @@ class Run:
         self._values = {**spec.defaults, **given}
         self.options = build_options(self._values)
         self.withheld: dict[str, list[str]] = {}
+        self.traps: list[Trap] = []
         self._output: Output | None = None
         self._delivered = self.store.get(DELIVERED) or 0
         self._saved_state = "{}"
@@ -272,6 +274,7 @@ class Run:
         self.stats.problem = self._wiring.problem()
         if whole:
             self._commits.commit()
+            self.traps = traps_of(self.store)
             warn_of_skipped(self.store, self.options.archive)
             retryable = self.stats.problem and "robots_unreachable" in self.stats.by_skip_reason
             owed = self._iterated and any(self.store.records(ROWS, (), self._delivered))

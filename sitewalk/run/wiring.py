@@ -103,7 +103,9 @@ class Wiring:
             scope=scope,
             candidates=candidates,
             credentials=credentials,
-            check_external=options.scope.check_external,
+            options=options.scope,
+            writer=writer,
+            commits=commits,
         )
         self._failures = failures = Failures(
             options=options,
@@ -219,6 +221,7 @@ class Wiring:
         if options.store.retry_failed:
             queue.retry_failed()
         queue.rejudge(was, options, new_seeds=new_seeds)
+        queue.offer_links_again(was, options, self._admission)
         if options.scope.sitemaps and not was.scope.sitemaps:
             for origin in origins:  # otherwise it is read only when a URL of theirs is due
                 self._frontier.ask_for_robots(origin, monotonic())
@@ -234,7 +237,7 @@ class Wiring:
         if options.pace.max_pages is not None and not options.scope.single_depth:
             frontier.pages_left = options.pace.max_pages - self._counters.counted
         self._failures.restore_pauses(self._store.all(PAUSES), monotonic())  # seeds took time
-        if options.scope.max_depth is None:  # otherwise the producer opens one level at a time
+        if not self._admission.goes_by_level:  # otherwise the producer opens one at a time
             frontier.level = float("inf")
             for name in self._writer.queued_hosts():
                 if self._control.stop_reason:
@@ -248,7 +251,7 @@ class Wiring:
             seeds = _without_routes(seeds)
         while batch := list(islice(seeds, _SEED_BATCH)):
             founds = [seed.found(self._candidates, self._spec.kind) for seed in batch]
-            self._seen.recall(founds)
+            self._admission.recall(founds, 0, None, now)
             for found in founds:
                 result = self._admission.admit(found, 0, None, now)
                 if isinstance(result, Skip):
