@@ -6,6 +6,8 @@ import os
 import socket
 import sys
 from collections.abc import Sequence
+from contextlib import closing
+from functools import partial
 
 from sitewalk.cli.flags import Parser
 from sitewalk.cli.main import OK
@@ -33,12 +35,17 @@ def main(argv: Sequence[str]) -> int:
     for package in ("starlette", "jinja2"):
         require(package, "web")
     from sitewalk.web.app import make_app
+    from sitewalk.web.served import Served
 
-    with open_store(args.store) as store, _listen(args.port) as sock:
+    with closing(Served(partial(open_store, args.store))) as served, _listen(args.port) as sock:
         url = f"http://127.0.0.1:{sock.getsockname()[1]}/"
-        print(f"Serving {store.name} at {url} (Ctrl-C stops it)", file=sys.stderr, flush=True)
+        print(
+            f"Serving {served.latest.store.name} at {url} (Ctrl-C stops it)",
+            file=sys.stderr,
+            flush=True,
+        )
         config = uvicorn.Config(
-            make_app(store),
+            make_app(served),
             log_level="warning",
             lifespan="off",
             ws="none",

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 import re
 import string
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 from urllib.parse import quote
 
@@ -13,7 +15,9 @@ from sitewalk.errors import UsageError
 from sitewalk.store.rows import marks
 
 StatusFilter = int | str | Iterable[int | str] | None
-"""Statuses such as `404`, `"5xx"`, `"400-499"` or `"failed"`; in one string, with commas."""
+"""Statuses such as `404`, `"5xx"`, `"400-499"`, `"failed"` or `"none"`, or several with commas."""
+
+_MOST_CASES = 32
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,8 @@ class Query:
     links_to: bytes | None = None
     """The fingerprint of a URL that the page links to."""
     kinds: tuple[str, ...] = ("page",)
+    seqs: tuple[int, ...] | None = None
+    """Only the pages with these numbers."""
 
     def validate(self) -> None:
         """Raise UsageError for a bad filter."""
@@ -36,10 +42,12 @@ class Query:
         if statuses := _statuses(self.status):
             conditions.append(f"({' OR '.join(map(_status_sql, statuses))})")
         if self.url:
-            conditions.append("lower(p.url) LIKE ? ESCAPE '!'")
-            # A stored URL is ASCII, so `café` has to be looked for as `caf%c3%a9`.
-            text = quote(self.url, safe=string.punctuation, errors="replace")
-            parameters.append("%" + re.sub("[!%_]", r"!\g<0>", text.lower()) + "%")
+            spellings = _as_stored(self.url)
+            tests = ["lower(p.url) LIKE ? ESCAPE '!'"] * len(spellings)
+            conditions.append(f"({' OR '.join(tests)})")
+            parameters += map(containing, spellings)
+        if self.seqs is not None:  # there may be more of them than a statement takes parameters
+            conditions.append(f"p.seq IN ({', '.join(f'{seq:d}' for seq in self.seqs) or 'NULL'})")
         if self.depth is not None:
             conditions.append("p.depth = ?")
             parameters.append(self.depth)
@@ -47,6 +55,22 @@ class Query:
             conditions.append("p.seq IN (SELECT seq FROM edges WHERE target = ?)")
             parameters.append(self.links_to)
         return " AND ".join(conditions), parameters
+
+
+def containing(text: str) -> str:
+    """A pattern for `LIKE ? ESCAPE '!'`."""
+    return "%" + re.sub("[!%_]", r"!\g<0>", text) + "%"
+
+
+def _as_stored(text: str) -> list[str]:
+    """A stored URL is ASCII, so `café` has to be looked for as `caf%c3%a9` and as `caf%c3%89`."""
+    letters = [{char} if char.isascii() else {char, char.upper()} for char in text.lower()]
+    cases = {text, text.lower(), text.upper(), text.title(), text.capitalize()}
+    if math.prod(map(len, letters)) <= _MOST_CASES:
+        cases.update(map("".join, product(*letters)))
+    return sorted(
+        {quote(each, safe=string.punctuation, errors="replace").lower() for each in cases}
+    )
 
 
 def _statuses(status: StatusFilter) -> list[str]:
@@ -57,6 +81,8 @@ def _statuses(status: StatusFilter) -> list[str]:
 def _status_sql(word: str) -> str:
     if word == "failed":
         return "p.error_kind IS NOT NULL"
+    if word == "none":
+        return "p.status IS NULL"
     match = re.fullmatch(r"([1-9])xx|([1-9][0-9]{2})(?:-([1-9][0-9]{2}))?", word)
     if match is None or (match[3] and match[3] < match[2]):
         raise UsageError(f"{word!r} is not a status: expected one like 404, 5xx, 400-499 or failed")

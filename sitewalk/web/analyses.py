@@ -10,33 +10,52 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from sitewalk.records import Stats
 from sitewalk.reports.audit import Audit, SiteModel, audit_site
 from sitewalk.reports.links import link_report
 from sitewalk.store import Store
+from sitewalk.store.listings import skip_counts
 from sitewalk.store.lookups import page_counts
+from sitewalk.store.query import Query
 from sitewalk.web.tree import Tree
 
 _TIMES = {50: "under 50 ms", 200: "50–200 ms", 500: "200–500 ms", 1000: "0.5–1 s", 3000: "1–3 s"}
 _SLOWEST = "over 3 s"
+NO_ANSWER = "no answer"
 DEEPEST = 12
 """Deeper pages share one bar."""
 
 
 @dataclass(frozen=True)
 class Figures:
+    """The overview's numbers. Each is counted from the rows that its list shows."""
+
+    pages: int
+    failed: int
+    by_skip_reason: dict[str, int]
+    unlisted_skips: dict[str, int]
+    """Those that the crawl counted and kept no row for."""
     by_status: dict[str, int]
     by_depth: dict[str, int]
     by_time: dict[str, int]
 
 
 def figures_of(store: Store) -> Figures:
-
+    counted, skips = store.stats.by_skip_reason, skip_counts(store)
     statuses, depths, times = Counter[str](), Counter[int](), Counter[int]()
     for status, depth, step, count in page_counts(store, DEEPEST, list(_TIMES)):
-        statuses[str(status or "failed")] += count
+        statuses[str(status or NO_ANSWER)] += count
         depths[depth] += count
         times[step] += count if status else 0
     return Figures(
+        statuses.total(),
+        store.count(Query("failed")),
+        skips,
+        {
+            reason: more
+            for reason in counted
+            if (more := counted[reason] - skips.get(reason, 0)) > 0
+        },
         dict(sorted(statuses.items())),
         {f"{depth}{'+' * (depth == DEEPEST)}": depths[depth] for depth in sorted(depths)},
         {label: times[at] for at, label in enumerate((*_TIMES.values(), _SLOWEST))},
@@ -46,7 +65,7 @@ def figures_of(store: Store) -> Figures:
 T = TypeVar("T")
 
 MAX_SOURCES = 100
-"""Places kept for each broken link. The page view has the rest."""
+"""Places kept for each broken link. All are read only when a link with more is opened."""
 _PATIENCE = 1.5
 _REST = 3
 """While a crawl runs, an answer lasts this many times as long as it took to work out."""
@@ -69,12 +88,11 @@ class Kept(Generic[T]):
 
     def get(self, patience: float | None = _PATIENCE) -> T:
         stats = self._store.stats
-        version = stats.pages, stats.failed, stats.checked, stats.queued, stats.stop_reason
         with self._lock:
             latest = self._latest
-            if latest is None or (latest.done() and self._is_stale(latest, version)):
+            if latest is None or (latest.done() and self._is_stale(latest, stats)):
                 latest = self._latest = Future()
-                self._version = version
+                self._version = stats
                 threading.Thread(target=self._run, args=(latest,), daemon=True).start()
         try:
             return latest.result(0.2 if self._last_good and patience else patience)
@@ -83,9 +101,9 @@ class Kept(Generic[T]):
                 raise NotReady from None
             return self._last_good.result()
 
-    def _is_stale(self, latest: Future[T], version: object) -> bool:
-        moved_on = version != self._version and time.monotonic() >= self._lasts_until
-        return moved_on or latest.exception() is not None
+    def _is_stale(self, latest: Future[T], stats: Stats) -> bool:
+        is_due = stats.stop_reason is not None or time.monotonic() >= self._lasts_until
+        return (stats != self._version and is_due) or latest.exception() is not None
 
     def _run(self, future: Future[T]) -> None:
         started = time.monotonic()
@@ -100,11 +118,14 @@ class Kept(Generic[T]):
 
 
 class Analyses:
+    """Every kept answer about one store."""
+
     def __init__(self, store: Store) -> None:
         self.figures = Kept(store, figures_of)
         self.tree = Kept(store, Tree)
         self.audit = Kept(store, _audit)
         self.links = Kept(store, lambda store: link_report(store, max_sources=MAX_SOURCES))
+        self.all_places = Kept(store, link_report)
 
 
 def _audit(store: Store) -> tuple[SiteModel, Audit]:

@@ -16,17 +16,18 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sitewalk.errors import SitewalkError, UsageError
-from sitewalk.store import Store
-from sitewalk.web import downloads, views
-from sitewalk.web.analyses import Analyses, NotReady
+from sitewalk.web import downloads, one_url, views
+from sitewalk.web.analyses import NotReady
 from sitewalk.web.rendering import render
+from sitewalk.web.served import Served
 
 ROUTES = [
     Route("/", views.home),
     Route("/search", views.results),
     Route("/overview", views.overview),
     Route("/pages", views.pages),
-    Route("/page", views.page),
+    Route("/page", one_url.page),
+    Route("/skipped", views.skipped),
     Route("/tree", views.tree),
     Route("/findings", views.findings),
     Route("/findings/{check}", views.finding),
@@ -49,15 +50,14 @@ _HEADERS = {
 }
 
 
-def make_app(store: Store) -> ASGIApp:
+def make_app(served: Served) -> ASGIApp:
     app = Starlette(
         routes=ROUTES,
         # Another site's name that resolves to 127.0.0.1 must not let that site read the crawl.
         middleware=[Middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])],
         exception_handlers={SitewalkError: _problem, HTTPException: _problem, NotReady: _wait},
     )
-    app.state.store = store
-    app.state.analyses = Analyses(store)
+    app.state.served = served
     return _with_headers(app)
 
 

@@ -14,13 +14,15 @@ from sitewalk.reports.audit.checks import check_named
 from sitewalk.reports.audit.findings import FINDING_COLUMNS, finding_rows
 from sitewalk.reports.links import link_report
 from sitewalk.reports.links.report import LINK_COLUMNS, link_rows
-from sitewalk.web.params import analyses_of, page_filter, store_of, text
+from sitewalk.web.page_table import ordered, records_in_order
+from sitewalk.web.params import analyses_of, page_filter, store_of, text, verdict_in
 
 
 def pages(request: Request) -> Response:
-    query, format = page_filter(request), Csv(Layout())
-    query.sql()  # a bad filter must be refused before the download begins
-    return _download("pages", format.header(), map(format.row, store_of(request).records(query)))
+    store, query, sort = store_of(request), page_filter(request), text(request, "sort")
+    records = records_in_order(store, ordered(store, query, sort)) if sort else store.records(query)
+    format = Csv(Layout())
+    return _download("pages", format.header(), map(format.row, records))
 
 
 def findings(request: Request) -> Response:
@@ -36,8 +38,10 @@ def findings(request: Request) -> Response:
 
 
 def links(request: Request) -> Response:
+    verdict = verdict_in(request)
     report = link_report(store_of(request))  # with every source, unlike the one that is kept
-    return _download("links", csv_line(LINK_COLUMNS), map(csv_line, link_rows(report)))
+    rows = (row for row in link_rows(report) if verdict in (None, row[0]))
+    return _download("links", csv_line(LINK_COLUMNS), map(csv_line, rows))
 
 
 def _download(name: str, header: str, rows: Iterable[str]) -> Response:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from starlette.requests import Request
 
@@ -12,10 +12,13 @@ from sitewalk.errors import UsageError
 from sitewalk.store import Store
 from sitewalk.store.query import Query
 from sitewalk.web.analyses import Analyses
+from sitewalk.web.served import Shown
 
 
 @dataclass(frozen=True)
 class Paging:
+    """One page of a long list."""
+
     name: str
     """Of its parameter."""
     number: int
@@ -32,15 +35,25 @@ class Paging:
     def last(self, total: int) -> int:
         return max(1, math.ceil(total / self.size))
 
+    def within(self, total: int) -> Paging:
+        """The last page stands for any number past it."""
+        return replace(self, number=min(self.number, self.last(total)))
+
+
+def shown_in(request: Request) -> Shown:
+    """The same crawl for the whole of a request."""
+    if not hasattr(request.state, "shown"):
+        request.state.shown = request.app.state.served.current()
+    shown: Shown = request.state.shown
+    return shown
+
 
 def store_of(request: Request) -> Store:
-    store: Store = request.app.state.store
-    return store
+    return shown_in(request).store
 
 
 def analyses_of(request: Request) -> Analyses:
-    analyses: Analyses = request.app.state.analyses
-    return analyses
+    return shown_in(request).analyses
 
 
 def text(request: Request, name: str) -> str:
@@ -59,4 +72,13 @@ def paging(request: Request, size: int, name: str = "page") -> Paging:
 
 
 def page_filter(request: Request) -> Query:
-    return Query(text(request, "status") or None, text(request, "url"), whole(request, "depth"))
+    query = Query(text(request, "status") or None, text(request, "url"), whole(request, "depth"))
+    query.validate()
+    return query
+
+
+def verdict_in(request: Request) -> str | None:
+    verdict = text(request, "verdict")
+    if verdict not in ("", "broken", "unverified"):
+        raise UsageError(f"verdict must be broken or unverified, not {verdict!r}")
+    return verdict or None

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import re
 from typing import Any
-from urllib.parse import unquote, urlencode
+from urllib.parse import urlencode
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
+from jinja2.runtime import Context
 from markupsafe import Markup
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from sitewalk.frontier.scope import SKIP_REASONS
 from sitewalk.reports.charts import STATUS_TONES, bar_chart
+from sitewalk.reports.htmlpage import readable
 from sitewalk.safetext import counted
 from sitewalk.standards.urls import host_of, origin_of, target_of
+
+_URL = re.compile(r"""(https?://[^\s<>"“”]*[^\s<>"“”.,;:')])""")
 
 
 def address(path: str, /, **parameters: object) -> str:
@@ -28,14 +32,14 @@ def tone(status: int | str | None) -> str:
     return STATUS_TONES.get(f"{str(status)[0]}xx", "error")
 
 
-def readable(url: str) -> str:
-    """With its letters unescaped. ASCII escapes, spaces and invisible marks stay as they are."""
-
-    def letters(escapes: re.Match[str]) -> str:
-        text = unquote(escapes[0])
-        return text if text.isprintable() and "\ufffd" not in text else escapes[0]
-
-    return re.sub("(?:%[89A-Fa-f][0-9A-Fa-f])+", letters, url)
+@pass_context
+def _linked(context: Context, text: str) -> Markup:
+    """Text in which each URL is readable, and leads to its own view."""
+    parts = _URL.split(text)
+    for at in range(1, len(parts), 2):
+        link = Markup('<a class="url" href="{}">{}</a>')
+        parts[at] = link.format(address("/page", url=parts[at]), context["short"](parts[at]))
+    return Markup().join(parts)
 
 
 def _size(count: int | None) -> str:
@@ -56,6 +60,7 @@ _TEMPLATES.filters.update(
     counted=counted,
     size=_size,
     readable=readable,
+    linked=_linked,
     tone=tone,
     skip_reason=lambda reason: SKIP_REASONS.get(reason, reason),
 )
@@ -66,12 +71,10 @@ _TEMPLATES.globals.update(
 
 
 def render(request: Request, template: str, /, status: int = 200, **values: Any) -> HTMLResponse:
-    state = request.app.state
-    if not getattr(state, "seed", None):  # kept, so that a lost database can still be reported
-        state.seed = next(iter(state.store.settings.seeds), None)
-    origin = state.seed and origin_of(state.seed)
+    seed = request.app.state.served.latest.seed
+    origin = seed and origin_of(seed)
     html = _TEMPLATES.get_template(template).render(
-        site=host_of(state.seed) if state.seed else "sitewalk",
+        site=host_of(seed) if seed else "sitewalk",
         path=request.url.path,
         given=request.query_params,
         here=lambda **changes: address(request.url.path, **{**request.query_params, **changes}),

@@ -2,25 +2,31 @@
 
 from __future__ import annotations
 
-from itertools import islice
+import shlex
+from functools import partial
+from itertools import groupby, islice
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import RedirectResponse, Response
 
-from sitewalk.records import Link
-from sitewalk.reports.audit import CHECKS, SEVERITIES, affected, facts_of, page_faults
-from sitewalk.reports.audit.checks.check import Check
-from sitewalk.reports.explain import explain
+from sitewalk.config.options import flag_of
+from sitewalk.errors import UsageError
+from sitewalk.reports.audit import CHECKS, affected
+from sitewalk.reports.links import LinkReport, LinkTarget
 from sitewalk.reports.search import search
-from sitewalk.reports.site import linking_to
-from sitewalk.store import Store
-from sitewalk.tasks import Record
-from sitewalk.web.analyses import DEEPEST
-from sitewalk.web.params import analyses_of, page_filter, paging, store_of, text
+from sitewalk.store.listings import skipped_urls
+from sitewalk.web.analyses import DEEPEST, NO_ANSWER
+from sitewalk.web.one_url import url_in
+from sitewalk.web.page_table import ordered, records_in_order
+from sitewalk.web.params import analyses_of, page_filter, paging, store_of, text, verdict_in
+from sitewalk.web.progress import progress_of
 from sitewalk.web.rendering import address, render, tone
 
-_MAX_TEXT = 200_000
+_OPTIONAL_CHECKS = {
+    "check_assets": "images, scripts and stylesheets",
+    "check_external": "links to other sites",
+}
 
 
 def home(request: Request) -> Response:
@@ -28,25 +34,36 @@ def home(request: Request) -> Response:
 
 
 def results(request: Request) -> Response:
-    query, at = text(request, "q"), paging(request, 10)
+    store, query, at = store_of(request), text(request, "q"), paging(request, 10)
     status, url = text(request, "status") or None, text(request, "url") or None
-    found = query and search(
-        store_of(request), query, limit=at.size, offset=at.offset, status=status, url=url
-    )
-    return render(request, "search.html", found=found, at=at)
+    if pasted := url_in(store, query):
+        return RedirectResponse(address("/page", url=pasted), 303)
+    find = partial(search, store, query, limit=at.size, status=status, url=url)
+    try:
+        found = find(offset=at.offset) if query else None
+    except UsageError as error:
+        return render(request, "search.html", status=400, found=None, problem=str(error))
+    if found and at != at.within(found.total):
+        at = at.within(found.total)
+        found = find(offset=at.offset)
+    return render(request, "search.html", found=found, at=at, problem=None)
 
 
 def overview(request: Request) -> Response:
-    store, figures = store_of(request), analyses_of(request).figures.get()
+    store = store_of(request)
+    progress, figures = progress_of(store), analyses_of(request).figures.get()
     statuses, depths = figures.by_status, figures.by_depth
     return render(
         request,
         "overview.html",
-        stats=store.stats,
+        progress=progress,
         settings=store.settings,
         figures=figures,
         status_tones={status: tone(status) for status in statuses},
-        status_links={status: address("/pages", status=status) for status in statuses},
+        status_links={
+            each: address("/pages", status="none" if each == NO_ANSWER else each)
+            for each in statuses
+        },
         depth_links={
             each: address("/pages", depth=each) for each in depths if each != f"{DEEPEST}+"
         },
@@ -54,49 +71,27 @@ def overview(request: Request) -> Response:
 
 
 def pages(request: Request) -> Response:
-    store, query, at = store_of(request), page_filter(request), paging(request, 50)
-    records = store.window(query, at.offset, at.size, text(request, "sort"))
-    return render(request, "pages.html", records=records, total=store.count(query), at=at)
+    store, sort = store_of(request), text(request, "sort")
+    try:
+        query = page_filter(request)
+        seqs = ordered(store, query, sort) if sort else None
+    except UsageError as error:
+        return render(request, "pages.html", status=400, problem=str(error))
+    total = store.count(query) if seqs is None else len(seqs)
+    at = paging(request, 50).within(total)
+    if seqs is None:
+        records = store.window(query, at.offset, at.size)
+    else:
+        records = list(records_in_order(store, seqs[at.slice]))
+    return render(request, "pages.html", records=records, total=total, at=at, problem=None)
 
 
-def page(request: Request) -> Response:
-    store = store_of(request)
-    story = explain(store, text(request, "url"))
-    record = store.record(story.url, ("links", "data", "text"))
-    at_in, at_out = paging(request, 25, "in"), paging(request, 25, "out")
-    links_out = _distinct_links(store, record)
-    shown = dict(list(links_out.items())[at_out.slice])
-    targets = store.records_of(list(shown))
-    return render(
-        request,
-        "page.html",
-        status=404 if story.state == "unseen" and not story.link_count else 200,
-        story=story,
-        record=record,
-        faults=_faults(store, record),
-        links_in=store.window(linking_to(store, story.url), at_in.offset, at_in.size),
-        links_out=[(link, targets.get(fingerprint)) for fingerprint, link in shown.items()],
-        out_count=len(links_out),
-        at_in=at_in,
-        at_out=at_out,
-        max_text=_MAX_TEXT,
-    )
-
-
-def _faults(store: Store, record: Record | None) -> list[tuple[Check, str]] | None:
-    """The gravest first. None for what was not audited, such as an error, an image or a skip."""
-    facts = facts_of(record, store.rules) if record and record.data else None
-    if facts is None or not facts.is_html or facts.truncated:
-        return None
-    faults = ((CHECKS[name], detail) for name, detail in page_faults(facts).items())
-    return sorted(faults, key=lambda fault: SEVERITIES.index(fault[0].severity))
-
-
-def _distinct_links(store: Store, record: Record | None) -> dict[bytes, Link]:
-    by_url: dict[str, Link] = {}
-    for each in record.link_list() if record else ():
-        by_url.setdefault(each.url, each)
-    return {store.rules.fingerprint(url): each for url, each in by_url.items()}
+def skipped(request: Request) -> Response:
+    reason, counts = text(request, "reason"), analyses_of(request).figures.get().by_skip_reason
+    total = counts.get(reason, 0) if reason else sum(counts.values())
+    at = paging(request, 100).within(total)
+    rows = skipped_urls(store_of(request), reason, at.offset, at.size)
+    return render(request, "skipped.html", reason=reason, rows=rows, total=total, at=at)
 
 
 def tree(request: Request) -> Response:
@@ -109,6 +104,7 @@ def tree(request: Request) -> Response:
     while len(branches) == 1 and branches[0].pages:  # nothing to choose yet
         folder = branches[0].url
         branches = site.branches(folder)
+    at = at.within(len(branches))
     parts = folder.split("/")[:-1]
     crumbs = [("/".join(parts[: end + 1]) + "/", parts[end]) for end in range(2, len(parts))]
     return render(request, "tree.html", folder=folder, crumbs=crumbs, branches=branches, at=at)
@@ -120,34 +116,55 @@ def findings(request: Request) -> Response:
 
 
 def finding(request: Request) -> Response:
-    name, at = request.path_params["check"], paging(request, 100)
+    name = request.path_params["check"]
     if name not in CHECKS:
         raise HTTPException(404, f"there is no check {name!r}")
     site, audit = analyses_of(request).audit.get()
+    found = next((each for each in audit.findings if each.check == name), None)
+    total = found.count if found else 0
+    at = paging(request, 100).within(total)
     return render(
         request,
         "finding.html",
+        severity=found.severity if found else None,
         check=CHECKS[name],
         not_run=audit.not_run.get(name),
-        total=next((each.count for each in audit.findings if each.check == name), 0),
+        total=total,
         rows=list(islice(affected(site, name), at.offset, at.offset + at.size)),
         at=at,
     )
 
 
 def links(request: Request) -> Response:
-    report = analyses_of(request).links.get()
-    unverified = text(request, "verdict") == "unverified"
-    targets = report.unverified if unverified else report.broken
-    at = paging(request, 25)
+    store, verdict = store_of(request), verdict_in(request) or "broken"
+    report, given = analyses_of(request).links.get(), store.settings.values
+    targets = report.broken if verdict == "broken" else report.unverified
     return render(
-        request, "links.html", report=report, targets=targets, unverified=unverified, at=at
+        request,
+        "links.html",
+        report=report,
+        targets=targets,
+        verdict=verdict,
+        unchecked={
+            flag_of(name): what for name, what in _OPTIONAL_CHECKS.items() if not given.get(name)
+        },
+        check_command=shlex.join(["sitewalk", "check", store.name]),
+        at=paging(request, 25).within(len(targets)),
     )
 
 
 def link(request: Request) -> Response:
-    report, url = analyses_of(request).links.get(), text(request, "url")
+    analyses, url = analyses_of(request), text(request, "url")
+    target = _target(analyses.links.get(), url)
+    if len(target.sources) < target.source_count:
+        target = _target(analyses.all_places.get(), url)
+    groups = [(page, list(places)) for page, places in groupby(target.sources, lambda s: s.page)]
+    at = paging(request, 25).within(len(groups))
+    return render(request, "link.html", target=target, groups=groups, at=at)
+
+
+def _target(report: LinkReport, url: str) -> LinkTarget:
     target = next((each for each in report.broken + report.unverified if each.url == url), None)
     if target is None:
         raise HTTPException(404, f"{url} is not among the broken or unverified links")
-    return render(request, "link.html", target=target)
+    return target

@@ -1,35 +1,21 @@
 """`serve`, in real Chromium and over plain HTTP, on both back ends."""
 
-import csv
-import io
 import re
-import signal
 import threading
-from contextlib import contextmanager
 
 import pytest
 import requests
 
 from sitewalk import crawl
-from tests.support.browsers import chromium  # noqa: F401
-from tests.support.commands import run, start, wait_until
+from tests.support.commands import run, start
 from tests.support.sites import Reply, Site, links
+from tests.support.web_app import get, serving, shows, table
 
 pytest.importorskip("starlette", reason='needs pip install ".[web]"')
 pytestmark = pytest.mark.xdist_group("web")
 
 HOSTILE = '=1+1 <script>alert(1)</script>"><img src=x onerror=alert(2)>'
 ESCAPED = HOSTILE.replace("<", "&lt;")
-
-
-@contextmanager
-def serving(store):
-    process = start("serve", store, "--port", 0)
-    try:
-        yield re.search(r"at (http://127\S+)/", process.stderr.readline())[1]
-    finally:
-        process.send_signal(signal.SIGINT)
-        assert "Traceback" not in process.communicate()[1]
 
 
 @pytest.fixture(scope="module")
@@ -54,18 +40,6 @@ def app(site, new_store):
     crawl(site.url, store=store, bodies="html").run()
     with serving(store) as url:
         yield url
-
-
-def get(url, status=200, **options):
-    """Waits for an analysis that is still being made."""
-    replies = (requests.get(url, timeout=60, **options) for _ in iter(int, 1))
-    (reply,) = wait_until(lambda: [reply] if (reply := next(replies)).status_code != 202 else None)
-    assert reply.status_code == status, reply.text[-500:]
-    return reply
-
-
-def table(reply):
-    return list(csv.DictReader(io.StringIO(reply.content.decode("utf-8-sig"))))
 
 
 def test_a_foreign_host_is_refused_and_nothing_can_be_written(app):
@@ -125,34 +99,6 @@ def test_a_port_in_use_or_a_missing_store_gets_one_line(app, site, tmp_path):
     assert "no store at" in run("serve", tmp_path / "no.db", code=2).stderr
     crawl(site("/evil"), store=tmp_path / "s.db", max_pages=1).run()
     assert "another --port" in run("serve", tmp_path / "s.db", "--port", site.port, code=2).stderr
-
-
-@pytest.fixture(scope="module")
-def browser(chromium):  # noqa: F811
-    from playwright.sync_api import expect, sync_playwright
-
-    expect.set_options(timeout=60_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def tab(browser):
-    """It fails the test if a page runs a dialog, breaks the policy or throws."""
-    page, troubles = browser.new_page(), []
-    page.set_default_timeout(60_000)
-    page.on("dialog", lambda dialog: troubles.append(dialog.message) or dialog.dismiss())
-    page.on("pageerror", troubles.append)
-    page.on("console", lambda line: "Content Security" in line.text and troubles.append(line.text))
-    yield page
-    page.close()
-    assert troubles == []
-
-
-def shows(tab, selector):
-    from playwright.sync_api import expect
-
-    return expect(tab.locator(selector))
 
 
 @pytest.mark.slow

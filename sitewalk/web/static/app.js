@@ -1,53 +1,112 @@
 // Everything works without this file. It fetches the same pages that links would, and swaps parts in.
 "use strict";
 
+const notice = document.querySelector("#notice");
+
+function announce(text) {
+  if (notice.textContent !== text) notice.textContent = text;
+}
+
+// Null if the request was given up, or the server is gone.
 async function load(url, signal) {
-  const response = await fetch(url, { signal });
-  return new DOMParser().parseFromString(await response.text(), "text/html");
+  try {
+    const response = await fetch(url, { signal });
+    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    const problem = page.querySelector("[data-problem]")?.textContent;
+    announce(response.status >= 500 ? `What you see may be out of date: ${problem ?? "the server failed"}` : "");
+    return page.querySelector("main") && { page, url: response.url };
+  } catch (error) {
+    if (error.name !== "AbortError") {
+      announce("The server does not answer, so what you see may be out of date. Start it again with “sitewalk serve”.");
+    }
+    return null;
+  }
+}
+
+// Changes only what differs, so that the focus and a selection stay where they are.
+function update(old, fresh) {
+  if (old.isEqualNode(fresh)) return;
+  if (old.nodeName !== fresh.nodeName || !old.attributes) return old.replaceWith(fresh);
+  for (const { name } of [...old.attributes]) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+  for (const { name, value } of fresh.attributes) old.setAttribute(name, value);
+  const [olds, news] = [[...old.childNodes], [...fresh.childNodes]];
+  news.forEach((node, at) => (olds[at] ? update(olds[at], node) : old.append(node)));
+  olds.slice(news.length).forEach((node) => node.remove());
 }
 
 // Results as you type. Clearing the box brings back the view that the search began from.
 const box = document.querySelector("input[name=q]");
-const start = box.value ? "/search" : location.pathname + location.search;
-let typing, searching, pushed = Boolean(box.value);
+const shown = location.pathname + location.search;
+const isSearch = location.pathname === "/search";
+let typing, searching, pushed = isSearch;
 
-box.addEventListener("input", () => {
+function searchAfter(delay) {
   clearTimeout(typing);
   searching?.abort();
-  typing = setTimeout(showResults, 120);
+  typing = setTimeout(showResults, delay);
+}
+
+box.addEventListener("input", () => searchAfter(120));
+box.form.addEventListener("submit", (event) => {
+  if (!box.form.contains(document.activeElement)) return; // a filter: load the page as usual
+  event.preventDefault();
+  box.focus();
+  box.setSelectionRange(box.value.length, box.value.length);
+  searchAfter(0);
 });
 
 async function showResults() {
-  const url = box.value.trim() ? "/search?" + new URLSearchParams({ q: box.value }) : start;
+  const fields = [...new FormData(box.form)].filter(([, value]) => value.trim());
+  const wanted = fields.length || isSearch || shown.includes("q=");
   searching = new AbortController();
-  const page = await load(url, searching.signal).catch(() => null);
-  if (!page) return;
+  const loaded = await load(wanted ? "/search?" + new URLSearchParams(fields) : shown, searching.signal);
+  if (!loaded) return;
   for (const part of ["main", "header nav"]) {
-    document.querySelector(part).replaceWith(page.querySelector(part));
+    document.querySelector(part).replaceWith(loaded.page.querySelector(part));
   }
-  document.title = page.title;
-  history[pushed ? "replaceState" : "pushState"](null, "", url);
+  document.title = loaded.page.title;
+  history[pushed ? "replaceState" : "pushState"](null, "", loaded.url);
   pushed = true;
+  current = location.pathname + location.search;
 }
 
-const shown = location.pathname + location.search;
+let current = shown;
 addEventListener("popstate", () => {
-  if (pushed || shown !== location.pathname + location.search) location.reload();
+  if (current !== location.pathname + location.search) location.reload();
+});
+
+// Going back must not bring back what was typed for the next page.
+addEventListener("pageshow", (event) => {
+  if (event.persisted) document.querySelectorAll("main form").forEach((form) => form.reset());
 });
 
 addEventListener("keydown", (event) => {
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
   if (event.key === "/" && !event.target.matches("input")) {
     event.preventDefault();
+    box.focus();
     box.select();
+  } else if (event.key === " " && event.target === box && !box.value) {
+    event.preventDefault();
+    box.blur();
+    scrollBy(0, (event.shiftKey ? -0.85 : 0.85) * innerHeight);
   }
 });
 
 // The overview follows a running crawl.
 async function refresh() {
   if (!document.hidden && document.querySelector("[data-live]")) {
-    const fresh = (await load("/overview").catch(() => null))?.querySelector("[data-live]");
-    const live = document.querySelector("[data-live]");
-    if (fresh && live && !fresh.isEqualNode(live)) live.replaceWith(fresh);
+    const page = (await load("/overview"))?.page;
+    const [live, fresh] = [document, page].map((each) => each?.querySelector("[data-live]"));
+    if (live && fresh) {
+      const href = live.contains(document.activeElement) && document.activeElement.getAttribute("href");
+      update(live, fresh);
+      update(document.querySelector(".brand"), page.querySelector(".brand"));
+      document.title = page.title;
+      if (href && document.activeElement.getAttribute("href") !== href) { // a new row moved it
+        live.querySelector(`[href="${CSS.escape(href)}"]`)?.focus({ preventScroll: true });
+      }
+    }
   }
   setTimeout(refresh, 1000);
 }
@@ -56,7 +115,7 @@ setTimeout(refresh, 1000);
 // A folder of the tree opens in place.
 document.addEventListener("toggle", async ({ target }) => {
   if (!target.open || !target.dataset.folder) return;
-  const branches = (await load(target.dataset.folder).catch(() => null))?.querySelector(".tree");
+  const branches = (await load(target.dataset.folder))?.page.querySelector(".tree");
   if (branches) {
     target.querySelector(".tree").replaceWith(branches);
     delete target.dataset.folder;

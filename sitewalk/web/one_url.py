@@ -1,0 +1,112 @@
+"""The view of one URL, whatever became of it."""
+
+from __future__ import annotations
+
+import re
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from sitewalk.errors import UsageError
+from sitewalk.records import Link
+from sitewalk.reports import facts, ranking
+from sitewalk.reports.audit import CHECKS, SEVERITIES, facts_of, page_faults
+from sitewalk.reports.audit.checks.check import Check
+from sitewalk.reports.explain import explain
+from sitewalk.reports.inlinks import Inlinks
+from sitewalk.reports.search import marked_text
+from sitewalk.reports.snippets import Piece
+from sitewalk.standards.urls import host_of, origin_of
+from sitewalk.store import Store
+from sitewalk.tasks import Record
+from sitewalk.web.params import paging, store_of, text
+from sitewalk.web.rendering import render
+
+MAX_TEXT = 200_000
+"""Characters shown on each side of the match, or from the start."""
+_PARTS = (*ranking.PARTS, *facts.PARTS)
+_WHOLE_URL = re.compile(r"https?://[^/\s]+(?:/.*)?", re.I)
+
+
+def url_in(store: Store, query: str) -> str | None:
+    """The URL or path that was typed into the search box, unless it is words to look for."""
+    if _WHOLE_URL.fullmatch(query) or re.fullmatch(r"/\S*", query):
+        return query
+    host, slash, _ = query.partition("/")
+    for seed in store.settings.seeds:
+        if host.lower().removeprefix("www.") == host_of(seed).removeprefix("www."):
+            return f"{seed.partition(':')[0]}://{query}"
+    if slash and store.settings.seeds:  # `docs/faq` may be a path, and so may `/a file.pdf`
+        path = "/" + query.removeprefix("/")
+        if store.entry(store.fingerprint(origin_of(store.settings.seeds[0]) + path)):
+            return path
+    return None
+
+
+def page(request: Request) -> Response:
+    store, url = store_of(request), text(request, "url")
+    try:
+        story = explain(store, url) if url else None
+    except UsageError as error:
+        return render(request, "lookup.html", status=400, problem=str(error))
+    if story is None:
+        return render(request, "lookup.html", problem=None)
+    record = store.record(story.url, _PARTS) or store.record(story.url, kind="check")
+    inlinks, links_out = Inlinks(store, story.url), _distinct_links(store, record)
+    sources = inlinks.query().seqs or ()
+    at_in = paging(request, 25, "in").within(len(sources))
+    at_out = paging(request, 25, "out").within(len(links_out))
+    holders = store.records_at(sources[at_in.slice], ("links", "assets")) if sources else []
+    shown = dict(list(links_out.items())[at_out.slice])
+    targets = store.records_of(list(shown))
+    before, after = marked_text(record, text(request, "q")) if record and record.text else ([], [])
+    return render(
+        request,
+        "page.html",
+        status=404 if story.state == "unseen" and not sources else 200,
+        story=story,
+        record=record,
+        faults=_faults(store, record),
+        inlinks=inlinks,
+        links_in=[(each, inlinks.places(each)) for each in sorted(holders, key=lambda r: r.seq)],
+        in_count=len(sources),
+        links_are_kept="edges" in store.contents,
+        links_out=[(link, targets.get(fingerprint)) for fingerprint, link in shown.items()],
+        out_count=len(links_out),
+        at_in=at_in,
+        at_out=at_out,
+        before=_shortened(before[::-1], from_end=True)[::-1],
+        after=_shortened(after, from_end=False),
+        is_cut=any(sum(len(each.text) for each in part) > MAX_TEXT for part in (before, after)),
+    )
+
+
+def _shortened(pieces: list[Piece], *, from_end: bool) -> list[Piece]:
+    kept, room = [], MAX_TEXT
+    for piece in pieces:
+        if room <= 0:
+            break
+        kept.append(piece._replace(text=piece.text[-room:] if from_end else piece.text[:room]))
+        room -= len(piece.text)
+    return kept
+
+
+def _faults(store: Store, record: Record | None) -> list[tuple[Check, str]] | None:
+    """The gravest first. None for what was not audited, such as an error, an image or a skip."""
+    known = facts_of(record, store.rules) if record and record.data else None
+    if known is None or not known.is_html or known.truncated:
+        return None
+    faults = ((CHECKS[name], detail) for name, detail in page_faults(known).items())
+    return sorted(faults, key=lambda fault: SEVERITIES.index(fault[0].severity))
+
+
+def _distinct_links(store: Store, record: Record | None) -> dict[bytes, Link]:
+    """To other URLs."""
+    if record is None:
+        return {}
+    by_url: dict[str, Link] = {}
+    for each in record.link_list():
+        by_url.setdefault(each.url, each)
+    links = {store.rules.fingerprint(url): each for url, each in by_url.items()}
+    links.pop(store.fingerprint(record.url), None)
+    return links
