@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 from sitewalk.frontier.sites import Sites
 from sitewalk.reports.facts import PARTS, REFRESH, Facts, facts_of
 from sitewalk.reports.graph import LinkGraph
+from sitewalk.reports.inlinks import Inlinks
 from sitewalk.safetext import counted
 from sitewalk.standards.domains import site_of
 from sitewalk.standards.urls import hostname_of, target_of
@@ -285,4 +286,4 @@ def sites_of(store: Store) -> Sites:
 
 def linking_to(store: Store, url: str) -> Query:
     """The pages that link to one URL, for a caller that cannot wait for the whole model."""
-    return Query(links_to=store.fingerprint(url))
+    return Inlinks(store, url).query()

@@ -53,4 +53,7 @@ class Database(Protocol):
     def write(self, statements: Sequence[Statement]) -> None:
         """Apply all of them exactly once, or none and raise StoreError."""
 
+    def has_writer(self) -> bool:
+        """Whether a crawl holds the store's lock now."""
+
     def close(self) -> None: ...

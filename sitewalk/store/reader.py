@@ -11,7 +11,6 @@ import msgspec
 
 from sitewalk.captures import SavedFile
 from sitewalk.config.saved import Settings
-from sitewalk.errors import UsageError
 from sitewalk.records import Page, Stats
 from sitewalk.standards.sitemaps import SitemapEntry
 from sitewalk.standards.urls import UrlRules, resolve_url
@@ -37,7 +36,6 @@ T = TypeVar("T")
 EVERYTHING = (*PARTS, "items")
 _PAGE_PARTS = ("links", "data", "text", "markdown", "html", "charset", "items")
 _PAGES = Query()
-SORTS = ("url", "status", "title", "depth", "size", "elapsed_ms")
 
 
 class Store:
@@ -208,16 +206,10 @@ class Store:
     def record_of(self, task: Task, parts: Collection[str] = ()) -> Record | None:
         return next(iter(self.select("p.url_id = ?", [task.id], parts)), None)
 
-    def window(self, query: Query, offset: int, limit: int, sort: str = "") -> list[Record]:
-        """A stretch of the records, in the order of commits or by `size`, `-size` and the like."""
-        column, order = sort.removeprefix("-"), "p.seq"
-        if sort:
-            if column not in SORTS:
-                raise UsageError(f"sort must be one of {', '.join(SORTS)}, not {sort!r}")
-            # Empty cells come last either way, on every back end.
-            order = f"p.{column} {'DESC' if sort != column else 'ASC'} NULLS LAST, p.seq"
+    def window(self, query: Query, offset: int, limit: int) -> list[Record]:
+        """A stretch of the records, in the order of commits."""
         condition, parameters = query.sql()
-        where = f"{condition} ORDER BY {order} LIMIT {limit:d} OFFSET {offset:d}"
+        where = f"{condition} ORDER BY p.seq LIMIT {limit:d} OFFSET {offset:d}"
         return self.select(where, parameters)
 
     def select(

@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import TypeVar
+from urllib.parse import unquote
 
 import msgspec
 from msgspec import Struct
@@ -200,7 +201,7 @@ class LinkScan:
                 verdict, reason = "unverified", "no such fragment on a page with a meta refresh"
         if verdict != "broken" and verdict != "unverified":
             return None
-        key = self._store.rules.key(ref.url), name
+        key = self._store.rules.key(ref.url), name and unquote(name)
         if key not in self._targets:
             url = self._store.rules.clean(ref.url)
             self._targets[key] = LinkTarget(

@@ -82,6 +82,12 @@ class Postgres:
             self._sent_commit = _commit_name()
             self._insist("write", lambda: self._commit(statements))
 
+    def has_writer(self) -> bool:
+        sql = """SELECT 1 FROM pg_locks l JOIN pg_database d ON d.oid = l.database
+            WHERE d.datname = current_database() AND l.locktype = 'advisory' AND l.granted
+            AND (l.classid::bigint << 32 | l.objid::bigint) = ?"""
+        return bool(self.rows(sql, [self._lock_key()]))
+
     def close(self) -> None:
         with self._lock:
             if self._writes and not self._closed:
@@ -195,14 +201,16 @@ class Postgres:
             raise self._changed()
         self._last_commit = found[0][0]
 
+    def _lock_key(self) -> int:
+        return int.from_bytes(blake2b(self._url.schema.encode(), digest_size=7).digest())
+
     def _take_lock(self, connection: Connection) -> bool:
-        key = int.from_bytes(blake2b(self._url.schema.encode(), digest_size=7).digest())
         own = "SELECT pid, backend_start FROM pg_stat_activity WHERE pid = pg_backend_pid()"
         session = select(connection, own)[0]
         try:
             with connection.transaction():
                 connection.execute(f"SET LOCAL lock_timeout = {LOCK_WAIT * 1000:.0f}")
-                connection.execute(f"SELECT pg_advisory_lock({key})")
+                connection.execute(f"SELECT pg_advisory_lock({self._lock_key()})")
         except psycopg.errors.LockNotAvailable:
             return False
         self._holder = session

@@ -15,7 +15,7 @@ from sitewalk.errors import StoreError, UsageError
 from sitewalk.store import schema
 from sitewalk.store.protocol import Index, Mode, Row, Statement
 from sitewalk.store.rows import storable
-from sitewalk.store.sqlite.filelock import FileLock, file_identity
+from sitewalk.store.sqlite.filelock import FileLock, file_identity, is_held
 from sitewalk.store.sqlite.fts5 import Fts5
 
 APPLICATION_ID = int.from_bytes(b"walk")
@@ -70,6 +70,9 @@ class Sqlite:
             self.write([(sql, [storable(row) for row in rows]) for sql, rows in statements])
         except sqlite3.Error as error:
             raise StoreError(f"cannot write the store {self.name}: {error}") from None
+
+    def has_writer(self) -> bool:
+        return self._writes or is_held(self._path + "-lock")
 
     def close(self) -> None:
         with self._lock:

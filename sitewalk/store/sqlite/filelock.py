@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
 
 from sitewalk.errors import UsageError
 
@@ -57,6 +58,16 @@ class FileLock:
         with suppress(OSError):
             os.remove(self._path)
         self._db.close()
+
+
+def is_held(path: str) -> bool:
+    """It looks for a moment, which a writer that is starting waits out, and makes no file."""
+    try:
+        with closing(sqlite3.connect(f"{Path(path).as_uri()}?mode=ro", timeout=0, uri=True)) as db:
+            db.execute("PRAGMA user_version")
+    except sqlite3.Error as error:
+        return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
+    return False
 
 
 @contextmanager
