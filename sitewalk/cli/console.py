@@ -18,6 +18,7 @@ from sitewalk.config.output import LogOptions
 from sitewalk.logs import logging_to
 from sitewalk.records import Stats
 from sitewalk.run.crawl import Crawl, interrupt
+from sitewalk.safetext import printable
 
 _CLEAR_LINE = "\r\x1b[K"
 
@@ -62,10 +63,14 @@ class Console(logging.Handler):
         self._samples.append((time.monotonic(), done))
         (start, done_then), (now, _) = self._samples[0], self._samples[-1]
         rate = (done - done_then) / (now - start) if now > start else 0.0
-        line = (
-            f"{done:,} done, {stats.queued:,} queued, {stats.failed:,} failed, {rate:,.1f} pages/s"
-        )
-        line += f", {stats.retries:,} retried" * bool(stats.retries) + self._status
+        parts = [f"{done:,} done", f"{stats.queued:,} queued", f"{stats.failed:,} failed"]
+        if rate or not stats.waiting:  # otherwise the wait needs the room
+            parts.append(f"{rate:,.1f} pages/s")
+            if stats.retries:
+                parts.append(f"{stats.retries:,} retried")
+        if stats.waiting:
+            parts.append(printable(stats.waiting))
+        line = ", ".join(parts) + self._status
         _write(_CLEAR_LINE + line[: shutil.get_terminal_size().columns - 1])
         self._drawn = True
 

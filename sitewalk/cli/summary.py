@@ -9,6 +9,7 @@ from sitewalk.cli.main import program
 from sitewalk.config.options import flag_of
 from sitewalk.extract.media import UNREAD_REASONS
 from sitewalk.frontier.scope import SKIP_REASONS
+from sitewalk.producer.ending import is_worth_retrying
 from sitewalk.records import Stats
 from sitewalk.safetext import counted
 
@@ -45,7 +46,10 @@ def summary(stats: Stats) -> list[str]:
         parts.append(f"{stats.cut:,} not read whole")
     parts += [f"{counted(stats.checked, 'link')} checked"] * bool(stats.checked)
     parts += [f"{stats.queued:,} still queued"] * bool(stats.queued)
-    lines = [f"{_ENDINGS[stats.stop_reason or 'error']}: {', '.join(parts)}."]
+    ending = _ENDINGS[stats.stop_reason or "error"]
+    if stats.problem and stats.stop_reason == "done":
+        ending = "Incomplete"
+    lines = [f"{ending}: {', '.join(parts)}."]
     if stats.failed:
         lines.append(f"Failed: {_breakdown(stats.by_error, {})}.")
     for reason, count in stats.by_unread_reason.items():
@@ -63,7 +67,9 @@ def summary(stats: Stats) -> list[str]:
 def resume_command(run: Run, seeds: list[str]) -> str | None:
     """Built from the store rather than from the command line, which may hold secrets."""
     stats = run.stats
-    retry = bool(stats.problem and stats.failed and not stats.queued and run.kept)
+    retry = is_worth_retrying(stats) or bool(stats.problem and stats.failed and run.kept)
+    # --retry-failed writes an output file afresh, which a plain stop does not call for.
+    retry = retry and bool(stats.problem or not stats.queued)
     if not (stats.queued or retry) or run.location == ":memory:":
         return None
     by_seeds = not run.kept and 0 < len(seeds) <= _MAX_SEEDS_SHOWN

@@ -14,6 +14,7 @@ from queue import Empty, SimpleQueue
 import msgspec
 
 from sitewalk.consumer.config import ConsumerConfig
+from sitewalk.consumer.leaks import Leaks
 from sitewalk.consumer.messages import Job, Outcome, Report, failed_record
 from sitewalk.consumer.readers import Readers
 from sitewalk.consumer.sources import Sources
@@ -27,6 +28,8 @@ from sitewalk.standards.urls import hostname_of
 _SLOW_ANSWER, _SHORT_BATCH, _LONG_BATCH = 0.04, 0.002, 0.02
 _LEAST_LAG = 1e-6
 """A coarse clock may measure none, which autoscaling would take for no page at all."""
+_PAGES_BETWEEN_LOOKS = 50
+"""For leaks. With users' code, it is after every page."""
 _JOBS = msgspec.msgpack.Decoder(list[Job])
 _encode = msgspec.msgpack.Encoder().encode
 
@@ -40,19 +43,22 @@ class Consumer:
     Make it and `run` it on one thread, the main one if possible. Call the rest from another.
     """
 
-    def __init__(self, config: ConsumerConfig, send: Send) -> None:
+    def __init__(self, config: ConsumerConfig, send: Send, leaks: Leaks | None = None) -> None:
         self._send = send
         self._guard = Guard(config.fetch.resolve)
         self._readers = Readers(config)
         self._sources = Sources(config, self._guard)
         self._fetched: SimpleQueue[_Fetched | None] = SimpleQueue()
         self._stopping = False
+        self._leaks = leaks
+        self._look_every = 1 if config.ships_user_code else _PAGES_BETWEEN_LOOKS
+        self._pages = 0
 
     @classmethod
-    def from_message(cls, pickled_config: bytes, send: Send) -> Consumer | None:
+    def from_message(cls, pickled_config: bytes, send: Send, leaks: Leaks) -> Consumer | None:
         """None, once the producer has been told why, if it cannot be set up."""
         try:
-            return cls(pickle.loads(pickled_config), send)
+            return cls(pickle.loads(pickled_config), send, leaks)
         except Exception as error:
             reason = (
                 str(error)
@@ -63,7 +69,10 @@ class Consumer:
             return None
 
     def receive(self, message: bytes) -> None:
-        for job in _JOBS.decode(message):
+        jobs = _JOBS.decode(message)
+        if not jobs:
+            self.stop()
+        for job in jobs:
             self._sources.start(
                 job, self._readers.request(job), partial(self._done, job, time.monotonic())
             )
@@ -93,7 +102,7 @@ class Consumer:
             return True
         if report:
             self._send(_encode(report))
-        return report is not None
+        return report is not None and not (report.leak and report.leak.is_urgent)
 
     def close(self) -> None:
         self._sources.close()
@@ -107,8 +116,11 @@ class Consumer:
             opened_at = opened_at or now
             report.lag = max(report.lag, now - fetched_at, _LEAST_LAG)
             report.outcomes.append(self._outcome(job, result, seconds))
+            self._pages += 1
+            if self._leaks and self._pages % self._look_every == 0:
+                report.leak = self._leaks.look()
             batch = _SHORT_BATCH if seconds > _SLOW_ANSWER else _LONG_BATCH
-            if self._fetched.empty() or time.monotonic() - opened_at > batch:
+            if report.leak or self._fetched.empty() or time.monotonic() - opened_at > batch:
                 return report
         return None
 

@@ -5,22 +5,24 @@ The store holds the whole queue. Memory holds each host's head, which `refill` r
 
 A task's life: `add`, `take`, `release`, and then `again` (a retry), `follow` (a hop) or `finish`.
 One that robots.txt refuses appears in `refused` instead of leaving `take`, and is finished too.
+An origin's robots.txt is asked for only when one of its tasks has been started and has its turn.
 """
 
 from __future__ import annotations
 
 import math
 from bisect import insort
-from collections import deque
+from collections import OrderedDict, deque
 from collections.abc import Callable
 from heapq import heappop, heappush
 
+from sitewalk.frontier.host_rate import HostRate
 from sitewalk.frontier.hosts import Host, Schedule
 from sitewalk.frontier.politeness import Politeness
 from sitewalk.frontier.robots_gate import Passage, RobotsGate
 from sitewalk.frontier.screens import Screen, Turn
 from sitewalk.records import PageError
-from sitewalk.standards.robots import Robots
+from sitewalk.standards.robots import ParsedRobots
 from sitewalk.standards.urls import host_of, origin_of
 from sitewalk.tasks import KINDS, Skip, Task
 
@@ -53,9 +55,10 @@ class Frontier:
         self.given_up: set[str] = set()
         self._hosts: dict[str, Host] = {}
         self._idle: dict[str, Host] = {}
-        self._parked: set[Host] = set()
+        self._parked: OrderedDict[str, None] = OrderedDict()
+        """Hosts that wait for `pages_left` to rise."""
         self.screens: list[Screen] = []
-        self._held: set[Host] = set()
+        self._screened: set[Host] = set()
         """Hosts whose next task a screen has told to wait."""
         self._schedule = Schedule()
         self._settled: list[Task] = []
@@ -65,7 +68,12 @@ class Frontier:
     @property
     def is_idle(self) -> bool:
         """Nothing is in flight, waiting for its time, or waiting to be read from the store."""
-        return not (self.in_flight or len(self._schedule) or self.hungry or self.refused)
+        is_busy = self.in_flight or len(self._schedule) or self.hungry or self.refused
+        return not (is_busy or self._may_unpark)
+
+    @property
+    def _may_unpark(self) -> bool:
+        return self.pages_left > 0 and bool(self._parked)
 
     @property
     def head_size(self) -> int:
@@ -119,17 +127,10 @@ class Frontier:
     def take(self, now: float) -> Task | None:
         if self.in_flight >= self.politeness.limit or now < self.politeness.rate_due:
             return None
-        while host := self._schedule.pop(now):
+        while host := self._schedule.pop(now) or self._unpark():
             due, task = self._front(host, now)
             if task and due <= now:
-                self._pop(host, task)
-                host.in_flight += 1
-                self.in_flight += 1
-                task.sent_at = now
-                for screen in self.screens:
-                    screen.started(task)
-                if not task.cached:
-                    self.politeness.started(now)
+                task = self._start(host, task, now)
             self._reschedule(host, now)
             if task and due <= now:
                 return task
@@ -137,7 +138,9 @@ class Frontier:
 
     def next_due(self, now: float) -> float | None:
         """When `take` may next have something, if nothing comes back before."""
-        due = self._schedule.next_due(now) if self.in_flight < self.politeness.limit else None
+        if self.in_flight >= self.politeness.limit:
+            return None
+        due = now if self._may_unpark else self._schedule.next_due(now)
         return None if due is None else max(due, self.politeness.rate_due)
 
     def release(self, task: Task, now: float) -> None:
@@ -150,13 +153,13 @@ class Frontier:
         for screen in self.screens:
             screen.released(task)
         self._reschedule(host, now)
-        while self._held:  # `take` asks the screens again, once this task's outcome is counted
-            self._schedule.put(self.host(self._held.pop().name), now, now)
+        while self._screened:  # `take` asks the screens again, once this task's outcome is counted
+            self._schedule.put(self.host(self._screened.pop().name), now, now)
 
     def again(self, task: Task, due: float, now: float) -> None:
         host = self.host(task.host)
-        if host.given_up:
-            self._refund(task, now)
+        if host.given_up or KINDS[task.kind].is_probe:  # a probe stays with its host
+            self._refund(task)
             return
         heappush(
             host.robots_fetches if KINDS[task.kind].is_permission else host.started,
@@ -184,9 +187,9 @@ class Frontier:
         if (host := self._hosts.get(chain[-1].host)) and host.is_empty:
             self._retire(host, now)
         if not counted:
-            self._refund(chain[0], now)
+            self._refund(chain[0])
 
-    def answered(self, origin: str, answer: Robots | Skip | PageError, now: float) -> None:
+    def answered(self, origin: str, answer: ParsedRobots | Skip | PageError, now: float) -> None:
         host = self.host(host_of(origin + "/"))
         self._gate.record(host, origin, answer, now)
         self.politeness.rest(host, now)
@@ -204,6 +207,56 @@ class Frontier:
 
     def overloaded(self, task: Task, now: float) -> None:
         self.host(task.host).concurrency.overloaded(task.sent_at, now)
+
+    def accepted(self, task: Task, first_rate: float, now: float) -> None:
+        """The host answered, and did not refuse the request."""
+        if rate := self.host(task.host).rate:
+            gap = rate.gap
+            rate.accepted(task.id, task.sent_at, first_rate, now)
+            if rate.gap > gap:  # the next request was timed by the old rate
+                self.pause(task.host, now + rate.gap, now)
+
+    def turned_away(self, task: Task, now: float) -> None:
+        """The host refused the request, perhaps for coming too soon."""
+        host = self.host(task.host)
+        host.rate = host.rate or HostRate()
+        host.rate.refused(task.id, task.sent_at)
+        host.due = max(host.due, now + host.rate.gap)
+        self._reschedule(host, now)
+
+    def rate_of(self, name: str) -> float | None:
+        """The requests a second that the host is kept to."""
+        rate = self.host(name).rate
+        return rate.per_second if rate else None
+
+    def slow_down(self, name: str, first_rate: float, now: float) -> None:
+        """Search for the host's rate, from this one upwards."""
+        host = self.host(name)
+        host.rate = host.rate or HostRate()
+        host.rate.search(first_rate, now)
+        self.pause(name, now + host.rate.gap, now)
+
+    def restore_rate(self, name: str, per_second: float, now: float) -> None:
+        host = self.host(name)
+        host.rate = HostRate(per_second)
+        self._reschedule(host, now)
+
+    def remember_working(self, task: Task) -> bool:
+        """Whether it is the first page of its host that worked."""
+        host = self.host(task.host)
+        before, host.working_url = host.working_url, task.url
+        return before is None
+
+    def hold(self, name: str, probe: Task | None, until: float, now: float) -> None:
+        """Send the host one request, when it is idle and not before `until`: the probe, if any."""
+        host = self.host(name)
+        host.is_held, host.probe, host.trial = True, probe, None
+        self.pause(name, until, now)
+
+    def unhold(self, name: str, now: float) -> None:
+        host = self.host(name)
+        host.is_held, host.probe, host.trial = False, None, None
+        self._reschedule(host, now)
 
     def count_answer(self, task: Task, now: float, *, answered: bool, throttled: bool) -> int:
         """How many times in a row the host has now asked for a pause."""
@@ -244,8 +297,30 @@ class Frontier:
         self.given_up.add(name)
         host.fresh.clear()
         while host.started:
-            self._refund(host.started.pop()[2], now)
+            self._refund(host.started.pop()[2])
         self._reschedule(host, now)
+
+    def _start(self, host: Host, task: Task, now: float) -> Task | None:
+        """The task, unless it must first wait for a robots.txt, which is then asked for."""
+        if task is not host.probe:
+            self._pop(host, task)
+            if not (task.cleared or KINDS[task.kind].is_permission):
+                heappush(host.started, (now, task.id, task))
+                self.ask_for_robots(origin_of(task.url), now)
+                return None
+        host.in_flight += 1
+        self.in_flight += 1
+        task.sent_at = now
+        for screen in self.screens:
+            screen.started(task)
+        if not task.cached:
+            host.trial = task if host.is_held else None
+            self.politeness.started(host, now)
+        return task
+
+    def _may_go(self, host: Host, task: Task) -> bool:
+        """It is allowed, or all that it lacks is a robots.txt that is yet to be asked for."""
+        return task.cleared or not (host in self._screened or origin_of(task.url) in host.asking)
 
     def _place(self, host: Host, task: Task) -> None:
         """Keep the head in order of rank, and ahead of all that is only in the store."""
@@ -266,17 +341,17 @@ class Frontier:
             self._settled = [each for each in self._settled if each.id != task.id]
             host.active.discard(task.id)
 
-    def _refund(self, task: Task, now: float) -> None:
-        if KINDS[task.kind].is_page:
-            self.pages_left += 1
-            parked, self._parked = self._parked, set()
-            for host in parked:
-                self._reschedule(self.host(host.name), now)
+    def _refund(self, task: Task) -> None:
+        self.pages_left += KINDS[task.kind].is_page
+
+    def _unpark(self) -> Host | None:
+        return self.host(self._parked.popitem(last=False)[0]) if self._may_unpark else None
 
     def _reschedule(self, host: Host, now: float) -> None:
         due, task = self._front(host, now)
         if task:
-            host.priority = task.priority
+            if task.id > 0:  # a robots.txt or a probe is as urgent as what waits for it
+                host.priority = task.priority
             self._schedule.put(host, due, now)
         else:
             self._schedule.remove(host)
@@ -294,6 +369,8 @@ class Frontier:
             oldest = self._idle.pop(next(iter(self._idle)))
             if oldest.due > now or oldest.active:
                 self._idle[oldest.name] = oldest
+            else:
+                self._gate.forget(oldest)
 
     def _front(self, host: Host, now: float) -> tuple[float, Task | None]:
         """The host's next task, and when it may go."""
@@ -306,11 +383,15 @@ class Frontier:
         while self._may_start(host) and self._refuses(host, host.fresh[0], now):
             pass
         due, task = math.inf, None
-        if host.robots_fetches:
+        if host.probe:
+            due, task = now, host.probe
+        elif host.robots_fetches:
             due, _, task = host.robots_fetches[0]
-        elif host.started and host.started[0][2].cleared:
+        elif host.started and self._may_go(host, host.started[0][2]):
             due, _, task = host.started[0]
-        if due > now and self._may_start(host) and host.fresh[0].cleared:
+        # A held host is tried with a new URL, since those that it has failed may be broken.
+        is_open = due > now or (host.is_held and not host.probe)
+        if is_open and self._may_start(host) and self._may_go(host, host.fresh[0]):
             due, task = now, host.fresh[0]
         if task and self.is_cached and self.is_cached(task):
             return due, task
@@ -330,7 +411,7 @@ class Frontier:
         if not host.fresh or len(host.started) >= MAX_WAITING_RETRIES:
             return False
         if self.pages_left <= 0 and KINDS[host.fresh[0].kind].is_page:
-            self._parked.add(host)
+            self._parked[host.name] = None
             return False
         return True
 
@@ -348,10 +429,6 @@ class Frontier:
             self._pop(host, task)
             self.refused.append((task, verdict))
             return True
-        elif (origin := origin_of(task.url)) not in host.asking:
-            host.asking.add(origin)
-            fetch = self._gate.robots_task(origin)
-            heappush(host.robots_fetches, (now, fetch.id, fetch))
         return False
 
     def _turn_away(self, host: Host, task: Task, turn: Skip | Turn) -> bool:
@@ -363,7 +440,7 @@ class Frontier:
             self._place(host, host.fresh.popleft())
         else:
             task.cleared = False
-            self._held.add(host)
+            self._screened.add(host)
         return turn is not Turn.WAIT
 
     def _pop(self, host: Host, task: Task) -> None:

@@ -9,8 +9,9 @@ from itertools import count
 from typing import NamedTuple
 
 from sitewalk.frontier.host_concurrency import HostConcurrency
+from sitewalk.frontier.host_rate import HostRate
 from sitewalk.records import PageError
-from sitewalk.standards.robots import Robots
+from sitewalk.standards.robots import ParsedRobots
 from sitewalk.tasks import Skip, Task
 
 Timed = list[tuple[float, int, Task]]
@@ -20,7 +21,7 @@ Timed = list[tuple[float, int, Task]]
 class Permission(NamedTuple):
     """What came of asking an origin for its robots.txt."""
 
-    answer: Robots | Skip | PageError
+    answer: ParsedRobots | Skip | PageError
     """Its rules, or the fate of all its URLs when there are none to be had."""
     expires: float
 
@@ -37,16 +38,21 @@ class Host:
         "fresh",
         "given_up",
         "in_flight",
+        "is_held",
         "name",
         "paused_at",
         "pauses",
         "permissions",
         "priority",
+        "probe",
+        "rate",
         "robots_fetches",
         "spilled",
         "started",
         "ticket",
+        "trial",
         "unreachable",
+        "working_url",
     )
 
     def __init__(self, name: str, concurrency: HostConcurrency) -> None:
@@ -72,6 +78,14 @@ class Host:
         self.paused_at = -math.inf
         self.unreachable = 0
         self.given_up = False
+        self.rate: HostRate | None = None
+        self.working_url: str | None = None
+        """The latest page that answered well."""
+        self.is_held = False
+        """It may be down, so it gets one request at a time: its `probe`, if it has one."""
+        self.probe: Task | None = None
+        self.trial: Task | None = None
+        """The latest request that it got while it was held."""
         self.ticket = 0
         """Names its one valid entry in the schedule; 0 when it has none."""
 
@@ -84,6 +98,7 @@ class Host:
             or self.robots_fetches
             or self.in_flight
             or self.asking
+            or self.probe
         )
 
 
@@ -136,4 +151,5 @@ class Schedule:
 
 
 def _urgency(host: Host) -> tuple[float, int]:
-    return -host.priority, host.in_flight
+    """Among equals, work that has begun goes first, and then the least busy host."""
+    return -host.priority, host.in_flight or -bool(host.started)

@@ -44,11 +44,13 @@ class Politeness:
         """
         if not host.in_flight:
             return True
-        if self.gap(host) or host.in_flight >= host.concurrency.size:
+        if host.is_held or self.gap(host) or host.in_flight >= host.concurrency.size:
             return False
         return not others_waiting or host.in_flight < max(self.limit // 2, self.least)
 
-    def started(self, now: float) -> None:
+    def started(self, host: Host, now: float) -> None:
+        if host.rate:
+            host.due = max(host.due, now + host.rate.gap)
         if self._options.max_rate:
             self.rate_due = now + 60 / self._options.max_rate
 

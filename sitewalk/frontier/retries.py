@@ -37,6 +37,11 @@ def backoff(options: RetryOptions, attempt: int) -> float:
     )
 
 
+def first_rate(options: RetryOptions) -> float:
+    """Requests a second to a host that has just refused one, or come back: 4 by default."""
+    return 8 / max(options.base_delay, 0.08)
+
+
 def spend(task: Task, cause: Cause, options: RetryOptions) -> float | None:
     """Charge the task's budget. The wait before its next try, or None for never."""
     if cause is Cause.THROTTLED:

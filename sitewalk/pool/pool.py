@@ -15,7 +15,7 @@ from sitewalk.consumer.messages import Job, Outcome, Report, failed_record
 from sitewalk.errors import CrawlError
 from sitewalk.fetch.openfiles import most_fetches
 from sitewalk.logs import log
-from sitewalk.pool.backend import Backend, came_from_outside
+from sitewalk.pool.backend import Backend, came_from_outside, ending_of
 from sitewalk.safetext import counted
 
 # The jobs of a consumer that ends get strikes: the more, the likelier it is that a page did it.
@@ -30,6 +30,8 @@ _START_TIME = 60.0
 _LONGEST_STEP = 1.0
 _LONG_WAIT = 0.25
 """For a fetched page: a sign that handlers block, so that more consumers than CPUs would help."""
+_OBJECT_BYTES = 250
+"""What an item takes in the producer beyond its text, with its row."""
 _REPORTS = msgspec.msgpack.Decoder(Report)
 
 
@@ -40,6 +42,8 @@ class _Member:
         self.number = number
         self.ready = False
         self.solo = False
+        self.leaks = False
+        """It gets no more jobs, and is told to leave when it has done those that it holds."""
         self.jobs: dict[int, Job] = {}
         self.outbox: list[Job] = []
         self.silence = 0.0
@@ -72,7 +76,10 @@ class Pool:
         self._suspects: deque[Job] = deque()
         self._failed_starts = 0
         self._watched_at = math.inf
+        self._has_leaked = False
         self.lag = 0.0
+        self.weight = 0
+        """Roughly the memory that the outcomes take, in bytes, since the caller last zeroed it."""
 
     def __len__(self) -> int:
         return len(self._members)
@@ -95,7 +102,7 @@ class Pool:
                 heapreplace(by_load, (load + 1, number))
                 self._give(self._members[number], job)
         for member in self._members.values():
-            if self._suspects and member.ready and not member.jobs:
+            if self._suspects and member.ready and not (member.jobs or member.leaks):
                 member.solo = True
                 self._give(member, self._suspects.popleft())
             if member.outbox:
@@ -128,7 +135,7 @@ class Pool:
         step = min(max(now - self._watched_at, 0.0), _LONGEST_STEP, self._patience / 10)
         self._watched_at = now
         for member in self._members.values():
-            if member.jobs or not member.ready:
+            if member.jobs or member.leaks or not member.ready:
                 member.silence += step
 
     def _most(self) -> int:
@@ -139,7 +146,7 @@ class Pool:
         return min(self._most_slots, math.ceil(self._concurrency / max(1, self._most())))
 
     def _open_members(self) -> list[_Member]:
-        members = [member for member in self._members.values() if member.ready and not member.solo]
+        members = [m for m in self._members.values() if m.ready and not (m.solo or m.leaks)]
         if self._suspects:  # let up to half run dry, for the suspects
             members.sort(key=lambda member: len(member.jobs))
             del members[: min(len(self._suspects), math.ceil(len(members) / 2))]
@@ -153,8 +160,9 @@ class Pool:
         """Start another consumer when all are busy, and several when they are very busy."""
         if len(self._members) >= min(self._most(), self._concurrency):
             return
-        loads = [len(member.jobs) for member in self._members.values() if member.ready]
-        starting = len(self._members) - len(loads)
+        staying = [member for member in self._members.values() if not member.leaks]
+        loads = [len(member.jobs) for member in staying if member.ready]
+        starting = len(staying) - len(loads)
         busy = self._suspects or min(loads, default=2) >= min(2, self._slots())
         if busy and starting < max(1, sum(loads) // 4):
             number = self._backend.start()
@@ -174,6 +182,14 @@ class Pool:
         if self._strikes:
             for outcome in outcomes:
                 self._strikes.pop(outcome.id, None)
+        items = sum(len(outcome.record.items) for outcome in outcomes)
+        self.weight += len(message) + items * _OBJECT_BYTES
+        if report.leak and not member.leaks:
+            say = log.debug if self._has_leaked else log.warning
+            say("replacing a consumer that %s: a handler may be leaking", report.leak.what)
+            member.leaks = self._has_leaked = True
+        if member.leaks and not member.jobs:
+            self._backend.send(member.number, msgspec.msgpack.encode([]))
         return outcomes
 
     def _lose(self, member: _Member, how: str, strikes: int) -> list[Outcome]:
@@ -183,7 +199,10 @@ class Pool:
             self._failed_starts += 1
             if self._failed_starts >= _MAX_FAILED_STARTS:
                 raise CrawlError(f"consumers cannot start: the last one {how}")
-        log.warning("a consumer %s, with %s in hand", how, counted(len(member.jobs), "page"))
+        if member.leaks and how == ending_of(0):
+            strikes = 0
+        else:
+            log.warning("a consumer %s, with %s in hand", how, counted(len(member.jobs), "page"))
         outcomes = []
         for job in member.jobs.values():
             total = self._strikes.pop(job.id, 0) + strikes

@@ -11,6 +11,7 @@ from multiprocessing.process import BaseProcess
 from sitewalk.errors import CrawlError
 from sitewalk.pool.backend import Heard, ending_of
 from sitewalk.pool.spawn import ProducerEnd, framed, spawn_consumer
+from sitewalk.pool.watcher import Watcher
 
 _GRACE = 1.5
 _CHECK_EVERY = 1.0
@@ -24,6 +25,7 @@ class Processes:
         self._preload = preload
         self._numbers = count(1)
         self._running: dict[int, tuple[BaseProcess, ProducerEnd]] = {}
+        self._watchers: dict[int, Watcher] = {}
         self._silent: set[int] = set()
         self._selector = selectors.DefaultSelector()
         self._checked_at = time.monotonic()
@@ -43,6 +45,7 @@ class Processes:
             raise CrawlError(f"cannot start a consumer process: {error}") from None
         number = next(self._numbers)
         self._running[number] = process, ProducerEnd(sock)
+        self._watchers[number] = Watcher(process.pid)
         self._silent.add(number)
         self._selector.register(sock, selectors.EVENT_READ, number)
         return number
@@ -88,10 +91,11 @@ class Processes:
                 process.kill()
         deadline = time.monotonic() + _GRACE
         while self._running:
-            process, _ = self._running.popitem()[1]
+            number, (process, _) = self._running.popitem()
             process.join(max(0.0, deadline - time.monotonic()))
             process.kill()
             process.join()
+            self._watchers.pop(number).dismiss()
         self._selector.close()
 
     def _flush(self, number: int) -> None:
@@ -108,4 +112,5 @@ class Processes:
         end.sock.close()
         process.kill()
         process.join()
+        self._watchers.pop(number).dismiss()
         return ending_of(process.exitcode or 0)

@@ -78,6 +78,15 @@ def _warm_up(preload: Sequence[str]) -> None:
     gc.enable()
 
 
+def _most_growth() -> int:
+    """With two consumers for each CPU, their leaks together take at most half of the memory."""
+    from sitewalk.consumer.leaks import LEAST_GROWTH, MOST_GROWTH
+    from sitewalk.pool.machine import cpu_count, memory
+
+    share = found.total // (4 * cpu_count()) if (found := memory()) else MOST_GROWTH
+    return max(LEAST_GROWTH, min(MOST_GROWTH, share))
+
+
 def _live(sock: socket.socket, preload: Sequence[str]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     sock.set_inheritable(False)  # or a child of ours would hide our death from the producer
@@ -86,8 +95,10 @@ def _live(sock: socket.socket, preload: Sequence[str]) -> None:
         sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     raise_limit()
     _warm_up(preload)
+    from sitewalk.consumer.leaks import Leaks
     from sitewalk.consumer.loop import Consumer
 
+    leaks = Leaks(_most_growth())
     inbox = messages(sock)
 
     def listen(consumer: Consumer) -> None:
@@ -102,7 +113,9 @@ def _live(sock: socket.socket, preload: Sequence[str]) -> None:
     with suppress(ConnectionError):
         config = next(inbox, None)
         if config and (
-            consumer := Consumer.from_message(config, lambda data: sock.sendall(framed(data)))
+            consumer := Consumer.from_message(
+                config, lambda data: sock.sendall(framed(data)), leaks
+            )
         ):
             threading.Thread(target=listen, args=(consumer,), name="inbox", daemon=True).start()
             consumer.run()

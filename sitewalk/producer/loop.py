@@ -19,6 +19,7 @@ from sitewalk.producer.autoscale import autoscale
 from sitewalk.producer.commits import Commits
 from sitewalk.producer.control import Control
 from sitewalk.producer.counters import Counters
+from sitewalk.producer.host_notes import HostNotes
 from sitewalk.producer.jobs import Jobs
 from sitewalk.producer.outcomes import Outcomes
 from sitewalk.records import PageError
@@ -27,6 +28,7 @@ from sitewalk.tasks import Record, Task
 
 _TICK = 0.1
 """The longest wait, so that a stop is noticed, and the usual time between commits."""
+MAX_BATCH_BYTES = 16 * 1024**2
 
 
 class Producer:
@@ -44,6 +46,7 @@ class Producer:
         pool: Pool,
         outcomes: Outcomes,
         control: Control,
+        host_notes: HostNotes,
         batch_size: int,
     ) -> None:
         self._writer = writer
@@ -54,6 +57,7 @@ class Producer:
         self._pool = pool
         self._outcomes = outcomes
         self._control = control
+        self._host_notes = host_notes
         self._batch_size = batch_size
         self._deadline = monotonic() + (options.pace.max_time or math.inf)
         self._in_flight: dict[int, Task] = {}
@@ -126,7 +130,8 @@ class Producer:
     def _commit_is_due(self) -> bool:
         """Large commits are cheaper, so the slower they are, the longer the time between them."""
         commits = self._commits
-        if len(commits.batch.records) >= self._batch_size or self._is_starved():
+        is_full = len(commits.batch.records) >= self._batch_size
+        if is_full or self._pool.weight >= MAX_BATCH_BYTES or self._is_starved():
             return True
         age = monotonic() - commits.last_at
         is_wanted = len(commits.batch) or self._frontier.hungry or age > 5
@@ -136,6 +141,7 @@ class Producer:
         """Commit, and then renew the queue heads that have run dry from the store."""
         frontier = self._frontier
         self._commits.commit()
+        self._pool.weight = 0
         frontier.committed()
         deepest = int(frontier.level) if self._by_level else None
         for host in list(frontier.hungry):
@@ -160,14 +166,16 @@ class Producer:
         now = monotonic()
         if now - self._reported_at >= 2 * _TICK:
             self._reported_at = now
-            self._emit_stats("progress")
+            self._emit_stats("progress", self._host_notes.waiting(now))
         if now - self._scaled_at >= 1:
             self._scaled_at = now
             self._control.emit("load", autoscale(self._frontier, self._pool))
 
-    def _emit_stats(self, event: str) -> None:
+    def _emit_stats(self, event: str, waiting: str | None = None) -> None:
         if self._control.listeners[event]:
-            self._control.emit(event, deepcopy(self._counters.stats))
+            stats = deepcopy(self._counters.stats)
+            stats.waiting = waiting
+            self._control.emit(event, stats)
 
 
 def _lost_secrets(names: tuple[str, ...]) -> PageError:

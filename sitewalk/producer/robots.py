@@ -10,7 +10,7 @@ from sitewalk.producer.failures import UNREACHABLE, Failures
 from sitewalk.producer.seeds import SeedSites
 from sitewalk.producer.sitemaps import Sitemaps
 from sitewalk.records import PageError
-from sitewalk.standards.robots import Robots
+from sitewalk.standards.robots import ParsedRobots
 from sitewalk.standards.urls import UrlRules, host_of
 from sitewalk.tasks import Record, Skip, Task
 
@@ -24,14 +24,12 @@ class RobotsFiles:
     def __init__(
         self,
         *,
-        agent: str,
         rules: UrlRules,
         frontier: Frontier,
         seeds: SeedSites,
         failures: Failures,
         sitemaps: Sitemaps,
     ) -> None:
-        self._agent = agent
         self._rules = rules
         self._frontier = frontier
         self._seeds = seeds
@@ -47,7 +45,7 @@ class RobotsFiles:
         elif silence := _silence(record):
             self._unanswered(origin, silence, task.hops == 0, now)
         else:
-            robots = Robots(outcome.robots or b"", self._agent)
+            robots = outcome.robots or ParsedRobots()
             self._frontier.answered(origin, robots, now)
             self._seeds.answered(origin)
             delay = self._frontier.host(host_of(origin + "/")).crawl_delay
@@ -55,6 +53,7 @@ class RobotsFiles:
                 log.warning("%s asks for %gs between requests (Crawl-delay)", origin, delay)
             if self._seeds.has(origin):
                 self._sitemaps.find(origin, robots, now)
+            robots.sitemaps = []  # the rest is kept for a day
 
     def _unanswered(self, origin: str, error: PageError, first_hop: bool, now: float) -> None:
         host = host_of(origin + "/")

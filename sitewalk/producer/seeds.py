@@ -57,6 +57,9 @@ class SeedSites:
     def has(self, origin: str) -> bool:
         return origin in self._sites.origins
 
+    def has_host(self, host: str) -> bool:
+        return self.has(f"https://{host}") or self.has(f"http://{host}")
+
     def add_twin(self, url: str) -> None:
         """It is in scope, but gets no credentials."""
         if self._sites.add(url):
@@ -84,6 +87,10 @@ class SeedSites:
             outcome = record.error.message if record.error else f"HTTP {record.status}"
             self.let_down(f"{url} failed: {outcome}")
 
+    @property
+    def is_reached(self) -> bool:
+        return self._reached
+
     def reached(self) -> None:
         """A seed ended in a 2xx."""
         if not self._reached:
@@ -102,7 +109,7 @@ class SeedSites:
 
     def host_lost(self, host: str, why: str) -> None:
         """A host was given up or never answered. That fails the crawl if it is a seed's."""
-        if any(f"{scheme}://{host}" in self._sites.origins for scheme in ("http", "https")):
+        if self.has_host(host):
             self._lost_host = self._lost_host or why
 
     def problem(self, stop_reason: str | None) -> str | None:

@@ -9,8 +9,12 @@ from __future__ import annotations
 
 import math
 import re
-from typing import Any, NamedTuple
+from typing import Any
 
+import msgspec
+from msgspec import Struct
+
+from sitewalk.standards.robots_index import RuleIndex, indexed
 from sitewalk.standards.urls import resolve_url, target_of, uniform_escapes
 
 MAX_ROBOTS_BYTES = 512 * 1024
@@ -23,47 +27,48 @@ _FIELDS = {"u": "User-agent", "a": "Allow", "d": "Disallow", "c": "Crawl-delay",
 _TOKEN = re.compile(r"[A-Za-z_-]*")  # the RFC's product token has no digits
 
 
-class _Rule(NamedTuple):
-    allow: bool
-    text: str
-    head: str
-    rest: tuple[str, ...]
-    """The pieces that follow each `*`."""
-    anchored: bool
+class ParsedRobots(Struct, array_like=True, gc=False):
+    """What one robots.txt says to one crawler, as a consumer sends it to the producer."""
 
-    def matches(self, target: str) -> bool:
-        """Given that the target starts with `head`. The leftmost fit of a piece is never wrong."""
-        at = len(self.head)
-        if not self.rest:
-            return not self.anchored or at == len(target)
-        for piece in self.rest:
-            found = target.find(piece, at)
-            if found < 0:
-                return False
-            at = found + len(piece)
-        return not self.anchored or target.endswith(self.rest[-1])
+    rules: RuleIndex = msgspec.field(default_factory=RuleIndex)
+    crawl_delay: float | None = None
+    sitemaps: list[str] = []
+
+    def blocking_rule(self, url: str) -> str | None:
+        """The line that disallows a resolved URL, if one does."""
+        if not (self.rules.table or self.rules.by_key):
+            return None
+        target = uniform_escapes(target_of(url))
+        path = None if target == "/robots.txt" else self.rules.blocking_path(target)
+        return f"Disallow: {path}" if path else None
+
+
+def parse_robots(body: bytes | str, user_agent: str = "sitewalk") -> ParsedRobots:
+    groups, sitemaps = _parse(_text(body))
+    name = re.split(r"[/\s]", user_agent.strip().lower())[0]
+    ours = [group for group in groups if name and _names(group, name)]
+    ours = ours or [group for group in groups if any(map(_is_star, group.robot_names))]
+    delays = [group.crawl_delay for group in ours if group.crawl_delay is not None]
+    return ParsedRobots(
+        indexed(
+            (kind == group.ALLOW, path) for group in ours for kind, path in group.rules if path
+        ),
+        max((delay for delay in delays if math.isfinite(delay) and delay >= 0), default=None),
+        # A message can hold only valid Unicode.
+        [
+            url.encode(errors="surrogateescape").decode(errors="replace")
+            for url in dict.fromkeys(sitemaps)
+        ],
+    )
 
 
 class Robots:
     """The rules of one robots.txt for one crawler."""
 
     def __init__(self, body: bytes | str, user_agent: str = "sitewalk") -> None:
-        groups, sitemaps = _parse(_text(body))
-        name = re.split(r"[/\s]", user_agent.strip().lower())[0]
-        ours = [group for group in groups if name and _names(group, name)]
-        ours = ours or [group for group in groups if any(map(_is_star, group.robot_names))]
-        rules = {
-            _compile(kind == group.ALLOW, path)
-            for group in ours
-            for kind, path in group.rules
-            if path
-        }
-        self._rules = sorted(rules, key=lambda rule: (-len(rule.text), not rule.allow, rule.text))
-        delays = [group.crawl_delay for group in ours if group.crawl_delay is not None]
-        self.crawl_delay: float | None = max(
-            (delay for delay in delays if math.isfinite(delay) and delay >= 0), default=None
-        )
-        self.sitemaps: list[str] = list(dict.fromkeys(sitemaps))
+        self._parsed = parse_robots(body, user_agent)
+        self.crawl_delay: float | None = self._parsed.crawl_delay
+        self.sitemaps: list[str] = self._parsed.sitemaps
 
     def allows(self, url: str) -> bool:
         """Whether the URL, or the path, may be fetched."""
@@ -72,15 +77,7 @@ class Robots:
 
     def blocking_rule(self, url: str) -> str | None:
         """The line that disallows a resolved URL, if one does."""
-        if not self._rules:
-            return None
-        target = _literal(uniform_escapes(target_of(url)))
-        if target == "/robots.txt":
-            return None
-        for rule in self._rules:
-            if target.startswith(rule.head) and rule.matches(target):
-                return None if rule.allow else f"Disallow: {rule.text}"
-        return None
+        return self._parsed.blocking_rule(url)
 
 
 def _text(body: bytes | str) -> str:
@@ -134,13 +131,3 @@ def _token(agent: str) -> str:
 
 def _is_star(agent: str) -> bool:
     return agent.split()[:1] == ["*"]
-
-
-def _literal(text: str) -> str:
-    """A `*` or `$` that stands for itself, in the spelling that a rule must use for it."""
-    return text.replace("*", "%2A").replace("$", "%24")
-
-
-def _compile(allow: bool, path: str) -> _Rule:
-    head, *rest = map(_literal, re.split(r"\*+", path.removesuffix("$")))
-    return _Rule(allow, path, head, tuple(rest), path.endswith("$"))

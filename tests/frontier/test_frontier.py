@@ -9,7 +9,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sitewalk import Robots
 from sitewalk.config.crawling import PaceOptions, RetryOptions
 from sitewalk.frontier import frontier as frontier_module
 from sitewalk.frontier.frontier import Frontier
@@ -18,6 +17,7 @@ from sitewalk.frontier.politeness import Politeness
 from sitewalk.frontier.retries import Cause, spend
 from sitewalk.frontier.robots_gate import RobotsGate
 from sitewalk.standards.retry_after import retry_after
+from sitewalk.standards.robots import parse_robots
 from sitewalk.standards.urls import host_of
 from sitewalk.tasks import Task
 
@@ -81,7 +81,7 @@ class Simulation:
             self.frontier.release(task, self.now)
             if task.kind == "robots":
                 self.frontier.answered(
-                    task.parent, Robots(self.robots.get(task.host, "")), self.now
+                    task.parent, parse_robots(self.robots.get(task.host, "")), self.now
                 )
             else:
                 self.offer(self.graph.get(task.url, ()))

@@ -29,7 +29,7 @@ def test_retries_back_off_and_then_the_page_fails(serve):
     site = serve({"/": links("/down"), "/down": 500})
     down = site.by_path(crawl(site.url, base_delay="50ms"))["/down"]
     assert (down.status, down.error.kind) == (500, "http")
-    gaps = site.gaps()[-3:]
+    gaps = [after.start - before.end for before, after in pairwise(site.hits("/down"))]
     assert len(site.hits("/down")) == 4
     assert all(gap >= least for gap, least in zip(gaps, (0.05, 0.1, 0.2), strict=True))
 

@@ -37,11 +37,13 @@ class ConsumerActor:
                 return node, f"it has sitewalk {__version__}; install {version}, as on the producer"
             import sitewalk.consumer.loop  # noqa: F401 (are its dependencies there too?)
             from sitewalk.pool.spawn import spawn_consumer
+            from sitewalk.pool.watcher import Watcher
         except ImportError as error:
             return node, f"{error}; install sitewalk {version} in {sys.executable} there"
         # For the modules beside a handler, where the node has the same folders.
         sys.path += [folder for folder in import_path if folder not in sys.path]
         self._process, self._sock = spawn_consumer(())
+        self._watcher = Watcher(self._process.pid)
         self._reaper = threading.Thread(target=self._reap, daemon=True)
         self._reaper.start()
         threading.Thread(target=self._listen, daemon=True).start()
@@ -77,6 +79,7 @@ class ConsumerActor:
 
     def _reap(self) -> None:
         self._process.join()
+        self._watcher.dismiss()
         self._hang_up(socket.SHUT_RD)  # a process that a handler forked can hold the pipe open
 
     def _hang_up(self, how: int) -> None:

@@ -1,0 +1,40 @@
+"""What a crawl's failures mean once it has stopped."""
+
+from __future__ import annotations
+
+from sitewalk.records import Stats
+
+LEAST_FAILURES = 20
+MOST_FAILED_SHARE = 1 / 5
+_SETTLED_ERRORS = (
+    "bad_redirect",
+    "credentials",
+    "imported",
+    "private_address",
+    "redirect_loop",
+    "too_large",
+    "too_many_redirects",
+)
+"""These say what is at the URL, or that it may not be asked for. Another try would say the same."""
+_OWN_ENDINGS = ("done", "max_pages", "max_time", "host_given_up")
+
+
+def retryable_failures(stats: Stats) -> int:
+    return sum(count for kind, count in stats.by_error.items() if kind not in _SETTLED_ERRORS)
+
+
+def is_worth_retrying(stats: Stats) -> bool:
+    """When the only page failed, the same command again does as well as a resume."""
+    return bool(retryable_failures(stats)) and max(stats.pages, stats.failed, stats.queued) > 1
+
+
+def too_many_failures(stats: Stats, tried: int) -> str | None:
+    """The problem of a crawl that failed on too many of the pages that it `tried`."""
+    failed = retryable_failures(stats)
+    is_too_many = failed >= LEAST_FAILURES and failed > tried * MOST_FAILED_SHARE
+    if not is_too_many or stats.stop_reason not in _OWN_ENDINGS:
+        return None
+    return (
+        f"the crawl is incomplete: {failed:,} of {max(tried, failed):,} pages failed, and what "
+        "they link to may be missing; --resume --retry-failed tries them again"
+    )
