@@ -164,6 +164,8 @@ class Stats(Struct, kw_only=True):
     files: int = 0
     cut: int = 0
     """Bodies that were cut short, or left unread, at `max_body`."""
+    waiting: str | None = None
+    """In a `progress` event: the host that the crawl is waiting for, and why."""
 
     @property
     def fetch_ms_mean(self) -> float:

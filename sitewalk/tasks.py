@@ -17,7 +17,7 @@ from sitewalk.standards.robots import MAX_ROBOTS_BYTES
 from sitewalk.standards.sitemaps import MAX_SITEMAP_BYTES
 from sitewalk.standards.urls import hostname_of
 
-Kind = Literal["page", "check", "stylesheet", "sitemap", "robots", "login", "download"]
+Kind = Literal["page", "check", "stylesheet", "sitemap", "robots", "login", "download", "probe"]
 """Why a URL is fetched. KINDS says what follows from that."""
 
 
@@ -44,6 +44,8 @@ class TaskKind(NamedTuple):
     """It is a step of a login: never stored, cached or archived, and kept on its session."""
     is_file: bool = False
     """Its body goes to --files. Like a check, it adds no depth."""
+    is_probe: bool = False
+    """It asks whether a host is up, so only the host may answer it. It is never stored."""
 
 
 KINDS: dict[Kind, TaskKind] = {
@@ -55,6 +57,7 @@ KINDS: dict[Kind, TaskKind] = {
     "download": TaskKind("download", "all", "download", is_file=True),
     # One byte more, so that the parser sees that it was cut.
     "robots": TaskKind("robots", "all", "robots", MAX_ROBOTS_BYTES + 1, is_permission=True),
+    "probe": TaskKind("probe", "none", None, 0, is_probe=True),
 }
 
 NOT_CACHED = "not_cached"
@@ -136,10 +139,11 @@ class Task(Struct, gc=False, eq=False):
     """robots.txt allows it."""
     hops: int = 0
     attempts: int = 0
-    """Failed ones, of every kind. The next three each have a budget."""
+    """Failed ones, of every kind. The next four each have a budget."""
     retries: int = 0
     throttles: int = 0
     rotations: int = 0
+    outages: int = 0
     head_failed: bool = False
     session: int | None = None
     cookie_version: int = 0

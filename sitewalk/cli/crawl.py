@@ -157,7 +157,7 @@ def _conclude(crawl: Crawl, spec: CrawlSpec, problem: str | None) -> int:
     stats, run = crawl.stats, run_of(crawl)
     # A crawl that never got going has only its problem to tell, and a closed pipe ends quietly.
     if run and stats.stop_reason not in (None, "stopped"):
-        if not problem or stats.pages > 1 or stats.queued > 1:
+        if not problem or max(stats.pages, stats.queued, stats.failed) > 1:
             fields = {"fields": {"stats": msgspec.to_builtins(stats)}}
             log.info("%s", "\n".join([*summary(stats), *trap_lines(run.traps)]), extra=fields)
         from_arguments = all(seed.via == "seed" for seed in spec.seeds)

@@ -38,6 +38,7 @@ class ConsumerConfig:
     detect_sitemaps: bool = True
     skip_marked: bool = False
     content_by: str = "model"
+    robots_agent: str = "sitewalk"
     kept: bool = False
     has_account: bool = False
     login_names: tuple[str, ...] = ()
@@ -149,4 +150,5 @@ def consumer_config(options: Options, *, kept: bool, needs: Collection[str]) -> 
         offline=options.archive.offline,
         download=options.archive.download,
         max_file_size=options.archive.max_file_size,
+        robots_agent=options.pace.robots_agent,
     )

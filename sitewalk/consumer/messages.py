@@ -1,7 +1,7 @@
 """What the producer and a consumer say to each other.
 
 The producer sends the pickled `ConsumerConfig` once, and then lists of jobs. The consumer sends
-reports, the first of them empty, to say that it is ready.
+reports, the first of them empty, to say that it is ready. An empty list of jobs tells it to leave.
 """
 
 from __future__ import annotations
@@ -11,11 +11,13 @@ from typing import Literal
 from msgspec import Struct
 
 from sitewalk.captures import Capture
+from sitewalk.consumer.leaks import Leak
 from sitewalk.extract.login import LoginPage
 from sitewalk.fetch.protocol import Visit, Visitor
 from sitewalk.frontier.evidence import Evidence
 from sitewalk.records import PageError, timestamp
 from sitewalk.safetext import printable, redact
+from sitewalk.standards.robots import ParsedRobots
 from sitewalk.standards.sitemaps import Sitemap
 from sitewalk.tasks import Extras, Found, Kind, Record, Value
 
@@ -67,7 +69,7 @@ class Outcome(Struct, array_like=True, gc=False):
     """How long the host should be left alone."""
     private: bool | None = None
     """Whether the host's name resolved to private addresses."""
-    robots: bytes | None = None
+    robots: ParsedRobots | None = None
     sitemap: Sitemap | None = None
     steer: Steer | None = None
     traceback: str | None = None
@@ -98,6 +100,7 @@ class Report(Struct, array_like=True, gc=False):
     """The longest that one of these waited between its fetch and its parse."""
     fatal: str | None = None
     """Why this consumer cannot work."""
+    leak: Leak | None = None
 
 
 def failed_record(url: str, kind: str, message: str) -> Record:

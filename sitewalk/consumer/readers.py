@@ -22,6 +22,7 @@ from sitewalk.headers import Headers, merged
 from sitewalk.records import timestamp
 from sitewalk.standards.charsets import media_type
 from sitewalk.standards.retry_after import retry_after
+from sitewalk.standards.robots import parse_robots
 from sitewalk.standards.sitemaps import parse_sitemap
 from sitewalk.standards.urls import resolve_url
 from sitewalk.tasks import KINDS, MAX_STYLESHEET_NESTING, SEEDS, Kind, Record, Task, TaskKind
@@ -42,7 +43,7 @@ class Readers:
             "page": self._read_page,
             "stylesheet": self._scraper.read_stylesheet,
             "sitemap": _read_sitemap,
-            "robots": _read_robots,
+            "robots": self._read_robots,
             "download": self._read_download,
         }
 
@@ -150,6 +151,9 @@ class Readers:
             why = f"larger than --max-file-size ({self._config.max_file_size:,} bytes)"
             record.error = page_error("too_large", why)
 
+    def _read_robots(self, job: Job, response: FetchResponse, outcome: Outcome) -> None:
+        outcome.robots = parse_robots(response.body or b"", self._config.robots_agent)
+
     def _read_page(self, job: Job, response: FetchResponse, outcome: Outcome) -> None:
         if self._read_as_sitemap(job, response, outcome):
             return
@@ -204,10 +208,6 @@ def _is_unasked_part(job: Job, response: FetchResponse) -> bool:
         return False
     span = re.fullmatch(r"bytes 0-(\d{1,18})/(\d{1,18})", response.headers.get("content-range", ""))
     return not span or int(span[1]) + 1 != int(span[2])
-
-
-def _read_robots(job: Job, response: FetchResponse, outcome: Outcome) -> None:
-    outcome.robots = response.body or b""
 
 
 def _read_sitemap(job: Job, response: FetchResponse, outcome: Outcome) -> None:

@@ -15,6 +15,7 @@ from sitewalk.producer.failures import Failures
 from sitewalk.producer.keeping import Keeping
 from sitewalk.producer.logins import Account
 from sitewalk.producer.notices import Notices
+from sitewalk.producer.outages import Outages
 from sitewalk.producer.redirects import Redirects
 from sitewalk.producer.replay import Replay
 from sitewalk.producer.robots import RobotsFiles
@@ -45,6 +46,7 @@ class Outcomes:
         robots: RobotsFiles,
         sitemaps: Sitemaps,
         failures: Failures,
+        outages: Outages,
         sessions: Sessions,
         seeds: SeedSites,
         since: Since | None,
@@ -65,6 +67,7 @@ class Outcomes:
         self._robots = robots
         self._sitemaps = sitemaps
         self._failures = failures
+        self._outages = outages
         self._sessions = sessions
         self._seeds = seeds
         self._since = since
@@ -85,8 +88,7 @@ class Outcomes:
         self._account.admit_sessions(now)
 
     def _apply(self, task: Task, outcome: Outcome, now: float) -> None:
-        is_permission = KINDS[task.kind].is_permission
-        may_retry = self._retry_robots or not is_permission
+        may_retry = self._retry_robots or not KINDS[task.kind].is_permission
         self._account.screen(task, outcome)
         self._learn(task, outcome)
         if may_retry and not task.cached:
@@ -106,13 +108,19 @@ class Outcomes:
         if self._since and self._since.needs_body(task, outcome):
             self._frontier.again(task, now, now)
             return
-        if self._account.takes(task, outcome, now):
+        if not KINDS[task.kind].is_probe and self._account.takes(task, outcome, now):
             return
-        if may_retry and self._failures.retry(task, outcome, now):
-            return
+        finished = [(task, outcome)]
+        if may_retry and not was_cached:
+            finished = self._outages.screen(task, outcome, now)
+        for each, its_outcome in finished:
+            if not (may_retry and self._failures.retry(each, its_outcome, now)):
+                self._conclude(each, its_outcome, now, was_cached=was_cached)
+
+    def _conclude(self, task: Task, outcome: Outcome, now: float, *, was_cached: bool) -> None:
         if self._replay:
             self._replay.keep(task, outcome, was_cached=was_cached)
-        if is_permission:
+        if KINDS[task.kind].is_permission:
             _log_fetch(outcome.record)
             self._robots.read(task, outcome, now)
         else:
@@ -151,6 +159,8 @@ class Outcomes:
         record = outcome.record
         record.kind = KINDS[task.kind].stored_as
         _log_fetch(record)
+        if task.via in SEEDS and not (task.hops or outcome.location):  # it was requested as typed
+            task.url = record.url = self._rules.clean(task.url)
         self._notices.see(task, outcome)
         if outcome.location:
             self._redirects.follow(task, record, outcome.location, now)

@@ -90,7 +90,8 @@ class Replay:
                 job.stored = self._cache.load(found)
                 self._warn_of_stand_in(task, found)
             return
-        if task.attempts or KINDS[task.kind].is_login or job.method not in ("GET", "HEAD"):
+        kind = KINDS[task.kind]
+        if task.attempts or kind.is_login or kind.is_probe or job.method not in ("GET", "HEAD"):
             return
         for source in filter(None, (self._cache_for(task), self._earlier)):
             for found in self._usable(source, task):
@@ -136,7 +137,7 @@ class Replay:
             outcome.record.response = capture
 
     def _cache_for(self, task: Task) -> Cache | None:
-        if KINDS[task.kind].is_login:
+        if KINDS[task.kind].is_login or KINDS[task.kind].is_probe:
             return None
         return self._cache if not self._cache_only or self._cache_only(task.url) else None
 

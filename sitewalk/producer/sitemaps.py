@@ -13,7 +13,7 @@ from sitewalk.producer.commits import Commits
 from sitewalk.producer.counters import Counters
 from sitewalk.safetext import counted
 from sitewalk.standards.bases import sitemap_beside
-from sitewalk.standards.robots import Robots
+from sitewalk.standards.robots import ParsedRobots
 from sitewalk.standards.sitemaps import Sitemap
 from sitewalk.standards.urls import origin_of, resolve_url
 from sitewalk.tasks import Extras, Found, Record, Task, to_json
@@ -45,7 +45,7 @@ class Sitemaps:
         self._queue_listed = queue_listed
         self._guesses = [sitemap_beside(url) for url in seeds]
 
-    def find(self, origin: str, robots: Robots, now: float) -> None:
+    def find(self, origin: str, robots: ParsedRobots, now: float) -> None:
         """Queue the sitemaps of a seed's origin, if they are wanted."""
         if self._options.sitemaps:
             urls = [url for href in robots.sitemaps if (url := resolve_url(origin, href))]

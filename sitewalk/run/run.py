@@ -26,6 +26,7 @@ from sitewalk.pool.pool import Pool
 from sitewalk.producer.commits import Commits
 from sitewalk.producer.control import Control
 from sitewalk.producer.counters import Counters
+from sitewalk.producer.ending import is_worth_retrying
 from sitewalk.producer.files import Files, parts_folder
 from sitewalk.producer.jobs import proxy_variables
 from sitewalk.producer.keeping import warn_of_skipped
@@ -277,6 +278,7 @@ class Run:
             self.traps = traps_of(self.store)
             warn_of_skipped(self.store, self.options.archive)
             retryable = self.stats.problem and "robots_unreachable" in self.stats.by_skip_reason
+            retryable = retryable or is_worth_retrying(self.stats)
             owed = self._iterated and any(self.store.records(ROWS, (), self._delivered))
             self._safe_to_remove = not (self.stats.queued or retryable or owed)
         else:

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 from os import PathLike
 from typing import Any, NamedTuple
 
+from msgspec import structs
+
 from sitewalk.config import Options, build_options
 from sitewalk.config.scrapfly import scrapfly_defaults
 from sitewalk.config.seeds import is_path, parse_seed, read_seed_list
@@ -15,6 +17,7 @@ from sitewalk.errors import UsageError
 from sitewalk.frontier.candidates import Candidates, extras_of
 from sitewalk.producer.control import Control
 from sitewalk.records import Request
+from sitewalk.standards.urls import origin_of, target_of
 from sitewalk.tasks import Found, Kind, Via
 
 Seeds = str | PathLike[str] | Request | Iterable[str | PathLike[str] | Request]
@@ -30,8 +33,13 @@ class Seed(NamedTuple):
 
     def found(self, candidates: Candidates, kind: Kind) -> Found:
         if self.request:
-            return candidates.request(self.url, self.request, self.via)
-        return candidates.url(self.url, self.via, kind)
+            found = candidates.request(self.url, self.request, self.via)
+        else:
+            found = candidates.url(self.url, self.via, kind)
+        if found.url == self.url:
+            return found
+        # It is requested as typed, tracking parameters and all. Only a password is taken out.
+        return structs.replace(found, url=origin_of(self.url) + target_of(self.url))
 
 
 @dataclass(frozen=True)

@@ -23,13 +23,16 @@ from sitewalk.producer.admission import Admission
 from sitewalk.producer.commits import Commits
 from sitewalk.producer.control import Control
 from sitewalk.producer.counters import Counters
+from sitewalk.producer.ending import too_many_failures
 from sitewalk.producer.failures import Failures
 from sitewalk.producer.files import Files
+from sitewalk.producer.host_notes import HostNotes
 from sitewalk.producer.jobs import Jobs
 from sitewalk.producer.keeping import Keeping
 from sitewalk.producer.logins import open_account
 from sitewalk.producer.loop import Producer
 from sitewalk.producer.notices import Notices
+from sitewalk.producer.outages import Outages
 from sitewalk.producer.outcomes import Outcomes
 from sitewalk.producer.redirects import Redirects
 from sitewalk.producer.replay import Cache, Replay
@@ -107,13 +110,18 @@ class Wiring:
             writer=writer,
             commits=commits,
         )
+        self._host_notes = notes = HostNotes(self._store, commits)
         self._failures = failures = Failures(
+            notes=notes,
             options=options,
             commits=commits,
             counters=counters,
             frontier=frontier,
             sessions=sessions,
             seeds=seeds,
+        )
+        outages = Outages(
+            options=options.retry, frontier=frontier, failures=failures, seeds=seeds, notes=notes
         )
         redirects = Redirects(
             options=options,
@@ -137,7 +145,6 @@ class Wiring:
             queue_listed=KINDS[spec.kind].is_page,
         )
         robots = RobotsFiles(
-            agent=options.pace.robots_agent,
             rules=config.rules,
             frontier=frontier,
             seeds=seeds,
@@ -173,6 +180,7 @@ class Wiring:
             robots=robots,
             sitemaps=sitemaps,
             failures=failures,
+            outages=outages,
             sessions=sessions,
             seeds=seeds,
             since=since,
@@ -195,6 +203,7 @@ class Wiring:
             pool=pool,
             outcomes=self._outcomes,
             control=self._control,
+            host_notes=self._host_notes,
             batch_size=batch_size,
         )
 
@@ -204,6 +213,7 @@ class Wiring:
             self._control.problem
             or self._account.problem()
             or self._seeds.problem(self._control.stop_reason)
+            or too_many_failures(self._counters.stats, self._counters.counted)
         )
 
     def resume(self, before: Settings) -> None:

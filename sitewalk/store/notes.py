@@ -44,6 +44,20 @@ class OriginFacts(Struct, omit_defaults=True, frozen=True):
     answered: bool = False
 
 
+class HostFacts(Struct, omit_defaults=True, frozen=True):
+    """What a crawl has learnt of a host. The last three are about its latest run."""
+
+    rate: float | None = None
+    """The requests a second that it is kept to, since it refused more."""
+    working_url: str | None = None
+    """A page that answered, for telling an outage from broken pages."""
+    down_since: float | None = None
+    """The Unix time at which it was found to be down, unless it came back."""
+    given_up: bool = False
+    trouble: str | None = None
+    """Why it is down or given up."""
+
+
 class Cursor(Struct):
     """How far the output has got."""
 
@@ -75,6 +89,7 @@ SEED_IS_SHELL = Note("seed_is_shell", bool)
 """A seed looked empty without JavaScript."""
 SESSIONS = Note("sessions", list[int])
 ORIGINS = Topic("origins", OriginFacts)
+HOSTS = Topic("hosts", HostFacts)
 PAUSES = Topic("pauses", float)
 """By host, the Unix time until which it is left alone."""
 COOKIES = Topic("cookies", list[Any])

@@ -177,7 +177,7 @@ def test_the_json_log_is_what_bunyan_reads(site):
         {"v", "level", "name", "hostname", "pid", "time", "msg"} <= set(line) for line in lines
     )
     assert {line["level"] for line in lines} == {20, 30, 40}
-    assert lines[-1]["stats"]["pages"] == 2
+    assert lines[-2]["stats"]["pages"] == 2  # the last says how to retry the failure
     warnings = run(site.url, "--max-retries", 0, "--log-format", "json", "--log-level", "warning")
     assert [line["url"] for line in rows(warnings.stderr)] == [site("/drop")]
 
@@ -196,7 +196,7 @@ def test_a_terminal_gets_one_live_progress_line(serve, no_color):
             screen += chunk
     assert len(process.communicate()[0].split()) == 2
     assert re.search(rb"\r\x1b\[K\d done, \d queued, \d failed, [\d.]+ pages/s\r", screen)
-    assert screen.count(b"\n") == 3
+    assert screen.count(b"\n") == 4
     assert (b"\x1b[33m" in screen) != bool(no_color)
 
 
