@@ -13,7 +13,7 @@ import pytest
 from sitewalk.config.fetching import FetchOptions
 from sitewalk.extract.document import Document
 from sitewalk.fetch.browser import chromium as chromium_module
-from sitewalk.fetch.browser import driver, resources, tab
+from sitewalk.fetch.browser import driver, render, resources
 from sitewalk.fetch.protocol import FetchResponse
 from tests.support import browsers as fixtures
 from tests.support import sites
@@ -228,11 +228,11 @@ def test_a_page_gets_only_so_many_requests(shared, serve, monkeypatch):
 
 
 def test_a_page_that_is_never_quiet_is_taken_as_it_stands(shared, serve, monkeypatch):
-    monkeypatch.setattr(tab, "MAX_SETTLE", 1.0)
+    monkeypatch.setattr(render, "MAX_SETTLE", 1.0)
     page = "<script>document.title = 'ran'; fetch('/poll')</script>"
     response = shared.get(serve({"/": page, "/poll": Reply(delay=120)}).url)
     assert b"<title>ran</title>" in response.body
-    assert response.data["render"] == {"settled": False}
+    assert response.data["render"] == {"settled": False, "requests": 1}
 
 
 def test_an_endless_script_ends_at_the_deadline_and_the_next_page_renders(shared, serve):
@@ -353,14 +353,14 @@ class TestLifeOfABrowser(Fixtures):
         monkeypatch.setattr(chromium_module, "PAGES_PER_BROWSER", 3)
         others, client, site = set(browsers()), open_client(), serve({"/": RAN})
 
-        def render():
+        def visit():
             assert rendered(client, site.url).title == "ran"
             return set(browsers()) - others
 
-        (first,) = render()
-        assert render() == {first}
-        render()
-        (second,) = render() - {first}
+        (first,) = visit()
+        assert visit() == {first}
+        visit()
+        (second,) = visit() - {first}
         wait_until(lambda: is_gone(first), "the old browser to go")
         client.driver.close()
         wait_until(lambda: is_gone(second), "the last browser to go")

@@ -8,6 +8,7 @@ import pytest
 
 from sitewalk import UsageError
 from sitewalk.fetch.browser import find_chromium
+from tests.support.commands import wait_until
 from tests.support.sites import Reply
 
 
@@ -57,3 +58,9 @@ def browsers(pid=None):
         for process, line in browser_processes(pid).items()
         if "--remote-debugging-pipe" in line and "--type=" not in line
     ]
+
+
+def wait_for_idle_tab(driver, session, seen):
+    """Add to `seen` the tab that the session's last page left for the next."""
+    idle = driver._browsers._current._idle
+    seen.append(wait_until(lambda: idle and idle[-1].owner.identity[0] == session and idle[-1]))

@@ -16,12 +16,26 @@ from sitewalk.config.fetching import FetchOptions
 from sitewalk.errors import FetchError, UsageError
 from sitewalk.fetch.browser import find_chromium
 from sitewalk.fetch.browser.proxy import GuardingProxy
+from sitewalk.fetch.browser.tab import Owner, Tab
 
 if TYPE_CHECKING:
     from playwright.async_api import Browser, Playwright
 
-PAGES_PER_BROWSER = 200
+PAGES_PER_BROWSER = 1000
+_FEATURES_OFF = (
+    # A second --disable-features replaces Playwright's, so those of its own that matter are here.
+    "AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,HttpsUpgrades",
+    "HttpsFirstBalancedModeAutoEnable,LensOverlay,MediaRouter,PaintHolding,OptimizationHints",
+    "ThirdPartyStoragePartitioning,AvoidCorsURLLoaderRestartOnRedirect,AimEnabled,Translate",
+    "NetworkTimeServiceQuerying,PreconnectToSearch,GlobalMediaControls",
+    # Even without a screen, each window would render its address bar's menus as web pages.
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,InitialWebUI",
+    "PreloadTopChromeWebUI",
+    # These build a new frame, and keep a process ready, for each page.
+    "RenderDocument,SpareRendererForSitePerProcess,BackForwardCache",
+)
 _FLAGS = (
+    f"--disable-features={','.join(_FEATURES_OFF)}",
     # These would go around the proxy. The headless shell spells the WebRTC flag its own way.
     "--disable-quic",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
@@ -38,7 +52,9 @@ class Chromium:
 
     def __init__(self, options: FetchOptions) -> None:
         self.tabs = 0
+        """How many are in use."""
         self.pages_left = PAGES_PER_BROWSER
+        self._idle: list[Tab] = []
         self._options = options
         self._parts = AsyncExitStack()
         self._starting = asyncio.create_task(self._start())
@@ -51,6 +67,19 @@ class Chromium:
         """A page that runs out of time leaves the browser starting, for the next one."""
         return await asyncio.shield(self._starting)
 
+    def tab_for(self, owner: Owner) -> Tab:
+        """One that is not yet open, unless the owner has one idle."""
+        for tab in reversed(self._idle):
+            if tab.owner == owner and not tab.crashed.is_set():
+                self._idle.remove(tab)
+                return tab
+        return Tab(owner)
+
+    async def keep(self, tab: Tab, most: int) -> None:
+        self._idle.append(tab)
+        if len(self._idle) > most:
+            await self._idle.pop(0).close()
+
     def retire(self) -> None:
         self.pages_left = 0
 
@@ -59,6 +88,8 @@ class Chromium:
 
         Closing the browser first would be worse: if we ended meanwhile, its files would stay.
         """
+        for tab in self._idle:
+            tab.abandon()
         with suppress(Exception):
             await self._starting
         with suppress(Exception):
@@ -140,6 +171,6 @@ class Browsers:
             task.add_done_callback(self._quitting.discard)
 
 
-def first_line(error: Exception) -> str:
+def first_line(error: BaseException) -> str:
     """Playwright's errors go on with the browser's whole log."""
     return str(error).strip().partition("\n")[0][:200] or type(error).__name__

@@ -21,25 +21,30 @@ from sitewalk.errors import FetchError
 from sitewalk.extract.document import Document
 from sitewalk.extract.shell import looks_like_shell
 from sitewalk.fetch.browser.chromium import Browsers, first_line
+from sitewalk.fetch.browser.render import Render
 from sitewalk.fetch.browser.resources import Cache, Resources
 from sitewalk.fetch.browser.tab import Tab
 from sitewalk.fetch.guard import Guard
 from sitewalk.fetch.protocol import Done, Driver, FetchRequest, FetchResponse, timed_out
+from sitewalk.standards.routes import without_route
 
 if TYPE_CHECKING:
     from sitewalk.fetch.browser.chromium import Chromium
 
-TABS = 2
-"""In each consumer's browser."""
+TABS = 4
+"""In each consumer's browser, unless the options say."""
 _TO_OPEN = 6.0
 """Seconds to start the browser and open a tab. Any more come out of the page's time."""
 _TO_CLOSE = 2.0
 """Seconds that the next page waits for a tab to close."""
+_TO_CLEAR = 10.0
 _STUCK = 30.0
 _CONDITIONS = ("if-none-match", "if-modified-since")
 
 
 class Rendering:
+    """The layer that passes fetched pages through a browser."""
+
     def __init__(self, options: FetchOptions, guard: Guard, plain: Driver) -> None:
         self._options = options
         self._guard = guard
@@ -47,7 +52,8 @@ class Rendering:
         self._browsers = Browsers(options)
         self._cache = Cache()
         self._closed = False
-        self._tabs = asyncio.Semaphore(TABS)
+        self._most_tabs = options.tabs or TABS
+        self._tabs = asyncio.Semaphore(self._most_tabs)
         self._loop = asyncio.new_event_loop()
         # A closing tab fails whatever was still on its way to it, and nobody needs to hear of that.
         self._loop.set_exception_handler(lambda loop, context: None)
@@ -59,7 +65,7 @@ class Rendering:
             headers = {k: v for k, v in request.headers.items() if k.lower() not in _CONDITIONS}
             request = replace(request, headers=headers)
             done = partial(self._fetched, request, done, time.monotonic())
-        self._plain.start(request, done)
+        self._plain.start(replace(request, url=without_route(request.url), visitor=None), done)
 
     def close(self) -> None:
         """What is not closed in a second closes when this process ends, as its pipe does."""
@@ -87,37 +93,44 @@ class Rendering:
         self, request: FetchRequest, response: FetchResponse, time_left: float, done: Done
     ) -> None:
         try:
-            tab = self._tab_for(request, response)
+            render = self._render_for(request, response)
         except Exception as error:
             done(FetchError("parse", first_line(error), retry=False))
             return
-        if tab is None:
+        if render is None:
             done(response)
             return
         async with self._tabs:
             chromium = self._browsers.take()
-            done(await self._render(tab, chromium, request, time_left))
-            closing = asyncio.create_task(self._close(tab, chromium))
-            await asyncio.wait([closing], timeout=_TO_CLOSE)
+            tab = chromium.tab_for(render.owner)
+            done(await self._render(render, tab, chromium, request, time_left))
+            leaving = asyncio.create_task(self._leave(render, tab, chromium))
+            await asyncio.wait([leaving], timeout=_TO_CLOSE)
 
-    def _tab_for(self, request: FetchRequest, response: FetchResponse) -> Tab | None:
+    def _render_for(self, request: FetchRequest, response: FetchResponse) -> Render | None:
         if not response.body:
             return None
         options = self._options
         document = Document(request.url, response.body, response.status, response.headers)
-        if not (looks_like_shell(document) if options.render_js_auto else document.is_html):
+        only_shells = options.render_js_auto and "#" not in request.url
+        if not (looks_like_shell(document) if only_shells else document.is_html):
             return None
-        resources = Resources(options, self._guard, self._plain, self._cache, request)
-        return Tab(options, request, response, document.encoding, resources)
+        return Render(
+            options=options,
+            request=request,
+            response=response,
+            encoding=document.encoding,
+            resources=Resources(options, self._guard, self._plain, self._cache, request),
+        )
 
     async def _render(
-        self, tab: Tab, chromium: Chromium, request: FetchRequest, time_left: float
+        self, render: Render, tab: Tab, chromium: Chromium, request: FetchRequest, time_left: float
     ) -> FetchResponse | FetchError:
         latest = self._loop.time() + _TO_OPEN + time_left
         try:
             async with asyncio.timeout_at(latest):
-                await tab.open(await chromium.ready())
-            return await tab.render(min(latest, self._loop.time() + time_left))
+                await render.open(tab, await chromium.ready())
+            return await render.run(min(latest, self._loop.time() + time_left))
         except TimeoutError:
             return timed_out(request)
         except FetchError as error:
@@ -126,10 +139,15 @@ class Rendering:
             chromium.retire()  # now, since word that the whole browser is gone may come later
             return FetchError("render", f"the browser failed: {first_line(error)}")
 
-    async def _close(self, tab: Tab, chromium: Chromium) -> None:
+    async def _leave(self, render: Render, tab: Tab, chromium: Chromium) -> None:
+        is_reusable = False
+        with suppress(Exception):
+            is_reusable = await asyncio.wait_for(render.leave(), _TO_CLEAR)
         try:
             async with asyncio.timeout(_STUCK):
-                if not await tab.close() and chromium.is_up:
+                if is_reusable:
+                    await chromium.keep(tab, self._most_tabs)
+                elif not await tab.close() and chromium.is_up:
                     chromium.retire()  # it could not open a tab in all that time
         except Exception:
             chromium.retire()

@@ -47,6 +47,9 @@ class GuardingProxy:
     def close(self) -> None:
         if self._server:
             self._server.close()
+        self.hang_up()
+
+    def hang_up(self) -> None:
         for tunnel in self._tunnels:
             tunnel.cancel()
 

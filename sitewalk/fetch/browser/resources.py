@@ -10,12 +10,13 @@ from collections.abc import Hashable, Mapping
 
 from sitewalk.config.fetching import FetchOptions
 from sitewalk.errors import FetchError
+from sitewalk.fetch.browser.capture import Capture
 from sitewalk.fetch.browser.cookies import PageCookies
 from sitewalk.fetch.browser.proxy import open_socket
 from sitewalk.fetch.guard import Guard
 from sitewalk.fetch.protocol import Driver, FetchRequest, FetchResponse
 from sitewalk.headers import merged
-from sitewalk.safetext import printable
+from sitewalk.safetext import counted, printable
 from sitewalk.standards.domains import site_of
 from sitewalk.standards.urls import hostname_of, origin_of, target_of
 
@@ -80,12 +81,18 @@ _THE_BROWSERS_OWN = ("accept", "cookie", "referer", "range")
 
 
 class Resources:
+    """Fetches what one page asks for, and keeps count."""
+
     def __init__(
         self, options: FetchOptions, guard: Guard, plain: Driver, cache: Cache, page: FetchRequest
     ) -> None:
         self.cookies = PageCookies(page)
         self.failures: dict[str, str] = {}
         """The reason, by URL. A query may hold a token, so it is left out."""
+        self.capture = Capture(options.capture, page.max_body)
+        self.requests = 0
+        """Those that were sent: not those that the cache answered."""
+        self._over_the_limit = False
         self._options = options
         self._guard = guard
         self._plain = plain
@@ -94,7 +101,14 @@ class Resources:
         # A seed has leave to be private until its name is resolved, even if it then proves public.
         self._page_is_private = page.allow_private and guard.was_private(hostname_of(page.url))
         self._turns = asyncio.Semaphore(AT_ONCE)
-        self._requests_left = MAX_REQUESTS
+
+    def warnings(self) -> list[str]:
+        said = []
+        if self._over_the_limit:
+            said.append(f"it made more than {MAX_REQUESTS:,} requests, and the rest were refused")
+        if dropped := self.capture.dropped:
+            said.append(f"--capture left out {counted(dropped, 'response')}: raise --max-body")
+        return said
 
     async def fetch(
         self, url: str, method: str, headers: Mapping[str, str], body: bytes | None, static: bool
@@ -125,9 +139,10 @@ class Resources:
             raise
 
     async def _send(self, request: FetchRequest) -> FetchResponse:
-        self._requests_left -= 1
-        if self._requests_left < 0:
+        if self.requests >= MAX_REQUESTS:
+            self._over_the_limit = True
             raise FetchError("render", f"the page made more than {MAX_REQUESTS} requests")
+        self.requests += 1
         loop = asyncio.get_running_loop()
         answers: asyncio.Queue[FetchResponse | FetchError] = asyncio.Queue()
 
@@ -164,7 +179,7 @@ class Resources:
         headers = {}
         for name, value in asked.items():
             if name.lower() == "cookie":
-                kept = value if own_origin else self.cookies.without_lent(value)
+                kept = value if own_origin else self.cookies.without_given(value)
                 if kept:
                     headers[name] = kept.encode("utf-8", "replace").decode("latin-1")
             elif not name.lower().startswith(("sec-ch-ua", "accept-encoding")):

@@ -27,7 +27,7 @@
   // A router may have changed the address, and with it the meaning of relative links.
   const [opened] = performance.getEntriesByType("navigation");
   const here = location.href.split("#")[0];
-  if (opened && opened.name !== here && !root.querySelector("base[href]")) {
+  if (opened && opened.name.split("#")[0] !== here && !root.querySelector("base[href]")) {
     const base = inert.createElement("base");
     base.setAttribute("href", here);
     (root.querySelector("head") ?? root).prepend(base);

@@ -26,29 +26,67 @@ _SEEN = ("Image", "Font")
 
 
 class Traffic:
-    """The tab gets one document. Frames and other pages are for the frontier to judge and fetch."""
+    """Each page gets one document. Frames and other pages are for the frontier to judge."""
 
-    def __init__(self, resources: Resources, document: FetchResponse, pictures: bool) -> None:
+    def __init__(self) -> None:
+        self.resources: Resources | None = None
+        """None between two pages."""
         self.destination: str | None = None
         """Where the page last tried to go."""
-        self._resources = resources
-        self._document = document
-        self._wanted = _NEEDED + _SEEN * pictures
+        self.events = 0
+        """Goes up whenever a request begins or ends."""
+        self._url = ""
+        self._document: FetchResponse | None = None
+        """Until the tab has asked for it."""
+        self._wanted: tuple[str, ...] = ()
         self._main_frame: str | None = None
         self._under_way: set[asyncio.Task[None]] = set()
+        self._announced: set[str] = set()
+        """The page tells of a request at once. It reaches `_paused` later, by another way."""
         self._active_at = -math.inf
 
     async def attach(self, session: CDPSession) -> None:
         session.on("Fetch.requestPaused", lambda event: self._paused(session, event))
+        session.on("Network.requestWillBeSent", self._began)
+        session.on("Network.loadingFinished", self._arrived)
+        session.on("Network.loadingFailed", self._arrived)
         await session.send("Fetch.enable")
+        await session.send("Network.enable", {"maxTotalBufferSize": 0, "maxResourceBufferSize": 0})
+
+    def begin(
+        self, url: str, document: FetchResponse, resources: Resources, *, pictures: bool
+    ) -> None:
+        self._url, self._document, self.resources = url, document, resources
+        self._wanted = _NEEDED + _SEEN if pictures else _NEEDED
+        self.destination = None
+
+    def end(self) -> None:
+        self.resources, self._wanted = None, ()
+        for task in self._under_way:
+            task.cancel()
+
+    @property
+    def is_idle(self) -> bool:
+        return not (self._under_way or self._announced)
 
     def quiet_for(self) -> float:
         return 0.0 if self._under_way else asyncio.get_running_loop().time() - self._active_at
 
-    def close(self) -> None:
-        self._wanted = ()
-        for task in self._under_way:
-            task.cancel()
+    async def until_idle(self, deadline: float) -> bool:
+        """Whether every request had been answered by then."""
+        while self._under_way and (left := deadline - asyncio.get_running_loop().time()) > 0:
+            await asyncio.wait(self._under_way, timeout=left)
+        return not self._under_way
+
+    def _began(self, event: dict[str, Any]) -> None:
+        if event.get("type") != "Document" and not _is_icon(event):
+            self._announced.add(event["requestId"])
+            self.events += 1
+
+    def _arrived(self, event: dict[str, Any]) -> None:
+        if event["requestId"] in self._announced:
+            self._announced.remove(event["requestId"])
+            self.events += 1
 
     def _paused(self, session: CDPSession, event: dict[str, Any]) -> None:
         task = asyncio.create_task(self._answer(session, event))
@@ -69,17 +107,19 @@ class Traffic:
             if response:
                 await session.send("Fetch.fulfillRequest", asked | _fulfilment(response))
                 return
-        with suppress(
-            Error
-        ):  # any reason but Aborted would put an error page in the document's place
+        # Any reason but Aborted would put an error page in the document's place.
+        with suppress(Error):
             reason = "Aborted" if is_document else "Failed"
             await session.send("Fetch.failRequest", asked | {"errorReason": reason})
 
     def _navigation(self, event: dict[str, Any]) -> FetchResponse | None:
         request = event["request"]
-        if self._main_frame is None:
-            self._main_frame = event["frameId"]
-            return self._document
+        if self._document:
+            if self._main_frame and resolve_url(None, request["url"]) != self._url:
+                return None  # the page before is still trying to leave
+            document, self._document, self._main_frame = self._document, None, event["frameId"]
+            self._announced.clear()
+            return document
         if event["frameId"] == self._main_frame and request["method"] == "GET":
             self.destination = resolve_url(None, request["url"])
         return None
@@ -87,14 +127,22 @@ class Traffic:
     async def _resource(self, event: dict[str, Any]) -> FetchResponse | None:
         request, kind = event["request"], event["resourceType"]
         url = resolve_url(None, request["url"])
+        if self.resources is None or self._document:
+            return None  # it is from the page before
         if url is None or kind not in self._wanted or _is_pointless(kind, request["headers"]):
             return None
         parts = [b64decode(part.get("bytes", "")) for part in request.get("postDataEntries", ())]
         has_body = parts or request["method"] in ("POST", "PUT", "PATCH")
         body = b"".join(parts) if has_body else None
-        return await self._resources.fetch(
-            url, request["method"], request["headers"], body, kind in _STATIC
-        )
+        resources, method = self.resources, request["method"]
+        response = await resources.fetch(url, method, request["headers"], body, kind in _STATIC)
+        if response and kind in ("XHR", "Fetch"):
+            resources.capture.offer(url, method, response)
+        return response
+
+
+def _is_icon(event: dict[str, Any]) -> bool:
+    return event.get("type") == "Other" and event["request"]["url"].endswith("/favicon.ico")
 
 
 def _is_pointless(kind: str, headers: dict[str, str]) -> bool:

@@ -1,0 +1,238 @@
+"""Getting the whole of a JavaScript app: waiting, scrolling, clicking, routes and sessions."""
+
+import asyncio
+import json
+import logging
+
+import pytest
+
+from sitewalk import UsageError, crawl
+from sitewalk.config.fetching import FetchOptions
+from sitewalk.extract.document import Document
+from sitewalk.fetch.browser import interaction, settling
+from sitewalk.fetch.protocol import Visitor
+from tests.support import apps
+from tests.support import browsers as fixtures
+from tests.support.browsers import app, javascript
+from tests.support.sites import Reply, links, text
+from tests.support.transport_contract import Client
+
+pytestmark = pytest.mark.xdist_group("apps")
+slow, chromium = pytest.mark.slow, fixtures.chromium
+
+PATIENT = {"workers": 1, "timeout": 120, "scope": "domain"}
+SLEEP = "const sleep = (ms) => new Promise((wake) => setTimeout(wake, ms));"
+
+
+@pytest.fixture(scope="module")
+def shared(chromium):
+    client = Client(render_js=True, tabs=1)
+    yield client
+    client.driver.close()
+
+
+@pytest.fixture
+def visit(shared, monkeypatch):
+    """Renders one page in the shared browser. It has one tab, which is reused where it may be."""
+
+    def visited(url, fields=None, **options):
+        monkeypatch.setattr(shared.driver, "_options", FetchOptions(render_js=True, **options))
+        response = shared.get(url, **fields or {})
+        page = Document(url, response.body, response.status, response.headers)
+        page.data, page.warnings = response.data, response.visit.warnings
+        return page
+
+    return visited
+
+
+def items_of(page):
+    return [each.text for each in page.doc.select(".item")]
+
+
+@slow
+@pytest.mark.parametrize(
+    ("site", "options"),
+    [(apps.load_more, {"click": ".more"}), (apps.infinite_scroll, {"scroll": True})],
+)
+def test_a_list_that_loads_in_parts_comes_out_whole(visit, serve, site, options):
+    page = visit(serve(site()).url, **options)
+    assert items_of(page) == [f"item {n}" for n in range(apps.ITEMS)]
+    assert page.warnings == []
+
+
+@slow
+def test_docsify_comes_out_whole_from_a_seed_with_a_route(chromium, serve):
+    site = serve(apps.docsify())
+    pages = crawl(site("/#/stores"), hash_routes=True, select={"h": "article h1"}, **PATIENT)
+    assert {path: page.data["h"] for path, page in site.by_path(pages).items()} == {
+        "/": "Welcome",
+        "/#/guide": "The guide",
+        "/#/stores": "The stores",
+        "/#/caf%C3%A9": "The café",
+    }
+    assert not [path for path in site.paths if "#" in path or "%23" in path]
+
+
+def test_routes_that_are_passed_over_get_a_warning(serve, caplog):
+    site = serve({"/": links("#/a", "#!/b", "#top")})
+    with caplog.at_level(logging.WARNING):
+        assert [page.url for page in crawl(site("/#/a"), workers=1)] == [site.url]
+    assert f"the route of {site('/#/a')} is ignored without --hash-routes" in caplog.text
+    assert "links only to routes such as #/page: try --hash-routes" in caplog.text
+
+
+@slow
+@pytest.mark.parametrize(
+    "work",
+    [
+        "for (const n of [1, 2, 3]) await (await fetch('/api/' + n)).text()",
+        "await sleep(300); await sleep(300); await fetch('/api'); await sleep(900)",
+        "await import('/late.js')",
+        "for (let n = 0; n < 5; n++) await new Promise(requestAnimationFrame)",
+        "await new Promise((end) => { let n = 0; setInterval(() => ++n == 3 && end(), 60) })",
+        "await new Promise((end) => indexedDB.open('a').onsuccess = end)",
+    ],
+    ids=["requests", "timers", "import", "frames", "interval", "database"],
+)
+def test_content_that_comes_late_is_read(visit, serve, work):
+    script = f"{SLEEP} (async () => {{ {work}; document.title = 'late' }})()"
+    pages = {"/": app(script, "Loading"), "/late.js": javascript(""), "*": Reply("a", delay=0.1)}
+    assert visit(serve(pages).url).title == "late"
+
+
+@slow
+def test_a_page_that_is_plainly_finished_is_not_waited_on(visit, serve, monkeypatch):
+    monkeypatch.setattr(settling, "QUIET", 1000)
+    script = "setTimeout(() => {}, 60_000); show(await (await fetch('/api')).text())"
+    page = visit(serve({"/": app(script), "/api": "<p class=item>a"}).url)
+    assert (items_of(page), page.data["render"]) == (["a"], {"settled": True, "requests": 1})
+
+
+@slow
+def test_a_tab_is_reused_within_a_session_and_leaves_nothing_to_the_next_page(visit, shared, serve):
+    script = """
+        const had = [document.cookie, localStorage.a, sessionStorage.a, name, history.length > 2];
+        document.title = had.join('|');
+        document.cookie = 'a=1'; localStorage.a = sessionStorage.a = name = 'left';
+    """
+    site, tabs = serve({"*": app(script, "text")}), []
+    for n, session in enumerate([1, 1, 1, 2]):
+        fields = {"visitor": Visitor(session, [], {"a": f"of {session}"})}
+        assert visit(site(f"/{n}"), fields).title == f"|of {session}|||false"
+        fixtures.wait_for_idle_tab(shared.driver, session, tabs)
+    assert [tab is tabs[0] for tab in tabs] == [True, True, True, False]
+
+
+@slow
+def test_an_endless_list_ends_at_the_bound_and_says_so(visit, serve, monkeypatch):
+    monkeypatch.setattr(interaction, "MAX_ROUNDS", 3)
+    site = serve({"/": app("more.onclick = () => show('<p class=item>x')", "<b id=more>More</b>")})
+    page = visit(site.url, click="#more")
+    assert len(items_of(page)) == 3
+    assert page.warnings == [page.data["render"]["cut"]]
+    assert "--click stopped at the limit of 3 rounds" in page.warnings[0]
+
+
+@slow
+def test_each_toggle_is_left_open_and_links_that_a_pager_removes_are_kept(visit, serve):
+    script = """
+        for (const each of document.querySelectorAll('.toggle')) each.onclick = () =>
+            each.innerHTML = each.children.length ? 'open' : '<p class=item>the whole story';
+        let n = 0;
+        next.onclick = () => n < 2 && (root.innerHTML = `<a href=/${++n}>a</a>`);
+    """
+    markup = "<div class=toggle>open</div><div class=toggle>open</div><button id=next>Next</button>"
+    site = serve({"/": app(script, markup)})
+    page = visit(site.url, click=".toggle, #next")
+    assert len(items_of(page)) == 2
+    assert {link.url for link in page.links} == {site("/1"), site("/2")}
+    assert "took content away" in page.warnings[0]
+
+
+@slow
+def test_a_list_in_a_box_of_its_own_is_scrolled_too(visit, serve):
+    script = """
+        let n = 0;
+        new IntersectionObserver(([seen]) => seen.isIntersecting && n++ < 3 &&
+            end.insertAdjacentHTML('beforebegin', '<p class=item style="height: 900px">x'),
+        ).observe(end);
+    """
+    box = "<div style='height: 300px; overflow: auto'><p id=end>end</div>"
+    assert len(items_of(visit(serve({"/": app(script, box)}).url, scroll=True))) == 3
+
+
+@slow
+def test_interact_is_bounded_kept_to_the_guard_and_blamed_for_its_errors(visit, shared, serve):
+    denied = serve({"*": "secret"}, host="127.0.0.2")
+    site = serve({"/": "<p>text"})
+
+    async def dawdle(page):
+        asked = page.request.get(denied.url), page.evaluate(f"fetch('{denied.url}')")
+        answers = await asyncio.gather(*asked, return_exceptions=True)
+        refused = sum(isinstance(each, Exception) for each in answers)
+        await page.evaluate(f"document.title = 'refused {refused}'")
+        await asyncio.sleep(1000)
+
+    async def stumble(page):
+        raise KeyError("oops")
+
+    page = visit(site.url, {"timeout": 8}, interact=dawdle)
+    assert (page.title, denied.connections) == ("refused 2", 0)
+    assert page.warnings == ["interact was stopped, for want of time: raise --timeout"]
+    with pytest.raises(Exception, match="interact raised KeyError: 'oops'"):
+        visit(site.url, interact=stumble)
+
+
+@slow
+def test_a_crawl_interacts_captures_and_counts_sub_requests(chromium, serve, caplog):
+    async def search(page):
+        await page.fill("input", "tea")
+
+    def handler(ctx):
+        ctx.push_data([[each.status, each.json()] for each in ctx.responses])
+
+    script = "q.oninput = async () => { await fetch('/other'); fetch('/api?key=k&q=' + q.value) }"
+    answer = Reply('{"found": ["tea"]}', type="application/json")
+    site = serve({"/": app(script, "<input id=q>"), "/api": answer, "/other": "x"})
+    with caplog.at_level(logging.INFO, "sitewalk"):
+        (page,) = crawl(
+            site.url, interact=search, capture="/api", handler=handler, robots=True, **PATIENT
+        )
+    assert page.items == [[200, {"found": ["tea"]}]]
+    assert [each["url"] for each in page.data["responses"]] == [site("/api?key=***&q=tea")]
+    assert "made 2 sub-requests" in caplog.text
+
+
+@slow
+def test_a_saved_state_and_cookies_reach_an_api_on_a_sibling_host(chromium, serve, tmp_path):
+    site = serve()
+    www, api = (f"http://{name}.shop.test:{site.port}" for name in ("www", "api"))
+    script = f"""
+        await fetch('{api}/me', {{credentials: 'include'}});
+        document.title = localStorage.token + '|' + document.cookie;
+    """
+    cors = {"Access-Control-Allow-Origin": www, "Access-Control-Allow-Credentials": "true"}
+    site.pages |= {
+        "/": Reply(app(script, links("/next")), headers={"Set-Cookie": "www=1; HttpOnly"}),
+        "/next": app(script, "end"),
+        "/me": Reply(headers={"Set-Cookie": "api=1", **cors}),
+        "/robots.txt": text(""),
+    }
+    state = {
+        "cookies": [
+            {"name": "sid", "value": "7", "domain": ".shop.test", "httpOnly": True},
+            {"name": "theme", "value": "dark", "domain": "www.shop.test"},
+        ],
+        "origins": [{"origin": www, "localStorage": [{"name": "token", "value": "jwt"}]}],
+    }
+    (file := tmp_path / "state.json").write_text(json.dumps(state))
+    resolve = {"www.shop.test": "127.0.0.1", "api.shop.test": "127.0.0.1"}
+    pages = crawl(www, render_js=True, storage_state=file, resolve=resolve, **PATIENT)
+    assert [page.title for page in pages] == ["jwt|theme=dark"] * 2
+    sent = [set(seen.headers["Cookie"].split("; ")) for seen in site.hits("/me")]
+    assert sent == [{"sid=7"}, {"sid=7", "api=1"}]
+
+
+def test_what_cannot_work_is_refused():
+    with pytest.raises(UsageError, match="interact takes an async function"):
+        crawl("127.0.0.1", interact=lambda page: None)
