@@ -21,7 +21,8 @@ from sitewalk.frontier.candidates import Candidates
 from sitewalk.frontier.politeness import Politeness
 from sitewalk.logs import log
 from sitewalk.pool.backend import Backend
-from sitewalk.pool.machine import cpu_count
+from sitewalk.pool.browsers import browsers_for
+from sitewalk.pool.machine import cpu_count, memory
 from sitewalk.pool.pool import Pool
 from sitewalk.producer.commits import Commits
 from sitewalk.producer.control import Control
@@ -189,6 +190,12 @@ class Run:
             options.fetch.timeout + config.time_limit * config.runs_user_code + WATCHDOG_GRACE
         )
         enough = None if options.pace.workers or options.run.ray else cpu_count()
+        if options.fetch.renders and options.fetch.transport != "scrapfly" and not options.run.ray:
+            sparing = enough if options.fetch.render_js_auto else None  # it may render nothing
+            count = browsers_for(cpu_count(), memory(), options.pace.workers or sparing)
+            enough = enough and count.browsers
+            fetch = replace(config.fetch, tabs=config.fetch.tabs or count.tabs)
+            config = replace(config, fetch=fetch)
         pool = Pool(backend, config.pickled(), Politeness(options.pace).most, patience, enough)
         pool.submit([], monotonic())
         self._state.update(self.store.state)
