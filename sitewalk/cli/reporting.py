@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from sitewalk.cli.flags import Parser
-from sitewalk.errors import is_closed_pipe
+from sitewalk.errors import UsageError, is_closed_pipe
+from sitewalk.formats.destination import writing
 from sitewalk.formats.rows import csv_line, json_line
+from sitewalk.reports.ci.formats import CI_ENDINGS, CI_FORMATS
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -19,6 +21,34 @@ if TYPE_CHECKING:
 def add_format(parser: Parser, *more: str) -> None:
     choices = ("text", "json", "csv", *more)
     parser.add_argument("-f", "--format", choices=choices, default="text", help="default: text")
+
+
+def add_report_flags(parser: Parser, *more: str) -> None:
+    """For the commands that gate a build. `more` are formats of their own."""
+    add_format(parser, *more, *CI_FORMATS)
+    parser.set_defaults(format=None)
+    parser.add_argument(
+        "-o", "--output", metavar="FILE", help="write here; without -f, its ending picks the format"
+    )
+    parser.add_argument(
+        "--baseline", metavar="FILE", help="an earlier -f json report: only new findings fail"
+    )
+
+
+def format_for(output: str | None, more: Mapping[str, str] | None = None) -> str:
+    """By the file's ending. `more` has a command's own endings."""
+    endings = {**(more or {}), ".json": "json", ".csv": "csv", ".txt": "text", **CI_ENDINGS}
+    ending = os.path.splitext(output)[1].lower() if output else ".txt"
+    if ending not in endings:
+        *others, last = (each for each in endings if each != ".htm")
+        raise UsageError(f"end {output} with {', '.join(others)} or {last}, or give --format")
+    return endings[ending]
+
+
+def write_report(path: str | None, pieces: Iterable[str]) -> None:
+    """To a file, or with None to stdout."""
+    with writing(path) as file:
+        file.writelines(piece.encode("utf-8", "replace") for piece in pieces)
 
 
 def print_json(value: Any) -> None:

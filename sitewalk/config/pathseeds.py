@@ -133,7 +133,7 @@ def _add_pages(seeds: PathSeeds, folder: Folder, pages: list[str]) -> None:
         return
     home = next((name for name in INDEXES if name in pages), None)
     spell = _spelling(folder)
-    seeds.starts.extend(map(spell, [home] if home else pages))
+    seeds.starts.extend([folder.base] if home else map(spell, pages))
     seeds.others.extend(spell(page) for page in pages if home and page != home)
 
 

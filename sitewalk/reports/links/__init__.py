@@ -6,41 +6,43 @@ import os
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
-from tempfile import TemporaryDirectory
 from typing import Any
+
+from msgspec.structs import replace
 
 from sitewalk.config import parse_options
 from sitewalk.config.options import DECLARED, flag_of
+from sitewalk.config.seeds import HTML_ENDINGS, MARKDOWN_ENDINGS, path_hint
 from sitewalk.errors import UsageError
-from sitewalk.logs import log
 from sitewalk.producer.control import NothingToRead
-from sitewalk.reports.links.probe import probe_specs
-from sitewalk.reports.links.report import Hop, LinkReport, LinkRules, LinkSource, LinkTarget
+from sitewalk.reports.links.checker import Checker
+from sitewalk.reports.links.evidence import Evidence
+from sitewalk.reports.links.gate import LinkBaseline
+from sitewalk.reports.links.remembered import LinkCache
+from sitewalk.reports.links.report import (
+    Failing,
+    Hop,
+    LinkReport,
+    LinkRules,
+    LinkSource,
+    LinkTarget,
+)
 from sitewalk.reports.links.scan import LinkScan
-from sitewalk.reports.links.stylesheets import Stylesheets
-from sitewalk.reports.links.verdicts import Judge
 from sitewalk.reports.site import cut_short
 from sitewalk.run.crawl import Crawl
-from sitewalk.run.spec import make_spec
 from sitewalk.safetext import counted
-from sitewalk.store import STORE_ENDINGS, Source, Store, open_store, opened
+from sitewalk.store import STORE_ENDINGS, Source, Store, opened
 
 __all__ = ["Hop", "LinkReport", "LinkSource", "LinkTarget", "check", "link_report", "run_check"]
 
-CRAWL_DEFAULTS = {
-    "scope": "host",
-    "sitemaps": True,
-    "max_body": 32 * 1024**2,  # a page that is cut off fails the check
-    # One dead or unwilling site must not hold up a build for minutes.
-    "max_retries": 2,
-    "base_delay": 1.0,
-    "max_wait": 30.0,
-}
+Target = Source | Sequence[str | os.PathLike[str]]
+
+CHECKS_OWN = ("cache", "cache_age", "offline")
+"""A crawl's options that mean something else to a check, and never reach its crawls."""
 
 
 def check(
-    url_or_store: Source | Sequence[str],
+    url_or_store: Target,
     /,
     *,
     external: bool = True,
@@ -49,15 +51,25 @@ def check(
     ignore: str | Iterable[str] = (),
     max_sources: int | None = None,
     offline: bool = False,
+    external_fragments: bool = False,
+    soft_404: bool = True,
+    fail_on: Failing = "broken",
+    baseline: str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> LinkReport:
-    """Find the broken links of a site, given one URL or several, or a store.
+    """Find the broken links of a site, given URLs, or folders and files, or a store.
 
     Links that a store's crawl never requested are checked now, unless `offline`. The store is
     never changed. The other keywords are those of `crawl`.
     """
-    rules = link_rules(external, assets, fragments, ignore, max_sources)
-    return run_check(url_or_store, rules, parse_options(options), offline=offline)
+    rules = link_rules(
+        *(external, assets, fragments, ignore, max_sources),
+        external_fragments=external_fragments,
+        soft_404=soft_404,
+        fail_on=fail_on,
+    )
+    given = parse_options(options)
+    return run_check(url_or_store, rules, given, offline=offline, baseline=baseline)
 
 
 def link_report(
@@ -81,7 +93,15 @@ def link_rules(
     fragments: bool = True,
     ignore: str | Iterable[str] = (),
     max_sources: int | None = None,
+    *,
+    external_fragments: bool = False,
+    soft_404: bool = True,
+    fail_on: Failing = "broken",
 ) -> LinkRules:
+    if fail_on not in ("broken", "unverified"):
+        raise UsageError(f"--fail-on takes broken or unverified, not {fail_on!r}")
+    if external_fragments and not (external and fragments):
+        raise UsageError("--external-fragments cannot go with --no-external or --no-fragments")
     if max_sources is not None and max_sources < 0:
         raise UsageError(f"--max-sources takes a whole number from 0, not {max_sources}")
     listed = ignore if isinstance(ignore, str) else list(ignore)
@@ -91,120 +111,93 @@ def link_rules(
         fragments=fragments,
         ignore=parse_options({"exclude": listed}, lambda _: "--ignore")["exclude"],
         max_sources=max_sources,
+        external_fragments=external_fragments,
+        soft_404=soft_404,
+        fail_on=fail_on,
     )
 
 
 def run_check(
-    target: Source | Sequence[str],
+    target: Target,
     rules: LinkRules,
     given: Mapping[str, Any],
     *,
     offline: bool = False,
+    baseline: str | os.PathLike[str] | None = None,
     run: Callable[[Crawl], object] = Crawl.run,
 ) -> LinkReport:
     """`given` holds parsed options. `run` runs each crawl, and may watch or stop it."""
+    earlier = None if baseline is None else LinkBaseline.read(baseline)
+    if given.get("cache_age") is not None and not given.get("cache"):
+        raise UsageError("--cache-age needs --cache")
+    cache = None
+    if given.get("cache"):
+        cache = LinkCache(given["cache"], given.get("cache_age"), time.time())
+    given = {name: value for name, value in given.items() if name not in CHECKS_OWN}
     if rules.ignore:
-        given = {**given, "exclude": (*given.get("exclude", ()), *rules.ignore)}
+        given["exclude"] = (*given.get("exclude", ()), *rules.ignore)
+    if offline and not _store_in(target):
+        rules = replace(rules, external=False, external_fragments=False)
+    try:
+        whole = replace(rules, max_sources=None) if earlier else rules
+        report = _report(target, whole, given, offline=offline, cache=cache, run=run)
+    except NothingToRead as why:
+        report = LinkReport(
+            pages=0, ok=0, ignored=0, unchecked=0, broken=[], unverified=[], incomplete=[str(why)]
+        )
+    if earlier:
+        earlier.apply(report, rules)
+    return report
+
+
+def _report(
+    target: Target,
+    rules: LinkRules,
+    given: Mapping[str, Any],
+    *,
+    offline: bool,
+    cache: LinkCache | None,
+    run: Callable[[Crawl], object],
+) -> LinkReport:
+    evidence = Evidence(remembered=cache.good if cache else ())
     with ExitStack() as stack:
-        checker = _Checker(rules, given, run, stack)
+        checker = Checker(rules=rules, given=given, run=run, stack=stack, evidence=evidence)
         if source := _store_in(target):
             if name := next((name for name in given if DECLARED[name].recheck == "refused"), None):
                 raise UsageError(f"{flag_of(name)} applies to checking a URL, not a store")
-            store = stack.enter_context(opened(source))
-        elif offline:
-            raise UsageError("--offline applies to checking a store, not a URL")
+            store, may_ask = stack.enter_context(opened(source)), not offline
         else:
-            try:
-                store = checker.crawl(target)
-            except NothingToRead as why:
-                return LinkReport(
-                    pages=0,
-                    ok=0,
-                    ignored=0,
-                    unchecked=0,
-                    broken=[],
-                    unverified=[],
-                    incomplete=[str(why)],
-                )
-            offline = cut_short(store) is not None
-        return LinkScan(store, rules).report() if offline else checker.complete(store)
+            spec = checker.spec(target, outside_too=cache is None)
+            if offline and "folders" not in spec.given:
+                raise UsageError("--offline applies to checking a store or a folder, not a URL")
+            store = checker.crawl(spec)
+            may_ask = cut_short(store) is None
+        scan = checker.complete(store) if may_ask else LinkScan(store, rules, evidence)
+        report = scan.report()
+        report.incomplete += checker.gaps
+        report.notes += checker.notes
+        if count := offline and scan.outside.left_out:
+            report.notes.append(f"Not checked, with --offline: {counted(count, 'outside link')}.")
+        if count := scan.outside.remembered:
+            report.notes.append(f"Good according to --cache: {counted(count, 'outside link')}.")
+        if cache and not offline:
+            cache.save(() if checker.gaps else scan.outside.checked_now())
+    if report.incomplete and not report.pages:
+        report.incomplete[0] += path_hint(target if isinstance(target, list) else [target])
+    return report
 
 
-def _store_in(target: Source | Sequence[str]) -> Source | None:
-    if isinstance(target, Store | os.PathLike):
+def _store_in(target: Target) -> Source | None:
+    if isinstance(target, Store):
         return target
-    if not isinstance(target, str):
+    if not isinstance(target, str | os.PathLike):
         if isinstance(target, list | tuple) and any(map(_store_in, target)):
-            raise UsageError("give one store alone, or only URLs")
+            raise UsageError("give one store alone, or only URLs, or only folders and pages")
         return None
-    if "://" in target:
-        return target if target.startswith("postgres") else None
-    return target if os.path.isfile(target) or target.lower().endswith(STORE_ENDINGS) else None
-
-
-class _Checker:
-    """Runs a check's crawls. Their stores are files, so a large site does not fill the memory."""
-
-    def __init__(
-        self,
-        rules: LinkRules,
-        given: Mapping[str, Any],
-        run: Callable[[Crawl], object],
-        stack: ExitStack,
-    ) -> None:
-        self._rules, self._given, self._run, self._stack = rules, given, run, stack
-        self._deadline = given.get("max_time") and time.monotonic() + given["max_time"]
-
-    def crawl(self, urls: Any) -> Store:
-        given = {
-            **self._given,
-            "check_external": self._rules.external,
-            "check_assets": self._rules.assets,
-        }
-        if not given.get("store"):
-            if given.get("resume"):
-                raise UsageError("--resume needs the --store of the check to go on with")
-            given.update(store=self._scratch(), extractors={})
-        crawl = Crawl(make_spec(urls, given, CRAWL_DEFAULTS))
-        self._run(crawl)
-        return self._stack.enter_context(crawl.store)
-
-    def complete(self, store: Store) -> LinkReport:
-        """In rounds, since a stylesheet that is read in one names more for the next."""
-        unasked: set[str] = set()
-        scan = LinkScan(store, self._rules, unasked=unasked)
-        unread = scan.stylesheets.unread
-        if not (unasked or unread):
-            return scan.report()
-        later: list[Store] = []
-        asked: set[str] = set()
-        read: set[str] = set()
-        while (unasked or unread) and self._probe(store, unasked, unread, later):
-            asked, read = asked | unasked, read | unread
-            judge = Judge(store, self._rules, later)
-            stylesheets = Stylesheets(judge, [store, *later])
-            named = {url for _, urls in stylesheets.walk(scan.stylesheet_urls) for url in urls}
-            unasked = {x.end for x in judge.judge(named).values() if x.verdict == "unasked"} - asked
-            unread = stylesheets.unread - read
-        return LinkScan(store, self._rules, later).report()
-
-    def _probe(self, store: Store, urls: set[str], unread: set[str], later: list[Store]) -> bool:
-        """Add the answers to `later`, and say whether all of them came."""
-        urls = urls | unread
-        specs = list(probe_specs(store, urls, unread, self._given, CRAWL_DEFAULTS))
-        whence = "stylesheets name" if later else "the crawl did not request"
-        log.info("Checking %s that %s.", counted(len(urls), "link"), whence)
-        for spec in specs:
-            left = self._deadline and max(self._deadline - time.monotonic(), 0.001)
-            location = self._scratch()
-            self._run(
-                Crawl(replace(spec, given={**spec.given, "store": location, "max_time": left}))
-            )
-            later.append(self._stack.enter_context(open_store(location)))
-            if cut_short(later[-1]):
-                return False
-        return True
-
-    def _scratch(self) -> str:
-        folder = self._stack.enter_context(TemporaryDirectory(prefix="sitewalk-check-"))
-        return os.path.join(folder, "check.db")
+    name = os.fspath(target)
+    if "://" in name:
+        return target if name.startswith("postgres") else None
+    if os.path.isdir(name) or name.lower().endswith(HTML_ENDINGS + MARKDOWN_ENDINGS):
+        return None
+    is_store = os.path.isfile(name) or name.lower().endswith(STORE_ENDINGS)
+    return target if is_store or not isinstance(target, str) else None

@@ -3,12 +3,19 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
+from functools import lru_cache
 from urllib.parse import unquote
 
 import msgspec
 
+from sitewalk.extract.media import reader_of
+from sitewalk.extract.shell import looks_like_shell
+from sitewalk.reports.links.evidence import Fault, Look
+from sitewalk.reports.links.report import Hop
 from sitewalk.store import Store
 from sitewalk.store.lookups import anchors_at
+from sitewalk.tasks import Record
 
 _MAX_BYTES = 64 * 1024**2
 _OVERHEAD = 100
@@ -17,6 +24,8 @@ _FEW = 200
 _NAMES = msgspec.json.Decoder(frozenset[str])
 _DROPPED_BY_BROWSERS = re.compile("[\t\n\r]|:~:.*", re.S)
 """`:~:` starts a text directive, which is no part of the name."""
+_MADE_BY_FORGES = re.compile(r"L\d+(?:C\d+)?(?:-L?\d+(?:C\d+)?)?|readme(?:-ov-file)?")
+_MISSING = "no such fragment"
 
 
 def anchor_name(fragment: str) -> str | None:
@@ -25,31 +34,63 @@ def anchor_name(fragment: str) -> str | None:
     return None if name.lower() in ("", "top") or name.startswith(("/", "!")) else name
 
 
-class Anchors:
-    """The pages' anchors, read as they are needed and cached up to a fixed size."""
+def fragment_of_redirects(store: Store, hops: Sequence[Hop]) -> str | None:
+    """A browser drops a link's fragment for that of the last redirect that has one."""
+    for hop in reversed(hops[:-1]):
+        record = store.record(hop.url, ["headers"]) or store.record(hop.url, ["headers"], "check")
+        for name, value in record.header_pairs() if record else ():
+            if name.lower() == "location" and "#" in value:
+                return value.partition("#")[2]
+    return None
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+
+class Anchors:
+    """The anchors of one store's pages, read as they are needed and cached up to a fixed size."""
+
+    def __init__(self, store: Store, *, is_own: bool) -> None:
+        self._store, self._is_own = store, is_own
         self._pages: dict[int, str | frozenset[str] | None] = {}
         self._bytes = 0
-        self._forwards: dict[int, bool] = {}
+        self._facts = lru_cache(maxsize=1000)(self._facts_of)
 
-    def lacks(self, seq: int, name: str) -> bool:
-        """False too where there is no telling, as of any place in a PDF but its page."""
-        names = self._pages[seq] if seq in self._pages else self._read(seq)
-        if names and ("\0page=1\0" if isinstance(names, str) else "page=1") in names:
+    def fault(self, seq: int, name: str) -> Fault | None:
+        """None too where there is no telling, as in an image."""
+        if self._has(seq, name):
+            return None
+        record, doubt = self._facts(seq)
+        reader = reader_of(record.content_type, record.url)
+        kind = reader.module if reader else "html"
+        if kind == "pdf":  # a viewer also takes named places, and more beside the page's number
             page = re.search(r"(?i)(?:^|[&#])page=0*(\d+)", name)
-            name = f"page={page[1] if page else 1}"
-        if isinstance(names, str):
-            return f"\0{name}\0" not in names and f"\0{unquote(name)}\0" not in names
-        return names is not None and name not in names and unquote(name) not in names
+            if page is None or self._has(seq, f"page={page[1]}"):
+                return None
+        elif kind not in ("html", "commonmark"):
+            return None
+        elif kind == "commonmark" or not self._is_own:
+            spellings = (unquote(name).lower(), name.removeprefix("user-content-"))
+            names = (*spellings, f"user-content-{name}", f"user-content-{spellings[0]}")
+            if _MADE_BY_FORGES.fullmatch(name) or any(self._has(seq, each) for each in names):
+                return None
+        return ("unverified", f"{_MISSING} {doubt}") if doubt else ("broken", _MISSING)
 
-    def forwards(self, seq: int) -> bool:
-        """Whether a meta refresh leads on. Such a stub's script often takes the fragment along."""
-        if seq not in self._forwards:
-            (record,) = self._store.records_at([seq], ["links"])
-            self._forwards[seq] = any(link.kind == "refresh" for link in record.link_list())
-        return self._forwards[seq]
+    def _has(self, seq: int, name: str) -> bool:
+        names = self._pages[seq] if seq in self._pages else self._read(seq)
+        if isinstance(names, str):
+            return f"\0{name}\0" in names or f"\0{unquote(name)}\0" in names
+        return names is None or name in names or unquote(name) in names
+
+    def _facts_of(self, seq: int) -> tuple[Record, str | None]:
+        """With why the page may have the anchor after all. A stub's script often takes it along."""
+        (record,) = self._store.records_at([seq], ["links"])
+        forwards = any(link.kind == "refresh" for link in record.link_list())
+        record.links = None
+        if record.truncated:
+            return record, "in the part that was read"
+        if forwards:
+            return record, "on a page with a meta refresh"
+        document = None if self._is_own else Look(self._store, record).document()
+        is_shell = document and looks_like_shell(document)
+        return record, "on a page that needs JavaScript" if is_shell else None
 
     def _read(self, seq: int) -> str | frozenset[str] | None:
         """A few names are kept as one string, in a tenth of a set's room. No name holds a NUL."""

@@ -8,6 +8,7 @@ from sitewalk.reports.links.report import LinkSource, LinkTarget
 from sitewalk.reports.links.verdicts import Judge
 from sitewalk.reports.site import cut_short, handled_before_import, sitemap_fault
 from sitewalk.safetext import counted
+from sitewalk.standards.bases import sitemap_beside
 from sitewalk.standards.charsets import HTML_TYPES
 from sitewalk.standards.urls import origin_of, target_of
 from sitewalk.store import Store
@@ -29,11 +30,10 @@ def crawl_gaps(store: Store) -> Iterator[str]:
 
 
 def unread_pages(store: Store, judge: Judge, pages_read: int) -> Iterator[str]:
-
     partial = (
         f"{url} ({error or 'cut off, or too large'})"
         for url, kind, media, error in partly_read(store)
-        if (kind == "sitemap" or media in (None, *HTML_TYPES))
+        if (kind == "sitemap" or media in (None, *HTML_TYPES, "text/markdown"))
         and judge.is_own(url)
         and not judge.ignored.match(url)
     )
@@ -53,12 +53,16 @@ def unread_pages(store: Store, judge: Judge, pages_read: int) -> Iterator[str]:
 
 def failed_sitemaps(store: Store, judge: Judge) -> Iterator[LinkTarget]:
     """The pages that they list may never have been seen."""
+    guesses = {*map(sitemap_beside, store.settings.seeds)}
+    guesses.update(folder.base + "sitemap.xml" for folder in judge.folders)
     for record in store.records(Query(kinds=("sitemap",)), ["data"]):
         fault = sitemap_fault(record)
         if not fault or judge.ignored.match(record.url):
             continue
         first = _before_redirects(store, record)
-        is_guess = first.parent is None and target_of(first.url) == "/sitemap.xml"
+        is_guess = first.parent is None and (
+            target_of(first.url) == "/sitemap.xml" or first.url in guesses
+        )
         if is_guess and not record.error:  # a site need not have one
             continue
         holder = first.parent or f"{origin_of(first.url)}/robots.txt"

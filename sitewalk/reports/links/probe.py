@@ -1,7 +1,7 @@
 """Checking the links that a crawl never requested, in scratch stores: its own is never written.
 
 Seeds are trusted with credentials and private addresses, and these URLs came from pages. So they
-go in up to three crawls, each trusted no further than the first crawl would have trusted it.
+go in separate crawls, each trusted no further than the first crawl would have trusted it.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from sitewalk.config import parse_options
+from sitewalk.config.folders import Folders
 from sitewalk.config.options import DECLARED, flag_of
 from sitewalk.config.scrapfly import scrapfly_defaults
 from sitewalk.errors import UsageError
@@ -19,7 +20,7 @@ from sitewalk.run.spec import CrawlSpec, Seed
 from sitewalk.standards.urls import hostname_of, origin_of
 from sitewalk.store import Store
 from sitewalk.store.notes import ORIGINS
-from sitewalk.tasks import Found, Kind
+from sitewalk.tasks import Found, Kind, Via
 
 
 class _Stylesheet(Seed):
@@ -33,10 +34,13 @@ def probe_specs(
     stylesheets: Collection[str],
     given: Mapping[str, Any],
     defaults: Mapping[str, Any],
+    *,
+    as_pages: bool = False,
 ) -> Iterator[CrawlSpec]:
     """The specs lack a store. Options that are `given` beat those of the first crawl.
 
     Those of the URLs that are `stylesheets` are read, but what they name is not requested.
+    `as_pages` keeps each body, and follows no link.
     """
     settings = store.settings
     saved = parse_options(_rechecked(settings.values, "saved"))
@@ -46,6 +50,8 @@ def probe_specs(
     if values.get("transport") == "scrapfly":
         defaults = {**defaults, **scrapfly_defaults(values)}
     values.update(scope="all", sitemaps=False, extractors={})
+    if as_pages:
+        values.update(max_depth=0, bodies=("html",), max_retries=0)
     values["exclude"] = (*saved.get("exclude", ()), *given.get("exclude", ()))
     for trust, group in _by_trust(store, urls).items():
         needed = ("proxy", *(_rechecked(DECLARED, "secret") if trust == "seed" else ()))
@@ -58,9 +64,12 @@ def probe_specs(
         own = {name: given[name] for name in needed if name in given}
         if trust == "stranger":
             own["untrusted_seeds"] = True
-        seeds = [(_Stylesheet if url in stylesheets else Seed)(url, "list") for url in group]
+        if trust == "folder":
+            own["folders"] = settings.values["folders"]
+        via: Via = "handler" if as_pages else "list"  # a seed's body may be taken for a sitemap
+        seeds = [(_Stylesheet if url in stylesheets else Seed)(url, via) for url in group]
         seeds.sort(key=lambda seed: seed.url not in stylesheets)  # the first spelling is kept
-        yield CrawlSpec(seeds, {**values, **own}, defaults, "check")
+        yield CrawlSpec(seeds, {**values, **own}, defaults, "page" if as_pages else "check")
 
 
 def _rechecked(values: Mapping[str, Any], *how: str) -> dict[str, Any]:
@@ -70,8 +79,10 @@ def _rechecked(values: Mapping[str, Any], *how: str) -> dict[str, Any]:
 def _by_trust(store: Store, urls: Iterable[str]) -> dict[str, list[str]]:
     sites = sites_of(store)
     trusted = {origin for origin, facts in store.all(ORIGINS).items() if facts.trusted}
+    folders = Folders.of(store.settings.values.get("folders"))
     groups: dict[str, list[str]] = {}
     for url in sorted(map(store.rules.clean, urls)):
         near = "neighbour" if sites.may_be_private(hostname_of(url)) else "stranger"
-        groups.setdefault("seed" if origin_of(url) in trusted else near, []).append(url)
+        far = "seed" if origin_of(url) in trusted else near
+        groups.setdefault("folder" if folders.holding(url) else far, []).append(url)
     return groups

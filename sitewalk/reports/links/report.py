@@ -7,8 +7,19 @@ from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
-LINK_COLUMNS = ("verdict", "url", "reason", "status", "redirects", "page", "line", "text", "kind")
+from sitewalk.extract.links import LINK_ATTRIBUTES
+from sitewalk.reports.ci.baseline import Comparison, page_key
+
+LINK_COLUMNS = (
+    *("verdict", "url", "reason", "status", "redirects", "page", "line", "text", "kind"),
+    *("file", "known"),
+)
+LINK_KINDS = (*LINK_ATTRIBUTES, "refresh", "sitemap")
+"""The other kinds are assets."""
+
+Failing = Literal["broken", "unverified"]
 
 
 class LinkRules(Struct, frozen=True, kw_only=True):
@@ -20,6 +31,19 @@ class LinkRules(Struct, frozen=True, kw_only=True):
     ignore: tuple[str, ...] = ()
     max_sources: int | None = None
     """How many places to keep for each target. All of them are counted."""
+    external_fragments: bool = False
+    soft_404: bool = True
+    fail_on: Failing = "broken"
+
+    def looks_at(self, target: LinkTarget) -> bool:
+        """Whether a check by these rules would find a target of an earlier one."""
+        is_asset = bool(target.sources) and all(x.kind not in LINK_KINDS for x in target.sources)
+        reads_anchors = self.fragments and (self.external_fragments or not target.external)
+        return (
+            (self.external or not target.external)
+            and (self.assets or not is_asset)
+            and (reads_anchors or "#" not in target.url)
+        )
 
 
 class Hop(Struct, frozen=True, gc=False):
@@ -35,6 +59,10 @@ class LinkSource(Struct, frozen=True, gc=False):
     text: str
     kind: str
     """The element, such as `a` or `img`; or `css` or `sitemap`."""
+    file: str | None = None
+    """The page's path, if it was read from a folder."""
+    known: bool = False
+    """The baseline has this target on this page."""
 
 
 class LinkTarget(Struct, kw_only=True):
@@ -42,7 +70,7 @@ class LinkTarget(Struct, kw_only=True):
 
     url: str
     """With its `#fragment`, when that is what is missing. An invalid URL is as it was written."""
-    verdict: Literal["broken", "unverified"]
+    verdict: Failing
     reason: str
     status: int | None
     """At the end of any redirects."""
@@ -51,6 +79,24 @@ class LinkTarget(Struct, kw_only=True):
     """Every step from `url` to the end, or nothing when it does not redirect."""
     source_count: int = 0
     sources: list[LinkSource] = []
+    unlisted: list[str] = []
+    """A key for each page that `max_sources` left out, so that the report can be a baseline."""
+    known: bool = False
+    """The baseline has it, on all of its pages."""
+
+    def add(self, source: LinkSource, most: int | None, key: str) -> None:
+        self.source_count += 1
+        if most is None or len(self.sources) < most:
+            self.sources.append(source)
+        elif self.unlisted[-1:] != [key]:
+            self.unlisted.append(key)
+
+    def mark(self, known: list[bool], most: int | None, site: str) -> None:
+        """Say of each source whether it is known. The new ones are the first to be kept."""
+        marked = [replace(x, known=each) for x, each in zip(self.sources, known, strict=False)]
+        self.known, self.source_count, self.sources = all(known), 0, []
+        for source in sorted(marked, key=lambda each: each.known):
+            self.add(source, most, page_key(site, source.page))
 
 
 class LinkReport(Struct, kw_only=True):
@@ -66,10 +112,23 @@ class LinkReport(Struct, kw_only=True):
     unverified: list[LinkTarget]
     incomplete: list[str]
     """Why there may be broken links that are not listed."""
+    notes: list[str] = []
+    site: str = ""
+    """The first seed's origin, or a folder's base. A baseline's pages are relative to it."""
+    fail_on: Failing = "broken"
+    baseline: Comparison | None = None
+
+    @property
+    def failures(self) -> list[LinkTarget]:
+        """The targets that fail the check."""
+        return [x for x in (*self.broken, *self.unverified) if self.fails_on(x) and not x.known]
 
     @property
     def passed(self) -> bool:
-        return not (self.broken or self.incomplete)
+        return not (self.failures or self.incomplete)
+
+    def fails_on(self, target: LinkTarget) -> bool:
+        return target.verdict in ("broken", self.fail_on)
 
     def to_dict(self) -> dict[str, Any]:
         return {"passed": self.passed, **msgspec.to_builtins(self)}
@@ -81,6 +140,14 @@ def link_rows(report: LinkReport) -> Iterator[tuple[Any, ...]]:
         chain = " -> ".join(hop.url for hop in each.redirects)
         head = each.verdict, each.url, each.reason, each.status, chain
         for source in each.sources:
-            yield *head, source.page, source.line, source.text, source.kind
+            yield (
+                *head,
+                source.page,
+                source.line,
+                source.text,
+                source.kind,
+                source.file,
+                source.known,
+            )
         if not each.sources:
-            yield *head, None, None, None, None
+            yield *head, None, None, None, None, None, each.known

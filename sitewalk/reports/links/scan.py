@@ -6,33 +6,45 @@ repeat from page to page, so most pages are dismissed by one difference of sets.
 
 from __future__ import annotations
 
+import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 from urllib.parse import unquote
 
 import msgspec
 from msgspec import Struct
 
 from sitewalk.errors import UsageError
-from sitewalk.extract.assets import INVALID, is_stylesheet
-from sitewalk.extract.links import LINK_ATTRIBUTES
+from sitewalk.extract.assets import INVALID, OUTSIDE, is_stylesheet
 from sitewalk.records import Link
-from sitewalk.reports.links.fragments import Anchors, anchor_name
+from sitewalk.reports.ci.baseline import page_key
+from sitewalk.reports.links.evidence import Evidence, Fault
+from sitewalk.reports.links.fragments import Anchors, anchor_name, fragment_of_redirects
 from sitewalk.reports.links.gaps import crawl_gaps, failed_sitemaps, unread_pages
-from sitewalk.reports.links.report import LinkReport, LinkRules, LinkSource, LinkTarget
+from sitewalk.reports.links.outside import OutsideLinks
+from sitewalk.reports.links.report import LINK_KINDS, LinkReport, LinkRules, LinkSource, LinkTarget
 from sitewalk.reports.links.stylesheets import Stylesheets
 from sitewalk.reports.links.verdicts import Judge, Judgement
 from sitewalk.safetext import counted
+from sitewalk.standards.bases import is_stand_in
+from sitewalk.standards.urls import origin_of
 from sitewalk.store import Store
 from sitewalk.store.query import Query
 from sitewalk.tasks import Record
 
 T = TypeVar("T")
-_CACHE_SIZE = 100_000
+_CACHE_SIZE = 50_000
 _PAGES_AT_ONCE = 100
-_LINK_KINDS = (*LINK_ATTRIBUTES, "refresh")
+_BYTES_AT_ONCE = 500_000
+"""Of the pages' HTML. Their links take several times that."""
+_EMPTY_FORM = (400, 405, 422)
+"""A form's URL may answer these when it is asked with no fields."""
+_GITHUB_PAGE = re.compile(
+    r"(?:\.\./){2,}(?:actions|commits?|compare|discussions|graphs|issues|labels|milestones?"
+    r"|projects|pulls?|releases|security|tags|tree|blob|wiki)(?:[/?#]|$)"
+)
 
 
 class _Ref(Struct, frozen=True, gc=False):
@@ -42,6 +54,16 @@ class _Ref(Struct, frozen=True, gc=False):
     fragment: str = ""
     kind: str = "a"
     rel: str = ""
+    marked: bool = False
+
+
+class _Landing(NamedTuple):
+    """The page whose anchors a link is judged by. With no `anchors`, it could not be read."""
+
+    anchors: Anchors | None
+    seq: int
+    fragment: str | None = None
+    """A redirect's, which takes the place of the link's."""
 
 
 _REFS = msgspec.json.Decoder(set[_Ref])
@@ -54,7 +76,7 @@ class LinkScan:
         self,
         store: Store,
         rules: LinkRules,
-        later: Sequence[Store] = (),
+        evidence: Evidence | None = None,
         unasked: set[str] | None = None,
     ) -> None:
         """`unasked` is filled with the URLs that are linked to and were never requested."""
@@ -62,19 +84,26 @@ class LinkScan:
         if "links" not in self._contents:
             raise UsageError(f"{store.name} was crawled without keeping links: check its URL")
         self._store, self._rules, self._unasked = store, rules, unasked
-        self._judge = Judge(store, rules, later)
-        self._anchors = Anchors(store)
-        self._settled: dict[int, int] = {}
-        """By the hash of each URL that is no fault: the page that has its anchors, or 0."""
+        self._evidence = evidence = evidence or Evidence()
+        self.judge = Judge(store, rules, evidence)
+        self._folders = self.judge.folders
+        sites = [each.base for each in self._folders] or store.settings.seeds
+        self._site = "" if not sites else sites[0] if self._folders else origin_of(sites[0]) + "/"
+        self._anchors = Anchors(store, is_own=True)
+        self._outside_anchors = {each: Anchors(each, is_own=False) for each in evidence.pages}
+        self._settled: dict[int, int | _Landing] = {}
+        """By the hash of each URL that is no fault: where its anchors are. A number is the seq of
+        a page of the crawl, or 0 for none."""
         self._harmless: set[_Ref] = set()
         self._tallied: set[int] = set()
         self._tally: Counter[str] = Counter()
         self._unfinished: Counter[str] = Counter()
         self._targets: dict[tuple[str, str | None], LinkTarget] = {}
         self._pages = 0
+        self.outside = OutsideLinks(store, self.judge)
         self.stylesheet_urls: set[str] = set()
         """Those that pages load."""
-        self.stylesheets = Stylesheets(self._judge, [store, *later])
+        self.stylesheets = Stylesheets(self.judge, [store, *evidence.checks])
         self._read_pages()
         for record, _ in self.stylesheets.walk(frozenset(self.stylesheet_urls)):
             self._read([record])
@@ -92,30 +121,33 @@ class LinkScan:
             broken=[each for each in targets if each.verdict == "broken"],
             unverified=[each for each in targets if each.verdict == "unverified"],
             incomplete=list(self._gaps()),
+            site="" if is_stand_in(self._site) else self._site,
+            fail_on=self._rules.fail_on,
         )
 
     def _read_pages(self) -> None:
-        own = (
-            record
-            for record in self._store.records(Query("2xx"), ["links", "assets"])
-            if record.links is not None and self._judge.is_own(record.url)
-        )
-        for records in _batches(own, _PAGES_AT_ONCE):
-            self._pages += len(records)
-            self._read(records)
+        """Of a folder, only the files that were named: each has other URLs, and links to more."""
+        query = Query("2xx", depth=0 if self._folders else None)
+        own = (each for each in self._store.records(query) if self.judge.is_own(each.url))
+        for seqs in _small_batches(own):
+            records = self._store.records_at(seqs, ["links", "assets"])
+            records = [record for record in records if record.links is not None]
+            self._pages += sum(x.content_type != "text/plain" or x.links != "[]" for x in records)
+            self._read(sorted(records, key=lambda record: record.seq))
 
     def _read(self, records: list[Record]) -> None:
         held = [self._suspects(record) for record in records]
         suspects = set[_Ref]().union(*held)
-        valid = {ref for ref in suspects if ref.url != INVALID}
+        odd = {ref for ref in suspects if ref.marked or ref.url == INVALID}
+        valid = suspects - odd
         self.stylesheet_urls.update(
             ref.url
             for ref in valid
-            if records[0].kind == "page" and is_stylesheet(ref.kind, ref.rel)
+            if ref.rel and records[0].kind == "page" and is_stylesheet(ref.kind, ref.rel)
         )
-        faults = self._faults(valid) | self._invalid(suspects - valid)
+        faults = self._faults(valid) | self._odd_faults(odd)
         for record, refs in zip(records, held, strict=True):
-            if urls := {ref.url for ref in refs if ref in faults}:
+            if urls := {ref.url for ref in refs.intersection(faults)}:
                 links = record.link_list() + record.asset_list()
                 self._blame(record.url, [link for link in links if link.url in urls], faults)
 
@@ -126,28 +158,36 @@ class LinkScan:
             self._faults({_Ref(seed.url) for seed in seeds if seed.parent is None})
         for entries in _batches(store.sitemap_entries(), 1000):
             faults = self._faults({_Ref(entry.url, kind="sitemap") for entry, _ in entries})
-            for entry, sitemap in entries:
+            for entry, sitemap in entries if faults else ():
                 self._blame(sitemap, [Link(entry.url, kind="sitemap")], faults)
-        for target in failed_sitemaps(store, self._judge):
+        for target in failed_sitemaps(store, self.judge):
             self._targets.setdefault((store.rules.key(target.url), None), target)
 
     def _suspects(self, record: Record) -> set[_Ref]:
         assets = _REFS.decode(record.assets or "[]")
         if not self._rules.assets:  # invalid links are kept with the assets
-            assets = {ref for ref in assets if ref.kind in _LINK_KINDS}
-        return (_REFS.decode(record.links or "[]") | assets) - self._harmless
+            assets = {ref for ref in assets if ref.kind in LINK_KINDS}
+        refs = _REFS.decode(record.links or "[]")
+        refs |= assets
+        return refs - self._harmless
 
-    def _invalid(self, refs: Iterable[_Ref]) -> dict[_Ref, LinkTarget]:
+    def _odd_faults(self, refs: Iterable[_Ref]) -> dict[_Ref, LinkTarget]:
+        """Of the links that are invalid, or are marked to be passed over."""
         faults = {}
         for ref in refs:
-            written = ref.fragment
-            if self._judge.ignored.match(written):
-                self._note(written, Judgement("ignored", "", written), written)
+            written = ref.fragment if ref.url == INVALID else ref.url
+            if ref.marked or self.judge.ignored.match(written):
+                self._count(f"passed over {written}", Judgement("ignored", "", written))
                 continue
+            fault: Fault = "broken", "not a valid URL"
+            if ref.rel == OUTSIDE and _GITHUB_PAGE.match(written):
+                fault = "unverified", "leads out of the folder, as to a page of GitHub"
+            elif ref.rel == OUTSIDE:
+                fault = "broken", "leads out of the folder"
             target = LinkTarget(
                 url=written,
-                verdict="broken",
-                reason="not a valid URL",
+                verdict=fault[0],
+                reason=fault[1],
                 status=None,
                 external=False,
                 redirects=[],
@@ -155,85 +195,115 @@ class LinkScan:
             faults[ref] = self._targets.setdefault((INVALID, written), target)
         return faults
 
-    def _faults(self, refs: Collection[_Ref]) -> dict[_Ref, LinkTarget]:
+    def _faults(self, refs: set[_Ref]) -> dict[_Ref, LinkTarget]:
         if len(self._harmless) > _CACHE_SIZE:
             self._harmless.clear()
-        doubtful = [ref for ref in refs if not self._is_settled(ref)]
-        judged = self._judge.judge({ref.url for ref in doubtful})
+        settled = self._settled
+        doubtful = [
+            ref
+            for ref in refs
+            if hash(ref.url) not in settled or (ref.fragment and self._anchor_fault(ref))
+        ]
+        judged = self.judge.judge({ref.url for ref in doubtful})
         for url, judgement in judged.items():
-            if hash(url) not in self._settled:
-                self._note(url, judgement, self._store.rules.key(url))
+            if hash(url) not in settled:
+                self._note(url, judgement)
         faults = {ref: target for ref in doubtful if (target := self._fault(ref, judged[ref.url]))}
-        self._harmless.update(ref for ref in refs if ref not in faults)
+        self._harmless |= refs.difference(faults)
         return faults
 
-    def _is_settled(self, ref: _Ref) -> bool:
-        seq = self._settled.get(hash(ref.url))
-        return seq is not None and not self._missing_anchor(ref, seq)
-
-    def _note(self, url: str, judgement: Judgement, key: str) -> None:
-        number = hash(key)
-        if number not in self._tallied:
-            self._tallied.add(number)
-            self._tally[judgement.verdict] += 1
-            if judgement.verdict == "unfinished":
-                self._unfinished[judgement.reason] += 1
+    def _note(self, url: str, judgement: Judgement) -> None:
+        if self._count(self._store.rules.key(url), judgement):
+            self.outside.note(url, judgement)
         if judgement.verdict == "unasked" and self._unasked is not None:
             self._unasked.add(judgement.end)
         if judgement.verdict not in ("broken", "unverified"):
-            self._settled[hash(url)] = self._anchor_page(judgement)
+            self._settled[hash(url)] = self._landing(judgement)
 
-    def _anchor_page(self, judgement: Judgement) -> int:
-        """Only the site's own pages are judged: others often make their anchors with scripts."""
-        fate = judgement.fate
-        if judgement.verdict == "ok" and self._rules.fragments and fate and fate.seq:
-            return fate.seq * (fate.store is self._store and self._judge.is_own(judgement.end))
-        return 0
+    def _count(self, key: str, judgement: Judgement) -> bool:
+        """Whether the URL is new."""
+        if hash(key) in self._tallied:
+            return False
+        self._tallied.add(hash(key))
+        self._tally[judgement.verdict] += 1
+        if judgement.verdict == "unfinished":
+            self._unfinished[judgement.reason] += 1
+        return True
+
+    def _landing(self, judgement: Judgement) -> int | _Landing:
+        """Other sites are judged only on request, as they often make their anchors with scripts."""
+        fate, hops = judgement.fate, judgement.redirects
+        if judgement.verdict != "ok" or not self._rules.fragments:
+            return 0
+        if self.judge.is_own(judgement.end):
+            if not (fate and fate.seq and fate.store is self._store):
+                return 0
+            fragment = fragment_of_redirects(self._store, hops) if hops else None
+            return fate.seq if fragment is None else _Landing(self._anchors, fate.seq, fragment)
+        if not self._rules.external_fragments:
+            return 0
+        look = self._evidence.look_at(judgement.end)
+        if look is None:
+            return _Landing(None, 0)
+        fragment = fragment_of_redirects(fate.store, hops) if fate else None
+        return _Landing(self._outside_anchors[look.store], look.record.seq, fragment)
+
+    def _anchor_fault(self, ref: _Ref) -> Fault | None:
+        landing = self._settled.get(hash(ref.url))
+        if not (landing and ref.kind in ("a", "area") and (name := anchor_name(ref.fragment))):
+            return None
+        fault: Fault | None
+        if isinstance(landing, int):
+            fault = self._anchors.fault(landing, name)
+        elif landing.anchors is None:
+            fault = "unverified", "its page was not read, to look for the fragment"
+        elif landing.fragment is None:
+            fault = landing.anchors.fault(landing.seq, name)
+        else:
+            instead = anchor_name(landing.fragment)
+            fault = landing.anchors.fault(landing.seq, instead) if instead else None
+            fault = fault and (fault[0], f"{fault[1]}: it redirects to #{instead}")
+        return None if fault and self.judge.ignored.match(f"{ref.url}#{name}") else fault
 
     def _fault(self, ref: _Ref, judgement: Judgement) -> LinkTarget | None:
         verdict, reason, fate, name = judgement.verdict, judgement.reason, judgement.fate, None
-        seq = self._settled.get(hash(ref.url), 0)
-        if fate and (name := self._missing_anchor(ref, seq)):
-            verdict, reason = "broken", "no such fragment"
-            if fate.truncated:
-                verdict, reason = "unverified", "no such fragment in the part that was read"
-            elif self._anchors.forwards(seq):
-                verdict, reason = "unverified", "no such fragment on a page with a meta refresh"
+        if ref.fragment and (fault := self._anchor_fault(ref)):
+            (verdict, reason), name = fault, anchor_name(ref.fragment)
+            if not self.judge.is_own(judgement.end):
+                self.outside.with_fragments.add(judgement.end)
         if verdict != "broken" and verdict != "unverified":
             return None
-        key = self._store.rules.key(ref.url), name and unquote(name)
+        if ref.kind == "form" and fate and fate.status in _EMPTY_FORM:
+            verdict, reason = "unverified", f"{reason} to a form with no fields"
+        url, rules = self._store.rules.clean(ref.url), self._store.rules
+        shown = self._folders.shown(url)
+        key = rules.key(url) if shown == url else shown, name and unquote(name)
         if key not in self._targets:
-            url = self._store.rules.clean(ref.url)
             self._targets[key] = LinkTarget(
-                url=f"{url}#{name}" if name else url,
+                url=f"{shown}#{name}" if name else shown,
                 verdict=verdict,
                 reason=reason,
                 status=fate.status if fate else None,
-                external=not self._judge.is_own(url),
-                redirects=list(judgement.redirects),
+                external=not self.judge.is_own(url),
+                redirects=[] if shown != url else list(judgement.redirects),
             )
         return self._targets[key]
 
-    def _missing_anchor(self, ref: _Ref, seq: int) -> str | None:
-        if not (seq and ref.fragment and ref.kind in ("a", "area")):
-            return None
-        name = anchor_name(ref.fragment)
-        missing = name and self._anchors.lacks(seq, name)
-        return name if missing and not self._judge.ignored.match(f"{ref.url}#{name}") else None
-
-    def _blame(self, page: str, links: Iterable[Link], faults: dict[_Ref, LinkTarget]) -> None:
-        most = self._rules.max_sources
+    def _blame(self, url: str, links: Iterable[Link], faults: dict[_Ref, LinkTarget]) -> None:
+        page, file = self._folders.shown(url), self._folders.file_of(url)
+        key = page_key(self._site, page)
         for link in dict.fromkeys(links):
-            if target := faults.get(_Ref(link.url, link.fragment, link.kind, link.rel)):
-                target.source_count += 1
-                if most is None or len(target.sources) < most:
-                    target.sources.append(LinkSource(page, link.line, link.text, link.kind))
+            ref = _Ref(link.url, link.fragment, link.kind, link.rel, link.marked)
+            if target := faults.get(ref):
+                source = LinkSource(page, link.line, link.text, link.kind, file)
+                target.add(source, self._rules.max_sources, key)
 
     def _gaps(self) -> Iterator[str]:
         gaps = list(crawl_gaps(self._store))
         yield from gaps
-        yield from unread_pages(self._store, self._judge, self._pages)
+        yield from unread_pages(self._store, self.judge, self._pages)
         yield from self.stylesheets.gaps()
+        yield from self.outside.gaps()
         if self._rules.assets and "assets" not in self._contents:
             yield "the crawl did not keep its pages' images, scripts and styles"
         if count := self._tally["unasked"]:
@@ -248,4 +318,18 @@ class LinkScan:
 def _batches(values: Iterable[T], size: int) -> Iterator[list[T]]:
     rest = iter(values)
     while batch := list(islice(rest, size)):
+        yield batch
+
+
+def _small_batches(records: Iterable[Record]) -> Iterator[list[int]]:
+    """Their seqs."""
+    batch: list[int] = []
+    size = 0
+    for record in records:
+        batch.append(record.seq)
+        size += record.size or 0
+        if len(batch) >= _PAGES_AT_ONCE or size >= _BYTES_AT_ONCE:
+            yield batch
+            batch, size = [], 0
+    if batch:
         yield batch

@@ -6,25 +6,34 @@ Invariant: a URL is `ok` only on the evidence of a 2xx, and `broken` only on tha
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from typing import Literal, NamedTuple
 
+from sitewalk.config.folders import Folders
 from sitewalk.frontier.scope import SETTLED_REASONS, SKIP_REASONS
 from sitewalk.producer.failures import UNREACHABLE
+from sitewalk.reports.links.evidence import Evidence
 from sitewalk.reports.links.report import Hop, LinkRules
 from sitewalk.reports.site import sites_of
 from sitewalk.standards.patterns import Patterns
+from sitewalk.standards.urls import hostname_of
 from sitewalk.store import Store
 from sitewalk.store.lookups import Fate, fates_of
 
 Verdict = Literal["ok", "broken", "unverified", "ignored", "unasked", "unfinished"]
 """`unasked` was never meant to be requested by the crawl. `unfinished` was, and has no answer."""
 
+OUTSIDE_LINK = "an outside link"
 _TURNED_AWAY = (401, 403, 407, 408, 429, 451, 999)
 """Other sites give these to crawlers, for pages that work in a browser."""
 _OUR_TROUBLE = ("proxy", "transport", "credentials", "consumer_crash", "parse")
-_INCONCLUSIVE = ("private_address", "bad_redirect")
+_INCONCLUSIVE = ("private_address", "bad_redirect", "outside")
 _SILENT_DNS = re.compile("temporary|try again|no answer", re.I)
+_NO_ROUTE = re.compile("network is unreachable|unreachable network", re.I)
+_NO_ISSUER = "unable to get local issuer certificate"
+"""A host that leaves out its intermediate certificate, which browsers fetch for themselves."""
+_NOT_FOLLOWED = ("/cdn-cgi/l/email-protection",)
+"""Cloudflare's script turns these into addresses."""
 _BEST_FIRST = ("done", "queued", "skipped")
 
 
@@ -38,11 +47,17 @@ class Judgement(NamedTuple):
 
 
 class Judge:
-    def __init__(self, store: Store, rules: LinkRules, later: Sequence[Store] = ()) -> None:
-        """`later` hold checks of what `store` never requested."""
-        self._store, self._later, self._rules = store, later, rules
+    """Gives each URL its verdict, from the crawl and from what was learnt after it."""
+
+    def __init__(self, store: Store, rules: LinkRules, evidence: Evidence) -> None:
+        self._store, self._evidence, self._rules = store, evidence, rules
+        later = evidence.checks
         values = store.settings.values
-        self.ignored = Patterns([*rules.ignore, *values.get("exclude", ())])
+        self.ignored = Patterns([*rules.ignore, *values.get("exclude", ()), *_NOT_FOLLOWED])
+        self.folders = Folders.of(values.get("folders"))
+        self._folder_hosts = {hostname_of(folder.base) for folder in self.folders}
+        self._places = [(store, "page"), *((each, "check") for each in (store, *later))]
+        self._without_folders = [x for x in later if not x.settings.values.get("folders")]
         self._sites = sites_of(store)
         self._scope = "host" if values.get("scope", "all") == "all" else values["scope"]
         self._gave_up = [
@@ -50,11 +65,13 @@ class Judge:
         ]
 
     def is_own(self, url: str) -> bool:
+        if self.folders:
+            return self.folders.holding(url) is not None
         return self._sites.contains(url, self._scope)
 
     def judge(self, urls: Collection[str]) -> dict[str, Judgement]:
         """Many at a time, since each step along their redirects is one question to the store."""
-        judged = {}
+        judged, soft = {}, self._evidence.soft_404s
         walking: dict[str, tuple[str, tuple[Hop, ...]]] = {url: (url, ()) for url in urls}
         while walking:
             fates = self._fates({at for at, _ in walking.values()})
@@ -62,8 +79,10 @@ class Judge:
             for url, (at, hops) in walked.items():
                 fate = fates.get(at)
                 steps = (*hops, Hop(at, fate.status if fate else None))
-                if self.ignored.match(at) or not (self._rules.external or self.is_own(at)):
-                    judged[url] = Judgement("ignored", "", at)
+                if unasked := self._without_asking(at, fate):
+                    judged[url] = unasked
+                elif soft and (fault := soft.get(self._store.rules.key(at))):
+                    judged[url] = Judgement(*fault, at, fate, hops and steps)
                 elif any(hop.url == at for hop in hops):
                     judged[url] = Judgement("broken", "redirect loop", at, fate, steps)
                 elif fate and fate.redirect_to and fate.error in (None, "redirect_loop"):
@@ -72,13 +91,29 @@ class Judge:
                     judged[url] = Judgement(*self._verdict(at, fate), at, fate, hops and steps)
         return judged
 
+    def _without_asking(self, url: str, fate: Fate | None) -> Judgement | None:
+        if self.ignored.match(url):
+            return Judgement("ignored", "", url)
+        if (self._rules.external and not self._evidence.remembered) or self.is_own(url):
+            return None
+        is_answered = fate is not None and fate.state == "done"
+        if not is_answered and self._store.rules.clean(url) in self._evidence.remembered:
+            return Judgement("ok", "", url)
+        if self._rules.external:
+            return None
+        if hostname_of(url) in self._folder_hosts:  # most often, a link that forgot the sub-path
+            return Judgement("unverified", "not under --base, and so not in the folder", url)
+        return Judgement("ignored", OUTSIDE_LINK, url)
+
     def _fates(self, urls: Iterable[str]) -> dict[str, Fate]:
         """Of a URL's fates as a page and as a check, in any store, the one that says most."""
         fates: dict[str, Fate] = {}
-        places = [(self._store, "page"), *((each, "check") for each in (self._store, *self._later))]
-        for store, kind in places:
+        for store, kind in self._places:
             urls = [url for url in urls if url not in fates or fates[url].state != "done"]
-            prints = {url: store.rules.fingerprint(url, kind) for url in urls}
+            # A redirect may have led to production, whose answer is not the folder's.
+            is_elsewhere = self.folders and store in self._without_folders
+            asked = (url for url in urls if not (is_elsewhere and self.is_own(url)))
+            prints = {url: store.rules.fingerprint(url, kind) for url in asked}
             found = fates_of(store, list(prints.values()))
             for url, fingerprint in prints.items():
                 fate, before = found.get(fingerprint), fates.get(url)
@@ -97,6 +132,9 @@ class Judge:
             return "unfinished", "still queued"
         if fate.status is not None and 200 <= fate.status < 300:
             return "ok", ""
+        if fate.status == 404 and (folder := self.folders.holding(url)):
+            other = folder.other_case(url)
+            return "broken", f"no such file: {other} differs in case" if other else "no such file"
         return self._failure(url, fate), fate.message or f"HTTP {fate.status}"
 
     def _failure(self, url: str, fate: Fate) -> Verdict:
@@ -109,10 +147,16 @@ class Judge:
             return "unfinished"
         if own and not is_later:  # a later check lacks the crawl's cookies, and so is a stranger
             return "broken"
-        silent = fate.error == "timeout" or (
-            fate.error == "dns" and _SILENT_DNS.search(fate.message or "")
-        )
-        return "unverified" if silent or fate.status in _TURNED_AWAY else "broken"
+        in_doubt = fate.status in _TURNED_AWAY or _NO_ISSUER in (fate.message or "")
+        return "unverified" if in_doubt or is_silence(fate) else "broken"
+
+
+def is_silence(fate: Fate) -> bool:
+    """Nothing came back, as nothing would with no network."""
+    if fate.skip:
+        return fate.skip == "robots_unreachable" and not (fate.detail or "").startswith("HTTP")
+    pattern = {"dns": _SILENT_DNS, "connect": _NO_ROUTE}.get(fate.error or "")
+    return fate.error == "timeout" or bool(pattern and pattern.search(fate.message or ""))
 
 
 def _rank(fate: Fate) -> tuple[int, bool]:

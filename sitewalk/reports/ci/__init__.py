@@ -1,0 +1,1 @@
+"""What a build needs from `check` and `audit` alike: its formats, and a baseline."""

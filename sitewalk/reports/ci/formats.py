@@ -1,0 +1,194 @@
+"""The formats that CI systems read. Crawled text is text in each of them."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Callable, Iterator
+from hashlib import blake2b
+from itertools import groupby
+from pathlib import Path
+from typing import Any, Literal
+from urllib.parse import quote
+
+from msgspec import Struct
+
+from sitewalk.safetext import printable
+from sitewalk.version import __version__
+
+Level = Literal["error", "warning", "notice"]
+
+_MOST_MARKDOWN = 60_000
+"""Characters. A comment on GitHub holds 65,536."""
+_MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<>|&~$#@!:]")
+_NOT_XML = re.compile("[\ufffe\uffff]")
+
+
+class Rule(Struct, frozen=True):
+    """A kind of problem."""
+
+    name: str
+    title: str
+    fix: str
+
+
+class Problem(Struct, frozen=True, kw_only=True):
+    """One finding, at one place."""
+
+    rule: Rule
+    level: Level
+    fails: bool
+    subject: str
+    """What is wrong, without its place. Problems with one subject are shown together."""
+    detail: str = ""
+    page: str
+    file: str | None = None
+    line: int | None = None
+
+    @property
+    def place(self) -> str:
+        if self.file:
+            return f"{self.file}:{self.line}" if self.line else self.file
+        return f"{self.page} line {self.line}" if self.line else self.page
+
+    @property
+    def message(self) -> str:
+        return f"{self.subject} ({self.detail})" if self.detail else self.subject
+
+
+class Result(Struct, frozen=True, kw_only=True):
+    """A command's verdict, and the problems to show: with a baseline, the new ones."""
+
+    command: str
+    summary: list[str]
+    problems: list[Problem]
+    """What fails comes first, since CI systems show only the first few."""
+    gaps: list[str]
+    """Why the command is incomplete."""
+
+
+def github(result: Result) -> Iterator[str]:
+    for gap in result.gaps:
+        yield f"::error title=The {result.command} is incomplete::{_command_text(gap)}\n"
+    for each in result.problems:
+        where = {"file": each.file, "line": each.file and each.line, "title": each.rule.title}
+        properties = ",".join(f"{k}={_property(str(v))}" for k, v in where.items() if v)
+        yield f"::{each.level} {properties}::{_command_text(f'{each.place}: {each.message}')}\n"
+    yield printable(" ".join([f"sitewalk {result.command}:", *result.summary])) + "\n"
+
+
+def _command_text(text: str) -> str:
+    return printable(text).replace("%", "%25")
+
+
+def _property(text: str) -> str:
+    return _command_text(text).replace(":", "%3A").replace(",", "%2C")
+
+
+def junit(result: Result) -> Iterator[str]:
+    """A case for each subject. What does not fail the command is skipped."""
+    from xml.etree import ElementTree as xml
+
+    name = f"sitewalk {result.command}"
+    suite = xml.Element("testsuite", name=name)
+    for gap in result.gaps:
+        case = xml.SubElement(suite, "testcase", classname="incomplete", name=_xml(gap))
+        xml.SubElement(case, "error", type="incomplete", message=_xml(gap))
+    for problems in _by_subject(result):
+        first, subject = problems[0], _xml(problems[0].subject)
+        case = xml.SubElement(suite, "testcase", classname=first.rule.name, name=subject)
+        if first.fails:
+            outcome = xml.SubElement(case, "failure", type=first.level, message=subject)
+        else:
+            outcome = xml.SubElement(case, "skipped")
+        outcome.text = "\n".join(_xml(f"{each.place} {each.detail}".strip()) for each in problems)
+    if not (result.gaps or any(each.fails for each in result.problems)):
+        xml.SubElement(suite, "testcase", classname="sitewalk", name=result.command)
+    suite.set("tests", str(len(suite)))
+    for count, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
+        suite.set(count, str(len(suite.findall(f"testcase/{tag}"))))
+    xml.SubElement(suite, "system-out").text = _xml(" ".join(result.summary))
+    root = xml.Element("testsuites", name=name)
+    root.append(suite)
+    xml.indent(root)
+    yield f'<?xml version="1.0" encoding="UTF-8"?>\n{xml.tostring(root, "unicode")}\n'
+
+
+def _xml(text: str) -> str:
+    return _NOT_XML.sub("\ufffd", printable(text))
+
+
+def sarif(result: Result) -> Iterator[str]:
+    rules = [
+        {"id": rule.name, "shortDescription": {"text": rule.title}, "help": {"text": rule.fix}}
+        for rule in dict.fromkeys(each.rule for each in result.problems)
+    ]
+    gaps = [{"level": "error", "message": _sarif_message(gap)} for gap in result.gaps]
+    run = {
+        "tool": {"driver": {"name": "sitewalk", "version": __version__, "rules": rules}},
+        "automationDetails": {"id": f"sitewalk-{result.command}/"},
+        "invocations": [{"executionSuccessful": not gaps, "toolExecutionNotifications": gaps}],
+        "results": list(map(_sarif_result, result.problems)),
+    }
+    schema = "https://json.schemastore.org/sarif-2.1.0.json"
+    yield json.dumps({"$schema": schema, "version": "2.1.0", "runs": [run]}, indent=1) + "\n"
+
+
+def _sarif_result(problem: Problem) -> dict[str, Any]:
+    if problem.file and os.path.isabs(problem.file):
+        uri = Path(problem.file).as_uri()
+    else:
+        uri = quote(problem.file) if problem.file else quote(problem.page, safe="%/:?&=@,;+")
+    location: dict[str, Any] = {"artifactLocation": {"uri": uri}}
+    if problem.line or problem.file:
+        location["region"] = {"startLine": problem.line or 1}
+    identity = f"{problem.rule.name} {problem.subject} {uri}".encode("utf-8", "replace")
+    return {
+        "ruleId": problem.rule.name,
+        "level": "note" if problem.level == "notice" else problem.level,
+        "message": _sarif_message(problem.message),
+        "locations": [{"physicalLocation": location}],
+        "partialFingerprints": {"sitewalk/v1": blake2b(identity, digest_size=16).hexdigest()},
+    }
+
+
+def _sarif_message(text: str) -> dict[str, str]:
+    """Square brackets would make a link, and braces a placeholder."""
+    escaped = re.sub(r"[\\\[\]]", r"\\\g<0>", printable(text))
+    return {"text": re.sub("[{}]", r"\g<0>\g<0>", escaped)}
+
+
+def markdown(result: Result) -> Iterator[str]:
+    """It fits in a comment on a pull request."""
+    yield f"## sitewalk {result.command}\n\n"
+    for line in (*result.summary, *(f"Incomplete: {gap}." for gap in result.gaps)):
+        yield f"{_markdown_text(line)}\n\n"
+    if result.problems:
+        yield "| Level | Finding | Where |\n|---|---|---|\n"
+    size = 0
+    for at, each in enumerate(result.problems):
+        row = f"| {each.level} | {_markdown_text(each.message)} | {_markdown_text(each.place)} |\n"
+        if (size := size + len(row)) > _MOST_MARKDOWN:
+            yield f"\nAnd {len(result.problems) - at:,} more: `-f csv` lists them all.\n"
+            break
+        yield row
+
+
+def _markdown_text(text: str) -> str:
+    """GitHub finds a mention even after a backslash, but not across a joiner."""
+    escaped = _MARKDOWN_SYNTAX.sub(r"\\\g<0>", printable(text[:1000]))
+    return escaped.replace("@", "@\u2060").replace("\\: ", ": ")
+
+
+def _by_subject(result: Result) -> Iterator[list[Problem]]:
+    return (list(group) for _, group in groupby(result.problems, lambda each: each.subject))
+
+
+CI_FORMATS: dict[str, Callable[[Result], Iterator[str]]] = {
+    "github": github,
+    "junit": junit,
+    "sarif": sarif,
+    "markdown": markdown,
+}
+CI_ENDINGS = {".xml": "junit", ".sarif": "sarif", ".md": "markdown"}

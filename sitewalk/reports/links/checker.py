@@ -1,0 +1,146 @@
+"""A check's requests: its crawl, then what that did not ask, then the pages that need a look."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable, Collection, Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from sitewalk.errors import UsageError
+from sitewalk.logs import log
+from sitewalk.reports.links.evidence import Evidence
+from sitewalk.reports.links.probe import probe_specs
+from sitewalk.reports.links.report import LinkRules
+from sitewalk.reports.links.scan import LinkScan
+from sitewalk.reports.links.soft404 import Soft404s
+from sitewalk.reports.links.stylesheets import Stylesheets
+from sitewalk.reports.links.verdicts import Judge
+from sitewalk.reports.site import cut_short
+from sitewalk.run.crawl import Crawl
+from sitewalk.run.spec import CrawlSpec, make_spec
+from sitewalk.safetext import counted
+from sitewalk.store import Store, open_store
+
+CRAWL_DEFAULTS = {
+    "scope": "host",
+    "sitemaps": True,
+    "skip_marked": True,
+    "max_body": 32 * 1024**2,  # a page that is cut off fails the check
+    # One dead or unwilling site must not hold up a build for minutes.
+    "max_retries": 2,
+    "base_delay": 1.0,
+    "max_wait": 30.0,
+}
+_FOR_FOLDERS = {"check_external": False, "robots": False, "delay": None, "max_rate": None}
+"""The crawl of a folder makes no request. The pace that was given is for the outside links."""
+
+
+class Checker:
+    """Runs a check's crawls. Their stores are files, so a large site does not fill the memory."""
+
+    def __init__(
+        self,
+        *,
+        rules: LinkRules,
+        given: Mapping[str, Any],
+        run: Callable[[Crawl], object],
+        stack: ExitStack,
+        evidence: Evidence,
+    ) -> None:
+        self._rules, self._given, self._run, self._stack = rules, given, run, stack
+        self._evidence = evidence
+        self._deadline = given.get("max_time") and time.monotonic() + given["max_time"]
+        self.gaps: list[str] = []
+        self.notes: list[str] = []
+
+    def spec(self, urls: Any, *, outside_too: bool) -> CrawlSpec:
+        """Unless `outside_too`, outside links are left for `complete`."""
+        given = {
+            **self._given,
+            "check_external": self._rules.external and outside_too,
+            "check_assets": self._rules.assets,
+        }
+        if not given.get("store"):
+            if given.get("resume"):
+                raise UsageError("--resume needs the --store of the check to go on with")
+            given.update(store=self._scratch(), extractors={})
+        spec = make_spec(urls, given, CRAWL_DEFAULTS)
+        if "folders" in spec.given:  # what the files link to is read only for its anchors
+            return replace(spec, given={"max_depth": 1, **spec.given, **_FOR_FOLDERS})
+        return spec
+
+    def crawl(self, spec: CrawlSpec) -> Store:
+        crawl = Crawl(spec)
+        self._run(crawl)
+        return self._stack.enter_context(crawl.store)
+
+    def complete(self, store: Store) -> LinkScan:
+        scan = self._check_the_rest(store)
+        if any(map(cut_short, self._evidence.checks)):
+            return scan
+        return self._look_at_pages(store, scan)
+
+    def _check_the_rest(self, store: Store) -> LinkScan:
+        """In rounds, since a stylesheet that is read in one names more for the next."""
+        rules, evidence = self._rules, self._evidence
+        unasked: set[str] = set()
+        scan = LinkScan(store, rules, evidence, unasked)
+        unread = scan.stylesheets.unread
+        if not (unasked or unread):
+            return scan
+        asked: set[str] = set()
+        read: set[str] = set()
+        while (unasked or unread) and self._check(store, unasked, unread):
+            asked, read = asked | unasked, read | unread
+            judge = Judge(store, rules, evidence)
+            stylesheets = Stylesheets(judge, [store, *evidence.checks])
+            named = {url for _, urls in stylesheets.walk(scan.stylesheet_urls) for url in urls}
+            judged = judge.judge(named | unasked if judge.folders else named).values()
+            unasked = {each.end for each in judged if each.verdict == "unasked"} - asked
+            unread = stylesheets.unread - read
+        return LinkScan(store, rules, evidence)
+
+    def _check(self, store: Store, urls: set[str], unread: set[str]) -> bool:
+        """Whether all the answers came."""
+        urls = urls | unread
+        specs = list(probe_specs(store, urls, unread, self._given, CRAWL_DEFAULTS))
+        whence = "those name" if self._evidence.checks else "the crawl did not request"
+        log.info("Checking %s that %s.", counted(len(urls), "link"), whence)
+        return all(self._probe(spec, self._evidence.checks) for spec in specs)
+
+    def _look_at_pages(self, store: Store, scan: LinkScan) -> LinkScan:
+        """Outside pages are read for their anchors, and any that may be an error page."""
+        evidence, wanted = self._evidence, scan.outside.with_fragments
+        self._read(store, wanted)
+        if self._rules.soft_404:
+            soft = Soft404s(
+                store, judge=scan.judge, evidence=evidence, outside=scan.outside.pages()
+            )
+            try:
+                self._read(store, soft.made_up.values())
+                evidence.soft_404s = soft.find(lambda urls: self._read(store, urls))
+            except UsageError:  # a secret that the crawl had, and that nothing else has needed
+                self.notes.append("Soft 404s were not looked for: give the crawl's secrets again.")
+        return LinkScan(store, self._rules, evidence) if wanted or evidence.soft_404s else scan
+
+    def _read(self, store: Store, urls: Collection[str]) -> None:
+        urls = [url for url in urls if not self._evidence.look_at(url)]
+        for spec in probe_specs(store, urls, (), self._given, CRAWL_DEFAULTS, as_pages=True):
+            if not (self.gaps or self._probe(spec, self._evidence.pages)):
+                self.gaps.append(f"the reading of pages {cut_short(self._evidence.pages[-1])}")
+
+    def _probe(self, spec: CrawlSpec, stores: list[Store]) -> bool:
+        """Add the answers to `stores`, and say whether all of them came."""
+        left = self._deadline and max(self._deadline - time.monotonic(), 0.001)
+        location = self._scratch()
+        self._run(Crawl(replace(spec, given={**spec.given, "store": location, "max_time": left})))
+        stores.append(self._stack.enter_context(open_store(location)))
+        return not cut_short(stores[-1])
+
+    def _scratch(self) -> str:
+        folder = self._stack.enter_context(TemporaryDirectory(prefix="sitewalk-check-"))
+        return os.path.join(folder, "check.db")

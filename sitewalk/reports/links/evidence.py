@@ -1,0 +1,52 @@
+"""What a check learns after its crawl."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from sitewalk.extract.document import Document
+from sitewalk.store import Store
+from sitewalk.tasks import Record
+
+_MOST_HOPS = 20
+
+Fault = tuple[Literal["broken", "unverified"], str]
+"""A verdict and its reason."""
+
+
+class Look(NamedTuple):
+    """A page that was fetched for what it holds, at the end of any redirects."""
+
+    store: Store
+    record: Record
+
+    def document(self) -> Document | None:
+        (record,) = self.store.records_at([self.record.seq], ["html", "charset"])
+        html = record.page().html
+        return None if html is None else Document(record.url, html)
+
+
+@dataclass
+class Evidence:
+    """Answers to what the crawl never asked."""
+
+    checks: list[Store] = field(default_factory=list)
+    pages: list[Store] = field(default_factory=list)
+    """Pages that were read for their anchors, or to be compared."""
+    remembered: Collection[str] = ()
+    """Outside URLs that the cache has as good."""
+    soft_404s: dict[str, Fault] = field(default_factory=dict)
+    """By the URL's key."""
+
+    def look_at(self, url: str) -> Look | None:
+        """None unless it ended in a 2xx."""
+        for store in self.pages:
+            record = store.record(url)
+            for _ in range(_MOST_HOPS):
+                if record and record.redirect_to:
+                    record = store.record(record.redirect_to)
+            if record and record.ok:
+                return Look(store, record)
+        return None

@@ -1,0 +1,56 @@
+"""What a scan notes of the links that leave the site."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from sitewalk.reports.links.verdicts import OUTSIDE_LINK, Judge, Judgement, is_silence
+from sitewalk.safetext import counted
+from sitewalk.standards.charsets import HTML_TYPES
+from sitewalk.store import Store
+
+
+class OutsideLinks:
+    """Which were good, and whether any answered at all."""
+
+    def __init__(self, store: Store, judge: Judge) -> None:
+        self._store, self._judge = store, judge
+        self._good: dict[str, Judgement] = {}
+        self.with_fragments: set[str] = set()
+        """Pages whose anchors are wanted."""
+        self.left_out = self.remembered = 0
+        self._silent = 0
+        self._answered = False
+
+    def note(self, url: str, judgement: Judgement) -> None:
+        fate = judgement.fate
+        if self._judge.is_own(judgement.end):
+            return
+        if judgement.reason == OUTSIDE_LINK:
+            self.left_out += 1
+        elif fate is None:
+            self.remembered += judgement.verdict == "ok"
+        elif is_silence(fate):
+            self._silent += 1
+        elif fate.status or fate.skip == "robots":
+            self._answered = True
+        if fate and judgement.verdict == "ok":
+            start = url if not self._judge.is_own(url) else judgement.end
+            self._good[self._store.rules.clean(start)] = judgement
+
+    def checked_now(self) -> list[str]:
+        """The good ones that were asked for after the crawl, which may itself be old."""
+        return [url for url, x in self._good.items() if x.fate and x.fate.store is not self._store]
+
+    def pages(self) -> dict[str, str]:
+        """The good ones that gave HTML, each with the URL at which it ends."""
+        return {
+            url: self._store.rules.clean(each.end)
+            for url, each in self._good.items()
+            if each.fate and each.fate.content_type in HTML_TYPES
+        }
+
+    def gaps(self) -> Iterator[str]:
+        if self._silent and not (self._answered or self.remembered):
+            links = counted(self._silent, "outside link")
+            yield f"no answer came for any of {links}: with no network, give --no-external"

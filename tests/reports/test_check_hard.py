@@ -1,0 +1,161 @@
+"""Links that are easily misjudged, and what a check remembers."""
+
+import json
+import time
+
+import pytest
+
+from sitewalk import FetchError, FetchResponse, UsageError, check
+from sitewalk.extract.assets import INVALID, find_assets, is_loaded
+from sitewalk.extract.document import Document
+from sitewalk.reports.links.remembered import LinkCache
+from tests.support.commands import run
+from tests.support.sites import Reply, links, redirect
+
+QUICK = {"workers": 1, "max_retries": 0, "allow_private": True}
+APP = "<title>App</title><div id=root></div><script src=/app.js></script>"
+
+
+def reasons(targets):
+    return {target.url: target.reason for target in targets}
+
+
+def test_every_place_that_names_a_url_is_found():
+    page = """<link rel=canonical href=/1><link rel=alternate href=/2><link rel=canonical href=/>
+    <meta property=og:image content=/3><meta name=description content=/no><body background=/4>
+    <svg><image href="/5"/><use xlink:href="/6#i"/><use href="#i"/><a xlink:href="/7"/></svg>
+    <input type=image src=/8><input src=/no><form action=/9></form><form method=post action=/no>
+    """
+    assets = find_assets(Document("http://a.test/", page))
+    assert sorted(each.url[-1] for each in assets) == list("123456789")
+    assert sorted(each.url[-1] for each in assets if is_loaded(each)) == list("4568")
+
+
+def test_a_misspelt_scheme_or_address_is_invalid():
+    bad = ["htps://x", "htttp://x", "ttps://x", "mailto:not-an-address", "mailto:a@b.test,c"]
+    fine = ["mailto:a@b.test?cc=x", "mailto:?subject=x", "mailto:a%40b.test", "ftp://x", "tel:1"]
+    assets = find_assets(Document("http://a.test/", links(*bad, *fine)))
+    assert [(each.url, each.fragment) for each in assets] == [(INVALID, href) for href in bad]
+
+
+def test_marks_redirected_fragments_forms_and_a_sitemap_under_the_seed(serve):
+    home = """<nav data-proofer-ignore><a href=/marked>x</a><img src=/marked.png></nav>
+    <a data-sitewalk-ignore href="https://">x</a><a href=/gone data-sitewalk-ignore>x</a>
+    <form action=/search></form><form action=/no-form></form>
+    """ + links("/gone", "/cdn-cgi/l/email-protection#ab", "/to-b#a", "/to-z#b", "/plain#b")
+    site = serve({"/docs/": home, "/page": "<p id=b>", "/search": 400})
+    site.pages |= {"/to-b": redirect("/page#b"), "/to-z": redirect("/page#z")}
+    site.pages["/plain"] = redirect("/page")
+    listing = f"<urlset><url><loc>{site('/docs/listed')}</loc></url></urlset>"
+    site.pages["/docs/sitemap.xml"] = Reply(listing, type="application/xml")
+    report = check(site("/docs/"), soft_404=False, **QUICK)
+    assert reasons(report.broken) == {
+        **dict.fromkeys(map(site, ("/gone", "/no-form", "/docs/listed")), "HTTP 404"),
+        site("/to-z#b"): "no such fragment: it redirects to #z",
+    }
+    assert {each.source_count for each in report.broken} == {1}
+    assert list(reasons(report.unverified)) == [site("/search")]
+    assert not site.hits("/marked") + site.hits("/marked.png")
+
+
+@pytest.mark.slow
+def test_a_page_that_a_made_up_url_also_gives_is_broken(serve):
+    def not_found(seen):
+        return f"<title>Oops</title><p>We have no {seen.path} here."
+
+    soft = serve({"*": not_found, "/real": "<title>Oops</title>Real"}, host="127.0.0.2")
+    homing = serve({"*": redirect("/"), "/": "Welcome", "/real": "Real"}, host="127.0.0.2")
+    app = serve({"*": APP}, host="127.0.0.2")
+    closed = serve({"*": redirect("/login"), "/login": "Who are you?"}, host="127.0.0.2")
+    strict = serve({"/a": "same", "/b": "same"}, host="127.0.0.2")
+    outside = [host(path) for host in (soft, homing) for path in ("/", "/real", "/lost")]
+    outside += [app("/route"), closed("/inside"), closed("/login"), strict("/a"), strict("/b")]
+    home = links("/real", "/lost", *outside) + "<img src=/lost.png>"
+    site = serve({"*": not_found, "/": home, "/real": "<title>Oops</title>Real"})
+    report = check(site.url, **QUICK)
+    lost = (site("/lost"), site("/lost.png"), soft("/lost"), homing("/lost"))
+    assert reasons(report.broken) == dict.fromkeys(
+        lost, "soft 404: a made-up URL gives the same page"
+    )
+    assert set(reasons(report.unverified)) == {app("/route"), closed("/inside")}
+    assert [seen.method for seen in strict.hits("/a")] == ["HEAD"]
+    assert check(site.url, soft_404=False, **QUICK).passed
+
+
+@pytest.mark.slow
+def test_fragments_on_other_sites_are_looked_for_on_request(serve):
+    page = "<p id=a><p id=user-content-b>" + links("/deeper")
+    other = serve({"/p": page, "/old": redirect("/p"), "/app": APP}, host="127.0.0.2")
+    site = serve({"/": links(*map(other, ("/p#a", "/p#b", "/p#c", "/old#a", "/old#d", "/app#x")))})
+    report = check(site.url, external_fragments=True, **QUICK)
+    assert set(reasons(report.broken)) == {other("/p#c"), other("/old#d")}
+    assert (list(reasons(report.unverified)), other.hits("/deeper")) == ([other("/app#x")], [])
+
+
+class Unplugged:
+    def fetch(self, request):
+        if "dns.test" in request.url:
+            raise FetchError("dns", "Temporary failure in name resolution")
+        if "route.test" in request.url:
+            raise FetchError("connect", "cannot connect to route.test: Network is unreachable")
+        page = links("http://dns.test/", "http://route.test/").encode()
+        return FetchResponse(200, {"Content-Type": "text/html"}, page)
+
+
+@pytest.mark.slow
+def test_a_check_with_no_network_is_incomplete():
+    report = check("site.test", transport=Unplugged(), **QUICK)
+    assert (report.passed, report.broken, len(report.unverified)) == (False, [], 2)
+    assert "no answer came for any of 2 outside links" in report.incomplete[0]
+
+
+@pytest.mark.slow
+def test_a_missing_intermediate_certificate_is_unverified_outside(serve, tmp_path):
+    import ssl
+
+    trustme = pytest.importorskip("trustme")
+    root = trustme.CA()
+    leaf = root.create_child_ca().issue_cert("leaf.test")
+    (tmp_path / "leaf.pem").write_bytes(
+        leaf.private_key_pem.bytes() + leaf.cert_chain_pems[0].bytes()
+    )
+    root.cert_pem.write_to_path(tmp_path / "ca.pem")
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(tmp_path / "leaf.pem")
+    url = f"https://leaf.test:{serve({'/': 'a'}, tls=context).port}/"
+    options = {"resolve": "leaf.test:127.0.0.1", "ca_file": tmp_path / "ca.pem", **QUICK}
+    report = check(serve({"/": links(url)}).url, **options)
+    assert (list(reasons(report.unverified)), report.passed) == ([url], True)
+
+
+@pytest.mark.slow
+def test_a_list_of_urls_with_no_page_to_read_still_reports_its_404(serve):
+    new = serve({"/a": "a"}, host="127.0.0.2")
+    old = serve({"/a": redirect(new("/a"))})
+    done = run("check", old("/a"), old("/b"), "--max-depth", 0, "--allow-private", code=1)
+    assert f"broken {old('/b')}: HTTP 404" in done.stdout
+
+
+@pytest.mark.slow
+def test_the_cache_spares_good_outside_links_and_nothing_else(serve, tmp_path):
+    other = serve({"/good": "a", "/busy": 403}, host="127.0.0.2")
+    site = serve({"/": links("/own", *map(other, ("/good", "/gone", "/busy"))), "/own": "a"})
+    cache = tmp_path / "new" / "links.json"
+    check(site.url, cache=cache, **QUICK)
+    assert list(json.loads(cache.read_text())["good_links"]) == [other("/good")]
+    del site.pages["/own"], other.pages["/good"], other.requests[:]
+    report = check(site.url, cache=cache, **QUICK)
+    assert set(reasons(report.broken)) == {site("/own"), other("/gone")}
+    assert set(other.paths) == {"/gone", "/busy"}
+    assert report.notes == ["Good according to --cache: 1 outside link."]
+    assert other("/good") in reasons(check(site.url, cache=cache, cache_age=0, **QUICK).broken)
+
+
+def test_the_cache_forgets_after_a_day_and_never_replaces_another_file(tmp_path):
+    path = str(tmp_path / "cache")
+    LinkCache(path, None, 1000).save(["http://a.test/"])
+    LinkCache(path, None, 80_000).save(["http://b.test/"])
+    assert LinkCache(path, None, 90_000).good == {"http://b.test/"}
+    (tmp_path / "cache").write_text("SQLite format 3")
+    with pytest.raises(UsageError, match="not a cache"):
+        LinkCache(path, None, time.time())
