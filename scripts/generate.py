@@ -14,7 +14,7 @@ sys.path.insert(0, str(ROOT))
 
 from sitewalk import HOMES  # noqa: E402
 from sitewalk.cli.flags import default_in_words  # noqa: E402
-from sitewalk.config.options import DECLARED, GROUPS, flag_of  # noqa: E402
+from sitewalk.config.options import DECLARED, GROUPS, PUBLIC, flag_of  # noqa: E402
 
 _NOTICE = "Written by scripts/generate.py: do not edit."
 _REFERENCE = f"""<!-- {_NOTICE} -->
@@ -37,7 +37,7 @@ prints the version.
 
 
 def keywords() -> str:
-    lines = [f"    {name}: {option.type.annotation} | None" for name, option in DECLARED.items()]
+    lines = [f"    {name}: {option.type.annotation} | None" for name, option in PUBLIC.items()]
     return f'''"""The types of the keywords of `crawl()`. {_NOTICE}"""
 
 from __future__ import annotations
@@ -75,6 +75,8 @@ def reference() -> str:
         parts.append(f"## {group.__doc__}\n\n| Option | Default | Meaning |\n|---|---|---|")
         for each in fields(group):
             option = DECLARED[each.name]
+            if option.internal:
+                continue
             flags = ", ".join(filter(None, (option.short, flag_of(each.name))))
             spelt = f"{flags} {option.type.metavar}".strip() if option.flag else f"{each.name}="
             cells = (

@@ -6,33 +6,33 @@ import argparse
 import sys
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from pathlib import Path
 
 from sitewalk.cli.flags import Parser
 from sitewalk.cli.main import FAILED, FINDINGS, OK, say_error
-from sitewalk.cli.reporting import add_format, keeping_exit_code, screen
+from sitewalk.cli.reporting import (
+    add_report_flags,
+    format_for,
+    keeping_exit_code,
+    screen,
+    write_report,
+)
 from sitewalk.errors import UsageError
 from sitewalk.formats.destination import spare_the_store, writing
 from sitewalk.formats.rows import BOM, csv_line, json_line
 from sitewalk.formats.xlsx import require_xlsx
 from sitewalk.reports.audit import CHECKS, SEVERITIES, Audit, SiteModel, audit_site, chosen
 from sitewalk.reports.audit.findings import FINDING_COLUMNS, finding_rows
+from sitewalk.reports.audit.gate import AuditBaseline, GatedAudit
 from sitewalk.reports.audit.html import to_html
 from sitewalk.reports.audit.settings import audit_settings
 from sitewalk.reports.audit.terminal import closing_lines, text_lines
 from sitewalk.reports.audit.workbook import write_workbook
+from sitewalk.reports.ci.formats import CI_FORMATS
 from sitewalk.reports.site import cut_short
 from sitewalk.store import Store, open_store
 
-_ENDINGS = {
-    ".html": "html",
-    ".htm": "html",
-    ".json": "json",
-    ".csv": "csv",
-    ".txt": "text",
-    ".xlsx": "xlsx",
-}
-_EXAMPLES = {"json": 5, "html": 100, "csv": None, "xlsx": None}
+_ENDINGS = {".html": "html", ".htm": "html", ".xlsx": "xlsx"}
+_EXAMPLES = {"json": 5, "html": 100, "csv": None, "xlsx": None, **dict.fromkeys(CI_FORMATS)}
 _STYLES = {"error": "bold red", "warning": "bold yellow", "notice": "bold cyan", "aside": "dim"}
 
 
@@ -45,11 +45,7 @@ def parser() -> Parser:
         "and with --check-assets to find broken and large images.",
     )
     made.add_argument("store", metavar="STORE", help="a SQLite file or a postgresql:// URL")
-    add_format(made, "html", "xlsx")
-    made.set_defaults(format=None)
-    made.add_argument(
-        "-o", "--output", metavar="FILE", help="write here; without -f, its ending picks the format"
-    )
+    add_report_flags(made, "html", "xlsx")
     made.add_argument(
         "--fail-on",
         choices=SEVERITIES,
@@ -75,7 +71,9 @@ def main(argv: Sequence[str]) -> int:
     made = parser()
     args = made.parse(argv)
     output = None if args.output == "-" else args.output
-    format = args.format or (_format_of(output) if output else "text")
+    format = args.format or format_for(output, _ENDINGS)
+    baseline = AuditBaseline.read(args.baseline)
+    fail_on = args.fail_on or ("notice" if baseline else None)
     only, examples = _names(args.only), _examples(args, format)
     settings = audit_settings(args.config)
     names = chosen(only, _names(args.ignore), settings)
@@ -86,22 +84,31 @@ def main(argv: Sequence[str]) -> int:
         spare_the_store(store, output)
         halted = _halted(store)
         site = SiteModel(store)
-        result = audit_site(site, names, examples, settings)
+        whole = audit_site(
+            site, names, None if baseline or format == "json" else examples, settings
+        )
+        gap = fail_on and (halted or _gap(whole, bool(only)))
+        gated = GatedAudit(
+            whole, store, baseline=baseline, examples=examples, fail_on=fail_on, gap=gap
+        )
+        result = gated.shown
         if format == "xlsx":
             with writing(output) as file:
                 write_workbook(site, file, result)
         elif output:
-            _write(output, chain([BOM if format == "csv" else ""], _pieces(result, format, fit)))
+            write_report(
+                output, chain([BOM if format == "csv" else ""], _pieces(gated, format, fit))
+            )
         else:
             with keeping_exit_code():
-                _print(result, format, fit)
+                _print(gated, format, fit)
     if (output or format == "csv") and not made.given(args).get("silent"):
         print(*closing_lines(result), sep="\n", file=sys.stderr)
-    if not args.fail_on:
+    if not fail_on:
         return OK
-    if result.fails(args.fail_on):
+    if result.fails(fail_on):
         return FINDINGS
-    if gap := halted or _gap(result, bool(only)):
+    if gap:
         say_error(f"the audit is incomplete: {gap}")
         return FAILED
     return OK
@@ -113,14 +120,14 @@ def _prepare_for_workbook(output: str | None) -> None:
     require_xlsx()
 
 
-def _print(result: Audit, format: str, fit: bool) -> None:
+def _print(gated: GatedAudit, format: str, fit: bool) -> None:
     if format != "text":
-        _write(None, _pieces(result, format, fit))
+        write_report(None, _pieces(gated, format, fit))
     elif not sys.stdout.isatty():
-        sys.stdout.writelines(_pieces(result, format, fit))
+        sys.stdout.writelines(_pieces(gated, format, fit))
     else:
         console = screen()
-        for tone, line in text_lines(result, fit=fit):
+        for tone, line in text_lines(gated.shown, fit=fit):
             console.print(line, style=_STYLES.get(tone))
 
 
@@ -139,12 +146,6 @@ def _gap(result: Audit, chosen: bool) -> str | None:
     return next(unanswered, None) if chosen else None
 
 
-def _format_of(output: str) -> str:
-    if (ending := Path(output).suffix.lower()) not in _ENDINGS:
-        raise UsageError(f"end {output} with .html, .xlsx, .json, .csv or .txt, or give --format")
-    return _ENDINGS[ending]
-
-
 def _names(given: list[str]) -> list[str]:
     return [name for each in given for name in each.replace(",", " ").split()]
 
@@ -159,9 +160,12 @@ def _examples(args: argparse.Namespace, format: str) -> int | None:
     return int(args.examples)
 
 
-def _pieces(result: Audit, format: str, fit: bool) -> Iterator[str]:
+def _pieces(gated: GatedAudit, format: str, fit: bool) -> Iterator[str]:
+    result = gated.shown
     if format == "json":
-        yield json_line(result.to_dict())
+        yield json_line(gated.to_dict())
+    elif format in CI_FORMATS:
+        yield from CI_FORMATS[format](gated.result())
     elif format == "html":
         yield to_html(result)
     elif format == "text":
@@ -170,8 +174,3 @@ def _pieces(result: Audit, format: str, fit: bool) -> Iterator[str]:
         yield csv_line(FINDING_COLUMNS)
         for finding in result.findings:
             yield from map(csv_line, finding_rows(finding, finding.examples))
-
-
-def _write(path: str | None, pieces: Iterator[str]) -> None:
-    with writing(path) as file:
-        file.writelines(piece.encode("utf-8", "replace") for piece in pieces)

@@ -16,7 +16,7 @@ OK, FINDINGS, BAD_USAGE, FAILED, INTERRUPTED = 0, 1, 2, 3, 130
 # Each command's module in this package, its arguments and what it does. A module has `parser()`
 # and `main(argv)`.
 COMMANDS = {
-    "check": ("check", "URL|STORE", "find broken links, images and fragments"),
+    "check": ("check", "URL|PATH|STORE", "find broken links, images and fragments"),
     "audit": ("audit", "STORE", "find what is wrong for search engines"),
     "search": ("search", "STORE QUERY", "search the text of a crawl"),
     "diff": ("diff", "OLD NEW", "show what changed between two crawls"),

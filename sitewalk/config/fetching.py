@@ -142,7 +142,11 @@ class FetchOptions:
         recheck="refused",
     )
     folders: dict[str, dict[str, Any]] = option(
-        {}, FOLDERS, "the folders that answer for URLs; seeds that are paths set it", flag=False
+        {},
+        FOLDERS,
+        "the folders that answer for URLs; seeds that are paths set it",
+        flag=False,
+        internal=True,
     )
 
     render_js: bool = option(

@@ -44,6 +44,7 @@ GROUPS: dict[str, Any] = {each.name: globals()[str(each.type)] for each in field
 DECLARED: dict[str, Option] = {
     each.name: each.metadata["option"] for group in GROUPS.values() for each in fields(group)
 }
+PUBLIC = {name: each for name, each in DECLARED.items() if not each.internal}
 _ALIASES = {"headers": "header", "proxies": "proxy"}
 _CONFLICTS = (
     ("robots", "ignore_robots"),
@@ -70,7 +71,7 @@ def parse_options(given: Mapping[str, Any], spell: Callable[[str], str] = str) -
     for written, value in given.items():
         name = _ALIASES.get(written, written)
         if name not in DECLARED:
-            raise unknown("option", spell(written), map(spell, DECLARED))
+            raise unknown("option", spell(written), map(spell, PUBLIC))
         declared = DECLARED[name]
         if value is None or (value == "none" and declared.default is None and name != "extractors"):
             parsed[name] = declared.default

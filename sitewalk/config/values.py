@@ -241,6 +241,8 @@ class Option:
     """Its value is never stored or shown, so a resume must give it again."""
     flag: bool = True
     """False for a keyword that has no flag, key or variable."""
+    internal: bool = False
+    """sitewalk sets it for itself, so it is not even a keyword."""
     fixed: bool = False
     """It decides which URLs are one, so a resume cannot change it."""
     may_hold_password: bool = False

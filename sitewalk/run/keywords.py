@@ -80,7 +80,6 @@ class Keywords(TypedDict, total=False):
     resolve: Mapping[str, str] | str | list[str] | None
     allow_private: bool | None
     base: str | None
-    folders: Mapping[str, Mapping[str, Any]] | None
     render_js: bool | None
     render_js_auto: bool | None
     wait_for: str | None

@@ -10,9 +10,11 @@ from typing import Any, NamedTuple
 from msgspec import structs
 
 from sitewalk.config import Options, build_options
+from sitewalk.config.options import PUBLIC
 from sitewalk.config.scrapfly import scrapfly_defaults
 from sitewalk.config.seeds import is_path, parse_seed, read_seed_list
 from sitewalk.config.sources import from_file
+from sitewalk.config.values import unknown
 from sitewalk.errors import UsageError
 from sitewalk.frontier.candidates import Candidates, extras_of
 from sitewalk.producer.control import Control
@@ -79,6 +81,8 @@ def make_spec(
     """`given` and `defaults` hold parsed values. Config files and seed lists are read here."""
     saved, listed = from_file(given["config"]) if given.get("config") else ({}, [])
     given = {**saved, **given}
+    if internal := given.keys() - PUBLIC.keys():
+        raise unknown("option", min(internal), PUBLIC)
     if given.get("transport") == "scrapfly":
         defaults = {**(defaults or {}), **scrapfly_defaults(given)}
     words = list(_each(urls))

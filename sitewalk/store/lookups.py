@@ -24,12 +24,14 @@ class Fate(NamedTuple):
     message: str | None
     redirect_to: str | None
     truncated: int | None
+    content_type: str | None
 
 
 def fates_of(store: Store, fingerprints: Sequence[bytes]) -> dict[bytes, Fate]:
     """An import marks URLs as done that have no page. Nothing is known of those."""
     sql = """SELECT u.fingerprint, u.state, u.reason, u.detail,
-            p.seq, p.status, p.error_kind, p.error_message, p.redirect_to, p.truncated
+            p.seq, p.status, p.error_kind, p.error_message, p.redirect_to, p.truncated,
+            p.content_type
         FROM urls u LEFT JOIN pages p ON p.url_id = u.id WHERE u.fingerprint IN ({})
             AND (u.state != 'done' OR p.seq IS NOT NULL)"""
     return {

@@ -11,7 +11,7 @@ import msgspec
 
 import sitewalk
 from sitewalk.cli.main import COMMANDS
-from sitewalk.config import DECLARED
+from sitewalk.config.options import PUBLIC
 from sitewalk.extract.registry import BUILT_IN
 from sitewalk.reports.audit import CHECKS
 
@@ -41,7 +41,7 @@ def library():
         elif callable(value):
             yield from _signature(name, value)
             yield from _result(f"{name}()", _hints(value).get("return"))
-    yield from (f"python crawl({name}=)" for name in DECLARED)
+    yield from (f"python crawl({name}=)" for name in PUBLIC)
     yield from (f"extractor {name}" for name in BUILT_IN)
     yield from (f"check {name}" for name in CHECKS)
 
