@@ -26,6 +26,8 @@ _DATE = re.compile(
 _DATE_NAME = re.compile(r"(?:^|[\W_])(?:year|month|week|day|date)(?:$|[\W_])", re.I)
 _SHORT = 3
 """Words, in a link's text or a parameter's value."""
+_PROSE = 20
+"""A text of more words than this may be new by their order alone."""
 
 Pair = tuple[str, str]
 
@@ -81,7 +83,7 @@ def evidence_of(
     # A short link, such as `Next` or `May 2031`, is judged by where it leads.
     pieces = {*texts, *(text for text in link_texts if len(text.split()) > _SHORT)}
     found = {each for text in pieces for each in _text_marks(text, echo, is_dated)}
-    found.update(each for link in targets for each in _link_marks(link, pairs, grows))
+    found.update(each for link in targets for each in _link_marks(link, url, pairs, grows))
     whole = mark(_CLOCK.sub("", "\n".join([*texts, *link_texts])))
     return Evidence([mark(each) for each in found], whole, grows)
 
@@ -94,7 +96,7 @@ def _grows(url: str, links: Iterable[str]) -> bool:
 
 
 def _text_marks(text: str, echo: set[str], is_dated: bool) -> Iterator[str]:
-    """A piece counts whole, unless it describes the URL. Then its other words count, in twos."""
+    """A piece counts whole, unless it describes the URL. Then only its other words count."""
     text = _CLOCK.sub("", text.lower())
     words = _WORD.findall(text)
     if echo.isdisjoint(words) and not (is_dated and _YEAR.search(text)):
@@ -102,11 +104,11 @@ def _text_marks(text: str, echo: set[str], is_dated: bool) -> Iterator[str]:
         return
     rest = [word for word in words if word not in echo and not (is_dated and _YEAR.match(word))]
     yield from rest
-    if not is_dated:
+    if len(rest) > _PROSE:
         yield from map(" ".join, pairwise(word for word in rest if not word.isdigit()))
 
 
-def _link_marks(link: str, own: list[Pair], grows: bool) -> Iterator[str]:
+def _link_marks(link: str, url: str, own: list[Pair], grows: bool) -> Iterator[str]:
     """Its path, and the values in its query that are not just another variant of this page."""
     path = target_of(link).partition("?")[0]
     if grows:  # relative links lead somewhere new from every depth
@@ -115,6 +117,14 @@ def _link_marks(link: str, own: list[Pair], grows: bool) -> Iterator[str]:
     place = f"{hostname.partition('.')[2] if hostname.count('.') > 1 else hostname} {path}"
     yield place
     names, values = {name for name, _ in own}, {value for _, value in own}
-    for name, value in pairs_of(link):
+    pairs = pairs_of(link)
+    if link.partition("?")[0] == url.partition("?")[0] and _narrows(own, pairs):
+        return
+    for name, value in pairs:
         if name not in names and value not in values and names_a_thing(name, value):
             yield f"{place}?{name}={value}"
+
+
+def _narrows(own: list[Pair], pairs: list[Pair]) -> bool:
+    """It keeps this page's parameters, as a link that filters or sorts does."""
+    return set(own) <= set(pairs)

@@ -10,12 +10,14 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from enum import Enum, auto
 
 from sitewalk.frontier.evidence import (
     MAX_MARKS,
     Evidence,
     Pair,
     folders_of,
+    is_date,
     mark,
     names_a_thing,
     pairs_of,
@@ -33,7 +35,7 @@ CUT_AFTER = 50
 MAX_FAMILIES = 5000
 _MAX_TALLIES = 100
 _MAX_WORDS = 20
-_UNWATCHED = 8
+_UNWATCHED = 4
 """A family's first pages are not weighed, since most families have no more."""
 _TRUSTED_AFTER = 64
 _SAMPLE = 16
@@ -43,6 +45,15 @@ _TRIES = 3
 _OFFSET = re.compile("offset|start|skip|from", re.I)
 
 Key = tuple[FamilyKind, str]
+
+
+class Yield(Enum):
+    """What a page has added to its family."""
+
+    NEW = auto()
+    THIN = auto()
+    """Only its own id, or one piece, such as a count, in a family that is mostly fruitless."""
+    NOTHING = auto()
 
 
 class Families:
@@ -84,28 +95,30 @@ class Families:
             if family := self._families.get(key):
                 verdicts.add(self._weigh_in(family, task, evidence))
                 self._touch(family)
-        if "new" in verdicts:
+        if Yield.NEW in verdicts:
             self._redeem(task)
-        elif "distinct" in verdicts:
+        elif Yield.THIN in verdicts:
             self.marks.add([mark(f"thin {task.id}")])
-        elif "fruitless" in verdicts:
+        elif Yield.NOTHING in verdicts:
             self.marks.add([mark(f"fruitless {task.id}")])
 
-    def against(self, task: Task, patience: int) -> tuple[Family, list[Tally]] | None:
-        """The family in which so many like this task were fruitless in a row, with its tallies."""
-        for key in self._keys(task):
-            if key in self._stalled:
-                family = self._families[key]
-                needed = DEMOTE_AFTER if self._comes_from_a_trap(task, family) else patience
-                tallies = self._accusing(family, task, needed)
-                if tallies and all(each.streak >= needed for each in tallies):
-                    return family, tallies
+    def is_stalled(self, task: Task) -> bool:
+        """Whether the task should wait until more promising ones are done."""
+        return any(self._case(family, task, DEMOTE_AFTER) for family in self._stalled_of(task))
+
+    def cuts(self, task: Task) -> tuple[Family, bool] | None:
+        """The family that has enough evidence against the task, and whether it is its first cut."""
+        for family in self._stalled_of(task):
+            if tallies := self._case(family, task, CUT_AFTER):
+                is_first = not family.cut_after
+                for tally in tallies:
+                    tally.cut_at = tally.streak
+                self._touch(family)
+                return family, is_first
         return None
 
-    def cut(self, family: Family, tallies: list[Tally]) -> None:
-        for tally in tallies:
-            tally.cut_at = tally.streak
-        self._touch(family)
+    def _stalled_of(self, task: Task) -> Iterator[Family]:
+        return (self._families[key] for key in self._keys(task) if key in self._stalled)
 
     def _keys(self, task: Task) -> Iterator[Key]:
         url = task.url
@@ -146,27 +159,30 @@ class Families:
         self.changed[key] = family
         (self._stalled.add if _has_stalled(family) else self._stalled.discard)(key)
 
-    def _weigh_in(self, family: Family, task: Task, evidence: Evidence | None) -> str | None:
-        """`new`, `distinct` (it differs only by naming its new value), `fruitless`, or None."""
-        verdict = self._verdict(family, task, evidence)
+    def _weigh_in(self, family: Family, task: Task, evidence: Evidence | None) -> Yield | None:
+        """None if the page says nothing either way."""
+        verdict = self._yield_of(family, task, evidence)
         tallies = [family.overall]
         if family.kind == "query":
             pairs = pairs_of(task.url)
-            if novel := self._novel(family, pairs):
-                tallies = [_tally(family.values, name) for name in dict(novel)]
-            else:
-                tallies.append(_tally(family.shapes, _shape(pairs)))
+            novel = [] if self._viewed(task, family) else self._novel(family, pairs)
             self.marks.add(_value_mark(family, pair) for pair in pairs)
             is_distinct = evidence and self.marks.add([evidence.whole ^ mark(family.name)])
-            if verdict == "fruitless" and is_distinct and _is_in_series(task, pairs, novel):
-                verdict = "distinct"
+            if verdict is Yield.NOTHING and is_distinct and _is_in_series(task, pairs, novel):
+                verdict = Yield.THIN
+            if novel:
+                tallies = [_tally(family.values, name) for name in dict(novel)]
+            elif verdict is Yield.THIN:  # it speaks for its own set of parameters only
+                tallies = [_tally(family.shapes, _shape(pairs))]
+            else:
+                tallies.append(_tally(family.shapes, _shape(pairs)))
         elif family.kind == "subdomain":
-            self.marks.add([mark(f"host {task.host}")])
-        elif verdict == "fruitless":
+            self.marks.add([_host_mark(task)])
+        elif verdict is Yield.NOTHING:
             repeated = (name for name, n in Counter(folders_of(task.url)).items() if n > 1)
             family.words = list(dict.fromkeys([*family.words, *repeated]))[:_MAX_WORDS]
-        family.good_run = 0 if verdict == "fruitless" else family.good_run + 1
-        if verdict == "fruitless":
+        family.good_run = 0 if verdict is Yield.NOTHING else family.good_run + 1
+        if verdict is Yield.NOTHING:
             family.fruitless += 1
             for tally in tallies:
                 tally.streak += 1
@@ -175,16 +191,23 @@ class Families:
                 tally.fruitful, tally.streak = tally.fruitful + 1, 0
         return verdict
 
-    def _verdict(self, family: Family, task: Task, evidence: Evidence | None) -> str | None:
+    def _yield_of(self, family: Family, task: Task, evidence: Evidence | None) -> Yield | None:
         if evidence is None:  # such as the CSV of a table: it is as good as the page that offers it
-            inherits = family.kind == "query" and self._is_fruitless(task.parent_id)
-            return "fruitless" if inherits else None
+            inherits = self._is_fruitless(task.parent_id) or self._viewed(task, family)
+            return Yield.NOTHING if inherits and family.kind == "query" else None
         if family.kind == "path" and not evidence.grows:
             return None
+        if len(evidence.marks) > MAX_MARKS:
+            return Yield.NEW
         salt = mark(family.name)
-        if len(evidence.marks) > MAX_MARKS or self.marks.add(m ^ salt for m in evidence.marks):
-            return "new"
-        return "fruitless"
+        unseen = [each for each in evidence.marks if each ^ salt not in self.marks]
+        self.marks.add(each ^ salt for each in unseen)
+        if unseen and (source := self._source(task, family)):
+            salt = mark(source.name)
+            unseen = [each for each in unseen if each ^ salt not in self.marks]
+        if not unseen:
+            return Yield.NOTHING
+        return Yield.THIN if len(unseen) == 1 and _is_wasteful(family, DEMOTE_AFTER) else Yield.NEW
 
     def _redeem(self, task: Task) -> None:
         """A page that led to something new was a link out after all, and so may be its like."""
@@ -200,37 +223,52 @@ class Families:
                 tally.fruitful, tally.streak = tally.fruitful + 1, 0
             self._touch(family)
 
-    def _accusing(self, family: Family, task: Task, patience: int) -> list[Tally]:
-        """The tallies that decide on this task. There are none if it is spared."""
-        from_fruitless = self._is_fruitless(task.parent_id)
+    def _case(self, family: Family, task: Task, patience: int) -> list[Tally]:
+        """The tallies that speak against the task, if they all have so long a streak."""
+        if family.kind == "query":
+            return self._query_case(family, task, patience)
+        if not (task.parent and self._is_fruitless(task.parent_id)):
+            return []
         if family.kind == "path":
-            is_below = task.parent and len(folders_of(task.url)) >= len(folders_of(task.parent))
-            return [family.overall] if from_fruitless and is_below and family.words else []
-        if family.kind == "subdomain":
-            is_new_host = task.parent and host_of(task.parent) != task.host
-            is_new_host = is_new_host and mark(f"host {task.host}") not in self.marks
-            return [family.overall] if from_fruitless and is_new_host else []
-        pairs = pairs_of(task.url)
-        if novel := self._novel(family, pairs):
+            goes_on = family.words and len(folders_of(task.url)) >= len(folders_of(task.parent))
+        else:
+            goes_on = host_of(task.parent) != task.host and _host_mark(task) not in self.marks
+        return [family.overall] if goes_on and family.overall.streak >= patience else []
+
+    def _query_case(self, family: Family, task: Task, patience: int) -> list[Tally]:
+        pairs, viewed = pairs_of(task.url), self._viewed(task, family)
+        is_unpromising = viewed is not None or self._is_fruitless(task.parent_id)
+        if not viewed and (novel := self._novel(family, pairs)):
             tallies = [family.values.get(name) or Tally() for name in dict(novel)]
-            return tallies if from_fruitless else []
+            return tallies if is_unpromising and min(t.streak for t in tallies) >= patience else []
         shape = family.shapes.get(_shape(pairs)) or Tally()
         tries = _TRIES * shape.fruitful
-        if not from_fruitless:
+        if not is_unpromising:
             if not (task.parent and task.parent.startswith(family.root + "?")):
                 return []
-            is_thin = mark(f"thin {task.parent_id}") in self.marks
-            if not is_thin and _is_next_page(pairs_of(task.parent), pairs):
-                return []
-            tries += _TRIES
-        return [family.overall] if shape.streak >= min(tries, patience) else []
+            if mark(f"thin {task.parent_id}") not in self.marks:
+                if _is_next_page(pairs_of(task.parent), pairs):
+                    return []
+                tries += _TRIES
+        if shape.streak < min(tries, patience):
+            return []
+        if _is_wasteful(family, CUT_AFTER) or (viewed and _is_wasteful(viewed, CUT_AFTER)):
+            patience = DEMOTE_AFTER
+        return [family.overall] if family.overall.streak >= patience else []
 
-    def _comes_from_a_trap(self, task: Task, family: Family) -> bool:
-        """The evidence against a table counts against its exports, which then need less."""
-        source = self._families.get(("query", (task.parent or "").partition("?")[0]))
-        if source is None or source is family or family.kind != "query":
-            return False
-        return source.cut_after > 0 or source.overall.streak >= CUT_AFTER
+    def _viewed(self, task: Task, family: Family) -> Family | None:
+        """The wasteful family of which this only shows a page again, such as a table's as CSV."""
+        source, pairs = self._source(task, family), pairs_of(task.url)
+        if source is None or not _is_wasteful(source, DEMOTE_AFTER):
+            return None
+        own = pairs if len(pairs) == 1 else _not_carried(task, self._novel(family, pairs))
+        return None if any(names_a_thing(*pair) or is_date(*pair) for pair in own) else source
+
+    def _source(self, task: Task, family: Family) -> Family | None:
+        """The family of the page that links to it, if that is another path's query variant."""
+        path, _, query = (task.parent or "").partition("?")
+        is_other = query and family.kind == "query" and path != family.root
+        return self._families.get(("query", path)) if is_other else None
 
     def _novel(self, family: Family, pairs: list[Pair]) -> list[Pair]:
         """The values that the family has not had. One value alone is never a combination."""
@@ -244,6 +282,11 @@ class Families:
 
 def _has_stalled(family: Family) -> bool:
     return any(each.streak >= DEMOTE_AFTER for each in (family.overall, *family.values.values()))
+
+
+def _is_wasteful(family: Family, least: int) -> bool:
+    """It has been cut, or at least so many of its pages, and half of them, were fruitless."""
+    return family.cut_after > 0 or family.fruitless >= max(least, family.fetched / 2)
 
 
 def _is_sibling(hostname: str, other: str) -> bool:
@@ -268,11 +311,21 @@ def _value_mark(family: Family, pair: Pair) -> int:
     return mark(f"{family.root}?{pair[0]}={pair[1]}")
 
 
+def _host_mark(task: Task) -> int:
+    return mark(f"host {task.host}")
+
+
+def _not_carried(task: Task, pairs: list[Pair]) -> list[Pair]:
+    """Less those whose value was in the URL of the page that links here."""
+    carried = {value for _, value in pairs_of(task.parent or "")}
+    return [pair for pair in pairs if pair[1] not in carried]
+
+
 def _is_in_series(task: Task, pairs: list[Pair], novel: list[Pair]) -> bool:
     """Its new value picks one of many, such as an id, and is not a filter added to others."""
-    if not any(names_a_thing(*pair) for pair in novel):
-        return False
     path, _, query = (task.parent or "").partition("?")
+    if not any(names_a_thing(*pair) for pair in _not_carried(task, novel)):
+        return False
     if len(pairs) == 1 or not query or path != task.url.partition("?")[0]:
         return True
     return _shape(pairs_of(f"?{query}")) == _shape(pairs)

@@ -24,8 +24,9 @@ DottedPath = Annotated[str, Meta(max_length=200, description="a dotted path, suc
 
 
 class FetchApi(Tool):
-    """Collect the items of a JSON API that is paginated by offset. {offset}, in the URL or the
-    body, grows by pageSize until the total, a short page or a limit. {limit} is the page size."""
+    """Collect the items of a paginated JSON API. It follows {offset}, {page}, or {cursor} with
+    cursorPath, in the URL or the body; or the URL at nextPath; or else the Link header's rel=next.
+    {limit} is the page size."""
 
     network = True
 
@@ -37,6 +38,8 @@ class FetchApi(Tool):
     max_items: Annotated[int, Meta(ge=1, le=50_000)] = 50_000
     results_path: DottedPath | None = None
     total_path: DottedPath | None = None
+    cursor_path: DottedPath | None = None
+    next_path: DottedPath | None = None
     method: Literal["GET", "POST"] = "GET"
     request_body: Annotated[str, Meta(max_length=100_000)] | None = None
     request_content_type: str = "application/json"
@@ -53,13 +56,14 @@ class FetchApi(Tool):
         walk, crawl = self._prepare(call)
         items, warning = self._collect(walk, crawl)
         ended = not warning and crawl.stats.stop_reason == "done" and len(items) < self.max_items
+        can_go_on = not ended and walk.paging == "offset"
         summary = present(
             urlTemplate=redact_api_keys(self.url_template),
             method=self.method,
             pagesFetched=sum(n for status, n in crawl.stats.by_status.items() if status < 300),
             itemsCollected=len(items),
             naturalEnd=ended,
-            nextStartOffset=None if ended else self.start_offset + len(items),
+            nextStartOffset=self.start_offset + len(items) if can_go_on else None,
             autoBypass=False,
             warning=warning,
         )
@@ -91,15 +95,17 @@ class FetchApi(Tool):
 
     def _prepare(self, call: Call) -> tuple[Walk, Crawl]:
         walk = Walk(
-            self.url_template,
-            self.page_size,
-            self.start_offset,
-            self.max_items,
-            self.results_path,
-            self.total_path,
-            self.method,
-            self.request_body,
-            self.request_content_type,
+            url=self.url_template,
+            page_size=self.page_size,
+            start=self.start_offset or None,
+            max_items=self.max_items,
+            results_path=self.results_path,
+            total_path=self.total_path,
+            cursor_path=self.cursor_path,
+            next_path=self.next_path,
+            method=self.method,
+            body=self.request_body,
+            content_type=self.request_content_type,
         )
         options = call.options(
             store=":memory:",

@@ -6,7 +6,7 @@ import shlex
 
 from sitewalk.consumer.messages import Outcome
 from sitewalk.frontier.evidence import Evidence, evidence_of
-from sitewalk.frontier.families import CUT_AFTER, DEMOTE_AFTER, Families
+from sitewalk.frontier.families import Families
 from sitewalk.frontier.marks import Marks
 from sitewalk.frontier.screens import Turn
 from sitewalk.logs import log
@@ -34,17 +34,15 @@ class Traps:
         if task.hops or task.sent_at:
             return None
         if task.priority != LAST:
-            if not families.against(task, DEMOTE_AFTER):
+            if not families.is_stalled(task):
                 return None
             task.priority = LAST
             self._commits.batch.change(task)
             return Turn.LATER
-        if not (case := families.against(task, CUT_AFTER)):
+        if not (case := families.cuts(task)):
             return None
-        family, tallies = case
-        is_news = not all(tally.cut_at for tally in tallies)
-        families.cut(family, tallies)
-        if is_news:
+        family, is_first = case
+        if is_first:
             trap = describe(family, 0)
             log.warning(
                 "%s looks endless: of %d fetched, %s; skipping more like them (%s leaves them out)",

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from sitewalk import CrawlError, UsageError, walk_api
+from sitewalk.run.api_templates import filled_body, filled_url
 from tests.support.sites import QUERY, Reply, api, redirect
 
 
@@ -72,7 +73,10 @@ def test_a_bad_page_raises_after_the_items_before_it(serve, second, problem):
 @pytest.mark.parametrize(
     ("path", "options", "problem"),
     [
-        ("/api", {}, "put {offset}"),
+        ("/api?after={cursor}", {}, "need each other"),
+        ("/api", {"cursor_path": "next"}, "need each other"),
+        ("/api", {"start": 5}, "start needs"),
+        ("/api?page={page}", {"start": "two"}, "whole number"),
         ("/api" + QUERY, {"page_size": 0}, "at least 1"),
         ("/api" + QUERY, {"handler": print}, "takes no handler"),
         ("/api" + QUERY, {"dealy": 1}, "did you mean delay"),
@@ -83,3 +87,84 @@ def test_bad_arguments_are_refused_before_any_request(serve, path, options, prob
     with pytest.raises(UsageError, match=problem):
         walk_api(site(path), **options)
     assert not site.requests
+
+
+def answer(value, **headers):
+    return Reply(json.dumps(value), headers=headers, type="application/json")
+
+
+@pytest.mark.parametrize(
+    ("pages", "options"),
+    [
+        ([answer([0, 1]), answer([2])], {}),
+        ([answer([0]), answer([1]), answer([2]), answer([])], {}),
+        ([answer({"items": [n], "next": n < 2}) for n in range(3)], {}),
+        ([answer({"items": [n], "all": 3}) for n in range(3)], {"total_path": "all"}),
+    ],
+)
+def test_page_numbers_are_followed_to_the_end_and_no_further(serve, pages, options):
+    site = serve({f"/api?page={n}": page for n, page in enumerate(pages, 1)})
+    assert list(walk_api(site("/api?page={page}"), **options)) == [0, 1, 2]
+    assert site.paths == list(site.pages)
+
+
+def test_a_cursor_is_escaped_and_an_empty_page_does_not_end_the_walk(serve):
+    site = serve(
+        {
+            "/api?n=20": answer({"items": [0], "meta": {"next": "a&b=+"}}),
+            "/api?after=a%26b%3D%2B&n=20": answer({"items": [], "meta": {"next": 7}}),
+            "/api?after=7&n=20": [
+                answer({"items": [1], "meta": {"next": 7}}),
+                answer({"items": [2]}),
+            ],
+        }
+    )
+    items = walk_api(site("/api?after={cursor}&n={limit}"), cursor_path="meta.next")
+    assert list(items) == [0, 1, 2]
+
+
+def test_a_cursor_stays_text_in_any_template():
+    cursor, template = 'x"{limit}\\', '{"a": "{cursor}", "b": {cursor}, "c": "<{cursor}>"}'
+    body = filled_body(template, "application/json", {"limit": 1}, cursor)
+    assert json.loads(body) == {"a": cursor, "b": cursor, "c": f"<{cursor}>"}
+    first = filled_body(template, "application/json", {}, None)
+    assert json.loads(first) == {"a": None, "b": None, "c": "<>"}
+    assert filled_body("c={cursor}&n=1", "application/x-www-form-urlencoded", {}, None) == "n=1"
+    assert filled_url("http://a.test/{cursor}", {}, "../x?") == "http://a.test/..%2Fx%3F"
+
+
+def test_the_link_header_is_followed_when_nothing_else_is_given(serve):
+    site = serve(
+        {
+            "/api": answer([0, 1], Link='</z>; rel="last", <?p=2>; rel="next"'),
+            "/api?p=2": answer([2], Link="</api>; rel=prev"),
+        }
+    )
+    assert list(walk_api(site("/api"))) == [0, 1, 2]
+
+
+def test_a_next_url_that_goes_round_in_a_circle_raises_after_each_item_once(serve):
+    site = serve({f"/{n}": answer({"items": [n], "next": str((n + 1) % 3)}) for n in range(3)})
+    items = []
+    with pytest.raises(CrawlError, match="circle"):
+        items.extend(walk_api(site("/0"), next_path="next"))
+    assert items == [0, 1, 2]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("options", "problem"), [({}, "give next_path"), ({"next_path": "nxt"}, "it has no nxt")]
+)
+def test_a_first_page_is_not_taken_for_the_whole(serve, options, problem):
+    site = serve({"/api": answer({"items": [0], "links": {"next": "/api?p=2"}})})
+    with pytest.raises(CrawlError, match=problem):
+        list(walk_api(site("/api"), **options))
+
+
+@pytest.mark.slow
+def test_a_next_url_on_another_site_is_not_followed(serve):
+    other = serve({"/": answer([1])}, host="127.0.0.2")
+    site = serve({"/api": answer({"items": [0], "next": other.url})})
+    with pytest.raises(CrawlError, match="out of scope"):
+        list(walk_api(site("/api"), next_path="next"))
+    assert not other.requests

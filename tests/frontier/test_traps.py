@@ -1,0 +1,238 @@
+"""What trap detection cuts and what it spares, on generated sites."""
+
+import random
+from datetime import date, timedelta
+from itertools import product
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from sitewalk.frontier import families, marks
+from sitewalk.frontier.families import Families
+from sitewalk.ranks import LAST, as_priority, priority_of, rank_of
+from sitewalk.tasks import Task
+from tests.support.walking import walk
+
+HOME = "http://a.test/"
+WORDS = [first + last for first, last in product(("ba", "ko", "mi", "su", "te"), "dlnrst")]
+
+
+def page(text, *hrefs):
+    return f"<p>{text}</p>" + "".join(f'<a href="{href}">more</a>' for href in hrefs)
+
+
+def prose(rng):
+    """From thirty words, so that only their order is a page's own."""
+    return " ".join(rng.choices(WORDS, k=30))
+
+
+def listed(path, items, size, site):
+    """Listings with no text of their own, each leading only to its items and to the next."""
+    pages = [items[at : at + size] for at in range(0, len(items), size)]
+    for n, some in enumerate(pages, 1):
+        site[f"{path}{n}"] = page("List", *some, *[f"{path}{n + 1}"] * (n < len(pages)))
+    return f"{path}1"
+
+
+# Each adds pages to a site, and gives the one that leads to the rest. They differ in the paths
+# that they take, unless `path` puts them all on one script.
+
+
+def invoices(rng, site, path):
+    """They differ only in numbers, and a long run of them has been deleted."""
+    form, gap = rng.choice(["id={}", "view=invoice&id={}"]), rng.randrange(100)
+    urls = [f"{path or '/invoice'}?{form.format(n)}" for n in range(200)]
+    for n, url in enumerate(urls):
+        site[url] = page("No such invoice" if gap <= n < gap + 70 else f"Invoice {n}")
+    return listed(f"{path or '/invoices'}?list=", urls, rng.choice([1, 3, 50]), site)
+
+
+def chain(rng, site, path):
+    """Each has only its own number, and a link to the next."""
+    start = f"{path or '/ticket'}?{rng.choice(['', 'lang=en&'])}ticket="
+    site.update({f"{start}{n}": page(f"Ticket {n}", f"{start}{n + 1}") for n in range(150)})
+    return f"{start}0"
+
+
+def pagination(rng, site, path):
+    """Every category has the same page numbers."""
+    urls = [[f"{path or '/shop'}?cat={cat}&page={n}" for n in range(1, 70)] for cat in range(3)]
+    for row in urls:
+        site.update({url: page(prose(rng), *row[n + 1 : n + 2]) for n, url in enumerate(row)})
+    site["/cats"] = page("Categories", *(row[0] for row in urls))
+    return "/cats"
+
+
+def blog(rng, site, path):
+    """Its archive repeats the posts, and has years with none."""
+    posts = [f"/post/{n}" for n in range(30)]
+    site.update({url: page(prose(rng)) for url in posts})
+    months = list(product(range(2005, 2020), range(1, 13)))
+    used = dict(zip(rng.sample(months[:20] + months[-40:], 30), posts, strict=True))
+    urls = {f"{path or '/archive'}?year={y}&month={m}": used.get((y, m)) for y, m in months}
+    site.update({url: page("Archive", *[post] * bool(post)) for url, post in urls.items()})
+    site["/blog"] = page("Blog", *posts, *urls)
+    return "/blog"
+
+
+def readings(rng, site, path):
+    """A grid of known values, whose pages differ only in a number."""
+    start = f"{path or '/meter'}?"
+    for x, y in product(range(12), repeat=2):
+        near = [f"{start}x={(x + 1) % 12}&y={y}", f"{start}x={x}&y={(y + 1) % 12}"]
+        site[f"{start}x={x}&y={y}"] = page(f"Meter {x}/{y}: {rng.randrange(10**9)} litres", *near)
+    return f"{start}x=0&y=0"
+
+
+def manuals(rng, site, path):
+    """Two versions, in which nearly all pages are the same."""
+    texts = [prose(rng) for _ in range(80)]
+    spell = rng.choice(
+        ["/docs/{v}/docs/{n}/", "/docs/{n}?v={v}", (path or "/doc") + "?v={v}&n={n}"]
+    )
+    for v, n in product((1, 2), range(80)):
+        text = prose(rng) if v == 2 and n > 76 else texts[n]
+        site[spell.format(v=v, n=n)] = page(text, spell.format(v=v, n=(n + 1) % 80))
+    for v in (1, 2):
+        site[f"/contents/{v}"] = page("Contents", *(spell.format(v=v, n=n) for n in range(80)))
+    site["/versions"] = page("Versions", "/contents/1", "/contents/2")
+    return "/versions"
+
+
+def downloads(rng, site, path):
+    urls = [f"{path or '/get'}?file={n}" for n in range(120)]
+    site.update(dict.fromkeys(urls, ""))
+    return listed(f"{path or '/files'}?folder=", urls, 20, site)
+
+
+SHAPES = [invoices, chain, pagination, blog, readings, manuals, downloads]
+
+
+def facets(url):
+    """Six switches of five values, on a page that describes them and says how long it took."""
+    chosen = dict(parse_qsl(urlsplit(url).query))
+    others = (urlencode({**chosen, f"f{n}": v}) for n in range(6) for v in WORDS[:5])
+    words = " and ".join(f"{name} is {value}" for name, value in chosen.items())
+    took = random.Random(url).random()
+    return page(f"Things where {words}</p><p>Took {took:.5f}s", *(f"?{each}" for each in others))
+
+
+@pytest.mark.slow
+@settings(max_examples=25)
+@given(
+    st.lists(st.sampled_from(SHAPES), min_size=1, max_size=3, unique=True),
+    st.sampled_from(["", "/index.php"]),
+    st.sampled_from([1, 8]),
+    st.booleans(),
+    st.integers(0, 1000),
+)
+def test_no_page_of_an_ordinary_site_is_cut(shapes, path, at_once, has_trap, seed):
+    rng, site = random.Random(seed), {}
+    trap = f"{path or '/filter'}?f0=bad"
+    site["/"] = page("Home", *[trap] * has_trap, *(shape(rng, site, path) for shape in shapes))
+
+    def answer(url):
+        return facets(url) if "?f0" in url else site.get(url[len(HOME) - 1 :])
+
+    walked = walk(HOME, answer, at_once=at_once)
+    assert not {HOME + each[1:] for each in site} - set(walked.fetched)
+    assert bool(walked.cut) == has_trap
+    assert len(walked.fetched) < len(site) + 500
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_each_ordinary_shape_is_crawled_whole(shape):
+    site = {}
+    site["/"] = page("Home", shape(random.Random(1), site, ""))
+    walked = walk(HOME, lambda url: site.get(url[len(HOME) - 1 :]))
+    assert not walked.cut
+    assert len(walked.fetched) >= len(site)
+
+
+def soft_404(url):
+    return page(f"Sorry, {urlsplit(url).path} is not here", "a/", "b/", "c/d/", "e/", "help.html")
+
+
+def calendar(url):
+    day = date.fromisoformat(url.partition("=")[2] or "2030-01-01")
+    around = (day + timedelta(days) for days in (-1, 1))
+    return f"<h1>{day:%A %d %B %Y}</h1>" + "".join(f"<a href=?on={d}>{d}</a>" for d in around)
+
+
+def months(url):
+    query = dict(parse_qsl(urlsplit(url).query))
+    year, month = divmod(int(query.get("year", 2030)) * 12 + int(query.get("month", 0)) + 1, 12)
+    return page(f"No events in {query}", f"?year={year}&month={month}")
+
+
+def tokens(url):
+    rng = random.Random(url)
+    return page("Welcome", *(f"/{name}?token={rng.getrandbits(64):x}" for name in ("x", "y")))
+
+
+def wildcards(url):
+    name, rng = urlsplit(url).hostname.partition(".")[0], random.Random(url)
+    names = ["".join(rng.choices(WORDS, k=4)) for _ in range(3)]
+    return page(f"Welcome to {name}", "/about", *(f"http://{each}.a.test/" for each in names))
+
+
+@pytest.mark.parametrize("site", [facets, soft_404, calendar, months, tokens, wildcards])
+@pytest.mark.parametrize("at_once", [1, 8])
+def test_an_endless_site_ends(site, at_once):
+    walked = walk(HOME, site, at_once=at_once, most=400)
+    assert walked.cut
+
+
+def test_subdomains_with_text_of_their_own_are_all_crawled():
+    def site(url):
+        n = int(urlsplit(url).hostname.partition(".")[0].removeprefix("blog"))
+        return page(prose(random.Random(n)), f"http://blog{(n + 1) % 200}.a.test/")
+
+    assert len(walk("http://blog0.a.test/", site).fetched) == 200
+
+
+def test_a_stalled_family_waits_behind_pages_that_were_found_later():
+    def site(url):
+        if "?" in url:
+            return months(url)
+        n = int(url.removeprefix(HOME) or 0)
+        return page(n, "/events?year=2030&month=0", f"/{(n + 1) % 100}")
+
+    fetched = walk(HOME, site).fetched
+    assert "?" in fetched[-1]
+    assert not any("?" in url for url in fetched[fetched.index(HOME + "30") :][:70])
+
+
+def test_pages_are_weighed_only_in_a_family_and_seldom_in_one_that_keeps_yielding():
+    plain = walk(HOME, lambda url: page("Same", *(f"/a/b/{n}" for n in range(200))))
+    assert (len(plain.fetched), plain.weighed) == (201, 0)
+    hub = page("All", *(f"/i?id={n}" for n in range(1000)))
+    ids = walk(HOME, lambda url: page(url) if "?" in url else hub)
+    assert len(ids.fetched) == 1001
+    assert ids.weighed < 150
+
+
+def test_memory_is_bounded(monkeypatch):
+    monkeypatch.setattr(marks, "MAX_BLOCKS", 3)
+    monkeypatch.setattr(families, "MAX_FAMILIES", 10)
+    known = Families()
+    known.marks.add(range(10 * marks.BLOCK))
+    assert len(known.marks) == 3 * marks.BLOCK
+    saved = {number: block for number, block in known.marks.changes() if block}
+    assert len(marks.Marks(saved)) == 3 * marks.BLOCK
+    for n in range(100):
+        task = Task(n, b"", f"{HOME}{n}?a=1", "a.test")
+        known.join(task)
+        known.weigh(task, None)
+    assert len(known.changed) == 10
+
+
+@given(st.lists(st.tuples(st.floats(allow_nan=False), st.integers(-(2**30), 2**30)), max_size=8))
+def test_ranks_fit_the_store_and_sort_by_priority_and_then_by_place(pairs):
+    pairs = [(LAST, 1), *((as_priority(number), place) for number, place in pairs)]
+    assert sorted(pairs, key=lambda p: rank_of(*p)) == sorted(pairs, key=lambda p: (-p[0], p[1]))
+    for priority, place in pairs:
+        assert abs(rank_of(priority, place)) < 2**63
+        assert priority_of(rank_of(priority, place), place) == priority

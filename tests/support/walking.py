@@ -1,0 +1,84 @@
+"""A crawl with the real frontier, trap screen and page reading, and no processes or sockets."""
+
+from collections import deque
+from typing import NamedTuple
+
+from sitewalk.config import build_options
+from sitewalk.consumer.evidence import page_evidence
+from sitewalk.consumer.messages import Outcome
+from sitewalk.extract.document import Document
+from sitewalk.extract.links import find_urls
+from sitewalk.frontier.frontier import Frontier
+from sitewalk.frontier.politeness import Politeness
+from sitewalk.frontier.robots_gate import RobotsGate
+from sitewalk.producer.commits import Commits
+from sitewalk.producer.traps import Traps
+from sitewalk.standards.urls import UrlRules, host_of
+from sitewalk.store import open_database
+from sitewalk.store.writer import Writer
+from sitewalk.tasks import Record, Task
+
+
+class Walked(NamedTuple):
+    fetched: list[str]
+    cut: list[str]
+    weighed: int
+
+
+def walk(seed, site, *, at_once=1, most=20_000):
+    """`site` gives a URL's HTML, "" for a body that is not read, or None for a 404."""
+    writer, rules = Writer(open_database(":memory:", "create")), UrlRules()
+    commits = Commits(writer)
+    traps = Traps(store=writer.store, commits=commits)
+    gate = RobotsGate(obey=False, exempt_seeds=True, single_depth=False, sitemap_origins=())
+    pace = build_options({"concurrency": at_once, "per_host": at_once}).pace
+    frontier = Frontier(Politeness(pace), gate)
+    frontier.screens.append(traps)
+    seen, fetched, cut, weighed, flying = set(), [], [], 0, deque()
+
+    def offer(url, parent):
+        if (key := rules.fingerprint(url)) not in seen:
+            seen.add(key)
+            task = Task(len(seen), key, url, host_of(url), via="link" if parent else "seed")
+            if parent:
+                task.parent_id, task.parent = parent.id, parent.url
+            commits.batch.add(task)
+            frontier.add(task, 0)
+
+    offer(seed, None)
+    while not frontier.is_idle:
+        assert len(fetched) < most, f"it does not end: {fetched[-3:]}"
+        while frontier.refused:
+            task, skip = frontier.refused.popleft()
+            commits.batch.change(task, skip)
+            frontier.finish([task], False, 0)
+            cut.append(task.url)
+        if frontier.hungry:
+            commits.commit()
+            frontier.committed()
+            for host in list(frontier.hungry):
+                size = frontier.head_size + len(host.active)
+                frontier.refill(host, writer.queued(host.name, size, None), size, 0)
+        while task := frontier.take(0):
+            flying.append(task)
+        if not flying:
+            continue
+        task = flying.popleft()
+        frontier.release(task, 0)
+        html = site(task.url)
+        page, record = (
+            Document(task.url, html or ""),
+            Record(task.url, 404 if html is None else 200),
+        )
+        if task.watched:
+            weighed += 1
+            traps.weigh(
+                task, Outcome(task.id, record, evidence=page_evidence(page) if html else None)
+            )
+        for url in find_urls(page):
+            offer(url, task)
+        commits.batch.pageless.append(task.id)
+        frontier.finish([task], True, 0)
+        fetched.append(task.url)
+    writer.close()
+    return Walked(fetched, cut, weighed)
