@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 from sitewalk.cli.flags import Parser
 from sitewalk.cli.main import FAILED, FINDINGS, OK
-from sitewalk.cli.reporting import add_format, keeping_exit_code, screen
-from sitewalk.errors import UsageError
+from sitewalk.cli.reporting import add_format, format_by_ending, keeping_exit_code, screen
 from sitewalk.formats.destination import spare_the_store, writing
 from sitewalk.formats.rows import BOM, csv_line, json_line
 from sitewalk.reports.changereport import text_lines, to_html, totals
@@ -18,7 +16,7 @@ from sitewalk.reports.diff import FIELDS, MAX_LINES, Diff, diff
 from sitewalk.safetext import printable
 from sitewalk.store import open_store
 
-_ENDINGS = {".html": "html", ".htm": "html", ".json": "json", ".csv": "csv", ".txt": "text"}
+_ENDINGS = {".html": "html", ".htm": "html"}
 _STYLES = {
     "-": "red",
     "+": "green",
@@ -77,7 +75,7 @@ def parser() -> Parser:
 def main(argv: Sequence[str]) -> int:
     args = parser().parse(argv)
     output = None if args.output == "-" else args.output
-    format = args.format or (_format_of(output) if output else "text")
+    format = args.format or format_by_ending(output, _ENDINGS)
     with open_store(args.old) as old, open_store(args.new) as new:
         spare_the_store(old, output)
         spare_the_store(new, output)
@@ -108,12 +106,6 @@ def main(argv: Sequence[str]) -> int:
     if not args.exit_code:
         return OK
     return FINDINGS if result.differs else FAILED if result.uncompared else OK
-
-
-def _format_of(output: str) -> str:
-    if (ending := Path(output).suffix.lower()) not in _ENDINGS:
-        raise UsageError(f"end {output} with .html, .json, .csv or .txt, or give --format")
-    return _ENDINGS[ending]
 
 
 def _pieces(result: Diff, format: str) -> Iterator[str]:

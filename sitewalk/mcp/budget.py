@@ -18,6 +18,10 @@ _WINDOW_BYTES = 45_000
 _ARGUMENT_FOR_FLAG = {
     "--max-pages": "maxPages",
     "--max-time": "the time limit",
+    "--sitemaps": "readSitemaps",
+    "--check-assets": "checkAssets",
+    "--store and the default extractors": "a saveToFile that ends with .db",
+    "see sitewalk check": "see check_links",
     "--ignore-robots": "crawl's respectRobotsTxt",
     "--allow-private permits it": "ask the user to start this server with --allow-private",
     "results_path": "resultsPath",

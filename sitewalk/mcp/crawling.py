@@ -13,7 +13,7 @@ import msgspec
 from msgspec import Meta
 
 from sitewalk.config.seeds import parse_seed
-from sitewalk.errors import CrawlError
+from sitewalk.errors import CrawlError, UsageError
 from sitewalk.formats.manifest import (
     EXTRACTORS,
     STOP_REASONS,
@@ -65,6 +65,8 @@ class CrawlSite(Tool):
     render_js: RenderJs = False
     bypass_bot: BypassBot = False
     save_to_file: SaveTo | None = None
+    read_sitemaps: Annotated[bool, Meta(description="for audit; needs a NAME.db")] = False
+    check_assets: Annotated[bool, Meta(description="for audit; needs a NAME.db")] = False
 
     @classmethod
     def name(cls) -> str:
@@ -76,13 +78,15 @@ class CrawlSite(Tool):
     def run(self, call: Call) -> Json:
         name = self.save_to_file
         call.folder.check_target(name, (".json", *STORE_ENDINGS))
+        is_store = (name or "").lower().endswith(STORE_ENDINGS)
+        if (self.read_sitemaps or self.check_assets) and not is_store:
+            raise UsageError("readSitemaps and checkAssets need a saveToFile that ends with .db")
         with call.folder.draft() as draft:
             self._crawl(call, draft)
             with open_store(draft) as store:
                 summary = self._summary(store)
                 if name is None:
                     return self._inline(call, store, summary)
-                is_store = name.lower().endswith(STORE_ENDINGS)
                 if not is_store:
                     _save_json(call, name, store, summary)
             if is_store:
@@ -105,6 +109,8 @@ class CrawlSite(Tool):
             include=readings(self.include_pattern),
             exclude=readings(self.exclude_pattern),
             ignore_robots=not self.respect_robots_txt,
+            sitemaps=self.read_sitemaps,
+            check_assets=self.check_assets,
             render_js=self.render_js,
             bypass_bot=self.bypass_bot,
         )

@@ -205,7 +205,7 @@ _TOP = 10
 
 class SummarizeManifest(Tool):
     """Sum up a crawl (statuses, depths, word counts, SEO flags, most-linked pages) or a sitemap
-    (dates, priorities, depths). Start here; then list a flag's pages with search_manifest."""
+    (dates, priorities, depths). List a flag's pages with search_manifest."""
 
     manifest_path: ManifestPath
 
@@ -233,6 +233,7 @@ def _of_crawl(manifest: Manifest) -> Json:
         "totalPages": len(statuses),
         "statusCodes": distribution(statuses),
         "depthDistribution": distribution(depths),
+        "clickDistribution": overview.by_depth,
         "duplicatePages": flags["WARN_DUPLICATE"],
         "redirects": sum(bool(page.redirect_to and not page.error) for page in site.pages),
         "failures": sum(bool(page.error) and (page.status or 0) < 400 for page in site.pages),

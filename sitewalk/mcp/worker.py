@@ -21,6 +21,7 @@ from sitewalk.errors import SitewalkError
 from sitewalk.formats.manifest import Json
 from sitewalk.mcp.analyzing import AnalyzeHeadings, AnalyzeImages, AnalyzeMeta, AnalyzeSchema
 from sitewalk.mcp.api import FetchApi
+from sitewalk.mcp.auditing import Audit, Diff
 from sitewalk.mcp.budget import fitted, reworded
 from sitewalk.mcp.call import Call, Policy
 from sitewalk.mcp.crawling import CrawlSite, ParseSitemap
@@ -33,7 +34,7 @@ from sitewalk.safetext import printable, redact
 
 _ALL: tuple[type[Tool], ...] = (
     *(CrawlSite, FetchPage, ReadPage, FetchApi, ParseSitemap, CheckLinks),
-    *(SummarizeManifest, SearchManifest, SearchPages),
+    *(Audit, Diff, SummarizeManifest, SearchManifest, SearchPages),
     *(AnalyzeLinks, AnalyzeMeta, AnalyzeHeadings, AnalyzeImages, AnalyzeSchema),
     *(CompareManifests, FindOrphans),
     *(ExtractPage, ExtractSeo, ExtractLinks, BatchExtract),

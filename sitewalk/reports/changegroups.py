@@ -116,6 +116,8 @@ def _gist(change: PageChange, field: str) -> str:
     old, new = change.fields[field]
     if field == "indexable":
         return "now indexable" if new else f"no longer indexable ({change.reason})"
+    if field == "canonical" and (host := _origin(new)) not in (None, _origin(old or change.url)):
+        return f"canonical now names {host}"
     if field in ("canonical", "redirect_to"):
         old, new = (_by_path(url, change.url) for url in (old, new))
     elif field == "hreflang":
@@ -131,9 +133,15 @@ def _gist(change: PageChange, field: str) -> str:
     return f"{field}: {_shown(field, old)} -> {_shown(field, new)}"
 
 
+def _origin(url: str | None) -> str | None:
+    return origin_of(url) if url and url.startswith(("http://", "https://")) else None
+
+
 def _by_path(url: str | None, page: str) -> str | None:
-    if url and url.startswith(("http://", "https://")) and target_of(url) == target_of(page):
-        return f"{origin_of(url)}/PATH"
+    if url == page:
+        return "the page itself"
+    if url and (origin := _origin(url)) and target_of(url) == target_of(page):
+        return f"the same path on {origin}"
     return url
 
 

@@ -67,7 +67,7 @@ def readable(url: str) -> str:
 
 def link(url: str, origin: str) -> str:
     """A URL of `origin` is shown as its path."""
-    if not url.startswith(("http://", "https://")) or url.endswith("/PATH"):
+    if not url.startswith(("http://", "https://")):
         return text(url)
     label = url.removeprefix(origin) if url.startswith(origin + "/") else url
     return f'<a href="{text(url)}">{text(readable(label))}</a>'

@@ -36,7 +36,7 @@ def _faults(site: SiteModel) -> dict[str, Places]:
                 continue
             if _IS_GENERIC(link.text) and link.url != page.url:
                 found["anchor_generic"].add(link.url, page, f'"{link.text}"')
-            if "nofollow" in link.rel and link.url != page.url:
+            if "nofollow" in link.rel and link.url != page.url and page.indexable:
                 found["nofollow_internal"].add(link.url, page)
             if "?" in link.url and (tracking := _TRACKING.search(link.url)):
                 found["tracking_internal"].add(link.url, page, tracking[1])

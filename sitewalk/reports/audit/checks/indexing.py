@@ -74,6 +74,12 @@ def no_canonical(page: Facts) -> str | None:
     return "" if page.meta and not page.canonical and page.indexable else None
 
 
+def noindex(page: Facts) -> str | None:
+    """Not of a variant such as `?replytocom=7`, whose canonical is the page without the query."""
+    is_variant = "?" in page.url and page.url.partition("?")[0] == page.canonical
+    return "" if page.noindex and not is_variant else None
+
+
 def nothing_indexable(site: SiteModel) -> Iterator[Affected]:
     pages = [page for page in site.pages if page.is_html]
     if pages and not site.indexable_pages:
@@ -149,7 +155,7 @@ CHECKS = (
         "warning",
         "Page says noindex",
         "If it should be found, take noindex out of its robots meta tag or header.",
-        OnPage(lambda page: "" if page.noindex else None, _pages_and_files),
+        OnPage(noindex, _pages_and_files),
         ("meta",),
     ),
     Check(

@@ -1,0 +1,241 @@
+"""Verifying a migration: request each old URL, and judge where it leads and how."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from sitewalk.config import parse_options
+from sitewalk.config.options import flag_of, options_of
+from sitewalk.config.redirectmap import Move, moves_of, read_map
+from sitewalk.errors import UsageError
+from sitewalk.frontier.scope import SKIP_REASONS
+from sitewalk.records import Request
+from sitewalk.reports.facts import NOINDEX, PARTS, REFRESH, Facts, facts_of
+from sitewalk.reports.tables import PERMANENT
+from sitewalk.run.crawl import Crawl
+from sitewalk.run.spec import CrawlSpec, Seed
+from sitewalk.standards.urls import (
+    UrlRules,
+    fingerprint,
+    is_twin,
+    origin_of,
+    resolve_url,
+    target_of,
+)
+from sitewalk.store import Store
+from sitewalk.store.rows import Entry
+
+COLUMNS = (
+    *("url", "expected", "final_url", "final_status", "hops", "permanent", "indexable", "verdict"),
+)
+OK, UNCHECKED = "ok", "unchecked"
+VERDICTS = {
+    "loop": "the redirects never end",
+    "error": "it ends in an error",
+    "home_page": "it lands on the home page",
+    "wrong_target": "it lands on another URL than the one expected",
+    "blocked": "robots.txt disallows the target",
+    "noindex": "the target says noindex",
+    "not_indexable": "the target names another canonical, or has a meta refresh",
+    "temporary": "a redirect is not a 301 or 308",
+    "chain": "it takes more than one redirect",
+    UNCHECKED: "it was not followed to its end",
+    OK: "",
+}
+"""The worst first. A URL gets the first that applies."""
+OPTIONS = options_of("sitemap")
+"""Those of a command that requests given URLs, and follows no link."""
+
+_NO_URL = "re:(?!)"
+"""As --include, it keeps out all but the seeds and their hops: what a sitemap lists, too."""
+_FIXED = {
+    "scope": "all",
+    "include": (_NO_URL,),
+    "keep_params": True,
+    "extractors": {"meta": "meta"},
+}
+_DEFAULTS = {"max_retries": 2, "base_delay": 1.0, "max_wait": 30.0}
+_RULES = UrlRules()
+"""A redirect may carry a tracking parameter on to the right page."""
+_AS_TYPED = UrlRules(keep_params=True)
+"""It takes out only a password."""
+_HOME = re.compile(r"/(?:(?:index|default)\.\w+)?")
+
+
+class Redirect(Struct, frozen=True, kw_only=True):
+    """What became of one old URL."""
+
+    url: str
+    expected: str | None
+    final_url: str | None = None
+    final_status: int | None = None
+    hops: int = 0
+    permanent: bool | None = None
+    """Whether every hop is a 301 or 308. None where there was no redirect."""
+    indexable: bool | None = None
+    verdict: str
+    detail: str = ""
+    """Each status and URL on the way, and what went wrong."""
+
+    def cells(self) -> list[Any]:
+        return [getattr(self, name) for name in COLUMNS]
+
+
+class RedirectReport(Struct, frozen=True):
+    """A row for each row of the map, in its order."""
+
+    rows: list[Redirect]
+
+    @property
+    def faults(self) -> list[Redirect]:
+        return [row for row in self.rows if row.verdict not in (OK, UNCHECKED)]
+
+    @property
+    def passed(self) -> bool:
+        return all(row.verdict == OK for row in self.rows)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """By verdict, the worst first."""
+        found = Counter(row.verdict for row in self.rows)
+        return {name: found[name] for name in VERDICTS if name in found}
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"passed": self.passed, "counts": self.counts, **msgspec.to_builtins(self)}
+
+
+def redirects(
+    map: str | os.PathLike[str] | Mapping[str, str | None] | Iterable[str | tuple[str, str | None]],
+    /,
+    *,
+    base: str | None = None,
+    new_base: str | None = None,
+    **options: Any,
+) -> RedirectReport:
+    """Verify a migration, given a table's file, or old URLs with where each should lead.
+
+    Paths are on `base`, and expected ones on `new_base`. The other keywords are those of `crawl`
+    that say how to make a request.
+    """
+    given = parse_options(options)
+    if name := min(given.keys() - OPTIONS, default=None):
+        raise UsageError(f"{flag_of(name)} does not apply to redirects")
+    if isinstance(map, str | os.PathLike):
+        return verify(read_map(os.fspath(map), base, new_base), given)
+    return verify(moves_of(map, base, new_base), given)
+
+
+def verify(
+    moves: Sequence[Move], given: Mapping[str, Any], run: Callable[[Crawl], object] = Crawl.run
+) -> RedirectReport:
+    """`given` holds parsed options. `run` runs the crawl, and may watch or stop it."""
+    # With a key of its own, no URL is folded into another spelling, and no chain joins another.
+    keys = {url: f"row {at}" for at, url in enumerate(dict.fromkeys(move.old for move in moves))}
+    seeds = [Seed(url, "seed", Request(url, key=key)) for url, key in keys.items()]
+    with TemporaryDirectory(prefix="sitewalk-redirects-") as folder:
+        values = {**given, **_FIXED, "store": os.path.join(folder, "redirects.db")}
+        crawl = Crawl(CrawlSpec(seeds, values, _DEFAULTS))
+        run(crawl)
+        with crawl.store as store:
+            hops = _Hops(store)
+            return RedirectReport([_judged(move, *hops.of(keys[move.old])) for move in moves])
+
+
+class _Hops:
+    """Reads each old URL's chain back from the store."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        keyed = (x for x in store.entries() if x.task.extras and x.task.extras.own_key)
+        self._next = {entry.task.parent_id: entry for entry in keyed}
+
+    def of(self, key: str) -> tuple[list[Facts], Entry | None]:
+        """The answers, and the entry of the URL that was to come next and was not fetched."""
+        store, hops = self._store, list[Facts]()
+        entry = store.entry(fingerprint(f"key {key}"))
+        while entry and (record := store.record_of(entry.task, PARTS)):
+            hops.append(facts_of(record, _RULES))
+            if record.error or not record.redirect_to:
+                return hops, None
+            entry = self._next.get(entry.task.id)
+        return hops, entry
+
+
+def _judged(move: Move, answers: list[Facts], unfetched: Entry | None) -> Redirect:
+    url = _AS_TYPED.clean(move.old)
+    hops = [each for each in answers if each.redirect_to]
+    last = answers[-1] if answers else None
+    final = last and (last.redirect_to or last.url)
+    expected = _expected(move, final)
+    arrived = last if last and not last.redirect_to else None
+    verdict = _verdict(url, expected, answers, unfetched)
+    said = [f"{hop.status} to {hop.redirect_to}" for hop in hops]
+    if arrived and arrived.status and not (hops and arrived.ok):
+        said.append(f"HTTP {arrived.status}")
+    if last and last.error and (last.status is None or last.status < 400):
+        said.append(last.error.message)
+    if unfetched:
+        skip = unfetched.skip
+        said.append(SKIP_REASONS.get(skip.reason, skip.reason) if skip else "the run stopped first")
+    if expected and verdict in ("home_page", "wrong_target"):
+        said.append(f"expected {expected}")
+    if arrived and verdict == "not_indexable":
+        said.append(f"{arrived.reason}: {_named_by(arrived)}")
+    return Redirect(
+        url=url,
+        expected=expected,
+        final_url=final,
+        final_status=arrived.status if arrived else None,
+        hops=len(hops),
+        permanent=all(hop.status in PERMANENT for hop in hops) if hops else None,
+        indexable=None if unfetched or last is None else last.indexable,
+        verdict=verdict,
+        detail=", ".join(said),
+    )
+
+
+def _named_by(page: Facts) -> str | None:
+    return page.html.refresh_to if page.html and page.reason == REFRESH else page.canonical
+
+
+def _expected(move: Move, final: str | None) -> str | None:
+    """A path is on the old URL's site, give or take https and `www.`."""
+    if move.expected is None:
+        return None
+    site = final if final and is_twin(move.old, final) else move.old
+    return _AS_TYPED.clean(resolve_url(origin_of(site), move.expected) or move.expected)
+
+
+def _verdict(url: str, expected: str | None, answers: list[Facts], unfetched: Entry | None) -> str:
+    if not answers:
+        return UNCHECKED
+    last = answers[-1]
+    if last.error and last.error.kind in ("redirect_loop", "too_many_redirects"):
+        return "loop"
+    if last.error or not (last.ok or last.redirect_to):
+        return "error"
+    if last.redirect_to:
+        is_blocked = unfetched and unfetched.skip and unfetched.skip.reason == "robots"
+        return "blocked" if is_blocked else UNCHECKED
+    if expected is None or _RULES.key(expected) != _RULES.key(last.url):
+        if _is_home(last.url) and not _is_home(url):
+            return "home_page"
+        if expected:
+            return "wrong_target"
+    if not last.indexable:
+        return "noindex" if last.reason == NOINDEX else "not_indexable"
+    if any(hop.status not in PERMANENT for hop in answers[:-1]):
+        return "temporary"
+    return "chain" if len(answers) > 2 else OK
+
+
+def _is_home(url: str) -> bool:
+    return _HOME.fullmatch(target_of(_RULES.clean(url))) is not None
