@@ -30,6 +30,7 @@ HOMES = {
     "reports.audit": ("audit",),
     "reports.search": ("search",),
     "reports.diff": ("diff",),
+    "reports.redirects": ("redirects",),
     "reports.explain": ("explain",),
     "reports.export": ("export",),
     "importers": ("import_crawl",),

@@ -30,6 +30,7 @@ from sitewalk.reports.links import check as check
 from sitewalk.reports.audit import audit as audit
 from sitewalk.reports.search import search as search
 from sitewalk.reports.diff import diff as diff
+from sitewalk.reports.redirects import redirects as redirects
 from sitewalk.reports.explain import explain as explain
 from sitewalk.reports.export import export as export
 from sitewalk.importers import import_crawl as import_crawl

@@ -37,7 +37,12 @@ def add_report_flags(parser: Parser, *more: str) -> None:
 
 def format_for(output: str | None, more: Mapping[str, str] | None = None) -> str:
     """By the file's ending. `more` has a command's own endings."""
-    endings = {**(more or {}), ".json": "json", ".csv": "csv", ".txt": "text", **CI_ENDINGS}
+    return format_by_ending(output, {**(more or {}), **CI_ENDINGS})
+
+
+def format_by_ending(output: str | None, more: Mapping[str, str]) -> str:
+    """As `format_for`, for a command that has no formats for CI."""
+    endings = {".json": "json", ".csv": "csv", ".txt": "text", **more}
     ending = os.path.splitext(output)[1].lower() if output else ".txt"
     if ending not in endings:
         *others, last = (each for each in endings if each != ".htm")

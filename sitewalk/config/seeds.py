@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Iterable
 
-from sitewalk.config.userfiles import read_text
+from sitewalk.config.spreadsheets import read_as_text
 from sitewalk.errors import UsageError
 from sitewalk.safetext import printable, redact_written
 from sitewalk.standards.routes import route_of
@@ -71,7 +71,7 @@ def _shown(text: str) -> str:
 def read_seed_list(path: str) -> list[str]:
     if _WHOLE_URL.match(path):
         raise UsageError("--seeds takes a file of URLs: give a URL itself as an argument")
-    seeds = parse_seed_list(read_text(path, "seed list"), path)
+    seeds = parse_seed_list(read_as_text(path, "seed list"), path)
     if not seeds:
         raise UsageError(f"the seed list {path} has no URLs")
     return seeds

@@ -61,7 +61,10 @@ class _Reading:
 
     @cached_property
     def body_text(self) -> str:
-        return self._text(lacking=_UNCOUNTED)
+        is_all_furniture = not self._text(_MAIN, lacking=_FURNITURE)
+        mask = _MAIN if is_all_furniture else _MAIN | _FURNITURE
+        kept = (x for x, marks in self._lines if not marks & _UNCOUNTED or marks & mask == _MAIN)
+        return "\n".join(kept)
 
     @cached_property
     def marked_text(self) -> str:
@@ -92,7 +95,7 @@ def page_text(document: Document) -> str:
 
 
 def body_text(document: Document) -> str:
-    """What the word count reads: all but `nav`, `header`, `footer`, `aside` and `noscript`."""
+    """What the word count reads: the main content, and what else is not in `nav` or the like."""
     return _reading(document).body_text
 
 
