@@ -7,18 +7,16 @@ import socket
 import sys
 from collections.abc import Sequence
 from contextlib import closing
-from functools import partial
 
 from sitewalk.cli.flags import Parser
 from sitewalk.cli.main import OK
 from sitewalk.errors import UsageError, require
-from sitewalk.store import open_store
 
 
 def parser() -> Parser:
     made = Parser(
         "serve",
-        "[--port N] STORE",
+        "[--port N] [--since OLD] STORE",
         "Search and explore a crawl in a web browser, even while it runs.\n"
         "The app only reads, and only this machine can reach it.",
     )
@@ -26,6 +24,7 @@ def parser() -> Parser:
     made.add_argument(
         "--port", type=int, default=8080, metavar="N", help="0 picks a free one (default: 8080)"
     )
+    made.add_argument("--since", metavar="OLD", help="an earlier crawl, for the Changes view")
     return made
 
 
@@ -37,7 +36,7 @@ def main(argv: Sequence[str]) -> int:
     from sitewalk.web.app import make_app
     from sitewalk.web.served import Served
 
-    with closing(Served(partial(open_store, args.store))) as served, _listen(args.port) as sock:
+    with closing(Served(args.store, since=args.since)) as served, _listen(args.port) as sock:
         url = f"http://127.0.0.1:{sock.getsockname()[1]}/"
         print(
             f"Serving {served.latest.store.name} at {url} (Ctrl-C stops it)",

@@ -8,15 +8,19 @@ from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
+from functools import partial
 from typing import Generic, TypeVar
 
 from sitewalk.records import Stats
 from sitewalk.reports.audit import Audit, SiteModel, audit_site
+from sitewalk.reports.diff import diff
 from sitewalk.reports.links import link_report
+from sitewalk.reports.tables import page_row
 from sitewalk.store import Store
 from sitewalk.store.listings import skip_counts
 from sitewalk.store.lookups import page_counts
 from sitewalk.store.query import Query
+from sitewalk.store.traps import Trap, traps_of
 from sitewalk.web.tree import Tree
 
 _TIMES = {50: "under 50 ms", 200: "50–200 ms", 500: "200–500 ms", 1000: "0.5–1 s", 3000: "1–3 s"}
@@ -35,6 +39,7 @@ class Figures:
     by_skip_reason: dict[str, int]
     unlisted_skips: dict[str, int]
     """Those that the crawl counted and kept no row for."""
+    traps: list[Trap]
     by_status: dict[str, int]
     by_depth: dict[str, int]
     by_time: dict[str, int]
@@ -56,6 +61,7 @@ def figures_of(store: Store) -> Figures:
             for reason in counted
             if (more := counted[reason] - skips.get(reason, 0)) > 0
         },
+        traps_of(store),
         dict(sorted(statuses.items())),
         {f"{depth}{'+' * (depth == DEEPEST)}": depths[depth] for depth in sorted(depths)},
         {label: times[at] for at, label in enumerate((*_TIMES.values(), _SLOWEST))},
@@ -120,7 +126,8 @@ class Kept(Generic[T]):
 class Analyses:
     """Every kept answer about one store."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, earlier: Store | None) -> None:
+        self.changes = Kept(store, partial(diff, earlier)) if earlier else None
         self.figures = Kept(store, figures_of)
         self.tree = Kept(store, Tree)
         self.audit = Kept(store, _audit)
@@ -130,4 +137,6 @@ class Analyses:
 
 def _audit(store: Store) -> tuple[SiteModel, Audit]:
     site = SiteModel(store)
+    if site.pages:
+        page_row(site, site.pages[0])  # the ranks are worked out here, and not in a request
     return site, audit_site(site, examples=3)

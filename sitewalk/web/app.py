@@ -16,7 +16,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sitewalk.errors import SitewalkError, UsageError
-from sitewalk.web import downloads, one_url, views
+from sitewalk.web import changes, downloads, one_url, views
 from sitewalk.web.analyses import NotReady
 from sitewalk.web.rendering import render
 from sitewalk.web.served import Served
@@ -33,6 +33,10 @@ ROUTES = [
     Route("/findings/{check}", views.finding),
     Route("/links", views.links),
     Route("/link", views.link),
+    Route("/changes", changes.summary),
+    Route("/changes/pages", changes.pages),
+    Route("/change", changes.page),
+    Route("/audit.xlsx", downloads.workbook),
     Route("/pages.csv", downloads.pages),
     Route("/findings.csv", downloads.findings),
     Route("/links.csv", downloads.links),

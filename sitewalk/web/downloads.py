@@ -1,28 +1,61 @@
-"""CSV downloads, streamed."""
+"""Downloads, streamed."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain, islice
+from tempfile import TemporaryFile
+from typing import Any
 
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
 from sitewalk.formats.rows import BOM, Csv, Layout, csv_line
+from sitewalk.formats.xlsx import require_xlsx
 from sitewalk.reports.audit import affected
 from sitewalk.reports.audit.checks import check_named
 from sitewalk.reports.audit.findings import FINDING_COLUMNS, finding_rows
+from sitewalk.reports.audit.workbook import write_workbook
 from sitewalk.reports.links import link_report
 from sitewalk.reports.links.report import LINK_COLUMNS, link_rows
-from sitewalk.web.page_table import ordered, records_in_order
+from sitewalk.tasks import Record
+from sitewalk.web.page_table import AUDIT_COLUMNS, audit_row, ordered, records_in_order
 from sitewalk.web.params import analyses_of, page_filter, store_of, text, verdict_in
+
+_XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 
 def pages(request: Request) -> Response:
     store, query, sort = store_of(request), page_filter(request), text(request, "sort")
-    records = records_in_order(store, ordered(store, query, sort)) if sort else store.records(query)
+    site, _ = analyses_of(request).audit.get(patience=None)
+    seqs = ordered(store, query, sort, site) if sort else None
     format = Csv(Layout())
-    return _download("pages", format.header(), map(format.row, records))
+
+    def line(record: Record) -> str:
+        row = audit_row(site, record.seq)
+        return _extended(format.row(record), [getattr(row, name, None) for name in AUDIT_COLUMNS])
+
+    records = store.records(query) if seqs is None else records_in_order(store, seqs)
+    return _download("pages", _extended(format.header(), AUDIT_COLUMNS), map(line, records))
+
+
+def _extended(line: str, cells: Sequence[Any]) -> str:
+    return line.rstrip("\r\n") + "," + csv_line(cells)
+
+
+def workbook(request: Request) -> Response:
+    require_xlsx()
+    site, _ = analyses_of(request).audit.get(patience=None)
+
+    def pieces() -> Iterator[bytes]:
+        with TemporaryFile() as file:
+            write_workbook(site, file)
+            file.seek(0)
+            yield from iter(partial(file.read, 1 << 20), b"")
+
+    disposition = {"Content-Disposition": 'attachment; filename="audit.xlsx"'}
+    return StreamingResponse(pieces(), headers=disposition, media_type=_XLSX)
 
 
 def findings(request: Request) -> Response:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import shlex
+import time
+from collections import defaultdict
 from typing import NamedTuple
 
 from sitewalk.config.options import flag_of
 from sitewalk.records import Stats
 from sitewalk.store import Store
-from sitewalk.store.notes import SEED_REACHED
+from sitewalk.store.notes import HOSTS, PAUSES, SEED_REACHED
 
 
 class Progress(NamedTuple):
@@ -38,6 +40,28 @@ def progress_of(store: Store) -> Progress:
     if store.get(SEED_REACHED):
         return Progress(stats, "incomplete", "warning", command)
     return Progress(stats, "failed", "error", command)
+
+
+def troubled_hosts(store: Store) -> dict[str, str]:
+    """By host: why the crawl leaves it alone, or goes slowly."""
+    states = defaultdict(list)
+    for host, facts in store.all(HOSTS).items():
+        why = f": {facts.trouble}" if facts.trouble else ""
+        if facts.given_up:
+            states[host].append(f"given up{why}")
+        elif facts.down_since:
+            states[host].append(f"down since {_clock(facts.down_since)}{why}")
+        if facts.rate:
+            states[host].append(f"kept to {round(facts.rate, 2):g} requests a second")
+    for host, until in store.all(PAUSES).items():
+        if until > time.time():
+            states[host].append(f"paused until {_clock(until)}")
+    return {host: "; ".join(words) for host, words in states.items()}
+
+
+def _clock(moment: float) -> str:
+    """A server may ask for any wait, however long."""
+    return time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(min(moment, 2**35)))
 
 
 def _resume_command(store: Store, stats: Stats) -> str | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shlex
 from typing import Any
 from urllib.parse import urlencode
 
@@ -33,12 +34,12 @@ def tone(status: int | str | None) -> str:
 
 
 @pass_context
-def _linked(context: Context, text: str) -> Markup:
+def _linked(context: Context, text: str, view: str = "/page") -> Markup:
     """Text in which each URL is readable, and leads to its own view."""
     parts = _URL.split(text)
     for at in range(1, len(parts), 2):
         link = Markup('<a class="url" href="{}">{}</a>')
-        parts[at] = link.format(address("/page", url=parts[at]), context["short"](parts[at]))
+        parts[at] = link.format(address(view, url=parts[at]), context["short"](parts[at]))
     return Markup().join(parts)
 
 
@@ -61,6 +62,7 @@ _TEMPLATES.filters.update(
     size=_size,
     readable=readable,
     linked=_linked,
+    command=shlex.join,
     tone=tone,
     skip_reason=lambda reason: SKIP_REASONS.get(reason, reason),
 )
@@ -71,10 +73,12 @@ _TEMPLATES.globals.update(
 
 
 def render(request: Request, template: str, /, status: int = 200, **values: Any) -> HTMLResponse:
-    seed = request.app.state.served.latest.seed
+    shown = request.app.state.served.latest
+    seed = shown.seed
     origin = seed and origin_of(seed)
     html = _TEMPLATES.get_template(template).render(
         site=host_of(seed) if seed else "sitewalk",
+        compares=shown.earlier is not None,
         path=request.url.path,
         given=request.query_params,
         here=lambda **changes: address(request.url.path, **{**request.query_params, **changes}),

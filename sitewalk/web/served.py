@@ -3,50 +3,54 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
+from contextlib import ExitStack
 
 from sitewalk.errors import StoreError, UsageError
-from sitewalk.store import Store
+from sitewalk.store import open_store
 from sitewalk.web.analyses import Analyses
 
 
 class Shown:
-    """One crawl, and what has been worked out from it."""
+    """One crawl, the earlier one that it is compared with, and what is worked out from them."""
 
-    def __init__(self, store: Store) -> None:
-        self.store = store
-        self.analyses = Analyses(store)
-        self.identity = _identity(store)
-        self.seed = next(iter(store.settings.seeds), None)
+    def __init__(self, location: str, since: str | None) -> None:
+        with ExitStack() as stack:
+            self.store = stack.enter_context(open_store(location))
+            self.earlier = stack.enter_context(open_store(since)) if since else None
+            self._opened_as = self._identity()
+            self.seed = next(iter(self.store.settings.seeds), None)
+            self.close = stack.pop_all().close
+        self.analyses = Analyses(self.store, self.earlier)
+
+    def is_current(self) -> bool:
+        try:
+            return self._identity() == self._opened_as
+        except StoreError:  # a file was replaced, or else opening it will say what is wrong
+            return False
+
+    def _identity(self) -> object:
+        """The settings hold the time at which a crawl began."""
+        return self.store.settings, self.earlier and self.earlier.settings
 
 
 class Served:
     """Gives each request the crawl that is at the location now."""
 
-    def __init__(self, opener: Callable[[], Store]) -> None:
-        self._open = opener
+    def __init__(self, location: str, *, since: str | None = None) -> None:
+        self._locations = location, since
         self._lock = threading.Lock()
-        self.latest = Shown(opener())
+        self.latest = Shown(location, since)
         """For a page that must be shown even though the store cannot be read."""
 
     def current(self) -> Shown:
         with self._lock:
-            try:
-                if _identity(self.latest.store) == self.latest.identity:
-                    return self.latest
-            except StoreError:
-                pass  # its file was replaced, or else opening it will say what is wrong
-            try:
-                old, self.latest = self.latest, Shown(self._open())
-            except UsageError as error:
-                raise StoreError(str(error)) from None
-            old.store.close()
+            if not self.latest.is_current():
+                try:
+                    old, self.latest = self.latest, Shown(*self._locations)
+                except UsageError as error:  # not the request's fault
+                    raise StoreError(str(error)) from None
+                old.close()
             return self.latest
 
     def close(self) -> None:
-        self.latest.store.close()
-
-
-def _identity(store: Store) -> object:
-    """A resume may change the settings and the format, so that is opened anew as well."""
-    return store.settings
+        self.latest.close()

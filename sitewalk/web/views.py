@@ -15,12 +15,13 @@ from sitewalk.errors import UsageError
 from sitewalk.reports.audit import CHECKS, affected
 from sitewalk.reports.links import LinkReport, LinkTarget
 from sitewalk.reports.search import search
+from sitewalk.reports.site import SiteModel
 from sitewalk.store.listings import skipped_urls
-from sitewalk.web.analyses import DEEPEST, NO_ANSWER
+from sitewalk.web.analyses import DEEPEST, NO_ANSWER, NotReady
 from sitewalk.web.one_url import url_in
-from sitewalk.web.page_table import ordered, records_in_order
+from sitewalk.web.page_table import AUDIT_COLUMNS, audit_row, ordered, records_in_order
 from sitewalk.web.params import analyses_of, page_filter, paging, store_of, text, verdict_in
-from sitewalk.web.progress import progress_of
+from sitewalk.web.progress import progress_of, troubled_hosts
 from sitewalk.web.rendering import address, render, tone
 
 _OPTIONAL_CHECKS = {
@@ -57,6 +58,7 @@ def overview(request: Request) -> Response:
         request,
         "overview.html",
         progress=progress,
+        hosts=troubled_hosts(store),
         settings=store.settings,
         figures=figures,
         status_tones={status: tone(status) for status in statuses},
@@ -74,7 +76,8 @@ def pages(request: Request) -> Response:
     store, sort = store_of(request), text(request, "sort")
     try:
         query = page_filter(request)
-        seqs = ordered(store, query, sort) if sort else None
+        site = _site(request, is_needed=sort.removeprefix("-") in AUDIT_COLUMNS)
+        seqs = ordered(store, query, sort, site) if sort else None
     except UsageError as error:
         return render(request, "pages.html", status=400, problem=str(error))
     total = store.count(query) if seqs is None else len(seqs)
@@ -83,7 +86,25 @@ def pages(request: Request) -> Response:
         records = store.window(query, at.offset, at.size)
     else:
         records = list(records_in_order(store, seqs[at.slice]))
-    return render(request, "pages.html", records=records, total=total, at=at, problem=None)
+    return render(
+        request,
+        "pages.html",
+        rows=[(record, audit_row(site, record.seq)) for record in records],
+        is_audited=site is not None,
+        total=total,
+        at=at,
+        problem=None,
+    )
+
+
+def _site(request: Request, *, is_needed: bool) -> SiteModel | None:
+    """The table of a large crawl is shown before its audit is ready."""
+    try:
+        return analyses_of(request).audit.get(patience=0.5)[0]
+    except NotReady:
+        if is_needed:
+            raise
+        return None
 
 
 def skipped(request: Request) -> Response:
@@ -128,6 +149,7 @@ def finding(request: Request) -> Response:
         "finding.html",
         severity=found.severity if found else None,
         check=CHECKS[name],
+        not_applicable=audit.not_applicable.get(name),
         not_run=audit.not_run.get(name),
         total=total,
         rows=list(islice(affected(site, name), at.offset, at.offset + at.size)),

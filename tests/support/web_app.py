@@ -6,14 +6,15 @@ import re
 import signal
 from contextlib import contextmanager
 
+import pytest
 import requests
 
 from tests.support.commands import start, wait_until
 
 
 @contextmanager
-def serving(store):
-    process = start("serve", store, "--port", 0)
+def serving(store, *flags):
+    process = start("serve", store, "--port", 0, *flags)
     try:
         yield re.search(r"at (http://127\S+)/", process.stderr.readline())[1]
     finally:
@@ -31,6 +32,21 @@ def get(url, status=200, **options):
 
 def table(reply):
     return list(csv.DictReader(io.StringIO(reply.content.decode("utf-8-sig"))))
+
+
+def serious_faults(tab):
+    """What axe finds on the page, in light and in dark."""
+    tab.evaluate(pytest.importorskip("axe_playwright_python.sync_playwright").Axe().axe_script)
+    found = set()
+    for scheme, rules in (("light", {}), ("dark", {"runOnly": ["color-contrast"]})):
+        tab.emulate_media(color_scheme=scheme)
+        faults = tab.evaluate("rules => axe.run(rules).then(all => all.violations)", rules)
+        found |= {
+            (tab.url, scheme, fault["id"], fault["nodes"][0]["html"][:80])
+            for fault in faults
+            if fault["impact"] in ("serious", "critical")
+        }
+    return found
 
 
 def shows(tab, selector):

@@ -11,7 +11,7 @@ from sitewalk import crawl
 from tests.support.certificates import Authority
 from tests.support.commands import start
 from tests.support.sites import Raw, Reply, Site, links, redirect, text
-from tests.support.web_app import get, serving, shows
+from tests.support.web_app import get, serious_faults, serving, shows
 
 pytest.importorskip("starlette", reason='needs pip install ".[web]"')
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("web")]
@@ -121,7 +121,7 @@ def test_outside_links_that_fail_are_listed_and_downloaded_by_verdict(app, tab):
         shows(tab, "article").to_have_count(len({row["url"] for row in rows}))
         reasons |= {row["url"].split("/")[2].partition(":")[0]: row["reason"] for row in rows}
         shows(tab, "#unchecked").to_have_count(0)
-    assert re.search("time|no answer", reasons["127.0.0.2"])
+    assert "answer within 3s" in reasons["127.0.0.2"]
     assert "certificate" in reasons["127.0.0.3"]
     assert "resolve" in reasons["no-such-host.invalid"]
     tab.goto(app + "/page?url=http://no-such-host.invalid/")
@@ -240,20 +240,11 @@ def test_every_view_is_readable_when_narrow_with_large_text(app, site, tab):
 
 @pytest.mark.parametrize("new_store", ["sqlite"], indirect=True)  # the markup is the same on both
 def test_axe_finds_nothing_serious_in_any_view(app, site, tab):
-    axe = pytest.importorskip("axe_playwright_python.sync_playwright").Axe()
     found = set()
     for at, view in enumerate(VIEWS):
         tab.set_viewport_size({"width": 320 if at % 2 else 1200, "height": 700})
         tab.goto(app + view.format(gone=site("/gone")))
-        tab.evaluate(axe.axe_script)
-        for scheme, rules in (("light", {}), ("dark", {"runOnly": ["color-contrast"]})):
-            tab.emulate_media(color_scheme=scheme)
-            faults = tab.evaluate("rules => axe.run(rules).then(all => all.violations)", rules)
-            found |= {
-                (view, scheme, fault["id"], fault["nodes"][0]["html"][:80])
-                for fault in faults
-                if fault["impact"] in ("serious", "critical")
-            }
+        found |= serious_faults(tab)
     assert sorted(found) == []
 
 

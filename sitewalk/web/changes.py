@@ -1,0 +1,68 @@
+"""The views of `serve NEW --since OLD`: the diff, down to each page."""
+
+from __future__ import annotations
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+
+from sitewalk.reports.changegroups import described
+from sitewalk.reports.diff import Diff
+from sitewalk.web.params import analyses_of, paging, shown_in, text, whole
+from sitewalk.web.rendering import render
+
+_Rows = list[tuple[str, str]]
+"""URLs, each with a few words."""
+
+
+def _diff(request: Request) -> Diff:
+    kept = analyses_of(request).changes
+    if kept is None:
+        raise HTTPException(404, "there is no earlier crawl: give serve --since OLD")
+    return kept.get()
+
+
+def summary(request: Request) -> Response:
+    result, earlier = _diff(request), shown_in(request).earlier
+    at = paging(request, 25).within(len(result.groups))
+    return render(request, "changes.html", diff=result, earlier=earlier, at=at)
+
+
+def pages(request: Request) -> Response:
+    heading, rows = _listed(request, _diff(request))
+    at = paging(request, 100).within(len(rows))
+    return render(request, "changed_pages.html", heading=heading, rows=rows, at=at)
+
+
+def _listed(request: Request, result: Diff) -> tuple[str, _Rows]:
+    kind, number = text(request, "kind"), whole(request, "group")
+    if number is not None and number < len(result.groups):
+        group = result.groups[number]
+        return group.summary, [(url, "") for url in group.urls]
+    if kind in ("added", "removed"):
+        return kind.title(), [(each.url, each.title or "") for each in getattr(result, kind)]
+    if kind == "changed":
+        return "Changed", [
+            (each.url, ", ".join([*each.fields, "text"] if each.line_count else each.fields))
+            for each in result.changed
+        ]
+    for finding in {"new": result.new_findings, "fixed": result.fixed_findings}.get(kind, ()):
+        if finding.check == text(request, "check"):
+            return f"{kind.title()}: {finding.title}", [(x.url, x.detail) for x in finding.examples]
+    raise HTTPException(404, "there is no such change")
+
+
+def page(request: Request) -> Response:
+    result, url = _diff(request), text(request, "url")
+    change = next((each for each in result.changed if each.url == url), None)
+    return render(
+        request,
+        "change.html",
+        url=url,
+        change=change,
+        details=[described(change, name) for name in change.fields] if change else [],
+        is_added=any(each.url == url for each in result.added),
+        is_removed=any(each.url == url for each in result.removed),
+        is_crawled=shown_in(request).store.record(url) is not None,
+        notes=result.notes,
+    )
