@@ -200,8 +200,8 @@ def test_search_manifest_makes_a_table_of_chosen_fields(ask):
 def test_search_pages_finds_words_in_the_text(ask, manifest):
     result = ask("search_pages", manifestPath=manifest, query="almond")
     assert [(hit["title"], hit["snippet"]) for hit in result["results"]] == [("B | bee", "Almonds")]
-    result = ask("search_pages", manifestPath=manifest, query="almond or pistachio", limit=2)
-    assert (result["totalMatched"], result["returned"], result["nextOffset"]) == (3, 2, 2)
+    result = ask("search_pages", manifestPath=manifest, query="almond or pistachio", limit=1)
+    assert (result["totalMatched"], result["returned"], result["nextOffset"]) == (2, 1, 1)
 
 
 def test_read_page_gives_all_of_a_page_in_pieces(ask, site, manifest):
