@@ -302,6 +302,7 @@ class Frontier:
 
     def _start(self, host: Host, task: Task, now: float) -> Task | None:
         """The task, unless it must first wait for a robots.txt, which is then asked for."""
+        task.sent_at = now
         if task is not host.probe:
             self._pop(host, task)
             if not (task.cleared or KINDS[task.kind].is_permission):
@@ -310,7 +311,6 @@ class Frontier:
                 return None
         host.in_flight += 1
         self.in_flight += 1
-        task.sent_at = now
         for screen in self.screens:
             screen.started(task)
         if not task.cached:

@@ -16,7 +16,7 @@ _SLOWEST, _FASTEST = 1 / 60, 500.0
 _FORGET_AFTER = 1000
 _MEMORY = 16
 """About how many good answers the share of refused URLs is taken over."""
-_MOSTLY = 0.6
+_OFTEN, _MOSTLY = 0.35, 0.6
 _MOST_BARE_CUTS = 3
 _MOST_IN_VAIN = 4
 _LEAST_SAMPLE = 5
@@ -80,7 +80,7 @@ class HostRate:
         is_in_use, self._last_sent = sent_at - self._last_sent < 2 * self.gap, sent_at
         self._good += 1
         if self.per_second is None:
-            if self._refused_share > _MOSTLY:
+            if self._refused_share > _OFTEN:
                 self.search(start, now)
         elif was_refused:
             self._cut(self.per_second, now)

@@ -11,7 +11,7 @@ import subprocess
 import sys
 from contextlib import suppress
 
-_SCRIPT = 'read line || { sleep 2; kill -9 "$1"; }'
+_SCRIPT = 'read line || { kill -0 "$1" && sleep 2 && kill -9 "$1"; }'
 
 
 class Watcher:

@@ -11,7 +11,6 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
-from os.path import commonprefix
 
 from msgspec import Struct
 
@@ -45,12 +44,15 @@ class RuleIndex(Struct, array_like=True, gc=False):
         """Of the rule that decides, if it disallows. The longest decides, and Allow wins a tie."""
         target = _literal(target)
         matching = [rule for rule in self.candidates(target) if _matches(rule[1:], target)]
-        best = min(matching, key=lambda rule: (-len(rule), rule), default=_ALLOW)
+        if not matching:
+            return None
+        best = min(matching, key=lambda rule: (-len(rule), rule))
         return best[1:] if best[0] == _DISALLOW else None
 
     def candidates(self, target: str) -> Iterator[str]:
-        if self.by_key:
-            for key in self.by_key.keys() & _keys_in(target):
+        is_few = len(self.by_key) < len(target)
+        for key in self.by_key if is_few else self.by_key.keys() & _keys_in(target):
+            if key in target:
                 yield from self.by_key[key].split("\n")
         table, offsets = self.table, memoryview(self.offsets).cast("I")
 
@@ -66,7 +68,10 @@ class RuleIndex(Struct, array_like=True, gc=False):
                 yield from (rule if rule[1:] else rule + start for rule in rules)
                 target = start[:-1]
             else:
-                target = commonprefix([start, target])  # noqa: RUF071 (by character is meant)
+                shared = 0
+                while start[shared] == target[shared]:  # they differ before either ends
+                    shared += 1
+                target = target[:shared]
 
 
 def indexed(rules: Iterable[tuple[bool, str]]) -> RuleIndex:
