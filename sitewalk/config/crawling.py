@@ -209,7 +209,7 @@ class RetryOptions:
     max_wait: float = option(
         300.0,
         DURATION,
-        "give a host up for this run when it asks for a longer pause than this",
+        "give a host up for this run when it is down, or asks for a pause, for longer than this",
         commands="check sitemap",
         recheck="saved",
     )

@@ -38,6 +38,7 @@ class Seen:
     headers: Message
     body: bytes
     start: float
+    client: str = ""
     end: float | None = None
     """Just before the answer was sent."""
 
@@ -191,7 +192,7 @@ class _Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         target = self.requestline.split(" ")[1]
         answer = self.server.site.answer(
-            Seen(self.command, target, self.headers, body, time.monotonic())
+            Seen(self.command, target, self.headers, body, time.monotonic(), self.client_address[0])
         )
         if isinstance(answer, Raw):
             self.close_connection = True
