@@ -2,8 +2,9 @@
 
     python -m benchmarks.rendering [--pages N] [--sites small docsify] [--crawlee-tabs N]
 
-It needs `pip install ".[browser]" crawlee psutil`, Chromium on PATH, and npm for docsify. Each
-crawl runs once, start-up included, in a network namespace that has only loopback.
+It needs `pip install ".[browser]" psutil`, Chromium on PATH and npm. Crawlee and docsify are
+installed in benchmarks/.peers on first use. Each crawl runs once, start-up included, in a network
+namespace that has only loopback.
 """
 
 from __future__ import annotations
@@ -23,6 +24,7 @@ from benchmarks.measure import Cost, measure
 
 HERE = Path(__file__).resolve().parent
 NODE = HERE / ".peers/node"
+PEER = HERE / ".peers/python"
 DOCSIFY = NODE / "node_modules/docsify/lib/docsify.min.js"
 PAGES = {"small": 100, "docsify": 40}
 
@@ -101,6 +103,11 @@ def main() -> None:
     if "docsify" in args.sites and not DOCSIFY.exists():
         install = "npm", "install", "--prefix", str(NODE), "--ignore-scripts", "docsify@4.13.1"
         subprocess.run(install, check=True, stdout=sys.stderr)
+    if args.crawlee_tabs and not any(PEER.glob("lib/*/site-packages/browserforge")):
+        subprocess.run([sys.executable, "-m", "venv", PEER], check=True)
+        subprocess.run(
+            [PEER / "bin/pip", "install", "-q", "crawlee[playwright]==1.11.*"], check=True
+        )
     if [name for _, name in socket.if_nameindex()] != ["lo"]:
         isolated = str(HERE.parent / "scripts/isolated")
         os.execv(isolated, [isolated, sys.executable, "-m", "benchmarks.rendering", *sys.argv[1:]])
@@ -113,7 +120,7 @@ def main() -> None:
         commands = {"sitewalk": [sys.executable, "-m", "sitewalk", url, *ours]}
         if args.crawlee_tabs:
             script = str(HERE / "crawlers/with_crawlee_browser.py")
-            commands["Crawlee"] = [sys.executable, script, url, str(args.crawlee_tabs)]
+            commands["Crawlee"] = [str(PEER / "bin/python"), script, url, str(args.crawlee_tabs)]
         for name, command in commands.items():
             cost = run(name, command, pages)
             figures = f"{pages / cost.wall:.1f} | {1000 * cost.cpu / pages:.0f} ms"

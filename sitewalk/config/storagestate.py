@@ -8,9 +8,9 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
-from sitewalk.config.cookiefile import SavedCookie
 from sitewalk.config.userfiles import read_text
 from sitewalk.errors import UsageError
+from sitewalk.standards.set_cookie import SavedCookie
 from sitewalk.standards.urls import origin_of, resolve_url
 
 _UNSENDABLE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f;]")

@@ -101,7 +101,7 @@ def test_an_app_whose_links_exist_only_after_its_scripts_run_is_crawled_whole(sp
         "/shop/caf%C3%A9": "Café 雨",
         "/new": "New",
         "/reach": "tried",
-        "/notes.txt": None,
+        "/notes.txt": "notes.txt",
     }
 
 

@@ -62,7 +62,7 @@ class Members:
             self.live.clear()
         if not self.live & set(re.findall(r"sid=(\w+)", seen.headers.get("Cookie", ""))):
             return self.turned_away(seen) if callable(self.turned_away) else self.turned_away
-        return self.pages.get(seen.path, links(title=seen.path))
+        return self.pages.get(seen.path, links(title=seen.path) if seen.path in ITEMS else 404)
 
 
 WHOLE = {"/": "Home"} | {path: path for path in ITEMS}
@@ -157,6 +157,23 @@ def test_logins_that_keep_failing_leave_the_rest_for_a_resume_that_logs_in(serve
     assert (members.logins, rest.stats.problem) == (2, None)
 
 
+@pytest.mark.parametrize("failures", [6, 8, 9])
+def test_a_server_that_restarts_without_its_sessions_is_waited_for_and_logged_in_to(
+    serve, failures
+):
+    members, numbers = Members(serve), count()
+
+    def restarting(seen):
+        if 6 <= next(numbers) < 6 + failures:
+            members.live.clear()
+            return 502
+        return members.page(seen)
+
+    members.site.pages["*"] = restarting
+    assert members.titles(concurrency=1) == WHOLE
+    assert members.logins == 2
+
+
 def test_a_page_that_is_forbidden_to_the_account_fails_alone(serve):
     members = Members(serve)
     members.pages["/item/3"] = redirect("/login")
@@ -196,11 +213,15 @@ def test_no_secret_is_stored_or_shown(serve, tmp_path, monkeypatch):
 
 def test_check_looks_behind_the_login_and_does_not_log_out(serve):
     members = Members(serve, ends_at=(8,))
-    members.pages |= {"/item/7": links("/gone") + "<img src=/a.png>", "/gone": 404}
+    members.pages |= {
+        "/item/7": links("/gone") + "<img src=/a.png>",
+        "/a.png": Reply(type="image/png"),
+    }
     report = check(members.site.url, **members.options)
     assert [target.url for target in report.broken] == [members.site("/gone")]
     assert {target.reason for target in report.unverified} == {"would log out"}
-    assert (report.incomplete, members.logins) == ([], 2)
+    assert report.incomplete == []
+    assert not {"/logout", "/bye"} & set(members.site.paths)
 
 
 def test_without_a_login_pages_that_lead_to_a_password_field_get_one_warning(serve, caplog):

@@ -70,6 +70,7 @@ class Tab:
         add = "Page.addScriptToEvaluateOnNewDocument"
         await asyncio.gather(
             self.traffic.attach(self._session),
+            self._hide_toolbar(),
             self._session.send("Page.enable"),
             self._session.send(add, {"source": script("stay") + fresh, **_WORLD}),
             self._session.send(add, {"source": script("watch")}),
@@ -152,6 +153,15 @@ class Tab:
         if self._context:
             await self._context.close()
         return self._context is not None
+
+    async def _hide_toolbar(self) -> None:
+        """Chromium draws it even with no screen, which is a sixth of the work of a small page."""
+        from playwright.async_api import Error
+
+        with suppress(Error):
+            window = await self._session.send("Browser.getWindowForTarget")
+            asked = {"windowId": window["windowId"], "bounds": {"windowState": "fullscreen"}}
+            await self._session.send("Browser.setWindowBounds", asked)
 
     async def _run(self, expression: str, **where: int | None) -> dict[str, Any]:
         asked = {"expression": expression, "returnByValue": True, "awaitPromise": True}
