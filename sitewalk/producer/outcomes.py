@@ -108,12 +108,13 @@ class Outcomes:
         if self._since and self._since.needs_body(task, outcome):
             self._frontier.again(task, now, now)
             return
-        if not KINDS[task.kind].is_probe and self._account.takes(task, outcome, now):
-            return
         finished = [(task, outcome)]
         if may_retry and not was_cached:
             finished = self._outages.screen(task, outcome, now)
         for each, its_outcome in finished:
+            # After the outages, which must hear of each answer from a host that they hold.
+            if not KINDS[each.kind].is_probe and self._account.takes(each, its_outcome, now):
+                continue
             if not (may_retry and self._failures.retry(each, its_outcome, now)):
                 self._conclude(each, its_outcome, now, was_cached=was_cached)
 
