@@ -103,7 +103,7 @@ class Context(Document):
     @cached_property
     def markdown(self) -> str:
         """The page's main content. It is empty for a type that has no reader."""
-        page = as_html(self)
+        page = as_html(self, is_whole=not self.truncated)
         return "" if page is None else main_markdown(page)
 
     def push_data(self, data: Any, dataset: str = "default", *, key: Any = None) -> None:

@@ -50,6 +50,11 @@ class _Part:
         most = self.request.max_body
         return most if 200 <= status < 300 and (declared_size(headers) or 0) <= most else 0
 
+    def takes_coded(self, headers: Headers) -> bool:
+        """Many servers say that a .gz file has the coding gzip. Decoded, it would be no .gz."""
+        is_gzip = (headers.get("content-encoding") or "").lower() in ("gzip", "x-gzip")
+        return is_gzip and self.request.url.partition("?")[0].lower().endswith((".gz", ".tgz"))
+
     def write(self, data: bytes) -> bool:
         with self._lock:
             if not self._is_open or self.error:

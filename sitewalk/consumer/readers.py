@@ -93,7 +93,7 @@ class Readers:
             record.headers = kept_headers(headers)
         if replayed and self._config.archive:
             record.response = replayed
-        elif self._config.captures and not replayed:
+        elif self._config.captures and not (replayed or self._config.offline):
             record.response = capture_of(job, response, record, self._headers)
         outcome = Outcome(job.id, record, cookies=headers.get_all("set-cookie"))
         outcome.visit = response.visit
@@ -204,7 +204,8 @@ def body_limit(config: ConsumerConfig, task: Task, headers: Headers) -> int:
 
 
 def _is_unasked_part(job: Job, response: FetchResponse) -> bool:
-    if response.body is None or "range" in map(str.lower, job.headers):
+    has_body = response.body is not None or isinstance(response, Downloaded)
+    if not has_body or "range" in map(str.lower, job.headers):
         return False
     span = re.fullmatch(r"bytes 0-(\d{1,18})/(\d{1,18})", response.headers.get("content-range", ""))
     return not span or int(span[1]) + 1 != int(span[2])

@@ -106,6 +106,7 @@ def _replayed(
 
 def capture_of(job: Job, response: FetchResponse, record: Record, sent: dict[str, str]) -> Capture:
     """`sent` holds the request's headers that are no secret."""
+    replaced = Headers(job.headers)
     capture = Capture(
         job.url,
         job.method,
@@ -115,7 +116,7 @@ def capture_of(job: Job, response: FetchResponse, record: Record, sent: dict[str
         record.elapsed_ms,
         truncated=record.truncated,
         data=to_json(response.data) if response.data else None,
-        request_headers=to_json(list(sent.items())),
+        request_headers=to_json([pair for pair in sent.items() if pair[0] not in replaced]),
     )
     if response.body is not None:
         capture.pack(response.body)

@@ -93,7 +93,7 @@ class _Layout:
     def _with_bodies(self, store: Store, query: Query) -> list[Capture]:
         found = []
         chosen = (replace(query, kinds=("page",)), Query(kinds=("check", "download")))
-        for capture in (each for one in chosen for each in store.responses.scan(one)):
+        for capture in (each for one in chosen for each in store.responses.in_order(one)):
             if capture.method != "GET":
                 continue
             location = capture.response_headers().get("location")

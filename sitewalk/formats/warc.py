@@ -60,7 +60,7 @@ def write_warc(store: Store, query: Query, path: str | None) -> int:
 def _archived(store: Store, query: Query) -> Iterator[tuple[Capture, bytes | None]]:
     """With no filter, those with no page too."""
     chosen = None if query == Query() else replace(query, kinds=(*ROWS.kinds, "sitemap"))
-    for capture in store.responses.scan(chosen):
+    for capture in store.responses.in_order(chosen):
         body = store.responses.load(capture).body()
         capture.packed = None
         yield capture, body

@@ -13,7 +13,7 @@ from typing import Protocol
 import msgspec
 
 from sitewalk.captures import LOGIN, RENDERED, Capture, conditions_for, request_key
-from sitewalk.config.options import Options
+from sitewalk.config.options import DECLARED, Options
 from sitewalk.consumer.config import ConsumerConfig
 from sitewalk.consumer.messages import Job, Outcome
 from sitewalk.consumer.readers import body_limit
@@ -28,6 +28,13 @@ from sitewalk.tasks import KINDS, NOT_CACHED, Task, to_json
 
 _NO_ANSWERS = (206, 304, 401, 403, 407, 408, 429)
 """With the 5xx: statuses that say how one request went, and not what is at the URL."""
+_CONDITIONS = ("if-none-match", "if-modified-since")
+_OF_FETCHING = ("user_agent", "asp", "country")
+_OF_RENDERING = (
+    *("render_js_auto", "wait_for", "render_wait", "scroll", "click", "interact", "capture"),
+    "screenshots",
+)
+"""Both name the options that change what comes back."""
 _MISSES_NAMED = 10
 
 
@@ -70,6 +77,7 @@ class Replay:
         self._credentials = credentials
         self._archives, self._offline = options.archive.archive, options.archive.offline
         self._identity = _identity(options)
+        self._rendering = [RENDERED, *_changed(options, _OF_RENDERING)]
         self._oldest = _ago(options.archive.cache_age)
         self._misses = 0
         self._has_warned = False
@@ -97,7 +105,8 @@ class Replay:
             for found in self._usable(source, task):
                 if found.status == 200 and (asks := conditions_for(found.response_headers())):
                     job.stored, job.revalidate = source.load(found), True
-                    job.headers.update(asks)
+                    own = {k: v for k, v in job.headers.items() if k.lower() not in _CONDITIONS}
+                    job.headers = own | asks
                     return
 
     def missed(self, task: Task, outcome: Outcome) -> bool:
@@ -188,7 +197,7 @@ class Replay:
     def _variant(self, task: Task) -> set[str]:
         words, extras = set(self._identity), task.extras
         if self._config.fetch.renders and KINDS[task.kind].is_page:
-            words.add(RENDERED)
+            words.update(self._rendering)
         if extras and extras.withheld:
             words.add(LOGIN if extras.body is None and extras.method == "POST" else "credentials")
         if extras and (own := {k.lower(): v for k, v in extras.headers.items()}).keys() - {
@@ -211,7 +220,7 @@ class Replay:
         lacking = self._variant(task) - set(found.variant.split())
         if lacking and KINDS[task.kind].is_page and not self._has_warned:
             self._has_warned = True
-            what = "rendering" if RENDERED in lacking else "these headers or credentials"
+            what = "rendering" if RENDERED in lacking else "this crawl's options or credentials"
             log.warning(
                 "the cache has %s, and maybe more, only as fetched without %s", task.url, what
             )
@@ -219,7 +228,7 @@ class Replay:
 
 def _identity(options: Options) -> list[str]:
     """What in the options changes a response. No secret goes into it, not even as a hash."""
-    identity, words = options.identity, []
+    identity, words = options.identity, _changed(options, _OF_FETCHING)
     if identity.auth or identity.cookies or options.login.has_account:
         words.append("credentials")
     if identity.header:
@@ -229,8 +238,18 @@ def _identity(options: Options) -> list[str]:
     return words
 
 
-def _mark(name: str, pairs: list[tuple[str, str]]) -> str:
-    return f"{name}:{fingerprint(to_json(pairs))[:8].hex()}"
+def _changed(options: Options, names: tuple[str, ...]) -> list[str]:
+    """A word for each that is not at its default. A function is known only by its name."""
+    values = ((name, getattr(options.fetch, name)) for name in names)
+    return [
+        _mark(name, getattr(value, "__qualname__", "") if callable(value) else value)
+        for name, value in values
+        if value != DECLARED[name].default
+    ]
+
+
+def _mark(name: str, value: object) -> str:
+    return f"{name}:{fingerprint(to_json(value))[:8].hex()}"
 
 
 def _ago(seconds: float | None) -> str:

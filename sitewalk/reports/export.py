@@ -79,7 +79,7 @@ def export(
         if path and not format and name in ROW_FORMATS:
             refuse_other_endings(path, exporting=True)
         if table is not None:
-            return write_table(crawled, table, query, path)
+            return write_table(crawled, table, query, path, raw=raw_csv)
         if name == "sitemap":
             return write_sitemap(crawled, query, path)
         if items:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from sitewalk.config import parse_options
 from sitewalk.config.seeds import parse_seed
@@ -76,7 +77,11 @@ def run_handler(
             items.append(msgspec.json.decode(item))
     return HandlerResult(
         items=items,
-        requests=[request_of(f.url, f.extras) for f in writes.found if not KINDS[f.kind].is_file],
+        requests=[
+            replace(request_of(found.url, found.extras), priority=found.priority)
+            for found in writes.found
+            if not KINDS[found.kind].is_file
+        ],
         values={value.key: value.decoded() for value in writes.values},
         downloads=[found.url for found in writes.found if KINDS[found.kind].is_file],
     )

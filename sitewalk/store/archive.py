@@ -43,7 +43,7 @@ class Responses:
             capture.packed = rows[0][0] if rows else None
         return capture
 
-    def scan(self, query: Query | None = None) -> Iterator[Capture]:
+    def in_order(self, query: Query | None = None) -> Iterator[Capture]:
         """In the order of commits, without their bodies. A query chooses by their pages."""
         condition, parameters = query.sql() if query else ("", [])
         join = f"JOIN pages p ON p.seq = r.seq AND {condition}" if query else ""

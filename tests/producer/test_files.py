@@ -45,10 +45,14 @@ def contents(folder):
 @pytest.mark.parametrize("transport", ["requests", "curl", "impersonate"])
 def test_files_past_max_body_are_saved_whole_and_recorded(serve, files, tmp_path, transport):
     pytest.importorskip({"curl": "pycurl", "impersonate": "curl_cffi"}.get(transport, "requests"))
+    packed = gzip.compress(b"stays packed")
     site = serve(
         {
-            "/": links("/a/big.bin", "/get.bin?id=2", "/zipped.bin", "/gone.bin", "/on")
+            "/": links(
+                "/a/big.bin", "/get.bin?id=2", "/zipped.bin", "/gone.bin", "/on", "/packed.bin.gz"
+            )
             + "<img src=/empty.bin>",
+            "/packed.bin.gz": binary(packed, Content_Encoding="gzip"),
             "/on": redirect("/late.bin"),
             "/a/big.bin": binary(),
             "/late.bin": binary(b"late"),
@@ -61,8 +65,8 @@ def test_files_past_max_body_are_saved_whole_and_recorded(serve, files, tmp_path
     options = {"download": ".bin", "files": files, "max_body": 1000, "transport": transport}
     stats = walk(site.url, store=tmp_path / "s.db", max_depth=1, **options).run()
     saved = {"a/big.bin": BIG, "zipped.bin": BIG, "é.pdf": b"x", "empty.bin": b""}
-    assert contents(files) == {**saved, "late.bin": b"late"}
-    assert (stats.files, stats.by_error, stats.queued) == (5, {"http": 1}, 0)
+    assert contents(files) == {**saved, "late.bin": b"late", "packed.bin.gz": packed}
+    assert (stats.files, stats.by_error, stats.queued) == (6, {"http": 1}, 0)
     assert len(site.paths) == len(set(site.paths))
     with open_store(tmp_path / "s.db") as store:
         recorded = {file.path: (file.size, file.sha256) for file in store.files()}
@@ -97,12 +101,14 @@ def test_what_is_too_large_or_breaks_off_fails_and_leaves_nothing(serve, files):
     endless = Raw([b"HTTP/1.1 200 OK\r\n\r\n", BIG, BIG])
     site = serve({"/known.bin": binary(BIG * 2), "/endless.bin": endless})
     site.pages |= {"/broken.bin": Raw(HEAD + b"x"), "/mended.bin": [Raw(HEAD + b"x"), binary()]}
+    site.pages["/part.bin"] = Reply("ab", 206, {"Content-Range": "bytes 0-1/9"})
     seeds = list(map(site, site.pages))
     pages = site.by_path(walk(seeds, download=".bin", files=files, max_file_size=len(BIG)))
     assert {path: page.error and page.error.kind for path, page in pages.items()} == {
         "/known.bin": "too_large",
         "/endless.bin": "too_large",
         "/broken.bin": "incomplete",
+        "/part.bin": "incomplete",
         "/mended.bin": None,
     }
     assert contents(files) == {"mended.bin": BIG}

@@ -100,7 +100,7 @@ def test_a_page_that_the_handler_rejects_is_fetched_again_and_not_kept(serve, ca
     walk(site.url, cache=cache).run()
     assert walk(site.url, cache=cache, offline=True, handler=handler).run().retries == 0
     for _ in range(2):
-        assert next(walk(site.url, cache=cache, handler=handler)).items == ["real"]
+        assert [page.items for page in walk(site.url, cache=cache, handler=handler)] == [["real"]]
     assert len(site.paths) == 3
 
 
@@ -178,6 +178,20 @@ def test_offline_a_miss_is_skipped_counted_and_named_and_a_resume_fetches_it(sit
     assert site.connections == connections
     stats = walk((), store=store, resume=True, offline=False).run()
     assert (stats.pages, stats.skipped, site.paths[-1]) == (6, 0, "/a")
+
+
+def test_an_offline_archive_holds_no_response_that_never_came(site, cache, tmp_path):
+    walk(site("/b"), cache=cache, ignore_robots=True).run()
+    walk(site("/b"), cache=cache, offline=True, store=tmp_path / "s.db", archive=True).run()
+    with open_store(tmp_path / "s.db") as store:
+        assert [each.url for each in store.responses.in_order()] == [site("/b")]
+
+
+def test_another_user_agent_gets_entries_of_its_own(serve, cache):
+    site = serve({"/": lambda seen: links(title=seen.headers["User-Agent"])})
+    for agent in ("desktop", "phone") * 2:
+        assert [page.title for page in walk(site.url, cache=cache, user_agent=agent)] == [agent]
+    assert len(site.paths) == 2
 
 
 def test_an_offline_crawl_that_has_no_seed_has_a_problem(site, cache):
@@ -262,8 +276,8 @@ def test_an_archive_has_every_response_once_and_answers_a_new_handler(site, new_
     walk(site.url, store=store, archive=True, max_pages=2).run()
     walk((), store=store, resume=True, max_pages=None).run()
     with open_store(store) as kept:
-        captures = {c.url: kept.responses.load(c) for c in kept.responses.scan()}
-        assert len(list(kept.responses.scan())) == len(captures)
+        captures = {c.url: kept.responses.load(c) for c in kept.responses.in_order()}
+        assert len(list(kept.responses.in_order())) == len(captures)
     assert captures.keys() == {site(seen.path) for seen in site.requests}
     assert {seen.method for seen in site.requests} == {"GET"}
     assert captures[site("/2.png")].body() == PNG.body
@@ -291,7 +305,7 @@ def test_retrying_a_failure_replaces_its_response(serve, tmp_path):
     walk(site.url, store=store, archive=True, max_retries=0).run()
     walk((), store=store, resume=True, retry_failed=True).run()
     with open_store(store) as kept:
-        assert [c.status for c in kept.responses.scan() if c.url == site.url] == [200]
+        assert [c.status for c in kept.responses.in_order() if c.url == site.url] == [200]
 
 
 def test_assets_on_other_sites_are_named_and_archived_when_asked(serve, tmp_path, caplog):
@@ -311,7 +325,7 @@ def test_since_runs_a_handler_on_the_body_in_the_earlier_archive(serve, new_stor
     (page,) = walk(site.url, since=old, handler=titles, store=new, archive=True)
     assert (page.status, page.items) == (200, ["v1"])
     assert site.hits("/")[1].headers["If-None-Match"] == '"1"'
-    assert next(walk(site.url, cache=new, offline=True)).title == "v1"
+    assert [page.title for page in walk(site.url, cache=new, offline=True)] == ["v1"]
 
 
 def test_since_a_plain_store_refuses_a_handler_and_leaves_no_hole_in_an_archive(serve, tmp_path):

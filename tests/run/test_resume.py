@@ -67,9 +67,15 @@ def test_a_signal_cuts_no_row_short_on_an_unbuffered_stdout(serve, monkeypatch):
     assert len(rows(process.communicate()[0])[0]["links"]) == 200
 
 
+def chaos_file(number):
+    return b"%d " % number * 20_000
+
+
 def chaos_site(size):
     def page(seen):
         number = int(seen.path[2:])
+        if seen.path[1] == "f":
+            return Reply(chaos_file(number), type="application/zip")
         children = [
             f"/{'prpmp'[n % 5]}{n}" for n in range(3 * number + 1, 3 * number + 4) if n < size
         ]
@@ -86,13 +92,20 @@ def chaos_site(size):
 @pytest.mark.slow
 def test_a_crawl_that_is_killed_again_and_again_ends_like_an_unbroken_one(serve, tmp_path):
     handler = tmp_path / "h.py"
-    handler.write_text("def handler(ctx): ctx.push_data(ctx.url); ctx.enqueue_links()")
-    site, random = serve(chaos_site(1200)), Random(7)
+    handler.write_text(
+        "def handler(ctx):\n"
+        "    ctx.push_data(ctx.url); ctx.enqueue_links()\n"
+        "    if ctx.url[-1] in '02': ctx.download(ctx.url.replace('/p', '/f'), 'one-name.zip')"
+    )
+    site, random, files = serve(chaos_site(1200)), Random(7), tmp_path / "files"
     common = ["-l", site("/p0"), "--handler", handler, "-w", 2, "-s"]
-    unbroken = {row["url"]: row["status"] for row in rows(run(*common).stdout)}
+    first = run(*common, "--files", tmp_path / "unbroken")
+    unbroken = {row["url"]: row["status"] for row in rows(first.stdout)}
+    pages = {url: status for url, status in unbroken.items() if "/f" not in url}
     needed = len(site.paths)
     site.requests.clear()
     args = [*common, "--store", tmp_path / "s.db", "-o", tmp_path / "out.jsonl", "--resume"]
+    args += ["--archive", "--files", files]
     process, family, kills = start(*args), [], Counter()
     while kills.total() < 24:
         target = len(site.requests) + random.randint(1, 30)
@@ -116,11 +129,22 @@ def test_a_crawl_that_is_killed_again_and_again_ends_like_an_unbroken_one(serve,
     written = rows((tmp_path / "out.jsonl").read_text(encoding="utf-8"))
     assert sorted((row["url"], row["status"]) for row in written) == sorted(unbroken.items())
     with open_store(tmp_path / "s.db") as store:
-        assert sorted((page.url, page.status) for page in store.pages()) == sorted(unbroken.items())
+        assert sorted((page.url, page.status) for page in store.pages()) == sorted(pages.items())
         assert sorted(store.items()) == sorted(
-            url for url, status in unbroken.items() if status == 200
+            url for url, status in pages.items() if status == 200
         )
-        assert (store.stats.by_status, store.stats.queued) == (Counter(unbroken.values()), 0)
+        assert (store.stats.by_status, store.stats.queued) == (Counter(pages.values()), 0)
+        archived = [store.responses.load(each) for each in store.responses.in_order()]
+        assert sorted((each.url, each.status) for each in archived) == sorted(
+            [*unbroken.items(), (site("/robots.txt"), 404)]
+        )
+        assert all(len(each.body()) == each.size for each in archived if each.status == 200)
+        saved = list(store.files())
+        assert sorted(file.url for file in saved) == sorted(unbroken.keys() - pages.keys())
+        assert sorted(file.path for file in saved) == sorted(path.name for path in files.iterdir())
+        assert store.stats.files == len(saved) > 100
+        for file in saved:
+            assert (files / file.path).read_bytes() == chaos_file(int(file.url.split("/f")[1]))
     print(f"{dict(kills)}: {(len(site.paths) - needed) / kills.total():.1f} pages refetched a kill")
 
 
