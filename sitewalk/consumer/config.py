@@ -55,7 +55,7 @@ class ConsumerConfig:
 
     @property
     def captures(self) -> bool:
-        return self.archive or (self.cache and not self.offline)
+        return self.archive or self.cache
 
     @property
     def runs_user_code(self) -> bool:

@@ -123,6 +123,8 @@ class Body:
         self._sink = sink = request.sink
         self._limit = sink.limit(status, headers) if sink else request.body_limit(headers)
         self._decoders = _decoders(headers) if "content-encoding" in headers else []
+        if sink and sink.takes_coded(headers):
+            self._decoders = []
         self._is_readable = not any(isinstance(each, _Unreadable) for each in self._decoders)
         self._chunks: list[bytes] = []
         self._size = 0

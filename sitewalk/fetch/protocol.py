@@ -47,6 +47,9 @@ class Sink(Protocol):
     def limit(self, status: int, headers: Headers) -> int:
         """As `FetchRequest.body_limit`."""
 
+    def takes_coded(self, headers: Headers) -> bool:
+        """Whether it wants the bytes as they were sent, with any Content-Encoding."""
+
     def write(self, data: bytes) -> bool:
         """Whether it wants more."""
 

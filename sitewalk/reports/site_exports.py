@@ -21,7 +21,9 @@ from sitewalk.store.query import Query
 from sitewalk.tasks import Record
 
 
-def write_table(store: Store, name: str, query: Query, path: str | None) -> int:
+def write_table(
+    store: Store, name: str, query: Query, path: str | None, *, raw: bool = False
+) -> int:
     """As CSV. The query chooses the pages that the rows are of: their first column."""
     if name not in TABLES:
         raise unknown("table", name, TABLES)
@@ -36,7 +38,7 @@ def write_table(store: Store, name: str, query: Query, path: str | None) -> int:
     with writing(path) as file:
         file.write(((BOM if path else "") + csv_line(table.columns)).encode())
         for row in rows:
-            file.write(csv_line(row).encode("utf-8", "replace"))
+            file.write(csv_line(row, raw=raw).encode("utf-8", "replace"))
             count += 1
     return count
 

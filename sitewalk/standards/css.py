@@ -56,7 +56,7 @@ def css_urls(css: str) -> Iterator[CssUrl]:
 
 def with_css_urls(css: str, change: Callable[[str], str]) -> str:
     """The CSS, with what `change` makes of each URL that `css_urls` finds."""
-    css, parts, done = re.sub(r"\r\n?|\f", "\n", css), [], 0
+    css, parts, done = re.sub(r"\r\n?|\f", "\n", css), list[str](), 0
     for written, at, head in _candidates(css):
         href = _unescaped(written).strip(" \t\n")
         if _is_loaded(href, head) and (new := change(href)) != href:
