@@ -11,7 +11,7 @@ from sitewalk.config.seeds import parse_seed
 from sitewalk.config.values import Type
 from sitewalk.errors import UsageError
 from sitewalk.standards.bases import is_stand_in, path_under
-from sitewalk.standards.urls import origin_of, target_of
+from sitewalk.standards.urls import host_of, origin_of, target_of
 
 Kind = Literal["file", "folder", "outside", "missing"]
 """`outside` is a symbolic link that leads out of the folder."""
@@ -36,9 +36,13 @@ class Folder:
     def __init__(self, base: str, path: str, is_build: bool) -> None:
         self.base, self.path, self.is_build = base, path, is_build
         self._listings: dict[str, dict[str, Kind]] = {}
+        self._host = host_of(base)
+        self._here = os.path.realpath(os.getcwd())
 
     def holds(self, url: str) -> bool:
-        return path_under(self.base, url) is not None
+        if url.startswith(self.base):
+            return True
+        return self._host in url and path_under(self.base, url) is not None
 
     def url_of(self, path: str) -> str:
         return self.base + quote(os.fsencode(path), safe="/!$&'()*+,=:@")
@@ -61,7 +65,7 @@ class Folder:
 
     def file_of(self, url: str) -> str:
         """The path to show: from the working folder, if it is in there."""
-        return shown_path(os.path.join(self.path, self.find(url).path))
+        return shown_path(os.path.join(self.path, self.find(url).path), self._here)
 
     def other_case(self, url: str) -> str | None:
         """The path of a file that differs from a missing one only in letter case."""
@@ -114,7 +118,10 @@ class Folders(list[Folder]):
         return cls(Folder(base, **each) for base, each in (option or {}).items())
 
     def holding(self, url: str) -> Folder | None:
-        return next((folder for folder in self if folder.holds(url)), None)
+        for folder in self:
+            if folder.holds(url):
+                return folder
+        return None
 
     def file_of(self, url: str) -> str | None:
         folder = self.holding(url)
@@ -131,8 +138,8 @@ def is_inside(path: str, folder: str) -> bool:
     return os.path.join(path, "").startswith(os.path.join(folder, ""))
 
 
-def shown_path(path: str) -> str:
-    here = os.path.realpath(os.getcwd())
+def shown_path(path: str, here: str | None = None) -> str:
+    here = here or os.path.realpath(os.getcwd())
     path = path[len(here) :].lstrip(os.sep) or "." if is_inside(path, here) else path
     return os.fsencode(path).decode("utf-8", "replace").replace(os.sep, "/")
 

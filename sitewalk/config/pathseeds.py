@@ -13,12 +13,12 @@ from sitewalk.config.seeds import HTML_ENDINGS, MARKDOWN_ENDINGS
 from sitewalk.errors import UsageError
 from sitewalk.extract.document import Document
 from sitewalk.logs import log
-from sitewalk.safetext import printable, redact_written
+from sitewalk.safetext import counted, printable, redact_written
 from sitewalk.standards.bases import is_stand_in, stand_in
 
 _PAGE_ENDINGS = HTML_ENDINGS + MARKDOWN_ENDINGS
 _DOTTED_AND_READ = (".github", ".well-known")
-_MOST_OF_HOME = 2 * 1024**2
+_MOST_READ = 2 * 1024**2
 
 
 class PathSeeds(NamedTuple):
@@ -81,15 +81,38 @@ def _contents(path: str, has_base: bool) -> tuple[bool, list[str]]:
     known = _git(path, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
     names = (os.path.normpath(os.path.join(path, name)) for name in (known or "").split("\0"))
     pages = [name for name in names if _is_page(name) and os.path.isfile(name)]
-    has_index = any(os.path.isfile(os.path.join(path, name)) for name in INDEXES)
-    if not pages or has_index or has_base:
+    indexes = list(filter(os.path.isfile, (os.path.join(path, name) for name in INDEXES)))
+    if not pages or has_base or not set(indexes) <= set(pages):
         walked = list(_walk(path))
         kept = walked if known is None else [*filter(_is_html, walked), *pages]
         pages = kept or walked  # all of it is ignored, and yet it was named
     if not pages:
         raise UsageError(f"{shown_path(path)} holds no HTML or Markdown file")
+    pages = sorted(set(pages))
     html = sum(map(_is_html, pages))
-    return has_index or html == len(pages) or (has_base and html > 0), sorted(set(pages))
+    is_site = indexes and 2 * html >= len(pages) and not os.path.exists(os.path.join(path, ".git"))
+    if is_site or html == len(pages) or (has_base and html):
+        return True, pages
+    if templates := set(filter(_is_template, pages)):
+        log.info("Leaving out %s.", counted(len(templates), "HTML template"))
+    return False, [page for page in pages if page not in templates]
+
+
+def _is_template(path: str) -> bool:
+    if not _is_html(path) or os.path.islink(path):
+        return False
+    start = _start_of(path)
+    return b"{{" in start or b"{%" in start
+
+
+def _start_of(path: str) -> bytes:
+    try:
+        if not os.path.isfile(path):  # a pipe would never end
+            return b""
+        with open(path, "rb") as file:
+            return file.read(_MOST_READ)
+    except OSError as error:
+        raise UsageError(f"cannot read {shown_path(path)}: {error.strerror}") from None
 
 
 def _walk(path: str) -> Iterator[str]:
@@ -141,13 +164,7 @@ def _spelling(folder: Folder) -> Callable[[str], str]:
     """A file has several URLs. The one to use is the one that the home page's links would."""
     spellings = []
     if (home := folder.find(folder.base)).kind == "file":
-        try:
-            with open(os.path.join(folder.path, home.path), "rb") as file:
-                page = Document(folder.base, file.read(_MOST_OF_HOME))
-        except OSError as error:
-            raise UsageError(
-                f"cannot read {folder.file_of(folder.base)}: {error.strerror}"
-            ) from None
+        page = Document(folder.base, _start_of(os.path.join(folder.path, home.path)))
         _suggest_base(folder, page)
         urls = {link.url.partition("?")[0] for link in page.links if folder.holds(link.url)}
         found = ((url, folder.find(url)) for url in urls - {folder.base})

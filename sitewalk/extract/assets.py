@@ -11,10 +11,11 @@ from urllib.parse import unquote
 
 from msgspec.structs import replace
 
-from sitewalk.extract.links import LINK_TAGS, anchor_text, href_of, make_link, marked_elements
+from sitewalk.extract.links import anchor_text, href_of, make_link, marked_elements
 from sitewalk.extract.resolver import Resolver
 from sitewalk.records import Link
 from sitewalk.safetext import redact_written
+from sitewalk.standards.bases import is_stand_in
 from sitewalk.standards.charsets import declared_charset, media_type
 from sitewalk.standards.css import CssUrl, css_urls, decode_css
 
@@ -55,6 +56,11 @@ _MAY_BE_INVALID = re.compile(
     r"[\0- ]*+(?:[/\\]{2}|(mailto):|(?:h{1,2}t{1,3}p{1,2}s{0,2}|ttps?|htts?|htpts?|httsp):)", re.I
 )
 """It names a host, a mailbox or a misspelt `http`. Other schemes are not checked."""
+_DOUBTFUL = (
+    r'a:is([href*=":"], [href*="//"], [href*="\\"], :not([href])), area, frame, iframe, meta'
+)
+"""The links that may be invalid, or SVG's. A selector finds them faster than a loop does."""
+_CLIMBING = 'a[href*=".."]'
 _MAILBOX = re.compile(r"[^@]+@[^\s@.:/][^\s@:/]*")
 _MAX_INVALID = 500
 _MAX_CACHED_CSS = 256 * 1024
@@ -113,8 +119,13 @@ def _shown(href: str) -> str:
 
 
 def _other_links(document: Document, resolve: Resolver) -> _Held:
-    for element in document.doc.iter_elements(LINK_TAGS):
+    doubtful = f"{_DOUBTFUL}, {_CLIMBING}" if is_stand_in(document.base_url) else _DOUBTFUL
+    for element in document.doc.select(doubtful):
         href = element.attr("href") if element.tag == "a" else href_of(element)
+        if href == "\\":  # what is left of `href="\"page\""`, which browsers take to the home page
+            text = anchor_text(element)
+            yield element, make_link(INVALID, "#\\", element.tag, text, None, element.source_line)
+            continue
         if href is None:
             href = element.attr("xlink:href")
         elif not (_MAY_BE_INVALID.match(href) or resolve.climbs_out(href)) or resolve(href):

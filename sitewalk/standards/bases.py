@@ -21,6 +21,8 @@ def is_stand_in(url: str) -> bool:
 
 def path_under(base: str, url: str) -> str | None:
     """The rest of the URL's path, by either scheme. None if it is not under the base."""
+    if url.startswith(base):
+        return url[len(base) :].partition("?")[0]
     if host_of(url) != host_of(base):
         return None
     path, prefix = (uniform_escapes(target_of(each).partition("?")[0]) for each in (url, base))

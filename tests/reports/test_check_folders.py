@@ -54,7 +54,7 @@ def test_a_build_is_checked_as_if_it_were_served_at_its_base():
     write(
         {
             "site/index.html": links(*fine) + "".join(f"\n<a href={x}>x</a>" for x in bad),
-            "site/guide/index.html": "<p id=a>\n<a href=#nowhere>x</a>",
+            "site/guide/index.html": "<p id=a>\n<a href=#nowhere>x</a><a href=#/a>x</a>",
             "site/about.html": f"<p id=team><link rel=canonical href={BASE}old-about>",
             "site/café x.html": "<link rel=stylesheet href=a.css>",
             "site/empty/data.txt": "",
@@ -82,6 +82,11 @@ def test_a_build_is_checked_as_if_it_were_served_at_its_base():
     }
     assert found(report.unverified) == {
         "https://docs.test/logo.png": ("not under --base, and so not in the folder", (home, 7)),
+        f"{BASE}guide/index.html#/a": (
+            "no such fragment unless it is a route that a script reads",
+            ("site/guide/index.html", 2),
+        ),
+        f"{BASE}secret.html": ("a symbolic link out of the folder",),
         f"{BASE}secret": ("a symbolic link out of the folder", (home, 8)),
     }
     assert (report.pages, report.incomplete) == (5, [])
@@ -108,6 +113,7 @@ def test_markdown_is_checked_as_github_shows_it():
             "docs/README.md": "# Usage\n[x](../src/x.py) [x](ignored.md#there)",
             "docs/a.md": "# Title {#own}\n# Über uns\n[x](b.md)",
             "docs/ignored.md": "# There\n[x](not-checked)",
+            "docs/theme.html": "<a href={{url}}>x</a>",
             "other.md": "[x](not-named)",
             "src/x.py": "",
             ".gitignore": "ignored.md",

@@ -32,7 +32,7 @@ def test_every_place_that_names_a_url_is_found():
 
 
 def test_a_misspelt_scheme_or_address_is_invalid():
-    bad = ["htps://x", "htttp://x", "ttps://x", "mailto:not-an-address", "mailto:a@b.test,c"]
+    bad = ["htps://x", "htttp://x", "ttps://x", "mailto:not-an-address", "mailto:a@b.test,c", "\\"]
     fine = ["mailto:a@b.test?cc=x", "mailto:?subject=x", "mailto:a%40b.test", "ftp://x", "tel:1"]
     assets = find_assets(Document("http://a.test/", links(*bad, *fine)))
     assert [(each.url, each.fragment) for each in assets] == [(INVALID, href) for href in bad]

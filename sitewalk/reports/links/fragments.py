@@ -25,13 +25,16 @@ _NAMES = msgspec.json.Decoder(frozenset[str])
 _DROPPED_BY_BROWSERS = re.compile("[\t\n\r]|:~:.*", re.S)
 """`:~:` starts a text directive, which is no part of the name."""
 _MADE_BY_FORGES = re.compile(r"L\d+(?:C\d+)?(?:-L?\d+(?:C\d+)?)?|readme(?:-ov-file)?")
+_ROUTES = ("/", "!")
 _MISSING = "no such fragment"
 
 
-def anchor_name(fragment: str) -> str | None:
+def anchor_name(fragment: str, *, routes_too: bool = False) -> str | None:
     """None for the top of the page, and for the routes that scripts read: `#/a`, `#!a`."""
     name = _DROPPED_BY_BROWSERS.sub("", fragment)
-    return None if name.lower() in ("", "top") or name.startswith(("/", "!")) else name
+    if name.startswith(_ROUTES):
+        return name if routes_too and name not in _ROUTES else None
+    return None if name.lower() in ("", "top") else name
 
 
 def fragment_of_redirects(store: Store, hops: Sequence[Hop]) -> str | None:
@@ -58,6 +61,8 @@ class Anchors:
         if self._has(seq, name):
             return None
         record, doubt = self._facts(seq)
+        if name.startswith(_ROUTES):
+            doubt = "unless it is a route that a script reads"
         reader = reader_of(record.content_type, record.url)
         kind = reader.module if reader else "html"
         if kind == "pdf":  # a viewer also takes named places, and more beside the page's number

@@ -248,9 +248,13 @@ class LinkScan:
         fragment = fragment_of_redirects(fate.store, hops) if fate else None
         return _Landing(self._outside_anchors[look.store], look.record.seq, fragment)
 
+    def _name(self, ref: _Ref) -> str | None:
+        """A folder is never rendered, so nothing else would look at its routes."""
+        return anchor_name(ref.fragment, routes_too=bool(self._folders))
+
     def _anchor_fault(self, ref: _Ref) -> Fault | None:
         landing = self._settled.get(hash(ref.url))
-        if not (landing and ref.kind in ("a", "area") and (name := anchor_name(ref.fragment))):
+        if not (landing and ref.kind in ("a", "area") and (name := self._name(ref))):
             return None
         fault: Fault | None
         if isinstance(landing, int):
@@ -268,7 +272,7 @@ class LinkScan:
     def _fault(self, ref: _Ref, judgement: Judgement) -> LinkTarget | None:
         verdict, reason, fate, name = judgement.verdict, judgement.reason, judgement.fate, None
         if ref.fragment and (fault := self._anchor_fault(ref)):
-            (verdict, reason), name = fault, anchor_name(ref.fragment)
+            (verdict, reason), name = fault, self._name(ref)
             if not self.judge.is_own(judgement.end):
                 self.outside.with_fragments.add(judgement.end)
         if verdict != "broken" and verdict != "unverified":

@@ -74,7 +74,8 @@ class Judge:
         judged, soft = {}, self._evidence.soft_404s
         walking: dict[str, tuple[str, tuple[Hop, ...]]] = {url: (url, ()) for url in urls}
         while walking:
-            fates = self._fates({at for at, _ in walking.values()})
+            ats = {at for at, _ in walking.values()}
+            fates = self._fates(ats if self._rules.external else filter(self.is_own, ats))
             walked, walking = walking, {}
             for url, (at, hops) in walked.items():
                 fate = fates.get(at)
