@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import astuple
@@ -42,6 +43,10 @@ def main(argv: Sequence[str]) -> int:
 def _lines(result: Explanation) -> Iterator[str]:
     yield result.url
     yield f"  {result.summary}"
+    if trap := result.trap:
+        yield f"  Of {trap.fetched:,} fetched, {trap.fruitless:,} had nothing new: {trap.evidence}."
+        yield f"  --follow-traps fetches the {trap.skipped:,} that were skipped."
+        yield f"  To leave them out from the start: {shlex.join(trap.flags)}"
     if result.path:
         yield from ("", "Reached by:", *map(_step, result.path))
     if result.link_count:

@@ -79,7 +79,8 @@ class Families:
         """Count a task that is about to be fetched. Whether its page is to be weighed."""
         watched = False
         for key in self._keys(task):
-            family = self._families[key] = self._families.pop(key, None) or self._new(key, task)
+            known = self._families.pop(key) if key in self._families else None
+            family = self._families[key] = known or self._new(key, task)  # now the latest
             if not task.attempts:
                 family.fetched += 1
             if family.good_run >= _TRUSTED_AFTER:
@@ -124,18 +125,18 @@ class Families:
         url = task.url
         if "?" in url:
             yield "query", url.partition("?")[0]
-        if url.count("/") > 4 and repeats_in(folders_of(url)):
+        if (url.count("/") > 4 and repeats_in(folders_of(url))) or (
+            "path" in self._kinds and self._is_failing(("path", origin_of(url)))
+        ):
             yield "path", origin_of(url)
-        elif "path" in self._kinds and self._is_failing(key := ("path", origin_of(url))):
-            yield key
         if task.parent and task.host != host_of(task.parent):
             hostname, before = hostname_of(url), hostname_of(task.parent)
             if hostname != before and hostname.count(".") > 1 and _is_sibling(hostname, before):
                 yield "subdomain", site_of(hostname)
-        elif "subdomain" in self._kinds and self._is_failing(
-            key := ("subdomain", site_of(hostname_of(url)))
-        ):
-            yield key
+        elif "subdomain" in self._kinds:
+            domain = site_of(hostname_of(url))
+            if self._is_failing(("subdomain", domain)):
+                yield "subdomain", domain
 
     def _is_failing(self, key: Key) -> bool:
         """Then the pages that lead from one of its members to the next are weighed too."""
@@ -193,7 +194,7 @@ class Families:
 
     def _yield_of(self, family: Family, task: Task, evidence: Evidence | None) -> Yield | None:
         if evidence is None:  # such as the CSV of a table: it is as good as the page that offers it
-            inherits = self._is_fruitless(task.parent_id) or self._viewed(task, family)
+            inherits = self.is_fruitless(task.parent_id) or self._viewed(task, family)
             return Yield.NOTHING if inherits and family.kind == "query" else None
         if family.kind == "path" and not evidence.grows:
             return None
@@ -211,7 +212,7 @@ class Families:
 
     def _redeem(self, task: Task) -> None:
         """A page that led to something new was a link out after all, and so may be its like."""
-        if not (task.parent and self._is_fruitless(task.parent_id)):
+        if not (task.parent and self.is_fruitless(task.parent_id)):
             return
         self.marks.add([mark(f"redeemed {task.parent_id}")])
         if family := self._families.get(("query", task.parent.partition("?")[0])):
@@ -227,7 +228,7 @@ class Families:
         """The tallies that speak against the task, if they all have so long a streak."""
         if family.kind == "query":
             return self._query_case(family, task, patience)
-        if not (task.parent and self._is_fruitless(task.parent_id)):
+        if not (task.parent and self.is_fruitless(task.parent_id)):
             return []
         if family.kind == "path":
             goes_on = family.words and len(folders_of(task.url)) >= len(folders_of(task.parent))
@@ -237,7 +238,7 @@ class Families:
 
     def _query_case(self, family: Family, task: Task, patience: int) -> list[Tally]:
         pairs, viewed = pairs_of(task.url), self._viewed(task, family)
-        is_unpromising = viewed is not None or self._is_fruitless(task.parent_id)
+        is_unpromising = viewed is not None or self.is_fruitless(task.parent_id)
         if not viewed and (novel := self._novel(family, pairs)):
             tallies = [family.values.get(name) or Tally() for name in dict(novel)]
             return tallies if is_unpromising and min(t.streak for t in tallies) >= patience else []
@@ -246,8 +247,9 @@ class Families:
         if not is_unpromising:
             if not (task.parent and task.parent.startswith(family.root + "?")):
                 return []
-            if mark(f"thin {task.parent_id}") not in self.marks:
-                if _is_next_page(pairs_of(task.parent), pairs):
+            before = pairs_of(task.parent)
+            if _shape(before) == _shape(pairs) or mark(f"thin {task.parent_id}") not in self.marks:
+                if _is_next_page(before, pairs):
                     return []
                 tries += _TRIES
         if shape.streak < min(tries, patience):
@@ -276,7 +278,7 @@ class Families:
             return pairs
         return [pair for pair in pairs if _value_mark(family, pair) not in self.marks]
 
-    def _is_fruitless(self, id: int | None) -> bool:
+    def is_fruitless(self, id: int | None) -> bool:
         return mark(f"fruitless {id}") in self.marks and mark(f"redeemed {id}") not in self.marks
 
 

@@ -100,6 +100,8 @@ class Admission:
                 own_depth = parent.depth if parent and (kind.is_check or kind.is_file) else depth
                 if task := self._take(found, own_depth, parent, now, links):
                     self._frontier.add(task, now)
+                    if self._traps and parent and parent.watched:
+                        self._traps.doubt(task)
 
     def offer_again(self, founds: Sequence[Found], parent: Task, links: Sequence[Link]) -> None:
         """The links of a stored page, before the queue is loaded."""
@@ -132,28 +134,32 @@ class Admission:
         """Look these up, and give those that are already queued the benefit of this new way in."""
         self._seen.recall(founds)
         by_depth = self._levels is not None and self._levels.are_open
+        vouched = self._traps.vouched_for(founds, parent) if self._traps and parent else ()
         better = {
             found.fingerprint: found
             for found in founds
-            if (by_depth or (found.via != "link" and self._may_improve(found)))
+            if (by_depth or found.fingerprint in vouched or self._may_improve(found))
             and KINDS[found.kind].is_page
             and self._seen.has_taken(found)
         }
         for entry in self._commits.entries(list(better)) if better else ():
             if entry.state == "queued":
-                self._improve(entry.task, Offer(better[entry.task.fingerprint], depth, parent), now)
+                found = better[entry.task.fingerprint]
+                is_spared = entry.task.via == "link" and (
+                    found.fingerprint in vouched or self._spares(found)
+                )
+                self._improve(entry.task, Offer(found, depth, parent), is_spared, now)
 
     def _may_improve(self, found: Found) -> bool:
-        return bool(found.priority) or self._spares(found)
+        return found.via != "link" and (bool(found.priority) or self._spares(found))
 
     def _spares(self, found: Found) -> bool:
         """Only links are cut as traps, and a link may have queued this first."""
         is_named = found.via != "link" and self._has_links
         return is_named and self._traps is not None and self._traps.may_cut(found.url)
 
-    def _improve(self, task: Task, offer: Offer, now: float) -> None:
+    def _improve(self, task: Task, offer: Offer, is_spared: bool, now: float) -> None:
         found, depth, parent = offer
-        is_spared = task.via == "link" and self._spares(found)
         if self._frontier.is_active(task):
             if is_spared:  # it may be on its way to being skipped
                 self._just_skipped.append(offer)

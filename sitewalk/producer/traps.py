@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shlex
+from collections.abc import Sequence
 
 from sitewalk.consumer.messages import Outcome
 from sitewalk.frontier.evidence import Evidence, evidence_of
@@ -15,7 +16,9 @@ from sitewalk.ranks import LAST
 from sitewalk.store.reader import Store
 from sitewalk.store.traps import FAMILIES, MARKS, describe
 from sitewalk.store.writer import Batch
-from sitewalk.tasks import KINDS, Record, Skip, Task
+from sitewalk.tasks import KINDS, Found, Record, Skip, Task
+
+_MAX_DOUBTED = 50_000
 
 
 class Traps:
@@ -25,6 +28,8 @@ class Traps:
         marks = Marks({int(number): block for number, block in store.all(MARKS).items()})
         self._families = Families(store.all(FAMILIES).values(), marks)
         self._commits = commits
+        self._doubted: dict[bytes, None] = {}
+        """The latest links that only fruitless pages have had."""
         commits.before.append(self._save)
 
     def judge(self, task: Task) -> Skip | Turn | None:
@@ -62,6 +67,22 @@ class Traps:
     def weigh(self, task: Task, outcome: Outcome) -> None:
         if outcome.record.ok and not outcome.sitemap:
             self._families.weigh(task, outcome.evidence or _unparsed(outcome.record))
+
+    def doubt(self, task: Task) -> None:
+        """Remember a newly queued link, if its page was fruitless."""
+        if task.via == "link" and self._families.is_fruitless(task.parent_id):
+            if len(self._doubted) >= _MAX_DOUBTED:
+                self._doubted = dict.fromkeys(list(self._doubted)[_MAX_DOUBTED // 2 :])
+            self._doubted[task.fingerprint] = None
+
+    def vouched_for(self, founds: Sequence[Found], page: Task) -> set[bytes]:
+        """Those of a page's links that were doubted, and are no longer."""
+        if not self._doubted or self._families.is_fruitless(page.id):
+            return set()
+        vouched = self._doubted.keys() & {found.fingerprint for found in founds}
+        for fingerprint in vouched:
+            del self._doubted[fingerprint]
+        return vouched
 
     def _save(self, batch: Batch) -> None:
         families = self._families

@@ -21,6 +21,7 @@ from sitewalk.store import Source, Store, opened
 from sitewalk.store.lookups import sitemap_listing
 from sitewalk.store.query import Query
 from sitewalk.store.rows import Entry
+from sitewalk.store.traps import Trap, traps_of
 from sitewalk.tasks import KINDS, SEEDS, Record, Skip, Task
 
 MAX_LINKED_FROM = 10
@@ -57,6 +58,8 @@ class Explanation(Struct, kw_only=True):
     """A sitemap that lists it."""
     similar: list[str] = []
     """For an unseen URL: other spellings that the crawl did see."""
+    trap: Trap | None = None
+    """The family in which it was cut, with the evidence."""
 
     def to_dict(self) -> dict[str, Any]:
         row: dict[str, Any] = msgspec.to_builtins(self)
@@ -75,6 +78,8 @@ def explain(store: Source, url: str) -> Explanation:
             record.url for record in islice(crawled.records(linking), MAX_LINKED_FROM)
         ]
         result.sitemap = sitemap_listing(crawled, crawled.fingerprint(url))
+        if result.rule == "trap":
+            result.trap = next((x for x in traps_of(crawled) if x.name == result.detail), None)
         if not entries:
             result.summary = _why_unseen(crawled, result)
         return result
@@ -174,6 +179,8 @@ def _why_unseen(store: Store, result: Explanation) -> str:
     why = "no crawled page links to it"
     if result.link_count:
         why = "pages link to it, but the handler did not enqueue it"
+        if store.settings.values.get("max_pages_per_domain"):
+            why = "pages link to it, but its domain had enough for --max-pages-per-domain"
     elif result.sitemap:
         why = "a sitemap lists it, but it was not queued"
     elif "edges" not in store.contents:

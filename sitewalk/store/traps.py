@@ -95,8 +95,17 @@ def _flags(family: Family) -> list[str]:
     return flags
 
 
+def trap_notes(store: Store, undone: str) -> list[str]:
+    """A sentence for each family, for a report. `undone` is such as `Not checked`."""
+    traps = traps_of(store)
+    notes = [f"{undone}, as endless (--follow-traps fetches it): {trap}" for trap in traps]
+    if len(notes) > _MAX_SHOWN:
+        notes[_MAX_SHOWN:] = [f"{undone}: {len(notes) - _MAX_SHOWN:,} more endless families."]
+    return notes
+
+
 def trap_lines(traps: list[Trap]) -> list[str]:
-    """For the end of a summary or a report."""
+    """For the end of a crawl's summary."""
     if not traps:
         return []
     lines = [f"  {trap}" for trap in traps[:_MAX_SHOWN]]

@@ -6,7 +6,7 @@ from itertools import product
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from sitewalk.frontier import families, marks
@@ -121,6 +121,7 @@ def facets(url):
 
 @pytest.mark.slow
 @settings(max_examples=25)
+@example([readings], "/index.php", 8, True, 0)
 @given(
     st.lists(st.sampled_from(SHAPES), min_size=1, max_size=3, unique=True),
     st.sampled_from(["", "/index.php"]),
