@@ -170,7 +170,8 @@ class Readers:
             return False
         is_xml_sitemap = b"<urlset" in body[:4096] or b"<sitemapindex" in body[:4096]
         media = outcome.record.content_type or ""
-        if (media in READERS or "json" in media) and not (
+        is_document = media in READERS and media != "text/plain"  # which may be a list of URLs
+        if (is_document or "json" in media) and not (
             is_xml_sitemap or body.startswith(b"\x1f\x8b")
         ):
             return False

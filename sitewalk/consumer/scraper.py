@@ -76,7 +76,7 @@ class Scraper:
         else:
             outcome.record.items, outcome.values = writes.items, writes.values
             outcome.item_keys = writes.item_keys
-            outcome.found = self._unsent(writes.found, job.depth)
+            outcome.found = self._unsent(writes.found, job)
         outcome.wait = outcome.wait if writes.wait is None else writes.wait
         outcome.status_message = writes.status and printable(writes.status[:500])
 
@@ -164,7 +164,7 @@ class Scraper:
         if "html" in parts and not is_converted:
             record.html, record.charset = page.body, page.encoding
 
-    def _unsent(self, founds: list[Found], depth: int) -> list[Found]:
+    def _unsent(self, founds: list[Found], job: Job) -> list[Found]:
         """The producer applies every link of a page that was scraped, so once is enough."""
         if len(self._sent) > _SENT_SIZE:
             self._sent.clear()
@@ -172,10 +172,10 @@ class Scraper:
         for found in founds:
             if found.via != "link" or found.anywhere:
                 unsent.append(found)
-            elif self._sent.get(found.fingerprint, depth + 1) > depth:
+            elif self._sent.get(found.fingerprint, job.depth + 1) > job.depth:
                 unsent.append(found)
-                if not found.nofollow:
-                    self._sent[found.fingerprint] = depth
+                if not (found.nofollow or job.watched):  # a better page may yet link to it
+                    self._sent[found.fingerprint] = job.depth
         return unsent
 
     def _blame(self, outcome: Outcome, error: BaseException) -> None:

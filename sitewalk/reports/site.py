@@ -157,7 +157,7 @@ class SiteModel:
     @property
     def is_complete(self) -> bool:
         """Whether no limit kept the crawl from pages that may hold more links."""
-        cut = ("depth", "single_depth", "max_links")
+        cut = ("depth", "single_depth", "max_links", "domain_limit")
         skipped = any(self.stats.by_skip_reason.get(reason) for reason in cut)
         unseen = self.stats.queued or skipped or self.imported
         return self.stats.stop_reason is not None and not unseen

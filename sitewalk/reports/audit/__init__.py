@@ -22,6 +22,7 @@ from sitewalk.reports.facts import Facts, facts_of
 from sitewalk.reports.site import SiteModel
 from sitewalk.safetext import counted
 from sitewalk.store import Source, opened
+from sitewalk.store.traps import trap_notes
 
 __all__ = [
     "CHECKS",
@@ -177,6 +178,7 @@ def _by_depth(site: SiteModel) -> dict[str, int]:
 
 
 def notes_on(site: SiteModel) -> Iterator[str]:
+    yield from trap_notes(site.store, "Not audited")
     if site.stats.queued:
         yield f"The crawl is unfinished, with {counted(site.stats.queued, 'URL')} still queued."
     if site.imported:

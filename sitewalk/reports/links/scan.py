@@ -32,6 +32,7 @@ from sitewalk.standards.bases import is_stand_in
 from sitewalk.standards.urls import origin_of
 from sitewalk.store import Store
 from sitewalk.store.query import Query
+from sitewalk.store.traps import trap_notes
 from sitewalk.tasks import Record
 
 T = TypeVar("T")
@@ -121,6 +122,7 @@ class LinkScan:
             broken=[each for each in targets if each.verdict == "broken"],
             unverified=[each for each in targets if each.verdict == "unverified"],
             incomplete=list(self._gaps()),
+            notes=trap_notes(self._store, "Not checked"),
             site="" if is_stand_in(self._site) else self._site,
             fail_on=self._rules.fail_on,
         )

@@ -123,6 +123,8 @@ class Judge:
         return fates
 
     def _verdict(self, url: str, fate: Fate | None) -> tuple[Verdict, str]:
+        if fate and fate.skip == "trap":  # the report's notes name its family
+            return "ignored", SKIP_REASONS["trap"]
         if fate is None or (fate.skip and fate.skip not in SETTLED_REASONS):
             return "unasked", "never requested"
         if fate.skip:
