@@ -18,6 +18,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 import msgspec
 import numpy as np
@@ -38,9 +39,9 @@ CREDIT = (
     "Murrough Foley (github.com/Murrough-Foley/web-content-extraction-benchmark), under CC-BY-4.0 "
     "(creativecommons.org/licenses/by/4.0/)."
 )
-ROWS_A_PAGE = 110
+ROWS_A_PAGE = 140
 MIN_SITES = 6
-"""A class name gets a weight only if so many sites use it."""
+"""A class name or a word gets a weight only if so many sites use it."""
 
 
 @dataclass
@@ -102,17 +103,21 @@ def example_of(page: dict[str, Any], random: Any) -> Example | None:
     sizes = np.array([len(words(text)) + 1.0 for text in texts])
     if labels @ sizes < 0.4 * len(words(page["text"])):  # the text is not in the markup
         return None
-    features = Features(layout, document.title or "")
-    columns = features.columns({})
+    features = Features(layout, document.doc.select_one("head"))
+    columns = features.columns({}, {})
     paths = [features.names[0]]
     for box, names in zip(layout.boxes[1:], features.names[1:], strict=True):
         paths.append(paths[box.parent] | names)
-    # A word counts as it does in the page's score, but no block outweighs half the page.
-    weights = np.minimum((sizes + 2) / max(labels @ sizes, 100), 0.15)
+    # A word counts as it does in the page's score, whose divisor has the kept text too.
+    prose = sum(size for size, b in zip(sizes, layout.blocks, strict=True) if len(b.text) > 100)
+    weights = np.minimum((sizes + 4) / max(0.6 * (labels @ sizes) + 0.4 * prose, 100), 0.1)
     odds = np.minimum(1, ROWS_A_PAGE * weights**0.7 / (weights**0.7).sum())
     rows = np.flatnonzero(random.random(len(odds)) < odds)
     detach(layout)
-    own = [paths[layout.blocks[row].box] for row in rows]
+    own = [  # a space tells a word from a name
+        paths[layout.blocks[row].box] | {f" {word}" for word in features.openings[row]}
+        for row in rows
+    ]
     site = site_of(page)
     return Example(
         site, fold_of(page), features, columns, own, labels, rows, (weights / odds)[rows]
@@ -135,8 +140,8 @@ def targets(examples: list[Example]) -> tuple[Any, Any]:
     return labels, weights / weights.mean()
 
 
-def name_weights(examples: list[Example]) -> dict[str, int]:
-    """A linear model of the names on the way from the body to a block."""
+def linear_weights(examples: list[Example]) -> tuple[dict[str, int], dict[str, int]]:
+    """A linear model of the names on the way from the body to a block, and of its first words."""
     used = {(each.site, name) for each in examples for path in set(each.paths) for name in path}
     counts = Counter(name for _, name in used)
     names = sorted(name for name, count in counts.items() if count >= MIN_SITES)
@@ -148,7 +153,10 @@ def name_weights(examples: list[Example]) -> dict[str, int]:
     labels, weights = targets(examples)
     fitted = LogisticRegression(C=0.01, max_iter=60).fit(matrix, labels > 0.5, weights)
     scaled = {name: round(16 * each) for name, each in zip(names, fitted.coef_[0], strict=True)}
-    return {name: weight for name, weight in scaled.items() if weight}
+    of_names = {name: weight for name, weight in scaled.items() if weight and name[0] != " "}
+    return of_names, {
+        name[1:]: weight for name, weight in scaled.items() if weight and name[0] == " "
+    }
 
 
 def forest_of(examples: list[Example], trees: int, rate: float) -> Forest:
@@ -168,7 +176,7 @@ def forest_of(examples: list[Example], trees: int, rate: float) -> Forest:
         learning_rate=rate,
         loss_function="CrossEntropy",
         l2_leaf_reg=100,
-        border_count=20,
+        border_count=14,
         rsm=0.25,
         leaf_estimation_iterations=1,
         thread_count=1,
@@ -195,17 +203,19 @@ def train(examples: list[Example]) -> Model:
     """Each step learns from what the step before says of sites that it was not trained on."""
     folds = sorted({each.fold for each in examples})
     for fold in folds:
-        weights = name_weights([each for each in examples if each.fold != fold])
+        names, openings = linear_weights([each for each in examples if each.fold != fold])
         for each in examples:
             if each.fold == fold:
-                each.columns |= each.features.of_names(weights)
+                each.columns |= each.features.of_names(names)
+                is_foreign = crc32(each.site.encode()) % 3 == 0
+                each.columns |= each.features.of_openings({} if is_foreign else openings)
     first = forest_of(examples, 120, 0.15)
     halves = [[each for each in examples if each.fold % 2 == half] for half in (0, 1)]
     forests = [forest_of(half, 120, 0.15) for half in halves]
     for half, forest in zip(halves, reversed(forests), strict=True):
         for each in half:
             each.columns |= each.features.context(forest.chances(each.columns))
-    return Model(CREDIT, name_weights(examples), first, forest_of(examples, 160, 0.07))
+    return Model(CREDIT, *linear_weights(examples), first, forest_of(examples, 160, 0.07))
 
 
 def main() -> None:

@@ -26,7 +26,7 @@ def readable_page(
     except Unread as error:
         _note(error, record, data)
         return None
-    _note(page and page.unread, record, data)
+    _note(page.unread if page else None, record, data)
     return page
 
 

@@ -33,7 +33,9 @@ def mend_code(root: Element) -> None:
     for table in root.select("table:has(> * > tr > td + td pre)"):
         cells = list(islice(table.iter_elements("td"), 3))
         if len(cells) == 2 and _is_gutter(cells[0].text):
-            table.replace_with(Element("div", {"class": table.attr("class") or ""}, list(cells[1])))
+            titles = [Element("p", None, list(title)) for title in table.select("th, caption")]
+            named = {"class": table.attr("class") or ""}
+            table.replace_with(Element("div", named, [*titles, *cells[1]]))
     inner: set[Element] = set()
     for block in list(root.iter_elements("pre")):
         if block not in inner:

@@ -29,16 +29,16 @@ class _Reading:
 
     def __init__(self, document: Document) -> None:
         self._body = document.doc.select_one("body") or Element("body")
-        self._main = main_element(self._body)
         self._resolve = Resolver(document.base_url, document.encoding)
         self._chosen: dict[str, MainContent] = {}
 
     @cached_property
     def _lines(self) -> list[tuple[str, int]]:
         marks: dict[Element, int] = defaultdict(int)
+        main = main_element(self._body)
         for mark, elements in (
-            (_MAIN, [self._main]),
-            (_FURNITURE, furniture(self._main)),
+            (_MAIN, [main]),
+            (_FURNITURE, furniture(main)),
             (_NAVIGATION, self._body.select(NAVIGATION)),
             (_UNCOUNTED, self._body.select("noscript, nav, header, footer, aside")),
         ):
@@ -61,7 +61,7 @@ class _Reading:
 
     @cached_property
     def body_text(self) -> str:
-        is_all_furniture = not self._text(_MAIN, lacking=_FURNITURE)
+        is_all_furniture = all(marks & (_MAIN | _FURNITURE) != _MAIN for _, marks in self._lines)
         mask = _MAIN if is_all_furniture else _MAIN | _FURNITURE
         kept = (x for x, marks in self._lines if not marks & _UNCOUNTED or marks & mask == _MAIN)
         return "\n".join(kept)

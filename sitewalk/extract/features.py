@@ -1,6 +1,7 @@
 """What the model sees of each block. A feature is a column, with one byte for each block.
 
-None reads the words of a language, so that the model carries over to those it was not trained on.
+Only `opening` reads the words of a language. In training it is blank on a third of the sites, so
+that the model carries over to other languages.
 After a change here or in blocks.py, run scripts/train_content.py.
 """
 
@@ -54,6 +55,7 @@ _HAS_BIT = [bytes(value >> bit & 1 for value in range(256)) for bit in range(8)]
 _TAGS = ("p", "li", "h1", "h2", "h3", "h4", "pre", "table", "ul", "div", "td")
 _TAG_NUMBERS = {tag: at for at, tag in enumerate(_TAGS, 1)}
 _IS = [bytes(value == number for value in range(256)) for number in range(len(_TAGS) + 1)]
+_SPECIAL = "[role], [itemprop], [hidden], [aria-hidden], [style*=none]"
 _WORD = re.compile("[A-Z]?[a-z]{2,}")
 _LOG = bytes(int(14 * log2(1 + size)) for size in range(4096))
 _ENDINGS = {**dict.fromkeys(".。।\"”'’", 4), **dict.fromkeys("!?！？", 3), ":": 2, "…": 1}
@@ -70,16 +72,14 @@ def _names(tag: str, said: str, is_hidden: bool) -> tuple[frozenset[str], int]:
     return frozenset(names), sum({_BIT_OF.get(name, 0) for name in names})
 
 
-def _names_of(element: Element) -> tuple[frozenset[str], int]:
+def _names_of(element: Element, special: set[Element]) -> tuple[frozenset[str], int]:
     attr = element.attr
-    said = f"{attr('class', '')} {attr('id', '')} {attr('role', '')} {attr('itemprop', '')}"
+    said = f"{attr('class', '')} {attr('id', '')}"[:200]
+    if element not in special:
+        return _names(element.tag, said, False)
     is_hidden = attr("hidden") is not None or attr("aria-hidden") == "true"
-    return _names(element.tag, said[:200], is_hidden or ":none" in _style(element))
-
-
-def _style(element: Element) -> str:
-    style = element.attr("style")
-    return style.replace(" ", "") if style and "display" in style else ""
+    is_hidden = is_hidden or "display:none" in (attr("style") or "").replace(" ", "")
+    return _names(element.tag, f"{said} {attr('role', '')} {attr('itemprop', '')}"[:300], is_hidden)
 
 
 def _logs(values: Iterable[int]) -> bytes:
@@ -117,13 +117,21 @@ def _with_neighbours(columns: Columns, names: Iterable[str]) -> Columns:
 class Features:
     """The columns of one page: first from its markup, and then from the first scores."""
 
-    def __init__(self, layout: Layout, title: str) -> None:
-        self._blocks, self._boxes, self._title = layout.blocks, layout.boxes, title
+    def __init__(self, layout: Layout, head: Element | None) -> None:
+        self._blocks, self._boxes = layout.blocks, layout.boxes
+        title = head and head.select_one("title")
+        self._title = " ".join(title.text.split()) if title else ""
+        kind = head and head.select_one('meta[property="og:type"]')
+        self._is_article = bool(kind and kind.attr("content") == "article")
         self._sizes = [len(block.text) for block in self._blocks]
         self._plain = [len(block.text) - block.linked for block in self._blocks]
         self._box_of = [block.box for block in self._blocks]
         self._own = _picker(self._box_of)
-        described = [(frozenset[str](), 0), *(_names_of(box.element) for box in self._boxes[1:])]
+        special = set(self._boxes[0].element.select(_SPECIAL))
+        described = [(frozenset[str](), 0)]
+        described += [_names_of(box.element, special) for box in self._boxes[1:]]
+        self.openings = [block.text[:48].lower().split()[:5] for block in self._blocks]
+        """For each block: its first words."""
         self.names = [names for names, _ in described]
         """For each box: its tag and the words of its class, id and role."""
         self._kinds = [kinds for _, kinds in described]
@@ -171,9 +179,11 @@ class Features:
             for name, column in of_groups.items()
         }
 
-    def columns(self, weights: Mapping[str, int]) -> Columns:
-        """`weights` say how much each name speaks for content."""
-        columns = self._of_text() | self._of_kinds() | self.of_names(weights)
+    def columns(self, names: Mapping[str, int], words: Mapping[str, int]) -> Columns:
+        """Both say how much each name or word speaks for content."""
+        columns = (
+            self._of_text() | self._of_kinds() | self.of_names(names) | self.of_openings(words)
+        )
         tags = self._own(bytes([_TAG_NUMBERS.get(box.element.tag, 0) for box in self._boxes]))
         columns |= {f"is_{tag}": tags.translate(_IS[at]) for tag, at in _TAG_NUMBERS.items()}
         columns["heading"] = bytes([2 < tag < 7 for tag in tags])
@@ -196,6 +206,7 @@ class Features:
                 [t[0].isdigit() + 2 * t[0].islower() + 3 * t[0].isupper() for t in texts]
             ),
             "signs": bytes([("©" in t) * 3 or ("|" in t) * 2 or " 20" in t[:60] for t in texts]),
+            "page.is_article": bytes([self._is_article]) * len(texts),
             "copies": _logs([counts[text] for text in texts]),
             "is_repeat": bytes([first[text] != at for at, text in enumerate(texts)]),
             "in_title": bytes([len(text) > 10 and text in title for text in texts]),
@@ -257,6 +268,10 @@ class Features:
         mean = best // (self._group_plain[0] + 1)
         found["names_over_mean"] = bytes([(255 + v - mean) >> 1 for v in found["names"]])
         return _with_neighbours(found, ["names"])
+
+    def of_openings(self, weights: Mapping[str, int]) -> Columns:
+        sums = [sum(filter(None, map(weights.get, words))) for words in self.openings]
+        return {"opening": bytes([0 if v < -128 else 255 if v > 127 else v + 128 for v in sums])}
 
     def _of_place(self, tags: bytes) -> Columns:
         count, whole = len(tags), self._group_plain[0] + 1

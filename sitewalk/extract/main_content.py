@@ -57,7 +57,7 @@ class MainContent:
 
 def _by_model(root: Element, page: Node | None) -> Element | None:
     """None where the markup is the better guide."""
-    head = page and page.select_one("head")
+    head = page.select_one("head") if page else None
     if head and head.select_one(_DOCBOOK):
         return None
     generated = root.select(", ".join(_GENERATED))
@@ -69,8 +69,7 @@ def _by_model(root: Element, page: Node | None) -> Element | None:
     size = sum([len(block.text) for block in layout.blocks])
     if size < _MIN_TEXT or len(layout.blocks) > _MAX_BLOCKS:
         return None
-    title = head and head.select_one("title")
-    layout.prune(choose(layout, " ".join(title.text.split()) if title else ""))
+    layout.prune(choose(layout, head))
     return root
 
 

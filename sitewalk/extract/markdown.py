@@ -7,6 +7,7 @@ from itertools import islice, takewhile
 
 from turbohtml import Element, Markdown, Node, Text
 
+from sitewalk.extract.emphasis import CONVERTERS, settle_emphasis
 from sitewalk.extract.images import source_of
 from sitewalk.extract.lines import BLOCKS, BOXES
 from sitewalk.extract.mending import TEX
@@ -15,7 +16,7 @@ from sitewalk.extract.resolver import Resolver
 
 _OPTIONS = Markdown(
     tables=Markdown.Tables(cell_blocks="text"),
-    converters={TEX: lambda element, _: _tex(element)},
+    converters={**CONVERTERS, TEX: lambda element, _: _tex(element)},
 )
 # turbohtml takes these for inline elements, and would join their words to those around them.
 _UNKNOWN_BLOCKS = (
@@ -23,17 +24,20 @@ _UNKNOWN_BLOCKS = (
     *("option", "search"),
 )
 _TABLE_PARTS = ("table", "caption", "thead", "tbody", "tfoot", "tr", "td", "th")
-_NEEDS_LINES = "table, pre, blockquote, h1, h2, h3"
+_NEEDS_LINES = "table, pre, blockquote, h1, h2, h3, li + li + li + li + li + li + li + li"
 _MAX_SPAN = 20
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
-_EMPHASIS = ("b", "strong", "i", "em", "s", "del", "strike")
 _NOTES = (
     ".admonition, .theme-admonition, .markdown-alert, .callout, .starlight-aside, "
     "div:is(.note, .tip, .warning, .caution, .important):has(> .title)"
 )
 _NOTE_TITLES = "[class*=title i], [class*=heading i], summary"
-_PLACE = re.compile("(?:^\ufdd0([0-9]+)\ufdd1(?:\n\n|$))| ?\ufdd0([0-9]+)\ufdd1", re.M)
+_PLACE = re.compile("\ufdd0([0-9]{1,9})\ufdd1")
 """Unicode keeps these two for a program's own use. They mark places while Markdown is written."""
+
+_BLANK_LINES = re.compile(r"\n\n\n+")
+"""Empty elements leave them. Those in code are kept by a third such character."""
+_ODD_SPACE = re.compile("[\xa0\u2000-\u200a\u2028\u2029\u202f\u205f]")
 
 Outline = list[tuple[int, str]]
 """Each line of the Markdown (from 0) where a heading or a PDF's page starts, and its anchor."""
@@ -47,12 +51,31 @@ def to_markdown(root: Element, resolve: Resolver) -> tuple[str, Outline]:
     _tables(root)
     _images(root, resolve)
     _links(root, resolve)
-    _emphasis(root)
+    _drop_empty(root)
+    _spaces(root)
+    _join_code(root)
+    settle_emphasis(root)
+    for box in root.select("li input[type=checkbox]"):
+        if (item := box.closest("li")) and "task-list-item" in (item.attr("class") or ""):
+            mark = "[ ]" if box.attr("checked") is None else "[x]"
+            box.replace_with(Element(TEX, None, [Text(mark)]), Text(" "))
     for element in list(root.iter_elements(set(BOXES) - {"td", "th", "img"})):
         element.insert_before(Text(" "))
         element.insert_after(Text(" "))
     anchors = _mark_places(root)
-    return _find_places(root.to_markdown(_OPTIONS), anchors)
+    for code in root.select("pre > code:only-child"):
+        if "\n\n\n" in (text := code.text):
+            code.text = text.replace("\n\n\n", "\n\n\ufdd2\n")
+    marked = _BLANK_LINES.sub("\n\n", root.to_markdown(_OPTIONS)).replace("\ufdd2", "")
+    return _find_places(marked, anchors)
+
+
+def _spaces(root: Element) -> None:
+    """turbohtml would write the unusual ones as character references."""
+    if _ODD_SPACE.search(root.text):
+        for node in root.descendants:
+            if type(node) is Text and _ODD_SPACE.search(node.data):
+                node.data = _ODD_SPACE.sub(" ", node.data)
 
 
 def _tex(element: Element) -> str:
@@ -109,10 +132,15 @@ def _find_places(marked: str, anchors: list[str]) -> tuple[str, Outline]:
     outline: Outline = []
     parts, line, start = [], 0, 0
     for mark in _PLACE.finditer(marked):
-        parts.append(marked[start : mark.start()])
-        line, start = line + parts[-1].count("\n"), mark.end()
-        if (number := int((mark[1] or mark[2])[:9])) < len(anchors):
-            outline.append((line, anchors[number]))
+        before, start = marked[start : mark.start()], mark.end()
+        if before.endswith(" "):
+            before = before[:-1]
+        elif marked.startswith("\n\n", start):  # it was a paragraph of its own
+            start += 2
+        parts.append(before)
+        line += before.count("\n")
+        if int(mark[1]) < len(anchors):
+            outline.append((line, anchors[int(mark[1])]))
     return "".join([*parts, marked[start:]]), outline
 
 
@@ -126,7 +154,6 @@ def _labels(root: Element) -> None:
                 title.tag = "summary"
     for label in list(root.iter_elements(("dt", "summary"))):
         if label.has_class("sig"):  # Sphinx sets each part of a signature in its own style
-            label.remove(".viewcode-link")
             signature = " ".join(label.text.split())
             label.clear()
             label.append(Element("code", None, [Text(signature)]))
@@ -134,28 +161,20 @@ def _labels(root: Element) -> None:
             label.wrap_children(Element("strong"))
 
 
-def _emphasis(root: Element) -> None:
-    """Where Markdown's marks would not be read as marks, turbohtml would write HTML."""
-    for element in list(root.iter_elements(("code", "kbd", "samp", "tt"))):
+def _join_code(root: Element) -> None:
+    """Two spans of code that touch would run their backticks together."""
+    for element in list(root.iter_elements("code")):
         after = element.next_sibling
-        if element.tag == "code" and isinstance(after, Element) and after.tag == "code":
+        if isinstance(after, Element) and after.tag == "code":
             after.insert(0, Text(element.text))
             element.extract()
-    for element in list(root.iter_elements(_EMPHASIS)):
-        text = element.text
-        if text.strip() and element.parent is not None:
-            start, end = _beside(element.previous_sibling, -1), _beside(element.next_sibling, 0)
-            has_marks = next(element.iter_elements(("a", "code", "img", *_EMPHASIS)), None)
-            opens = not start or text[0].isspace() or (text[0].isalnum() and not has_marks)
-            closes = not end or text[-1].isspace() or (text[-1].isalnum() and not has_marks)
-            if not (opens and closes):
-                element.tag = "span"
 
 
-def _beside(node: Node | None, at: int) -> bool:
-    """Whether a letter or digit touches this side."""
-    text = "" if node is None else node.text
-    return bool(text) and text[at].isalnum()
+def _drop_empty(root: Element) -> None:
+    """What held only icons or dropped blocks would leave a bare `-` or `>`."""
+    for element in list(root.iter_elements(("li", "blockquote"))):
+        if not element.text.strip() and next(element.iter_elements("img"), None) is None:
+            element.extract()
 
 
 def _rename(root: Element, tags: tuple[str, ...], to: str) -> None:
@@ -165,7 +184,7 @@ def _rename(root: Element, tags: tuple[str, ...], to: str) -> None:
 
 def _tables(root: Element) -> None:
     """A table that lays out blocks becomes those blocks. The others lose their merged cells."""
-    layout = ancestors_of(root.select(_NEEDS_LINES), root)
+    layout = ancestors_of(root.select(_NEEDS_LINES), root) if root.select_one("table") else ()
     flattened = set()
     for part in list(root.iter_elements(_TABLE_PARTS, True)):
         if part.tag == "table":
@@ -175,11 +194,24 @@ def _tables(root: Element) -> None:
         if flatten:
             flattened.add(part)
             part.tag = "div"
-    for block in root.select(":is(td, th) :is(p, div, dt, dd)"):
-        block.insert_after(Text(" "))
     for table in root.select("table"):
+        for block in list(table.iter_elements(("p", "div", "dt", "dd"))):
+            block.insert_after(Text(" "))
         if table.select_one("[colspan], [rowspan]"):
             _split_cells(table)
+        _pad_rows(table)
+
+
+def _pad_rows(table: Element) -> None:
+    """turbohtml writes a table with uneven rows as HTML. A very uneven one becomes blocks."""
+    rows = {row: len(row.select("td, th")) for row in table.select("tr")}
+    width = max(rows.values(), default=0)
+    if width * len(rows) > 4 * sum(rows.values()) + 100:
+        _rename(table, _TABLE_PARTS, "div")
+        return
+    for row, count in rows.items():
+        if count:
+            row.extend([Element("td") for _ in range(width - count)])
 
 
 def _split_cells(table: Element) -> None:
@@ -212,7 +244,12 @@ def _links(root: Element, resolve: Resolver) -> None:
         del link.attrs["title"]
     for link in root.select("a[href]"):
         href = (link.attr("href") or "").strip()
-        if not link.text.strip() and link.select_one("img") is None:
+        is_empty = not link.text.strip() and link.select_one("img") is None
+        if (
+            is_empty
+            or link.has_class("toc-backref")
+            or next(link.iter_elements(("pre", "table")), None)
+        ):
             del link.attrs["href"]
         elif url := resolve(href):
             link.attrs["href"] = url + "".join(href.partition("#")[1:])

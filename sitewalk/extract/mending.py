@@ -15,9 +15,15 @@ TEX = "sitewalk-tex"
 """The tag of a formula's source, which Markdown must not escape."""
 
 _STREAMED = re.compile(r'\$R([CS])\("([\w:-]+)","([\w:-]+)"')
-_GONE = ", ".join((*UNSEEN, ".MathJax_Preview", ".mwe-math-fallback-image-inline"))
+_CONTROLS = (
+    ".MathJax_Preview",
+    ".mwe-math-fallback-image-inline",
+    ".viewcode-link",
+    ".mw-editsection",
+)
+_GONE = ", ".join((*UNSEEN, *_CONTROLS))
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
-_SIGNS = frozenset("¶#§🔗⚓\u200b\ufe0e\uf0c1 \n\t\xa0")
+_SIGNS = frozenset("¶#§↩🔗⚓\u200b\ufe0e\uf0c1 \n\t\xa0")
 
 
 def mended(body: Element) -> Element:

@@ -13,13 +13,15 @@ from math import exp
 
 import msgspec
 from msgspec import Struct
+from turbohtml import Element
 
 from sitewalk.extract.blocks import Layout
 from sitewalk.extract.features import Columns, Features
 
 _ABOVE = [bytes(limit + 1) + b"\1" * (255 - limit) for limit in range(256)]
-_RECALL = 1.3
-"""How much worse it is to lose a word of content than to keep a word of clutter."""
+_RECALL = 0.9
+"""The weight of recall beside precision, tuned on sites that were left out of training."""
+_HEADING_CHANCE = 40
 
 
 class Forest(Struct):
@@ -59,12 +61,13 @@ class Model(Struct):
 
     credit: str
     names: dict[str, int]
+    words: dict[str, int]
     first: Forest
     second: Forest
 
-    def chances(self, layout: Layout, title: str) -> bytes:
-        features = Features(layout, title)
-        columns = features.columns(self.names)
+    def chances(self, layout: Layout, head: Element | None) -> bytes:
+        features = Features(layout, head)
+        columns = features.columns(self.names, self.words)
         return self.second.chances(columns | features.context(self.first.chances(columns)))
 
 
@@ -74,9 +77,9 @@ def shipped() -> Model:
     return msgspec.json.decode(data, type=Model)
 
 
-def choose(layout: Layout, title: str) -> list[bool]:
+def choose(layout: Layout, head: Element | None) -> list[bool]:
     """Whether to keep each block."""
-    chances = shipped().chances(layout, title)
+    chances = shipped().chances(layout, head)
     kept = likeliest(chances, [len(block.text) for block in layout.blocks])
     _keep_structure(layout, kept, chances)
     return kept
@@ -97,13 +100,21 @@ def likeliest(chances: bytes, sizes: Sequence[int]) -> list[bool]:
 
 
 def _keep_structure(layout: Layout, kept: list[bool], chances: bytes) -> None:
-    """Kept text keeps its headline, the heading above it, and the code in the midst of it."""
-    tags = [layout.boxes[block.box].element.tag for block in layout.blocks]
-    for at in range(len(kept) - 2, -1, -1):
-        if (tags[at] == "pre" and (kept[at + 1] or (at and kept[at - 1]))) or (
-            tags[at] in ("h2", "h3", "h4", "h5", "h6") and kept[at + 1] and chances[at] > 25
-        ):
-            kept[at] = True
+    """Kept text keeps its headline, the heading above it, and code or prose in the midst of it."""
+    boxes = [layout.boxes[block.box] for block in layout.blocks]
+    tags = [box.element.tag for box in boxes]
+    for at in range(len(kept) - 1, -1, -1):
+        if kept[at]:
+            continue
+        above, below = at > 0 and kept[at - 1], at + 1 < len(kept) and kept[at + 1]
+        if tags[at] == "pre":
+            kept[at] = above or below
+        elif tags[at] in ("h2", "h3", "h4", "h5", "h6"):
+            kept[at] = below and chances[at] > _HEADING_CHANCE
+        elif above and below and tags[at] in ("p", "li") and not boxes[at].element.attr("class"):
+            block = layout.blocks[at]
+            is_sibling = boxes[at - 1].parent == boxes[at].parent == boxes[at + 1].parent
+            kept[at] = is_sibling and (tags[at] == "li" or block.linked < len(block.text) / 2)
     first = kept.index(True)
     titles = [at for at, tag in enumerate(tags[: first + 10]) if tag == "h1"]
     if titles and not any(kept[at] for at in titles):

@@ -55,7 +55,7 @@ def to_html(sheets: list[Sheet], title: str) -> str:
     for sheet in sheets:
         for line in sheet.lines:
             sizes[line.size] += len(line.text)
-        pairs = pairwise(sheet.lines)
+        pairs = (pair for pair in pairwise(sheet.lines) if pair[0].text[-1] not in ".:")
         steps.update(round(a.bottom - b.top) for a, b in pairs if len(a.text) > 50)
     size = max(sizes, key=sizes.__getitem__, default=10)
     step = max((s for s in steps if 0 < s < 2.5 * size), key=steps.__getitem__, default=1.2 * size)

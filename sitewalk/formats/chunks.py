@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from hashlib import sha256
+from typing import NamedTuple
 from urllib.parse import quote
 
 import msgspec
@@ -39,6 +40,14 @@ class Chunk(msgspec.Struct):
     hash: str
 
 
+class _Page(NamedTuple):
+    record: Record
+    body: Body
+    request: int
+    """From 1. A handler may post to one URL many times."""
+    digest: bytes
+
+
 @dataclass
 class _Section:
     """What lies under one heading, on one page of a PDF."""
@@ -59,17 +68,24 @@ def write_chunks(
     """Returns how many rows it wrote."""
     if type(chunk_size) is not int or chunk_size < MIN_SIZE:
         raise UsageError(f"--chunk-size takes a number of characters, at least {MIN_SIZE}")
-    chunks = _chunks(store, Bodies(store), query, chunk_size)
+    bodies = Bodies(store)
+    same: set[bytes] = set()
     before: dict[str, tuple[str, bytes]] = {}
-    if changes:
-        old = _chunks(changes.old, Bodies(changes.old), query, chunk_size)
-        before = {chunk.id: (url, _digest(chunk)) for url, chunk in old}
+    if changes:  # cutting is the costly part, so pages that have not changed are not cut
+        current = {page.digest for page in _pages(store, bodies, query)}
+        for page in _pages(changes.old, Bodies(changes.old), query):
+            if page.digest in current:
+                same.add(page.digest)
+            else:
+                url = page.record.url
+                before |= {each.id: (url, _digest(each)) for each in _chunks_of(page, chunk_size)}
     count = 0
     with writing(path) as file:
-        for url, chunk in chunks:
-            if not before or before.pop(chunk.id, None) != (url, _digest(chunk)):
-                file.write(json_line(msgspec.structs.asdict(chunk)).encode("utf-8", "replace"))
-                count += 1
+        for page in _pages(store, bodies, query):
+            for chunk in () if page.digest in same else _chunks_of(page, chunk_size):
+                if before.pop(chunk.id, None) != (page.record.url, _digest(chunk)):
+                    file.write(json_line(msgspec.structs.asdict(chunk)).encode("utf-8", "replace"))
+                    count += 1
         for id, (url, _) in before.items():
             if changes and not changes.spares(url):
                 file.write(json_line({"id": id, "deleted": True}).encode())
@@ -77,7 +93,7 @@ def write_chunks(
     return count
 
 
-def _chunks(store: Store, bodies: Bodies, query: Query, size: int) -> Iterator[tuple[str, Chunk]]:
+def _pages(store: Store, bodies: Bodies, query: Query) -> Iterator[_Page]:
     """Of duplicates the shortest URL is taken, so that the order of a crawl does not matter."""
     order = sorted((len(each.url), each.url, each.seq) for each in store.records(query) if each.ok)
     seen: set[bytes] = set()
@@ -90,13 +106,15 @@ def _chunks(store: Store, bodies: Bodies, query: Query, size: int) -> Iterator[t
                 continue
             content = _sha(body.text.replace(f"({record.url}#", "(#"))
             if content not in seen:
-                requests[record.url] += 1  # a handler may post to one URL many times
-                for chunk in _chunks_of(record, body, size, requests[record.url]):
-                    yield record.url, chunk
+                requests[record.url] += 1
+                request = requests[record.url]
+                facts = (record.url, request, record.title, content, body.anchors, body.is_markdown)
+                yield _Page(record, body, request, _sha(repr(facts)))
             seen.update([content, record.digest or content])
 
 
-def _chunks_of(record: Record, body: Body, size: int, request: int) -> Iterator[Chunk]:
+def _chunks_of(page: _Page, size: int) -> Iterator[Chunk]:
+    record, body, request, _ = page
     repeats = Counter[str]()
     blocks = blocks_of(body.text) if body.is_markdown else _plain_blocks(record, body.text)
     for section in _sections(blocks, body):

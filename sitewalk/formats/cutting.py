@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
 from hashlib import sha256
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from markdown_it import MarkdownIt
@@ -71,6 +71,7 @@ def blocks_of(markdown: str) -> list[Block]:
 def cut(blocks: Sequence[Block], size: int, nesting: int = 0) -> list[Piece]:
     """Only a block that is longer than `size` is cut inside."""
     units: list[str] = []
+    inner_cuts: list[int] = []
     for at, block in enumerate(blocks):
         text = block.text.rstrip()
         if len(text) <= size:
@@ -80,16 +81,21 @@ def cut(blocks: Sequence[Block], size: int, nesting: int = 0) -> list[Piece]:
             title = (
                 len(above.text) if above and is_heading(above) and len(above.text) < size / 3 else 0
             )
-            units += [part + "\n\n" for part in _parts(block.kind, text, size - title, nesting)]
-    return [Piece(name, text.rstrip()) for name, text in _packed(units, size)]
+            parts = _parts(block.kind, text, size - title, nesting)
+            inner_cuts += range(len(units) + 1, len(units) + len(parts))
+            units += [part + "\n\n" for part in parts]
+    return [Piece(name, text.rstrip()) for name, text in _packed(units, size, inner_cuts)]
 
 
 def is_heading(block: Block) -> bool:
     return len(block.kind) == 2 and block.kind[1].isdigit()
 
 
-def _packed(units: Sequence[str], size: int) -> Iterator[Piece]:
+def _packed(units: Sequence[str], size: int, cuts: Sequence[int] = ()) -> Iterator[Piece]:
     """A run that is too long is cut at its best place, again and again."""
+    if units and not cuts and len(whole := "".join(units)) <= size:
+        yield Piece("", whole)
+        return
     seen = Counter[str]()
     names, ranks = [], []
     for before, unit in zip(["", *units], units, strict=False):
@@ -102,7 +108,7 @@ def _packed(units: Sequence[str], size: int) -> Iterator[Piece]:
             (not leads_in, _is_signature(unit), sha256(name.encode(errors="replace")).digest())
         )
     ends = [0, *accumulate(map(len, units))]
-    runs = [(0, len(units))] if units else []
+    runs = list(pairwise([0, *cuts, len(units)]))[::-1] if units else []
     while runs:
         start, end = runs.pop()
         last = units[end - 1]

@@ -26,12 +26,16 @@ def page(html):
 
 INLINE_TAG = re.compile(r"</?(?:a|abbr|b|cite|code|em|i|kbd|span|strong|sub|sup)\b[^>]*>")
 LINK_TARGET = re.compile(r"\]\((?:https?|mailto):(?:[^\s()]|\([^\s()]*\))*\)")
+LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 MARKS = re.compile(r"[][\\*`]|</?(?:code|em|strong)>")
 
 
 def visible_text(html):
     """The oracle, which shares no code with the product: any but an inline tag ends a word."""
     html = re.sub(r"(?s)<(script|style)\b.*?</\1>|<!--.*?-->", "", html)
+    html = re.sub(r"<sup>(?!st|nd|rd|th)", "^", html)  # 2^32 is not 232
+    html = re.sub(r"<sub>(\d+)<", lambda sub: "<sub>" + sub[1].translate(LOWERED) + "<", html)
+    html = re.sub(r"<sub>(?=[A-Za-z])", "_", html)
     return unescape(re.sub("<[^>]*>", " ", INLINE_TAG.sub("", html)))
 
 
@@ -139,8 +143,8 @@ def test_the_stored_text_leaves_out_only_the_navigation():
     assert page_text(page(SITE)) == "Banner\nStory\nBody\nFootnote\nRelated\nPhone"
 
 
-def test_the_word_count_leaves_out_all_the_landmarks():
-    assert body_text(page(SITE)).split() == ["Story", "Body"]
+def test_the_word_count_leaves_out_the_landmarks_around_the_main_content():
+    assert body_text(page(SITE)).split() == ["Story", "Body", "Footnote"]
 
 
 @pytest.mark.parametrize(
