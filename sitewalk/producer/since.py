@@ -103,9 +103,8 @@ def _obstacle(earlier: Store, config: ConsumerConfig, needed: set[str]) -> str |
 
     if missing := needed - earlier.contents:
         return "has no " + ", ".join(sorted(part.removeprefix("data:") for part in missing))
-    chosen_by = earlier.settings.values.get("content", "model")
-    if needed & {"markdown", "data:content"} and chosen_by != config.content_by:
-        return "has another --content"
+    if needed & {"markdown", "data:content"} and earlier.content_by != config.content_by:
+        return f"was made with --content {earlier.content_by}"
     if "max_links" in earlier.stats.by_skip_reason:
         return "lacks the links past its --max-links"
     selected = {

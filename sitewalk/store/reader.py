@@ -145,6 +145,11 @@ class Store:
         ignored = tuple(values.get("ignore_param", ()))
         return UrlRules(values.get("fold_slash", False), values.get("keep_params", False), ignored)
 
+    @property
+    def content_by(self) -> str:
+        """What chose the main content. There was no model when format 1 was written."""
+        return str(self.settings.values.get("content", "model" if self.format >= 2 else "markup"))
+
     def get(self, note: Note[T]) -> T | None:
         value: T | None = self.note(note.topic, note.name, note.type)
         return value

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from sitewalk.extract.media import UNREAD_REASONS
+from sitewalk.logs import log
 from sitewalk.reports.links.report import LinkSource, LinkTarget
 from sitewalk.reports.links.verdicts import Judge
 from sitewalk.reports.site import cut_short, handled_before_import, sitemap_fault
@@ -25,6 +27,10 @@ def crawl_gaps(store: Store) -> Iterator[str]:
         yield f"the crawl {how}"
     if unread := handled_before_import(store):
         yield f"the store has no links for {unread}"
+    for reason, unread_count in stats.by_unread_reason.items():  # their URLs work, so no gap
+        documents, first = counted(unread_count, "document"), stats.first_unread[reason][0]
+        why = UNREAD_REASONS.get(reason, reason)
+        log.warning("links in %s were not read (%s), such as %s", documents, why, first)
     if count := stats.by_skip_reason.get("max_links"):
         yield f"{counted(count, 'link')} came past --max-links"
 
