@@ -16,7 +16,6 @@ from collections import OrderedDict, deque
 from collections.abc import Callable
 from heapq import heappop, heappush
 
-from sitewalk.frontier.host_rate import HostRate
 from sitewalk.frontier.hosts import Host, Schedule
 from sitewalk.frontier.politeness import Politeness
 from sitewalk.frontier.robots_gate import Passage, RobotsGate
@@ -202,51 +201,6 @@ class Frontier:
         self.host(host_of(origin + "/")).asking.add(origin)
         self.again(self._gate.robots_task(origin, url, hops), now, now)
 
-    def succeeded(self, task: Task, latency: float, now: float) -> None:
-        self.host(task.host).concurrency.succeeded(latency, task.sent_at, now)
-
-    def overloaded(self, task: Task, now: float) -> None:
-        self.host(task.host).concurrency.overloaded(task.sent_at, now)
-
-    def accepted(self, task: Task, first_rate: float, now: float) -> None:
-        """The host answered, and did not refuse the request."""
-        if rate := self.host(task.host).rate:
-            gap = rate.gap
-            rate.accepted(task.id, task.sent_at, first_rate, now)
-            if rate.gap > gap:  # the next request was timed by the old rate
-                self.pause(task.host, now + rate.gap, now)
-
-    def turned_away(self, task: Task, now: float) -> None:
-        """The host refused the request, perhaps for coming too soon."""
-        host = self.host(task.host)
-        host.rate = host.rate or HostRate()
-        host.rate.refused(task.id, task.sent_at)
-        host.due = max(host.due, now + host.rate.gap)
-        self._reschedule(host, now)
-
-    def rate_of(self, name: str) -> float | None:
-        """The requests a second that the host is kept to."""
-        rate = self.host(name).rate
-        return rate.per_second if rate else None
-
-    def slow_down(self, name: str, first_rate: float, now: float) -> None:
-        """Search for the host's rate, from this one upwards."""
-        host = self.host(name)
-        host.rate = host.rate or HostRate()
-        host.rate.search(first_rate, now)
-        self.pause(name, now + host.rate.gap, now)
-
-    def restore_rate(self, name: str, per_second: float, now: float) -> None:
-        host = self.host(name)
-        host.rate = HostRate(per_second)
-        self._reschedule(host, now)
-
-    def remember_working(self, task: Task) -> bool:
-        """Whether it is the first page of its host that worked."""
-        host = self.host(task.host)
-        before, host.working_url = host.working_url, task.url
-        return before is None
-
     def hold(self, name: str, probe: Task | None, until: float, now: float) -> None:
         """Send the host one request, when it is idle and not before `until`: the probe, if any."""
         host = self.host(name)
@@ -257,22 +211,6 @@ class Frontier:
         host = self.host(name)
         host.is_held, host.probe, host.trial = False, None, None
         self._reschedule(host, now)
-
-    def count_answer(self, task: Task, now: float, *, answered: bool, throttled: bool) -> int:
-        """How many times in a row the host has now asked for a pause."""
-        host = self.host(task.host)
-        if answered:
-            host.unreachable = 0
-            host.pauses = host.pauses if throttled else 0
-        if throttled and task.sent_at >= host.paused_at:  # once for all that were on their way
-            host.pauses, host.paused_at = host.pauses + 1, now
-        return host.pauses
-
-    def count_unreachable(self, name: str) -> int:
-        """How many of the host's pages in a row could not reach it."""
-        host = self.host(name)
-        host.unreachable += 1
-        return host.unreachable
 
     def pause(self, name: str, until: float, now: float) -> None:
         host = self.host(name)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from sitewalk.config.options import Options
 from sitewalk.consumer.messages import Outcome
 from sitewalk.frontier.frontier import Frontier
+from sitewalk.frontier.pacing import Pacing
 from sitewalk.frontier.retries import (
     MAX_HOST_THROTTLES,
     Cause,
@@ -57,6 +58,7 @@ class Failures:
         self._commits = commits
         self._counters = counters
         self._frontier = frontier
+        self._pacing = Pacing(frontier)
         self._sessions = sessions
         self._seeds = seeds
         self._notes = notes
@@ -69,7 +71,7 @@ class Failures:
     def restore_pauses(self, saved: Mapping[str, float], now: float) -> None:
         """And the rates that earlier runs learnt."""
         for host, rate in self._notes.rates().items():
-            self._frontier.restore_rate(host, rate, now)
+            self._pacing.restore_rate(host, rate, now)
         for host, until in saved.items():
             wait = min(until - time.time(), self._options.max_wait)
             if wait > 0:
@@ -81,20 +83,20 @@ class Failures:
 
     def adjust_pace(self, task: Task, outcome: Outcome, now: float) -> None:
         """Let the host's pace follow from how it answered."""
-        frontier, record, throttled = self._frontier, outcome.record, _is_throttle(outcome)
-        was_limited = frontier.rate_of(task.host) is not None
+        record, throttled = outcome.record, _is_throttle(outcome)
+        was_limited = self._pacing.rate_of(task.host) is not None
         if throttled or record.status == 503:
             self._turned_away(task, now, is_limit=throttled, was_limited=was_limited)
         elif record.status in _OVERLOAD_STATUSES or (
             record.error and record.error.kind in _OVERLOAD_ERRORS
         ):
-            frontier.overloaded(task, now)
+            self._pacing.overloaded(task, now)
         elif record.status is not None and record.status < 500:
-            frontier.succeeded(task, record.elapsed_ms / 1000, now)
-            frontier.accepted(task, self._first_rate, now)
-        if (rate := frontier.rate_of(task.host)) or was_limited:
+            self._pacing.succeeded(task, record.elapsed_ms / 1000, now)
+            self._pacing.accepted(task, self._first_rate, now)
+        if (rate := self._pacing.rate_of(task.host)) or was_limited:
             self._notes.learn(task.host, rate=rate and float(f"{rate:.2g}"))
-        pauses = frontier.count_answer(
+        pauses = self._pacing.count_answer(
             task, now, answered=record.status is not None, throttled=throttled
         )
         if pauses > MAX_HOST_THROTTLES:
@@ -140,7 +142,7 @@ class Failures:
 
     def count_unreachable(self, task: Task, error: PageError, now: float) -> None:
         counts = KINDS[task.kind].is_page and error.kind in ("dns", "connect", "proxy")
-        if counts and self._frontier.count_unreachable(task.host) >= MAX_UNREACHABLE:
+        if counts and self._pacing.count_unreachable(task.host) >= MAX_UNREACHABLE:
             self.give_up(task.host, error.message, now)
 
     def give_up(self, host: str, why: str, now: float) -> None:
@@ -155,10 +157,10 @@ class Failures:
     def _turned_away(self, task: Task, now: float, *, is_limit: bool, was_limited: bool) -> None:
         """A 429 is a rate limit. A 503 is taken for one only if such URLs often answer later."""
         if not was_limited:
-            self._frontier.overloaded(task, now)
-        self._frontier.turned_away(task, now)
+            self._pacing.overloaded(task, now)
+        self._pacing.turned_away(task, now)
         if is_limit and not was_limited:
-            self._frontier.slow_down(task.host, self._first_rate, now)
+            self._pacing.slow_down(task.host, self._first_rate, now)
 
     def _announce(self, task: Task, error: PageError, wait: float, now: float) -> None:
         """Say why a seed fails as soon as it does, since nothing else is happening."""
@@ -181,7 +183,7 @@ class Failures:
             return Cause.PASSING if error and outcome.retry else None
         if status in self._blocked and KINDS[task.kind].is_page:
             return Cause.BLOCKED
-        if status == 503 and not task.attempts and self._frontier.rate_of(task.host):
+        if status == 503 and not task.attempts and self._pacing.rate_of(task.host):
             return Cause.THROTTLED
         return Cause.PASSING if is_passing(status) else None
 

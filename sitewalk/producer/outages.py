@@ -12,6 +12,7 @@ from itertools import count
 from sitewalk.config.crawling import RetryOptions
 from sitewalk.consumer.messages import Outcome
 from sitewalk.frontier.frontier import Frontier
+from sitewalk.frontier.pacing import Pacing
 from sitewalk.frontier.retries import backoff, first_rate, is_passing
 from sitewalk.logs import log
 from sitewalk.producer.failures import Failures
@@ -61,6 +62,7 @@ class Outages:
     ) -> None:
         self._options = options
         self._frontier = frontier
+        self._pacing = Pacing(frontier)
         self._failures = failures
         self._seeds = seeds
         self._notes = notes
@@ -97,7 +99,7 @@ class Outages:
     def _remember(self, task: Task) -> None:
         """Only a host whose pages are crawled is waited for, not one whose links are checked."""
         if KINDS[task.kind].is_page and (task.extras is None or task.extras.method == "GET"):
-            is_first = self._frontier.remember_working(task)
+            is_first = self._pacing.remember_working(task)
             if is_first and self._seeds.has_host(task.host):
                 self._notes.learn(task.host, working_url=task.url)
 
@@ -127,7 +129,7 @@ class Outages:
             return streak.undecided
         del self._streaks[host]
         # A rate limit that answers 503 looks like an outage, and a server that is back is cold.
-        self._frontier.slow_down(host, first_rate(self._options), now)
+        self._pacing.slow_down(host, first_rate(self._options), now)
         self._notes.stop_waiting_for(host)
         self._notes.learn(host, down_since=None, trouble=None)
         log.info("%s answers again, after %.0fs", host, now - streak.held_at)

@@ -29,7 +29,8 @@ def scrape(ctx):
 """
 
 
-@pytest.mark.parametrize("is_stopped", [False, pytest.param(True, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("is_stopped", [False, True])
 def test_a_consumer_that_holds_the_gil_or_is_stopped_ends_with_a_killed_producer(
     serve, tmp_path, is_stopped
 ):

@@ -25,7 +25,10 @@ def test_twenty_failures_and_over_a_fifth_make_a_crawl_incomplete(errors, tried,
     assert bool(too_many_failures(stats, tried)) == is_incomplete
 
 
-@pytest.mark.parametrize(("broken", "code", "word"), [(25, 3, "Incomplete"), (1, 0, "Done")])
+@pytest.mark.parametrize(
+    ("broken", "code", "word"),
+    [(25, 3, "Incomplete"), pytest.param(1, 0, "Done", marks=pytest.mark.slow)],
+)
 def test_failures_keep_the_state_and_the_printed_command_finishes_the_job(
     serve, tmp_path, broken, code, word
 ):

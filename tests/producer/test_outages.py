@@ -15,6 +15,10 @@ REFUSED = FetchError("connect", "cannot connect to a.test")
 TIMEOUT = FetchError("timeout", "no complete answer")
 
 
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
 def down(pages, how, start, end):
     return lambda asked: how if start <= asked.at < end else pages(asked)
 
@@ -30,7 +34,7 @@ def limited(limit, status=429):
     return lambda asked: pages(asked) if limit.allows(asked.at) else status
 
 
-@pytest.mark.parametrize("how", [500, 503, RESET, REFUSED, TIMEOUT], ids=str)
+@pytest.mark.parametrize("how", [503, RESET, slow(500), slow(REFUSED), slow(TIMEOUT)], ids=str)
 def test_an_outage_of_two_minutes_loses_no_page_and_gets_few_requests(how):
     web = FakeWeb(down(tree(200), how, 0.4, 120))
     stats = web.crawl()
@@ -47,8 +51,8 @@ def test_an_outage_spends_no_retry_even_of_the_only_url_in_the_queue():
 
 def test_the_progress_says_what_the_crawl_is_waiting_for(caplog):
     web = FakeWeb(down(tree(100), 503, 0.3, 10))
-    web.crawl()
-    said = [stats.waiting for stats in web.progress]
+    said = []
+    web.crawl(on_progress=lambda stats: said.append(stats.waiting))
     assert "waiting for a.test (next try in 8s; down: HTTP 503)" in said
     assert (said[0], said[-1]) == (None, None)
     assert caplog.text.count("a.test is down (HTTP 503): waiting up to 300s") == 1
@@ -86,7 +90,7 @@ def test_other_hosts_go_on_while_one_is_down():
     assert max(asked.at for asked, _ in web.log if asked.host == "b.test") < 1
 
 
-@pytest.mark.parametrize("status", [500, 503])
+@pytest.mark.parametrize("status", [500, slow(503)])
 def test_a_broken_section_does_not_stall_the_rest_and_makes_the_crawl_incomplete(status):
     web = FakeWeb(flat(400, lambda number: status if 50 <= number < 250 else ""))
     stats = web.crawl()
@@ -162,7 +166,7 @@ def test_a_seed_that_cannot_be_reached_says_why_at_the_first_try(caplog):
 
 
 @pytest.mark.parametrize(
-    ("rate", "burst", "status"), [(10, 0, 429), (20, 5, 429), (10, 0, 503), (2, 0, 429)]
+    ("rate", "burst", "status"), [(10, 0, 429), slow(20, 5, 429), slow(10, 0, 503), slow(2, 0, 429)]
 )
 def test_a_rate_limit_is_learnt(rate, burst, status):
     web = FakeWeb(limited(Limit(rate, burst), status))
@@ -193,7 +197,7 @@ def test_retry_after_is_obeyed_as_well():
     assert not any(web.statuses(at + 0.001, at + 3) for at in refusals)
 
 
-@pytest.mark.parametrize(("status", "seconds"), [(429, 150), (503, 25)])
+@pytest.mark.parametrize(("status", "seconds"), [slow(429, 150), slow(503, 25)])
 def test_a_host_that_refuses_one_request_in_ten_at_any_pace_is_not_slowed_to_a_halt(
     status, seconds
 ):
@@ -203,7 +207,7 @@ def test_a_host_that_refuses_one_request_in_ten_at_any_pace_is_not_slowed_to_a_h
     assert web.now < seconds
 
 
-@pytest.mark.parametrize("how", [502, 504, RESET], ids=str)
+@pytest.mark.parametrize("how", [502, slow(504), slow(RESET)], ids=str)
 def test_a_host_that_takes_four_requests_at_once_gets_few_more(how):
     pages = tree(400)
     web = FakeWeb(lambda asked: how if asked.at_once > 4 else pages(asked))

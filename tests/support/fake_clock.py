@@ -38,10 +38,10 @@ class FakeWeb:
 
     def __init__(self, answer, latency=0.02, robots=lambda asked: 404):
         self.answer, self.latency, self.robots = answer, latency, robots
-        self.now, self.log, self.progress = 0.0, [], []
+        self.now, self.log = 0.0, []
         self.lag = self.weight = 0
 
-    def crawl(self, seeds="http://a.test/0", **options):
+    def crawl(self, seeds="http://a.test/0", on_progress=None, **options):
         """Its stats. The clock carries on from any earlier crawl."""
         self._flying = []
         patches = [
@@ -50,10 +50,12 @@ class FakeWeb:
         ]
         patches.append(mock.patch.object(sys.modules["sitewalk.run.run"], "Pool", self._open))
         patches.append(mock.patch.object(sys.modules["sitewalk.run.crawl"], "_backend"))
+        patches.append(mock.patch("sitewalk.pool.machine.memory", lambda: None))
         for patch in patches:
             patch.start()
         try:
-            return crawl(seeds, **options).on("progress", self.progress.append).run()
+            walk = crawl(seeds, **options)
+            return (walk.on("progress", on_progress) if on_progress else walk).run()
         finally:
             for patch in patches:
                 patch.stop()
