@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import copy
 import re
+from functools import cache
+from itertools import islice
 
 from turbohtml import Comment, Element, Node, Text
 
@@ -120,11 +122,12 @@ def _drop_permalinks(root: Element) -> None:
 
 def _label_tabs(root: Element) -> None:
     """Each tab's label moves to the top of its panel."""
+    panels_in = cache(_panels)
     for strip in root.select(".tabbed-labels, [role=tablist]"):
         labels = strip.select("[role=tab]") or strip.select("label")
         panels: list[Element] = []
-        for holder in list(strip.ancestors)[:2]:
-            panels = panels or _panels(holder)
+        for holder in islice(strip.ancestors, 2):
+            panels = panels or panels_in(holder)
         if len(labels) == len(panels):
             for label, panel in zip(labels, panels, strict=True):
                 if not any(panel == each for each in label.ancestors):

@@ -95,7 +95,8 @@ def test_each_document_that_cannot_be_read_is_counted_and_named(serve):
     assert found == {site.url: None, site("/fine.pdf"): None, **expected}
     for url, reason in expected.items():
         assert f"Not read: 1 document ({media.UNREAD_REASONS[reason]}): {url}" in done.stderr
-    assert "links in 1 document were not read (encrypted)" in run("check", site.url, code=1).stderr
+    note = f"Not checked: the links in 1 document (encrypted), such as {site('/encrypted.pdf')}"
+    assert note in check(site.url).notes
 
 
 def test_without_the_extra_a_pdf_is_named_and_is_read_by_the_next_crawl(
