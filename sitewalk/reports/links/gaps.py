@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from sitewalk.extract.media import UNREAD_REASONS
-from sitewalk.logs import log
 from sitewalk.reports.links.report import LinkSource, LinkTarget
 from sitewalk.reports.links.verdicts import Judge
 from sitewalk.reports.site import cut_short, handled_before_import, sitemap_fault
@@ -27,12 +26,16 @@ def crawl_gaps(store: Store) -> Iterator[str]:
         yield f"the crawl {how}"
     if unread := handled_before_import(store):
         yield f"the store has no links for {unread}"
-    for reason, unread_count in stats.by_unread_reason.items():  # their URLs work, so no gap
-        documents, first = counted(unread_count, "document"), stats.first_unread[reason][0]
-        why = UNREAD_REASONS.get(reason, reason)
-        log.warning("links in %s were not read (%s), such as %s", documents, why, first)
     if count := stats.by_skip_reason.get("max_links"):
         yield f"{counted(count, 'link')} came past --max-links"
+
+
+def unread_documents(store: Store) -> Iterator[str]:
+    """Notes, and not gaps: their URLs work, and a scan has no links to check."""
+    stats = store.stats
+    for reason, count in stats.by_unread_reason.items():
+        why, named = UNREAD_REASONS.get(reason, reason), ", ".join(stats.first_unread[reason])
+        yield f"Not checked: the links in {counted(count, 'document')} ({why}), such as {named}"
 
 
 def unread_pages(store: Store, judge: Judge, pages_read: int) -> Iterator[str]:

@@ -22,7 +22,7 @@ from sitewalk.records import Link
 from sitewalk.reports.ci.baseline import page_key
 from sitewalk.reports.links.evidence import Evidence, Fault
 from sitewalk.reports.links.fragments import Anchors, anchor_name, fragment_of_redirects
-from sitewalk.reports.links.gaps import crawl_gaps, failed_sitemaps, unread_pages
+from sitewalk.reports.links.gaps import crawl_gaps, failed_sitemaps, unread_documents, unread_pages
 from sitewalk.reports.links.outside import OutsideLinks
 from sitewalk.reports.links.report import LINK_KINDS, LinkReport, LinkRules, LinkSource, LinkTarget
 from sitewalk.reports.links.stylesheets import Stylesheets
@@ -122,7 +122,7 @@ class LinkScan:
             broken=[each for each in targets if each.verdict == "broken"],
             unverified=[each for each in targets if each.verdict == "unverified"],
             incomplete=list(self._gaps()),
-            notes=trap_notes(self._store, "Not checked"),
+            notes=[*trap_notes(self._store, "Not checked"), *unread_documents(self._store)],
             site="" if is_stand_in(self._site) else self._site,
             fail_on=self._rules.fail_on,
         )
