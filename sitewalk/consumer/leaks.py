@@ -32,7 +32,7 @@ class Leaks:
         self._statm: int | None = None
         self._first: int | None = None
         self._peak = self._largest_step = 0
-        if sys.platform != "win32":
+        with suppress(ImportError):
             import resource
 
             self._most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
