@@ -40,7 +40,9 @@ class LoginSigns:
             return False
         page = _document(job, response)
         outcome.has_password = has_password_field(page)
-        outcome.logged_out = job.logged_in and shows_login_form(page, config.login_names)
+        outcome.logged_out = job.logged_in and (
+            _api_turned_away(job, response) or shows_login_form(page, config.login_names)
+        )
         if config.logged_out and not outcome.logged_out and not 300 <= response.status < 400:
             self._ask(job, response, outcome)
         if outcome.logged_out or outcome.record.error:
@@ -59,6 +61,13 @@ class LoginSigns:
         except BaseException as error:  # as with a handler, it may even call sys.exit()
             problem = f"logged_out raised {type(error).__name__}: {error}"
             outcome.record.error = page_error("handler", problem)
+
+
+def _api_turned_away(job: Job, response: FetchResponse) -> bool:
+    """An app's shell is served to anyone. It is its API that knows of the session."""
+    if job.visitor is None or response.visit is None:
+        return False
+    return any(url not in job.visitor.forbidden for url in response.visit.unauthorized)
 
 
 def _document(job: Job, response: FetchResponse) -> Document:

@@ -92,7 +92,10 @@ class Jobs:
 
     def _visitor(self, url: str, session: Session) -> Visitor:
         cookies = session.cookies.saved(site_of(hostname_of(url)))
-        return Visitor(session.id, cookies, self._sessions.storage.get(origin_of(url), {}))
+        storage = self._sessions.storage.get(origin_of(url), {})
+        return Visitor(
+            session.id, cookies, storage, self._login.forbidden_apis if self._login else []
+        )
 
     def _may_be_private(self, task: Task) -> bool:
         if self._options.fetch.allow_private:

@@ -35,6 +35,7 @@ MAX_REPEATS = 2
 MAX_FRUITLESS = 20
 """Logins in a row after which no page was let through."""
 _REFUSED_AT_THE_END = 3
+_MAX_FORBIDDEN = 100
 _FIRST_ID = -(2**48)
 """Far from the ids of robots.txt fetches, which count down from -1."""
 
@@ -47,6 +48,10 @@ class _Attempt:
     on_the_way: list[str] = field(default_factory=list)
     sent: set[str] = field(default_factory=set)
     """The names of the fields that have been sent."""
+    first_version: int = 0
+    """Of the session's cookies, as the try began."""
+    cookie_version: int = 0
+    """The same, when the last form was sent."""
 
 
 class Account:
@@ -160,7 +165,9 @@ class Logins(Account):
         """A late answer to an ended session would overwrite the cookies of the new one."""
         super().screen(task, outcome)
         if not KINDS[task.kind].is_login and self._is_stale(task):
-            outcome.cookies, outcome.visit = [], None
+            outcome.cookies = []
+            if outcome.visit:
+                outcome.visit.cookies = []
 
     def takes(self, task: Task, outcome: Outcome, now: float) -> bool:
         if KINDS[task.kind].is_login:
@@ -198,6 +205,9 @@ class Logins(Account):
         repeats = self._repeats[first.id] = self._repeats.get(first.id, 0) + 1
         if repeats > (1 if self._some_are_forbidden else MAX_REPEATS):
             del self._repeats[first.id]
+            if self._excuses_apis(task, outcome):
+                self._frontier.again(task, now, now)
+                return True
             if outcome.location and not self._pages.is_no_content(outcome.location):
                 return False  # a plain redirect, to a page that has the form only when logged out
             self._some_are_forbidden = True
@@ -216,8 +226,20 @@ class Logins(Account):
         self._frontier.again(first, now, now)
         return True
 
+    def _excuses_apis(self, task: Task, outcome: Outcome) -> bool:
+        """Whether the page is to be read without some API that the account may not use."""
+        known, visit = self._pages.forbidden_apis, outcome.visit
+        refused = visit.unauthorized if visit and task.attempts < MAX_REPEATS else []
+        for url in refused:
+            if url not in known:
+                log.warning("%s answers 401 even after logging in", url)
+                known.append(url)
+        del known[:-_MAX_FORBIDDEN]
+        task.attempts += bool(refused)
+        return bool(refused)
+
     def _begin(self, session: int, attempt: _Attempt, now: float) -> None:
-        self._sessions.reset(session)
+        attempt.first_version = self._sessions.reset(session)
         self._under_way[session], self._since[session] = attempt, math.inf
         self._frontier.wait_for_login()
         self._ask(session, self._url, None, 0, now)
@@ -249,6 +271,7 @@ class Logins(Account):
             if not attempt.sent:
                 self._pages.learn(attempt.on_the_way, task.url)
             attempt.sent |= due.keys()
+            attempt.cookie_version = session.cookies.version
             self._ask(session.id, *filled(page.form, task.url, due), task.hops + 1, now)
         elif not attempt.sent:
             raise LoginFailed(answer if status >= 400 else _no_form(task.url))
@@ -258,6 +281,10 @@ class Logins(Account):
             raise LoginFailed(self._complaint(page) or answer)
         elif unsent := self._fields.keys() - attempt.sent:
             raise LoginFailed(self._complaint(page) or f"no form asked for {min(unsent)}")
+        elif page.complaint and session.cookies.version == attempt.cookie_version:
+            raise LoginFailed(self._complaint(page))
+        elif session.cookies.version == attempt.first_version:
+            raise LoginFailed("the site set no cookie")
         else:
             log.info("logged in at %s", bare(self._url))
             self._has_worked = True
@@ -285,7 +312,7 @@ class Logins(Account):
 
     def _failed(self, task: Task, failure: LoginFailed, now: float) -> None:
         """A password that never worked is not tried twice, lest the account be locked."""
-        if task.session is None:
+        if task.session is None:  # it always has one
             return
         tries = self._under_way[task.session].number
         why = printable(str(failure))

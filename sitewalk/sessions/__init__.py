@@ -53,11 +53,12 @@ class Sessions:
     def newest(self) -> int:
         return self._next_id - 1
 
-    def reset(self, id: int) -> None:
-        """Leave a session only the cookies that it started with."""
-        if session := self.get(id):
-            session.cookies.clear()
-            session.cookies.add(self._starting)
+    def reset(self, id: int) -> int:
+        """Leave a session only the cookies that it started with, and give their version."""
+        cookies = self._live[id].cookies
+        cookies.clear()
+        cookies.add(self._starting)
+        return cookies.version
 
     def get(self, id: int | None) -> Session | None:
         return None if id is None else self._live.get(id)

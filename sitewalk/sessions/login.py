@@ -43,6 +43,8 @@ class LoginPages:
         telling = [pair for pair in pairs if not _WAY_BACK.search(pair[0])]
         named = [pair for pair in telling if LOOKS_LIKE_LOGIN.search("=".join(pair))]
         self.origin = origin_of(url)
+        self.forbidden_apis: list[str] = []
+        """Their 401 says nothing of the session: they gave it just after a login too."""
         self._given = _place(url)
         self._query = set(named if named or LOOKS_LIKE_LOGIN.search(self._given) else telling)
         self._places: dict[str, set[tuple[str, str]]] = {}

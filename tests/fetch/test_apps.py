@@ -6,7 +6,7 @@ import logging
 
 import pytest
 
-from sitewalk import UsageError, crawl
+from sitewalk import UsageError, crawl, open_store
 from sitewalk.config.fetching import FetchOptions
 from sitewalk.extract.document import Document
 from sitewalk.fetch.browser import interaction, settling
@@ -40,6 +40,7 @@ def visit(shared, monkeypatch):
         response = shared.get(url, **fields or {})
         page = Document(url, response.body, response.status, response.headers)
         page.data, page.warnings = response.data, response.visit.warnings
+        page.truncated = response.truncated
         return page
 
     return visited
@@ -61,9 +62,11 @@ def test_a_list_that_loads_in_parts_comes_out_whole(visit, serve, site, options)
 
 
 @slow
-def test_docsify_comes_out_whole_from_a_seed_with_a_route(chromium, serve):
-    site = serve(apps.docsify())
-    pages = crawl(site("/#/stores"), hash_routes=True, select={"h": "article h1"}, **PATIENT)
+def test_docsify_comes_out_whole_from_a_seed_with_a_route(chromium, serve, tmp_path):
+    site, store = serve(apps.docsify()), tmp_path / "crawl.db"
+    pages = crawl(
+        site("/#/stores"), hash_routes=True, store=store, select={"h": "article h1"}, **PATIENT
+    )
     assert {path: page.data["h"] for path, page in site.by_path(pages).items()} == {
         "/": "Welcome",
         "/#/guide": "The guide",
@@ -71,6 +74,8 @@ def test_docsify_comes_out_whole_from_a_seed_with_a_route(chromium, serve):
         "/#/caf%C3%A9": "The café",
     }
     assert not [path for path in site.paths if "#" in path or "%23" in path]
+    with open_store(store) as crawled:
+        assert crawled.page(site("/#/café")).data["h"] == "The café"
 
 
 def test_routes_that_are_passed_over_get_a_warning(serve, caplog):
@@ -128,7 +133,7 @@ def test_an_endless_list_ends_at_the_bound_and_says_so(visit, serve, monkeypatch
     monkeypatch.setattr(interaction, "MAX_ROUNDS", 3)
     site = serve({"/": app("more.onclick = () => show('<p class=item>x')", "<b id=more>More</b>")})
     page = visit(site.url, click="#more")
-    assert len(items_of(page)) == 3
+    assert (len(items_of(page)), page.truncated) == (3, True)
     assert page.warnings == [page.data["render"]["cut"]]
     assert "--click stopped at the limit of 3 rounds" in page.warnings[0]
 

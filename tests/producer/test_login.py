@@ -11,8 +11,12 @@ from urllib.parse import parse_qsl
 import pytest
 
 from sitewalk import UsageError, check, crawl
+from tests.support import browsers
+from tests.support.browsers import app
 from tests.support.commands import run
 from tests.support.sites import Reply, links, redirect, text
+
+chromium = browsers.chromium
 
 PASSWORD = "s3cret &é "
 FORM = """<form action=/search><input name=q></form><p class=error>{error}</p>
@@ -109,10 +113,12 @@ def test_a_wrong_password_stops_the_crawl_at_once_and_says_why(serve):
         (FORM.replace("name=user", "name=email"), "has no field user; it has email, pass"),
         (FORM.replace("=/login", "=http://other.test/"), "send the password to http://other.test"),
         ([FORM, redirect("http://other.test/", 307)], "send the password on to http://other.test"),
+        ([FORM, "<p class=error>Locked</p>"], 'the site says "Locked"'),
+        ([FORM, "Nope"], "the site set no cookie"),
         ([FORM, 403], "/login answered HTTP 403"),
         (redirect("/login"), "more than 20 requests"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_a_login_that_cannot_work_names_the_cause(serve, page, words):
     members = Members(serve)
@@ -209,6 +215,30 @@ def test_no_secret_is_stored_or_shown(serve, tmp_path, monkeypatch):
     assert "/item/19" in done.stdout
     assert "2 would log out" in done.stderr
     assert not re.search(b"s3cret|hush", kept + (done.stdout + done.stderr).encode())
+
+
+def test_a_cached_crawl_holds_no_login_and_is_replayed_without_one(serve, tmp_path):
+    members, cache = Members(serve, ends_at=(5,)), tmp_path / "cache.db"
+    assert members.titles(cache=cache) == WHOLE
+    asked = len(members.site.requests)
+    assert members.titles(cache=cache, offline=True) == WHOLE
+    assert len(members.site.requests) == asked
+    kept = b"".join(path.read_bytes() for path in tmp_path.glob("cache.db*"))
+    assert not re.search(b"s3cret|hush", kept)
+
+
+@pytest.mark.slow
+def test_an_app_whose_api_ends_the_session_is_rendered_whole(chromium, serve):
+    members = Members(serve, 401)
+    script = """
+        await fetch('/api/staff');
+        show(await (await fetch('/api' + location.pathname)).text());
+    """
+    members.site.pages |= {"/": app(script), "/api/staff": 401}
+    members.pages |= {"/api/": links("/a", title="Home"), "/api/a": links("/", title="A")}
+    members.site.pages["/a"] = [lambda _: members.live.clear() or app(script), app(script)]
+    assert members.titles(render_js=True, timeout=120) == {"/": "Home", "/a": "A"}
+    assert members.logins == 4  # two of them to learn that /api/staff is forbidden
 
 
 def test_check_looks_behind_the_login_and_does_not_log_out(serve):

@@ -122,7 +122,7 @@ class Render:
             tab.evaluate(f"({script('snapshot')})({limit + 1}, {json.dumps(destination)})"),
             self._new_cookies(),
         )
-        visit.requests = resources.requests
+        visit.requests, visit.unauthorized = resources.requests, list(resources.unauthorized)
         visit.warnings += resources.warnings()
         seconds = self._response.seconds
         if left_by_itself and self._is_redirect(html, left_by_itself):
@@ -134,7 +134,7 @@ class Render:
             self._response.status,
             Headers(_retyped(self._response.headers, "utf-8").pairs + cookies),
             body[:limit],
-            truncated=self._response.truncated or len(body) > limit,
+            truncated=self._response.truncated or len(body) > limit or "cut" in report,
             data=await self._data(report),
             seconds=seconds,
             visit=visit,

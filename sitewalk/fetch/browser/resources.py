@@ -90,6 +90,7 @@ class Resources:
         self.failures: dict[str, str] = {}
         """The reason, by URL. A query may hold a token, so it is left out."""
         self.capture = Capture(options.capture, page.max_body)
+        self.unauthorized: dict[str, None] = {}
         self.requests = 0
         """Those that were sent: not those that the cache answered."""
         self._over_the_limit = False
@@ -125,6 +126,10 @@ class Resources:
         except FetchError as error:
             self._note(url, str(error))
             return None
+        if response.status == 401 and not static and self._is_on_site(url):
+            self.unauthorized[_without_query(url)] = None
+        elif response.status < 300:  # the app has renewed its token, and asked again
+            self.unauthorized.pop(_without_query(url), None)
         if response.status >= 400:
             self._note(url, f"HTTP {response.status}")
         if cacheable:
@@ -162,7 +167,7 @@ class Resources:
     def _request(self, url: str) -> FetchRequest:
         page = self._page
         allow_private = self._options.allow_private or bool(
-            self._page_is_private and site_of(hostname_of(url)) == site_of(hostname_of(page.url))
+            self._page_is_private and self._is_on_site(url)
         )
         return FetchRequest(
             origin_of(url) + target_of(url),
@@ -172,6 +177,9 @@ class Resources:
             allow_private=allow_private,
             is_page=False,
         )
+
+    def _is_on_site(self, url: str) -> bool:
+        return site_of(hostname_of(url)) == site_of(hostname_of(self._page.url))
 
     def _headers(self, url: str, asked: Mapping[str, str]) -> dict[str, str]:
         """The browser never holds the user's headers. They are added here, for one origin."""
@@ -191,5 +199,8 @@ class Resources:
 
     def _note(self, url: str, reason: str) -> None:
         if len(self.failures) < _FAILURES_KEPT:
-            shown = origin_of(url) + target_of(url).partition("?")[0]
-            self.failures[shown[:500]] = printable(reason)
+            self.failures[_without_query(url)] = printable(reason)
+
+
+def _without_query(url: str) -> str:
+    return (origin_of(url) + target_of(url).partition("?")[0])[:500]

@@ -5,19 +5,18 @@
   const SHORT_TIMER = 1000, TURN = 20, LONGEST_LOOK = 250;
   const { Promise, MutationObserver, setTimeout, clearTimeout, requestAnimationFrame } = window;
   const { requestIdleCallback } = window;
+  const { apply, construct } = Reflect;
   const now = performance.now.bind(performance);
   const timers = new Map();
   let activity = 0, usesFrames = false, usesIdleTime = false, unknown = false, stopped = false;
 
   const after = (holder, name, note) => {
     if (typeof holder?.[name] !== "function") return;
-    const noting = (call) => (...given) => {
-      const result = call(...given);
-      note(result, call === Reflect.apply ? given[2] : given[1]);
-      return result;
-    };
-    const traps = { apply: noting(Reflect.apply), construct: noting(Reflect.construct) };
-    holder[name] = new Proxy(holder[name], traps);
+    const noted = (result, given) => (note(result, given), result);
+    holder[name] = new Proxy(holder[name], {
+      apply: (real, self, given) => noted(apply(real, self, given), given),
+      construct: (real, given, kind) => noted(construct(real, given, kind), given),
+    });
   };
 
   for (const [name, repeats] of [["setTimeout", false], ["setInterval", true]]) {
