@@ -30,6 +30,8 @@ class Visitor(Struct, array_like=True):
     """All those of the page's registered domain."""
     storage: dict[str, str] = {}
     """The localStorage of the page's origin."""
+    forbidden: list[str] = []
+    """The APIs that answer 401 even when the session is logged in."""
 
 
 class Visit(Struct, array_like=True):
@@ -39,6 +41,8 @@ class Visit(Struct, array_like=True):
     cookies: list[tuple[str, str]] = []
     """Set-Cookie lines for the site's other hosts, each after the URL that it holds for."""
     warnings: list[str] = []
+    unauthorized: list[str] = []
+    """The APIs on the page's site that answered 401, less their queries."""
 
 
 class Sink(Protocol):

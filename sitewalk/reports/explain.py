@@ -90,7 +90,7 @@ def _whole(store: Store, url: str) -> str:
         reached = next(store.records(Query("2xx", depth=0)), None)  # a seed may have redirected
         seed = reached.url if reached else seeds[0]
         url = seed.removesuffix(target_of(seed)) + url
-    return store.rules.clean(parse_seed(url))
+    return store.rules.clean(parse_seed(url, route=bool(store.settings.values.get("hash_routes"))))
 
 
 def _entries(store: Store, url: str) -> list[Entry]:

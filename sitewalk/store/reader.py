@@ -12,6 +12,7 @@ import msgspec
 from sitewalk.captures import SavedFile
 from sitewalk.config.saved import Settings
 from sitewalk.records import Page, Stats
+from sitewalk.standards.routes import route_of
 from sitewalk.standards.sitemaps import SitemapEntry
 from sitewalk.standards.urls import UrlRules, resolve_url
 from sitewalk.store import archive
@@ -266,6 +267,8 @@ class Store:
     def fingerprint(self, url: str, kind: str = "page") -> bytes:
         """By this crawl's rules. Text that is no URL gets one that nothing has."""
         resolved = resolve_url(None, url)
+        if resolved and "#" in url and self.settings.values.get("hash_routes"):
+            resolved += route_of(url)
         return self.rules.fingerprint(resolved, kind) if resolved else b""
 
     def scan(self, sql: str, parameters: Sequence[Any] = ()) -> Iterator[Row]:
