@@ -6,7 +6,7 @@ and a task that needs no request waits for no host.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Protocol
 
@@ -65,14 +65,13 @@ class Replay:
         options: Options,
         config: ConsumerConfig,
         cache: Cache | None,
-        cache_only: Callable[[str], bool] | None,
         earlier: Stored | None,
         commits: Commits,
         counters: Counters,
         credentials: Credentials,
     ) -> None:
         """`earlier` is the archive that `--since` names."""
-        self._config, self._cache, self._cache_only = config, cache, cache_only
+        self._config, self._cache = config, cache
         self._earlier, self._commits, self._counters = earlier, commits, counters
         self._credentials = credentials
         self._archives, self._offline = options.archive.archive, options.archive.offline
@@ -148,7 +147,7 @@ class Replay:
     def _cache_for(self, task: Task) -> Cache | None:
         if KINDS[task.kind].is_login or KINDS[task.kind].is_probe:
             return None
-        return self._cache if not self._cache_only or self._cache_only(task.url) else None
+        return self._cache
 
     def _fresh(self, task: Task) -> Iterator[Capture]:
         cache = self._cache_for(task)
@@ -184,7 +183,7 @@ class Replay:
         return not capture.truncated or (capture.size or 0) >= limit
 
     def _is_answer(self, capture: Capture) -> bool:
-        if capture.status >= 400 and (self._cache_only or capture.method == "HEAD"):
+        if capture.status >= 400 and capture.method == "HEAD":  # only a GET may call a link broken
             return False
         return 200 <= capture.status < 500 and capture.status not in _NO_ANSWERS
 

@@ -58,6 +58,12 @@ _SET_NOTE = _insert(
     ("topic", "name", "value"),
     "ON CONFLICT (topic, name) DO UPDATE SET value = excluded.value",
 )
+# A hop has its parent's depth, and that parent either redirected or is not committed yet.
+_REDIRECTS_TO_C = """u.id = c.parent_id AND u.depth = c.depth AND u.kind = 'page'
+    AND NOT EXISTS (SELECT 1 FROM pages p WHERE p.url_id = u.id AND p.redirect_to IS NULL)"""
+_HOP_BEFORE = f"""u.id = (SELECT parent_id FROM urls WHERE id = ?)
+    AND EXISTS (SELECT 1 FROM urls c WHERE c.id = ? AND {_REDIRECTS_TO_C})"""
+_LONGEST_CHAIN = 100
 _DROP_NOTE = "DELETE FROM notes WHERE topic = ? AND name = ?"
 
 
@@ -128,6 +134,7 @@ class Writer:
         self.store = Store(database)
         self.last_url_id = self._largest("id", "urls")
         self.last_seq = max(self._largest("seq", "pages"), self.store.get(LAST_SEQ) or 0)
+        self._last_inherited = self.last_url_id
         self._last_listed = self._largest("id", "sitemap_entries")
 
     def next_url_id(self) -> int:
@@ -150,7 +157,9 @@ class Writer:
         """The head of a host's queue."""
         depth = "" if deepest is None else f"AND u.depth <= {deepest:d}"
         where = f"u.state = 'queued' AND u.host = ? {depth} ORDER BY u.rank LIMIT {limit:d}"
-        return [entry.task for entry in self.store.select_entries(where, [short_key(host)])]
+        tasks = [entry.task for entry in self.store.select_entries(where, [short_key(host)])]
+        self._trace_hops({task.id: task for task in tasks if task.id <= self._last_inherited})
+        return tasks
 
     def queued_hosts(self) -> list[str]:
         """One seek for each host, however long the queue is."""
@@ -196,6 +205,21 @@ class Writer:
         self.db.write([(sql, rows) for sql, rows in statements if rows])
         self.last_seq += len(records)
         self._last_listed += len(batch.listed)
+
+    def _trace_hops(self, tasks: dict[int, Task]) -> None:
+        """Tell each redirect hop that an earlier run queued where its chain began."""
+        for chunk in chunks(list(tasks)):
+            sql = f"""SELECT c.id FROM urls c JOIN urls u ON {_REDIRECTS_TO_C}
+                WHERE c.id IN ({marks(len(chunk))})"""
+            for (id,) in self.db.rows(sql, chunk):
+                task = first = tasks[id]
+                for _ in range(_LONGEST_CHAIN):
+                    if not (
+                        earlier := self.store.select_entries(_HOP_BEFORE, [first.id, first.id])
+                    ):
+                        break
+                    first = earlier[0].task
+                task.first = first.url, first.extras
 
     def _keeping(self, records: list[Record]) -> list[Statement]:
         return [

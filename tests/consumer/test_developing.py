@@ -109,6 +109,21 @@ def test_the_request_is_the_one_before_any_redirect(serve):
     ]
 
 
+def test_the_request_outlasts_a_stop_in_the_middle_of_its_redirects(serve, new_store):
+    site = serve({"/": links("/first", "/plain"), "/first": redirect("/on"), "*": "page"})
+    site.pages["/on"] = redirect("/end")
+    options, got = {"store": new_store(), "resume": True, "in_process": True}, {}
+
+    def stop_at_the_end(ctx):
+        ctx.abort() if ctx.url != site.url else ctx.enqueue_links()
+
+    site.pages["/plain"] = lambda seen: Reply("page", delay=60)
+    assert crawl(site.url, handler=stop_at_the_end, **options).run().queued == 4
+    site.pages["/plain"] = "page"
+    crawl(site.url, handler=lambda ctx: got.update({ctx.url: ctx.request.url}), **options).run()
+    assert got == {site("/end"): site("/first"), site("/plain"): site("/plain")}
+
+
 def test_a_key_keeps_one_item_across_pages_and_resumes(serve, new_store):
     site, store = serve({"*": links("/1", "/2", "/3")}), new_store()
 

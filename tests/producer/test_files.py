@@ -163,6 +163,17 @@ def test_a_download_outlasts_the_timeout_until_it_stalls(tmp_path, monkeypatch):
     assert ([each.kind for each in results], tree(tmp_path)) == (["timeout"], {})
 
 
+def test_a_download_that_never_goes_on_fails_and_leaves_nothing(serve, files):
+    def stalled():
+        yield HEAD + b"x"
+        site.closing.wait(60)
+
+    site = serve({"/f.bin": lambda seen: Raw(stalled())})
+    options = {"timeout": 0.3, "max_retries": 0, "ignore_robots": True}
+    (row,) = walk(site("/f.bin"), download=".bin", files=files, **options)
+    assert (row.error.message, tree(files)) == ("the download stalled for 0.3s", {})
+
+
 def test_downloads_keep_scope_and_robots_and_say_what_they_left(serve, files, caplog):
     other = serve({"*": binary(b"x")})
     site = serve({"/robots.txt": text("User-agent: *\nDisallow: /no"), "/": "page"})
@@ -201,3 +212,17 @@ def test_a_download_with_nowhere_to_go_is_refused(serve, tmp_path):
         crawl(site.url, download=".pdf")
     with pytest.raises(UsageError, match="on a cluster"):
         crawl(site.url, files=tmp_path, ray="127.0.0.1:1")
+
+
+def test_a_transport_of_your_own_downloads_and_is_cached(files, tmp_path):
+    asked = []
+
+    class Canned:
+        def fetch(self, request):
+            asked.append(request.url)
+            return FetchResponse(200, {"Content-Type": "application/zip"}, b"zip")
+
+    options = {"transport": Canned(), "cache": tmp_path / "c.db", "ignore_robots": True}
+    for _ in range(2):
+        assert walk("a.test/f.zip", download=".zip", files=files, **options).run().files == 1
+    assert (tree(files), asked) == ({"a.test/f.zip": b"zip"}, ["http://a.test/f.zip"])
