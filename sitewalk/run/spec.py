@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from typing import Any, NamedTuple
@@ -54,8 +54,6 @@ class CrawlSpec:
     defaults: Mapping[str, Any] = field(default_factory=dict)
     kind: Kind = "page"
     """What the seeds are. As `sitemap`, what they list is recorded and not crawled."""
-    cache_only: Callable[[str], bool] | None = None
-    """With it, --cache serves and keeps only the good responses of the URLs that pass."""
 
     @property
     def options(self) -> Options:

@@ -92,7 +92,6 @@ class Wiring:
                 options=options,
                 config=config,
                 cache=cache,
-                cache_only=spec.cache_only,
                 earlier=archived,
                 commits=commits,
                 counters=counters,
