@@ -217,6 +217,7 @@ def test_a_crawled_build_resumes_and_can_be_audited_and_compared_with_production
     crawl(live.url, store="live.db", **QUICK).run()
     live.close()
     write({"site/b.html": "<title>New</title>", "site/orphan.html": "<img src=gone.png>"})
+    write({"site/sitemap.xml": f"<urlset><url><loc>{live.url}</loc></url></urlset>"})
     store = new_store()
     crawl("./site", base=live.url, store=store, max_pages=2, **QUICK).run()
     assert crawl(store=store, resume=True, max_pages=None).run().pages == 6

@@ -10,7 +10,7 @@ from msgspec import Struct
 from sitewalk.reports.ci.baseline import Comparison, Group, group_of, page_key, read_report, within
 from sitewalk.reports.ci.formats import Problem, Result, Rule
 from sitewalk.reports.links.report import LinkReport, LinkRules, LinkTarget
-from sitewalk.safetext import counted
+from sitewalk.safetext import counted, printable
 
 _BROKEN = Rule("broken_link", "Broken link", "Change the link, or bring back its target.")
 _UNVERIFIED = Rule("unverified_link", "Unverified link", "Open the link in a browser.")
@@ -80,7 +80,7 @@ def link_summary(report: LinkReport) -> list[str]:
     ]
     word = "Passed" if report.passed else "Failed"
     return [
-        *report.notes,
+        *map(printable, report.notes),
         *([str(report.baseline)] if report.baseline else []),
         f"{word}: {', '.join(counts)}, on {counted(report.pages, 'page')}.",
     ]

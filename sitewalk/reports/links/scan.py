@@ -10,7 +10,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 from urllib.parse import unquote
 
 import msgspec
@@ -21,8 +21,8 @@ from sitewalk.extract.assets import INVALID, OUTSIDE, is_stylesheet
 from sitewalk.records import Link
 from sitewalk.reports.ci.baseline import page_key
 from sitewalk.reports.links.evidence import Evidence, Fault
-from sitewalk.reports.links.fragments import Anchors, anchor_name, fragment_of_redirects
 from sitewalk.reports.links.gaps import crawl_gaps, failed_sitemaps, unread_documents, unread_pages
+from sitewalk.reports.links.landings import Landing, Landings
 from sitewalk.reports.links.outside import OutsideLinks
 from sitewalk.reports.links.report import LINK_KINDS, LinkReport, LinkRules, LinkSource, LinkTarget
 from sitewalk.reports.links.stylesheets import Stylesheets
@@ -31,15 +31,16 @@ from sitewalk.safetext import counted
 from sitewalk.standards.bases import is_stand_in
 from sitewalk.standards.urls import origin_of
 from sitewalk.store import Store
+from sitewalk.store.linklists import LinkList, good_pages, link_lists
 from sitewalk.store.query import Query
 from sitewalk.store.traps import trap_notes
-from sitewalk.tasks import Record
 
 T = TypeVar("T")
 _CACHE_SIZE = 50_000
 _PAGES_AT_ONCE = 100
-_BYTES_AT_ONCE = 500_000
+_BYTES_AT_ONCE = 1_000_000
 """Of the pages' HTML. Their links take several times that."""
+_OK = Judgement("ok", "", "")
 _EMPTY_FORM = (400, 405, 422)
 """A form's URL may answer these when it is asked with no fields."""
 _GITHUB_PAGE = re.compile(
@@ -58,15 +59,7 @@ class _Ref(Struct, frozen=True, gc=False):
     marked: bool = False
 
 
-class _Landing(NamedTuple):
-    """The page whose anchors a link is judged by. With no `anchors`, it could not be read."""
-
-    anchors: Anchors | None
-    seq: int
-    fragment: str | None = None
-    """A redirect's, which takes the place of the link's."""
-
-
+_LINKS = msgspec.json.Decoder(list[Link])
 _REFS = msgspec.json.Decoder(set[_Ref])
 
 
@@ -90,11 +83,12 @@ class LinkScan:
         self._folders = self.judge.folders
         sites = [each.base for each in self._folders] or store.settings.seeds
         self._site = "" if not sites else sites[0] if self._folders else origin_of(sites[0]) + "/"
-        self._anchors = Anchors(store, is_own=True)
-        self._outside_anchors = {each: Anchors(each, is_own=False) for each in evidence.pages}
-        self._settled: dict[int, int | _Landing] = {}
+        self._landings = Landings(store, rules=rules, judge=self.judge, evidence=evidence)
+        self._settled: dict[int, int | Landing] = {}
         """By the hash of each URL that is no fault: where its anchors are. A number is the seq of
         a page of the crawl, or 0 for none."""
+        self._good: dict[int, int] = {}
+        """By its URL's hash, the seq of each 2xx page that no link has led to yet."""
         self._harmless: set[_Ref] = set()
         self._tallied: set[int] = set()
         self._tally: Counter[str] = Counter()
@@ -107,7 +101,7 @@ class LinkScan:
         self.stylesheets = Stylesheets(self.judge, [store, *evidence.checks])
         self._read_pages()
         for record, _ in self.stylesheets.walk(frozenset(self.stylesheet_urls)):
-            self._read([record])
+            self._read([LinkList(record.url, None, "[]", record.assets)], are_pages=False)
         self._read_listed()
 
     def report(self) -> LinkReport:
@@ -129,29 +123,35 @@ class LinkScan:
 
     def _read_pages(self) -> None:
         """Of a folder, only the files that were named: each has other URLs, and links to more."""
-        query = Query("2xx", depth=0 if self._folders else None)
-        own = (each for each in self._store.records(query) if self.judge.is_own(each.url))
-        for seqs in _small_batches(own):
-            records = self._store.records_at(seqs, ["links", "assets"])
-            records = [record for record in records if record.links is not None]
-            self._pages += sum(x.content_type != "text/plain" or x.links != "[]" for x in records)
-            self._read(sorted(records, key=lambda record: record.seq))
+        is_own, is_ignored = self.judge.is_own, self.judge.ignored.match
+        named = []
+        for page in good_pages(self._store):
+            if not is_own(page.url):
+                continue
+            if page.is_plain and not (self._evidence.soft_404s or is_ignored(page.url)):
+                self._good[hash(page.url)] = page.seq
+            if not (self._folders and page.depth):
+                named.append((page.seq, page.size or 0))
+        for seqs in _small_batches(named):
+            pages = link_lists(self._store, seqs)
+            self._pages += sum(x.content_type != "text/plain" or x.links != "[]" for x in pages)
+            self._read(pages, are_pages=True)
 
-    def _read(self, records: list[Record]) -> None:
-        held = [self._suspects(record) for record in records]
+    def _read(self, holders: list[LinkList], *, are_pages: bool) -> None:
+        held = list(map(self._suspects, holders))
         suspects = set[_Ref]().union(*held)
         odd = {ref for ref in suspects if ref.marked or ref.url == INVALID}
-        valid = suspects - odd
-        self.stylesheet_urls.update(
-            ref.url
-            for ref in valid
-            if ref.rel and records[0].kind == "page" and is_stylesheet(ref.kind, ref.rel)
-        )
+        valid = suspects - odd if odd else suspects
+        if are_pages:
+            self.stylesheet_urls.update(
+                [ref.url for ref in valid if ref.rel and is_stylesheet(ref.kind, ref.rel)]
+            )
         faults = self._faults(valid) | self._odd_faults(odd)
-        for record, refs in zip(records, held, strict=True):
-            if urls := {ref.url for ref in refs.intersection(faults)}:
-                links = record.link_list() + record.asset_list()
-                self._blame(record.url, [link for link in links if link.url in urls], faults)
+        faulty = set(faults)
+        for holder, refs in zip(holders, held, strict=True):
+            if urls := {ref.url for ref in refs & faulty}:
+                links = _LINKS.decode(holder.links) + _LINKS.decode(holder.assets or "[]")
+                self._blame(holder.url, [link for link in links if link.url in urls], faults)
 
     def _read_listed(self) -> None:
         """Seeds and what sitemaps list are targets too, though no page may link to them."""
@@ -165,11 +165,11 @@ class LinkScan:
         for target in failed_sitemaps(store, self.judge):
             self._targets.setdefault((store.rules.key(target.url), None), target)
 
-    def _suspects(self, record: Record) -> set[_Ref]:
-        assets = _REFS.decode(record.assets or "[]")
+    def _suspects(self, holder: LinkList) -> set[_Ref]:
+        assets = _REFS.decode(holder.assets or "[]")
         if not self._rules.assets:  # invalid links are kept with the assets
             assets = {ref for ref in assets if ref.kind in LINK_KINDS}
-        refs = _REFS.decode(record.links or "[]")
+        refs = _REFS.decode(holder.links)
         refs |= assets
         return refs - self._harmless
 
@@ -201,6 +201,10 @@ class LinkScan:
         if len(self._harmless) > _CACHE_SIZE:
             self._harmless.clear()
         settled = self._settled
+        for number in self._good.keys() & {hash(ref.url) for ref in refs}:  # most need no question
+            seq = self._good.pop(number)
+            settled[number] = seq if self._rules.fragments else 0
+            self._count(seq, _OK)
         doubtful = [
             ref
             for ref in refs
@@ -215,15 +219,17 @@ class LinkScan:
         return faults
 
     def _note(self, url: str, judgement: Judgement) -> None:
-        if self._count(self._store.rules.key(url), judgement):
+        fate = judgement.fate
+        seq = fate and fate.store is self._store and not judgement.redirects and fate.seq
+        if self._count(seq or self._store.rules.key(url), judgement):
             self.outside.note(url, judgement)
         if judgement.verdict == "unasked" and self._unasked is not None:
             self._unasked.add(judgement.end)
         if judgement.verdict not in ("broken", "unverified"):
-            self._settled[hash(url)] = self._landing(judgement)
+            self._settled[hash(url)] = self._landings.of(judgement)
 
-    def _count(self, key: str, judgement: Judgement) -> bool:
-        """Whether the URL is new."""
+    def _count(self, key: str | int, judgement: Judgement) -> bool:
+        """Whether the URL is new. Its key is that of its URL, or the seq of its answer."""
         if hash(key) in self._tallied:
             return False
         self._tallied.add(hash(key))
@@ -232,49 +238,16 @@ class LinkScan:
             self._unfinished[judgement.reason] += 1
         return True
 
-    def _landing(self, judgement: Judgement) -> int | _Landing:
-        """Other sites are judged only on request, as they often make their anchors with scripts."""
-        fate, hops = judgement.fate, judgement.redirects
-        if judgement.verdict != "ok" or not self._rules.fragments:
-            return 0
-        if self.judge.is_own(judgement.end):
-            if not (fate and fate.seq and fate.store is self._store):
-                return 0
-            fragment = fragment_of_redirects(self._store, hops) if hops else None
-            return fate.seq if fragment is None else _Landing(self._anchors, fate.seq, fragment)
-        if not self._rules.external_fragments:
-            return 0
-        look = self._evidence.look_at(judgement.end)
-        if look is None:
-            return _Landing(None, 0)
-        fragment = fragment_of_redirects(fate.store, hops) if fate else None
-        return _Landing(self._outside_anchors[look.store], look.record.seq, fragment)
-
-    def _name(self, ref: _Ref) -> str | None:
-        """A folder is never rendered, so nothing else would look at its routes."""
-        return anchor_name(ref.fragment, routes_too=bool(self._folders))
-
     def _anchor_fault(self, ref: _Ref) -> Fault | None:
         landing = self._settled.get(hash(ref.url))
-        if not (landing and ref.kind in ("a", "area") and (name := self._name(ref))):
-            return None
-        fault: Fault | None
-        if isinstance(landing, int):
-            fault = self._anchors.fault(landing, name)
-        elif landing.anchors is None:
-            fault = "unverified", "its page was not read, to look for the fragment"
-        elif landing.fragment is None:
-            fault = landing.anchors.fault(landing.seq, name)
-        else:
-            instead = anchor_name(landing.fragment)
-            fault = landing.anchors.fault(landing.seq, instead) if instead else None
-            fault = fault and (fault[0], f"{fault[1]}: it redirects to #{instead}")
-        return None if fault and self.judge.ignored.match(f"{ref.url}#{name}") else fault
+        if landing and ref.kind in ("a", "area"):
+            return self._landings.fault(landing, ref.url, ref.fragment)
+        return None
 
     def _fault(self, ref: _Ref, judgement: Judgement) -> LinkTarget | None:
         verdict, reason, fate, name = judgement.verdict, judgement.reason, judgement.fate, None
         if ref.fragment and (fault := self._anchor_fault(ref)):
-            (verdict, reason), name = fault, self._name(ref)
+            (verdict, reason), name = fault, self._landings.name(ref.fragment)
             if not self.judge.is_own(judgement.end):
                 self.outside.with_fragments.add(judgement.end)
         if verdict != "broken" and verdict != "unverified":
@@ -327,15 +300,15 @@ def _batches(values: Iterable[T], size: int) -> Iterator[list[T]]:
         yield batch
 
 
-def _small_batches(records: Iterable[Record]) -> Iterator[list[int]]:
-    """Their seqs."""
+def _small_batches(pages: Iterable[tuple[int, int]]) -> Iterator[list[int]]:
+    """From each page's seq and size, the seqs to read at once."""
     batch: list[int] = []
-    size = 0
-    for record in records:
-        batch.append(record.seq)
-        size += record.size or 0
-        if len(batch) >= _PAGES_AT_ONCE or size >= _BYTES_AT_ONCE:
+    total = 0
+    for seq, size in pages:
+        batch.append(seq)
+        total += size
+        if len(batch) >= _PAGES_AT_ONCE or total >= _BYTES_AT_ONCE:
             yield batch
-            batch, size = [], 0
+            batch, total = [], 0
     if batch:
         yield batch

@@ -1,0 +1,44 @@
+"""The pages' links for a pass over all of them, without the cost of whole records."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from sitewalk.store.reader import Store
+from sitewalk.store.rows import marks
+
+
+class GoodPage(NamedTuple):
+    """A page that answered 2xx."""
+
+    seq: int
+    url: str
+    depth: int
+    size: int | None
+    is_plain: bool
+    """It is what a link to its URL gets, and not the answer to a request of a handler's own."""
+
+
+class LinkList(NamedTuple):
+    """A page or a stylesheet, with what it names as JSON."""
+
+    url: str
+    content_type: str | None
+    links: str
+    assets: str | None
+
+
+def good_pages(store: Store) -> Iterator[GoodPage]:
+    sql = """SELECT p.seq, p.url, p.depth, p.size, u.request IS NULL
+        FROM pages p JOIN urls u ON u.id = p.url_id
+        WHERE p.seq > ? AND p.kind = 'page' AND p.status BETWEEN 200 AND 299 ORDER BY p.seq"""
+    return map(GoodPage._make, store.scan(sql))
+
+
+def link_lists(store: Store, seqs: Sequence[int]) -> list[LinkList]:
+    """Of those pages that were read for links."""
+    sql = f"""SELECT p.url, p.content_type, c.links, c.assets
+        FROM pages p JOIN contents c ON c.seq = p.seq
+        WHERE p.seq IN ({marks(len(seqs))}) AND c.links IS NOT NULL ORDER BY p.seq"""
+    return list(map(LinkList._make, store.db.rows(sql, seqs)))
