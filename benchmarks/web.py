@@ -10,6 +10,7 @@ import sys
 import time
 from pathlib import Path
 from statistics import median
+from urllib.error import HTTPError
 from urllib.request import urlopen
 
 CRAWLER = Path(__file__).resolve().parent.parent / "crawler.py"
@@ -19,8 +20,14 @@ def load(url: str) -> tuple[float, str]:
     """Seconds until the view itself comes, through any waiting page."""
     started = time.perf_counter()
     for _ in range(600):
-        with urlopen(url) as reply:
-            if reply.status == 200:
+        try:
+            reply = urlopen(url)
+        except HTTPError as error:
+            if error.code != 404:  # which is the answer for a URL that was never seen
+                raise
+            reply = error
+        with reply:
+            if reply.status != 202:
                 return time.perf_counter() - started, reply.read().decode()
     raise TimeoutError(url)
 
@@ -34,7 +41,8 @@ def main(store: str) -> None:
             page = re.findall(r'/page\?url=[^"]+', load(origin + "/pages")[1])[-1]
             print("| View | First, ms | Then, ms |\n|---|--:|--:|")
             tables = ("/pages", "/pages?sort=-size", "/pages?sort=title&page=1000", "/pages?url=99")
-            for path in ("/", *tables, page, "/tree", "/findings", "/links"):
+            lookups = (page, "/page?url=/never-seen.png", "/pages?sort=-pagerank")
+            for path in ("/", *tables, *lookups, "/tree", "/findings", "/links"):
                 first, *later = (load(origin + path)[0] * 1000 for _ in range(6))
                 print(f"| `{path[:40]}` | {first:,.0f} | {median(later):,.0f} |", flush=True)
         finally:

@@ -30,6 +30,8 @@ _QUERY = "to_tsquery('simple', ?)"
 # OFFSET keeps the index in charge, whatever is joined to it. `||` unpacks each vector only once.
 _CANDIDATES = f"""SELECT seq, vector || '' AS vector, long_text FROM search
     WHERE vector @@ ({_QUERY} || ?::tsquery) OFFSET 0"""
+# A lookup for each match. With a plain join, the planner reads every page of the store.
+_ITS_PAGE = "CROSS JOIN LATERAL (SELECT * FROM pages WHERE seq = s.seq OFFSET 0) p"
 
 
 class TsVector:
@@ -50,7 +52,7 @@ class TsVector:
         if terms.unwanted:
             tests.append(f"NOT {_has_any(inflected.unwanted, values)}")
         where = " AND ".join(filter(None, [*tests, condition])) or "true"
-        source = f"FROM ({_CANDIDATES}) s JOIN pages p ON p.seq = s.seq WHERE {where}"
+        source = f"FROM ({_CANDIDATES}) s {_ITS_PAGE} WHERE {where}"
         order = f"""s.vector @@ ({_QUERY} || ?::tsquery) DESC, s.vector @@ ?::tsquery DESC,
             s.vector @@ {_QUERY} DESC, s.vector @@ {_QUERY} DESC,
             ts_rank(s.vector, {_QUERY}, 1) DESC, s.seq"""
