@@ -5,9 +5,9 @@ from __future__ import annotations
 from itertools import islice, pairwise
 from typing import TYPE_CHECKING
 
+from sitewalk.extract.content import regions
 from sitewalk.extract.details import Heading, HeadingIssues, Headings
 from sitewalk.extract.lines import text_of
-from sitewalk.extract.regions import furniture, main_element
 
 if TYPE_CHECKING:
     from turbohtml import Element
@@ -52,11 +52,8 @@ def _issues(levels: list[int]) -> HeadingIssues:
 
 def _in_content(document: Document, elements: list[Element]) -> list[Element]:
     """An h1 counts wherever it stands."""
-    body = document.doc.select_one("body")
-    if body is None:
-        return elements
-    main = main_element(body)
+    main, furniture = regions(document)
     inside = set(main.iter_elements(_TAGS))
-    for part in furniture(main):
+    for part in furniture:
         inside.difference_update(part.iter_elements(_TAGS))
     return [each for each in elements if each.tag == "h1" or each in inside]

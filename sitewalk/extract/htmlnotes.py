@@ -23,11 +23,15 @@ _NAMED = "[aria-label], [aria-labelledby], [title], title, img[alt]:not([alt='']
 
 
 def html_notes(
-    document: Document, metas: list[Element], stray_canonical: str, relative_hreflang: str
+    document: Document,
+    found: dict[str, list[Element]],
+    stray_canonical: str,
+    relative_hreflang: str,
 ) -> HtmlNotes:
-    doc = document.doc
+    """`found` holds the page's `meta`, `title` and `form` elements."""
+    doc, metas = document.doc, found["meta"]
     root, body = (next(doc.iter_elements(tag), None) for tag in ("html", "body"))
-    titles = sum(each.namespace is Namespace.HTML for each in doc.iter_elements("title"))
+    titles = sum(each.namespace is Namespace.HTML for each in found["title"])
     descriptions = sum((each.attr("name") or "").lower() == "description" for each in metas)
     refresh_to, refresh_after = _refresh(document, metas)
     return HtmlNotes(
@@ -38,7 +42,7 @@ def html_notes(
         relative_hreflang=relative_hreflang[:_MAX_TEXT],
         refresh_to=refresh_to,
         refresh_after=refresh_after,
-        insecure_form=_insecure_form(document)[:_MAX_TEXT],
+        insecure_form=_insecure_form(document, found["form"])[:_MAX_TEXT],
         nameless_links=_nameless_links(document),
         is_listing=not _LISTING_CLASSES.isdisjoint(_attribute(body, "class").split()),
     )
@@ -62,9 +66,9 @@ def _refresh(document: Document, metas: list[Element]) -> tuple[str, int]:
     return "", 0
 
 
-def _insecure_form(document: Document) -> str:
+def _insecure_form(document: Document, forms: list[Element]) -> str:
     """An http page's form to its own site is left to the check for http, unless for a password."""
-    for form in document.doc.iter_elements("form"):
+    for form in forms:
         action = _attribute(form, "action")
         url = resolve_url(document.base_url, action) if action else document.url
         if url and url.startswith("http:"):
@@ -76,18 +80,28 @@ def _insecure_form(document: Document) -> str:
 
 def _nameless_links(document: Document) -> tuple[str, ...]:
     """An icon with a label has no text either, so the elements must be looked at again."""
-    if all(link.text or link.kind != "a" for link in document.links):
+    textless = [link for link in document.links if not link.text]
+    if all(link.kind != "a" or link.url == document.url for link in textless):
         return ()
     urls: dict[str, None] = {}
     for anchor in document.doc.iter_elements("a"):
+        if anchor.text.strip():
+            continue
         href = _attribute(anchor, "href")
-        if anchor.text.strip() or not href or href.startswith("#") or _has_name(anchor):
+        if not href or href.startswith("#") or _has_name(anchor) or _held_another(anchor):
             continue
         if (url := resolve_url(document.base_url, href)) and url != document.url:
             urls[url] = None
             if len(urls) == _MAX_NAMELESS:
                 break
     return tuple(urls)
+
+
+def _held_another(anchor: Element) -> bool:
+    """Of a link that is written inside its twin, a parser leaves an empty shell in front."""
+    after = anchor.next_sibling
+    inner = next(after.iter_elements("a"), None) if isinstance(after, Element) else None
+    return inner is not None and inner.attr("href") == anchor.attr("href") and inner != after
 
 
 def _has_name(anchor: Element) -> bool:

@@ -19,8 +19,12 @@ if TYPE_CHECKING:
 
 def meta_tags(document: Markup) -> dict[str, str]:
     """The content of the first `meta` of each name or property."""
+    return _by_name(document.doc.iter_elements("meta"))
+
+
+def _by_name(metas: Iterable[Element]) -> dict[str, str]:
     tags: dict[str, str] = {}
-    for element in document.doc.iter_elements("meta"):
+    for element in metas:
         content = element.attr("content")
         for name in (element.attr("name"), element.attr("property")):
             if name and content is not None:
@@ -49,10 +53,14 @@ def robots_directives(document: Markup, metas: Iterable[Element] | None = None) 
 
 def meta(document: Document) -> MetaTags:
     """Search engines read a canonical or an hreflang only in the `head`, as a browser closes it."""
-    metas = list(document.doc.iter_elements("meta"))
-    tags = meta_tags(document)
-    canonicals, strays, relative, alternates = [], [], [], []
-    for element in document.doc.iter_elements("link"):
+    found: dict[str, list[Element]] = {tag: [] for tag in ("meta", "link", "title", "form")}
+    for element in document.doc.iter_elements(tuple(found)):  # one walk of the tree for all
+        found[element.tag].append(element)
+    tags = _by_name(found["meta"])
+    canonicals: list[str] = []
+    strays: list[str] = []
+    relative, alternates = [], []
+    for element in found["link"]:
         rels, language = (element.attr("rel") or "").lower().split(), element.attr("hreflang")
         is_alternate = "alternate" in rels and language is not None
         if ("canonical" in rels or is_alternate) and (href := element.attr("href")):
@@ -69,12 +77,12 @@ def meta(document: Document) -> MetaTags:
     return MetaTags(
         canonical=next(iter(canonicals), None),
         canonical_count=len(set(canonicals)),
-        robots=robots_directives(document, metas),
+        robots=robots_directives(document, found["meta"]),
         open_graph=_prefixed(tags, "og:"),
         twitter_card=_prefixed(tags, "twitter:"),
         hreflang=alternates,
         viewport=tags.get("viewport"),
-        html=html_notes(document, metas, next(iter(strays), ""), next(iter(relative), "")),
+        html=html_notes(document, found, next(iter(strays), ""), next(iter(relative), "")),
     )
 
 

@@ -78,7 +78,7 @@ class Workbook:
             sheet = self._book.add_worksheet(name if part == 1 else f"{name} {part}")
             for at, column in enumerate(columns):
                 longest = max([len(column) + 3, *(len(str(row[at] or "")) for row in sample)])
-                sheet.set_column(at, at, min(max(longest + 1, _MIN_WIDTH), _MAX_WIDTH))
+                sheet.set_column(at, at, min(max(longest + 1, _MIN_WIDTH), _MAX_WIDTH), self._left)
             _fit_to_paper(sheet)
             sheet.freeze_panes(1, 0)
             sheet.repeat_rows(0)
@@ -102,8 +102,8 @@ def _write_row(
         if isinstance(value, str):
             if value:
                 sheet.write_string(number, at, _text(value), tones.get(value, style))
-        elif isinstance(value, bool):
-            sheet.write_boolean(number, at, value, style)
+        elif isinstance(value, bool):  # LibreOffice shows some booleans as 0
+            sheet.write_string(number, at, "yes" if value else "no", style)
         elif value is not None:
             sheet.write_number(number, at, value, style)
         tones = {}

@@ -51,7 +51,10 @@ class AnalyzeLinks(Listing):
             manifest.require("links")
             site = SiteModel(manifest.store)
             graph = site.graph
-            targets = {group[0]: graph.out_links(group[0]) for group in site.copies}
+            # Another tool's manifest marks a duplicate, and has no digest to group it by.
+            copies = {x.seq for x in site.store.records() if x.duplicate_of and not x.digest}
+            pages = (group[0] for group in site.copies if group[0].seq not in copies)
+            targets = {page: graph.out_links(page) for page in pages}
             lists = _link_lists(site, targets)
             unvisited = sorted(site.uncrawled_targets())
             ranked = (page for page in site.most_linked(len(site.pages)) if page in targets)
@@ -96,7 +99,7 @@ def _link_lists(site: SiteModel, targets: dict[Facts, int]) -> dict[str, list[Js
             for target in report.broken
             for source in {each.page: each for each in reversed(target.sources)}.values()
         ],
-        "sinks": [entry(page) for page in site.dead_ends()],
+        "sinks": [entry(page) for page in site.dead_ends() if page in targets],
     }
 
 

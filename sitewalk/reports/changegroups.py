@@ -41,7 +41,8 @@ def grouped(
     own_fields = {change.url: dict(change.fields) for change in changed}
     own_lines = {change.url: change.lines for change in changed}
     ranked = [
-        *_pages("removed", removed),
+        *_blocked([page.url for page in removed if page.blocked]),
+        *_pages("removed", [page for page in removed if not page.blocked]),
         *_pages("added", added),
         *_shared_fields(changed, own_fields),
         *((_ORDER.index("text"), each) for each in _shared_text(changed, own_lines, max_lines)),
@@ -63,6 +64,12 @@ def grouped(
             ranked.append((rank, group))
     ranked.sort(key=lambda each: (each[0], -len(each[1].urls)))
     return [group for _, group in ranked]
+
+
+def _blocked(urls: list[str]) -> Iterator[tuple[int, ChangeGroup]]:
+    if urls:
+        summary = f"{counted(len(urls), 'page')}: now disallowed by robots.txt"
+        yield 0, ChangeGroup(kind="removed", summary=summary, urls=urls, harmful=True)
 
 
 def _pages(word: str, pages: Sequence[DiffPage]) -> Iterator[tuple[int, ChangeGroup]]:

@@ -24,6 +24,8 @@ class DiffPage(Struct, frozen=True, gc=False):
     url: str
     status: int | None
     title: str | None
+    blocked: bool = False
+    """robots.txt kept the other crawl from it."""
 
 
 class PageChange(Struct, frozen=True, kw_only=True):

@@ -87,14 +87,16 @@ class _Comparison:
         for record, earlier in self._pairs(self._new, self._old):
             if earlier is None:
                 if "added" in self._wanted:
-                    result.added.append(DiffPage(record.url, record.status, record.title))
+                    result.added.append(self._alone(record, self._new, self._before))
             elif change := self._change(earlier, record, kept_lines):
                 result.changed.append(change)
             else:
                 result.unchanged += 1
         for record, later in self._pairs(self._old, self._new):
-            if later is None and "removed" in self._wanted:
-                result.removed.append(DiffPage(record.url, record.status, record.title))
+            if later is None:
+                page = self._alone(record, self._old, self._after)
+                if "removed" in self._wanted or (page.blocked and "indexable" in self._wanted):
+                    result.removed.append(page)
         for pages in (result.added, result.removed):
             pages.sort(key=lambda page: page.url)
         result.changed.sort(key=lambda change: (harm(change), change.url))
@@ -106,6 +108,10 @@ class _Comparison:
         if "findings" in self._wanted:
             self._compare_audits(result, settings)
         return result
+
+    def _alone(self, record: Record, store: Store, other: SiteModel) -> DiffPage:
+        blocked = other.is_blocked(self._moved(record.url, store))
+        return DiffPage(record.url, record.status, record.title, blocked)
 
     def _pairs(self, store: Store, other: Store) -> Iterator[tuple[Record, Record | None]]:
         """Each page with its counterpart. One that the other crawl has yet to fetch is left out."""

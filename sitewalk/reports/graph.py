@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from array import array
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING
+from itertools import chain
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -79,31 +80,30 @@ class LinkGraph:
         return self._ranks.get(page.seq)
 
     def _read(self) -> None:
+        """Each step works on a page's links as a set, since there may be millions in all."""
         site, ends = self._site, self._ends
-        seq_of = {page.url: page.seq for page in site.pages}.get
+        seq_of = {page.url: page.seq for page in site.pages}
         identify = lru_cache(maxsize=50_000)(self._identify)
         redirects, redirected_to = set(ends), set(ends.values())
         for source, links in scan_part(site.store, "links"):
             if (page := site.at(source)) is None or not page.is_html:
                 continue
-            reached: set[int] = set()
-            uncrawled: set[bytes] = set()
-            for link in _TARGETS.decode(links):
-                found = seq_of(link.url) or identify(link.url)
-                if isinstance(found, int):
-                    reached.add(found)
-                elif found:
-                    uncrawled.add(found)
+            urls = [link.url for link in _TARGETS.decode(links)]
+            reached: set[Any] = set(map(seq_of.get, urls))
+            if None in reached:
+                others = set(map(identify, set(urls).difference(seq_of)))
+                reached.update(each for each in others if isinstance(each, int))
+                self._out_uncrawled[source] = sum(isinstance(each, bytes) for each in others)
+                reached.discard(None)
             reached.discard(source)
             self._linked_directly |= reached & redirected_to
             if hops := reached & redirects:
                 reached = (reached - hops | {ends[seq] for seq in hops}) - {source}
-            self._out[source] = array("I", reached)
-            if uncrawled:
-                self._out_uncrawled[source] = len(uncrawled)
+            self._out[source] = array("I", list(reached))
             reached |= hops
             self._in.update(reached)
-            self._first.update(dict.fromkeys(reached.difference(self._first), page))
+            if len(self._in) > len(self._first):
+                self._first.update(dict.fromkeys(reached.difference(self._first), page))
 
     def _identify(self, url: str) -> int | bytes | None:
         """A page's seq, the fingerprint of a URL of the site with no page, or else None."""
@@ -116,12 +116,12 @@ class LinkGraph:
     def _walk(self, starts: Iterable[int]) -> dict[int, int]:
         """A crawl's own depths will not do: they count sitemaps, and the first path found."""
         clicks = dict.fromkeys(starts, 0)
-        queue = deque(clicks)
-        while queue:
-            source = queue.popleft()
-            if found := set(self._out.get(source, ())).difference(clicks):
-                clicks.update(dict.fromkeys(found, clicks[source] + 1))
-                queue.extend(found)
+        level, unreached, count = set(clicks), self._in.keys() - clicks, 0
+        while level and unreached:
+            count += 1
+            level = unreached.intersection(chain.from_iterable(self._out.get(x, ()) for x in level))
+            unreached -= level
+            clicks.update(dict.fromkeys(level, count))
         return clicks
 
     @cached_property

@@ -173,7 +173,7 @@ def _judged(move: Move, answers: list[Facts], unfetched: Entry | None) -> Redire
     url = _AS_TYPED.clean(move.old)
     hops = [each for each in answers if each.redirect_to]
     last = answers[-1] if answers else None
-    final = last and (last.redirect_to or last.url)
+    final = (last.redirect_to or last.url) if last else None
     expected = _expected(move, final)
     arrived = last if last and not last.redirect_to else None
     verdict = _verdict(url, expected, answers, unfetched)

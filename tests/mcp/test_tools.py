@@ -93,9 +93,9 @@ def paths(entries, key="url"):
     return sorted(path.replace("/copy", "/a") for path in found)
 
 
-def test_twenty_tools_are_listed_with_their_ranges(ask):
+def test_the_tools_are_listed_with_their_ranges(ask):
     tools = ask.tools()
-    assert len(tools) == 20
+    assert len(tools) == 22
     assert all(len(tool.description) > 40 for tool in tools.values())
     schema = tools["crawl"].input_schema
     assert schema["required"] == ["url"]
@@ -406,7 +406,7 @@ def test_a_bad_manifest_is_refused_by_name(world, ask, content, problem):
 def test_check_links_crawls_a_site_and_names_each_source(world, ask, site):
     result = ask("check_links", url=site.url, excludePattern="lonely")
     broken = {each["url"]: each for each in result["broken"]}
-    own = map(site, ("/a#nowhere", "/gone", "/lost.png"))
+    own = map(site, ("/a#nowhere", "/de", "/gone", "/lost.png"))
     assert set(broken) == {*own, world.other("/ad")}
     source = {"page": site.url, "line": 7, "anchor": "Gone", "element": "a"}
     assert broken[site("/gone")]["sources"] == [source]

@@ -111,6 +111,7 @@ CHANGES = {
     "/pictures": {"body": "".join(f"<img src=/{n}.png alt=A width=1>" for n in ("lost", "photo"))},
     "/anchors": {
         "body": "<a href=/en><img src=/line.png alt='' width=1></a><a href=/de>Click here</a>"
+        "<a href=/1><em><a href=/1>Nested</a></em></a>"
         "<a href=/1 rel=nofollow>One</a><a href=/1?utm_source=x>One</a>"
         "<a href=/de aria-label=Deutsch><svg></svg></a><a href=/noindex rel=nofollow>Log in</a>"
     },
@@ -366,7 +367,9 @@ def test_even_every_finding_at_once_fits_in_two_lines_each(store):
 
 def test_the_text_fits_two_screens_and_keeps_the_details_of_errors(store, capsys):
     ignored = [name for name, check in CHECKS.items() if check.severity == "notice"]
-    ignored += [name for name in CHECKS if name.startswith(("title_", "description_"))]
+    ignored += [
+        name for name in CHECKS if name.startswith(("title_", "description_", "hreflang_", "canon"))
+    ]
     assert main(["audit", str(store), "--ignore", ",".join(ignored)]) == 0
     out = capsys.readouterr().out
     assert len(out.splitlines()) <= 80

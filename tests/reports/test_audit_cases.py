@@ -121,6 +121,14 @@ def test_what_was_never_fetched_is_not_passed(site, store):
     assert not {"canonical_broken", "image_broken", "schema_invalid"} & set(result.passed)
 
 
+def test_a_dead_canonical_is_found_once_it_is_requested(serve, tmp_path):
+    site = serve({"/": "<link rel=canonical href=/nowhere>"})
+    (finding,) = audit(
+        kept(tmp_path, site.url, check_assets=True), only="canonical_broken"
+    ).findings
+    assert finding.examples[0].detail == f"{site('/nowhere')}: HTTP 404"
+
+
 def test_hreflang_may_come_back_in_a_header_and_may_not_be_relative(found):
     assert "hreflang_one_way" not in found
     assert found["hreflang_invalid"] == {"/relative": "/relative is not a whole http(s) URL"}
@@ -168,6 +176,7 @@ def test_http_is_found_on_an_https_site(tmp_path):
     class Canned:
         def fetch(self, request):
             body = b"<script src=http://cdn.test/a.js></script><iframe src=http://v.test/></iframe>"
+            body += b"<link rel=alternate hreflang=de href=http://shop.test/old>"
             body += b"<img src=//cdn.test/b.png><a href=http://shop.test/old>Old</a>"
             return FetchResponse(200, {"Content-Type": "text/html"}, body + request.url.encode())
 

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 from collections import Counter
+from hashlib import sha256
 from types import SimpleNamespace
 from zlib import crc32
 
@@ -88,6 +89,7 @@ def crawls(tmp_path_factory):
 
 def test_pages_are_added_removed_and_changed(crawls):
     site, result = crawls.site, diff(crawls.old, crawls.new)
+    hashes = tuple(sha256(body).hexdigest()[:32] for body in (b"x", b"xy"))
     assert [(page.url, page.title) for page in result.added] == [(site("/added"), "New")]
     assert [(page.url, page.title) for page in result.removed] == [(site("/removed"), "Gone")]
     assert {path: (c.fields, c.lines) for path, c in site.by_path(result.changed).items()} == {
@@ -95,7 +97,7 @@ def test_pages_are_added_removed_and_changed(crawls):
         "/title": ({"title": ("Old", "=New\x1b[2J")}, []),
         "/status": ({"status": (200, 404)}, []),
         "/move": ({"redirect_to": (site("/hub"), site("/dated"))}, []),
-        "/file.pdf": ({"size": (1, 2)}, []),
+        "/file.pdf": ({"size": (1, 2), "hash": hashes}, []),
     }
     assert (result.unchanged, result.notes) == (4, [])
 

@@ -9,7 +9,7 @@ import turbohtml
 
 from sitewalk import UsageError, crawl, diff
 from sitewalk.cli.main import main
-from tests.support.sites import Reply, Site, links
+from tests.support.sites import Reply, Site, links, text
 
 pytestmark = pytest.mark.xdist_group("diff_summary")
 
@@ -46,6 +46,7 @@ def crawls(tmp_path_factory):
             "accident": blog(staged),
             "post": blog(posts=[*POSTS, "/new"]),
             "edited": edited,
+            "blocked": {**blog(), "/robots.txt": text("User-agent: *\nDisallow: /post")},
         }
         for name, pages in versions.items():
             file = Reply(b"2" if name == "edited" else b"1", type="application/octet-stream")
@@ -61,6 +62,11 @@ def test_a_site_wide_noindex_is_the_first_line_and_fails(crawls, capsys):
     assert "13 pages: canonical now names https://stage.test" in lines
     assert any(line.startswith("New error: No page can be indexed") for line in lines)
     assert len(lines) < 15
+
+
+def test_pages_that_robots_txt_now_disallows_are_not_merely_removed(crawls):
+    (group,) = diff(crawls.base, crawls.blocked, fields="indexable").groups
+    assert (group.summary, group.harmful) == ("12 pages: now disallowed by robots.txt", True)
 
 
 def test_the_result_keeps_a_row_for_each_page_and_nothing_is_fixed_by_hiding_it(crawls):

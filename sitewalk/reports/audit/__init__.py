@@ -109,6 +109,8 @@ def _run(check: Check, site: SiteModel, examples: int | None, result: Audit) -> 
     found = iter(check.find(site))
     first = list(islice(found, examples))
     gap = check.gap(site) if check.gap else None
+    if "notes" in check.needs:
+        gap = gap or site.kept(_without_notes)
     if count := len(first) + sum(1 for _ in found):
         result.findings.append(
             Finding(
@@ -122,7 +124,7 @@ def _run(check: Check, site: SiteModel, examples: int | None, result: Audit) -> 
         )
         if gap:
             result.notes.append(f"{check.name} may have missed some, as {gap}.")
-    elif gap := gap or ("notes" in check.needs and site.kept(_without_notes)):
+    elif gap:
         result.not_run[check.name] = gap
     elif check.subject and check.is_idle(site):
         result.not_applicable[check.name] = f"the site has no {check.subject}"

@@ -5,7 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from sitewalk.reports.audit.findings import SEVERITIES, Audit, Finding
-from sitewalk.reports.audit.terminal import limits, passed_titles, site_name, tally
+from sitewalk.reports.audit.terminal import (
+    NO_ANSWER,
+    limits,
+    passed_titles,
+    site_name,
+    statuses,
+    tally,
+)
 from sitewalk.reports.charts import STATUS_TONES, bar_chart
 from sitewalk.reports.htmlpage import html_page, link, linked, tagged, text, tiles, url_list
 from sitewalk.safetext import counted
@@ -71,7 +78,7 @@ def _summary(result: Audit) -> str:
 def _charts(result: Audit) -> str:
     overview = result.overview
     charts: dict[str, tuple[Mapping[str, int], Mapping[str, str]]] = {
-        "URLs by status": (overview.by_status, STATUS_TONES),
+        "URLs by status": (statuses(result), {**STATUS_TONES, NO_ANSWER: "error"}),
         "Pages by words of main content": (overview.by_words, {}),
         "Pages by JSON-LD type": (dict(list(overview.schema_types.items())[:10]), {}),
         "Pages by clicks from the start": (overview.by_depth, {"no path": "warning"}),

@@ -14,6 +14,7 @@ from sitewalk.standards.urls import origin_of
 Line = tuple[str, str]
 """A tone (a severity, `aside` or nothing), and the text."""
 
+NO_ANSWER = "no answer"
 MAX_LINES = 80
 _MAX_WIDTH = 120
 # Lines of examples for an error, a warning and a notice. With none, the heading names one URL.
@@ -30,6 +31,12 @@ def shortened(text: str, result: Audit) -> str:
     if result.seeds:
         text = re.sub(rf"(?<!\S){re.escape(origin_of(result.seeds[0]))}/", "/", text)
     return printable(text)
+
+
+def statuses(result: Audit) -> dict[str, int]:
+    """A crawl's own `failed` counts 5xx and loops too, so that word is not shown."""
+    counts = result.overview.by_status
+    return {NO_ANSWER if name == "failed" else name: count for name, count in counts.items()}
 
 
 def tally(result: Audit) -> Counter[str]:
@@ -88,10 +95,10 @@ def _laid_out(result: Audit, room: Mapping[Severity, int | None]) -> list[Line]:
 
 def _heading(result: Audit) -> Iterator[Line]:
     overview = result.overview
-    statuses = ", ".join(f"{count:,} {name}" for name, count in overview.by_status.items())
+    answers = ", ".join(f"{count:,} {name}" for name, count in statuses(result).items())
     yield "", printable(f"Audit of {site_name(result)}")
     pages = f"{counted(overview.html_pages, 'HTML page')}, {overview.indexable:,} indexable"
-    yield "", f"{counted(overview.urls, 'URL')} ({statuses or 'none fetched'}); {pages}"
+    yield "", f"{counted(overview.urls, 'URL')} ({answers or 'none fetched'}); {pages}"
     for name, counts in (("Most linked", overview.most_linked), ("JSON-LD", overview.schema_types)):
         if top := [f"{key} ({count:,})" for key, count in list(counts.items())[:3]]:
             yield "", _cut(shortened(f"{name}: {', '.join(top)}", result))

@@ -8,7 +8,7 @@ from typing import IO, Any
 from sitewalk.formats.xlsx import Heading, workbook
 from sitewalk.reports.audit import audit_site
 from sitewalk.reports.audit.findings import FINDING_COLUMNS, Audit, finding_rows
-from sitewalk.reports.audit.terminal import limits, passed_titles, site_name
+from sitewalk.reports.audit.terminal import limits, passed_titles, site_name, statuses
 from sitewalk.reports.site import SiteModel
 from sitewalk.reports.tables import TABLES
 
@@ -37,7 +37,7 @@ def _summary(result: Audit, lacks: dict[str, str]) -> Iterator[Sequence[Any]]:
     yield Heading(("Site audit", site_name(result)))
     yield "Crawled", result.crawled_at[:10]
     yield "URLs", overview.urls
-    yield from ((f"  {status}", count) for status, count in overview.by_status.items())
+    yield from ((f"  {status}", count) for status, count in statuses(result).items())
     yield "HTML pages", overview.html_pages
     yield "  indexable", overview.indexable
     yield ()
@@ -49,8 +49,11 @@ def _summary(result: Audit, lacks: dict[str, str]) -> Iterator[Sequence[Any]]:
     lines = [*limits(result), *(f"No sheet of {name}, as {why}." for name, why in lacks.items())]
     if any(each.count > len(each.examples) for each in result.findings):
         lines.append("The Findings sheet lists only some of the URLs (--examples).")
-    for heading, texts in (("Limits", lines), ("Checks passed", passed_titles(result))):
+    for heading, texts in (
+        (("Limits", "What this audit did not look at"), lines),
+        (("Checks passed", "None of these faults was found"), passed_titles(result)),
+    ):
         if texts:
             yield ()
-            yield Heading((heading,))
+            yield Heading(heading)
             yield from ((None, text) for text in texts)

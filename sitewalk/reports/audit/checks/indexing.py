@@ -25,20 +25,24 @@ def why_not_indexed(page: Facts) -> str | None:
 def fault_of_target(site: SiteModel, url: str) -> str | None:
     if target := site.page(url):
         return why_not_indexed(target)
+    if checked := site.answer(url):  # another site may only be turning a crawler away
+        is_own_fault = site.is_internal(url) and is_dead(checked) and checked.status != 429
+        if is_own_fault or checked.status in (301, 308, 404, 410):
+            return outcome(checked)
     return "disallowed by robots.txt" if site.is_blocked(url) else None
 
 
 def unfetched(site: SiteModel, urls: Iterable[str], what: str) -> str | None:
-    """A URL that no link leads to is crawled only as a seed."""
+    """A URL that no link leads to is read only as a seed: --check-assets asks for its status."""
     absent = [
         url
         for url in dict.fromkeys(urls)
-        if not (site.page(url) or site.is_blocked(url)) and resolve_url(None, url)
+        if not (site.page(url) or fault_of_target(site, url)) and resolve_url(None, url)
     ]
     if not absent:
         return None
     some = f"{counted(len(absent), f'{what} URL')}, such as {absent[0]}"
-    return f"the crawl did not fetch {some} (add them as seeds)"
+    return f"the crawl did not read {some} (add them as seeds)"
 
 
 def invalid_canonical(page: Facts) -> str | None:

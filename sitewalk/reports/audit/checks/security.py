@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
+from sitewalk.extract.assets import is_loaded
 from sitewalk.reports.audit.checks.check import Check, OnPage, listed
 from sitewalk.reports.audit.findings import Affected
 from sitewalk.reports.facts import Facts
@@ -28,9 +29,9 @@ def mixed(site: SiteModel) -> Iterator[Affected]:
     secure = {page.seq: page for page in site.html_pages if page.url.startswith("https:")}
     if not secure:
         return
-    found = defaultdict(list)
+    found: dict[int, list[str]] = defaultdict(list)
     for seq, assets in scan_links(site.store, "assets", lambda text: '"http:' in text):
-        found[seq] += [each.url for each in assets if each.url.startswith("http:")]
+        found[seq] += [x.url for x in assets if x.url.startswith("http:") and is_loaded(x)]
     for seq, links in scan_links(site.store, "links", lambda text: 'frame"' in text):
         found[seq] += [x.url for x in links if x.kind in _FRAMES and x.url.startswith("http:")]
     for seq, page in secure.items():

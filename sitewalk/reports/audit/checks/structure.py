@@ -53,10 +53,10 @@ def deep(most: int) -> Check:
 
 def unclean(page: Facts) -> str | None:
     path, _, query = target_of(page.url).partition("?")
-    if not (page.indexable and (query or _UNCLEAN.search(path))):
+    if not (query or _UNCLEAN.search(path)):
         return None
     faults = [_UNCLEAN_NAMES[each.lastindex] for each in _UNCLEAN.finditer(path) if each.lastindex]
-    if (count := query.count("&") + 1) > _MAX_PARAMETERS:
+    if (count := query.count("&") + 1) > _MAX_PARAMETERS and page.indexable:
         faults.append(f"{count} parameters")
     return ", ".join(dict.fromkeys(faults)) or None
 
@@ -118,7 +118,6 @@ CHECKS = (
         "URL has spaces, upper case, doubled slashes or many parameters",
         "Give new pages short lower-case URLs. Rename an old one only with a 301.",
         OnPage(unclean),
-        ("indexable",),
     ),
     Check(
         "sitemap_unreadable",
