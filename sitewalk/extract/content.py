@@ -33,12 +33,17 @@ class _Reading:
         self._chosen: dict[str, MainContent] = {}
 
     @cached_property
+    def regions(self) -> tuple[Element, list[Element]]:
+        main = main_element(self._body)
+        return main, furniture(main)
+
+    @cached_property
     def _lines(self) -> list[tuple[str, int]]:
         marks: dict[Element, int] = defaultdict(int)
-        main = main_element(self._body)
+        main, around = self.regions
         for mark, elements in (
             (_MAIN, [main]),
-            (_FURNITURE, furniture(main)),
+            (_FURNITURE, around),
             (_NAVIGATION, self._body.select(NAVIGATION)),
             (_UNCOUNTED, self._body.select("noscript, nav, header, footer, aside")),
         ):
@@ -87,6 +92,11 @@ def _reading(document: Document) -> _Reading:
     if document not in _readings:
         _readings[document] = _Reading(document)
     return _readings[document]
+
+
+def regions(document: Document) -> tuple[Element, list[Element]]:
+    """The main element by the page's markup, and the furniture in it."""
+    return _reading(document).regions
 
 
 def page_text(document: Document) -> str:

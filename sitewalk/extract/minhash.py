@@ -8,8 +8,10 @@ Fingerprints are stored, so the recipe must never change.
 from __future__ import annotations
 
 from base64 import b64decode, b64encode
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import compress
 from zlib import crc32
 
 MIN_WORDS = 50
@@ -53,10 +55,13 @@ def similar_pairs(fingerprints: Sequence[str]) -> Iterator[tuple[int, int, float
             if len(bins := b64decode(text)) == _BINS:
                 prints[at] = bins
     pairs: dict[int, tuple[int, int, float]] = {}
-    for start in range(0, _BINS, _BAND):
-        buckets: dict[bytes, list[int]] = {}
-        for at, bins in prints.items():
-            rivals = buckets.setdefault(bins[start : start + _BAND], [])
+    bands = memoryview(b"".join(prints.values())).cast("I")  # _BAND bytes each
+    for band in range(_BINS // _BAND):
+        keys = bands[band :: _BINS // _BAND].tolist()
+        buckets: dict[int, list[int]] = {key: [] for key, n in Counter(keys).items() if n > 1}
+        sharing = compress(zip(keys, prints.items(), strict=True), map(buckets.__contains__, keys))
+        for key, (at, bins) in sharing:
+            rivals = buckets[key]
             for rival in () if at in pairs else rivals:
                 if (share := _shared(bins, prints[rival])) >= SIMILAR:
                     pairs[at] = at, rival, share
