@@ -22,7 +22,7 @@ from tests.support.commands import wait_until
 from tests.support.sites import Reply, Site, links
 
 HEAD, NODES = "198.18.0.1", {"a": "198.18.0.2", "b": "198.18.0.3"}
-PAGES = 300
+LEAST_PAGES = 100
 
 
 def sh(line):
@@ -72,17 +72,19 @@ def main(folder):
     for line in ("link add hub type bridge", f"addr add {HEAD}/24 dev hub", "link set hub up"):
         sh(f"ip {line}")
     nodes, is_cut, armed, lock = Counter(), threading.Event(), threading.Event(), threading.Lock()
-    stranded = []
+    stranded, size = [], [LEAST_PAGES]
 
     def page(seen):
-        """Node b is cut off while it waits for an answer. Until then the site is slow."""
+        """Node b is cut off while it waits for an answer. Till then the site is slow and grows."""
+        first = 3 * int(seen.path[1:]) + 1
         with lock:
             if armed.is_set() and seen.client == NODES["b"] and not is_cut.is_set():
                 sh("ip link set to-b down")
                 stranded.append(seen.path)
                 is_cut.set()
-        first = 3 * int(seen.path[1:]) + 1
-        body = links(*(f"/{n}" for n in range(first, min(first + 3, PAGES))))
+            if not is_cut.is_set():
+                size[0] = max(size[0], first + 3)
+        body = links(*(f"/{n}" for n in range(first, min(first + 3, size[0]))))
         return Reply(f"<p>{body}", delay=0 if is_cut.is_set() else 1)
 
     def handler(ctx):
@@ -97,7 +99,7 @@ def main(folder):
             wait_for_nodes(folder, started)
         site = Site({"*": page}, host=HEAD)
         options = {"handler": handler, "timeout": 5, "handler_timeout": 5, "per_host": 4}
-        walk = crawl(site("/0"), ray=f"{HEAD}:6379", max_time=200, **options)
+        walk = crawl(site("/0"), ray=f"{HEAD}:6379", max_time=400, **options)
         pages = []
         for each in walk:
             pages.append(each)
@@ -106,6 +108,7 @@ def main(folder):
                 armed.set()
     result = {
         "paths": [each.url.removeprefix(site.origin) for each in pages],
+        "size": size[0],
         "nodes": nodes,
         "namespaces": len(
             {item["net"] for each in pages for item in each.items}
