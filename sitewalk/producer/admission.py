@@ -138,7 +138,8 @@ class Admission:
         better = {
             found.fingerprint: found
             for found in founds
-            if (by_depth or found.fingerprint in vouched or self._may_improve(found))
+            if (by_depth or found.via != "link" or found.fingerprint in vouched)
+            and (by_depth or found.via == "link" or found.priority or self._spares(found))
             and KINDS[found.kind].is_page
             and self._seen.has_taken(found)
         }
@@ -149,9 +150,6 @@ class Admission:
                     found.fingerprint in vouched or self._spares(found)
                 )
                 self._improve(entry.task, Offer(found, depth, parent), is_spared, now)
-
-    def _may_improve(self, found: Found) -> bool:
-        return found.via != "link" and (bool(found.priority) or self._spares(found))
 
     def _spares(self, found: Found) -> bool:
         """Only links are cut as traps, and a link may have queued this first."""

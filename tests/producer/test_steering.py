@@ -42,10 +42,12 @@ def test_a_cut_family_is_named_by_the_crawl_and_by_each_report(serve, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_evidence_survives_resumes_and_follow_traps_lifts_the_cut(serve, tmp_path):
-    site, options = serve(calendar()), {"store": tmp_path / "s.db", "resume": True, "workers": 1}
+def test_the_evidence_survives_resumes_and_follow_traps_lifts_the_cut(serve, new_store):
+    site, options = serve(calendar()), {"store": new_store(), "resume": True, "workers": 1}
     ends = [crawl(site.url, max_pages=n, **options).run().stop_reason for n in (25, 45, 65)]
     assert ends == ["max_pages", "max_pages", "done"]
+    with open_store(options["store"]) as crawled:
+        assert [trap.skipped for trap in traps_of(crawled)] == [1]
     stats = crawl(site.url, max_pages=90, follow_traps=True, **options).run()
     assert (stats.pages, stats.skipped) == (90, 0)
     assert len(set(site.paths)) == len(site.paths)
@@ -126,6 +128,7 @@ def test_preferred_urls_go_first_also_after_a_resume(serve, tmp_path):
     assert site.paths == ["/", "/api1", "/doc1", "/c", "/a", "/b", "/doc2"]
 
 
+@pytest.mark.slow
 def test_a_function_rates_each_link_beyond_what_memory_holds(serve):
     many = "".join(f'<a href="/{n}"></a><a href="/{n}">{n / 7 - 500}</a>' for n in range(1500))
     site = serve({"/": many, "*": "Leaf"})
