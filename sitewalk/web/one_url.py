@@ -86,7 +86,7 @@ def _shortened(pieces: list[Piece], *, from_end: bool) -> list[Piece]:
     for piece in pieces:
         if room <= 0:
             break
-        kept.append(piece._replace(text=piece.text[-room:] if from_end else piece.text[:room]))
+        kept.append(Piece(piece.text[-room:] if from_end else piece.text[:room], piece.is_match))
         room -= len(piece.text)
     return kept
 

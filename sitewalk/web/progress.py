@@ -25,7 +25,7 @@ class Progress(NamedTuple):
 
 def progress_of(store: Store) -> Progress:
     # In this order, so that a crawl which ends in between is not taken for a killed one.
-    is_running, stats = store.db.has_writer(), store.stats
+    is_running, stats = store.has_writer(), store.stats
     if is_running and stats.stop_reason is None:
         return Progress(stats, "in progress", "notice", is_running=True)
     command = _resume_command(store, stats)
