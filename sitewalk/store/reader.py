@@ -113,6 +113,10 @@ class Store:
         """An older store lacks the tables of later formats."""
         return self.db.format
 
+    def has_writer(self) -> bool:
+        """Whether a crawl is writing it now."""
+        return self.db.has_writer()
+
     @property
     def settings(self) -> Settings:
         return self.get(SETTINGS) or Settings()
