@@ -61,16 +61,16 @@ def _text_rows(path: str, what: str) -> Iterator[Row]:
 
 
 def _delimiter(lines: list[str]) -> str | None:
-    """A comma or semicolon can be part of a URL, so it takes more to make it the delimiter."""
-    if any("\t" in line.strip() for line in lines):
-        return "\t"
+    """A mark can be part of a URL or a note, so it counts only where it parts two cells."""
     evidence = {}
-    for mark in ",;|":
+    for mark in "\t,;|":
         m = re.escape(mark)
         splits = re.compile(rf'{m}[ "]*(?:https?://|/|www\.|$)|"{m}|^[^/]*{m}', re.I).search
         evidence[mark] = sum(1 for line in lines if splits(line))
     best = max(evidence, key=evidence.__getitem__)
-    return best if evidence[best] else None
+    if evidence[best] or any("\t" in line.strip() for line in lines):
+        return best
+    return None
 
 
 def _sheet(path: str, what: str) -> list[list[str]]:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from sitewalk.extract.details import Alternate, Directives, MetaTags
+from sitewalk.extract.details import Alternate, MetaTags
+from sitewalk.extract.directives import robots_directives
 from sitewalk.extract.htmlnotes import html_notes
-from sitewalk.standards.indexing import SEARCH_AGENT, directive_words, header_links, robots_headers
+from sitewalk.standards.indexing import header_links
 from sitewalk.standards.urls import resolve_url
 
 if TYPE_CHECKING:
@@ -30,25 +31,6 @@ def _by_name(metas: Iterable[Element]) -> dict[str, str]:
             if name and content is not None:
                 tags.setdefault(name.strip().lower(), " ".join(content.split()))
     return tags
-
-
-def robots_directives(document: Markup, metas: Iterable[Element] | None = None) -> Directives:
-    """From `meta` and `X-Robots-Tag`. Of what is said to Google alone, only `noindex` counts."""
-    to_all: list[str] = []
-    to_google: list[str] = []
-    for element in document.doc.iter_elements("meta") if metas is None else metas:
-        name = (element.attr("name") or "").strip().lower()
-        if name in ("robots", SEARCH_AGENT):
-            (to_all if name == "robots" else to_google).append(element.attr("content") or "")
-    in_headers = robots_headers(document.headers.get_all("x-robots-tag"))
-    to_all, to_google = to_all + in_headers[0], to_google + in_headers[1]
-    if not (to_all or to_google):
-        return Directives()
-    words = directive_words(to_all) | directive_words(to_google) & {"noindex"}
-    flags = {name: name in words for name in ("noindex", "nofollow", "noarchive", "nosnippet")}
-    if to_google:
-        to_all.append(f"{SEARCH_AGENT}: {', '.join(to_google)}")
-    return Directives(**flags, raw=", ".join(to_all) or None)
 
 
 def meta(document: Document) -> MetaTags:

@@ -187,8 +187,8 @@ class Table(NamedTuple):
 
 
 TABLES = {
-    "pages": Table(PageRow._fields, page_rows),
-    "links": Table(LinkRow._fields, link_rows, "links"),
-    "images": Table(ImageRow._fields, image_rows, "data:images"),
-    "redirects": Table(RedirectRow._fields, redirect_rows),
+    "pages": Table(tuple(PageRow.__annotations__), page_rows),
+    "links": Table(tuple(LinkRow.__annotations__), link_rows, "links"),
+    "images": Table(tuple(ImageRow.__annotations__), image_rows, "data:images"),
+    "redirects": Table(tuple(RedirectRow.__annotations__), redirect_rows),
 }

@@ -113,6 +113,8 @@ A, B = "https://old.test/a,b;c", "https://new.test/b"
         f'sep=;\n#;Ziel (to);Status;Quelle (from)\n1;{B};301;"{A}"\n'.encode("cp1252"),
         f"# moved in May\n{A} {B}\n".encode(),
         f"{A}  =>  {B}".encode(),
+        f'old,new,note\n"{A}",{B},a\ttab\n'.encode(),
+        f"{A}\t{B}\n".encode(),
         f"Redirect 301 /a,b;c {B}\n".encode(),
         f"| source | target |\n|---|---|\n| /a,b;c | {B} |\n".encode(),
         f'Address,Redirect To,Found on\n"{A}",{B},https://x.test/\n'.encode(),
