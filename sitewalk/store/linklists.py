@@ -33,7 +33,7 @@ def good_pages(store: Store) -> Iterator[GoodPage]:
     sql = """SELECT p.seq, p.url, p.depth, p.size, u.request IS NULL
         FROM pages p JOIN urls u ON u.id = p.url_id
         WHERE p.seq > ? AND p.kind = 'page' AND p.status BETWEEN 200 AND 299 ORDER BY p.seq"""
-    return map(GoodPage._make, store.scan(sql))
+    return (GoodPage(*row) for row in store.scan(sql))
 
 
 def link_lists(store: Store, seqs: Sequence[int]) -> list[LinkList]:
@@ -41,4 +41,4 @@ def link_lists(store: Store, seqs: Sequence[int]) -> list[LinkList]:
     sql = f"""SELECT p.url, p.content_type, c.links, c.assets
         FROM pages p JOIN contents c ON c.seq = p.seq
         WHERE p.seq IN ({marks(len(seqs))}) AND c.links IS NOT NULL ORDER BY p.seq"""
-    return list(map(LinkList._make, store.db.rows(sql, seqs)))
+    return [LinkList(*row) for row in store.db.rows(sql, seqs)]

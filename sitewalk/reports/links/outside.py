@@ -22,7 +22,7 @@ class OutsideLinks:
         self._silent = 0
         self._answered = False
 
-    def note(self, url: str, judgement: Judgement) -> None:
+    def add(self, url: str, judgement: Judgement) -> None:
         fate = judgement.fate
         if self._judge.is_own(judgement.end):
             return

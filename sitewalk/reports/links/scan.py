@@ -222,7 +222,7 @@ class LinkScan:
         fate = judgement.fate
         seq = fate and fate.store is self._store and not judgement.redirects and fate.seq
         if self._count(seq or self._store.rules.key(url), judgement):
-            self.outside.note(url, judgement)
+            self.outside.add(url, judgement)
         if judgement.verdict == "unasked" and self._unasked is not None:
             self._unasked.add(judgement.end)
         if judgement.verdict not in ("broken", "unverified"):
