@@ -81,6 +81,7 @@ def choose(layout: Layout, head: Element | None) -> list[bool]:
     """Whether to keep each block."""
     chances = shipped().chances(layout, head)
     kept = likeliest(chances, [len(block.text) for block in layout.blocks])
+    _keep_lists(layout, kept)
     _keep_structure(layout, kept, chances)
     return kept
 
@@ -97,6 +98,18 @@ def likeliest(chances: bytes, sizes: Sequence[int]) -> list[bool]:
         if (score := right / (taken + _RECALL * content)) > best:
             best, least = score, chance
     return [chance >= least for chance in chances]
+
+
+def _keep_lists(layout: Layout, kept: list[bool]) -> None:
+    """A list of plain items is kept whole if any of them is."""
+    lists: dict[int, list[int]] = {}
+    for at, block in enumerate(layout.blocks):
+        if not block.linked and (box := layout.boxes[block.box]).element.tag == "li":
+            lists.setdefault(box.parent, []).append(at)
+    for items in lists.values():
+        if any(kept[at] for at in items):
+            for at in items:
+                kept[at] = True
 
 
 def _keep_structure(layout: Layout, kept: list[bool], chances: bytes) -> None:

@@ -3,49 +3,19 @@
 import gc
 import re
 import weakref
-from html import unescape
 
 import pytest
 import turbohtml
 from hypothesis import given
 from hypothesis import strategies as st
-from markdown_it import MarkdownIt
 
 from sitewalk.extract.content import body_text, content, main_markdown, main_text, page_text
-from sitewalk.extract.document import Document
 from sitewalk.extract.registry import BUILT_IN, built_in
+from tests.support.reading import COMMONMARK, URL, page, rendered_words, visible_text, words
 
-URL = "http://example.test/docs/page"
-COMMONMARK = MarkdownIt("commonmark", {"maxNesting": 200}).enable(["table", "strikethrough"])
 PROSE = "<p>" + "Words that make up the story. " * 20 + "</p>"
-
-
-def page(html):
-    return Document(URL, html)
-
-
-INLINE_TAG = re.compile(r"</?(?:a|abbr|b|cite|code|em|i|kbd|span|strong|sub|sup)\b[^>]*>")
 LINK_TARGET = re.compile(r"\]\((?:https?|mailto):(?:[^\s()]|\([^\s()]*\))*\)")
-LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 MARKS = re.compile(r"[][\\*`]|</?(?:code|em|strong)>")
-
-
-def visible_text(html):
-    """The oracle, which shares no code with the product: any but an inline tag ends a word."""
-    html = re.sub(r"(?s)<(script|style)\b.*?</\1>|<!--.*?-->", "", html)
-    html = re.sub(r"<sup>(?!st|nd|rd|th)", "^", html)  # 2^32 is not 232
-    html = re.sub(r"<sub>(\d+)<", lambda sub: "<sub>" + sub[1].translate(LOWERED) + "<", html)
-    html = re.sub(r"<sub>(?=[A-Za-z])", "_", html)
-    return unescape(re.sub("<[^>]*>", " ", INLINE_TAG.sub("", html)))
-
-
-def words(text):
-    return re.findall(r"\w+", text)
-
-
-def rendered_words(document):
-    """What a reader sees once another library has rendered the Markdown."""
-    return words(visible_text(COMMONMARK.render(main_markdown(document))))
 
 
 def sphinx_page(file):

@@ -14,7 +14,7 @@ from sitewalk.extract.document import Document
 from sitewalk.extract.model import Forest, shipped
 from sitewalk.extract.registry import BUILT_IN, built_in
 from sitewalk.extract.seo import seo
-from tests.extract.test_content import URL, page, rendered_words, words
+from tests.support.reading import URL, page, rendered_words, words
 
 STORY = [
     f"On day {n} the river rose again, and the people of the valley, who had seen it before, "
