@@ -67,3 +67,22 @@ def is_closed_pipe(error: OSError) -> bool:
     """Whether a write failed since its reader, such as `head`, is gone. Windows says EINVAL."""
     on_windows = sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename
     return isinstance(error, BrokenPipeError) or on_windows
+
+
+UNREAD_REASONS = {
+    "encrypted": "encrypted",
+    "scanned": "scanned, with no text",
+    "partly_scanned": "partly scanned",
+    "damaged": "damaged",
+    "too_large": "too large for --max-body",
+    "too_complex": "past the time or memory that a PDF may take",
+    "missing_extra": 'missing the pdf extra: pip install ".[pdf]"',
+}
+
+
+class Unread(Exception):
+    """A document that answered, but whose text could not be read."""
+
+    def __init__(self, reason: str, message: str | None = None) -> None:
+        super().__init__(message or UNREAD_REASONS[reason])
+        self.reason = reason

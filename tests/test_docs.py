@@ -61,7 +61,7 @@ def test_requirements_txt_and_setup_cfg_agree():
     setup = configparser.ConfigParser()
     setup.read(ROOT / "setup.cfg")
     running = (ROOT / "requirements.txt").read_text().partition("\n\n")[0].splitlines()[1:]
-    assert running == setup["options"]["install_requires"].split()
+    assert running == setup["options"]["install_requires"].strip().splitlines()
 
 
 @pytest.mark.parametrize("name", PAGES)

@@ -2,11 +2,14 @@
 
 import ast
 import re
+from functools import cache
 from graphlib import TopologicalSorter
 
 import pytest
 
 from tests.support.commands import ROOT
+
+pytestmark = pytest.mark.xdist_group("layout")
 
 SQL = re.compile(
     r"\b(SELECT .* FROM|INSERT INTO|DELETE FROM|UPDATE \w+ SET|ORDER BY|[pu]\.\w+ = \?)"
@@ -14,11 +17,16 @@ SQL = re.compile(
 STORE_INTERNALS = {"db", "scan", "select_entries", "note"}
 
 
+@cache
+def parsed(path):
+    return list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
+
+
 def nodes(folder, without=None):
     for path in sorted((ROOT / folder).rglob("*.py")):
         if not (without and path.is_relative_to(ROOT / without)):
-            for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-                yield path.relative_to(ROOT), node
+            name = path.relative_to(ROOT)
+            yield from ((name, node) for node in parsed(path))
 
 
 def is_sql(node):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from sitewalk.cli.main import program
 from sitewalk.config.options import flag_of
-from sitewalk.extract.media import UNREAD_REASONS
+from sitewalk.errors import UNREAD_REASONS
 from sitewalk.frontier.scope import SKIP_REASONS
 from sitewalk.producer.ending import is_worth_retrying
 from sitewalk.records import Stats

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from sitewalk.errors import Unread
 from sitewalk.extract.document import Document
-from sitewalk.extract.media import Unread, as_html, obstacle
+from sitewalk.extract.media import as_html, obstacle
 from sitewalk.tasks import Record
 
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from functools import cached_property
 
+from sitewalk.errors import Unread
 from sitewalk.extract.directives import robots_directives
 from sitewalk.extract.links import find_links, followed_urls
 from sitewalk.extract.markup import Markup
-from sitewalk.extract.media import Unread
 from sitewalk.records import Link
 
 

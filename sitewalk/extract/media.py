@@ -12,6 +12,8 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote
 
+from sitewalk.errors import Unread
+
 if TYPE_CHECKING:
     from sitewalk.extract.document import Document
 
@@ -41,24 +43,6 @@ READERS: dict[str, Reader | None] = {
 """By media type. HTML needs no reader."""
 
 _GENERAL = (None, "application/octet-stream", "binary/octet-stream", "text/plain")
-
-UNREAD_REASONS = {
-    "encrypted": "encrypted",
-    "scanned": "scanned, with no text",
-    "partly_scanned": "partly scanned",
-    "damaged": "damaged",
-    "too_large": "too large for --max-body",
-    "too_complex": "past the time or memory that a PDF may take",
-    "missing_extra": "missing the pdf extra: pip install 'sitewalk[pdf]'",
-}
-
-
-class Unread(Exception):
-    """A document that answered, but whose text could not be read."""
-
-    def __init__(self, reason: str, message: str | None = None) -> None:
-        super().__init__(message or UNREAD_REASONS[reason])
-        self.reason = reason
 
 
 def reader_of(media: str | None, url: str) -> Reader | None:

@@ -11,8 +11,8 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
+from sitewalk.errors import Unread
 from sitewalk.extract.document import Document
-from sitewalk.extract.media import Unread
 
 MAX_SECONDS = 20.0
 MAX_MEMORY = 1024**3

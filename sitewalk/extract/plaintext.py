@@ -7,8 +7,8 @@ from html import escape
 
 import turbohtml
 
+from sitewalk.errors import Unread
 from sitewalk.extract.document import Document
-from sitewalk.extract.media import Unread
 from sitewalk.standards.charsets import declared_charset, decode
 
 _PARAGRAPHS = re.compile(r"\n(?:[ \t]*\n)+")

@@ -7,10 +7,11 @@ from pathlib import Path
 import pytest
 
 from sitewalk import Document, Headers, check, crawl, diff, export, open_store, search
+from sitewalk.errors import Unread
 from sitewalk.extract import media
 from sitewalk.extract import pdf as reader
 from sitewalk.extract.content import main_markdown, page_text
-from sitewalk.extract.media import Unread, as_html
+from sitewalk.extract.media import as_html
 from tests.support.commands import rows, run
 from tests.support.pdfs import pdf, served
 from tests.support.sites import Reply, links

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from sitewalk.extract.media import UNREAD_REASONS
+from sitewalk.errors import UNREAD_REASONS
 from sitewalk.reports.links.report import LinkSource, LinkTarget
 from sitewalk.reports.links.verdicts import Judge
 from sitewalk.reports.site import cut_short, handled_before_import, sitemap_fault
