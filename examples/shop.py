@@ -1,6 +1,8 @@
 """A small shop on loopback, for the other examples to crawl.
 
 python examples/shop.py           serves it at http://localhost:8000 until Ctrl-C
+python examples/shop.py --later   serves it as it is a week later: a new price, a stray noindex
+                                  and mended redirects
 python examples/shop.py --crawl   serves it on a free port, crawls it and stops
 """
 
@@ -21,16 +23,18 @@ PER_PAGE = 3
 def listing(number: int) -> str:
     shown = PRODUCTS[(number - 1) * PER_PAGE : number * PER_PAGE]
     rows = "".join(f'<li class="product"><a href="/p/{p["id"]}">{p["name"]}</a>' for p in shown)
-    more = number * PER_PAGE < len(PRODUCTS)
-    return (
-        f"<ul>{rows}</ul>" + f'<a class="next" href="/products?page={number + 1}">Next</a>' * more
-    )
+    if number * PER_PAGE >= len(PRODUCTS):
+        return f"<ul>{rows}</ul>"
+    return f'<ul>{rows}</ul><a class="next" href="/products?page={number + 1}">Next</a>'
 
+
+LOGIN_FORM = """<form method="post"><input type="hidden" name="token" value="t0k3n">
+<input name="user"> <input type="password" name="password"> <button>Log in</button></form>"""
 
 PAGES = {
     "/": ("The Corner Shop", '<a href="/products?page=1">Products</a> <a href="/sale">Sale</a>'),
     "/about": ("About us", '<p>Open since Tuesday. <a href="/admin">Staff only</a>'),
-    "/login": ("Log in", '<form method="post"><input name="token" value="t0k3n"></form>'),
+    "/login": ("Log in", LOGIN_FORM),
     **{f"/products?page={n}": (f"Products, page {n}", listing(n)) for n in (1, 2, 3)},
     **{
         f"/p/{p['id']}": (
@@ -40,11 +44,30 @@ PAGES = {
         for p in PRODUCTS
     },
 }
+PAGES_LATER = {**PAGES, "/p/1": ("Kettle", '<p>Made to last. <b class="price">19</b> euros')}
+ACCOUNT = {
+    "/account": (
+        "Your orders",
+        '<li class="order"><a href="/account/1">Kettle</a>'
+        '<li class="order"><a href="/account/2">Lamp</a></li><a href="/logout">Log out</a>',
+    ),
+    "/account/1": ("Order 1", '<p class="state">Delivered'),
+    "/account/2": ("Order 2", '<p class="state">On its way'),
+}
+OLD_URLS = {
+    "/catalog.php": (301, "/products?page=1"),
+    "/kettle.php": (301, "/"),
+    "/lamp.php": (302, "/p/2"),
+}
+OLD_URLS_LATER = {**OLD_URLS, "/kettle.php": (301, "/p/1"), "/lamp.php": (301, "/p/2")}
 
 
 class Shop(BaseHTTPRequestHandler):
+    later = False
+
     def do_GET(self) -> None:
         url = urlsplit(self.path)
+        pages, old_urls = (PAGES_LATER, OLD_URLS_LATER) if self.later else (PAGES, OLD_URLS)
         if url.path == "/robots.txt":
             self.answer(200, "User-agent: *\nDisallow: /admin\n", "text/plain")
         elif url.path == "/api/products":
@@ -53,10 +76,17 @@ class Shop(BaseHTTPRequestHandler):
             self.answer(
                 200, json.dumps({"total": len(PRODUCTS), "results": found}), "application/json"
             )
-        elif url.path == "/account" and "user=ada" in self.headers.get("Cookie", ""):
-            self.page(200, "Your orders", '<li class="order">Kettle<li class="order">Lamp')
-        elif self.path in PAGES:
-            self.page(200, *PAGES[self.path])
+        elif self.path in ACCOUNT and "user=ada" in self.headers.get("Cookie", ""):
+            self.page(200, *ACCOUNT[self.path])
+        elif self.path in ACCOUNT:
+            self.answer(302, "", "text/plain", ("Location", "/login"))
+        elif self.path == "/logout":
+            self.answer(302, "", "text/plain", ("Location", "/"), ("Set-Cookie", "user="))
+        elif self.path in old_urls:
+            status, target = old_urls[self.path]
+            self.answer(status, "", "text/plain", ("Location", target))
+        elif self.path in pages:
+            self.page(200, *pages[self.path])
         else:
             self.page(404, "Not found", "")
 
@@ -69,9 +99,10 @@ class Shop(BaseHTTPRequestHandler):
 
     def page(self, status: int, title: str, main: str) -> None:
         nav = '<nav><a href="/">Home</a> <a href="/about">About</a></nav>'
-        html = (
-            f"<!doctype html>\n<title>{title}</title>\n{nav}\n<main><h1>{title}</h1>\n{main}</main>"
-        )
+        head = f"<!doctype html>\n<title>{title}</title>"
+        if self.later and self.path == "/about":
+            head += '<meta name="robots" content="noindex">'
+        html = f"{head}\n{nav}\n<main><h1>{title}</h1>\n{main}</main>"
         self.answer(status, html, "text/html; charset=utf-8")
 
     def answer(self, status: int, body: str, kind: str, *headers: tuple[str, str]) -> None:
@@ -97,6 +128,7 @@ if __name__ == "__main__":
         print(f"$ python crawler.py -l {url}", file=sys.stderr)
         crawler = Path(__file__).resolve().parent.parent / "crawler.py"
         sys.exit(subprocess.call([sys.executable, crawler, "-l", url]))
+    Shop.later = "--later" in sys.argv
     print(f"Serving the shop at http://localhost:{start(8000).server_port}", flush=True)
     with suppress(KeyboardInterrupt):
         threading.Event().wait()

@@ -19,7 +19,7 @@ from tests.support.commands import ROOT, run
 
 PAGES = {
     str(path.relative_to(ROOT)): path.read_text(encoding="utf-8")
-    for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+    for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 }
 EVERYTHING = "\n".join(PAGES.values())
 EXAMPLES = {path.read_text(encoding="utf-8") for path in ROOT.glob("examples/*.py")}
@@ -32,7 +32,7 @@ def blocks(language, text):
 def commands_in(text):
     for block in blocks("console", text):
         for line in re.findall(
-            r"^\$ (?:\w+=\S+ )*(?:sitewalk|python crawler\.py) (.*)",
+            r"^\$ (?:\w+=(?:\$\(.*?\)|\S+) )*(?:sitewalk|python crawler\.py) (.*)",
             block.replace("\\\n", ""),
             re.M,
         ):
@@ -103,9 +103,14 @@ def shop(loopback_only):
 
 @pytest.mark.slow
 def test_the_readmes_commands_run_in_order(shop, tmp_path):
-    for args in commands_in(PAGES["README.md"]):
+    (tmp_path / "docs").mkdir()
+    (tmp_path / "docs/README.md").write_text("# Top\n[Up](#top)\n")
+    (tmp_path / "map.csv").write_text("/catalog.php,/products?page=1\n")
+    jobs = [shlex.split(job) for job in re.findall(r"`sitewalk (.*?)`", PAGES["README.md"])]
+    assert len(jobs) >= 7
+    for args in [*commands_in(PAGES["README.md"]), *jobs]:
         if args[0] != "serve":  # it would not end
-            finds_the_broken_link = args[0] == "check"
+            finds_the_broken_link = args == ["check", "example.com"]
             run(
                 *(arg.replace("example.com", shop) for arg in args),
                 cwd=tmp_path,
@@ -132,7 +137,7 @@ def stores(shop, tmp_path_factory):
         pytest.param(code, id=f"{name}-{number}")
         for name, text in PAGES.items()
         for number, code in enumerate(blocks("python", text))
-        if code not in EXAMPLES
+        if code not in EXAMPLES and not re.match("docs/(tutorial|guides/)", name)  # test_guides.py
     ],
 )
 def test_each_python_example_runs(code, shop, stores, tmp_path):
