@@ -84,15 +84,19 @@ class _Comparison:
     def run(self, max_lines: int | None, settings: AuditSettings) -> Diff:
         result = Diff()
         kept_lines = None if max_lines is None else max(max_lines, _GROUPED_LINES)
-        for record, earlier in self._pairs(self._new, self._old):
+        paired = set()
+        for record, earlier in self._pairs(self._new.records(), self._new, self._old):
             if earlier is None:
                 if "added" in self._wanted:
                     result.added.append(self._alone(record, self._new, self._before))
-            elif change := self._change(earlier, record, kept_lines):
+                continue
+            paired.add(earlier.seq)
+            if change := self._change(earlier, record, kept_lines):
                 result.changed.append(change)
             else:
                 result.unchanged += 1
-        for record, later in self._pairs(self._old, self._new):
+        unpaired = (record for record in self._old.records() if record.seq not in paired)
+        for record, later in self._pairs(unpaired, self._old, self._new):
             if later is None:
                 page = self._alone(record, self._old, self._after)
                 if "removed" in self._wanted or (page.blocked and "indexable" in self._wanted):
@@ -113,9 +117,10 @@ class _Comparison:
         blocked = other.is_blocked(self._moved(record.url, store))
         return DiffPage(record.url, record.status, record.title, blocked)
 
-    def _pairs(self, store: Store, other: Store) -> Iterator[tuple[Record, Record | None]]:
+    def _pairs(
+        self, rest: Iterator[Record], store: Store, other: Store
+    ) -> Iterator[tuple[Record, Record | None]]:
         """Each page with its counterpart. One that the other crawl has yet to fetch is left out."""
-        rest = store.records()
         while records := list(islice(rest, _SLICE)):
             prints = self._fingerprints(records, store, other)
             found = other.records_of(prints)
@@ -218,15 +223,18 @@ class _Comparison:
                 each
                 for each in finding.examples
                 if (url := self._moved(each.url, site.store)) not in known
-                and self._was_judged(site.page(each.url), url, other_site)
+                and self._was_judged(finding.check, site.page(each.url), url, other_site)
             ]
             if urls:
                 yield replace(finding, count=len(urls), examples=urls)
 
-    def _was_judged(self, page: Facts | None, url: str, other_site: SiteModel) -> bool:
+    def _was_judged(self, check: str, page: Facts | None, url: str, other_site: SiteModel) -> bool:
         """A fault is not fixed by losing its page, nor new because the other crawl stopped."""
         other = other_site.page(url)
         if other is None and not other_site.is_complete:
+            return False
+        versions = {each.is_from_earlier_version for each in (page, other) if each}
+        if CHECKS[check].formerly and len(versions) > 1:
             return False
         if other_site is self._before or page is None or not page.ok:
             return True

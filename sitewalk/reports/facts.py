@@ -121,6 +121,10 @@ class Facts(Struct, gc=False, eq=False):
         return NOINDEX in self.robots
 
     @property
+    def is_from_earlier_version(self) -> bool:
+        return self.meta is not None and self.html is None
+
+    @property
     def likeness(self) -> Hashable:
         """Equal for URLs that gave the same bytes and tell search engines the same."""
         return (self.digest, self.robots, self.canonical) if self.digest else self.seq

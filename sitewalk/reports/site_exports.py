@@ -12,9 +12,10 @@ from sitewalk.formats.rows import BOM, csv_line
 from sitewalk.formats.sitemap import write_entries
 from sitewalk.headers import Headers
 from sitewalk.logs import log
+from sitewalk.reports.facts import CANONICALISED, Facts
 from sitewalk.reports.site import SiteModel
 from sitewalk.reports.tables import TABLES
-from sitewalk.standards.urls import origin_of
+from sitewalk.standards.urls import origin_of, resolve_url, target_of
 from sitewalk.store import Store
 from sitewalk.store.notes import ORIGINS
 from sitewalk.store.query import Query
@@ -57,10 +58,25 @@ def write_sitemap(store: Store, query: Query, path: str | None) -> int:
 
 def _entries(site: SiteModel, query: Query) -> Iterator[tuple[str, str | None]]:
     """A sitemap may list only its own site, so without a filter by URL that is the seeds'."""
-    origins, wanted = site.store.all(ORIGINS), {page.seq for page in site.indexable_pages}
+    origins = site.store.all(ORIGINS)
+    listed = (
+        next((page for page in group if _is_listed(site, page)), None) for group in site.copies
+    )
+    wanted = {page.seq for page in listed if page}
     for record in site.store.records(query, ["headers"]):
         if record.seq in wanted and (query.url or origin_of(record.url) in origins):
             yield record.url, _modified(record)
+
+
+def _is_listed(site: SiteModel, page: Facts) -> bool:
+    """A staging site names the same path in production, and is no copy of something else."""
+    if page.reason != CANONICALISED:
+        return page.indexable
+    named = resolve_url(None, page.canonical or "")
+    if named is None or target_of(named) != target_of(page.url):
+        return False
+    crawled = site.store.record(named)
+    return not (crawled and crawled.ok)
 
 
 def _modified(record: Record) -> str | None:

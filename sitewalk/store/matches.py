@@ -2,9 +2,16 @@
 
 from __future__ import annotations
 
+from weakref import WeakKeyDictionary
+
 from sitewalk.store.query import Query
 from sitewalk.store.reader import Store
 from sitewalk.store.terms import Terms
+
+_COPIES = """SELECT c.digest, c.seq, o.seq FROM pages c LEFT JOIN pages o
+    ON o.digest = c.digest AND o.digest IS NOT NULL AND o.duplicate_of IS NULL
+    WHERE c.duplicate_of IS NOT NULL"""
+_kept: WeakKeyDictionary[Store, tuple[object, dict[int, bytes]]] = WeakKeyDictionary()
 
 
 def matching_pages(
@@ -14,17 +21,34 @@ def matching_pages(
 
     Of pages with the same bytes, the first to be crawled stands for the rest.
     """
-    counting, (ranked, values) = store.db.index.matching(
+    (every, given), (ranked, values) = store.db.index.matching(
         terms, *(query.sql() if query else ("", []))
     )
-    count, distinct = store.db.rows(*counting)[0]
-    if not count or not limit:
-        return distinct, []
-    enough = min(count, limit + count - distinct)
+    if twins := _twins(store):
+        rows = store.db.rows(every, given)
+        digests = [twins[seq] for (seq,) in rows if seq in twins]
+        count, copies = len(rows), len(digests) - len(set(digests))
+    else:
+        count, copies = store.db.rows(f"SELECT count(*) FROM ({every}) m", given)[0][0], 0
     groups: dict[bytes | int, list[int]] = {}
-    for seq, digest in store.db.rows(f"{ranked} LIMIT {enough:d}", values):
-        groups.setdefault(digest or seq, []).append(seq)
-    return distinct, [min(seqs) for seqs in groups.values()][:limit]
+    if count and limit:
+        for (seq,) in store.db.rows(f"{ranked} LIMIT {min(count, limit + copies):d}", values):
+            groups.setdefault(twins.get(seq, seq), []).append(seq)
+    return count - copies, [min(seqs) for seqs in groups.values()][:limit]
+
+
+def _twins(store: Store) -> dict[int, bytes]:
+    """By seq, the digest of each page that has a copy. It is kept until the store changes.
+
+    Looking up the digest of each match would cost more than the search.
+    """
+    version = store.settings.started_at, store.db.rows("SELECT max(seq) FROM pages")
+    known = _kept.get(store)
+    if known is None or known[0] != version:
+        rows = store.db.rows(_COPIES)
+        twins = {seq: digest for digest, *seqs in rows for seq in seqs if seq is not None}
+        known = _kept[store] = version, twins
+    return known[1]
 
 
 def has_search_index(store: Store) -> bool:

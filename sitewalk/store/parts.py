@@ -12,16 +12,20 @@ from sitewalk.store.reader import Store
 
 Part = Literal["links", "assets"]
 
+_FIRST_ROWS, _MOST_ROWS = 4, 200
+_BATCH = 2_000_000
+"""About how many characters are read at once: one page's links may take a million."""
 _LINKS = msgspec.json.Decoder(list[Link])
 
 
 def scan_part(store: Store, part: Part) -> Iterator[tuple[int, str]]:
     """The seq and the JSON of each record whose list is not empty."""
     sql = f"SELECT seq, {part} FROM contents WHERE seq > ? AND {part} <> '[]' ORDER BY seq"
-    after = 0
-    while rows := store.db.rows(f"{sql} LIMIT 200", [after]):
+    after, count = 0, _FIRST_ROWS
+    while rows := store.db.rows(f"{sql} LIMIT {count:d}", [after]):
         yield from rows
-        after = rows[-1][0]
+        after, longest = rows[-1][0], max(len(text) for _, text in rows)
+        count = max(1, min(2 * count, _MOST_ROWS, _BATCH // longest))
 
 
 def scan_links(

@@ -131,12 +131,19 @@ class Analyses:
         self.figures = Kept(store, figures_of)
         self.tree = Kept(store, Tree)
         self.audit = Kept(store, _audit)
+        self.ranked = Kept(store, self._ranked)
         self.links = Kept(store, lambda store: link_report(store, max_sources=MAX_SOURCES))
         self.all_places = Kept(store, link_report)
+
+    def _ranked(self, store: Store) -> SiteModel:
+        """The audit's model with its PageRank, which only the page table needs."""
+        self.audit.get(patience=None)  # one that was under way may be of an earlier moment
+        site, _ = self.audit.get(patience=None)
+        if site.pages:
+            page_row(site, site.pages[0])
+        return site
 
 
 def _audit(store: Store) -> tuple[SiteModel, Audit]:
     site = SiteModel(store)
-    if site.pages:
-        page_row(site, site.pages[0])  # the ranks are worked out here, and not in a request
     return site, audit_site(site, examples=3)

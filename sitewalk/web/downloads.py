@@ -28,7 +28,7 @@ _XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 def pages(request: Request) -> Response:
     store, query, sort = store_of(request), page_filter(request), text(request, "sort")
-    site, _ = analyses_of(request).audit.get(patience=None)
+    site = analyses_of(request).ranked.get(patience=None)
     seqs = ordered(store, query, sort, site) if sort else None
     format = Csv(Layout())
 

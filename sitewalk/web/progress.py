@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import shlex
 import time
 from collections import defaultdict
 from typing import NamedTuple
 
-from sitewalk.config.options import flag_of
 from sitewalk.records import Stats
+from sitewalk.run.going_on import resume_arguments
 from sitewalk.store import Store
 from sitewalk.store.notes import HOSTS, PAUSES, SEED_REACHED
 
@@ -28,7 +27,8 @@ def progress_of(store: Store) -> Progress:
     is_running, stats = store.has_writer(), store.stats
     if is_running and stats.stop_reason is None:
         return Progress(stats, "in progress", "notice", is_running=True)
-    command = _resume_command(store, stats)
+    arguments = resume_arguments(stats, store.name, store.settings.withheld)
+    command = arguments and f"sitewalk {arguments}"
     if stats.stop_reason is None:
         return Progress(stats, "not running", "warning", command)
     if stats.stop_reason != "done":
@@ -62,18 +62,3 @@ def troubled_hosts(store: Store) -> dict[str, str]:
 def _clock(moment: float) -> str:
     """A server may ask for any wait, however long."""
     return time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(min(moment, 2**35)))
-
-
-def _resume_command(store: Store, stats: Stats) -> str | None:
-    retry = bool(stats.problem and stats.failed)
-    if not (stats.queued or retry or stats.stop_reason is None):
-        return None
-    words = ["sitewalk", "--resume", "--store", store.name]
-    if retry:
-        words.append("--retry-failed")
-    if stats.stop_reason == "max_pages":
-        words += ["--max-pages", "none"]
-    for name, parts in store.settings.withheld.items():
-        for value in [f"{part}: …" for part in parts] or ["…"]:
-            words += [flag_of(name), value]
-    return shlex.join(words)

@@ -100,7 +100,7 @@ def pages(request: Request) -> Response:
 def _site(request: Request, *, is_needed: bool) -> SiteModel | None:
     """The table of a large crawl is shown before its audit is ready."""
     try:
-        return analyses_of(request).audit.get(patience=0.5)[0]
+        return analyses_of(request).ranked.get(patience=0.5)
     except NotReady:
         if is_needed:
             raise

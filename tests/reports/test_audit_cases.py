@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -11,7 +12,16 @@ import openpyxl
 import pytest
 import turbohtml
 
-from sitewalk import FetchResponse, UsageError, audit, crawl, export, open_store, parse_sitemap
+from sitewalk import (
+    FetchResponse,
+    UsageError,
+    audit,
+    crawl,
+    diff,
+    export,
+    open_store,
+    parse_sitemap,
+)
 from sitewalk.cli.main import main
 from sitewalk.config.sources import from_file
 from sitewalk.reports.htmlpage import linked
@@ -196,6 +206,33 @@ def test_a_store_of_the_first_release_is_not_passed_on_what_it_lacks(store, tmp_
     result = audit(tmp_path / "c")
     for name in ("title_multiple", "form_insecure", "lang_missing", "meta_refresh"):
         assert "earlier version" in result.not_run[name]
+
+
+def test_its_headings_are_still_checked_and_a_new_crawl_does_not_seem_to_fix_them(tmp_path):
+    with closing(Site({"/": "<nav><h3>Menu</h3></nav><main><h1>A</h1><h2>B</h2></main>"})) as site:
+        new = kept(tmp_path, site.url)
+    with closing(sqlite3.connect(new)) as db, closing(sqlite3.connect(tmp_path / "old")) as old:
+        db.backup(old)
+        paths = "'$.meta.html', '$.headings.content_levels'"
+        old.execute(f"UPDATE contents SET data = json_remove(data, {paths})")
+        old.commit()
+    result = audit(tmp_path / "old", only=["heading_skipped", "h1_not_first"])
+    assert [each.check for each in result.findings] == ["h1_not_first"]
+    assert result.passed == ["heading_skipped"]
+    assert "menus and footers" in result.notes[0]
+    assert "h1_not_first" in audit(new).passed
+    assert not diff(tmp_path / "old", new).fixed_findings
+
+
+def test_a_staging_site_whose_canonicals_name_production_has_a_sitemap(tmp_path):
+    def naming(path):
+        return f"<link rel=canonical href=https://www.shop.test{path}>"
+
+    site = Site({"/": naming("/") + links("/a", "/b"), "/a": naming("/a"), "/b": naming("/c")})
+    with closing(site):
+        export(kept(tmp_path, site.url), tmp_path / "sitemap.xml")
+    written = (tmp_path / "sitemap.xml").read_text("utf-8")
+    assert re.findall("<loc>(.*?)</loc>", written) == [site("/"), site("/a")]
 
 
 @pytest.mark.parametrize(

@@ -124,6 +124,8 @@ def _run(check: Check, site: SiteModel, examples: int | None, result: Audit) -> 
         )
         if gap:
             result.notes.append(f"{check.name} may have missed some, as {gap}.")
+        if check.formerly and (why := site.kept(_without_notes)):
+            result.notes.append(f"{check.name} {check.formerly}, as {why}.")
     elif gap:
         result.not_run[check.name] = gap
     elif check.subject and check.is_idle(site):
@@ -134,7 +136,7 @@ def _run(check: Check, site: SiteModel, examples: int | None, result: Audit) -> 
 
 def _without_notes(site: SiteModel) -> str | None:
     """`--since` takes an unchanged page from the old store as it is."""
-    count = sum(page.meta is not None and page.html is None for page in site.html_pages)
+    count = sum(page.is_from_earlier_version for page in site.html_pages)
     if not count:
         return None
     return f"an earlier version read {counted(count, 'page')} (crawl again, without --since)"

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from sitewalk.store.protocol import COUNTS, Matching, Row, Statement
+from sitewalk.store.protocol import Matching, Row, Statement
 from sitewalk.store.terms import Term, Terms
 from sitewalk.store.words import MAX_NAME, PageWords
 
@@ -52,7 +52,7 @@ class TsVector:
         if terms.unwanted:
             tests.append(f"NOT {_has_any(inflected.unwanted, values)}")
         where = " AND ".join(filter(None, [*tests, condition])) or "true"
-        source = f"FROM ({_CANDIDATES}) s {_ITS_PAGE} WHERE {where}"
+        source = f"FROM ({_CANDIDATES}) s {_ITS_PAGE if condition else ''} WHERE {where}"
         order = f"""s.vector @@ ({_QUERY} || ?::tsquery) DESC, s.vector @@ ?::tsquery DESC,
             s.vector @@ {_QUERY} DESC, s.vector @@ {_QUERY} DESC,
             ts_rank(s.vector, {_QUERY}, 1) DESC, s.seq"""
@@ -61,8 +61,8 @@ class TsVector:
             *(_all(wanted, "A"), _all(wanted, "AB"), _all(wanted)),
         ]
         return Matching(
-            (f"SELECT {COUNTS} {source}", [*values, *parameters]),
-            (f"SELECT s.seq, p.digest {source} ORDER BY {order}", [*values, *parameters, *tiers]),
+            (f"SELECT s.seq {source}", [*values, *parameters]),
+            (f"SELECT s.seq {source} ORDER BY {order}", [*values, *parameters, *tiers]),
         )
 
 

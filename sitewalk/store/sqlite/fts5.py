@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from sitewalk.store.protocol import COUNTS, Matching, Statement
+from sitewalk.store.protocol import Matching, Statement
 from sitewalk.store.terms import Term, Terms
 from sitewalk.store.words import PageWords
 
@@ -24,19 +24,20 @@ class Fts5:
         if terms.dotted():
             wanted = typed = f"({wanted} OR {_any(names[:1])})"
         unwanted = f" NOT {_any(inflected.unwanted)}" if terms.unwanted else ""
-        # CROSS JOIN keeps the index in the outer loop.
-        source = f"""FROM search CROSS JOIN pages p ON p.seq = search.rowid
-            WHERE search MATCH ? AND {condition or "true"}"""
+        source = "FROM search WHERE search MATCH ?"
+        if condition:  # CROSS JOIN keeps the index in the outer loop
+            source = f"""FROM search CROSS JOIN pages p ON p.seq = search.rowid
+                WHERE search MATCH ? AND {condition}"""
         # Scored apart, or bm25 would favour the rarest form of a word over the one that was typed.
-        scored = f"p.seq, p.digest, bm25(search, 10, 4, 1) AS score {source}"
+        scored = f"search.rowid AS seq, bm25(search, 10, 4, 1) AS score {source}"
         tiers = [f"title: {wanted}", f"{{title url}}: {wanted}"]
         if names:
             tiers.insert(0, _any(names))
         order = ", ".join([f"seq IN ({_ROWS}) DESC"] * len(tiers))
-        ranked = f"""SELECT seq, digest FROM (SELECT 0 AS other, {scored}
+        ranked = f"""SELECT seq FROM (SELECT 0 AS other, {scored}
             UNION ALL SELECT 1, {scored}) ORDER BY other, {order}, score, seq"""
         return Matching(
-            (f"SELECT {COUNTS} {source}", [wanted + unwanted, *parameters]),
+            (f"SELECT search.rowid {source}", [wanted + unwanted, *parameters]),
             (
                 ranked,
                 [

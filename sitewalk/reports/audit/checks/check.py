@@ -56,6 +56,8 @@ class Check:
     threshold: Threshold | None = None
     steady: bool = True
     """False if two crawls of an unchanged site may differ in it."""
+    formerly: str | None = None
+    """How it judges a page that an earlier version read, if not as it does today's."""
 
     def obstacle(self, site: SiteModel) -> str | None:
         """Why this crawl cannot answer the check, if it cannot."""

@@ -5,6 +5,8 @@ from __future__ import annotations
 from sitewalk.reports.audit.checks.check import Check, OnPage
 from sitewalk.reports.facts import Facts
 
+_WHOLE_PAGE = "counts the headings of menus and footers too"
+
 
 def several_h1(page: Facts) -> str | None:
     count = page.headings.h1_count if page.headings else 0
@@ -50,7 +52,8 @@ CHECKS = (
         "Another heading comes before the h1",
         "Start the outline with the <h1>.",
         OnPage(h1_not_first),
-        ("headings", "meta", "notes"),
+        ("headings",),
+        formerly=_WHOLE_PAGE,
     ),
     Check(
         "heading_skipped",
@@ -58,7 +61,8 @@ CHECKS = (
         "Headings skip a level",
         "Go down one level at a time, and set sizes in CSS.",
         OnPage(skipped_level),
-        ("headings", "meta", "notes"),
+        ("headings",),
+        formerly=_WHOLE_PAGE,
     ),
     Check(
         "lang_missing",
