@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import shlex
 from typing import TYPE_CHECKING
 
 from sitewalk.cli.main import program
-from sitewalk.config.options import flag_of
 from sitewalk.errors import UNREAD_REASONS
 from sitewalk.frontier.scope import SKIP_REASONS
-from sitewalk.producer.ending import is_worth_retrying
 from sitewalk.records import Stats
+from sitewalk.run.going_on import resume_arguments
 from sitewalk.safetext import counted
 
 if TYPE_CHECKING:
@@ -26,7 +24,6 @@ _ENDINGS = {
     "host_given_up": "Stopped with hosts given up",
     "error": "Stopped by an error",
 }
-_MAX_SEEDS_SHOWN = 3
 
 
 def summary(stats: Stats) -> list[str]:
@@ -66,22 +63,10 @@ def summary(stats: Stats) -> list[str]:
 
 def resume_command(run: Run, seeds: list[str]) -> str | None:
     """Built from the store rather than from the command line, which may hold secrets."""
-    stats = run.stats
-    retry = is_worth_retrying(stats) or bool(stats.problem and stats.failed and run.kept)
-    # --retry-failed writes an output file afresh, which a plain stop does not call for.
-    retry = retry and bool(stats.problem or not stats.queued)
-    if not (stats.queued or retry) or run.location == ":memory:":
+    if run.location == ":memory:":
         return None
-    by_seeds = not run.kept and 0 < len(seeds) <= _MAX_SEEDS_SHOWN
-    words = [*seeds, "--resume"] if by_seeds else ["--resume", "--store", run.store.name]
-    words += ["--retry-failed"] * retry
-    if stats.stop_reason == "max_pages":
-        words += ["--max-pages", "none"]
-    for name, parts in run.withheld.items():
-        mark = "=" if name == "login_field" else ": "
-        for value in [f"{part}{mark}…" for part in parts] or ["…"]:
-            words += [flag_of(name), value]
-    return f"{program()} {shlex.join(words)}"
+    words = resume_arguments(run.stats, run.store.name, run.withheld, kept=run.kept, seeds=seeds)
+    return words and f"{program()} {words}"
 
 
 def _breakdown(counts: dict[str, int], names: dict[str, str]) -> str:

@@ -17,17 +17,13 @@ Statement = tuple[str, Sequence[Row]]
 """SQL with `?` placeholders, and the rows to run it with."""
 
 
-COUNTS = "count(*), count(*) - count(p.digest) + count(DISTINCT p.digest)"
-"""The columns of `Matching.total`."""
-
-
 class Matching(NamedTuple):
     """Two queries, each with its parameters."""
 
-    total: tuple[str, list[Any]]
-    """Gives the number of pages, and the number with distinct bytes."""
+    every: tuple[str, list[Any]]
+    """Gives each page's `seq`, in any order."""
     ranked: tuple[str, list[Any]]
-    """Gives each page's `seq` and `digest`, best first. LIMIT may be added to it."""
+    """Gives each page's `seq`, best first. LIMIT may be added to it."""
 
 
 class Index(Protocol):

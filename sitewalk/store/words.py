@@ -67,6 +67,8 @@ def composed(text: str) -> str:
 
 def folded(text: str) -> str:
     """Lower case, no accents, and a space for all but letters and digits. No character moves."""
+    if text.isascii():
+        return text.encode().translate(_ASCII).decode()
     unusual = set(_beyond_ascii(text))
     if len(unusual) > 60:
         text = text.translate(_FOLDS)
