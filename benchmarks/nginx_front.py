@@ -53,7 +53,10 @@ class Nginx:
         (folder / "nginx.conf").write_text(_CONFIG.format(upstream=upstream, port=self._port))
         (folder / "wgetrc").write_text(f"ca_certificate = {ca}\ncompression = gzip\n")
         self.origins = [f"https://{host}:{self._port}" for host in hosts]
-        names = "SITEWALK_CA_FILE", "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "CURL_CA_BUNDLE"
+        names = (
+            *("SITEWALK_CA_FILE", "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"),
+            *("CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"),
+        )
         self.trusting = ["env", f"WGETRC={folder / 'wgetrc'}", *(f"{name}={ca}" for name in names)]
         """Goes before a command, so that it trusts the certificate."""
 

@@ -76,9 +76,10 @@ def _walk(root: Node, roles: dict[Node, int], mixed: set[Node]) -> list[tuple[st
                     ending = _BOX
                 else:
                     if parts:
-                        _end_line(lines, parts, marks)
+                        _end_line(lines, "".join(parts), marks)
+                        parts.clear()
                     if node not in mixed:
-                        _end_line(lines, [node.text], marks | role)
+                        _end_line(lines, node.text, marks | role)
                         continue
                     ending, marks = marks, marks | role
                 if node in mixed:
@@ -91,18 +92,21 @@ def _walk(root: Node, roles: dict[Node, int], mixed: set[Node]) -> list[tuple[st
                 parts.append(" ")
             elif ending != _SKIP:
                 if parts:
-                    _end_line(lines, parts, marks)
+                    _end_line(lines, "".join(parts), marks)
+                    parts.clear()
                 marks = ending
     return lines
 
 
-def _end_line(lines: list[tuple[str, int]], parts: list[str], marks: int) -> None:
-    text = "".join(parts)
-    parts.clear()
+def _end_line(lines: list[tuple[str, int]], text: str, marks: int) -> None:
     if marks & PREFORMATTED:
         lines += [(line, marks) for line in map(str.rstrip, text.splitlines()) if line]
-    elif words := text.split():
-        lines.append((" ".join(words), marks))
+        return
+    text = text.strip()
+    if "  " in text or not text.isprintable():  # of all white space, only " " is printable
+        text = " ".join(text.split())
+    if text:
+        lines.append((text, marks))
 
 
 def text_of(element: Element) -> str:

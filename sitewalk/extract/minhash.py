@@ -24,12 +24,11 @@ _SAMPLE = 600
 """This many of the least hashes nearly always fill every bin, which saves sorting the rest."""
 
 
-def fingerprint(words: Sequence[str]) -> str | None:
-    """None for a text too short to judge."""
+def fingerprint(words: Sequence[bytes]) -> str | None:
+    """Of words as `seo.words_of` gives them. None for a text too short to judge."""
     if len(words) < MIN_WORDS:
         return None
-    tokens = " ".join(words).encode("utf-8", "replace").lower().split()
-    phrases = map(b" ".join, zip(tokens, tokens[1:], tokens[2:], strict=False))
+    phrases = map(b" ".join, zip(words, words[1:], words[2:], strict=False))
     hashes = list(map(crc32, phrases))
     limit = (_SAMPLE << 32) // len(hashes)
     least = _least_by_bin([value for value in hashes if value < limit])

@@ -35,6 +35,9 @@ class Resolver:
         self._on_page: dict[str, str | None] = {}
 
     def __call__(self, href: str) -> str | None:
+        return _from_root.get((self._root, href)) or self._learn(href)
+
+    def _url_of(self, href: str) -> str | None:
         href, mark, _ = href.partition("#")
         if mark and href[-1:] == " ":  # only spaces at the very end are stripped
             href += "#"
@@ -52,9 +55,9 @@ class Resolver:
         return [url for href in hrefs if (url := known((root, href)) or self._learn(href))]
 
     def _learn(self, href: str) -> str | None:
-        url = self(href)
-        is_short = url and len(url) + len(href) <= _MAX_CACHED_HREF
-        if url and is_short and href.startswith(_ROOTED) and href.isascii():
+        url = self._url_of(href)
+        is_rooted = href.startswith(_ROOTED) and href.isascii()
+        if url and is_rooted and len(url) + len(href) <= _MAX_CACHED_HREF:
             if len(_from_root) >= _CACHE_SIZE:
                 _from_root.clear()
             _from_root[self._root, href] = url
