@@ -14,18 +14,19 @@ from sitewalk.consumer.login import LoginSigns
 from sitewalk.consumer.messages import Job, Outcome, failed_record, page_error
 from sitewalk.consumer.scraper import Scraper
 from sitewalk.consumer.sources import capture_of
+from sitewalk.consumer.wanted import wanted_body
 from sitewalk.errors import FetchError
 from sitewalk.extract.media import READERS
-from sitewalk.fetch.protocol import FetchRequest, FetchResponse, Want, declared_size
+from sitewalk.fetch.protocol import FetchRequest, FetchResponse, declared_size
 from sitewalk.frontier.retries import is_passing
-from sitewalk.headers import Headers, merged
+from sitewalk.headers import merged
 from sitewalk.records import timestamp
 from sitewalk.standards.charsets import media_type
 from sitewalk.standards.retry_after import retry_after
 from sitewalk.standards.robots import parse_robots
 from sitewalk.standards.sitemaps import parse_sitemap
 from sitewalk.standards.urls import resolve_url
-from sitewalk.tasks import KINDS, MAX_STYLESHEET_NESTING, SEEDS, Kind, Record, Task, TaskKind
+from sitewalk.tasks import KINDS, MAX_STYLESHEET_NESTING, Kind, Record
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
@@ -49,7 +50,7 @@ class Readers:
 
     def request(self, job: Job) -> FetchRequest:
         kind = KINDS[job.kind]
-        max_body, want = _wanted(self._config, kind)
+        max_body, want = wanted_body(self._config, kind)
         return FetchRequest(
             job.url,
             job.method,
@@ -182,26 +183,6 @@ class Readers:
             return False
         outcome.sitemap = sitemap
         return True
-
-
-def _wanted(config: ConsumerConfig, kind: TaskKind) -> tuple[int, Want]:
-    """The most bytes to read, and of which media types."""
-    if kind.is_file:
-        return config.max_file_size, "all"
-    if config.archive and (kind.is_page or kind.is_check):
-        return config.fetch.max_body, "all"
-    most = config.fetch.max_body if kind.max_body is None else kind.max_body
-    if kind.body == "readable":
-        return most, "content" if config.handler else "html"
-    return most, kind.body
-
-
-def body_limit(config: ConsumerConfig, task: Task, headers: Headers) -> int:
-    """How much of a body with these headers a consumer would read."""
-    most, want = _wanted(config, KINDS[task.kind])
-    maybe_sitemap = task.via in SEEDS and config.detect_sitemaps and KINDS[task.kind].is_page
-    request = FetchRequest(task.url, max_body=most, want=want, maybe_sitemap=maybe_sitemap)
-    return request.body_limit(headers)
 
 
 def _is_unasked_part(job: Job, response: FetchResponse) -> bool:

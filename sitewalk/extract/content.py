@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -19,9 +18,6 @@ if TYPE_CHECKING:
     from sitewalk.extract.main_content import MainContent
 
 _MAIN, _FURNITURE, _NAVIGATION, _UNCOUNTED = 2, 4, 8, 16
-_UNSPACED = re.compile("([\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U0002ffff])")
-_UNSPACED_LEADS = b"\xe3\xe4\xe5\xe6\xe7\xe8\xe9\xf0"
-"""What those characters start with in UTF-8. Bytes are far quicker to look for."""
 
 
 class _Reading:
@@ -124,13 +120,6 @@ def main_text(document: Document) -> str:
 
 def main_markdown(document: Document) -> str:
     return main_content(document).markdown
-
-
-def words_of(text: str) -> list[str]:
-    """Chinese and Japanese have no spaces, so each of their characters counts as a word."""
-    if not text.isascii() and any(map(text.encode(errors="replace").__contains__, _UNSPACED_LEADS)):
-        text = " ".join(_UNSPACED.split(text))
-    return text.split()
 
 
 def content(document: Document) -> dict[str, str | None]:

@@ -10,7 +10,6 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from email.message import Message
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -109,6 +108,8 @@ def _wanted_path(task: Task, disposition: str | None) -> str:
 
 def _suggested_name(disposition: str) -> str:
     """`filename*` beats `filename`. Headers were decoded as Latin-1, and many hold UTF-8."""
+    from email.message import Message  # slow to import
+
     with suppress(UnicodeError):
         disposition = disposition.encode("latin-1").decode()
     header = Message()

@@ -16,7 +16,7 @@ from sitewalk.captures import LOGIN, RENDERED, Capture, conditions_for, request_
 from sitewalk.config.options import DECLARED, Options
 from sitewalk.consumer.config import ConsumerConfig
 from sitewalk.consumer.messages import Job, Outcome
-from sitewalk.consumer.readers import body_limit
+from sitewalk.consumer.wanted import body_limit
 from sitewalk.frontier.robots_gate import RULES_LIFETIME
 from sitewalk.logs import log
 from sitewalk.producer.commits import Commits

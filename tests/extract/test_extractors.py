@@ -8,13 +8,19 @@ import random
 import pytest
 
 from sitewalk import Document, Headers, UsageError, crawl
-from sitewalk.extract.minhash import fingerprint, similar_pairs
+from sitewalk.extract import minhash
+from sitewalk.extract.minhash import similar_pairs
 from sitewalk.extract.registry import BUILT_IN, built_in
 from sitewalk.extract.select import Selection
+from sitewalk.extract.seo import words_of
 from sitewalk.jsonable import plain
 from tests.support.commands import run
 
 URL = "http://example.test/a/page"
+
+
+def fingerprint(words):
+    return minhash.fingerprint(words_of(" ".join(words)))
 
 
 def extract(name, html, *headers):
