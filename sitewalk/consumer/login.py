@@ -8,8 +8,10 @@ from sitewalk.consumer.messages import Job, Outcome, page_error
 from sitewalk.consumer.timelimit import TimeLimit
 from sitewalk.extract.document import Document
 from sitewalk.extract.login import (
+    LoginPage,
     has_password_field,
     logout_links,
+    offers_logout,
     read_login_page,
     shows_login_form,
 )
@@ -49,6 +51,8 @@ class LoginSigns:
             return True
         page.hash_routes = config.fetch.hash_routes
         outcome.logout_links = logout_links(page)
+        if config.login_names:
+            outcome.login_page = LoginPage(offers_logout=offers_logout(page))
         return False
 
     def _ask(self, job: Job, response: FetchResponse, outcome: Outcome) -> None:

@@ -26,6 +26,7 @@ _LOGS_OUT = re.compile(
     r"|cerrar sesión|uitloggen|выйти|ログアウト|退出登录)(?:\s*\(.*\))?\W*",
     re.I,
 )
+_ENDS_IN_LOGOUT = re.compile(r"(?:^|[/=])(?:log|sign)[_-]?out(?:\.\w+|/)?(?:$|[?&])", re.I)
 
 
 class Form(Struct):
@@ -53,7 +54,8 @@ class LoginPage(Struct):
 
     form: Form | None = None
     complaint: str = ""
-    has_password: bool = False
+    asks_for_login: bool = False
+    offers_logout: bool = False
 
 
 def has_password_field(page: Document) -> bool:
@@ -73,7 +75,8 @@ def read_login_page(page: Document, names: Collection[str]) -> LoginPage:
         default=None,
     )
     said = (" ".join(each.text.split()) for each in page.doc.select(_COMPLAINTS))
-    return LoginPage(best, next(filter(None, said), "")[:1000], has_password_field(page))
+    complaint = next(filter(None, said), "")[:1000]
+    return LoginPage(best, complaint, shows_login_form(page, names), offers_logout(page))
 
 
 def shows_login_form(page: Document, names: Collection[str]) -> bool:
@@ -90,6 +93,16 @@ def logout_links(page: Document) -> list[str]:
     return [
         link.url for link in page.links if _LOGS_OUT.fullmatch(link.text) and link.url != page.url
     ]
+
+
+def offers_logout(page: Document) -> bool:
+    """By a link, a button or a form."""
+    controls = "a, button, input[type=submit i], [role=menuitem], form[action]"
+    return page.is_html and any(
+        _LOGS_OUT.fullmatch(" ".join((each.attr("value") or each.text).split()))
+        or _ENDS_IN_LOGOUT.search(each.attr("href") or each.attr("action") or "")
+        for each in page.doc.select(controls)
+    )
 
 
 def _forms(page: Document) -> list[Form]:

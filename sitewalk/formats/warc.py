@@ -18,6 +18,7 @@ from sitewalk.errors import UsageError, require
 from sitewalk.formats.destination import writing
 from sitewalk.logs import log
 from sitewalk.safetext import counted
+from sitewalk.standards.routes import without_route
 from sitewalk.standards.urls import host_of, target_of
 from sitewalk.store import Store
 from sitewalk.store.query import ROWS, Query
@@ -94,7 +95,7 @@ def _request(warcio: Any, writer: Any, capture: Capture) -> Any:
     headers = [("Host", host_of(capture.url)), *msgspec.json.decode(capture.request_headers)]
     if body := capture.request_body or b"":
         headers.append(("Content-Length", str(len(body))))
-    line = f"{capture.method} {target_of(capture.url)} HTTP/1.1"
+    line = f"{capture.method} {target_of(without_route(capture.url))} HTTP/1.1"
     http = warcio.StatusAndHeaders(line, _ascii(headers), is_http_request=True)
     return _record(writer, "request", capture, http, body, {})
 

@@ -16,7 +16,7 @@ from sitewalk.producer.replay import Replay
 from sitewalk.producer.since import Since
 from sitewalk.sessions import Session, Sessions
 from sitewalk.sessions.credentials import Credentials
-from sitewalk.sessions.login import LoginPages
+from sitewalk.sessions.login import AS_VISITOR, LoginPages
 from sitewalk.standards.domains import site_of
 from sitewalk.standards.urls import hostname_of, origin_of
 from sitewalk.tasks import KINDS, SEEDS, Task
@@ -55,7 +55,7 @@ class Jobs:
         task.session, task.cookie_version = session.id, session.cookies.version
         extras = self._credentials.restore(task)
         headers = merged(self._credentials.headers_for(task.url), extras.headers if extras else {})
-        if cookie := session.cookies.header(task.url):
+        if extras is not AS_VISITOR and (cookie := session.cookies.header(task.url)):
             own = [headers.pop(name) for name in list(headers) if name.lower() == "cookie"]
             headers["Cookie"] = "; ".join([*own, cookie])
         if self._since and not kind.is_login:

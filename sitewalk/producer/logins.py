@@ -19,11 +19,12 @@ from sitewalk.frontier.retries import backoff, is_passing
 from sitewalk.frontier.scope import SKIP_REASONS, Scope
 from sitewalk.logs import log
 from sitewalk.producer.control import Control
+from sitewalk.producer.login_proof import Proof
 from sitewalk.producer.redirects import Redirects
 from sitewalk.records import PageError
 from sitewalk.safetext import counted, printable
 from sitewalk.sessions import Sessions
-from sitewalk.sessions.login import LoginFailed, LoginPages, bare, filled
+from sitewalk.sessions.login import AS_VISITOR, LoginFailed, LoginPages, bare, filled
 from sitewalk.standards.urls import UrlRules, host_of, origin_of, target_of
 from sitewalk.tasks import KINDS, Extras, Skip, Task
 
@@ -63,6 +64,11 @@ class Account:
         self._rule = rule
         self._control = control
 
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether the pages that come may be a visitor's, since nothing shows a login worked."""
+        return False
+
     def admit_sessions(self, now: float) -> None:
         """Log in those that are new: all of them at first, and later any that replaces another."""
 
@@ -81,7 +87,7 @@ class Account:
             self._stop(f"the session ended at {task.url}, and there is no --login to renew it")
         return outcome.logged_out
 
-    def refused(self, refusal: Skip | PageError) -> None:
+    def refused(self, task: Task, refusal: Skip | PageError, now: float) -> None:
         """A request of a login could not be made."""
         why = SKIP_REASONS[refusal.reason] if isinstance(refusal, Skip) else refusal.message
         self._stop(f"the login failed: {why}")
@@ -145,8 +151,17 @@ class Logins(Account):
         self._since: dict[int, float] = {}
         """When each session last logged in. Infinite while it is doing so."""
         self._repeats: dict[int, int] = {}
-        self._has_worked = self._some_are_forbidden = False
+        self._waiting: dict[int, Task] = {}
+        """A login's last request, by the id of the visitor's request that it waits for."""
+        self._proof = Proof(pages, is_judged=options.login.logged_out is not None)
+        self._said = ""
+        """Any complaint on the page that the last login ended at."""
+        self._some_are_forbidden = False
         self._fruitless = self._refused = 0
+
+    @property
+    def is_in_doubt(self) -> bool:
+        return not self._proof.is_given
 
     def admit_sessions(self, now: float) -> None:
         if self._sessions.newest not in self._since:
@@ -159,17 +174,23 @@ class Logins(Account):
             return f"the login failed: {host_of(self._url)} was given up"
         if self._refused >= _REFUSED_AT_THE_END:
             return f"the last {self._refused:,} pages asked for a login even after logging in"
+        if self._proof.is_lacking:
+            doubt = self._doubt("no page offers to log out, or was seen to be closed to visitors")
+            return f"{doubt}; check --login-field, or add a URL that only members can open"
         return None
 
     def screen(self, task: Task, outcome: Outcome) -> None:
         """A late answer to an ended session would overwrite the cookies of the new one."""
         super().screen(task, outcome)
-        if not KINDS[task.kind].is_login and self._is_stale(task):
+        if task.extras is AS_VISITOR or (not KINDS[task.kind].is_login and self._is_stale(task)):
             outcome.cookies = []
             if outcome.visit:
                 outcome.visit.cookies = []
 
     def takes(self, task: Task, outcome: Outcome, now: float) -> bool:
+        if task.extras is AS_VISITOR:
+            self._visited(task, outcome, now)
+            return True
         if KINDS[task.kind].is_login:
             try:
                 self._step(task, outcome, now)
@@ -180,9 +201,30 @@ class Logins(Account):
             return self._repeat(task, outcome, now)
         if KINDS[task.kind].is_page and outcome.record.ok:
             self._fruitless = self._refused = 0
+            if not outcome.was_cached and self._proof.wants_page(task, outcome):
+                self._ask(None, task.url, AS_VISITOR, 0, now)
         if self._repeats and not outcome.location:
             self._repeats.pop(self._redirects.first_of(task).id, None)
         return False
+
+    def refused(self, task: Task, refusal: Skip | PageError, now: float) -> None:
+        if task.extras is AS_VISITOR:
+            self._visited(task, None, now)
+        else:
+            super().refused(task, refusal, now)
+
+    def _visited(self, task: Task, outcome: Outcome | None, now: float) -> None:
+        """The login that waits for this answer, if one does, is over."""
+        waiting = self._waiting.pop(task.id, None)
+        if location := self._proof.hear(task, outcome):
+            hop = self._ask(task.session, location, AS_VISITOR, task.hops + 1, now)
+            if waiting:
+                self._waiting[hop.id] = waiting
+        elif waiting:
+            self._end(waiting, now)
+
+    def _doubt(self, why: str) -> str:
+        return printable(f"the login seems to have failed: {self._said or why}")
 
     def _is_stale(self, task: Task) -> bool:
         return task.session is None or task.sent_at < self._since.get(task.session, math.inf)
@@ -217,7 +259,10 @@ class Logins(Account):
             return False
         self._redirects.rewind(task)
         session = self._sessions.get(task.session)
-        if session and not self._is_stale(first):
+        is_an_api = outcome.visit and outcome.visit.unauthorized  # which may be forbidden
+        if session and not self._is_stale(first) and self.is_in_doubt and not is_an_api:
+            self._stop(self._doubt(f"{first.url} still asks for one"))  # the password goes once
+        elif session and not self._is_stale(first):
             self._fruitless += 1
             if self._fruitless > MAX_FRUITLESS:
                 self._stop(f"no page was let through after {counted(MAX_FRUITLESS, 'login')}")
@@ -244,12 +289,15 @@ class Logins(Account):
         self._frontier.wait_for_login()
         self._ask(session, self._url, None, 0, now)
 
-    def _ask(self, session: int, url: str, extras: Extras | None, step: int, now: float) -> None:
+    def _ask(
+        self, session: int | None, url: str, extras: Extras | None, step: int, now: float
+    ) -> Task:
         if step > MAX_STEPS:
             raise LoginFailed(f"it took more than {MAX_STEPS} requests")
         task = Task(next(self._ids), b"", url, host_of(url), "login", "seed", extras=extras)
         task.session, task.hops = session, step
         self._frontier.again(task, now, now)
+        return task
 
     def _step(self, task: Task, outcome: Outcome, now: float) -> None:
         session = self._sessions.get(task.session)
@@ -286,9 +334,11 @@ class Logins(Account):
         elif session.cookies.version == attempt.first_version:
             raise LoginFailed("the site set no cookie")
         else:
-            log.info("logged in at %s", bare(self._url))
-            self._has_worked = True
-            self._end(task, now)
+            self._said = self._complaint(page)
+            if self._proof.wants_landing(task, outcome):
+                self._waiting[self._ask(session.id, task.url, AS_VISITOR, 0, now).id] = task
+            else:
+                self._end(task, now)
 
     def _due(self, attempt: _Attempt, page: LoginPage) -> dict[str, str]:
         """The fields to send in this form. One with no password may be the first of two steps."""
@@ -304,6 +354,9 @@ class Logins(Account):
         return said and f'the site says "{said[:200]}"'
 
     def _end(self, task: Task, now: float) -> None:
+        if self._sessions.get(task.session):
+            did = "sent the login form" if self.is_in_doubt else "logged in"
+            log.info("%s at %s", did, bare(self._url))
         if task.session is not None:
             del self._under_way[task.session]
             self._since[task.session] = now
@@ -316,7 +369,7 @@ class Logins(Account):
             return
         tries = self._under_way[task.session].number
         why = printable(str(failure))
-        if tries < MAX_TRIES and (failure.passing or self._has_worked):
+        if tries < MAX_TRIES and (failure.passing or not self.is_in_doubt):
             log.warning("the login failed, and will be tried again: %s", why)
             self._frontier.pause(host_of(self._url), now + backoff(self._retry, tries), now)
             self._begin(task.session, _Attempt(tries + 1), now)

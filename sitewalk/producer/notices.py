@@ -26,6 +26,8 @@ class Notices:
         self._with_password: set[str] = set()
         self._said_login = options.login is not None
         self._said_routes = False
+        self.problem: str | None = None
+        """Why the crawl is incomplete: it was lent a session, and met a login all the same."""
 
     def see(self, task: Task, outcome: Outcome) -> None:
         if not self._said_login and (outcome.location or outcome.has_password):
@@ -52,7 +54,9 @@ class Notices:
             self._redirected[target] += MANY_PAGES if task.via in SEEDS else 1
         if self._redirected[target] >= MANY_PAGES and target in self._with_password:
             self._said_login = True
+            seen = f"pages redirect to {target}, which asks for a password"
             advice = f"try --login {target}"
             if self._options.storage_state:
                 advice = f"save a new --storage-state, or {advice}"
-            log.warning("pages redirect to %s, which asks for a password: %s", target, advice)
+                self.problem = f"{seen}: the --storage-state has expired, or does not open them"
+            log.warning("%s: %s", seen, advice)

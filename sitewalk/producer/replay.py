@@ -23,6 +23,7 @@ from sitewalk.producer.commits import Commits
 from sitewalk.producer.counters import Counters
 from sitewalk.records import timestamp
 from sitewalk.sessions.credentials import Credentials, without_passwords
+from sitewalk.sessions.login import LOOKS_LIKE_LOGIN
 from sitewalk.standards.urls import fingerprint
 from sitewalk.tasks import KINDS, NOT_CACHED, Task, to_json
 
@@ -36,6 +37,7 @@ _OF_RENDERING = (
 )
 """Both name the options that change what comes back."""
 _MISSES_NAMED = 10
+_MAX_HELD = 200
 
 
 class Stored(Protocol):
@@ -78,6 +80,7 @@ class Replay:
         self._identity = _identity(options)
         self._rendering = [RENDERED, *_changed(options, _OF_RENDERING)]
         self._oldest = _ago(options.archive.cache_age)
+        self._new: list[Capture] = []
         self._misses = 0
         self._has_warned = False
         if cache:
@@ -123,21 +126,38 @@ class Replay:
             log.warning("more URLs are not in the cache: -v names them all")
         return True
 
-    def keep(self, task: Task, outcome: Outcome, *, was_cached: bool) -> None:
+    def turns_down(self, task: Task, outcome: Outcome) -> bool:
+        """Whether the cache gave a page that says "logged out", which is then to be fetched."""
+        is_bad = outcome.was_cached and outcome.logged_out and not self._offline
+        task.attempts += is_bad
+        return is_bad
+
+    def fill_cache(self, *, is_in_doubt: bool) -> None:
+        """After a login that may have failed, a visitor's pages must not pass for a member's."""
+        if is_in_doubt:
+            del self._new[:-_MAX_HELD]
+        elif self._cache:
+            for capture in self._new:
+                self._cache.add(capture)
+            self._new.clear()
+
+    def keep(self, task: Task, outcome: Outcome) -> None:
         """The response that ends a task or a hop."""
         kind, capture = KINDS[task.kind], outcome.record.response
         outcome.record.response = None
-        if was_cached and not kind.is_permission:
+        if outcome.was_cached and not kind.is_permission:
             self._counters.stats.cached += 1
         if capture is None or kind.is_login:
             return
-        if not was_cached:
+        if not outcome.was_cached:
+            if _asks_for_login(outcome) and "credentials" in self._variant(task):
+                capture.variant = LOGIN  # they may have expired, and the next run's may be good
             self._describe_request(task, capture)
             cache = self._cache_for(task)
             error = outcome.record.error
             is_doubtful = outcome.retry or outcome.steer or (error and error.kind == "login")
             if cache and self._is_answer(capture) and not is_doubtful:
-                cache.add(msgspec.structs.replace(capture))
+                self._new.append(msgspec.structs.replace(capture))
         capture.key = self._key(task)
         if self._archives and kind.is_permission:
             self._commits.batch.pageless_responses[capture.key] = capture
@@ -223,6 +243,10 @@ class Replay:
             log.warning(
                 "the cache has %s, and maybe more, only as fetched without %s", task.url, what
             )
+
+
+def _asks_for_login(outcome: Outcome) -> bool:
+    return outcome.has_password or bool(LOOKS_LIKE_LOGIN.search(outcome.location or ""))
 
 
 def _identity(options: Options) -> list[str]:

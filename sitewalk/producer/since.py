@@ -101,6 +101,8 @@ def _obstacle(earlier: Store, config: ConsumerConfig, needed: set[str]) -> str |
     """Why the earlier crawl's pages cannot stand for this one's."""
     from sitewalk.extract.select import Selection  # it brings the HTML parser with it
 
+    if config.cache and not config.offline:
+        return "had no --archive, from which --cache could be filled"
     if missing := needed - earlier.contents:
         return "has no " + ", ".join(sorted(part.removeprefix("data:") for part in missing))
     if needed & {"markdown", "data:content"} and earlier.content_by != config.content_by:

@@ -80,7 +80,10 @@ def open_cache(options: Options, store_location: str, stack: ExitStack) -> Cache
             if offline or path.lower().endswith((".warc", ".warc.gz")):
                 raise UsageError(f"there is no cache at {path}")
             return _own(path, stack)
-        if _is_warc(path):
+        start = _start_of(path)
+        if start.startswith(b"{") and b'"good_links"' in start:
+            raise UsageError(f"{path} is a cache of `sitewalk check`: a crawl needs one of its own")
+        if start.startswith(_WARC_STARTS):
             from sitewalk.formats.warc_index import WarcIndex
 
             index = WarcIndex(path, max(options.fetch.max_body, MAX_SITEMAP_BYTES))
@@ -104,11 +107,11 @@ def _own(path: str, stack: ExitStack) -> Cache:
     return cache
 
 
-def _is_warc(path: str) -> bool:
+def _start_of(path: str) -> bytes:
     if not os.path.isfile(path):
-        return False
+        return b""
     try:
         with open(path, "rb") as file:
-            return file.read(5).startswith(_WARC_STARTS)
+            return file.read(32)
     except OSError as error:
         raise UsageError(f"cannot read the cache {path}: {error.strerror}") from None

@@ -19,6 +19,8 @@ _LOGS_OUT = re.compile(
     re.I,
 )
 _WAY_BACK = re.compile(r"next|redirect|return|continue|destination|back|from|ref|goto|url", re.I)
+AS_VISITOR = Extras(label="visitor")
+"""Marks a request of a login that is made with no cookies, to see what it is worth."""
 
 
 class LoginFailed(Exception):

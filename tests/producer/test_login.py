@@ -195,7 +195,7 @@ def test_each_session_logs_in_for_itself_and_so_does_one_that_replaces_another(s
     members.site.pages["/item/4"] = [403, members.page]
     assert members.titles(sessions=3) == WHOLE
     assert members.logins == 4
-    assert len({seen.headers["Cookie"] for seen in members.site.hits("/welcome")}) == 4
+    assert len({seen.headers["Cookie"] for seen in members.site.hits("/welcome")} - {None}) == 4
 
 
 def test_a_login_keeps_to_robots_txt_as_a_seed_does(serve):

@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from sitewalk import Request, UsageError, crawl, export, open_store
+from sitewalk import Request, UsageError, check, crawl, export, open_store
 from sitewalk.config import build_options
 from sitewalk.frontier.candidates import Candidates
 from sitewalk.frontier.frontier import Frontier
@@ -16,8 +16,11 @@ from sitewalk.frontier.politeness import Politeness
 from sitewalk.frontier.robots_gate import RobotsGate
 from sitewalk.standards.urls import UrlRules
 from sitewalk.tasks import Task
+from tests.support import browsers
 from tests.support.commands import run
 from tests.support.sites import Raw, Reply, links, redirect, text
+
+chromium = browsers.chromium
 
 PNG = Reply(b"\x89PNG", type="image/png")
 
@@ -350,6 +353,54 @@ def test_since_takes_the_headers_of_a_304_and_what_follows_from_them(serve, tmp_
     assert site.hits("/")[-1].headers["If-None-Match"]
     with open_store(stores[2]) as store:
         assert ("Cache-Control", "max-age=5") in store.record(site.url, ["headers"]).header_pairs()
+
+
+@pytest.mark.parametrize("archive", [False, True])
+def test_since_leaves_no_hole_in_a_cache(serve, cache, tmp_path, archive):
+    site, old = serve({"/": versioned({"version": 1})}), tmp_path / "old.db"
+    walk(site.url, store=old, archive=archive).run()
+    walk(site.url, since=old, cache=cache).run()
+    assert bool(site.hits("/")[1].headers["If-None-Match"]) == archive
+    assert [page.title for page in walk(site.url, cache=cache, offline=True)] == ["v1"]
+
+
+def test_a_crawl_and_a_check_refuse_and_spare_each_others_cache(serve, cache, tmp_path):
+    site, theirs, new = serve({"/": links()}), tmp_path / "links.json", tmp_path / "new.db"
+    walk(site.url, cache=cache).run()
+    check(site.url, cache=theirs, workers=1)
+    before = cache.read_bytes(), theirs.read_bytes()
+    with pytest.raises(UsageError, match="is a cache of `sitewalk check`"):
+        walk(site.url, cache=theirs).run()
+    with pytest.raises(UsageError, match="a crawl's --cache"):
+        check(site.url, cache=cache)
+    with pytest.raises(UsageError, match="must be two files"):
+        check(site.url, cache=new, store=new)
+    assert (cache.read_bytes(), theirs.read_bytes()) == before
+    with pytest.raises(UsageError, match="is a cache, not a crawl"):
+        walk(site.url, store=cache, resume=True).run()
+    assert walk(site.url, cache=cache, offline=True).run().cached == 1
+
+
+@pytest.mark.slow
+def test_routes_and_captures_are_replayed_and_an_unchanged_shell_is_rendered_again(
+    chromium, serve, cache
+):
+    script = "show(location.hash + await (await fetch('/api')).text() + '<a href=#/a></a>')"
+    shell = browsers.app(script)
+
+    def home(seen):
+        return Reply(shell, 304 if seen.headers["If-None-Match"] else 200, {"ETag": '"1"'})
+
+    def handler(ctx):
+        ctx.push_data([ctx.doc.select_one("#root").text, *(each.json() for each in ctx.responses)])
+        ctx.enqueue_links()
+
+    site = serve({"/": home})
+    options = {"hash_routes": True, "capture": "/api", "handler": handler, "timeout": 120}
+    for n, more in ((1, {}), (2, {"cache_age": 0}), (2, {"offline": True})):
+        site.pages["/api"] = Reply(str(n), type="application/json")
+        pages = crawl(site.url, scope="host", cache=cache, workers=1, **options, **more)
+        assert [page.items for page in pages] == [[f"{n}", n], [f"#/a{n}", n]]
 
 
 def test_a_warc_as_others_write_it_is_read(tmp_path):
