@@ -81,6 +81,8 @@ class Outcome(Struct, array_like=True, gc=False):
     """Its only links are routes such as `#/a`, which the crawl does not follow."""
     visit: Visit | None = None
     login_page: LoginPage | None = None
+    was_cached: bool = False
+    """The producer sets it: no request was made."""
     has_password: bool = False
     logged_out: bool = False
     logout_links: list[str] = []

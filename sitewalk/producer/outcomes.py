@@ -86,41 +86,51 @@ class Outcomes:
             self.refuse(*self._frontier.refused.popleft(), now)
         self._admission.top_up(now)
         self._account.admit_sessions(now)
+        if self._replay:
+            self._replay.fill_cache(is_in_doubt=self._account.is_in_doubt)
 
     def _apply(self, task: Task, outcome: Outcome, now: float) -> None:
+        """The order matters: each comment says what its step must come before or after."""
         may_retry = self._retry_robots or not KINDS[task.kind].is_permission
-        self._account.screen(task, outcome)
+        tells_of_host = may_retry and not task.cached
+        self._account.screen(task, outcome)  # before cookies are learnt: it drops stale ones
         self._learn(task, outcome)
-        if may_retry and not task.cached:
+        if tells_of_host:  # before the release, which lets the host's next request go
             self._failures.adjust_pace(task, outcome, now)
         self._frontier.release(task, now)
-        was_cached, task.cached = bool(task.cached), None
-        if outcome.steer == "lost":
-            self._frontier.again(task, now, now)
-            return
-        if outcome.steer == "abort":
-            error = outcome.record.error
-            self._control.stop("aborted", error.message if error else None)
-            return
-        if self._replay and self._replay.missed(task, outcome):
-            self.refuse(task, Skip(NOT_CACHED), now)
-            return
-        if self._since and self._since.needs_body(task, outcome):
-            self._frontier.again(task, now, now)
+        outcome.was_cached, task.cached = bool(task.cached), None  # before it is queued again
+        if self._is_void(task, outcome, now):
             return
         finished = [(task, outcome)]
-        if may_retry and not was_cached:
+        if tells_of_host:  # before the account, since every answer of a held host counts
             finished = self._outages.screen(task, outcome, now)
         for each, its_outcome in finished:
-            # After the outages, which must hear of each answer from a host that they hold.
+            # Before a retry, which a page that waits for a login must not spend.
             if not KINDS[each.kind].is_probe and self._account.takes(each, its_outcome, now):
                 continue
             if not (may_retry and self._failures.retry(each, its_outcome, now)):
-                self._conclude(each, its_outcome, now, was_cached=was_cached)
+                self._conclude(each, its_outcome, now)
 
-    def _conclude(self, task: Task, outcome: Outcome, now: float, *, was_cached: bool) -> None:
+    def _is_void(self, task: Task, outcome: Outcome, now: float) -> bool:
+        """Whether the outcome is no answer to its task, which is then queued again or skipped."""
+        if outcome.steer == "abort":
+            error = outcome.record.error
+            self._control.stop("aborted", error.message if error else None)
+        elif self._replay and self._replay.missed(task, outcome):
+            self.refuse(task, Skip(NOT_CACHED), now)
+        elif (
+            outcome.steer == "lost"
+            or (self._replay and self._replay.turns_down(task, outcome))
+            or (self._since and self._since.needs_body(task, outcome))
+        ):
+            self._frontier.again(task, now, now)
+        else:
+            return False
+        return True
+
+    def _conclude(self, task: Task, outcome: Outcome, now: float) -> None:
         if self._replay:
-            self._replay.keep(task, outcome, was_cached=was_cached)
+            self._replay.keep(task, outcome)
         if KINDS[task.kind].is_permission:
             _log_fetch(outcome.record)
             self._robots.read(task, outcome, now)
@@ -130,7 +140,7 @@ class Outcomes:
     def refuse(self, task: Task, refusal: Skip | PageError, now: float) -> None:
         """A task that ends without a fetch."""
         if KINDS[task.kind].is_login:
-            self._account.refused(refusal)
+            self._account.refused(task, refusal, now)
         elif isinstance(refusal, Skip):
             log.debug("skipped (%s) %s", refusal.reason, task.url)
             self._redirects.end(task, refusal, now)

@@ -79,6 +79,8 @@ class Run:
         self._commits, self._counters = Commits(self._writer), Counters(self.store)
         self._safe_to_remove = self._settings is None
         stack.callback(self._close_store)
+        if self._settings is None and self.store.responses.last_id():
+            raise UsageError(f"{self.store.name} is a cache, not a crawl: give it to --cache")
         if self._settings is None and not spec.seeds:
             raise UsageError(f"{self.store.name} holds no crawl to resume: give a URL")
         given = resumed(self._settings, spec.given) if self._settings else spec.given

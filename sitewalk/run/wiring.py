@@ -168,6 +168,7 @@ class Wiring:
             login=account.pages,
             replay=replay,
         )
+        self._notices = Notices(options=options.login, frontier=frontier)
         self._outcomes = Outcomes(
             rules=config.rules,
             seen=seen,
@@ -188,7 +189,7 @@ class Wiring:
             control=control,
             retry_robots=not options.scope.single_depth,
             account=account,
-            notices=Notices(options=options.login, frontier=frontier),
+            notices=self._notices,
         )
 
     def producer(self, pool: Pool, batch_size: int) -> Producer:
@@ -211,6 +212,7 @@ class Wiring:
         return (
             self._control.problem
             or self._account.problem()
+            or self._notices.problem
             or self._seeds.problem(self._control.stop_reason)
             or too_many_failures(self._counters.stats, self._counters.counted)
         )

@@ -34,6 +34,7 @@ from sitewalk.safetext import counted
 from sitewalk.store import STORE_ENDINGS, Source, Store, opened
 
 __all__ = ["Hop", "LinkReport", "LinkSource", "LinkTarget", "check", "link_report", "run_check"]
+from sitewalk.store.locations import same_file
 
 Target = Source | Sequence[str | os.PathLike[str]]
 
@@ -132,6 +133,10 @@ def run_check(
         raise UsageError("--cache-age needs --cache")
     cache = None
     if given.get("cache"):
+        if given.get("store") and same_file(given["cache"], given["store"]):
+            raise UsageError(
+                f"--cache and --store must be two files, and both are {given['cache']}"
+            )
         cache = LinkCache(given["cache"], given.get("cache_age"), time.time())
     given = {name: value for name, value in given.items() if name not in CHECKS_OWN}
     if rules.ignore:

@@ -40,14 +40,15 @@ class LinkCache:
         try:
             os.makedirs(os.path.dirname(os.path.abspath(self._path)), exist_ok=True)
             with open(self._path, "rb") as file:
-                start = file.read(1)
-                text = start + file.read() if start == b"{" else start
+                start = file.read(16)
+                text = start + file.read() if start.startswith(b"{") else start
             return msgspec.json.decode(text, type=_File).good_links if text else {}
         except FileNotFoundError:
             return {}
         except OSError as error:
             raise UsageError(f"cannot read the cache {self._path}: {error.strerror}") from None
         except msgspec.DecodeError:
+            what = " (a crawl's --cache or --store?)" if start.startswith(b"SQLite") else ""
             raise UsageError(
-                f"{self._path} is not a cache that `check` wrote: name a file of its own"
+                f"{self._path} is not a cache that `check` wrote{what}: name a file of its own"
             ) from None
