@@ -85,6 +85,20 @@ def test_the_readme_leads_to_every_page_and_the_docs_show_the_example_files():
         assert (ROOT / path).read_text(encoding="utf-8") == code
 
 
+def test_the_architecture_names_every_folder_and_no_file_that_is_gone():
+    page, package = PAGES["docs/architecture.md"], ROOT / "sitewalk"
+    folders = {path.parent.name for path in package.glob("*/__init__.py")}
+    table = page.partition("## The folders")[2].partition("\n## ")[0]
+    assert set(re.findall(r"`(\w+)`", "".join(re.findall(r"^\|.*?\|", table, re.M)))) == folders
+    paths = re.findall(r"`([\w/]+(?:\.py|/))`", page + PAGES["docs/extending.md"])
+    assert len(paths) > 50
+    assert not [
+        path
+        for path in paths
+        if "NAME" not in path and not (package / path).exists() and not (ROOT / path).exists()
+    ]
+
+
 def test_each_command_shown_has_valid_flags_and_values():
     known, shown = parsers(), list(commands_in(EVERYTHING))
     assert len(shown) > 40
