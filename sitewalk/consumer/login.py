@@ -34,6 +34,8 @@ class LoginSigns:
         if kind.is_login:  # whatever its status, since a refusal may say why
             outcome.login_page = read_login_page(_document(job, response), config.login_names)
         outcome.logged_out = job.logged_in and response.status == 401
+        if job.logged_in and (kind.is_file or kind.is_check) and response.body:
+            outcome.logged_out |= shows_login_form(_document(job, response), config.login_names)
         if outcome.logged_out or not kind.is_page:
             return outcome.logged_out
         if not config.has_account and config.logged_out is None:

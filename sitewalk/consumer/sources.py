@@ -40,7 +40,7 @@ class Sources:
             self._downloads = Downloads(
                 config.parts_folder,
                 streams=isinstance(fetch.transport, str) and fetch.transport != "scrapfly",
-                small=fetch.max_body if config.captures else -1,
+                small=fetch.max_body if config.captures or config.login_names else -1,
             )
 
     def start(self, job: Job, request: FetchRequest, done: Done) -> None:

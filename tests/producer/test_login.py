@@ -317,3 +317,15 @@ def test_djangos_admin_is_crawled_whole_while_its_sessions_are_deleted_twice(
     assert not [page.url for page in pages if "/login/" in page.url + (page.redirect_to or "")]
     assert (running.stats.problem, running.stats.failed, running.stats.queued) == (None, 0, 0)
     assert (asked.count("DELETED 1"), asked.count("POST /admin/login/")) == (2, 3)
+
+
+def test_a_login_form_is_not_saved_in_place_of_a_file(serve, tmp_path):
+    members = Members(serve, FORM.format(token=0, error=""))
+    members.pages |= {
+        "/": links("/a.zip", "/logout"),
+        "/a.zip": Reply(b"PK", type="application/zip"),
+    }
+    members.site.pages["/a.zip"] = [members.turned_away, members.page]
+    stats = members.crawl(download=".zip", files=tmp_path / "files").run()
+    saved = [path.read_bytes() for path in (tmp_path / "files").rglob("*") if path.is_file()]
+    assert (saved, members.logins, stats.problem) == ([b"PK"], 2, None)
