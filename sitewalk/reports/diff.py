@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from os import PathLike
 from sys import intern
 from typing import Any
@@ -23,21 +22,21 @@ from sitewalk.safetext import counted
 from sitewalk.standards.patterns import Patterns
 from sitewalk.standards.urls import origin_of, target_of
 from sitewalk.store import Source, Store, opened
-from sitewalk.store.lookups import outermost_seeds, stored_fingerprints
+from sitewalk.store.lookups import outermost_seeds, page_keys
 from sitewalk.store.notes import ORIGINS
-from sitewalk.tasks import Record
 
 __all__ = ["FIELDS", "MAX_LINES", "ChangeGroup", "Diff", "DiffPage", "PageChange", "diff"]
 
 MAX_LINES = 100
 _GROUPED_LINES = 500
 """At least this many lines of each page are looked at for what other pages share."""
-_SLICE = 200
 _READ_BY = {
     "meta": ("indexable", "canonical", "robots", "hreflang"),
     "seo": ("description", "h1"),
     "schema": ("schema_types",),
 }
+_Pages = dict[bytes, Facts]
+"""By fingerprint."""
 
 
 def diff(
@@ -84,23 +83,20 @@ class _Comparison:
     def run(self, max_lines: int | None, settings: AuditSettings) -> Diff:
         result = Diff()
         kept_lines = None if max_lines is None else max(max_lines, _GROUPED_LINES)
-        paired = set()
-        for record, earlier in self._pairs(self._new.records(), self._new, self._old):
+        old, new = _every_page(self._before), _every_page(self._after)
+        for page, earlier in self._pairs(new, self._new, old, self._old):
             if earlier is None:
                 if "added" in self._wanted:
-                    result.added.append(self._alone(record, self._new, self._before))
-                continue
-            paired.add(earlier.seq)
-            if change := self._change(earlier, record, kept_lines):
+                    result.added.append(self._alone(page, self._new, self._before))
+            elif change := self._change(earlier, page, kept_lines):
                 result.changed.append(change)
             else:
                 result.unchanged += 1
-        unpaired = (record for record in self._old.records() if record.seq not in paired)
-        for record, later in self._pairs(unpaired, self._old, self._new):
+        for page, later in self._pairs(old, self._old, new, self._new):
             if later is None:
-                page = self._alone(record, self._old, self._after)
-                if "removed" in self._wanted or (page.blocked and "indexable" in self._wanted):
-                    result.removed.append(page)
+                gone = self._alone(page, self._old, self._after)
+                if "removed" in self._wanted or (gone.blocked and "indexable" in self._wanted):
+                    result.removed.append(gone)
         for pages in (result.added, result.removed):
             pages.sort(key=lambda page: page.url)
         result.changed.sort(key=lambda change: (harm(change), change.url))
@@ -113,28 +109,23 @@ class _Comparison:
             self._compare_audits(result, settings)
         return result
 
-    def _alone(self, record: Record, store: Store, other: SiteModel) -> DiffPage:
-        blocked = other.is_blocked(self._moved(record.url, store))
-        return DiffPage(record.url, record.status, record.title, blocked)
+    def _alone(self, page: Facts, store: Store, other: SiteModel) -> DiffPage:
+        blocked = other.is_blocked(self._moved(page.url, store))
+        return DiffPage(page.url, page.status, page.title or None, blocked)
 
     def _pairs(
-        self, rest: Iterator[Record], store: Store, other: Store
-    ) -> Iterator[tuple[Record, Record | None]]:
+        self, pages: _Pages, store: Store, others: _Pages, other: Store
+    ) -> Iterator[tuple[Facts, Facts | None]]:
         """Each page with its counterpart. One that the other crawl has yet to fetch is left out."""
-        while records := list(islice(rest, _SLICE)):
-            prints = self._fingerprints(records, store, other)
-            found = other.records_of(prints)
-            for record, fingerprint in zip(records, prints, strict=True):
-                entry = None if fingerprint in found else other.entry(fingerprint)
-                if entry and entry.state != "skipped":
-                    self._uncompared += 1
-                else:
-                    yield record, found.get(fingerprint)
-
-    def _fingerprints(self, records: list[Record], store: Store, other: Store) -> list[bytes]:
-        if self._origins or store.rules != other.rules:
-            return [other.fingerprint(self._moved(record.url, store)) for record in records]
-        return stored_fingerprints(store, records)
+        keys_differ = self._origins or store.rules != other.rules
+        for key, page in pages.items():
+            fingerprint = other.fingerprint(self._moved(page.url, store)) if keys_differ else key
+            found = others.get(fingerprint)
+            entry = None if found else other.entry(fingerprint)
+            if entry and entry.state != "skipped":
+                self._uncompared += 1
+            else:
+                yield page, found
 
     def _moved(self, url: str, store: Store) -> str:
         """A URL of one crawl, as the other would know it."""
@@ -144,8 +135,7 @@ class _Comparison:
                 return there + target_of(url)
         return url
 
-    def _change(self, old: Record, new: Record, max_lines: int | None) -> PageChange | None:
-        before, after = _facts(self._before, old), _facts(self._after, new)
+    def _change(self, old: Facts, new: Facts, max_lines: int | None) -> PageChange | None:
         fields: dict[str, tuple[Any, Any]] = {
             "status": (old.status, new.status),
             "error": (old.error and old.error.kind, new.error and new.error.kind),
@@ -153,7 +143,7 @@ class _Comparison:
         }
         lines: list[str] = []
         if old.ok and new.ok:
-            fields.update(_page_fields(before, after))
+            fields.update(_page_fields(old, new))
             if _is_file(old) and _is_file(new):
                 fields.update(self._file_fields(old, new))
             if old.digest is None or old.digest != new.digest:
@@ -167,7 +157,7 @@ class _Comparison:
             return None
         shown = list(map(intern, lines[:max_lines]))
         return PageChange(
-            url=new.url, fields=fields, lines=shown, line_count=len(lines), reason=after.reason
+            url=new.url, fields=fields, lines=shown, line_count=len(lines), reason=new.reason
         )
 
     def _counts(self, name: str, old: Any, new: Any) -> bool:
@@ -181,7 +171,7 @@ class _Comparison:
             return bool([each.replace(here, there) for each in old] != new)
         return bool(old.replace(here, there) != new)
 
-    def _file_fields(self, old: Record, new: Record) -> dict[str, tuple[Any, Any]]:
+    def _file_fields(self, old: Facts, new: Facts) -> dict[str, tuple[Any, Any]]:
         if old.size is not None and new.size is not None and old.size != new.size:
             fields: dict[str, tuple[Any, Any]] = {"size": (old.size, new.size)}
         else:
@@ -191,13 +181,13 @@ class _Comparison:
             fields["hash"] = old.digest.hex(), new.digest.hex()
         return fields
 
-    def _lines(self, old: Record, new: Record) -> list[str]:
+    def _lines(self, old: Facts, new: Facts) -> list[str]:
         if self._textless or "text" not in self._wanted:
             return []
         return changed_lines(self._text(self._old, old), self._text(self._new, new))
 
-    def _text(self, store: Store, record: Record) -> str:
-        text = store.records_at([record.seq], ["text"])[0].text or ""
+    def _text(self, store: Store, page: Facts) -> str:
+        text = store.records_at([page.seq], ["text"])[0].text or ""
         if not self._ignored:
             return text
         return "\n".join(line for line in text.split("\n") if not self._ignored.match(line))
@@ -263,11 +253,14 @@ class _Comparison:
             yield f"compared by size alone: {files} (crawl both with --archive to compare hashes)"
 
 
-def _facts(site: SiteModel, record: Record) -> Facts:
+def _every_page(site: SiteModel) -> _Pages:
     """The model leaves out other sites' pages."""
-    if page := site.at(record.seq):
-        return page
-    return facts_of(site.store.records_at([record.seq], PARTS)[0], site.store.rules)
+    if not site.elsewhere:
+        return site.by_fingerprint
+    store = site.store
+    keys = {seq: key for seq, key, *_ in page_keys(store) if not site.at(seq)}
+    others = (record for record in store.records(parts=PARTS) if record.seq in keys)
+    return site.by_fingerprint | {keys[each.seq]: facts_of(each, store.rules) for each in others}
 
 
 def _page_fields(old: Facts, new: Facts) -> dict[str, tuple[Any, Any]]:
@@ -296,8 +289,8 @@ def _alternates(page: Facts) -> list[str]:
     return sorted({f"{code} {url}" for code, url in pairs})
 
 
-def _is_file(record: Record) -> bool:
-    return "html" not in (record.content_type or "html")
+def _is_file(page: Facts) -> bool:
+    return "html" not in (page.content_type or "html")
 
 
 def _moved_origins(old: Store, new: Store) -> tuple[str, str] | None:

@@ -40,7 +40,7 @@ class SiteModel:
         self.stats = store.stats
         self.contents = store.contents
         self.imported = handled_before_import(store)
-        self._sites = {_site_of(hostname_of(url)) for url in store.settings.seeds}
+        self._hosts = set(map(hostname_of, store.settings.seeds))
         self.by_fingerprint: dict[bytes, Facts] = {}
         self._seeds: list[Facts] = []
         self.elsewhere = 0
@@ -57,7 +57,7 @@ class SiteModel:
             fingerprints[seq] = fingerprint
             if via in SEEDS:
                 seeds.add(seq)
-                self._sites.add(_site_of(hostname_of(url)))
+                self._hosts.add(hostname_of(url))
         for record in self.store.records(Query(), PARTS):
             if record.seq not in fingerprints:  # the crawl is still running
                 break
@@ -71,9 +71,15 @@ class SiteModel:
         return sorted(self.by_fingerprint.values(), key=lambda page: page.url)
 
     def is_internal(self, url: str) -> bool:
-        if self._every_site or not self._sites:
+        if self._every_site or not self._hosts:
             return True
-        return _site_of(hostname_of(url)) in self._sites
+        host = hostname_of(url)
+        return host in self._hosts or _site_of(host) in self._sites
+
+    @cached_property
+    def _sites(self) -> set[str]:
+        """Not before it is needed, since the list of suffixes is slow to load."""
+        return set(map(_site_of, self._hosts))
 
     def page(self, url: str | None) -> Facts | None:
         if url is None:

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 import turbohtml
 
-from sitewalk import UsageError, crawl, diff
+from sitewalk import FetchResponse, UsageError, crawl, diff
 from sitewalk.cli.main import main
 from tests.support.sites import Reply, Site, links, text
 
@@ -127,3 +127,23 @@ def test_the_report_is_one_page_in_which_text_stays_text(crawls, tmp_path):
     written = json.loads((tmp_path / "report.json").read_bytes())
     assert written == diff(crawls.base, crawls.edited).to_dict()
     assert main(["diff", crawls.base, crawls.edited, "-f", "html", "-o", crawls.base]) == 2
+
+
+def test_pages_of_other_sites_are_compared_too(tmp_path):
+    class Canned:
+        title = "Old"
+
+        def fetch(self, request):
+            title = self.title if "other.test" in request.url else "Home"
+            body = f"<title>{title}</title><a href=https://other.test/>Other</a>"
+            return FetchResponse(200, {"Content-Type": "text/html"}, body.encode())
+
+    for name in ("Old", "New"):
+        (transport := Canned()).title = name
+        options = {"scope": "all", "transport": transport, "workers": 1}
+        crawl("https://shop.test/", store=tmp_path / name, **options).run()
+    result = diff(tmp_path / "Old", tmp_path / "New")
+    assert [(each.url, each.fields) for each in result.changed] == [
+        ("https://other.test/", {"title": ("Old", "New")})
+    ]
+    assert (result.unchanged, result.added, result.removed) == (1, [], [])

@@ -132,3 +132,11 @@ def test_pages_indexed_without_names_are_ranked_beside_newer_ones(new_store, mon
             add(writer, page("/old", text="We print and print."), reference())
         add(writer, page("/newer", text="We print."))
         assert paths(search(writer.store, "print").hits) == ["/functions", "/old", "/newer"]
+
+
+def test_a_copy_that_is_crawled_after_a_search_is_folded_in_the_next(new_store):
+    with writing(new_store()) as writer:
+        add(writer, page("/one", text="twin", digest=b"same"))
+        assert search(writer.store, "twin").total == 1
+        add(writer, page("/two", text="twin", digest=b"same"), page("/other", text="a twin"))
+        assert sorted(paths(search(writer.store, "twin").hits)) == ["/one", "/other"]
