@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import math
 from collections import deque
-from heapq import heapify, heapreplace
 
 import msgspec
 
@@ -16,6 +15,7 @@ from sitewalk.errors import CrawlError
 from sitewalk.fetch.openfiles import most_fetches
 from sitewalk.logs import log
 from sitewalk.pool.backend import Backend, came_from_outside, ending_of
+from sitewalk.pool.placement import Placement
 from sitewalk.safetext import counted
 
 # The jobs of a consumer that ends get strikes: the more, the likelier it is that a page did it.
@@ -72,6 +72,7 @@ class Pool:
         self._concurrency = concurrency
         self._patience = patience
         self._members: dict[int, _Member] = {}
+        self._placement = Placement()
         self._strikes: dict[int, int] = {}
         self._suspects: deque[Job] = deque()
         self._failed_starts = 0
@@ -92,14 +93,13 @@ class Pool:
     def submit(self, jobs: list[Job], now: float) -> None:
         """At most `room()` of them. Call it even with none: it also starts consumers."""
         self._pass_time(now)
-        by_load = [(len(member.jobs), member.number) for member in self._open_members()]
-        heapify(by_load)
+        loads = {member.number: len(member.jobs) for member in self._open_members()}
         for job in jobs:
             if self._strikes.get(job.id, 0) >= _SUSPECT_STRIKES:
                 self._suspects.append(job)
             else:
-                load, number = by_load[0]
-                heapreplace(by_load, (load + 1, number))
+                number = self._placement.choose(job, loads, self._most_slots)
+                loads[number] += 1
                 self._give(self._members[number], job)
         for member in self._members.values():
             if self._suspects and member.ready and not (member.jobs or member.leaks):
@@ -177,7 +177,11 @@ class Pool:
         self.lag = max(self.lag, report.lag)
         if report.lag > _LONG_WAIT:
             self._enough = None
-        outcomes = [outcome for outcome in report.outcomes if member.jobs.pop(outcome.id, None)]
+        outcomes = []
+        for outcome in report.outcomes:
+            if job := member.jobs.pop(outcome.id, None):
+                outcomes.append(outcome)
+                self._placement.finished(job, member.number)
         member.solo = member.solo and bool(member.jobs)
         if self._strikes:
             for outcome in outcomes:
