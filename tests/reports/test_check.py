@@ -9,6 +9,7 @@ import subprocess
 from contextlib import closing
 from datetime import datetime
 from types import SimpleNamespace
+from unittest.mock import ANY
 
 import pytest
 
@@ -161,7 +162,9 @@ def test_outside_links_are_checked_with_head_then_get_and_never_crawled(faulty):
 
 
 def test_the_store_gives_the_same_report_with_the_site_gone(faulty):
-    assert check(faulty.store) == link_report(faulty.store) == faulty.report
+    later = check(faulty.store)
+    assert later.notes.pop().startswith("Not checked: soft 404s on 2 hosts")
+    assert later == link_report(faulty.store) == faulty.report
 
 
 def test_a_report_does_not_depend_on_the_size_of_its_caches(faulty, monkeypatch):
@@ -203,7 +206,7 @@ def test_the_command_prints_for_people_and_exits_1(faulty):
 
 def test_the_command_prints_json_and_csv(faulty):
     printed = run("check", faulty.store, "-f", "json", code=1).stdout
-    assert json.loads(printed) == faulty.report.to_dict()
+    assert json.loads(printed) == {**faulty.report.to_dict(), "notes": [*faulty.report.notes, ANY]}
     rows = list(csv.DictReader(io.StringIO(run("check", faulty.store, "-f", "csv", code=1).stdout)))
     assert len(rows) == sum(each.source_count for each in faulty.found.values())
 
@@ -376,7 +379,7 @@ def test_an_outside_host_that_stalls_or_asks_for_a_long_pause_does_not_fail_the_
     busy = serve({"*": Reply(status=429, headers={"Retry-After": "3600"})}, host="127.0.0.2")
     slow = serve({"*": Reply(delay=200)}, host="127.0.0.2")
     targets = {slow("/x"), *(busy(f"/{n}") for n in range(5))}
-    site = serve({"/": links(*targets)})
+    site = serve({"/": links(*targets, serve({"/": "fine"}, host="127.0.0.2").url)})
     report = check(site.url, allow_private=True, timeout=3, **QUICK)
     assert (urls(report.unverified), report.passed) == (targets, True)
 

@@ -5,12 +5,12 @@ import time
 
 import pytest
 
-from sitewalk import FetchError, FetchResponse, UsageError, check
+from sitewalk import FetchError, FetchResponse, UsageError, check, crawl
 from sitewalk.extract.assets import INVALID, find_assets, is_loaded
 from sitewalk.extract.document import Document
 from sitewalk.reports.links.remembered import LinkCache
 from tests.support.commands import run
-from tests.support.sites import Reply, links, redirect
+from tests.support.sites import Raw, Reply, links, redirect
 
 QUICK = {"workers": 1, "max_retries": 0, "allow_private": True}
 APP = "<title>App</title><div id=root></div><script src=/app.js></script>"
@@ -29,6 +29,17 @@ def test_every_place_that_names_a_url_is_found():
     assets = find_assets(Document("http://a.test/", page))
     assert sorted(each.url[-1] for each in assets) == list("123456789")
     assert sorted(each.url[-1] for each in assets if is_loaded(each)) == list("4568")
+
+
+@pytest.mark.parametrize("check_assets", [False, True])
+def test_an_archive_requests_only_what_a_browser_loads(serve, tmp_path, check_assets):
+    page = """<link rel=canonical href=/c><link rel=alternate href=/feed><form action=/find></form>
+    <meta property=og:image content=/og><link rel="alternate stylesheet" href=/css><img src=/i>"""
+    site = serve({"/": page})
+    options = {"archive": True, "check_assets": check_assets, "in_process": True}
+    crawl(site.url, store=tmp_path / "s.db", **options).run()
+    named = {"/c", "/feed", "/find", "/og"} if check_assets else set()
+    assert set(site.paths) == {"/", "/css", "/i"} | named
 
 
 def test_a_misspelt_scheme_or_address_is_invalid():
@@ -106,7 +117,31 @@ class Unplugged:
 def test_a_check_with_no_network_is_incomplete():
     report = check("site.test", transport=Unplugged(), **QUICK)
     assert (report.passed, report.broken, len(report.unverified)) == (False, [], 2)
-    assert "no answer came for any of 2 outside links" in report.incomplete[0]
+    assert "no outside link could be verified, of 2 tried" in report.incomplete[0]
+
+
+@pytest.mark.slow
+def test_a_check_whose_outside_links_are_all_refused_is_incomplete(serve):
+    closed = serve({"*": 403, "/robots.txt": "User-agent: *\nDisallow: /no"}, host="127.0.0.2")
+    site = serve({"/": links(*map(closed, ("/a", "/b", "/no")))})
+    report = check(site.url, soft_404=False, **QUICK)
+    assert (report.passed, report.broken, len(report.unverified)) == (False, [], 3)
+    closed.pages["/a"] = "Open"
+    assert check(site.url, soft_404=False, **QUICK).passed
+
+
+@pytest.mark.slow
+def test_a_made_up_url_that_gets_no_answer_proves_nothing(serve):
+    mute = serve({"*": 503, "/robots.txt": 404, "/a": "a"}, host="127.0.0.2")
+    flaky = serve({"*": [503, 404], "/robots.txt": 404, "/a": "a"}, host="127.0.0.2")
+    shy = serve({"/robots.txt": "User-agent: *\nDisallow: /s", "/a": "a"}, host="127.0.0.2")
+    home = links("/a", mute("/a"), flaky("/a"), shy("/a"))
+    site = serve({"*": Raw(b""), "/robots.txt": 404, "/sitemap.xml": 404, "/": home, "/a": "a"})
+    report = check(site.url, **QUICK)
+    assert (report.broken, list(reasons(report.unverified))) == ([], [mute("/a")])
+    (gap,), (note,) = report.incomplete, report.notes
+    assert gap.startswith(f"{site.url} gave no answer for a made-up URL")
+    assert note.startswith(f"Not checked: soft 404s on 1 host, such as {shy.url}")
 
 
 @pytest.mark.slow
@@ -125,7 +160,7 @@ def test_a_missing_intermediate_certificate_is_unverified_outside(serve, tmp_pat
     url = f"https://leaf.test:{serve({'/': 'a'}, tls=context).port}/"
     options = {"resolve": "leaf.test:127.0.0.1", "ca_file": tmp_path / "ca.pem", **QUICK}
     report = check(serve({"/": links(url)}).url, **options)
-    assert (list(reasons(report.unverified)), report.passed) == ([url], True)
+    assert (list(reasons(report.unverified)), report.broken) == ([url], [])
 
 
 @pytest.mark.slow

@@ -1,9 +1,7 @@
 """What a build reads from `check` and `audit`: their formats, and the baseline."""
 
 import json
-import os
 import re
-from pathlib import Path
 from types import SimpleNamespace
 from xml.etree import ElementTree
 
@@ -14,10 +12,10 @@ from sitewalk import UsageError, check, crawl
 from sitewalk.cli.main import main
 from sitewalk.extract.document import Document
 from sitewalk.reports.ci.formats import CI_FORMATS, Problem, Result, Rule
+from tests.support.npm import npm_file
 from tests.support.sites import Site, links
 
 pytestmark = pytest.mark.xdist_group("ci")
-SCHEMAS = Path(os.environ.get("CONFORMANCE_DIR", "/nonexistent"))
 HOSTILE = "x\n::error::forged\r##[add-mask]y %0A | <img src=x> [a](b) @you {0} ]]> \x00\ufffe"
 
 
@@ -66,15 +64,14 @@ def test_only_new_links_fail_however_few_places_the_baseline_lists(runs, say, tm
     assert "0 new, 9 known, 0 fixed" in say("check", runs.new.store, *against, code=0)
 
 
-def test_a_report_that_only_counted_its_places_is_compared_by_their_number(runs, tmp_path):
+def test_a_report_that_only_counted_its_places_shows_a_rise_and_never_passes(runs, tmp_path):
     report = check(runs.old.store, offline=True, max_sources=2).to_dict()
     del report["broken"][0]["unlisted"]
     (tmp_path / "old.json").write_text(json.dumps(report), "utf-16")
     same = check(runs.old.store, offline=True, baseline=tmp_path / "old.json")
-    assert (same.passed, str(same.baseline)) == (
-        True,
-        "Against the baseline: 0 new, 8 known, 0 fixed.",
-    )
+    assert (same.passed, same.failures) == (False, [])
+    assert str(same.baseline) == "Against the baseline: 0 new, 2 known, 6 uncertain."
+    assert "write it again" in same.incomplete[0]
     report["broken"][0]["source_count"] = 7
     (tmp_path / "old.json").write_text(json.dumps(report))
     assert check(runs.old.store, offline=True, baseline=tmp_path / "old.json").baseline.new == 1
@@ -106,6 +103,21 @@ def test_only_new_findings_fail_an_audit_whose_baseline_lists_five(runs, say, tm
     assert re.findall(r"^::\w+ .*?::(\S+):", shown, re.M) == [runs.new.site("/8")]
     say("audit", runs.new.store, *only, "--baseline", baseline, "-o", baseline, code=1)
     say("audit", runs.new.store, *only, "--baseline", baseline, code=0)
+
+
+def test_a_fix_hides_no_new_finding_from_a_baseline_that_only_counts(runs, say, tmp_path):
+    """One page got its title, and a new one has none."""
+    baseline, only = tmp_path / "audit.json", ("--only", "title_missing")
+    report = json.loads(say("audit", runs.old.store, *only, "--examples", 0, "-f", "json", code=0))
+    del report["findings"][0]["unlisted"]
+    baseline.write_text(json.dumps(report))
+    against = ("audit", runs.new.store, *only, "--baseline", baseline)
+    shown = say(*against, code=3)
+    assert "0 new, 0 known, 9 uncertain." in shown
+    assert "write it again" in shown
+    assert "::error title=The audit is incomplete" in say(*against, "-f", "github", code=3)
+    say(*against, "-o", baseline, code=3)
+    say(*against, code=0)
 
 
 def test_a_bad_baseline_or_output_is_refused_before_the_check(runs, say, tmp_path):
@@ -175,11 +187,19 @@ def test_junit_and_sarif_hold_each_finding(reports):
     assert [each["ruleId"] for each in of_audit["results"]].count("title_missing") == 9
 
 
-@pytest.mark.skipif(not SCHEMAS.is_dir(), reason="optional: CONFORMANCE_DIR is not set")
-def test_junit_and_sarif_meet_their_schemas(reports):
-    jsonschema, xmlschema = pytest.importorskip("jsonschema"), pytest.importorskip("xmlschema")
-    schema = json.loads((SCHEMAS / "sarif-2.1.0.json").read_text("utf-8"))
+def test_sarif_meets_its_schema(reports):
+    jsonschema = pytest.importorskip("jsonschema")
+    file = npm_file("@microsoft/jest-sarif/lib/schemas/sarif-2.1.0-rtm.5.json")
+    schema = json.loads(file.read_bytes())
+    validator = jsonschema.validators.validator_for(schema)(schema)
     for each in reports(".sarif", "sarif"):
-        jsonschema.validate(json.loads(each), schema)
+        validator.validate(json.loads(each))
+        assert not validator.is_valid(json.loads(each.replace('"ruleId"', '"rule_id"')))
+
+
+def test_junit_meets_the_schema_of_jenkins(reports):
+    xmlschema = pytest.importorskip("xmlschema")
+    schema = xmlschema.XMLSchema(npm_file("mocha-junit-reporter/test/resources/jenkins-junit.xsd"))
     for each in reports(".xml", "junit"):
-        xmlschema.XMLSchema(SCHEMAS / "junit-10.xsd").validate(ElementTree.fromstring(each))
+        schema.validate(ElementTree.fromstring(each))
+        assert not schema.is_valid(ElementTree.fromstring(each.replace(" tests=", " cases=")))

@@ -51,7 +51,8 @@ class GatedAudit:
         gap: str | None,
     ) -> None:
         """`gap` is why the audit is incomplete."""
-        self._whole, self._examples, self._gaps = whole, examples, [gap] if gap else []
+        self._whole, self._examples = whole, examples
+        self.gaps = [gap] if gap else []
         self._failing = SEVERITIES[: list[str](SEVERITIES).index(fail_on or "error") + 1]
         self._folders = Folders.of(store.settings.values.get("folders"))
         self._site = _site_of(whole.seeds)
@@ -88,7 +89,7 @@ class GatedAudit:
             for each in finding.examples or [Affected(self._site)]
         ]
         summary = list(closing_lines(self.shown))
-        return Result(command="audit", summary=summary, problems=problems, gaps=self._gaps)
+        return Result(command="audit", summary=summary, problems=problems, gaps=self.gaps)
 
     def _news(self, baseline: AuditBaseline, *, is_whole: bool) -> Audit:
         site, whole = _site_of(baseline.seeds), self._whole
@@ -99,7 +100,7 @@ class GatedAudit:
             for each in baseline.findings
         }
         findings = []
-        new = known = 0
+        new = known = uncertain = 0
         clean = (*whole.passed, *whole.not_applicable)
         fixed = sum(before[name].fixed_among(()) for name in clean if name in before)
         for finding in whole.findings:
@@ -107,9 +108,13 @@ class GatedAudit:
             news = earlier.new_among(keys)
             if kept := [x for x, key in zip(finding.examples, keys, strict=True) if key in news]:
                 findings.append(replace(finding, examples=kept, count=len(kept)))
-            new, known = new + len(news), known + len(set(keys) - news)
+            new += len(news)
+            known += len(earlier.keys.intersection(keys))
+            uncertain += earlier.uncertain_among(keys)
             fixed += earlier.fixed_among(keys)
-        self._comparison = Comparison(new, known, fixed if is_whole else None)
+        is_whole = is_whole and not uncertain
+        self._comparison = Comparison(new, known, fixed if is_whole else None, uncertain)
+        self.gaps += self._comparison.gaps()
         return replace(whole, findings=findings, notes=[*whole.notes, str(self._comparison)])
 
     def _keys(self, affected: Sequence[Affected]) -> list[str]:

@@ -16,6 +16,7 @@ from msgspec import Struct
 
 from sitewalk.config.userfiles import read_text
 from sitewalk.errors import UsageError
+from sitewalk.safetext import counted
 
 T = TypeVar("T")
 
@@ -27,10 +28,24 @@ class Comparison(Struct, frozen=True):
     known: int
     fixed: int | None
     """None if the run was incomplete, and so may only have missed them."""
+    uncertain: int = 0
+    """Where the baseline only counted pages, a fixed finding may hide a new one."""
 
     def __str__(self) -> str:
-        fixed = "" if self.fixed is None else f", {self.fixed:,} fixed"
-        return f"Against the baseline: {self.new:,} new, {self.known:,} known{fixed}."
+        counts = [f"{self.new:,} new", f"{self.known:,} known"]
+        if self.uncertain:
+            counts.append(f"{self.uncertain:,} uncertain")
+        if self.fixed is not None:
+            counts.append(f"{self.fixed:,} fixed")
+        return f"Against the baseline: {', '.join(counts)}."
+
+    def gaps(self) -> list[str]:
+        if not self.uncertain:
+            return []
+        return [
+            f"{counted(self.uncertain, 'finding')} may be new, as the baseline counts pages that "
+            "it does not name: write it again with -f json"
+        ]
 
 
 def within(site: str, url: str) -> str:
@@ -55,6 +70,9 @@ class Group:
         """Where pages were only counted, only a rise in their number is news."""
         others = [key for key in dict.fromkeys(keys) if key not in self.keys]
         return set(others[self.unnamed :])
+
+    def uncertain_among(self, keys: Collection[str]) -> int:
+        return min(self.unnamed, len(set(keys) - self.keys))
 
     def fixed_among(self, keys: Collection[str]) -> int:
         present = set(keys)

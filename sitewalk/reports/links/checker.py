@@ -54,6 +54,7 @@ class Checker:
         self._rules, self._given, self._run, self._stack = rules, given, run, stack
         self._evidence = evidence
         self._deadline = given.get("max_time") and time.monotonic() + given["max_time"]
+        self._has_crawled = False
         self.gaps: list[str] = []
         self.notes: list[str] = []
 
@@ -76,6 +77,7 @@ class Checker:
     def crawl(self, spec: CrawlSpec) -> Store:
         crawl = Crawl(spec)
         self._run(crawl)
+        self._has_crawled = True
         return self._stack.enter_context(crawl.store)
 
     def complete(self, store: Store) -> LinkScan:
@@ -118,13 +120,18 @@ class Checker:
         self._read(store, wanted)
         if self._rules.soft_404:
             soft = Soft404s(
-                store, judge=scan.judge, evidence=evidence, outside=scan.outside.pages()
+                store,
+                judge=scan.judge,
+                evidence=evidence,
+                outside=scan.outside.pages(),
+                is_fresh=self._has_crawled,
             )
             try:
-                self._read(store, soft.made_up.values())
                 evidence.soft_404s = soft.find(lambda urls: self._read(store, urls))
             except UsageError:  # a secret that the crawl had, and that nothing else has needed
                 self.notes.append("Soft 404s were not looked for: give the crawl's secrets again.")
+            self.gaps += soft.gaps
+            self.notes += soft.notes
         return LinkScan(store, self._rules, evidence) if wanted or evidence.soft_404s else scan
 
     def _read(self, store: Store, urls: Collection[str]) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -42,11 +42,14 @@ class Evidence:
 
     def look_at(self, url: str) -> Look | None:
         """None unless it ended in a 2xx."""
+        return next((each for each in self.ends_of(url) if each.record.ok), None)
+
+    def ends_of(self, url: str) -> Iterator[Look]:
+        """Where each reading of it ended, well or not."""
         for store in self.pages:
             record = store.record(url)
             for _ in range(_MOST_HOPS):
                 if record and record.redirect_to:
                     record = store.record(record.redirect_to)
-            if record and record.ok:
-                return Look(store, record)
-        return None
+            if record:
+                yield Look(store, record)

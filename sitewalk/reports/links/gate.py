@@ -36,7 +36,7 @@ class LinkBaseline(Struct):
         either = self._groups(self.unverified, report.site) | broken
         before = either if report.fail_on == "unverified" else broken
         present: dict[str, list[str]] = {}
-        new = known = 0
+        new = known = uncertain = 0
         for target in (*report.broken, *report.unverified):
             name = within(report.site, target.url)
             pages = [source.page for source in target.sources] or [""]
@@ -45,7 +45,9 @@ class LinkBaseline(Struct):
             news = earlier.new_among(keys)
             target.mark([key not in news for key in keys], rules.max_sources, report.site)
             if report.fails_on(target):
-                new, known = new + len(news), known + len(set(keys) - news)
+                new += len(news)
+                known += len(earlier.keys.intersection(keys))
+                uncertain += earlier.uncertain_among(keys)
         unseen = {
             within(self.site or report.site, each.url)
             for each in (*self.broken, *self.unverified)
@@ -56,7 +58,9 @@ class LinkBaseline(Struct):
             for name, group in before.items()
             if name not in unseen
         )
-        report.baseline = Comparison(new, known, None if report.incomplete else fixed)
+        is_whole = not (report.incomplete or uncertain)
+        report.baseline = Comparison(new, known, fixed if is_whole else None, uncertain)
+        report.incomplete += report.baseline.gaps()
 
     def _groups(self, targets: list[LinkTarget], site: str) -> dict[str, Group]:
         site = self.site or site

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from sitewalk.reports.links.verdicts import OUTSIDE_LINK, Judge, Judgement, is_silence
-from sitewalk.safetext import counted
+from sitewalk.reports.links.verdicts import OUTSIDE_LINK, Judge, Judgement
 from sitewalk.standards.charsets import HTML_TYPES
 from sitewalk.store import Store
 
 
 class OutsideLinks:
-    """Which were good, and whether any answered at all."""
+    """Which were good, and whether any could be verified at all."""
 
     def __init__(self, store: Store, judge: Judge) -> None:
         self._store, self._judge = store, judge
@@ -19,8 +18,8 @@ class OutsideLinks:
         self.with_fragments: set[str] = set()
         """Pages whose anchors are wanted."""
         self.left_out = self.remembered = 0
-        self._silent = 0
-        self._answered = False
+        self._unverified = 0
+        self._any_verified = False
 
     def add(self, url: str, judgement: Judgement) -> None:
         fate = judgement.fate
@@ -30,10 +29,11 @@ class OutsideLinks:
             self.left_out += 1
         elif fate is None:
             self.remembered += judgement.verdict == "ok"
-        elif is_silence(fate):
-            self._silent += 1
-        elif fate.status or fate.skip == "robots":
-            self._answered = True
+        elif judgement.verdict in ("ok", "broken"):
+            self._any_verified |= bool(fate.status)
+        elif judgement.verdict == "unverified":
+            is_left_alone = fate.skip == "robots" or fate.error == "private_address"
+            self._unverified += not is_left_alone
         if fate and judgement.verdict == "ok":
             start = url if not self._judge.is_own(url) else judgement.end
             self._good[self._store.rules.clean(start)] = judgement
@@ -51,6 +51,9 @@ class OutsideLinks:
         }
 
     def gaps(self) -> Iterator[str]:
-        if self._silent and not (self._answered or self.remembered):
-            links = counted(self._silent, "outside link")
-            yield f"no answer came for any of {links}: with no network, give --no-external"
+        """A proxy that refuses everything says as little as no network does."""
+        if self._unverified and not (self._any_verified or self.remembered):
+            yield (
+                f"no outside link could be verified, of {self._unverified:,} tried: "
+                "--ignore or --no-external leaves them out"
+            )

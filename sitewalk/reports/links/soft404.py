@@ -11,8 +11,10 @@ from urllib.parse import unquote
 from sitewalk.extract.content import page_text
 from sitewalk.extract.document import Document
 from sitewalk.extract.shell import looks_like_shell
+from sitewalk.producer.failures import UNREACHABLE
 from sitewalk.reports.links.evidence import Evidence, Fault, Look
 from sitewalk.reports.links.verdicts import Judge
+from sitewalk.safetext import counted
 from sitewalk.standards.bases import sitemap_beside
 from sitewalk.standards.charsets import HTML_TYPES
 from sitewalk.standards.urls import origin_of, target_of
@@ -22,6 +24,9 @@ from sitewalk.store.query import Query
 MADE_UP = "sitewalk-no-such-page-"
 _HOME = re.compile(r"/(?:(?:index|default|home)(?:\.\w+)?/?)?(?:\?.*)?", re.I)
 _GATE = re.compile(r"log-?[io]n|sign-?_?in|auth|sso|consent|captcha|challenge", re.I)
+_NOT_NOW = (408, 429, 502, 503, 504)
+"""These say nothing of the URL."""
+_UNANSWERED: Fault = "unverified", "may be a soft 404: a request to find out got no answer"
 _LEEWAY = 4096
 """Bytes by which two answers with one page may differ, as it may repeat the URL."""
 
@@ -30,10 +35,20 @@ class Soft404s:
     """Asks each host for one made-up URL. Only if that answers 2xx are its targets read."""
 
     def __init__(
-        self, store: Store, *, judge: Judge, evidence: Evidence, outside: Mapping[str, str]
+        self,
+        store: Store,
+        *,
+        judge: Judge,
+        evidence: Evidence,
+        outside: Mapping[str, str],
+        is_fresh: bool,
     ) -> None:
-        """`outside` has the outside links that gave an HTML page, each with the URL it ends at."""
+        """`outside` has the outside links that gave an HTML page, each with the URL it ends at.
+
+        Unless the crawl `is_fresh`, its hosts may have gone since, and its verdicts still stand.
+        """
         self._store, self._judge, self._evidence = store, judge, evidence
+        self._is_fresh = is_fresh
         self._seeds = set(store.settings.seeds)
         self._outside: dict[str, list[str]] = defaultdict(list)
         for url, end in outside.items():
@@ -41,18 +56,56 @@ class Soft404s:
                 self._outside[origin_of(end) + "/"].append(url)
         self._own = self._own_folders()
         name = MADE_UP + os.urandom(4).hex()
-        self.made_up = {folder: folder + name for folder in (*self._outside, *self._own)}
+        self._made_up = {folder: folder + name for folder in (*self._outside, *self._own)}
+        self.gaps: list[str] = []
+        self.notes: list[str] = []
 
     def find(self, read: Callable[[Collection[str]], object]) -> dict[str, Fault]:
-        """`read` fetches pages into the evidence, which already has those of `made_up`."""
+        """`read` fetches pages into the evidence."""
+        self._read_twice(read, self._made_up.values())
         suspects: list[tuple[str, _Page]] = []
-        for folder, url in self.made_up.items():
-            if page := self._page(url):
+        faults: dict[str, Fault | None] = {}
+        not_asked = []
+        for folder, url in self._made_up.items():
+            if self._is_out_of_reach(url):
+                not_asked.append(folder)
+            elif self._is_unanswered(url):
+                faults |= dict.fromkeys(self._outside.get(folder, ()), _UNANSWERED)
+                if folder in self._own:
+                    self.gaps.append(
+                        f"{folder} gave no answer for a made-up URL, so its soft 404s are not "
+                        "known: --no-soft-404 does without them"
+                    )
+            elif page := self._page(url):
                 own = self._own_like(folder, page) if folder in self._own else ()
                 suspects += [(each, page) for each in (*self._outside.get(folder, ()), *own)]
-        read({url for url, _ in suspects})
-        faults = ((url, self._fault(url, missing)) for url, missing in suspects)
-        return {self._store.rules.key(url): fault for url, fault in faults if fault}
+        if not_asked:
+            self.notes.append(
+                f"Not checked: soft 404s on {counted(len(not_asked), 'host')}, such as "
+                f"{min(not_asked)}, that could not be reached, or whose robots.txt disallows "
+                "a made-up URL (--ignore-robots requests it)."
+            )
+        self._read_twice(read, {url for url, _ in suspects})
+        faults |= {url: self._fault(url, missing) for url, missing in suspects}
+        return {self._store.rules.key(url): fault for url, fault in faults.items() if fault}
+
+    def _read_twice(self, read: Callable[[Collection[str]], object], urls: Collection[str]) -> None:
+        """One lost answer must not fail a build."""
+        read(urls)
+        read([url for url in urls if self._is_unanswered(url) and not self._is_out_of_reach(url)])
+
+    def _is_unanswered(self, url: str) -> bool:
+        statuses = (end.record.status for end in self._evidence.ends_of(url))
+        return all(each is None or each in _NOT_NOW for each in statuses)
+
+    def _is_out_of_reach(self, url: str) -> bool:
+        """It or its redirect may not be requested, or the host of an earlier crawl is gone."""
+        errors = [end.record.error for end in self._evidence.ends_of(url)]
+        if not self._is_fresh:
+            return all(each and each.kind in UNREACHABLE for each in errors)
+        entries = (store.entry(store.fingerprint(url)) for store in self._evidence.pages)
+        fates = {each.skip.reason if each.skip else each.state for each in entries if each}
+        return not errors and fates.isdisjoint(("queued", "robots_unreachable"))
 
     def _own_folders(self) -> set[str]:
         """A folder's missing files are known, and a rendered page is not what its server gave."""
@@ -92,6 +145,8 @@ class Soft404s:
                     yield record.url
 
     def _fault(self, url: str, missing: _Page) -> Fault | None:
+        if self._is_unanswered(url):
+            return _UNANSWERED
         page = self._page(url)
         if page is None or (page.title, page.text) != (missing.title, missing.text):
             return None

@@ -151,10 +151,10 @@ class Judge:
         if own and not is_later:  # a later check lacks the crawl's cookies, and so is a stranger
             return "broken"
         in_doubt = fate.status in _TURNED_AWAY or _NO_ISSUER in (fate.message or "")
-        return "unverified" if in_doubt or is_silence(fate) else "broken"
+        return "unverified" if in_doubt or _is_silence(fate) else "broken"
 
 
-def is_silence(fate: Fate) -> bool:
+def _is_silence(fate: Fate) -> bool:
     """Nothing came back, as nothing would with no network."""
     if fate.skip:
         return fate.skip == "robots_unreachable" and not (fate.detail or "").startswith("HTTP")
