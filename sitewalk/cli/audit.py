@@ -108,10 +108,9 @@ def main(argv: Sequence[str]) -> int:
         return OK
     if result.fails(fail_on):
         return FINDINGS
-    if gap:
+    for gap in gated.gaps:
         say_error(f"the audit is incomplete: {gap}")
-        return FAILED
-    return OK
+    return FAILED if gated.gaps else OK
 
 
 def _prepare_for_workbook(output: str | None) -> None:

@@ -37,6 +37,8 @@ class ConsumerConfig:
     check_assets: bool = False
     detect_sitemaps: bool = True
     skip_marked: bool = False
+    only_loaded: bool = False
+    """Of the assets, request only what a browser needs: no canonical, alternate or form."""
     content_by: str = "model"
     robots_agent: str = "sitewalk"
     kept: bool = False
@@ -139,6 +141,7 @@ def consumer_config(options: Options, *, kept: bool, needs: Collection[str]) -> 
         scope.check_assets or options.archive.archive,
         not scope.single_depth,
         scope.skip_marked,
+        only_loaded=not scope.check_assets,
         content_by=scrape.content,
         kept=kept,
         has_account=options.login.has_account,

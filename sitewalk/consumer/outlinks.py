@@ -6,6 +6,7 @@ from collections.abc import Callable, Container, Iterable, Sequence
 
 from sitewalk.consumer.config import ConsumerConfig
 from sitewalk.consumer.messages import Outcome
+from sitewalk.extract.assets import is_loaded
 from sitewalk.frontier.candidates import Candidates
 from sitewalk.records import Link
 from sitewalk.tasks import Found
@@ -34,6 +35,10 @@ class Outlinks:
         return founds
 
     def of_assets(self, holder: str, assets: Sequence[Link], nesting: int = 1) -> list[Found]:
+        if not self._config.check_assets:
+            return []
         if self._config.skip_marked:
             assets = [each for each in assets if not each.marked]
-        return self._candidates.assets(holder, assets, nesting) if self._config.check_assets else []
+        if self._config.only_loaded:
+            assets = list(filter(is_loaded, assets))
+        return self._candidates.assets(holder, assets, nesting)

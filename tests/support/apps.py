@@ -1,22 +1,16 @@
 """Sites built on real JavaScript libraries. `.ci/run` installs those beside the interpreter."""
 
-import sys
-from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
-import pytest
-
 from tests.support.browsers import javascript
+from tests.support.npm import npm_file
 from tests.support.sites import text
 
 ITEMS, A_PAGE = 55, 10
 
 
 def library(path):
-    file = Path(sys.prefix, "node_modules", path)
-    if not file.is_file():
-        pytest.skip("needs the npm packages that .ci/run installs")
-    return javascript(file.read_bytes())
+    return javascript(npm_file(path).read_bytes())
 
 
 def docsify():
