@@ -21,10 +21,16 @@ SNAPSHOT = Path(__file__).with_name("interface.txt")
 _GIVEN = ("Crawl", "Context", "Store", "Transport")
 # Where a class also serves sitewalk's own modules, these are the members that the docs promise.
 _PROMISED = {
-    "Store": {"pages", "page", "items", "datasets", "get_value", "keys", "state", "stats", "close"},
+    "Store": {
+        *("pages", "page", "items", "datasets", "get_value", "keys", "state", "stats", "close"),
+        "files",
+    },
     "Robots": {"allows", "crawl_delay", "sitemaps"},
 }
-_INTERNAL = ("followed_urls", "maybe_sitemap", "parse", "want")
+_INTERNAL = (
+    *("followed_urls", "maybe_sitemap", "parse", "want"),
+    *("content_by", "unread", "sink", "visitor", "visit", "marked"),
+)
 _PROTOCOLS = ("__iter__", "__next__", "__aiter__", "__enter__", "__aenter__", "__call__")
 
 

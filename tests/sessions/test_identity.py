@@ -6,6 +6,7 @@ import pytest
 
 from sitewalk import Request, UsageError, crawl
 from sitewalk.frontier.sites import Sites
+from sitewalk.safetext import redact
 from sitewalk.sessions.cookies import Cookies
 from tests.support.commands import run
 from tests.support.sites import Reply, links, redirect
@@ -227,3 +228,10 @@ def test_an_unreadable_expiry_costs_no_cookie_and_prints_nothing(odd, recwarn):
     cookies.receive("http://a.test/", ["a=1", f"odd=1; {odd}", "b=2"])
     assert cookies.header("http://a.test/") == "a=1; odd=1; b=2"
     assert not recwarn
+
+
+def test_the_place_of_a_password_in_a_resume_command_keeps_its_quotes():
+    assert (
+        redact("--login-field 'password=…' ?password=x")
+        == "--login-field 'password=…' ?password=***"
+    )
