@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from bisect import bisect_left, insort
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from sitewalk.frontier.screens import Turn
@@ -30,7 +30,7 @@ class Offer(NamedTuple):
 class _Domain:
     """One domain's share of the crawl."""
 
-    __slots__ = ("done", "flying", "set_aside", "waiting")
+    __slots__ = ("done", "flying", "has_lost_links", "set_aside", "waiting")
 
     def __init__(self) -> None:
         self.done = 0
@@ -39,6 +39,7 @@ class _Domain:
         """The priorities of its queued pages, in order."""
         self.set_aside: dict[bytes, Offer] = {}
         """Links that are in memory only, in case too many of the queued ones are not pages."""
+        self.has_lost_links = False
 
 
 class DomainLimit:
@@ -50,6 +51,8 @@ class DomainLimit:
         self._domains: defaultdict[str, _Domain] = defaultdict(_Domain)
         self._set_aside = 0
         self._to_review: dict[_Domain, None] = {}
+        self.crowded: set[str] = set()
+        """Domains with links that were not stored. The caller empties it."""
 
     def judge(self, task: Task) -> Skip | Turn | None:
         if not KINDS[task.kind].is_page:
@@ -69,16 +72,31 @@ class DomainLimit:
 
     def sets_aside(self, offer: Offer) -> bool:
         """Take a link off the caller's hands, if enough wait ahead of it to fill its domain."""
-        domain, fingerprint = self._of(offer.found.url), offer.found.fingerprint
+        name, fingerprint = _name_of(offer.found.url), offer.found.fingerprint
+        domain = self._domains[name]
         if self._has_room(domain, offer.found.priority):
             return False
+        self.crowded.add(name)
         has_space = (
             self._set_aside < MAX_SET_ASIDE and len(domain.set_aside) < MAX_SET_ASIDE_FOR_ONE
         )
-        if has_space and domain.done < self._most and fingerprint not in domain.set_aside:
+        if fingerprint in domain.set_aside:
+            return True
+        if has_space and domain.done < self._most:
             domain.set_aside[fingerprint] = offer
             self._set_aside += 1
+        else:
+            domain.has_lost_links = True
         return True
+
+    def lose_links_of(self, names: Iterable[str]) -> None:
+        for name in names:
+            self._domains[name].has_lost_links = True
+
+    def short(self) -> list[str]:
+        """The domains that are not full, and had links that were not kept."""
+        domains = self._domains.items()
+        return [name for name, each in domains if each.has_lost_links and each.done < self._most]
 
     def needed(self) -> Iterator[Offer]:
         """The links that were set aside and now have room. Queue each before asking for more."""
@@ -115,4 +133,8 @@ class DomainLimit:
         return left > 0 and ahead < left + max(left, MIN_SPARE)
 
     def _of(self, url: str) -> _Domain:
-        return self._domains[site_of(hostname_of(url))]
+        return self._domains[_name_of(url)]
+
+
+def _name_of(url: str) -> str:
+    return site_of(hostname_of(url))

@@ -3,26 +3,36 @@
 A consumer leaves when its pipe closes, but not if it is stopped or a handler holds the GIL. So a
 shell waits on a second pipe. A parent-death signal would not do: only Linux has one, it follows the
 spawning thread, and it would leave no time to close a browser.
+
+By the time that the shell acts, the consumer has usually left, and another process may have its id.
+So the shell first makes sure that the id still means the same process.
 """
 
 from __future__ import annotations
 
+import os
 import subprocess
 import sys
 from contextlib import suppress
 
-_SCRIPT = 'read line || { kill -0 "$1" && sleep 2 && kill -9 "$1"; }'
+_BY_FOLDER = 'read line; test -e stat && sleep 2 && test -e stat && kill -9 "$1"'
+"""Run in /proc/PID, which stays empty once its process has ended, whoever gets the id."""
+_BY_START = """born() { ps -o lstart= -p "$1"; }
+was=$(born "$1"); read line; sleep 2; test "$was" && test "$(born "$1")" = "$was" && kill -9 "$1"
+"""
 
 
 class Watcher:
-    """Kills a process 2 s after this one has ended, unless it is dismissed first."""
+    """Kills a child process 2 s after this one has ended, unless it is dismissed first."""
 
     def __init__(self, pid: int | None) -> None:
         self._shell: subprocess.Popen[bytes] | None = None
         if sys.platform != "win32":
+            script, folder = (_BY_FOLDER, f"/proc/{pid}") if _has_proc() else (_BY_START, "/")
             with suppress(OSError):  # a container may have no shell
                 self._shell = subprocess.Popen(
-                    ["/bin/sh", "-c", _SCRIPT, "sitewalk-watcher", str(pid)],
+                    ["/bin/sh", "-c", script, "sitewalk-watcher", str(pid)],
+                    cwd=folder,
                     stdin=subprocess.PIPE,
                     stdout=subprocess.DEVNULL,
                     stderr=subprocess.DEVNULL,
@@ -30,8 +40,15 @@ class Watcher:
                 )
 
     def dismiss(self) -> None:
-        """Call it once the process has ended: its id may then be given to another."""
+        """Call it once the process has ended."""
         if self._shell:
             self._shell.kill()
             self._shell.communicate()
             self._shell = None
+
+
+def _has_proc() -> bool:
+    """The /proc of another namespace has other processes under the same ids."""
+    with suppress(OSError):
+        return sys.platform == "linux" and os.readlink("/proc/self") == str(os.getpid())
+    return False

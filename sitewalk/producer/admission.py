@@ -16,13 +16,13 @@ from sitewalk.frontier.priorities import Priorities
 from sitewalk.frontier.scope import Scope
 from sitewalk.logs import log
 from sitewalk.producer.commits import Commits
+from sitewalk.producer.crowding import open_limit
 from sitewalk.producer.levels import Levels
 from sitewalk.producer.seen import Seen
 from sitewalk.producer.traps import Traps
 from sitewalk.ranks import LAST
 from sitewalk.records import Link
 from sitewalk.sessions.credentials import Credentials
-from sitewalk.store.reader import Store
 from sitewalk.store.writer import Writer
 from sitewalk.tasks import KINDS, Found, Skip, Task
 
@@ -63,7 +63,8 @@ class Admission:
             if self._priorities:
                 self._levels.open(0.0)
         if options.max_pages_per_domain and not options.single_depth:
-            self._limit = seen.limit = _counted(options.max_pages_per_domain, writer.store)
+            self._limit = open_limit(options.max_pages_per_domain, writer.store, commits)
+            seen.limit = self._limit
             frontier.screens.append(self._limit)
         if not (options.follow_traps or options.single_depth):
             self._traps = Traps(store=writer.store, commits=commits)
@@ -209,13 +210,3 @@ class Admission:
         for link in links:
             by_url.setdefault(self._candidates.rules.clean(link.url), []).append(link)
         return by_url
-
-
-def _counted(most: int, store: Store) -> DomainLimit:
-    """Counted from the store itself, since the limit may be new to this run."""
-    limit = DomainLimit(most)
-    for record in store.records():
-        limit.count(record, 1)
-    for entry in store.entries("queued"):
-        limit.queued(entry.task)
-    return limit

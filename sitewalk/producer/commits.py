@@ -30,6 +30,8 @@ class Commits:
         self.after: list[Callable[[], None]] = []
         self.committed: list[Record] = []
         """Committed, and not yet passed on to the output."""
+        self.has_discarded = False
+        """Then what was learnt in memory is ahead of the store."""
         self.last_at = 0.0
         self.last_seconds = 0.0
 
@@ -44,6 +46,9 @@ class Commits:
             call()
         self.last_at = monotonic()
         self.last_seconds = self.last_at - started
+
+    def discard(self) -> None:
+        self.batch, self.has_discarded = Batch(), True
 
     def take_committed(self) -> list[Record]:
         records, self.committed = self.committed, []

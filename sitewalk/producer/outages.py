@@ -72,8 +72,7 @@ class Outages:
     def screen(self, task: Task, outcome: Outcome, now: float) -> list[Finished]:
         """The outcomes that can now be acted on. The rest are held, or queued again."""
         streak, has_failed = self._streaks.get(task.host), _has_failed(task, outcome)
-        if outcome.record.ok or outcome.record.status == 304:
-            self._remember(task)
+        self.remember(task, outcome)
         own = [] if KINDS[task.kind].is_probe else [(task, outcome)]
         if task.host in self._frontier.given_up:
             self._streaks.pop(task.host, None)
@@ -96,8 +95,10 @@ class Outages:
             self._frontier.hold(task.host, self._probe(task.host), now, now)
         return own
 
-    def _remember(self, task: Task) -> None:
+    def remember(self, task: Task, outcome: Outcome) -> None:
         """Only a host whose pages are crawled is waited for, not one whose links are checked."""
+        if not (outcome.record.ok or outcome.record.status == 304):
+            return
         if KINDS[task.kind].is_page and (task.extras is None or task.extras.method == "GET"):
             is_first = self._pacing.remember_working(task)
             if is_first and self._seeds.has_host(task.host):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Sequence
+from itertools import islice
 
 from sitewalk.consumer.messages import Outcome
 from sitewalk.frontier.evidence import Evidence, evidence_of
@@ -26,11 +27,15 @@ class Traps:
 
     def __init__(self, *, store: Store, commits: Commits) -> None:
         marks = Marks({int(number): block for number, block in store.all(MARKS).items()})
-        self._families = Families(store.all(FAMILIES).values(), marks)
+        saved = store.all(FAMILIES).values()
+        self._families = Families(saved, marks)
         self._commits = commits
         self._doubted: dict[bytes, None] = {}
         """The latest links that only fruitless pages have had."""
         commits.before.append(self._save)
+        if any(family.fruitless for family in saved):
+            for entry in islice(store.entries("queued"), _MAX_DOUBTED):
+                self.doubt(entry.task)
 
     def judge(self, task: Task) -> Skip | Turn | None:
         families = self._families
@@ -69,7 +74,7 @@ class Traps:
             self._families.weigh(task, outcome.evidence or _unparsed(outcome.record))
 
     def doubt(self, task: Task) -> None:
-        """Remember a newly queued link, if its page was fruitless."""
+        """Remember a queued link, if its page was fruitless."""
         if task.via == "link" and self._families.is_fruitless(task.parent_id):
             if len(self._doubted) >= _MAX_DOUBTED:
                 self._doubted = dict.fromkeys(list(self._doubted)[_MAX_DOUBTED // 2 :])
@@ -85,6 +90,8 @@ class Traps:
         return vouched
 
     def _save(self, batch: Batch) -> None:
+        if self._commits.has_discarded:  # its pages, fetched again, would be copies of themselves
+            return
         families = self._families
         for family in families.forgotten:
             batch.set(FAMILIES[family.name], family if family.cut_after else None)

@@ -11,6 +11,7 @@ from sitewalk.logs import log
 from sitewalk.producer.admission import Admission
 from sitewalk.producer.commits import Commits
 from sitewalk.producer.control import Control
+from sitewalk.producer.crowding import CROWDED
 from sitewalk.producer.seen import Seen
 from sitewalk.ranks import LAST, as_priority
 from sitewalk.store.notes import OUTPUT, Cursor
@@ -86,6 +87,8 @@ class SavedQueue:
                     "the links past the earlier --max-pages-per-domain were not kept, so pages "
                     "that only they lead to are missed; a new crawl would find them"
                 )
+            if self._seen.limit:
+                self._seen.limit.lose_links_of(self._store.all(CROWDED))
             return
         self._commits.commit()
         candidates, obey = Candidates(self._store.rules), options.scope.obey_nofollow

@@ -1,6 +1,7 @@
 """Consumers that would outlive their producer, or that leak."""
 
 import resource
+import subprocess
 import sys
 
 import psutil
@@ -18,6 +19,22 @@ def scrape(ctx):
     signal.setitimer(signal.ITIMER_REAL, 0)
     pathlib.Path(__file__).with_name("began").touch()
     ctypes.PyDLL(None).sleep(200)
+"""
+ID_IS_REUSED = """
+import pathlib, subprocess, sys, time
+from sitewalk.pool import watcher
+watcher._has_proc = lambda: sys.argv[1] == "proc"
+left, stuck = (subprocess.Popen(["sleep", "60"]) for _ in range(2))
+shells = [watcher.Watcher(each.pid)._shell for each in (left, stuck)]
+time.sleep(1.1)  # ps gives a start to the second
+left.kill(), left.wait()
+pathlib.Path("/proc/sys/kernel/ns_last_pid").write_text(str(left.pid - 1))
+stranger = subprocess.Popen(["sleep", "60"])
+for shell in shells:
+    shell.stdin.close()  # as when the producer is killed
+for shell in shells:
+    shell.wait()
+print(stranger.pid == left.pid, stuck.wait(), stranger.terminate() or stranger.wait())
 """
 LEAKS = """
 import os
@@ -47,6 +64,17 @@ def test_a_consumer_that_holds_the_gil_or_is_stopped_ends_with_a_killed_producer
     finally:
         if not is_gone(consumer):
             consumer.kill()
+
+
+@linux
+@pytest.mark.slow
+@pytest.mark.parametrize("way", ["proc", "ps"])
+def test_a_watcher_spares_a_process_that_was_given_its_consumers_id(way):
+    apart = ["unshare", "--map-root-user", "--pid", "--fork", "--mount-proc"]
+    if subprocess.run([*apart, "test", "-w", "/proc/sys/kernel/ns_last_pid"]).returncode:
+        pytest.skip("optional: it needs a namespace of process ids")
+    said = subprocess.check_output([*apart, sys.executable, "-c", ID_IS_REUSED, way], timeout=50)
+    assert said.split() == [b"True", b"-9", b"-15"]
 
 
 def test_a_crawl_that_ends_leaves_no_watcher(serve):

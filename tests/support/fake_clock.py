@@ -3,6 +3,7 @@
 import heapq
 import pickle
 import sys
+from itertools import count
 from typing import NamedTuple
 from unittest import mock
 
@@ -40,6 +41,7 @@ class FakeWeb:
         self.answer, self.latency, self.robots = answer, latency, robots
         self.now, self.log = 0.0, []
         self.lag = self.weight = 0
+        self._order = count()
 
     def crawl(self, seeds="http://a.test/0", on_progress=None, **options):
         """Its stats. The clock carries on from any earlier crawl."""
@@ -76,6 +78,12 @@ class FakeWeb:
 
     def submit(self, jobs, now):
         for job in jobs:
+            if job.stored and not job.revalidate:
+                kept = job.stored
+                response = FetchResponse(kept.status, kept.response_headers(), kept.body())
+                outcome = self._readers.outcome(job, response, 0)
+                heapq.heappush(self._flying, (now, next(self._order), outcome))
+                continue
             asked = Asked(now, host_of(job.url), target_of(job.url), len(self._flying) + 1)
             result = (self.robots if asked.path == "/robots.txt" else self.answer)(asked)
             if isinstance(result, int):
@@ -86,7 +94,7 @@ class FakeWeb:
             seconds = 30 if is_error and result.kind == "timeout" else self.latency
             self.log.append((asked, None if is_error else result.status))
             outcome = self._readers.outcome(job, result, seconds)
-            heapq.heappush(self._flying, (now + seconds, len(self.log), outcome))
+            heapq.heappush(self._flying, (now + seconds, next(self._order), outcome))
 
     def collect(self, timeout, now):
         assert now < 20_000, "the crawl does not end"
