@@ -104,6 +104,8 @@ class Outcomes:
         finished = [(task, outcome)]
         if tells_of_host:  # before the account, since every answer of a held host counts
             finished = self._outages.screen(task, outcome, now)
+        elif outcome.was_cached:  # its URL will do for a probe
+            self._outages.remember(task, outcome)
         for each, its_outcome in finished:
             # Before a retry, which a page that waits for a login must not spend.
             if not KINDS[each.kind].is_probe and self._account.takes(each, its_outcome, now):

@@ -277,7 +277,8 @@ class Run:
     def _finish(self, whole: bool) -> None:
         control = self._control
         if not whole:
-            self._commits.batch, self._saved_state = Batch(), ""
+            self._commits.discard()
+            self._saved_state = ""
             with suppress(StoreError):
                 self._counters.load()
         self.stats.stop_reason = control.stop_reason
@@ -285,6 +286,7 @@ class Run:
         if whole:
             self._commits.commit()
             self.traps = traps_of(self.store)
+            self._wiring.warn_at_the_end()
             warn_of_skipped(self.store, self.options.archive)
             retryable = self.stats.problem and "robots_unreachable" in self.stats.by_skip_reason
             retryable = retryable or is_worth_retrying(self.stats)
