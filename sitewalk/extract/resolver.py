@@ -37,14 +37,6 @@ class Resolver:
     def __call__(self, href: str) -> str | None:
         return _from_root.get((self._root, href)) or self._learn(href)
 
-    def _url_of(self, href: str) -> str | None:
-        href, mark, _ = href.partition("#")
-        if mark and href[-1:] == " ":  # only spaces at the very end are stripped
-            href += "#"
-        if href not in self._on_page:
-            self._on_page[href] = self._resolve(href)
-        return self._on_page[href]
-
     def climbs_out(self, href: str) -> bool:
         """Out of a folder that has no address, so that there is no telling where it leads."""
         return self._stand_in is not None and climbs_out(self._stand_in, href)
@@ -55,7 +47,12 @@ class Resolver:
         return [url for href in hrefs if (url := known((root, href)) or self._learn(href))]
 
     def _learn(self, href: str) -> str | None:
-        url = self._url_of(href)
+        bare, mark, _ = href.partition("#")
+        if mark and bare[-1:] == " ":  # only spaces at the very end are stripped
+            bare += "#"
+        if bare not in self._on_page:
+            self._on_page[bare] = self._resolve(bare)
+        url = self._on_page[bare]
         is_rooted = href.startswith(_ROOTED) and href.isascii()
         if url and is_rooted and len(url) + len(href) <= _MAX_CACHED_HREF:
             if len(_from_root) >= _CACHE_SIZE:

@@ -22,7 +22,7 @@ UNSPACED = (
 """Thai, Lao, Burmese, Khmer, Korean, Japanese and Chinese put no space around a word. Each of their
 characters is indexed as a word, and a run of them is looked for as a phrase."""
 
-_UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
+_UNSPACED_RUN = f"[{UNSPACED}]+"  # slow to compile, so that is left until it is needed
 _ASCII_BYTES = bytes(range(128))
 _INVISIBLE = "\xad\u200c\u200d\u2060\ufeff"
 _ASCII = bytes(
@@ -80,10 +80,12 @@ def folded(text: str) -> str:
 
 def words(text: str) -> str:
     """The text's words, with spaces between them."""
+    if text.isascii():
+        return text.encode().translate(_ASCII).decode()
     text = folded(composed(text))
-    if not _UNSPACED_RUN.search(_beyond_ascii(text)):
+    if text.isascii() or not re.search(_UNSPACED_RUN, _beyond_ascii(text)):
         return text
-    return _UNSPACED_RUN.sub(lambda run: f" {' '.join(run[0])} ", text)
+    return re.sub(_UNSPACED_RUN, lambda run: f" {' '.join(run[0])} ", text)
 
 
 def _beyond_ascii(text: str) -> str:
@@ -98,7 +100,7 @@ def name_token(found: Iterable[str]) -> str:
 
 @lru_cache(maxsize=4096)  # a site's template repeats on every page
 def _tokens(names_in: Callable[[str], list[str]], text: str) -> str:
-    names = (words(name).split() for name in names_in(text) if len(name) <= MAX_NAME)
+    names = [words(name).split() for name in names_in(text) if len(name) <= MAX_NAME]
     return " ".join([name_token(name) for name in names if name])
 
 

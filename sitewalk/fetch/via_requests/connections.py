@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import http.client
+import io
 import socket
 import threading
 import time
@@ -23,6 +24,8 @@ from sitewalk.headers import Headers
 from sitewalk.standards.urls import origin_of, target_of
 
 _TICK = 0.1
+_BUFFER = 64 * 1024
+"""Most pages then come in one read with their headers. Each read gives up the GIL twice."""
 
 
 class Attempt:
@@ -86,6 +89,7 @@ class Answer(http.client.HTTPResponse):
     fields: Headers
 
     def begin(self) -> None:
+        self.fp = io.BufferedReader(self.fp.detach(), _BUFFER)
         self._bytes_left = wire.MAX_HEADER_BYTES
         while True:
             self.version_string, self.status, self.reason = self._read_status()  # type: ignore[attr-defined]
