@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import os
 import sys
@@ -12,6 +13,8 @@ from sitewalk.errors import SitewalkError, UsageError, is_closed_pipe
 from sitewalk.safetext import printable, redact
 
 OK, FINDINGS, BAD_USAGE, FAILED, INTERRUPTED = 0, 1, 2, 3, 130
+_GC_THRESHOLD = 10_000
+"""Objects. At Python's own 700, it collects some fifty times while it imports."""
 
 # Each command's module in this package, its arguments and what it does. A module has `parser()`
 # and `main(argv)`.
@@ -41,6 +44,8 @@ def program() -> str:
 def main(argv: Sequence[str] | None = None) -> int:
     args = list(sys.argv[1:] if argv is None else argv)
     _prepare_streams()
+    if argv is None:  # the process is ours
+        gc.set_threshold(_GC_THRESHOLD)
     module = COMMANDS[args.pop(0)][0] if args and args[0] in COMMANDS else "crawl"
     try:
         code: int = importlib.import_module(f"sitewalk.cli.{module}").main(args)
