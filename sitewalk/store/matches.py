@@ -33,7 +33,7 @@ def matching_pages(
     groups: dict[bytes | int, list[int]] = {}
     if count and limit:
         for (seq,) in store.db.rows(f"{ranked} LIMIT {min(count, limit + copies):d}", values):
-            groups.setdefault(twins.get(seq, seq), []).append(seq)
+            groups.setdefault(twins.get(seq) or seq, []).append(seq)
     return count - copies, [min(seqs) for seqs in groups.values()][:limit]
 
 
