@@ -11,6 +11,7 @@ from itertools import count
 
 from sitewalk.config.crawling import RetryOptions
 from sitewalk.consumer.messages import Outcome
+from sitewalk.frontier.domain_limit import DomainLimit
 from sitewalk.frontier.frontier import Frontier
 from sitewalk.frontier.pacing import Pacing
 from sitewalk.frontier.retries import backoff, first_rate, is_passing
@@ -59,6 +60,7 @@ class Outages:
         failures: Failures,
         seeds: SeedSites,
         notes: HostNotes,
+        limit: DomainLimit | None,
     ) -> None:
         self._options = options
         self._frontier = frontier
@@ -66,6 +68,7 @@ class Outages:
         self._failures = failures
         self._seeds = seeds
         self._notes = notes
+        self._limit = limit
         self._streaks: dict[str, _Streak] = {}
         self._ids = count(-(2**62))  # apart from those of URLs and of robots.txt files
 
@@ -76,7 +79,7 @@ class Outages:
         own = [] if KINDS[task.kind].is_probe else [(task, outcome)]
         if task.host in self._frontier.given_up:
             self._streaks.pop(task.host, None)
-            return own + (streak.undecided if streak else [])
+            return own + (self._let_go(streak) if streak else [])
         if streak is None or not self._frontier.host(task.host).is_held:
             if has_failed:
                 return self._count_failure(task, outcome, now)
@@ -84,10 +87,10 @@ class Outages:
                 del self._streaks[task.host]
         elif task is not self._frontier.host(task.host).trial:  # it was already on its way
             if has_failed:
-                streak.undecided += own
+                self._hold_back(streak, own)
                 return []
         elif has_failed:
-            streak.undecided += own
+            self._hold_back(streak, own)
             return self._is_down(task.host, streak, _cause(outcome), now)
         elif _is_served(task, outcome):
             return self._is_up(task.host, streak, now) + own
@@ -104,6 +107,20 @@ class Outages:
             if is_first and self._seeds.has_host(task.host):
                 self._notes.learn(task.host, working_url=task.url)
 
+    def _hold_back(self, streak: _Streak, finished: list[Finished]) -> None:
+        """They may yet count as pages, so each keeps its place in its domain."""
+        streak.undecided += finished
+        if self._limit:
+            for task, _ in finished:
+                self._limit.started(task)
+
+    def _let_go(self, streak: _Streak) -> list[Finished]:
+        finished, streak.undecided = streak.undecided, []
+        if self._limit:
+            for task, _ in finished:
+                self._limit.released(task)
+        return finished
+
     def _probe(self, host: str) -> Task | None:
         url = self._frontier.host(host).working_url or self._notes.of(host).working_url
         return Task(next(self._ids), b"", url, host, "probe") if url else None
@@ -119,22 +136,23 @@ class Outages:
             streak.charged.append(task)
             return [(task, outcome)]
         streak.held_at = now
-        streak.undecided.append((task, outcome))
+        self._hold_back(streak, [(task, outcome)])
         self._frontier.hold(task.host, probe, now, now)
         return []
 
     def _is_up(self, host: str, streak: _Streak, now: float) -> list[Finished]:
+        undecided = self._let_go(streak)  # first, or the host would go on waiting for them
         self._frontier.unhold(host, now)
         if not streak.failed_probes:
             self._streaks[host] = _Streak(min(2 * streak.length, LONGEST_STREAK))
-            return streak.undecided
+            return undecided
         del self._streaks[host]
         # A rate limit that answers 503 looks like an outage, and a server that is back is cold.
         self._pacing.slow_down(host, first_rate(self._options), now)
         self._notes.stop_waiting_for(host)
         self._notes.learn(host, down_since=None, trouble=None)
         log.info("%s answers again, after %.0fs", host, now - streak.held_at)
-        return []
+        return undecided
 
     def _is_down(self, host: str, streak: _Streak, cause: str, now: float) -> list[Finished]:
         options, waited = self._options, now - streak.held_at
@@ -174,7 +192,7 @@ class Outages:
         for task in streak.charged:
             if task.outages <= MAX_OUTAGES:
                 task.retries = max(0, task.retries - 1)
-        undecided, streak.charged, streak.undecided = streak.undecided, [], []
+        undecided, streak.charged = self._let_go(streak), []
         for task, _ in undecided:
             if task.outages <= MAX_OUTAGES:
                 self._frontier.again(task, now, now)

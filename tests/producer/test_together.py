@@ -139,11 +139,7 @@ def test_a_link_that_was_doubted_before_a_resume_is_spared_by_a_good_page_after_
 
     web, options = FakeWeb(page), {"store": tmp_path / "s.db", "resume": True, "concurrency": 1}
     web.crawl(max_pages=40, **options)
-    web.crawl(max_pages="none", **options)
-    with open_store(tmp_path / "s.db") as store:
-        records = list(store.records())
-    later = records[[record.url for record in records].index("http://a.test/s30") + 1 :]
-    assert {record.parent for record in later} == {"http://a.test/s30"}
+    assert web.crawl(max_pages="none", **options).pages == 1 + 31 + len(years)
 
 
 @pytest.mark.parametrize(("has_store", "pages"), [(True, 5), (False, 1)])
@@ -157,3 +153,16 @@ def test_a_resume_fills_a_domain_or_says_that_it_may_be_short(has_store, pages, 
     web.crawl(max_pages=1, **options)
     assert web.crawl(max_pages="none", **options).pages == pages
     assert ("1 domain, such as a.test, ended below" in caplog.text) is not has_store
+
+
+@pytest.mark.parametrize(("broken", "most"), [(3, 7), (29, 5)])
+def test_failures_that_wait_for_a_probe_keep_their_places_in_their_domain(broken, most):
+    def page(asked):
+        is_broken = asked.host == "a.test"
+        if asked.path == "/0":
+            return links(*(f"/{n + 1}" for n in range(broken if is_broken else 29)))
+        return 500 if is_broken else "A"
+
+    seeds = ["http://a.test/0", "http://www.a.test/0"]
+    stats = FakeWeb(page).crawl(seeds, max_pages_per_domain=most, max_retries=0, concurrency=1)
+    assert (stats.stop_reason, sum(stats.by_status.values())) == ("done", most)
