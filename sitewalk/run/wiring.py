@@ -121,7 +121,12 @@ class Wiring:
             seeds=seeds,
         )
         outages = Outages(
-            options=options.retry, frontier=frontier, failures=failures, seeds=seeds, notes=notes
+            options=options.retry,
+            frontier=frontier,
+            failures=failures,
+            seeds=seeds,
+            notes=notes,
+            limit=seen.limit,
         )
         redirects = Redirects(
             options=options,
