@@ -223,6 +223,8 @@ def test_a_killed_producer_leaves_no_actors_and_resumes(cluster, serve, tmp_path
     flags += ("--handler", f"{tmp_path}/mine.py:scrape", "--timeout", "5m")
     with start(site("/0"), *flags) as producer:
         consumer = psutil.Process(json.loads(producer.stdout.readline())["items"][0]["pid"])
+        # The rows are more than a pipe holds, and a full one would stop the crawl short of /59.
+        threading.Thread(target=producer.stdout.read, daemon=True).start()
         wait_until(lambda: site.hits("/59"))
         assert cluster.live_actors()
         left = [consumer, *psutil.Process(producer.pid).children()]

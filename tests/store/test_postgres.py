@@ -79,7 +79,7 @@ def test_a_crawl_outlasts_a_restart_and_a_crash_of_the_server(postgres, serve, t
         number = int(seen.path[1:])
         if number in gates:
             gates[number].wait(200)
-        return links(f"/{min(number + 1, 59)}", title="chain")
+        return links(f"/{min(number + 1, 59)}", title=f"chain {number}")
 
     site, output = serve({"*": chain}), tmp_path / "out.jsonl"
     with closing(Server()) as server:
