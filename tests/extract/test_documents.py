@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from sitewalk import Document, Headers, check, crawl, diff, export, open_store, search
-from sitewalk.errors import Unread
+from sitewalk.errors import UNREAD_REASONS, Unread
 from sitewalk.extract import media
 from sitewalk.extract import pdf as reader
 from sitewalk.extract.content import main_markdown, page_text
@@ -95,7 +95,7 @@ def test_each_document_that_cannot_be_read_is_counted_and_named(serve):
     expected = {site(f"/{reason}.pdf"): reason for reason in cases}
     assert found == {site.url: None, site("/fine.pdf"): None, **expected}
     for url, reason in expected.items():
-        assert f"Not read: 1 document ({media.UNREAD_REASONS[reason]}): {url}" in done.stderr
+        assert f"Not read: 1 document ({UNREAD_REASONS[reason]}): {url}" in done.stderr
     note = f"Not checked: the links in 1 document (encrypted), such as {site('/encrypted.pdf')}"
     assert note in check(site.url).notes
 
