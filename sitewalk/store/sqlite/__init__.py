@@ -9,13 +9,12 @@ import threading
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from typing import Any
-from urllib.parse import quote
 
 from sitewalk.errors import StoreError, UsageError
 from sitewalk.store import schema
 from sitewalk.store.protocol import Index, Mode, Row, Statement
 from sitewalk.store.rows import storable
-from sitewalk.store.sqlite.filelock import FileLock, file_identity, is_held
+from sitewalk.store.sqlite.filelock import FileLock, file_identity, file_uri, is_held
 from sitewalk.store.sqlite.fts5 import Fts5
 
 APPLICATION_ID = int.from_bytes(b"walk")
@@ -176,8 +175,7 @@ class Sqlite:
 
 def _connect(path: str, *, read_only: bool = False, untouched: bool = False) -> sqlite3.Connection:
     query = "?immutable=1" if untouched else "?mode=ro" if read_only else ""
-    # Not Path.as_uri(), which makes a host of a Windows share or of a long path's prefix.
-    uri = "file:" + quote(os.fsencode(path), safe="/:") + query
+    uri = file_uri(path) + query
     db = sqlite3.connect(uri, timeout=10, isolation_level=None, check_same_thread=False, uri=True)
     with suppress(sqlite3.DatabaseError):
         db.execute("PRAGMA cache_size = -32000")

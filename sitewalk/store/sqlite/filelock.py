@@ -6,7 +6,7 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from pathlib import Path
+from urllib.parse import quote
 
 from sitewalk.errors import UsageError
 
@@ -63,7 +63,7 @@ class FileLock:
 def is_held(path: str) -> bool:
     """It looks for a moment, which a writer that is starting waits out, and makes no file."""
     try:
-        with closing(sqlite3.connect(f"{Path(path).as_uri()}?mode=ro", timeout=0, uri=True)) as db:
+        with closing(sqlite3.connect(f"{file_uri(path)}?mode=ro", timeout=0, uri=True)) as db:
             db.execute("PRAGMA user_version")
     except sqlite3.Error as error:
         return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
@@ -84,6 +84,11 @@ def _pinned(path: str) -> Iterator[int | None]:
             stack.callback(os.close, pin)
             identity = os.fstat(pin).st_ino
         yield identity
+
+
+def file_uri(path: str) -> str:
+    """Not Path.as_uri(), which makes a host of a Windows share or of a long path's prefix."""
+    return "file:" + quote(os.fsencode(path), safe="/:")
 
 
 def file_identity(path: str) -> int | None:
