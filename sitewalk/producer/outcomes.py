@@ -187,8 +187,7 @@ class Outcomes:
             if fetched:
                 self._failures.count_unreachable(task, record.error, now)
         elif task.kind == "sitemap":
-            is_guess = task.parent is None and task.url.endswith("/sitemap.xml")
-            say = log.debug if is_guess else log.warning
+            say = log.debug if self._sitemaps.is_guess(task) else log.warning
             say("no sitemap at %s (HTTP %s)", task.url, record.status)
         if outcome.is_shell:
             self._commits.set(SEED_IS_SHELL, True)

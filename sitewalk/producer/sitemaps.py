@@ -12,7 +12,7 @@ from sitewalk.producer.admission import Admission
 from sitewalk.producer.commits import Commits
 from sitewalk.producer.counters import Counters
 from sitewalk.safetext import counted
-from sitewalk.standards.bases import sitemap_beside
+from sitewalk.standards.bases import is_guessed_sitemap, sitemap_beside
 from sitewalk.standards.robots import ParsedRobots
 from sitewalk.standards.sitemaps import Sitemap
 from sitewalk.standards.urls import origin_of, resolve_url
@@ -52,6 +52,9 @@ class Sitemaps:
             root = f"{origin}/sitemap.xml"
             beside = [url for url in self._guesses if origin_of(url) == origin and url != root]
             self._queue_sitemaps([*(urls or [root]), *beside], None, None, now)
+
+    def is_guess(self, task: Task) -> bool:
+        return is_guessed_sitemap(task.url, task.parent, self._guesses)
 
     def read(self, task: Task, record: Record, sitemap: Sitemap, now: float) -> None:
         record.kind, record.data = "sitemap", to_json({"format": sitemap.format})

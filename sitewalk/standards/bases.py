@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Container
 
 from sitewalk.standards.urls import host_of, origin_of, resolve_url, target_of, uniform_escapes
 
@@ -44,3 +45,8 @@ def sitemap_beside(seed: str) -> str:
     folder, _, name = path.rpartition("/")
     is_file = bool(re.search(r"\.[A-Za-z]\w*$", name))
     return f"{origin_of(seed)}{folder if is_file else path.rstrip('/')}/sitemap.xml"
+
+
+def is_guessed_sitemap(url: str, parent: str | None, beside_seeds: Container[str]) -> bool:
+    """A site need not have one at its root or beside a seed, unless an index lists it there."""
+    return parent is None and (target_of(url) == "/sitemap.xml" or url in beside_seeds)

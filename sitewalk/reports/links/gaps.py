@@ -9,9 +9,9 @@ from sitewalk.reports.links.report import LinkSource, LinkTarget
 from sitewalk.reports.links.verdicts import Judge
 from sitewalk.reports.site import cut_short, handled_before_import, sitemap_fault
 from sitewalk.safetext import counted
-from sitewalk.standards.bases import sitemap_beside
+from sitewalk.standards.bases import is_guessed_sitemap, sitemap_beside
 from sitewalk.standards.charsets import HTML_TYPES
-from sitewalk.standards.urls import origin_of, target_of
+from sitewalk.standards.urls import origin_of
 from sitewalk.store import Store
 from sitewalk.store.lookups import partly_read
 from sitewalk.store.query import Query
@@ -69,10 +69,8 @@ def failed_sitemaps(store: Store, judge: Judge) -> Iterator[LinkTarget]:
         if not fault or judge.ignored.match(record.url):
             continue
         first = _before_redirects(store, record)
-        is_guess = first.parent is None and (
-            target_of(first.url) == "/sitemap.xml" or first.url in guesses
-        )
-        if is_guess and not record.error:  # a site need not have one
+        is_guess = is_guessed_sitemap(first.url, first.parent, guesses)
+        if is_guess and not record.error:
             continue
         holder = first.parent or f"{origin_of(first.url)}/robots.txt"
         sources = [] if is_guess else [LinkSource(holder, None, "", "sitemap")]
