@@ -36,9 +36,9 @@ def parser() -> Parser:
     made.add_argument(
         "-o", "--output", metavar="FILE", help="write here; without -f, its ending picks the format"
     )
-    made.add_argument("--base", metavar="URL", help="the site of the old paths in MAP")
+    made.add_argument("--old-site", metavar="URL", help="the site of the old paths in MAP")
     made.add_argument(
-        "--new-base", metavar="URL", help="the site of the expected paths (default: the old URL's)"
+        "--new-site", metavar="URL", help="the site of the expected paths (default: the old URL's)"
     )
     made.add_options(OPTIONS)
     made.epilog = "verdicts:\n" + "\n".join(f"  {k:<15}{v}".rstrip() for k, v in VERDICTS.items())
@@ -50,7 +50,7 @@ def main(argv: Sequence[str]) -> int:
     args = made.parse(argv)
     given, output = made.given(args), None if args.output == "-" else args.output
     format = args.format or format_by_ending(output, _ENDINGS)
-    moves = read_map(args.map, args.base, args.new_base)
+    moves = read_map(args.map, args.old_site, args.new_site)
     _check_output(output, format, args.map)
     stops = []
     with console_for(build_options(given).log) as console:

@@ -29,7 +29,7 @@ class Move(NamedTuple):
     """A whole URL, or a path on the old URL's site."""
 
 
-def read_map(path: str, base: str | None, new_base: str | None) -> list[Move]:
+def read_map(path: str, old_site: str | None, new_site: str | None) -> list[Move]:
     rows = read_table(path, "redirect map")
     first = next((at for at, row in enumerate(rows) if any(map(_is_url, row[1]))), None)
     if first is None or first > _MAX_HEADER_ROWS:
@@ -43,7 +43,7 @@ def read_map(path: str, base: str | None, new_base: str | None) -> list[Move]:
     for number, cells in body:
         try:
             if cells != header:
-                moves.append(_move(_cell(cells, old), _cell(cells, new), base, new_base))
+                moves.append(_move(_cell(cells, old), _cell(cells, new), old_site, new_site))
         except UsageError as error:
             raise UsageError(f"{path}, line {number}: {error}") from None
     return moves
@@ -51,12 +51,12 @@ def read_map(path: str, base: str | None, new_base: str | None) -> list[Move]:
 
 def moves_of(
     pairs: Mapping[str, str | None] | Iterable[str | tuple[str, str | None]],
-    base: str | None,
-    new_base: str | None,
+    old_site: str | None,
+    new_site: str | None,
 ) -> list[Move]:
     rows = pairs.items() if isinstance(pairs, Mapping) else pairs
     both = ((row, None) if isinstance(row, str) else row for row in rows)
-    if not (moves := [_move(old, new or "", base, new_base) for old, new in both]):
+    if not (moves := [_move(old, new or "", old_site, new_site) for old, new in both]):
         raise UsageError("the redirect map has no URLs")
     return moves
 
@@ -99,26 +99,26 @@ def _words(name: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).lower()
 
 
-def _move(old: str, expected: str, base: str | None, new_base: str | None) -> Move:
+def _move(old: str, expected: str, old_site: str | None, new_site: str | None) -> Move:
     if not old:
         raise UsageError("the old URL is missing")
-    if _is_path(old) and base is None:
-        raise UsageError(f"{_shown(old)} is a path: give --base with the old site's address")
-    url = _url(old, base)
+    if _is_path(old) and old_site is None:
+        raise UsageError(f"{_shown(old)} is a path: give --old-site with the old site's address")
+    url = _url(old, old_site)
     if expected.lower() in _NONE:
         return Move(url, None)
-    if _is_path(expected) and new_base is None:
+    if _is_path(expected) and new_site is None:
         return Move(url, expected)
-    return Move(url, _url(expected, new_base))
+    return Move(url, _url(expected, new_site))
 
 
 def _is_path(text: str) -> bool:
     return text.startswith("/") and not text.startswith("//")
 
 
-def _url(text: str, base: str | None) -> str:
-    if base and _is_path(text):
-        text = origin_of(parse_seed(base)) + text
+def _url(text: str, site: str | None) -> str:
+    if site and _is_path(text):
+        text = origin_of(parse_seed(site)) + text
     try:
         if _is_url(text):
             return parse_seed(text)

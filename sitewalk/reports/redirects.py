@@ -116,21 +116,21 @@ def redirects(
     map: str | os.PathLike[str] | Mapping[str, str | None] | Iterable[str | tuple[str, str | None]],
     /,
     *,
-    base: str | None = None,
-    new_base: str | None = None,
+    old_site: str | None = None,
+    new_site: str | None = None,
     **options: Any,
 ) -> RedirectReport:
     """Verify a migration, given a table's file, or old URLs with where each should lead.
 
-    Paths are on `base`, and expected ones on `new_base`. The other keywords are those of `crawl`
-    that say how to make a request.
+    Old paths are on `old_site`, and expected ones on `new_site`. The other keywords are those of
+    `crawl` that say how to make a request.
     """
     given = parse_options(options)
     if name := min(given.keys() - OPTIONS, default=None):
         raise UsageError(f"{flag_of(name)} does not apply to redirects")
     if isinstance(map, str | os.PathLike):
-        return verify(read_map(os.fspath(map), base, new_base), given)
-    return verify(moves_of(map, base, new_base), given)
+        return verify(read_map(os.fspath(map), old_site, new_site), given)
+    return verify(moves_of(map, old_site, new_site), given)
 
 
 def verify(

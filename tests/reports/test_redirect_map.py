@@ -60,7 +60,7 @@ def site():
 @pytest.fixture(scope="module")
 def report(site):
     pairs = [(path, expected) for path, (_, expected, _) in CASES.items()]
-    return redirects([*pairs, pairs[0]], base=site.url, workers=1)
+    return redirects([*pairs, pairs[0]], old_site=site.url, workers=1)
 
 
 def test_each_old_url_gets_one_row_with_its_verdict(site, report):
@@ -97,9 +97,11 @@ def test_the_command_writes_a_table_and_fails_on_a_fault(site, tmp_path, capsys)
     assert "3 URLs: 1 error, 1 home_page, 1 ok." in said
     assert "s3cret" not in said + out.read_text()
     table.write_text("/good -> /new\n")
-    assert main(["redirects", str(table), "--base", site.url, "-f", "json", "-w", "1"]) == 0
+    assert main(["redirects", str(table), "--old-site", site.url, "-f", "json", "-w", "1"]) == 0
     assert json.loads(capsys.readouterr().out)["counts"] == {"ok": 1}
-    assert main(["redirects", str(table), "--base", site.url, "-o", str(table), "-f", "csv"]) == 2
+    assert (
+        main(["redirects", str(table), "--old-site", site.url, "-o", str(table), "-f", "csv"]) == 2
+    )
 
 
 A, B = "https://old.test/a,b;c", "https://new.test/b"
@@ -129,7 +131,7 @@ def test_a_map_is_read_as_people_save_it(tmp_path, saved):
     ("saved", "message"),
     [
         ("old,new\n", "has no URLs"),
-        ("/a,/b\n", "line 1: '/a' is a path: give --base"),
+        ("/a,/b\n", "line 1: '/a' is a path: give --old-site"),
         (f"old,new\n{B},{B}\n,{B}\n", "line 3: the old URL is missing"),
         (f"old,new\n{B},#REF!\n", "line 2: '#REF!' is neither a URL nor a path"),
         (f"{B},{B},{B}\n", "3 columns hold URLs"),
