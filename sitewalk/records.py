@@ -35,6 +35,10 @@ class PageError(Struct, frozen=True, gc=False):
     message: str
 
 
+def is_ok(status: int | None, error: object) -> bool:
+    return error is None and status is not None and 200 <= status < 300
+
+
 class Page(Struct, frozen=True, kw_only=True):
     """What became of one URL. Redirect hops and failures are pages too."""
 
@@ -61,7 +65,7 @@ class Page(Struct, frozen=True, kw_only=True):
     @property
     def ok(self) -> bool:
         """It answered 2xx, and nothing went wrong afterwards."""
-        return self.error is None and self.status is not None and 200 <= self.status < 300
+        return is_ok(self.status, self.error)
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON Lines row. It has `html`, `text` and `markdown` only where the page does."""
@@ -162,7 +166,7 @@ class Stats(Struct, kw_only=True):
     cached: int = 0
     """Responses that came from the cache, with no request."""
     files: int = 0
-    cut: int = 0
+    truncated: int = 0
     """Bodies that were cut short, or left unread, at `max_body`."""
     waiting: str | None = None
     """In a `progress` event: the host that the crawl is waiting for, and why."""

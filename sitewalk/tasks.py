@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from sitewalk.captures import Capture, SavedFile
 from sitewalk.ranks import rank_of
-from sitewalk.records import Link, Page, PageError, Request
+from sitewalk.records import Link, Page, PageError, Request, is_ok
 from sitewalk.standards.charsets import decode
 from sitewalk.standards.domains import site_of
 from sitewalk.standards.robots import MAX_ROBOTS_BYTES
@@ -216,7 +216,7 @@ class Record(Struct, array_like=True, gc=False):
 
     @property
     def ok(self) -> bool:
-        return self.error is None and self.status is not None and 200 <= self.status < 300
+        return is_ok(self.status, self.error)
 
     def unread_reason(self) -> str | None:
         """Why the text of this PDF or text file is missing, if it is."""

@@ -39,8 +39,8 @@ def summary(stats: Stats) -> list[str]:
         parts.append(f"{counted(stats.files, 'file')} saved")
     if stats.cached:
         parts.append(f"{counted(stats.cached, 'response')} from the cache")
-    if stats.cut:
-        parts.append(f"{stats.cut:,} not read whole")
+    if stats.truncated:
+        parts.append(f"{stats.truncated:,} not read whole")
     parts += [f"{counted(stats.checked, 'link')} checked"] * bool(stats.checked)
     parts += [f"{stats.queued:,} still queued"] * bool(stats.queued)
     ending = _ENDINGS[stats.stop_reason or "error"]

@@ -66,7 +66,11 @@ class ScopeOptions:
         False, SWITCH, "skip rel=nofollow links, and all links of a page marked nofollow"
     )
     skip_marked: bool = option(
-        False, SWITCH, "skip links in elements marked data-sitewalk-ignore or data-proofer-ignore"
+        False,
+        SWITCH,
+        "skip links in elements marked data-sitewalk-ignore or data-proofer-ignore; check sets it",
+        flag=False,
+        internal=True,
     )
     check_external: bool = option(
         False, SWITCH, "check links that leave the scope, without crawling them"

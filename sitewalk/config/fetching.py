@@ -182,9 +182,9 @@ class FetchOptions:
     tabs: int | None = option(
         None,
         whole(1, 64),
-        "how many pages each browser renders at once",
-        shown_default="by CPUs and memory",
-        commands="check",
+        "how many pages each browser renders at once; the CPUs and memory set it",
+        flag=False,
+        internal=True,
     )
     screenshots: str | None = option(
         None, _FOLDER, "save a picture of each rendered page in this folder"

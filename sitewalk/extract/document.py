@@ -15,9 +15,9 @@ class Document(Markup):
     """What an extractor receives."""
 
     content_by = "model"
-    """What chooses its main content: `model` or `markup`."""
+    """Internal: what chooses its main content: `model` or `markup`."""
     unread: Unread | None = None
-    """Why a part of it is missing, where a reader made it from another type."""
+    """Internal: why a part of it is missing, where a reader made it from another type."""
 
     @cached_property
     def links(self) -> list[Link]:

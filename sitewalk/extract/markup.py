@@ -27,7 +27,7 @@ class Markup:
     """A response's body, and the tree that it is parsed into."""
 
     hash_routes = False
-    """Whether its links keep a route such as `#/a` in their URLs."""
+    """Internal: whether its links keep a route such as `#/a` in their URLs."""
 
     def __init__(
         self,

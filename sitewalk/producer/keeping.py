@@ -35,8 +35,8 @@ class Keeping:
             self._files.take(task, outcome)
             self._counters.stats.files += 1
         if outcome.cut:
-            self._counters.stats.cut += 1
-            say = log.warning if self._counters.stats.cut <= _CUTS_NAMED else log.debug
+            self._counters.stats.truncated += 1
+            say = log.warning if self._counters.stats.truncated <= _CUTS_NAMED else log.debug
             say("%s %s", task.url, outcome.cut)
 
     def _drop_repeated_items(self, outcome: Outcome) -> None:

@@ -21,7 +21,6 @@ class Keywords(TypedDict, total=False):
     exclude: str | Iterable[str] | None
     sitemaps: bool | None
     obey_nofollow: bool | None
-    skip_marked: bool | None
     check_external: bool | None
     check_assets: bool | None
     fold_slash: bool | None
@@ -89,7 +88,6 @@ class Keywords(TypedDict, total=False):
     interact: Callable[[Any], Awaitable[object]] | None
     capture: str | Iterable[str] | None
     hash_routes: bool | None
-    tabs: int | None
     screenshots: str | PathLike[str] | None
     chromium: str | PathLike[str] | None
     impersonate: str | None

@@ -161,6 +161,6 @@ def test_a_handler_gets_any_body_within_the_limit_and_is_told_of_the_rest(serve,
     walk = crawl(map(site, site.pages), handler=handler, max_body=100, in_process=True)
     items = {path: page.items for path, page in site.by_path(walk).items()}
     assert items == {"/a.mp3": [100, False], "/big.mp4": [0, True], "/long": [100, True]}
-    assert walk.stats.cut == 2
+    assert walk.stats.truncated == 2
     assert f"{site('/big.mp4')} is past --max-body" in caplog.text
     assert f"{site('/long')} was cut at --max-body" in caplog.text

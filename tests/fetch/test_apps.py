@@ -134,7 +134,7 @@ def test_an_endless_list_ends_at_the_bound_and_says_so(visit, serve, monkeypatch
     site = serve({"/": app("more.onclick = () => show('<p class=item>x')", "<b id=more>More</b>")})
     page = visit(site.url, click="#more")
     assert (len(items_of(page)), page.truncated) == (3, True)
-    assert page.warnings == [page.data["render"]["cut"]]
+    assert page.warnings == [page.data["render"]["truncated"]]
     assert "--click stopped at the limit of 3 rounds" in page.warnings[0]
 
 

@@ -29,8 +29,9 @@ _PROMISED = {
 }
 _INTERNAL = (
     *("followed_urls", "maybe_sitemap", "parse", "want"),
-    *("content_by", "unread", "sink", "visitor", "visit", "marked"),
+    *("content_by", "hash_routes", "unread", "sink", "visitor", "visit", "marked"),
 )
+_INTERNAL_OF_RESULTS = ("add", "mark", "fails_on", "cells")
 _PROTOCOLS = ("__iter__", "__next__", "__aiter__", "__enter__", "__aenter__", "__call__")
 
 
@@ -107,7 +108,7 @@ def _result(path, hint):
     if issubclass(hint, msgspec.Struct | tuple) or dataclasses.is_dataclass(hint):
         fields = _hints(hint)
         for member in {*fields, *vars(hint)}:
-            if member[0] != "_":
+            if member[0] != "_" and member not in _INTERNAL_OF_RESULTS:
                 yield f"python {path}.{member}"
                 yield from _result(f"{path}.{member}", fields.get(member))
 

@@ -104,5 +104,5 @@ class Interaction:
         return min(self._until, clock() + MAX_STEP)
 
     def _cut(self, why: str) -> None:
-        self.report["cut"] = why
+        self.report["truncated"] = why
         self.warnings.append(why)

@@ -134,7 +134,7 @@ class Render:
             self._response.status,
             Headers(_retyped(self._response.headers, "utf-8").pairs + cookies),
             body[:limit],
-            truncated=self._response.truncated or len(body) > limit or "cut" in report,
+            truncated=self._response.truncated or len(body) > limit or "truncated" in report,
             data=await self._data(report),
             seconds=seconds,
             visit=visit,
