@@ -51,6 +51,13 @@ class LoginOptions:
         commands="check",
         recheck="secret",
     )
+    login_proof: str | None = option(
+        None,
+        text("TEXT"),
+        "text that only a member sees, for a site with no other sign that the login worked",
+        commands="check",
+        recheck="secret",
+    )
     logged_out: Any = option(
         None,
         Type(CALLBACK.parse, "", "Callable[[Context], object]"),
@@ -75,3 +82,5 @@ class LoginOptions:
             raise UsageError("--login needs a --login-field NAME=VALUE for each field to fill")
         if self.login_field and not self.login:
             raise UsageError("--login-field needs --login URL, the page that has the form")
+        if self.login_proof and not self.login:
+            raise UsageError("--login-proof needs --login URL, the page that has the form")

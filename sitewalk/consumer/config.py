@@ -45,6 +45,7 @@ class ConsumerConfig:
     has_account: bool = False
     login_names: tuple[str, ...] = ()
     """Of the login's fields. Their values stay in the producer."""
+    login_proof: str | None = None
     logged_out: Callable[..., object] | None = None
     in_process: bool = False
     archive: bool = False
@@ -146,6 +147,7 @@ def consumer_config(options: Options, *, kept: bool, needs: Collection[str]) -> 
         kept=kept,
         has_account=options.login.has_account,
         login_names=tuple(options.login.login_field),
+        login_proof=options.login.login_proof,
         logged_out=options.login.logged_out,
         in_process=options.run.in_process,
         archive=options.archive.archive,

@@ -10,6 +10,7 @@ from sitewalk.extract.document import Document
 from sitewalk.extract.login import (
     LoginPage,
     has_password_field,
+    has_text,
     logout_links,
     offers_logout,
     read_login_page,
@@ -32,7 +33,9 @@ class LoginSigns:
         """Whether the page is to be left unread. No handler may see what is not the real page."""
         config, kind = self._config, KINDS[job.kind]
         if kind.is_login:  # whatever its status, since a refusal may say why
-            outcome.login_page = read_login_page(_document(job, response), config.login_names)
+            outcome.login_page = read_login_page(
+                _document(job, response), config.login_names, config.login_proof
+            )
         outcome.logged_out = job.logged_in and response.status == 401
         if job.logged_in and (kind.is_file or kind.is_check) and response.body:
             outcome.logged_out |= shows_login_form(_document(job, response), config.login_names)
@@ -54,7 +57,9 @@ class LoginSigns:
         page.hash_routes = config.fetch.hash_routes
         outcome.logout_links = logout_links(page)
         if config.login_names:
-            outcome.login_page = LoginPage(offers_logout=offers_logout(page))
+            outcome.login_page = LoginPage(
+                offers_logout=offers_logout(page), has_proof=has_text(page, config.login_proof)
+            )
         return False
 
     def _ask(self, job: Job, response: FetchResponse, outcome: Outcome) -> None:

@@ -56,6 +56,9 @@ class LoginPage(Struct):
     complaint: str = ""
     asks_for_login: bool = False
     offers_logout: bool = False
+    has_proof: bool = False
+    """It has the text of --login-proof."""
+    links: list[str] = []
 
 
 def has_password_field(page: Document) -> bool:
@@ -64,10 +67,10 @@ def has_password_field(page: Document) -> bool:
     return page.doc.select_one("input[type=password i]") is not None
 
 
-def read_login_page(page: Document, names: Collection[str]) -> LoginPage:
+def read_login_page(page: Document, names: Collection[str], proof: str | None = None) -> LoginPage:
     """Of several forms, the one that has most of these names, and then the one that asks least."""
     if not page.is_html:
-        return LoginPage()
+        return LoginPage(has_proof=has_text(page, proof))
     forms = [form for form in _forms(page) if form.passwords or set(names) & set(form.names)]
     best = max(
         forms,
@@ -76,7 +79,23 @@ def read_login_page(page: Document, names: Collection[str]) -> LoginPage:
     )
     said = (" ".join(each.text.split()) for each in page.doc.select(_COMPLAINTS))
     complaint = next(filter(None, said), "")[:1000]
-    return LoginPage(best, complaint, shows_login_form(page, names), offers_logout(page))
+    return LoginPage(
+        form=best,
+        complaint=complaint,
+        asks_for_login=shows_login_form(page, names),
+        offers_logout=offers_logout(page),
+        has_proof=has_text(page, proof),
+        links=[link.url for link in page.links],
+    )
+
+
+def has_text(page: Document, text: str | None) -> bool:
+    """In its source, or as it reads."""
+    if not text:
+        return False
+    if text in page.text:
+        return True
+    return page.is_html and " ".join(text.split()) in " ".join(page.doc.text.split())
 
 
 def shows_login_form(page: Document, names: Collection[str]) -> bool:

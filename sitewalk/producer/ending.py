@@ -16,7 +16,7 @@ _SETTLED_ERRORS = (
     "too_many_redirects",
 )
 """These say what is at the URL, or that it may not be asked for. Another try would say the same."""
-_OWN_ENDINGS = ("done", "max_pages", "max_time", "host_given_up")
+OWN_ENDINGS = ("done", "max_pages", "max_time", "host_given_up")
 
 
 def retryable_failures(stats: Stats) -> int:
@@ -32,7 +32,7 @@ def too_many_failures(stats: Stats, tried: int) -> str | None:
     """The problem of a crawl that failed on too many of the pages that it `tried`."""
     failed = retryable_failures(stats)
     is_too_many = failed >= LEAST_FAILURES and failed > tried * MOST_FAILED_SHARE
-    if not is_too_many or stats.stop_reason not in _OWN_ENDINGS:
+    if not is_too_many or stats.stop_reason not in OWN_ENDINGS:
         return None
     return (
         f"the crawl is incomplete: {failed:,} of {max(tried, failed):,} pages failed, and what "

@@ -1,69 +1,208 @@
 """Whether a login worked. A site may take a wrong password without a word.
 
-It worked if a page offers to log out, or if one that the session got is refused to a visitor.
+It worked if a page is seen to treat the session otherwise than a visitor who has no cookies.
 """
 
 from __future__ import annotations
 
 import re
+from collections import Counter, deque
+from collections.abc import Generator
+from typing import NamedTuple
 
+from sitewalk.config.login import LoginOptions
 from sitewalk.consumer.messages import Outcome
-from sitewalk.sessions.login import LOOKS_LIKE_LOGIN, LoginPages
+from sitewalk.extract.login import LoginPage
+from sitewalk.logs import log
+from sitewalk.safetext import counted
+from sitewalk.sessions.login import AS_MEMBER, AS_VISITOR, LOOKS_LIKE_LOGIN, LoginPages
 from sitewalk.standards.domains import site_of
 from sitewalk.standards.urls import hostname_of, target_of
-from sitewalk.tasks import Task
+from sitewalk.store.notes import LoginFacts
+from sitewalk.tasks import SEEDS, Extras, Task
 
 _MAX_HOPS = 5
-_LOOKS_LIKE_FAILURE = re.compile(r"error|fail|invalid|denied|wrong", re.I)
+_ALL_COMPARED = 16
+"""Of each sort of page. After these, only the 32nd, the 64th and so on are."""
+_LOOKS_UNFINISHED = re.compile(
+    r"error|fail|invalid|denied|wrong|\blocked|\b(?:t?otp|2fa|mfa)\b|two.?factor", re.I
+)
+
+
+class Question(NamedTuple):
+    """A request that a comparison needs."""
+
+    session: int | None
+    url: str
+    extras: Extras
+
+
+class _Sample(NamedTuple):
+    """A page to compare."""
+
+    url: str
+    session: int | None
+    shown: LoginPage | None
+    """What the session got. None if it was an earlier run that read the page."""
+    is_landing: bool = False
+    """A login ended at it, so its URL may hold a token and is not stored."""
+
+
+_Comparison = Generator[Question, Outcome | None, bool]
 
 
 class Proof:
-    """Weighs the signs of a login, and chooses the pages to ask for again with no cookies."""
+    """Compares what the session gets with what a visitor gets, one page at a time."""
 
-    def __init__(self, pages: LoginPages, *, is_judged: bool) -> None:
-        """`is_judged` says that the user's `logged_out` passes each page."""
-        self._pages, self._is_judged = pages, is_judged
+    def __init__(self, pages: LoginPages, *, options: LoginOptions, earlier: LoginFacts) -> None:
+        self._pages, self._earlier = pages, earlier
+        self._is_judged = options.logged_out is not None
+        self._by_text = options.login_proof is not None
         self._site = site_of(hostname_of(pages.origin + "/"))
-        self._seen = self._awaited = 0
+        self._samples: deque[_Sample] = deque()
+        self._comparing: tuple[_Sample, _Comparison] | None = None
+        self._sorts: Counter[str] = Counter()
+        self._proven_at = earlier.proven_at
+        self._left_by_earlier = [*filter(None, [earlier.proven_at]), *earlier.to_compare]
         self.is_given = False
+        self.turned_away_at: str | None = None
+        """The page that proved an earlier run's login, if it is closed to this one."""
 
     @property
-    def is_lacking(self) -> bool:
-        """Whether pages were read, and every look for a sign has come to nothing."""
-        return self._seen > 0 and not (self.is_given or self._awaited)
+    def is_awaited(self) -> bool:
+        return bool(self._comparing or self._samples)
 
-    def wants_landing(self, task: Task, outcome: Outcome) -> bool:
-        """Whether to compare a login's last page. One that tells of a failure proves nothing."""
-        self._look(outcome)
-        target, page = target_of(task.url), outcome.login_page
-        is_bad = LOOKS_LIKE_LOGIN.search(target) or _LOOKS_LIKE_FAILURE.search(target)
-        return not (is_bad or (page and page.complaint)) and self._wants(task)
+    @property
+    def unproven(self) -> int:
+        """The number of pages that may be a visitor's."""
+        if self.is_given and not self.is_too_late:
+            return 0
+        return self._earlier.unproven + self._sorts.total()
 
-    def wants_page(self, task: Task, outcome: Outcome) -> bool:
-        """Whether to compare a page that was let through: the 1st, 2nd, 4th, 8th and so on."""
-        if self.is_given or site_of(hostname_of(task.url)) != self._site:
+    @property
+    def is_too_late(self) -> bool:
+        """This run has no page to judge, and its login says nothing of an earlier run's."""
+        return not (self._sorts or self._earlier.to_compare)
+
+    def facts(self) -> LoginFacts:
+        """What a resume needs, since the pages that are left may show no sign."""
+        samples = [*([self._comparing[0]] if self._comparing else []), *self._samples]
+        urls = [*self._left_by_earlier, *(each.url for each in samples if not each.is_landing)]
+        left = [] if self.is_given else [url for url in urls if url != self._proven_at]
+        return LoginFacts(self._proven_at, left, self.unproven)
+
+    def warn_of_earlier_pages(self) -> None:
+        if self._earlier.unproven and not self.unproven:
+            log.warning(
+                "%s came before any sign that an earlier run's login had worked; "
+                "if its password was wrong, start the crawl afresh",
+                counted(self._earlier.unproven, "page"),
+            )
+
+    def see_landing(self, task: Task, outcome: Outcome) -> None:
+        """A login's last page. One that tells of a failure proves nothing."""
+        if self.is_given:
+            return
+        target, shown = target_of(task.url), outcome.login_page or LoginPage()
+        self._samples += (_Sample(url, task.session, None) for url in self._left_by_earlier)
+        self._left_by_earlier = []
+        if shown.complaint or _LOOKS_UNFINISHED.search(target) or self._lacks_text(shown):
+            return
+        if _is_get(task) and not LOOKS_LIKE_LOGIN.search(target):
+            self._samples.appendleft(_Sample(task.url, task.session, shown, is_landing=True))
+        elif shown.offers_logout and not (self._by_text or self._login_links(shown)):
+            self._give()  # a visitor cannot ask for this page
+
+    def see_page(self, task: Task, outcome: Outcome) -> None:
+        """A page that the session was given."""
+        if (self.is_given and self._sorts) or site_of(hostname_of(task.url)) != self._site:
+            return
+        shown = outcome.login_page or LoginPage()
+        is_likely = shown.has_proof if self._by_text else shown.offers_logout
+        sort = "likely" if is_likely else "seed" if task.via in SEEDS else "other"
+        self._sorts[sort] += 1
+        is_due = self._sorts[sort] <= _ALL_COMPARED or self._sorts[sort].bit_count() == 1
+        if self.is_given or (self._is_judged and not self._by_text):
+            self._give()
+        elif _is_get(task) and is_due and not self._lacks_text(shown):
+            add = self._samples.appendleft if is_likely else self._samples.append
+            add(_Sample(task.url, task.session, shown))
+
+    def first_question(self) -> Question | None:
+        """Of the next comparison, unless one is under way."""
+        if self._comparing or not self._samples:
+            return None
+        sample = self._samples.popleft()
+        self._comparing = sample, self._compare(sample)
+        return next(self._comparing[1])
+
+    def hear(self, outcome: Outcome | None) -> Question | None:
+        """The answer to the last question, if there was any. Returns the next."""
+        if self._comparing:
+            sample, comparison = self._comparing
+            try:
+                return comparison.send(outcome)
+            except StopIteration as end:
+                self._comparing = None
+                if end.value:
+                    self._proven_at = self._proven_at if sample.is_landing else sample.url
+                    self._give()
+        return self.first_question()
+
+    def _give(self) -> None:
+        self.is_given = True
+        self._samples.clear()
+
+    def _compare(self, sample: _Sample) -> _Comparison:
+        as_member, shown = Question(sample.session, sample.url, AS_MEMBER), sample.shown
+        if shown is None:
+            ours = yield as_member
+            if self._is_refusal(ours) and sample.url == self._proven_at and not self._by_text:
+                self.turned_away_at = sample.url
+            if (shown := self._served(ours)) is None or self._lacks_text(shown):
+                return False
+        theirs, hops = (yield Question(sample.session, sample.url, AS_VISITOR)), 0
+        while theirs and theirs.location and not self._is_refusal(theirs) and hops < _MAX_HOPS:
+            theirs, hops = (yield Question(sample.session, theirs.location, AS_VISITOR)), hops + 1
+        if self._is_refusal(theirs):
+            return True
+        if not (hops or self._served(theirs) or (theirs and theirs.record.status == 404)):
             return False
-        self.is_given = self._is_judged
-        self._look(outcome)
-        self._seen += 1
-        return self._seen.bit_count() == 1 and self._wants(task)
+        public = (theirs and theirs.login_page) or LoginPage()
+        if shown.offers_logout and not (public.offers_logout or self._by_text):
+            return True
+        if public.has_proof or not (self._by_text or self._login_links(public)):
+            return False
+        # Asked again, since a complaint that repeats the user's name is shown only once.
+        again = self._served((yield as_member))
+        if again is None or again.complaint != public.complaint:
+            return False
+        return again.has_proof if self._by_text else self._lost_login_links(public, again)
 
-    def hear(self, task: Task, outcome: Outcome | None) -> str | None:
-        """What a visitor got, if anything. Returns the URL that they are sent on to."""
-        if outcome and outcome.location:
-            self.is_given |= outcome.location in self._pages
-            if not self.is_given and task.hops < _MAX_HOPS:
-                return outcome.location
-        elif outcome:
-            form = outcome.login_page and outcome.login_page.asks_for_login
-            self.is_given |= bool(form) or outcome.record.status in (401, 403)
-        self._awaited -= 1
-        return None
+    def _lacks_text(self, shown: LoginPage) -> bool:
+        """With --login-proof, no other sign counts."""
+        return self._by_text and not shown.has_proof
 
-    def _look(self, outcome: Outcome) -> None:
-        self.is_given |= bool(outcome.login_page and outcome.login_page.offers_logout)
+    def _served(self, outcome: Outcome | None) -> LoginPage | None:
+        is_served = outcome and outcome.record.ok and not self._is_refusal(outcome)
+        return outcome.login_page if outcome and is_served else None
 
-    def _wants(self, task: Task) -> bool:
-        wants = not self.is_given and (task.extras is None or task.extras.method == "GET")
-        self._awaited += wants
-        return wants
+    def _is_refusal(self, outcome: Outcome | None) -> bool:
+        if outcome is None:
+            return False
+        if outcome.location:
+            return outcome.location in self._pages
+        has_form = outcome.login_page and outcome.login_page.asks_for_login
+        return bool(has_form) or outcome.record.status in (401, 403)
+
+    def _login_links(self, page: LoginPage) -> set[str]:
+        return set(filter(self._pages.is_no_content, page.links))
+
+    def _lost_login_links(self, public: LoginPage, ours: LoginPage) -> bool:
+        """It must keep most other links, or it may be a notice in place of the page."""
+        others = set(public.links) - self._login_links(public)
+        return not self._login_links(ours) and 2 * len(others & set(ours.links)) >= len(others)
+
+
+def _is_get(task: Task) -> bool:
+    return task.extras is None or task.extras.method == "GET"

@@ -15,17 +15,21 @@ from sitewalk.consumer.messages import Outcome
 from sitewalk.extract.login import LoginPage
 from sitewalk.frontier.account import AccountRule
 from sitewalk.frontier.frontier import Frontier
-from sitewalk.frontier.retries import backoff, is_passing
+from sitewalk.frontier.retries import Cause, backoff, is_passing, spend
 from sitewalk.frontier.scope import SKIP_REASONS, Scope
 from sitewalk.logs import log
+from sitewalk.producer.commits import Commits
 from sitewalk.producer.control import Control
-from sitewalk.producer.login_proof import Proof
+from sitewalk.producer.ending import OWN_ENDINGS
+from sitewalk.producer.login_proof import Proof, Question
 from sitewalk.producer.redirects import Redirects
 from sitewalk.records import PageError
 from sitewalk.safetext import counted, printable
 from sitewalk.sessions import Sessions
-from sitewalk.sessions.login import AS_VISITOR, LoginFailed, LoginPages, bare, filled
+from sitewalk.sessions.login import AS_MEMBER, AS_VISITOR, LoginFailed, LoginPages, bare, filled
 from sitewalk.standards.urls import UrlRules, host_of, origin_of, target_of
+from sitewalk.store.notes import LOGIN, LoginFacts
+from sitewalk.store.reader import Store
 from sitewalk.tasks import KINDS, Extras, Skip, Task
 
 MAX_TRIES = 3
@@ -76,6 +80,9 @@ class Account:
         """Why the crawl, now that it has stopped, is incomplete."""
         return None
 
+    def warn_at_the_end(self) -> None:
+        """Of what is doubtful, but does not make the crawl incomplete."""
+
     def screen(self, task: Task, outcome: Outcome) -> None:
         """Look at an outcome before anything is learnt from it."""
         if outcome.logout_links:
@@ -105,6 +112,8 @@ def open_account(
     sessions: Sessions,
     redirects: Redirects,
     control: Control,
+    store: Store,
+    commits: Commits,
 ) -> Account:
     options.login.check()
     pages = LoginPages(options.login.login) if options.login.login else None
@@ -113,8 +122,11 @@ def open_account(
         scope.add_rule(rule)
     if pages is None or options.archive.offline:
         return Account(rule=rule, control=control)
+    proof = Proof(pages, options=options.login, earlier=store.get(LOGIN) or LoginFacts())
+    commits.before.append(lambda batch: batch.set(LOGIN, proof.facts()))
     return Logins(
         options=options,
+        proof=proof,
         pages=pages,
         rule=rule,
         frontier=frontier,
@@ -131,6 +143,7 @@ class Logins(Account):
         self,
         *,
         options: Options,
+        proof: Proof,
         pages: LoginPages,
         rule: AccountRule,
         frontier: Frontier,
@@ -151,9 +164,12 @@ class Logins(Account):
         self._since: dict[int, float] = {}
         """When each session last logged in. Infinite while it is doing so."""
         self._repeats: dict[int, int] = {}
-        self._waiting: dict[int, Task] = {}
-        """A login's last request, by the id of the visitor's request that it waits for."""
-        self._proof = Proof(pages, is_judged=options.login.logged_out is not None)
+        self._waiting: list[Task] = []
+        """The last request of each login that waits for the proof."""
+        self._held: list[Task] = []
+        """Requests that were turned away while the proof was awaited."""
+        self._proof = proof
+        self._proof_text = options.login.login_proof
         self._said = ""
         """Any complaint on the page that the last login ended at."""
         self._some_are_forbidden = False
@@ -174,22 +190,24 @@ class Logins(Account):
             return f"the login failed: {host_of(self._url)} was given up"
         if self._refused >= _REFUSED_AT_THE_END:
             return f"the last {self._refused:,} pages asked for a login even after logging in"
-        if self._proof.is_lacking:
-            doubt = self._doubt("no page offers to log out, or was seen to be closed to visitors")
-            return f"{doubt}; check --login-field, or add a URL that only members can open"
-        return None
+        is_cut_short = self._proof.is_awaited and self._control.stop_reason not in OWN_ENDINGS
+        return self._unproven() if self._proof.unproven and not is_cut_short else None
+
+    def warn_at_the_end(self) -> None:
+        self._proof.warn_of_earlier_pages()
 
     def screen(self, task: Task, outcome: Outcome) -> None:
         """A late answer to an ended session would overwrite the cookies of the new one."""
         super().screen(task, outcome)
-        if task.extras is AS_VISITOR or (not KINDS[task.kind].is_login and self._is_stale(task)):
+        is_step = KINDS[task.kind].is_login and task.extras is not AS_MEMBER
+        if task.extras is AS_VISITOR or (not is_step and self._is_stale(task)):
             outcome.cookies = []
             if outcome.visit:
                 outcome.visit.cookies = []
 
     def takes(self, task: Task, outcome: Outcome, now: float) -> bool:
-        if task.extras is AS_VISITOR:
-            self._visited(task, outcome, now)
+        if _is_question(task):
+            self._hear(task, outcome, now)
             return True
         if KINDS[task.kind].is_login:
             try:
@@ -201,27 +219,53 @@ class Logins(Account):
             return self._repeat(task, outcome, now)
         if KINDS[task.kind].is_page and outcome.record.ok:
             self._fruitless = self._refused = 0
-            if not outcome.was_cached and self._proof.wants_page(task, outcome):
-                self._ask(None, task.url, AS_VISITOR, 0, now)
+            if not outcome.was_cached:
+                self._proof.see_page(task, outcome)
+                self._compare(self._proof.first_question(), now)
         if self._repeats and not outcome.location:
             self._repeats.pop(self._redirects.first_of(task).id, None)
         return False
 
     def refused(self, task: Task, refusal: Skip | PageError, now: float) -> None:
-        if task.extras is AS_VISITOR:
-            self._visited(task, None, now)
+        if _is_question(task):
+            self._compare(self._proof.hear(None), now)
         else:
             super().refused(task, refusal, now)
 
-    def _visited(self, task: Task, outcome: Outcome | None, now: float) -> None:
-        """The login that waits for this answer, if one does, is over."""
-        waiting = self._waiting.pop(task.id, None)
-        if location := self._proof.hear(task, outcome):
-            hop = self._ask(task.session, location, AS_VISITOR, task.hops + 1, now)
-            if waiting:
-                self._waiting[hop.id] = waiting
-        elif waiting:
-            self._end(waiting, now)
+    def _hear(self, task: Task, outcome: Outcome, now: float) -> None:
+        """A comparison's request is retried, since its page may be the only one with a sign."""
+        status = outcome.record.status or 0
+        is_worth_a_retry = outcome.retry or is_passing(status) or status == 429
+        wait = spend(task, Cause.PASSING, self._retry) if is_worth_a_retry else None
+        if wait is None:
+            self._compare(self._proof.hear(outcome), now)
+        else:
+            self._frontier.again(task, now + wait, now)
+
+    def _compare(self, question: Question | None, now: float) -> None:
+        """Ask what the proof needs next. Once it needs nothing, what waits for it goes on."""
+        if url := self._proof.turned_away_at:
+            self._stop(self._doubt(f"{url} still asks for one"))
+        elif question:
+            self._ask(*question, 0, now)
+        elif not self._proof.is_awaited:
+            while self._waiting:
+                self._end(self._waiting.pop(), now)
+            while self._held:
+                self._frontier.again(self._held.pop(), now, now)
+
+    def _unproven(self) -> str:
+        if self._proof.is_too_late:
+            return "an earlier run read the pages, and its login may have failed: start afresh"
+        if self._said:
+            return f"{self._doubt('')}; check --login-field"
+        if self._proof_text:
+            why = f'no page shows "{self._proof_text}" to the session and not to a visitor'
+            return f"{self._doubt(why)}; check --login-field and --login-proof"
+        return (
+            "the login may have failed: no page was seen to treat it otherwise than a visitor; "
+            "check --login-field, or give --login-proof TEXT that only a member sees"
+        )
 
     def _doubt(self, why: str) -> str:
         return printable(f"the login seems to have failed: {self._said or why}")
@@ -244,6 +288,10 @@ class Logins(Account):
 
     def _repeat(self, task: Task, outcome: Outcome, now: float) -> bool:
         first = self._redirects.first_of(task)
+        if self.is_in_doubt and self._proof.is_awaited:  # which decides what a refusal means
+            self._redirects.rewind(task)
+            self._held.append(first)
+            return True
         repeats = self._repeats[first.id] = self._repeats.get(first.id, 0) + 1
         if repeats > (1 if self._some_are_forbidden else MAX_REPEATS):
             del self._repeats[first.id]
@@ -291,13 +339,12 @@ class Logins(Account):
 
     def _ask(
         self, session: int | None, url: str, extras: Extras | None, step: int, now: float
-    ) -> Task:
+    ) -> None:
         if step > MAX_STEPS:
             raise LoginFailed(f"it took more than {MAX_STEPS} requests")
         task = Task(next(self._ids), b"", url, host_of(url), "login", "seed", extras=extras)
         task.session, task.hops = session, step
         self._frontier.again(task, now, now)
-        return task
 
     def _step(self, task: Task, outcome: Outcome, now: float) -> None:
         session = self._sessions.get(task.session)
@@ -335,10 +382,9 @@ class Logins(Account):
             raise LoginFailed("the site set no cookie")
         else:
             self._said = self._complaint(page)
-            if self._proof.wants_landing(task, outcome):
-                self._waiting[self._ask(session.id, task.url, AS_VISITOR, 0, now).id] = task
-            else:
-                self._end(task, now)
+            self._proof.see_landing(task, outcome)
+            self._waiting.append(task)
+            self._compare(self._proof.first_question(), now)
 
     def _due(self, attempt: _Attempt, page: LoginPage) -> dict[str, str]:
         """The fields to send in this form. One with no password may be the first of two steps."""
@@ -375,6 +421,10 @@ class Logins(Account):
             self._begin(task.session, _Attempt(tries + 1), now)
         else:
             self._stop(f"the login failed{f' {tries} times' if tries > 1 else ''}: {why}")
+
+
+def _is_question(task: Task) -> bool:
+    return task.extras is AS_VISITOR or task.extras is AS_MEMBER
 
 
 def _carried_on(task: Task, status: int, location: str) -> Extras | None:

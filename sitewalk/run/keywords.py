@@ -107,6 +107,7 @@ class Keywords(TypedDict, total=False):
     untrusted_seeds: bool | None
     login: str | None
     login_field: Mapping[str, str] | str | list[str] | None
+    login_proof: str | None
     logged_out: Callable[[Context], object] | None
     storage_state: str | PathLike[str] | None
     seeds: str | PathLike[str] | Iterable[str | PathLike[str]] | None

@@ -164,6 +164,8 @@ class Wiring:
             sessions=sessions,
             redirects=redirects,
             control=control,
+            store=self._store,
+            commits=commits,
         )
         self._jobs = Jobs(
             options=options,
@@ -224,6 +226,7 @@ class Wiring:
         )
 
     def warn_at_the_end(self) -> None:
+        self._account.warn_at_the_end()
         if self._seen.limit and self._control.stop_reason == "done":
             warn_of_short_domains(self._seen.limit)
 

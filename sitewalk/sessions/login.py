@@ -21,6 +21,8 @@ _LOGS_OUT = re.compile(
 _WAY_BACK = re.compile(r"next|redirect|return|continue|destination|back|from|ref|goto|url", re.I)
 AS_VISITOR = Extras(label="visitor")
 """Marks a request of a login that is made with no cookies, to see what it is worth."""
+AS_MEMBER = Extras(label="member")
+"""Marks the same request with the session's cookies."""
 
 
 class LoginFailed(Exception):

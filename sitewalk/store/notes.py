@@ -58,6 +58,17 @@ class HostFacts(Struct, omit_defaults=True, frozen=True):
     """Why it is down or given up."""
 
 
+class LoginFacts(Struct, omit_defaults=True, frozen=True):
+    """What a crawl has learnt of whether its login works."""
+
+    proven_at: str | None = None
+    """A page that showed it, and that a resume's login is tried on."""
+    to_compare: list[str] = []
+    """Pages that were yet to be compared with a visitor's."""
+    unproven: int = 0
+    """The number of pages that were read with no sign of it."""
+
+
 class Cursor(Struct):
     """How far the output has got."""
 
@@ -88,6 +99,7 @@ SEED_LEADS = Note("seed_leads", list[str])
 SEED_IS_SHELL = Note("seed_is_shell", bool)
 """A seed looked empty without JavaScript."""
 SESSIONS = Note("sessions", list[int])
+LOGIN = Note("login", LoginFacts)
 ORIGINS = Topic("origins", OriginFacts)
 HOSTS = Topic("hosts", HostFacts)
 PAUSES = Topic("pauses", float)

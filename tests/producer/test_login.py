@@ -279,6 +279,7 @@ def test_a_storage_state_lends_its_cookies_until_the_session_ends(serve, tmp_pat
     [
         ({"login": "http://127.0.0.1/login"}, "--login needs a --login-field"),
         ({"login_field": "a=b"}, "--login-field needs --login"),
+        ({"login_proof": "Hello"}, "--login-proof needs --login"),
         ({"login": "/login"}, "login takes the URL of a login page"),
         ({"login_field": "hush"}, "login_field takes NAME=VALUE$"),
         ({"storage_state": __file__}, "is not a storage state as Playwright saves it"),
