@@ -31,8 +31,8 @@ Each option has four spellings, and the first of these that is given wins:
 
 `-l` is short for `--scope domain`. Times take units (`500ms`, `1m30s`; a bare number is seconds),
 and so do sizes (`500KB`, `5MiB`). The value `none` lifts a limit that a resumed crawl had saved.
-Options marked … may repeat. `-h` or `--help` lists the flags of any command, and `--version`
-prints the version.
+Options marked … may repeat. `--help` lists every flag of a command, `-h` the main ones, and
+`--version` prints the version.
 """
 
 

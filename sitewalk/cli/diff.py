@@ -8,7 +8,7 @@ from typing import Any
 
 from sitewalk.cli.flags import Parser
 from sitewalk.cli.main import FAILED, FINDINGS, OK
-from sitewalk.cli.reporting import add_format, format_by_ending, keeping_exit_code, screen
+from sitewalk.cli.reporting import add_output, format_by_ending, keeping_exit_code, screen
 from sitewalk.formats.destination import spare_the_store, writing
 from sitewalk.formats.rows import BOM, csv_line, json_line
 from sitewalk.reports.changereport import text_lines, to_html, totals
@@ -38,11 +38,7 @@ def parser() -> Parser:
     )
     made.add_argument("old", metavar="OLD", help="the earlier store")
     made.add_argument("new", metavar="NEW", help="the later store")
-    add_format(made, "html")
-    made.set_defaults(format=None)
-    made.add_argument(
-        "-o", "--output", metavar="FILE", help="write here; without -f, its ending picks the format"
-    )
+    add_output(made, "html")
     made.add_argument(
         "--fields",
         action="append",

@@ -11,6 +11,7 @@ from sitewalk.cli.main import OK
 from sitewalk.config import build_options
 from sitewalk.config.options import options_of
 from sitewalk.errors import UsageError
+from sitewalk.formats.rows import exported_format_of
 from sitewalk.logs import log
 from sitewalk.reports.export import FORMATS, export
 from sitewalk.reports.site import cut_short
@@ -19,7 +20,7 @@ from sitewalk.safetext import counted
 from sitewalk.store import open_store
 
 _BINARY = {"warc": "a WARC", "parquet": "Parquet"}
-_NOUNS = {"mirror": "file", "chunks": "chunk"}
+_NOUNS = {"mirror": "file", "chunks": "chunk", "warc": "response"}
 _KEYWORDS = (
     "format",
     "status",
@@ -80,6 +81,7 @@ def main(argv: Sequence[str]) -> int:
             log.warning("the crawl %s", how)
         if not (to_stdout and count):
             items = args.items or args.dataset or (args.format == "crawlee" and store.datasets())
-            noun = "item" if items else "row" if args.table else _NOUNS.get(args.format, "page")
+            name = args.format or exported_format_of(args.output) or ""
+            noun = "item" if items else "row" if args.table else _NOUNS.get(name, "page")
             log.info("Wrote %s%s.", counted(count, noun), "" if to_stdout else f" to {args.output}")
     return OK

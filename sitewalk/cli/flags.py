@@ -36,11 +36,29 @@ class Parser(argparse.ArgumentParser):
 
     def parse(self, argv: Sequence[str]) -> argparse.Namespace:
         known = self._option_string_actions
-        for word in argv[: argv.index("--") if "--" in argv else None]:
+        words = argv[: argv.index("--") if "--" in argv else None]
+        if "-h" in words:
+            print(self.short_help(), end="")
+            self.exit()
+        for word in words:
             flag = word.partition("=")[0]
             if flag.startswith("--") and flag not in known and " " not in flag:
                 self.error(f"unknown flag {flag}{suggestion(flag, known)}")
         return self.parse_intermixed_args(argv)
+
+    def short_help(self) -> str:
+        """A command's own flags, without the crawl's options and the tables that follow them."""
+        own, rest = self._action_groups[:2], self._action_groups[2:]
+        formatter = self._get_formatter()
+        formatter.add_usage(self.usage, [], [])
+        formatter.add_text((self.description or "").partition("\n\n")[0])
+        for group in own:
+            formatter.start_section(group.title)
+            formatter.add_arguments(group._group_actions)
+            formatter.end_section()
+        if rest or self.epilog:
+            formatter.add_text("--help lists more.")
+        return formatter.format_help()
 
     def add_options(self, names: Collection[str], title: str | None = None) -> None:
         """Flags for these options, under one title or under their groups' own."""

@@ -20,16 +20,24 @@ if TYPE_CHECKING:
 
 def add_format(parser: Parser, *more: str) -> None:
     choices = ("text", "json", "csv", *more)
-    parser.add_argument("-f", "--format", choices=choices, default="text", help="default: text")
+    help = f"{', '.join(choices)} (default: text)"
+    parser.add_argument(
+        "-f", "--format", choices=choices, default="text", metavar="FORMAT", help=help
+    )
 
 
-def add_report_flags(parser: Parser, *more: str) -> None:
-    """For the commands that gate a build. `more` are formats of their own."""
-    add_format(parser, *more, *CI_FORMATS)
+def add_output(parser: Parser, *more: str) -> None:
+    """`-f` and `-o`, for a report that may go to a file."""
+    add_format(parser, *more)
     parser.set_defaults(format=None)
     parser.add_argument(
         "-o", "--output", metavar="FILE", help="write here; without -f, its ending picks the format"
     )
+
+
+def add_report_flags(parser: Parser, *more: str) -> None:
+    """For the commands that gate a build. `more` are formats of their own."""
+    add_output(parser, *more, *CI_FORMATS)
     parser.add_argument(
         "--baseline", metavar="FILE", help="an earlier -f json report: only new findings fail"
     )

@@ -7,6 +7,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import BinaryIO
 
 from sitewalk.errors import StoreError, UsageError, is_closed_pipe
@@ -18,6 +19,21 @@ def spare_the_store(store: Store, path: str | None) -> None:
     present = filter(os.path.exists, files)
     if path and os.path.exists(path) and any(os.path.samefile(file, path) for file in present):
         raise UsageError(f"cannot write {path}: it is the store")
+
+
+def save_in_folder(store: Store, path: Path, content: bytes) -> None:
+    """One file of an export that is a folder."""
+    spare_the_store(store, str(path))
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.is_symlink():  # it could lead out of the folder
+            path.unlink()
+    except (FileExistsError, NotADirectoryError):
+        raise UsageError(f"cannot write {path}: a file stands where its folder should") from None
+    except OSError as error:
+        raise StoreError(f"cannot write {path}: {error.strerror}") from None
+    with writing(str(path)) as file:
+        file.write(content)
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from sitewalk.errors import StoreError, UsageError
 from sitewalk.extract.media import reader_of
 from sitewalk.formats.bodies import Bodies
 from sitewalk.formats.changes import Changes
+from sitewalk.formats.destination import save_in_folder
 from sitewalk.formats.names import MAX_FOLDERS, folded, safe_name
 from sitewalk.formats.rows import json_line
 from sitewalk.standards.charsets import HTML_TYPES
@@ -37,7 +38,7 @@ def write_markdown(
     count = 0
     for name, url, content in _files(store, query):
         if before.pop(name, None) != (url, sha256(content).digest()):
-            _save(Path(folder, name), content)
+            save_in_folder(store, Path(folder, name), content)
             count += 1
     for name, (url, _) in before.items():
         if changes and not changes.spares(url):
@@ -95,16 +96,6 @@ def _tag(store: Store, record: Record) -> str:
 def _front_matter(record: Record) -> str:
     """A JSON string is a YAML string too."""
     return f"---\nurl: {json_line(record.url)}title: {json_line(record.title or '')}---\n\n"
-
-
-def _save(path: Path, content: bytes) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content)
-    except (FileExistsError, NotADirectoryError):
-        raise UsageError(f"cannot write {path}: a file stands where its folder should") from None
-    except OSError as error:
-        raise StoreError(f"cannot write {path}: {error.strerror}") from None
 
 
 def _remove(folder: Path, name: str, url: str) -> None:

@@ -11,10 +11,10 @@ from pathlib import Path
 from urllib.parse import quote
 
 from sitewalk.captures import Capture
-from sitewalk.errors import StoreError, UsageError
+from sitewalk.errors import UsageError
 from sitewalk.extract.document import Document
 from sitewalk.extract.relinking import relinked_css, relinked_html
-from sitewalk.formats.destination import spare_the_store, writing
+from sitewalk.formats.destination import save_in_folder
 from sitewalk.formats.names import Names, folded, safe_path, split_ending, url_parts
 from sitewalk.logs import log
 from sitewalk.safetext import counted
@@ -44,18 +44,19 @@ def write_mirror(store: Store, query: Query, folder: str | None) -> int:
     for path, capture in site.files.items():
         body = store.responses.load(capture).body() or b""
         capture.packed = None
-        _save(store, Path(folder, path), _relinked(capture, body, site, path))
+        save_in_folder(store, Path(folder, path), _relinked(capture, body, site, path))
     if front := next(filter(None, map(site.path_of, store.settings.seeds)), None):
         href = escape(quote(front))
         page = f'<!doctype html><meta http-equiv="refresh" content="0; url={href}">'
-        _save(store, Path(folder, "index.html"), f'{page}<a href="{href}">{href}</a>\n'.encode())
+        page += f'<a href="{href}">{href}</a>\n'
+        save_in_folder(store, Path(folder, "index.html"), page.encode())
     if site.partial:
         log.warning(
             "%s not in the archive whole, such as %s: a larger --max-body keeps them",
             counted(len(site.partial), "file"),
             site.partial[0],
         )
-    return len(site.files)
+    return len(site.files) + bool(front)
 
 
 class _Layout:
@@ -135,17 +136,3 @@ def _relinked(capture: Capture, body: bytes, site: _Layout, path: str) -> bytes:
     if document.content_type == "text/css":
         return relinked_css(capture.url, body, declared_charset(headers["content-type"]), local)
     return body
-
-
-def _save(store: Store, path: Path, body: bytes) -> None:
-    spare_the_store(store, str(path))
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if path.is_symlink():  # it could lead out of the folder
-            path.unlink()
-    except (FileExistsError, NotADirectoryError):
-        raise UsageError(f"cannot write {path}: a file stands where its folder should") from None
-    except OSError as error:
-        raise StoreError(f"cannot write {path}: {error.strerror}") from None
-    with writing(str(path)) as file:
-        file.write(body)

@@ -52,7 +52,19 @@ def format_of(path: str | None) -> str | None:
     return _ENDINGS.get(os.path.splitext(path or "")[1].lower())
 
 
-_EXPORTED = (".parquet", ".warc", ".warc.gz", ".xml", ".xml.gz")
+def exported_format_of(path: str | None) -> str | None:
+    """As `format_of`, among the formats that only `export` writes."""
+    name = (path or "").lower()
+    return next((each for ending, each in _EXPORTED.items() if name.endswith(ending)), None)
+
+
+_EXPORTED = {
+    ".parquet": "parquet",
+    ".warc": "warc",
+    ".warc.gz": "warc",
+    ".xml": "sitemap",
+    ".xml.gz": "sitemap",
+}
 _NEVER_WRITTEN = (
     *(".xlsx", ".xls", ".ods", ".tsv", ".feather", ".arrow", ".avro", ".orc", ".pkl", ".pickle"),
     *(".db", ".sqlite", ".sqlite3", ".duckdb", ".yaml", ".yml", ".pdf", ".docx", ".har", ".wacz"),
@@ -63,7 +75,7 @@ _NEVER_WRITTEN = (
 def refuse_other_endings(path: str, *, exporting: bool) -> None:
     """With no `-f`, a name that promises a format must not get another."""
     name = path.lower()
-    if not exporting and name.endswith(_EXPORTED):
+    if not exporting and exported_format_of(path):
         raise UsageError(
             f"a crawl cannot write {path} as it goes: crawl with --store STORE, "
             f"and then run export STORE -o {path}"

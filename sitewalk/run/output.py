@@ -83,7 +83,7 @@ class Output:
         columns = [column.removesuffix("[]") for column in scrape.select]
         layout = Layout(scrape.bodies, columns, options.scope.single_depth, options.output.raw_csv)
         self._format = ROW_FORMATS[name].make(layout)
-        if name == "urls" and path == "-" and sys.stdout.isatty() and not layout.list_links:
+        if path == "-" and sys.stdout.isatty() and _lists_urls(name, options):
             self._format = _TerminalUrls(options.log)
         self._name = "stdout" if path == "-" else path
         self._parts = (*ROW_FORMATS[name].parts, *scrape.bodies, "charset")
@@ -154,6 +154,13 @@ class Output:
         self._last_bytes = (self._last_bytes + data[-_TAIL:])[-_TAIL:]
         self.cursor.offset += len(data)
         self.cursor.tail = zlib.crc32(self._last_bytes)
+
+
+def _lists_urls(name: str, options: Options) -> bool:
+    """On a terminal. Whole records would flood it, so those that a store keeps need `-f jsonl`."""
+    is_kept = options.store.store not in (None, ":memory:")
+    stands_in = name == "jsonl" and is_kept and not options.output.format
+    return (name == "urls" or stands_in) and not options.scope.single_depth
 
 
 class _TerminalUrls:

@@ -47,6 +47,8 @@ def open_store(location: str | os.PathLike[str]) -> Store:
     """Open a crawl to read it. It may still be running."""
     if location == ":memory:":
         raise UsageError('a ":memory:" store is read through its crawl: crawl.store')
+    if os.fspath(location).startswith(("http://", "https://")):
+        raise UsageError("this reads a store, not a site: crawl the site with --store FILE first")
     return Store(open_database(os.path.expanduser(location), "read"))
 
 

@@ -1,5 +1,6 @@
 """What a person sees on a terminal, and that a pipe sees none of it."""
 
+import json
 import os
 import subprocess
 from contextlib import suppress
@@ -37,6 +38,23 @@ def test_an_error_is_marked_on_a_terminal_alone(serve):
     assert f"{site.url}\r\n" in (shown := on_a_terminal(site.url))
     assert f"{site('/gone')}  [404]\r\n" in shown
     assert run(site.url).stdout == f"{site.url}\n{site('/gone')}\n"
+
+
+@pytest.mark.slow
+def test_records_that_a_store_keeps_do_not_flood_a_terminal(serve, tmp_path):
+    site = serve({"/": "<p>Hello"})
+    crawl = (site.url, "-s", "--bodies", "text")
+    kept = (*crawl, "--store", str(tmp_path / "s.db"), "--overwrite")
+    assert on_a_terminal(*kept) == f"{site.url}\r\n"
+    for shown in (on_a_terminal(*kept, "-f", "jsonl"), on_a_terminal(*crawl), run(*kept).stdout):
+        assert json.loads(shown)["text"] == "Hello"
+
+
+def test_a_commands_h_has_its_own_flags_and_help_has_the_crawls_too():
+    short, whole = run("check", "-h").stdout, run("check", "--help").stdout
+    assert "--baseline" in short
+    assert "--max-redirects" not in short
+    assert "--max-redirects" in whole
 
 
 def test_v_shows_each_url_once(serve):

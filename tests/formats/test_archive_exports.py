@@ -49,7 +49,7 @@ def site(serve):
 
 
 def test_a_mirror_points_links_srcsets_and_css_at_its_own_files(site, tmp_path):
-    assert export(archived(site, tmp_path), tmp_path / "m", format="mirror") == 9
+    assert export(archived(site, tmp_path), tmp_path / "m", format="mirror") == 10
     root = tmp_path / "m" / f"127.0.0.1_{site.port}"
     doc = Document(site.url, (root / "index.html").read_bytes()).doc
     assert {a.attr("id"): a.attr("href") for a in doc.select("a[id]")} == {
@@ -77,7 +77,7 @@ def test_a_mirror_points_links_srcsets_and_css_at_its_own_files(site, tmp_path):
 
 def test_a_mirror_leaves_out_a_cut_image_and_says_so(serve, tmp_path, caplog):
     site = serve({"/": "<img src=/big.png>", "/big.png": Reply(b"x" * 500, type="image/png")})
-    assert export(archived(site, tmp_path, max_body=100), tmp_path / "m", format="mirror") == 1
+    assert export(archived(site, tmp_path, max_body=100), tmp_path / "m", format="mirror") == 2
     assert f"1 file not in the archive whole, such as {site('/big.png')}" in caplog.text
 
 

@@ -169,6 +169,11 @@ def test_a_host_too_long_for_an_index_is_still_queued(writer):
     assert writer.store.note("origins", NOISE) == 1
 
 
+def test_a_site_given_for_a_store_is_told_to_be_crawled_first():
+    with pytest.raises(UsageError, match="not a site: crawl the site with --store"):
+        open_store("https://example.com")
+
+
 def test_a_crawl_is_replaced_only_on_request(new_store):
     location = new_store()
     with pytest.raises(UsageError, match="there is no store at"):

@@ -86,7 +86,7 @@ class Sqlite:
         if mode != "read":
             return self._open_to_write(path, mode)
         if not exists:
-            raise UsageError(f"there is no store at {self.name}")
+            raise UsageError(f"there is no store at {self.name}: a crawl with --store makes one")
         self._identity = file_identity(path)
         self.format = self._version(path, check=False)
         # Where no log can be made, SQLite reads a file that was left in WAL mode in no other way.
