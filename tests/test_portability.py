@@ -2,6 +2,8 @@
 
 import os
 import re
+import subprocess
+import sys
 
 from tests.support.commands import ROOT, run
 from tests.support.sites import links
@@ -36,3 +38,16 @@ def test_no_process_is_forked_and_no_multiprocessing_queue_is_used():
     sources = list((ROOT / "sitewalk").rglob("*.py"))
     assert sources
     assert [path.name for path in sources if banned.search(path.read_text(encoding="utf-8"))] == []
+
+
+def test_a_consumer_starts_with_no_help_from_its_producer(serve):
+    """On Windows, the thread that gave it would print a traceback if the consumer was killed."""
+    script = (
+        "import sys, sitewalk\n"
+        "print(sitewalk.crawl(sys.argv[1]).run().pages)\n"
+        "helper = sys.modules.get('multiprocessing.resource_sharer')\n"
+        "print(helper and helper._resource_sharer._thread)"
+    )
+    command = [sys.executable, "-c", script, serve({"/": "a"}).url]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=ROOT)
+    assert (done.stdout.split(), done.stderr) == (["1", "None"], "")

@@ -12,7 +12,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
-from multiprocessing import get_context, spawn
+from multiprocessing import context, get_context, spawn
 from multiprocessing.process import BaseProcess
 from typing import Any
 
@@ -31,10 +31,32 @@ def spawn_consumer(preload: Sequence[str]) -> tuple[BaseProcess, socket.socket]:
     ours, theirs = socket.socketpair()
     with theirs, _interrupts_held():
         process = get_context("spawn").Process(
-            target=_live, args=(theirs, preload), name=_NAME, daemon=True
+            target=_live, args=(_passed_on(theirs), preload), name=_NAME, daemon=True
         )
         process.start()
     return process, ours
+
+
+if sys.platform == "win32":
+
+    class _SharedSocket:
+        """Unpickles as the socket, with no help from the parent.
+
+        A plain one is fetched from a thread there, which prints a traceback if the child dies.
+        """
+
+        def __init__(self, sock: socket.socket) -> None:
+            self._sock = sock
+
+        def __reduce__(self) -> tuple[Any, ...]:
+            child: Any = context.get_spawning_popen()
+            return socket.fromshare, (self._sock.share(child.pid),)
+
+
+def _passed_on(sock: socket.socket) -> object:
+    if sys.platform == "win32":
+        return _SharedSocket(sock)
+    return sock
 
 
 @cache

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from sitewalk.frontier.domain_limit import DomainLimit
-from sitewalk.logs import log
 from sitewalk.producer.commits import Commits
 from sitewalk.safetext import counted
 from sitewalk.store.notes import Topic
@@ -30,10 +29,13 @@ def open_limit(most: int, store: Store, commits: Commits) -> DomainLimit:
     return limit
 
 
-def warn_of_short_domains(limit: DomainLimit) -> None:
-    if short := limit.short():
-        log.warning(
-            "%s, such as %s, ended below --max-pages-per-domain and may have more pages: not every "
-            "link was kept; a new crawl with a higher limit keeps more",
-            *(counted(len(short), "domain"), short[0]),
-        )
+def short_domains(limit: DomainLimit | None, stop_reason: str | None) -> str | None:
+    """The problem of a crawl that ran out of links after it had dropped some."""
+    short = limit.short() if limit and stop_reason == "done" else []
+    if not short:
+        return None
+    return (
+        f"{counted(len(short), 'domain')}, such as {short[0]}, ended below --max-pages-per-domain "
+        "and may have more pages: not every link was kept; "
+        "a new crawl with a higher limit keeps more"
+    )

@@ -132,7 +132,9 @@ class Outages:
         if len(self._streaks) >= _MAX_STREAKS:
             self._streaks = {host: each for host, each in self._streaks.items() if each.is_held}
         streak = self._streaks.setdefault(task.host, _Streak())
-        if len(streak.charged) + 1 < streak.length:
+        # A resume asks for nothing else until it has robots.txt, so no streak can build up.
+        is_last_word = KINDS[task.kind].is_permission and task.retries >= self._options.max_retries
+        if len(streak.charged) + 1 < streak.length and not is_last_word:
             streak.charged.append(task)
             return [(task, outcome)]
         streak.held_at = now
@@ -162,7 +164,7 @@ class Outages:
             self._give_up(
                 host, f"it has been down for {waited:,.0f}s ({cause}), past --max-wait", now
             )
-        elif streak.failed_probes > self._most_probes(host):
+        elif not options.base_delay and streak.failed_probes > _MAX_PROBES_WITHOUT_WAITS:
             self._give_up(host, f"it is down ({cause})", now)
         else:
             if streak.failed_probes == 1:
@@ -177,12 +179,6 @@ class Outages:
             due = self._frontier.host(host).due
             self._notes.wait_for(host, f"down: {cause}", due, is_open_ended=True)
         return unexcused
-
-    def _most_probes(self, host: str) -> float:
-        """A host that has served nothing in this run gets only the usual number of tries."""
-        if self._frontier.host(host).working_url is None:
-            return self._options.max_retries
-        return float("inf") if self._options.base_delay else _MAX_PROBES_WITHOUT_WAITS
 
     def _excuse(self, streak: _Streak, now: float) -> list[Finished]:
         """Queue the failures again at no cost, but for those that have met too many outages."""

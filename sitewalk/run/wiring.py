@@ -23,7 +23,7 @@ from sitewalk.producer.admission import Admission
 from sitewalk.producer.commits import Commits
 from sitewalk.producer.control import Control
 from sitewalk.producer.counters import Counters
-from sitewalk.producer.crowding import warn_of_short_domains
+from sitewalk.producer.crowding import short_domains
 from sitewalk.producer.ending import too_many_failures
 from sitewalk.producer.failures import Failures
 from sitewalk.producer.files import Files
@@ -223,12 +223,11 @@ class Wiring:
             or self._notices.problem
             or self._seeds.problem(self._control.stop_reason)
             or too_many_failures(self._counters.stats, self._counters.counted)
+            or short_domains(self._seen.limit, self._control.stop_reason)
         )
 
     def warn_at_the_end(self) -> None:
         self._account.warn_at_the_end()
-        if self._seen.limit and self._control.stop_reason == "done":
-            warn_of_short_domains(self._seen.limit)
 
     def resume(self, before: Settings) -> None:
         """The new settings are saved after this, so a kill in the middle has it done again."""

@@ -72,15 +72,27 @@ def test_past_max_wait_the_host_is_given_up_with_its_urls_queued_until_a_resume(
     )
 
     queued = stats.queued
-    stats = web.crawl(store=path, resume=True)  # still down, though its robots.txt answers
+    stats = web.crawl(
+        store=path, resume=True, max_wait=50
+    )  # still down, though its robots.txt answers
     assert (stats.stop_reason, stats.failed, stats.queued) == ("host_given_up", 0, queued)
-    assert web.now < 120
+    assert 150 <= web.now < 160
 
     web.now = 200
     stats = web.crawl(store=path, resume=True)
     assert (stats.by_status, stats.problem) == ({200: 100}, None)
     with open_store(path) as store:
         assert not store.get(HOSTS["a.test"]).given_up
+
+
+@pytest.mark.parametrize(("how", "retries"), [(503, 3), (REFUSED, 3), (REFUSED, 0)], ids=str)
+def test_a_resume_waits_for_a_host_that_is_down_as_it_starts(how, retries, tmp_path):
+    web = FakeWeb(down(tree(60), how, 10, 130), robots=down(lambda asked: 404, how, 10, 130))
+    web.crawl(store=tmp_path / "site.db", max_pages=20, max_retries=retries)
+    web.now = 10
+    stats = web.crawl(store=tmp_path / "site.db", resume=True, max_pages="none")
+    assert (stats.by_status, stats.failed, stats.problem) == ({200: 60}, 0, None)
+    assert sum(10 <= asked.at < 130 for asked, _ in web.log) < 15
 
 
 def test_other_hosts_go_on_while_one_is_down():

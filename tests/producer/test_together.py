@@ -143,7 +143,7 @@ def test_a_link_that_was_doubted_before_a_resume_is_spared_by_a_good_page_after_
 
 
 @pytest.mark.parametrize(("has_store", "pages"), [(True, 5), (False, 1)])
-def test_a_resume_fills_a_domain_or_says_that_it_may_be_short(has_store, pages, tmp_path, caplog):
+def test_a_resume_fills_a_domain_or_says_that_it_may_be_short(has_store, pages, tmp_path):
     index = links(*(f"/{kind}{n}" for kind in ("no", "page") for n in range(40)))
     rules = FetchResponse(200, {}, b"User-agent: *\nDisallow: /no")
     web = FakeWeb(lambda asked: index if asked.path == "/0" else "A", robots=lambda asked: rules)
@@ -151,8 +151,9 @@ def test_a_resume_fills_a_domain_or_says_that_it_may_be_short(has_store, pages, 
     if has_store:
         options["store"] = tmp_path / "s.db"
     web.crawl(max_pages=1, **options)
-    assert web.crawl(max_pages="none", **options).pages == pages
-    assert ("1 domain, such as a.test, ended below" in caplog.text) is not has_store
+    stats = web.crawl(max_pages="none", **options)
+    assert stats.pages == pages
+    assert stats.problem is None if has_store else "such as a.test, ended below" in stats.problem
 
 
 @pytest.mark.parametrize(("broken", "most"), [(3, 7), (29, 5)])
