@@ -32,7 +32,7 @@ from sitewalk.consumer.config import consumer_config
 from sitewalk.extract.document import Document
 from sitewalk.extract.minhash import fingerprint as text_fingerprint
 from sitewalk.extract.registry import DETAILS, built_in
-from sitewalk.extract.seo import words_of
+from sitewalk.extract.seo import spaced
 from sitewalk.records import Link
 from sitewalk.reports.search import search
 from sitewalk.standards.urls import fingerprint
@@ -109,7 +109,7 @@ class Pages:
             excerpt=record.text[:300],
             word_count=len(words),
             article_word_count=len(words),
-            fingerprint=text_fingerprint(words_of(record.text)),
+            fingerprint=text_fingerprint(spaced(record.text)),
         )
         record.data = to_json(self._details)
         return record

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import traceback
+from functools import partial
 from hashlib import sha256
 from types import TracebackType
 from typing import NoReturn
@@ -22,6 +23,7 @@ from sitewalk.extract.assets import INVALID, find_anchors, find_assets, styleshe
 from sitewalk.extract.content import main_content, main_markdown, page_text
 from sitewalk.extract.document import Document
 from sitewalk.extract.links import find_urls
+from sitewalk.extract.minhash import format_1_fingerprint
 from sitewalk.extract.registry import built_in, run_extractors
 from sitewalk.extract.routes import links_only_to_routes
 from sitewalk.extract.shell import looks_like_shell
@@ -48,6 +50,8 @@ class Scraper:
             name: built_in(each) if isinstance(each, str) else each
             for name, each in config.extractors.items()
         }
+        if config.format_1_fingerprints and config.extractors.get("seo") == "seo":
+            self._extractors["seo"] = partial(built_in("seo"), recipe=format_1_fingerprint)
         self._limit: TimeLimit | None = None
         if config.runs_user_code and not config.in_process:
             self._limit = TimeLimit(config.time_limit)

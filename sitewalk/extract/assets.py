@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 from msgspec.structs import replace
 
-from sitewalk.extract.links import anchor_text, href_of, make_link, marked_elements
+from sitewalk.extract.links import anchor_text, has_other_links, href_of, make_link, marked_elements
 from sitewalk.extract.resolver import Resolver
 from sitewalk.records import Link
 from sitewalk.safetext import redact_written
@@ -46,6 +46,7 @@ _ATTRIBUTES = {
     "form": ("action",),
     "meta": ("content",),
 }
+_ASSET_TAGS = tuple(_ATTRIBUTES)
 # Other `link` elements, such as `preconnect` and `rev="made"`, name nothing that must exist.
 _LOADED = {"stylesheet", "icon", "apple-touch-icon", "manifest", "preload", "modulepreload"}
 _NAMED = {"canonical", "alternate"}
@@ -56,9 +57,7 @@ _MAY_BE_INVALID = re.compile(
     r"[\0- ]*+(?:[/\\]{2}|(mailto):|(?:h{1,2}t{1,3}p{1,2}s{0,2}|ttps?|htts?|htpts?|httsp):)", re.I
 )
 """It names a host, a mailbox or a misspelt `http`. Other schemes are not checked."""
-_DOUBTFUL = (
-    r'a:is([href*=":"], [href*="//"], [href*="\\"], :not([href])), area, frame, iframe, meta'
-)
+_DOUBTFUL = r'a:is([href*=":"], [href*="//"], [href*="\\"], :not([href]))'
 """The links that may be invalid, or SVG's. A selector finds them faster than a loop does."""
 _CLIMBING = 'a[href*=".."]'
 _MAILBOX = re.compile(r"[^@]+@[^\s@.:/][^\s@:/]*")
@@ -70,7 +69,7 @@ _Held = Iterator[tuple["Element", Link]]
 
 def find_assets(document: Document) -> list[Link]:
     """Also the other URLs that it names and `Document.links` leaves out, such as invalid ones."""
-    resolve, marked = Resolver(document.base_url, document.encoding), marked_elements(document)
+    resolve, marked = document.resolver, marked_elements(document)
     return [
         replace(link, marked=True) if element in marked else link
         for find in (_other_links, _of_elements, _of_styles)
@@ -120,6 +119,8 @@ def _shown(href: str) -> str:
 
 def _other_links(document: Document, resolve: Resolver) -> _Held:
     doubtful = f"{_DOUBTFUL}, {_CLIMBING}" if is_stand_in(document.base_url) else _DOUBTFUL
+    if has_other_links(document):
+        doubtful += ", area, frame, iframe, meta"
     for element in document.doc.select(doubtful):
         href = element.attr("href") if element.tag == "a" else href_of(element)
         if href == "\\":  # what is left of `href="\"page\""`, which browsers take to the home page
@@ -137,15 +138,16 @@ def _other_links(document: Document, resolve: Resolver) -> _Held:
 
 
 def _of_elements(document: Document, resolve: Resolver) -> _Held:
-    for element in document.doc.iter_elements(tuple(_ATTRIBUTES)):
-        if not _names_a_file(element):
+    for element in document.doc.iter_elements(_ASSET_TAGS):
+        tag = element.tag
+        if tag != "img" and not _names_a_file(element):
             continue
         rel, text = element.attr("rel") or "", element.attr("alt") or ""
-        if element.tag == "link" and (element.attr("as") or "").lower() == "style":
+        if tag == "link" and (element.attr("as") or "").lower() == "style":
             rel += " stylesheet"
         for href in _hrefs(element):
-            link = _link(resolve, href, element.tag, text, rel, element.source_line)
-            if link and element.tag == "meta":
+            link = _link(resolve, href, tag, text, rel, element.source_line)
+            if link and tag == "meta":
                 link = replace(link, kind="meta")  # and not a refresh
             if link and (link.url != document.url or is_loaded(link)):
                 yield element, link
@@ -170,7 +172,7 @@ def _names_a_file(element: Element) -> bool:
 
 
 def _of_styles(document: Document, resolve: Resolver) -> _Held:
-    for element in document.doc.iter_elements("style"):
+    for element in document.doc.select("style"):
         if (element.attr("type") or "text/css").lower() == "text/css":
             css = element.text
             urls = _repeated_css(css) if len(css) <= _MAX_CACHED_CSS else css_urls(css)
@@ -189,13 +191,16 @@ def _repeated_css(css: str) -> tuple[CssUrl, ...]:
     return tuple(css_urls(css))
 
 
-def _hrefs(element: Element) -> Iterator[str]:
+def _hrefs(element: Element) -> list[str]:
+    hrefs = []
     for attribute in _ATTRIBUTES[element.tag]:
-        value = (element.attr(attribute) or "").strip()
+        if not (value := (element.attr(attribute) or "").strip()):
+            continue
         if attribute == "srcset":
-            yield from (match[1].rstrip(",") for match in _CANDIDATE.finditer(value.rstrip(", ")))
-        elif value:
-            yield value
+            hrefs += [match[1].rstrip(",") for match in _CANDIDATE.finditer(value.rstrip(", "))]
+        else:
+            hrefs.append(value)
+    return hrefs
 
 
 def find_anchors(document: Document) -> list[str]:

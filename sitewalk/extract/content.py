@@ -11,7 +11,6 @@ from turbohtml import Element
 
 from sitewalk.extract.lines import read_lines
 from sitewalk.extract.regions import NAVIGATION, furniture, is_streamed, main_element, permalinks
-from sitewalk.extract.resolver import Resolver
 
 if TYPE_CHECKING:
     from sitewalk.extract.document import Document
@@ -24,8 +23,9 @@ class _Reading:
     """One page's lines, and what is made of them. It must not refer to its Document."""
 
     def __init__(self, document: Document) -> None:
+        self._page = document.doc
         self._body = document.doc.select_one("body") or Element("body")
-        self._resolve = Resolver(document.base_url, document.encoding)
+        self._resolve = document.resolver
         self._chosen: dict[str, MainContent] = {}
 
     @cached_property
@@ -45,7 +45,7 @@ class _Reading:
         ):
             for element in elements:
                 marks[element] |= mark
-        return read_lines(self._body, marks, permalinks(self._body))
+        return read_lines(self._body, marks, permalinks(self._page))
 
     def _text(self, having: int = 0, lacking: int = 0) -> str:
         mask = having | lacking

@@ -18,7 +18,7 @@ def robots_directives(document: Markup, metas: Iterable[Element] | None = None) 
     """From `meta` and `X-Robots-Tag`. Of what is said to Google alone, only `noindex` counts."""
     to_all: list[str] = []
     to_google: list[str] = []
-    for element in document.doc.iter_elements("meta") if metas is None else metas:
+    for element in document.doc.select("meta") if metas is None else metas:
         name = (element.attr("name") or "").strip().lower()
         if name in ("robots", SEARCH_AGENT):
             (to_all if name == "robots" else to_google).append(element.attr("content") or "")

@@ -5,6 +5,8 @@ from __future__ import annotations
 from itertools import islice, pairwise
 from typing import TYPE_CHECKING
 
+from turbohtml import Text
+
 from sitewalk.extract.content import regions
 from sitewalk.extract.details import Heading, HeadingIssues, Headings
 from sitewalk.extract.lines import text_of
@@ -19,6 +21,8 @@ _MAX_TEXT = 200
 
 
 def heading_text(element: Element) -> str:
+    if len(element) == 1 and type(only := element[0]) is Text:
+        return " ".join(only.data.split())[:_MAX_TEXT]
     if next(element.iter_elements(_TAGS), None) is None:
         return text_of(element)[:_MAX_TEXT]
     # An unclosed heading can hold the rest of the page, and so can each heading in it.

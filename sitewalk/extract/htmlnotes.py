@@ -30,7 +30,7 @@ def html_notes(
 ) -> HtmlNotes:
     """`found` holds the page's `meta`, `title` and `form` elements."""
     doc, metas = document.doc, found["meta"]
-    root, body = (next(doc.iter_elements(tag), None) for tag in ("html", "body"))
+    root, body = (doc.select_one(tag) for tag in ("html", "body"))
     titles = sum(each.namespace is Namespace.HTML for each in found["title"])
     descriptions = sum((each.attr("name") or "").lower() == "description" for each in metas)
     refresh_to, refresh_after = _refresh(document, metas)
@@ -84,7 +84,7 @@ def _nameless_links(document: Document) -> tuple[str, ...]:
     if all(link.kind != "a" or link.url == document.url for link in textless):
         return ()
     urls: dict[str, None] = {}
-    for anchor in document.doc.iter_elements("a"):
+    for anchor in document.doc.select("a"):
         if anchor.text.strip():
             continue
         href = _attribute(anchor, "href")

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from sitewalk.extract.details import AltStatus, Image, ImageCounts, Images
-from sitewalk.extract.resolver import Resolver
 
 if TYPE_CHECKING:
     from turbohtml import Element
 
     from sitewalk.extract.document import Document
 
-_STATUSES = ("missing", "decorative", "present")
+_STATUSES: tuple[AltStatus, ...] = ("missing", "decorative", "present")
 _MAX_TEXT = 200
 _LAZY = re.compile(
     r"(?:data-)?(?:[a-z]+-)?(?:lazy-?(?:load(?:ed)?)?-?(?:src)?|original(?:-src)?)"
@@ -24,10 +24,10 @@ _STAND_IN = re.compile(r"(?i)\b(?:blank|spacer|placeholder|pixel|transparent|laz
 
 def source_of(image: Element) -> str:
     """A script that loads images lazily keeps the real one in an attribute of its own."""
-    src, attrs = (image.attr("src") or "").strip(), image.attrs
-    names = [name for name in attrs if name != "src" and _LAZY.fullmatch(name)]
-    if not src or src.startswith("data:") or _STAND_IN.search(src):
-        names += sorted(name for name in attrs if name.endswith("srcset"))
+    src = (image.attr("src") or "").strip()
+    names, sets = _other_sources(tuple(image.attrs))
+    if sets and (not src or src.startswith("data:") or _STAND_IN.search(src)):
+        names += sets
     for name in names:
         value = (image.attr(name) or "").strip()
         if name.endswith("srcset"):
@@ -37,6 +37,13 @@ def source_of(image: Element) -> str:
     return src
 
 
+@lru_cache(maxsize=64)
+def _other_sources(attributes: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Those that may hold the real source, and those that may hold a set of sources."""
+    sets = sorted(name for name in attributes if name.endswith("srcset"))
+    return tuple(filter(_LAZY.fullmatch, attributes)), tuple(sets)
+
+
 def _alt_status(alt: str | None) -> AltStatus:
     if alt is None:
         return "missing"
@@ -44,9 +51,9 @@ def _alt_status(alt: str | None) -> AltStatus:
 
 
 def images(document: Document) -> Images:
-    resolve = Resolver(document.base_url, document.encoding)
+    resolve = document.resolver
     found = []
-    for element in document.doc.iter_elements("img"):
+    for element in document.doc.select("img"):
         src, alt = source_of(element), element.attr("alt")
         found.append(
             Image(
@@ -58,6 +65,7 @@ def images(document: Document) -> Images:
                 loading=(element.attr("loading") or "").lower() or None,
             )
         )
-    counts = {status: sum(image.alt_status == status for image in found) for status in _STATUSES}
-    lazy = sum(image.loading == "lazy" for image in found)
+    statuses = [image.alt_status for image in found]
+    counts = {status: statuses.count(status) for status in _STATUSES}
+    lazy = [image.loading for image in found].count("lazy")
     return Images(found, ImageCounts(total=len(found), **counts, lazy_loaded=lazy))

@@ -26,6 +26,16 @@ BOXES = ("td", "th", "button", "select", "input", "img", "svg", "text", "rt", "m
 PREFORMATTED = 1
 """The lowest bit of a line's marks. The others are the caller's."""
 
+OTHER_SPACES = (
+    "\x1c\x1d\x1e\x1f\x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009"
+    "\u200a\u2028\u2029\u202f\u205f\u3000"
+)
+"""What `str.split` takes for a space, and `bytes.split` does not."""
+
+_RARE_SPACES = "\t\r\v\f" + OTHER_SPACES
+_SHORT = 500
+_BREAK = "\0"
+"""The edge of a block. The parser leaves no such character in a page's text."""
 _SKIP, _BOX, _NOTATION = -1, -2, -3
 _ROLES = {
     **dict.fromkeys(BLOCKS, 0),
@@ -40,73 +50,81 @@ _TAGS = tuple(_ROLES)
 def read_lines(
     root: Element, marks: Mapping[Element, int], skipped: Iterable[Element]
 ) -> list[tuple[str, int]]:
-    """Each line, with the marks of all the elements around it. A marked element is a block."""
+    """Each run of lines that have the same marks: those of all the elements around them.
+
+    A marked element is a block.
+    """
     roles: dict[Node, int] = {each: _ROLES[each.tag] for each in root.iter_elements(_TAGS, True)}
     for element, mark in marks.items():
         if (role := roles.get(element, 0)) != _SKIP:
             roles[element] = max(role, 0) | mark
     roles.update(dict.fromkeys(skipped, _SKIP))
     roles.setdefault(root, 0)
-    return _walk(root, roles, ancestors_of(roles, root))
+    runs = _walk(root, roles, ancestors_of(roles, root))
+    return [(text, marks) for parts, marks in runs if (text := _tidied("".join(parts), marks))]
 
 
-def _walk(root: Node, roles: dict[Node, int], mixed: set[Node]) -> list[tuple[str, int]]:
+def _walk(root: Node, roles: dict[Node, int], mixed: set[Node]) -> list[tuple[list[str], int]]:
     """Python visits only the `mixed` elements. The text of any other is read whole, in C."""
-    lines: list[tuple[str, int]] = []
     parts: list[str] = []
-    marks = 0
-    # Each level has its nodes, and what follows them: nothing, a space, or the marks to go back to.
-    stack: list[tuple[Iterator[Node], int]] = [(iter((root,)), _SKIP)]
+    marks, role_of = 0, roles.get
+    runs = [(parts, marks)]
+    # Each level has its nodes, what follows them, and the marks to go back to.
+    stack: list[tuple[Iterator[Node], str, int]] = [(iter((root,)), "", marks)]
     while stack:
         for node in stack[-1][0]:
             if type(node) is Text:
-                if not (text := node.data).isspace() or parts or marks & PREFORMATTED:
-                    parts.append(text)
-            elif type(node) is Element and (role := roles.get(node)) != _SKIP:
-                if role is None:
-                    ending = _SKIP
-                elif role == _NOTATION:
-                    if node.tag == "math" and (drawn := drawn_copy(node)):
-                        roles[drawn] = _SKIP
-                    if node.tag != "script" or is_tex(node):
-                        parts.append(written(node))
-                    continue
-                elif role == _BOX:
-                    parts.append(" ")
-                    ending = _BOX
-                else:
-                    if parts:
-                        _end_line(lines, "".join(parts), marks)
-                        parts.clear()
-                    if node not in mixed:
-                        _end_line(lines, node.text, marks | role)
-                        continue
-                    ending, marks = marks, marks | role
-                if node in mixed:
-                    stack.append((iter(node), ending))
-                    break
-                parts.append(node.text if role is None else node.text + " ")
+                parts.append(node.data)
+                continue
+            role, outer = role_of(node), marks
+            if role == 0:
+                edge = _BREAK
+            elif role == _SKIP or type(node) is not Element:
+                continue
+            elif role is None:
+                edge = ""
+            elif role == _BOX:
+                edge = " "
+            elif role == _NOTATION:
+                if node.tag == "math" and (drawn := drawn_copy(node)):
+                    roles[drawn] = _SKIP
+                if node.tag != "script" or is_tex(node):
+                    parts.append(written(node))
+                continue
+            else:
+                edge, marks, parts = _BREAK, marks | role, []
+                runs.append((parts, marks))
+            if node in mixed:
+                parts.append(edge)
+                stack.append((iter(node), edge, outer))
+                break
+            parts += edge, node.text, edge
+            if marks != outer:
+                runs.append((parts := [], marks := outer))
         else:
-            ending = stack.pop()[1]
-            if ending == _BOX:
-                parts.append(" ")
-            elif ending != _SKIP:
-                if parts:
-                    _end_line(lines, "".join(parts), marks)
-                    parts.clear()
-                marks = ending
-    return lines
+            _, edge, outer = stack.pop()
+            parts.append(edge)
+            if marks != outer:
+                runs.append((parts := [], marks := outer))
+    return runs
 
 
-def _end_line(lines: list[tuple[str, int]], text: str, marks: int) -> None:
+def _tidied(text: str, marks: int) -> str:
+    """Lines with one space between words. Python handles each piece of the source, and no word."""
     if marks & PREFORMATTED:
-        lines += [(line, marks) for line in map(str.rstrip, text.splitlines()) if line]
-        return
-    text = text.strip()
-    if "  " in text or not text.isprintable():  # of all white space, only " " is printable
-        text = " ".join(text.split())
-    if text:
-        lines.append((text, marks))
+        lines = text.replace(_BREAK, "\n").splitlines()
+        return "\n".join(filter(None, map(str.rstrip, lines)))
+    if len(text) < _SHORT:
+        return _rejoined(" ".join(text.split()), _BREAK, "\n")
+    for space in filter(text.__contains__, _RARE_SPACES):
+        text = text.replace(space, "\n")
+    if "\n" in text:
+        text = _rejoined(text, "\n", " ")
+    return _rejoined(_rejoined(text, "  ", " "), _BREAK, "\n")
+
+
+def _rejoined(text: str, cut: str, joint: str) -> str:
+    return joint.join(filter(None, map(str.strip, text.split(cut))))
 
 
 def text_of(element: Element) -> str:
@@ -114,4 +132,4 @@ def text_of(element: Element) -> str:
     if (len(element) == 1 and type(element[0]) is Text) or element.tag in UNSEEN:
         return " ".join(element.text.split())
     lines = read_lines(element, {}, permalinks(element))
-    return " ".join(word for line, _ in lines for word in line.split())
+    return " ".join(" ".join([text for text, _ in lines]).split())

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Container, Iterable
-from typing import TYPE_CHECKING, Any, cast
+from collections.abc import Container
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 MAX_LINK_TEXT = 200
 LINK_ATTRIBUTES = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
 LINK_TAGS = (*LINK_ATTRIBUTES, "meta")
+_OTHER_LINKS = ("area", "frame", "iframe", "meta[http-equiv*=refresh i]")
 _MARK = ":is([data-proofer-ignore], [data-sitewalk-ignore])"
 _REFRESH = re.compile(
     r"\s*+[\d.]++(?=[;,\s])\s*+[;,]?\s*+(?:url\s*+=\s*+)?(.+)", re.I | re.S | re.A
@@ -45,12 +46,16 @@ def href_of(element: Element) -> str | None:
 
 
 def make_link(url: str, href: str, tag: str, text: str, rel: str | None, line: int | None) -> Link:
+    if len(text) > MAX_LINK_TEXT:
+        text = " ".join(text[: 20 * MAX_LINK_TEXT].split())[:MAX_LINK_TEXT]
+    else:
+        text = " ".join(text.split())
     return Link(
         url,
-        " ".join(text[: 20 * MAX_LINK_TEXT].split())[:MAX_LINK_TEXT],
+        text,
         " ".join(rel.lower().split()) if rel else "",
         "refresh" if tag == "meta" else tag,
-        "" if "#" in url else href.partition("#")[2].rstrip(),
+        href.partition("#")[2].rstrip() if "#" in href and "#" not in url else "",
         line,
     )
 
@@ -63,23 +68,36 @@ def header_links(document: Markup) -> list[Link]:
 
 
 def marked_elements(document: Markup) -> Container[Element]:
-    if b"-ignore" not in document.body:  # spares most pages a search of the tree
-        return ()
-    return set(document.doc.select(f"{_MARK}, {_MARK} *"))
+    marks = document.doc.select(_MARK)
+    return set(document.doc.select(f"{_MARK}, {_MARK} *")) if marks else ()
+
+
+def link_elements(document: Markup) -> list[Element]:
+    """In page order. The tree has an index by tag, which serves when all of them are `a`."""
+    doc = document.doc
+    return list(doc.iter_elements(LINK_TAGS)) if has_other_links(document) else doc.select("a")
+
+
+def has_other_links(document: Markup) -> bool:
+    return any(map(document.doc.select, _OTHER_LINKS))
 
 
 def find_links(document: Markup) -> list[Link]:
-    resolve = resolver_for(document)
-    found, marked = header_links(document), marked_elements(document)
-    for element in document.doc.iter_elements(LINK_TAGS):
-        tag = element.tag
-        href = element.attr("href") if tag == "a" else href_of(element)
-        if href is not None and (url := resolve(href)):
+    elements, marked = link_elements(document), marked_elements(document)
+    hrefs = _hrefs(elements)
+    found = header_links(document)
+    for element, href, url in zip(elements, hrefs, resolver_for(document).each(hrefs), strict=True):
+        if url and href is not None:
+            tag = element.tag
             text = anchor_text(element) if tag == "a" else element.attr("alt") or ""
             found.append(make_link(url, href, tag, text, element.attr("rel"), element.source_line))
             if marked and element in marked:
                 found[-1] = replace(found[-1], marked=True)
     return found
+
+
+def _hrefs(elements: list[Element]) -> list[str | None]:
+    return [each.attr("href") if each.tag == "a" else href_of(each) for each in elements]
 
 
 def anchor_text(anchor: Element) -> str:
@@ -93,15 +111,11 @@ def anchor_text(anchor: Element) -> str:
 def find_urls(document: Markup, selector: str | None = None) -> list[str]:
     """The links' URLs alone, which is cheaper. A selector picks links, or what holds them."""
     if selector is None:
-        elements = list(document.doc.iter_elements(LINK_TAGS))
+        elements = link_elements(document)
     else:
         holders = document.doc.select(selector)
         elements = [link for holder in holders for link in holder.iter_elements(LINK_TAGS, True)]
-    hrefs = dict.fromkeys(
-        [each.attr("href") if each.tag == "a" else href_of(each) for each in elements]
-    )
-    hrefs.pop(None, None)
-    urls = resolver_for(document).all(cast("Iterable[str]", hrefs))
+    urls = list(filter(None, resolver_for(document).each(_hrefs(elements))))
     return urls if selector else [link.url for link in header_links(document)] + urls
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import turbohtml
 
 from sitewalk.extract import xhtml
+from sitewalk.extract.resolver import Resolver
 from sitewalk.headers import Headers
 from sitewalk.standards.charsets import HTML_TYPES, declared_charset, decode, media_type
 from sitewalk.standards.urls import resolve_url
@@ -86,10 +87,13 @@ class Markup:
     @cached_property
     def base_url(self) -> str:
         """What relative links are resolved against."""
-        for base in self.doc.iter_elements("base"):
-            if (href := base.attr("href")) is not None:
-                return resolve_url(self.url, href) or self.url
-        return self.url
+        base = self.doc.select_one("base[href]")
+        return (base and resolve_url(self.url, base.attr("href") or "")) or self.url
+
+    @cached_property
+    def resolver(self) -> Resolver:
+        """Internal: resolves the page's links."""
+        return Resolver(self.base_url, self.encoding)
 
     @cached_property
     def title(self) -> str | None:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 def meta_tags(document: Markup) -> dict[str, str]:
     """The content of the first `meta` of each name or property."""
-    return _by_name(document.doc.iter_elements("meta"))
+    return _by_name(document.doc.select("meta"))
 
 
 def _by_name(metas: Iterable[Element]) -> dict[str, str]:
@@ -35,9 +35,7 @@ def _by_name(metas: Iterable[Element]) -> dict[str, str]:
 
 def meta(document: Document) -> MetaTags:
     """Search engines read a canonical or an hreflang only in the `head`, as a browser closes it."""
-    found: dict[str, list[Element]] = {tag: [] for tag in ("meta", "link", "title", "form")}
-    for element in document.doc.iter_elements(tuple(found)):  # one walk of the tree for all
-        found[element.tag].append(element)
+    found = {tag: document.doc.select(tag) for tag in ("meta", "link", "title", "form")}
     tags = _by_name(found["meta"])
     canonicals: list[str] = []
     strays: list[str] = []

@@ -1,8 +1,8 @@
-"""A fingerprint that similar texts share most of: a one-permutation MinHash of three-word phrases.
+"""A fingerprint that similar texts share most of: a one-permutation MinHash of their phrases.
 
 Each phrase's hash picks one of 64 bins, and a bin keeps one byte of its least hash, or 0 if it has
 none. The share of bins in which two texts agree estimates the Jaccard index of their phrases.
-Fingerprints are stored, so the recipe must never change.
+Fingerprints are stored, so a recipe never changes, and all of one store's are by the same recipe.
 """
 
 from __future__ import annotations
@@ -15,31 +15,46 @@ from itertools import compress
 from zlib import crc32
 
 MIN_WORDS = 50
+"""A shorter text is too short to judge."""
 SIMILAR = 0.9
 """The share of their phrases that near-duplicates have in common."""
 
 _BINS, _BAND = 64, 4
 _MAX_RIVALS = 4
-_SAMPLE = 600
-"""This many of the least hashes nearly always fill every bin, which saves sorting the rest."""
+_MIXER = 0x9E3779B97F4A7C15F39CC061
+_LEAST_BYTES = [bytes([value]) for value in range(64)]
+_FOLDED = bytes(range(256)).lower().replace(b"\n", b" ")
 
 
-def fingerprint(words: Sequence[bytes]) -> str | None:
-    """Of words as `seo.words_of` gives them. None for a text too short to judge."""
-    if len(words) < MIN_WORDS:
-        return None
+def fingerprint(text: bytes) -> str:
+    """A phrase is any 15 bytes of the text, which is two or three words.
+
+    One long multiplication hashes them all, since each byte of a product depends on the bytes of
+    the text just before it. A hash is four such bytes: two for its order, its bin and its value.
+    """
+    product = int.from_bytes(text.translate(_FOLDED), "little") * _MIXER
+    hashes = product.to_bytes(len(text) + 16, "little")[16 : len(text)]
+    least: dict[int, int] = {}
+    for first in _LEAST_BYTES:
+        for rest in sorted(hashes.split(first)[1:]):
+            if len(rest) > 2:
+                least.setdefault(rest[1] % _BINS, rest[2])
+        if len(least) == _BINS:
+            break
+    return _written(least)
+
+
+def format_1_fingerprint(text: bytes) -> str:
+    """A phrase is three words. It is slower, and kept for crawls that build on a format-1 store."""
+    words = text.lower().split()
     phrases = map(b" ".join, zip(words, words[1:], words[2:], strict=False))
-    hashes = list(map(crc32, phrases))
-    limit = (_SAMPLE << 32) // len(hashes)
-    least = _least_by_bin([value for value in hashes if value < limit])
-    if len(least) < _BINS and len(hashes) > _SAMPLE:
-        least = _least_by_bin(hashes)
-    bins = (least[at] // _BINS % 255 + 1 if at in least else 0 for at in range(_BINS))
+    hashes = sorted(map(crc32, phrases), reverse=True)
+    return _written({value % _BINS: value // _BINS for value in hashes})
+
+
+def _written(least: dict[int, int]) -> str:
+    bins = [least[at] % 255 + 1 if at in least else 0 for at in range(_BINS)]
     return b64encode(bytes(bins)).decode()
-
-
-def _least_by_bin(hashes: list[int]) -> dict[int, int]:
-    return {value % _BINS: value for value in sorted(hashes, reverse=True)}
 
 
 def similar_pairs(fingerprints: Sequence[str]) -> Iterator[tuple[int, int, float]]:

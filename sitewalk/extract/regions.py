@@ -7,6 +7,8 @@ paragraph left out.
 from __future__ import annotations
 
 from collections.abc import Iterable
+from operator import attrgetter
+from typing import Any
 
 from turbohtml import Element, Node
 
@@ -28,13 +30,14 @@ _AROUND = (
     "header, footer, aside, noscript, [role=banner], [role=contentinfo], [role=complementary], "
     f":is(div, ul, ol, table):is({_NAMED})"
 )
+_PARENT = attrgetter("parent")
 _PERMALINKS = "a.headerlink, a.hash-link, a.header-anchor, a.anchor"
 
 
 def main_element(body: Element) -> Element:
     """The one `main`; else the one `article`, if it holds most of the text; else the body."""
     mains = _outermost(body.select("main:not([hidden]), [role=main]:not([hidden])"))
-    if len(mains) == 1 and mains[0].text.strip():
+    if len(mains) == 1 and any(mains[0].stripped_strings):
         return mains[0]
     articles = _outermost(body.select("article"))
     if len(articles) == 1:
@@ -66,7 +69,7 @@ def is_streamed(body: Element) -> bool:
     )
 
 
-def permalinks(root: Element) -> list[Element]:
+def permalinks(root: Node) -> list[Element]:
     """The `¶` and `#` that documentation puts after its headings."""
     return [
         link
@@ -77,13 +80,10 @@ def permalinks(root: Element) -> list[Element]:
 
 def ancestors_of(elements: Iterable[Node], root: Node) -> set[Node]:
     """Up to `root`, which always counts as one. Each is visited once, however deep it lies."""
-    found = {root}
-    for element in elements:
-        parent = root if element == root else element.parent
-        while parent is not None and parent not in found:
-            found.add(parent)
-            parent = parent.parent
-    return found
+    found: set[Any] = {root, root.parent, None}
+    while elements := set(map(_PARENT, elements)) - found:
+        found.update(elements)
+    return found - {root.parent, None}
 
 
 def _is_within(element: Element, selector: str) -> bool:

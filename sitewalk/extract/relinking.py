@@ -46,7 +46,7 @@ class _Relinker:
 
 def relinked_html(document: Document, local: Local) -> bytes:
     """In UTF-8, since a file has no header to name another encoding. It changes `document.doc`."""
-    doc, resolve = document.doc, Resolver(document.base_url, document.encoding)
+    doc, resolve = document.doc, document.resolver
     relink, absolute = _Relinker(resolve, local), _Relinker(resolve, lambda url: None)
     for element in doc.select("base"):
         element.attrs.pop("href", None)

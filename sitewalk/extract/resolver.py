@@ -18,33 +18,49 @@ _PLAIN_PATH = re.compile(r"(?:/[\w-][\w.-]*+)++/?", re.A)
 """A path in which the URL parser would change nothing."""
 _CACHE_SIZE = 16384
 _cached = lru_cache(maxsize=_CACHE_SIZE)(resolve_url)
-_from_root: dict[tuple[str | None, str], str] = {}
-"""By origin and href, the links that mean the same on every page: menus and footers, mostly."""
+
+
+class _FromRoots(dict[str | None, dict[str | None, str]]):
+    """By origin and href, the links that mean the same on every page: menus and footers, mostly."""
+
+    size = 0
+
+    def add(self, root: str | None, href: str, url: str) -> None:
+        if self.size >= _CACHE_SIZE:
+            self.clear()
+            self.size = 0
+        self.size += 1
+        self.setdefault(root, {})[href] = url
+
+
+_from_roots = _FromRoots()
 
 
 class Resolver:
     """Each href is cached under the least part of the base that it depends on."""
 
     def __init__(self, base: str, encoding: str = "utf-8") -> None:
-        resolved = resolve_url(None, base)
+        path_at = base.find("/", len("https://"))
+        is_plain = base[: path_at + 1] in _from_roots and _PLAIN_PATH.fullmatch(base, path_at)
+        resolved = base if is_plain else resolve_url(None, base)
         self._base = resolved
         self._root = resolved and origin_of(resolved) + "/"
         self._folder = resolved and resolved.partition("?")[0].rpartition("/")[0] + "/"
         self._encoding = None if encoding.lower().startswith("utf-") else encoding
         self._stand_in = resolved if resolved and is_stand_in(resolved) else None
         self._on_page: dict[str, str | None] = {}
+        self._known = _from_roots.get(self._root, {}).get
 
     def __call__(self, href: str) -> str | None:
-        return _from_root.get((self._root, href)) or self._learn(href)
+        return self._known(href) or self._learn(href)
 
     def climbs_out(self, href: str) -> bool:
         """Out of a folder that has no address, so that there is no telling where it leads."""
         return self._stand_in is not None and climbs_out(self._stand_in, href)
 
-    def all(self, hrefs: Iterable[str]) -> list[str]:
-        """The URLs of those that have one."""
-        root, known = self._root, _from_root.get
-        return [url for href in hrefs if (url := known((root, href)) or self._learn(href))]
+    def each(self, hrefs: Iterable[str | None]) -> list[str | None]:
+        known, learn = self._known, self._learn
+        return [known(href) or (None if href is None else learn(href)) for href in hrefs]
 
     def _learn(self, href: str) -> str | None:
         bare, mark, _ = href.partition("#")
@@ -55,9 +71,7 @@ class Resolver:
         url = self._on_page[bare]
         is_rooted = href.startswith(_ROOTED) and href.isascii()
         if url and is_rooted and len(url) + len(href) <= _MAX_CACHED_HREF:
-            if len(_from_root) >= _CACHE_SIZE:
-                _from_root.clear()
-            _from_root[self._root, href] = url
+            _from_roots.add(self._root, href, url)
         return url
 
     def _resolve(self, href: str) -> str | None:

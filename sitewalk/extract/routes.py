@@ -26,14 +26,14 @@ class RouteResolver(Resolver):
             href = href.partition(self._anchor_mark)[0]
         return url and url + route_of(href)
 
-    def all(self, hrefs: Iterable[str]) -> list[str]:
-        return [url for href in hrefs if (url := self(href))]
+    def each(self, hrefs: Iterable[str | None]) -> list[str | None]:
+        return [None if href is None else self(href) for href in hrefs]
 
 
 def resolver_for(document: Markup) -> Resolver:
     if document.hash_routes:
         return RouteResolver(document)
-    return Resolver(document.base_url, document.encoding)
+    return document.resolver
 
 
 def links_only_to_routes(document: Markup) -> bool:
@@ -41,7 +41,7 @@ def links_only_to_routes(document: Markup) -> bool:
     hrefs = [anchor.attr("href") or "" for anchor in document.doc.select("a[href]")]
     if not any(map(route_of, hrefs)):
         return False
-    resolve = Resolver(document.base_url, document.encoding)
+    resolve = document.resolver
     site = "/".join(document.url.split("/", 3)[:3]) + "/"
     others = (resolve(href) for href in hrefs if not route_of(href))
     return not any(url and url != document.url and url.startswith(site) for url in others)

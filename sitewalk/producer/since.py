@@ -107,6 +107,8 @@ def _obstacle(earlier: Store, config: ConsumerConfig, needed: set[str]) -> str |
         return "has no " + ", ".join(sorted(part.removeprefix("data:") for part in missing))
     if needed & {"markdown", "data:content"} and earlier.content_by != config.content_by:
         return f"was made with --content {earlier.content_by}"
+    if "data:seo" in needed and earlier.format_1_fingerprints != config.format_1_fingerprints:
+        return "has its near-duplicate fingerprints in another format"
     if "max_links" in earlier.stats.by_skip_reason:
         return "lacks the links past its --max-links"
     selected = {

@@ -40,7 +40,7 @@ from sitewalk.run.wiring import Wiring
 from sitewalk.standards.urls import UrlRules
 from sitewalk.store import Store, open_database, open_store
 from sitewalk.store.locations import is_at
-from sitewalk.store.notes import CONTENTS, DELIVERED, OUTPUT, SETTINGS, STATE
+from sitewalk.store.notes import CONTENTS, DELIVERED, FORMAT_1_FINGERPRINTS, OUTPUT, SETTINGS, STATE
 from sitewalk.store.protocol import Mode
 from sitewalk.store.query import ROWS
 from sitewalk.store.reader import EVERYTHING
@@ -173,8 +173,10 @@ class Run:
             config = replace(config, parts_folder=parts)
             files = Files(parts, store=self.store, commits=self._commits)
             stack.callback(files.close)
-        self._config = config
         earlier = self._earlier or self._open_earlier(options)
+        if (self.store if self.stats.pages else earlier or self.store).format_1_fingerprints:
+            config = replace(config, format_1_fingerprints=True)
+        self._config = config
         self._wiring = wiring = Wiring(
             self._spec,
             options,
@@ -234,6 +236,7 @@ class Run:
                 before.started_at if before else timestamp(),
             ),
         )
+        batch.set(FORMAT_1_FINGERPRINTS, config.format_1_fingerprints or None)
         # What every page of this store has, whichever run fetched it.
         had = self.store.get(CONTENTS)
         if had is not None and self.stats.pages and (lacking := config.contents - set(had)):

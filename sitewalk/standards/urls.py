@@ -33,7 +33,7 @@ def resolve_url(base: str | None, href: str) -> str | None:
     if not href.isascii():
         href = _SURROGATE.sub("\ufffd", href)
     try:
-        url = ada_url.normalize_url(href) if base is None else ada_url.join_url(base, href)
+        url = ada_url.join_url(href, "") if base is None else ada_url.join_url(base, href)
     except ValueError:
         return None
     return url.partition("#")[0] if url.startswith(("http://", "https://")) else None

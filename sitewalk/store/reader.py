@@ -16,7 +16,15 @@ from sitewalk.standards.routes import route_of
 from sitewalk.standards.sitemaps import SitemapEntry
 from sitewalk.standards.urls import UrlRules, resolve_url
 from sitewalk.store import archive
-from sitewalk.store.notes import CONTENTS, SETTINGS, STATE, STATS, Note, Topic
+from sitewalk.store.notes import (
+    CONTENTS,
+    FORMAT_1_FINGERPRINTS,
+    SETTINGS,
+    STATE,
+    STATS,
+    Note,
+    Topic,
+)
 from sitewalk.store.protocol import Database, Row
 from sitewalk.store.query import Query, StatusFilter
 from sitewalk.store.rows import (
@@ -154,6 +162,10 @@ class Store:
     def content_by(self) -> str:
         """What chose the main content. There was no model when format 1 was written."""
         return str(self.settings.values.get("content", "model" if self.format >= 2 else "markup"))
+
+    @property
+    def format_1_fingerprints(self) -> bool:
+        return self.format < 2 or bool(self.get(FORMAT_1_FINGERPRINTS))
 
     def get(self, note: Note[T]) -> T | None:
         value: T | None = self.note(note.topic, note.name, note.type)

@@ -49,7 +49,7 @@ _FORMAT_1 = (
     "{search_1}",
 )
 
-# It only adds tables, so a reader can use a store of format 1 as it is: see `Store.format`.
+# It only adds tables and a note, so a reader can use format 1 as it is: see `Store.format`.
 _FORMAT_2: tuple[str, ...] = (
     # An archive's or a cache's responses. `seq` is 0 for one with no page, such as a robots.txt.
     """CREATE TABLE responses (
@@ -66,6 +66,8 @@ _FORMAT_2: tuple[str, ...] = (
         seq {int} PRIMARY KEY, url_id {int} NOT NULL UNIQUE, url {text} NOT NULL,
         path {text} NOT NULL, size {int} NOT NULL, sha256 {text} NOT NULL)""",
     "CREATE TABLE item_keys (fingerprint {blob} PRIMARY KEY) {clustered}",
+    """INSERT INTO notes SELECT 'crawl', 'format_1_fingerprints', 'true'
+        WHERE EXISTS (SELECT 1 FROM pages)""",
 )
 
 # What each back end puts in the braces above. The search index holds the output of words.py.

@@ -25,6 +25,8 @@ characters is indexed as a word, and a run of them is looked for as a phrase."""
 _UNSPACED_RUN = f"[{UNSPACED}]+"  # slow to compile, so that is left until it is needed
 _ASCII_BYTES = bytes(range(128))
 _INVISIBLE = "\xad\u200c\u200d\u2060\ufeff"
+_MAY_COMPOSE = re.compile("[^\x80-\xac\xae-\u02ff\u2010-\u2027]")
+"""`composed` changes nothing in Latin letters, dashes and quotation marks."""
 _ASCII = bytes(
     code if code > 127 else ord(chr(code).lower() if chr(code).isalnum() else " ")
     for code in range(256)
@@ -67,9 +69,11 @@ def composed(text: str) -> str:
 
 def folded(text: str) -> str:
     """Lower case, no accents, and a space for all but letters and digits. No character moves."""
-    if text.isascii():
-        return text.encode().translate(_ASCII).decode()
-    unusual = set(_beyond_ascii(text))
+    return _folded(text, "" if text.isascii() else _beyond_ascii(text))
+
+
+def _folded(text: str, beyond_ascii: str) -> str:
+    unusual = set(beyond_ascii)
     if len(unusual) > 60:
         text = text.translate(_FOLDS)
     else:  # most pages have only a few, and this is ten times quicker
@@ -82,7 +86,8 @@ def words(text: str) -> str:
     """The text's words, with spaces between them."""
     if text.isascii():
         return text.encode().translate(_ASCII).decode()
-    text = folded(composed(text))
+    unusual = _beyond_ascii(text)
+    text = folded(composed(text)) if _MAY_COMPOSE.search(unusual) else _folded(text, unusual)
     if text.isascii() or not re.search(_UNSPACED_RUN, _beyond_ascii(text)):
         return text
     return re.sub(_UNSPACED_RUN, lambda run: f" {' '.join(run[0])} ", text)

@@ -12,15 +12,15 @@ from sitewalk.extract import minhash
 from sitewalk.extract.minhash import similar_pairs
 from sitewalk.extract.registry import BUILT_IN, built_in
 from sitewalk.extract.select import Selection
-from sitewalk.extract.seo import words_of
+from sitewalk.extract.seo import spaced
 from sitewalk.jsonable import plain
 from tests.support.commands import run
 
 URL = "http://example.test/a/page"
 
 
-def fingerprint(words):
-    return minhash.fingerprint(words_of(" ".join(words)))
+def fingerprint(words, recipe=minhash.fingerprint):
+    return recipe(spaced(" ".join(words)))
 
 
 def extract(name, html, *headers):
@@ -164,25 +164,43 @@ def words(seed, count):
     return [f"w{number}" for number in random.Random(seed).choices(range(5000), k=count)]
 
 
+@pytest.mark.parametrize("recipe", [minhash.fingerprint, minhash.format_1_fingerprint])
 @pytest.mark.parametrize("length", [60, 300, 3000])
-def test_fingerprints_pair_slight_edits_and_not_texts_that_share_two_thirds(length):
+def test_fingerprints_pair_slight_edits_and_not_texts_that_share_two_thirds(length, recipe):
     texts = []
     for seed in range(30):
         text, other = words(seed, length), words(-seed - 1, length)
         edited, kept = length // 50, length * 2 // 3
         texts += [text, text[:-edited] + other[:edited], text[:kept] + other[kept:]]
-    pairs = [pair[:2] for pair in similar_pairs(list(map(fingerprint, texts)))]
+    pairs = [pair[:2] for pair in similar_pairs([fingerprint(text, recipe) for text in texts])]
     assert pairs == [(at + 1, at) for at in range(0, 90, 3)]
 
 
 def test_the_fingerprint_recipe_never_changes():
     assert fingerprint([f"Word{number}" for number in range(200)]) == (
-        "ALBqmAAubSy8yfyIcrYP5amiAFKG4QDEGyJ5SNfvnMTksxURROZh0lNPQ9QNGwCMAClZ0YKr0FZVLjDWotp9oA=="
+        "QNVwwOyx4SIOy1JV67nU+kQxSQAW6l32LHS+8ZlIyb0D5vjccGqWMzzD963tV/KiQstb1dROLIzapUshgl+tUQ=="
     )
     assert fingerprint([f"Word{number}" for number in range(5000)]) == (
+        "MiwnuHxtBz6LBtM1zQE4jXKYvuOTQ06YSKqmmpxILWAidtvh7Xdhbb3+7KcZG1Ii/vWUtV5sXHNhtU1El4mtcA=="
+    )
+
+
+def test_a_fingerprint_ignores_case_and_where_lines_end():
+    text = " ".join(words(1, 200)).encode()
+    assert minhash.fingerprint(text) == minhash.fingerprint(text.upper().replace(b" ", b"\n"))
+
+
+def test_format_1_keeps_its_recipe():
+    def old(words):
+        return fingerprint(words, minhash.format_1_fingerprint)
+
+    assert old([f"Word{number}" for number in range(200)]) == (
+        "ALBqmAAubSy8yfyIcrYP5amiAFKG4QDEGyJ5SNfvnMTksxURROZh0lNPQ9QNGwCMAClZ0YKr0FZVLjDWotp9oA=="
+    )
+    assert old([f"Word{number}" for number in range(5000)]) == (
         "mJ9f3xwuo5qQC7NGheTo+JvqznCYVdeN+VjuCrl/TBvc/04gLVUsV38HYC7dW16MAxNdXUs0NOh4Lv42hvB9Ug=="
     )
-    assert fingerprint([f"Word{number % 200}" for number in range(5000)]) == (
+    assert old([f"Word{number % 200}" for number in range(5000)]) == (
         "ALBqmAAubSy8yfyIcrYP5amiAFKG4QDEGyJ5SNfvnMTksxURROZh0lNPQ9QNGwCMAClZ0YKr0FZVLjDWotp9oA=="
     )
 

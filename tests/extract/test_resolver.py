@@ -15,9 +15,9 @@ def test_a_link_means_the_same_whatever_pages_came_before(hrefs):
     for base in BASES * 2:
         expected = [resolve_url(base, href) for href in hrefs]
         assert list(map(Resolver(base), hrefs)) == expected
-        assert Resolver(base).all(hrefs) == list(filter(None, expected))
+        assert Resolver(base).each(hrefs) == expected
 
 
 def test_a_query_is_written_in_the_encoding_of_each_page():
     for encoding, query in [("utf-8", "%C3%A9"), ("windows-1252", "%E9")]:
-        assert Resolver(BASES[0], encoding).all(["/?é"]) == [f"http://a.test/?{query}"]
+        assert Resolver(BASES[0], encoding).each(["/?é"]) == [f"http://a.test/?{query}"]

@@ -29,7 +29,7 @@ _PROMISED = {
 }
 _INTERNAL = (
     *("followed_urls", "maybe_sitemap", "parse", "want"),
-    *("content_by", "hash_routes", "unread", "sink", "visitor", "visit", "marked"),
+    *("content_by", "hash_routes", "resolver", "unread", "sink", "visitor", "visit", "marked"),
 )
 _INTERNAL_OF_RESULTS = ("add", "mark", "fails_on", "cells")
 _PROTOCOLS = ("__iter__", "__next__", "__aiter__", "__enter__", "__aenter__", "__call__")

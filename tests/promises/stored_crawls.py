@@ -28,9 +28,9 @@ _PAGES = {
 
 
 @contextmanager
-def shop():
+def shop(changed=None):
     """Behind a proxy, so that its URLs are the same on every run. Gives it, and crawl options."""
-    proxy = Site({SHOP + path: answer for path, answer in _PAGES.items()})
+    proxy = Site({SHOP + path: answer for path, answer in _PAGES.items()} | (changed or {}))
 
     def handler(ctx):
         ctx.push_data({"title": ctx.title, "label": ctx.label, **ctx.user_data})
