@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
-from urllib.parse import unquote_plus
+from urllib.parse import unquote, unquote_plus
 from zlib import crc32
 
 from msgspec import Struct
@@ -121,8 +121,14 @@ def _link_marks(link: str, url: str, own: list[Pair], grows: bool) -> Iterator[s
     if link.partition("?")[0] == url.partition("?")[0] and _narrows(own, pairs):
         return
     for name, value in pairs:
-        if name not in names and value not in values and names_a_thing(name, value):
+        is_own = name in names or value in values or _carries(value, own)
+        if not is_own and names_a_thing(name, value):
             yield f"{place}?{name}={value}"
+
+
+def _carries(value: str, own: list[Pair]) -> bool:
+    """It is this page's query in one value, so that the target can lead back here."""
+    return "%3D" in value and set(pairs_of(f"?{unquote(value)}")) <= set(own)
 
 
 def _narrows(own: list[Pair], pairs: list[Pair]) -> bool:

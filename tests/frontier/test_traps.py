@@ -179,7 +179,19 @@ def wildcards(url):
     return page(f"Welcome to {name}", "/about", *(f"http://{each}.a.test/" for each in names))
 
 
-@pytest.mark.parametrize("site", [facets, soft_404, calendar, months, tokens, wildcards])
+def sorted_list(url):
+    """As in Django's admin, its links out carry its query, to lead back to the same view."""
+    path, _, query = url.partition("?")
+    if path.endswith("/edit"):
+        return page("Edit")
+    order = int(query.partition("=")[2] or 0)
+    back = urlencode({"filters": query})
+    return page("Users", f"/edit?{back}", *(f"?o={order * 2 + step}" for step in (1, 2)))
+
+
+@pytest.mark.parametrize(
+    "site", [facets, soft_404, calendar, months, tokens, wildcards, sorted_list]
+)
 @pytest.mark.parametrize("at_once", [1, 8])
 def test_an_endless_site_ends(site, at_once):
     walked = walk(HOME, site, at_once=at_once, most=400)
