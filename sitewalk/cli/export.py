@@ -11,7 +11,7 @@ from sitewalk.cli.main import OK
 from sitewalk.config import build_options
 from sitewalk.config.options import options_of
 from sitewalk.errors import UsageError
-from sitewalk.formats.rows import exported_format_of
+from sitewalk.formats.rows import exported_format_of, format_of
 from sitewalk.logs import log
 from sitewalk.reports.export import FORMATS, export
 from sitewalk.reports.site import cut_short
@@ -21,6 +21,8 @@ from sitewalk.store import open_store
 
 _BINARY = {"warc": "a WARC", "parquet": "Parquet"}
 _NOUNS = {"mirror": "file", "chunks": "chunk", "warc": "response"}
+_WITHOUT_ITEMS = ("csv", "parquet")
+"""Their rows of pages look like the result of a scrape, and have none of it."""
 _KEYWORDS = (
     "format",
     "status",
@@ -79,9 +81,13 @@ def main(argv: Sequence[str]) -> int:
         count = export(store, args.output, raw_csv=options.output.raw_csv, **keywords)
         if how := cut_short(store):
             log.warning("the crawl %s", how)
+        items = args.items or args.dataset or (args.format == "crawlee" and store.datasets())
+        name = args.format or format_of(args.output) or exported_format_of(args.output) or ""
         if not (to_stdout and count):
-            items = args.items or args.dataset or (args.format == "crawlee" and store.datasets())
-            name = args.format or exported_format_of(args.output) or ""
             noun = "item" if items else "row" if args.table else _NOUNS.get(name, "page")
             log.info("Wrote %s%s.", counted(count, noun), "" if to_stdout else f" to {args.output}")
+        if name in _WITHOUT_ITEMS and not (items or args.table) and store.stats.items:
+            log.info(
+                "The store also has %s: give --items for those.", counted(store.stats.items, "item")
+            )
     return OK

@@ -89,7 +89,8 @@ def load_handler(spec: str) -> Callable[..., object]:
             f"cannot load the handler {path}: {type(error).__name__}: {error}"
         ) from error
     if name not in names:
-        raise UsageError(f"{path} has no {name!r}{suggestion(name, names)}")
+        hint = suggestion(name, names) or f": name the function or Router, as in {path}:NAME"
+        raise UsageError(f"{path} has no {name!r}{hint}")
     try:
         return check_handler(names[name])
     except ValueError as error:

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import pytest
 
+from sitewalk import crawl
 from sitewalk.cli.main import COMMANDS
 from tests.support.commands import command, run
 from tests.support.sites import links
@@ -43,10 +44,10 @@ def test_an_error_is_marked_on_a_terminal_alone(serve):
 @pytest.mark.slow
 def test_records_that_a_store_keeps_do_not_flood_a_terminal(serve, tmp_path):
     site = serve({"/": "<p>Hello"})
-    crawl = (site.url, "-s", "--bodies", "text")
-    kept = (*crawl, "--store", str(tmp_path / "s.db"), "--overwrite")
+    plain = (site.url, "-s", "--bodies", "text")
+    kept = (*plain, "--store", str(tmp_path / "s.db"), "--overwrite")
     assert on_a_terminal(*kept) == f"{site.url}\r\n"
-    for shown in (on_a_terminal(*kept, "-f", "jsonl"), on_a_terminal(*crawl), run(*kept).stdout):
+    for shown in (on_a_terminal(*kept, "-f", "jsonl"), on_a_terminal(*plain), run(*kept).stdout):
         assert json.loads(shown)["text"] == "Hello"
 
 
@@ -60,3 +61,13 @@ def test_a_commands_h_has_its_own_flags_and_help_has_the_crawls_too():
 def test_v_shows_each_url_once(serve):
     site = serve({"/": links("/a"), "/a": ""})
     assert on_a_terminal(site.url, "-v").count(site("/a")) == 1
+
+
+@pytest.mark.slow
+def test_an_export_says_what_it_counted_and_that_a_csv_of_pages_lacks_the_items(serve, tmp_path):
+    pytest.importorskip("warcio")
+    site, store = serve({"/": "<p>Hello"}), tmp_path / "s.db"
+    crawl(site.url, handler=lambda ctx: ctx.push_data(1), store=store, archive=True).run()
+    assert "1 item: give --items" in run("export", store, "-o", tmp_path / "a.csv").stderr
+    assert "--items" not in run("export", store, "--items", "-o", tmp_path / "a.csv").stderr
+    assert "Wrote 2 responses" in run("export", store, "-o", tmp_path / "a.warc").stderr
