@@ -8,6 +8,8 @@ import re
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 from urllib.error import HTTPError
@@ -32,21 +34,33 @@ def load(url: str) -> tuple[float, str]:
     raise TimeoutError(url)
 
 
-def main(store: str) -> None:
+@contextmanager
+def served(store: str) -> Iterator[str]:
     command = [sys.executable, str(CRAWLER), "serve", store, "--port", "0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             assert server.stderr
-            origin = re.findall(r"http://127[\d.:]+", server.stderr.readline())[0]
-            page = re.findall(r'/page\?url=[^"]+', load(origin + "/pages")[1])[-1]
-            print("| View | First, ms | Then, ms |\n|---|--:|--:|")
-            tables = ("/pages", "/pages?sort=-size", "/pages?sort=title&page=1000", "/pages?url=99")
-            lookups = (page, "/page?url=/never-seen.png", "/pages?sort=-pagerank")
-            for path in ("/", *tables, *lookups, "/tree", "/findings", "/links"):
-                first, *later = (load(origin + path)[0] * 1000 for _ in range(6))
-                print(f"| `{path[:40]}` | {first:,.0f} | {median(later):,.0f} |", flush=True)
+            yield re.findall(r"http://127[\d.:]+", server.stderr.readline())[0]
         finally:
             server.terminate()
+
+
+def measure(origin: str, path: str) -> None:
+    first, *later = (load(origin + path)[0] * 1000 for _ in range(6))
+    print(f"| `{path[:40]}` | {first:,.0f} | {median(later):,.0f} |", flush=True)
+
+
+def main(store: str) -> None:
+    print("| View | First, ms | Then, ms |\n|---|--:|--:|")
+    with served(store) as origin:
+        page = re.findall(r'/page\?url=[^"]+', load(origin + "/pages")[1])[-1]
+        tables = ("/pages", "/pages?sort=-size", "/pages?sort=title&page=1000", "/pages?url=99")
+        lookups = (page, "/page?url=/never-seen.png", "/pages?sort=-pagerank")
+        for path in ("/", *tables, *lookups, "/tree"):
+            measure(origin, path)
+    for path in ("/findings", "/links"):  # on a new server, since the page table starts the audit
+        with served(store) as origin:
+            measure(origin, path)
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ from sitewalk.safetext import counted
 from sitewalk.standards.patterns import Patterns
 from sitewalk.standards.urls import origin_of, target_of
 from sitewalk.store import Source, Store, opened
-from sitewalk.store.lookups import outermost_seeds, page_keys
+from sitewalk.store.lookups import outermost_seeds, page_answers
 from sitewalk.store.notes import ORIGINS
 
 __all__ = ["FIELDS", "MAX_LINES", "ChangeGroup", "Diff", "DiffPage", "PageChange", "diff"]
@@ -258,7 +258,7 @@ def _every_page(site: SiteModel) -> _Pages:
     if not site.elsewhere:
         return site.by_fingerprint
     store = site.store
-    keys = {seq: key for seq, key, *_ in page_keys(store) if not site.at(seq)}
+    keys = {seq: key for seq, _, key, *_ in page_answers(store) if not site.at(seq)}
     others = (record for record in store.records(parts=PARTS) if record.seq in keys)
     return site.by_fingerprint | {keys[each.seq]: facts_of(each, store.rules) for each in others}
 

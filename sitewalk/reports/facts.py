@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from functools import lru_cache
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 from sys import intern
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
@@ -20,8 +20,6 @@ from sitewalk.standards.charsets import HTML_TYPES
 from sitewalk.standards.indexing import directive_words, header_links, robots_headers
 from sitewalk.standards.urls import UrlRules, resolve_url
 from sitewalk.tasks import Record
-
-T = TypeVar("T", bound=Hashable)
 
 PARTS = ("data", "headers")
 """What a record must be read with, for `facts_of`."""
@@ -145,39 +143,71 @@ _DETAILS = msgspec.json.Decoder(_Details)
 
 def facts_of(record: Record, rules: UrlRules) -> Facts:
     """From a record that was read with PARTS."""
-    ok, media = record.ok, record.content_type
-    unlabelled = media is None and (record.title or record.data) is not None
-    is_html = ok and (media in HTML_TYPES or unlabelled)
-    page = Facts(
-        record.url,
-        record.seq,
-        record.status,
-        record.error,
-        record.redirect_to,
-        record.truncated,
-        is_html,
-        record.title or "",
-        record.digest,
-        media and intern(media),
-        record.size,
+    page = bare_facts(
+        *(record.url, record.seq, record.status, record.error, record.redirect_to),
+        *(record.truncated, record.title, record.digest, record.content_type, record.size),
         record.elapsed_ms,
     )
-    if is_html and record.data and not record.truncated:
-        _read_details(page, details_of(record.data))
-    if ok and record.headers:
-        _read_headers(page, record)
-    page.reason = _reason(page, rules)
+    complete(page, record.data, record.headers, rules)
     return page
+
+
+def bare_facts(
+    url: str,
+    seq: int,
+    status: int | None,
+    error: PageError | None,
+    redirect_to: str | None,
+    truncated: bool,
+    title: str | None,
+    digest: bytes | None,
+    media: str | None,
+    size: int | None,
+    elapsed_ms: int,
+) -> Facts:
+    """What is known without a page's contents. It needs `complete` before it is read."""
+    is_html = media in HTML_TYPES or (media is None and bool(title))
+    return Facts(
+        url,
+        seq,
+        status,
+        error,
+        redirect_to,
+        truncated,
+        is_html,
+        title or "",
+        digest,
+        media and intern(media),
+        size,
+        elapsed_ms,
+    )
+
+
+def complete(page: Facts, data: str | None, headers: str | None, rules: UrlRules) -> None:
+    if not page.ok:
+        page.is_html, page.reason = False, _why_not_ok(page)
+        return
+    if page.content_type is None and data is not None:
+        page.is_html = True
+    if page.is_html and data and not page.truncated:
+        _read_details(page, details_of(data))
+    if headers:
+        _read_headers(page, headers)
+    page.reason = _reason(page, rules)
+
+
+def _why_not_ok(page: Facts) -> str:
+    if page.redirect_to:
+        return REDIRECT
+    if page.status is None:
+        return "no answer"
+    return f"HTTP {page.status}" if page.status >= 300 else "failed"
 
 
 def _reason(page: Facts, rules: UrlRules) -> str | None:
     if page.redirect_to:
         return REDIRECT
-    if page.status is None:
-        return "no answer"
-    if not page.ok:
-        return f"HTTP {page.status}" if page.status >= 300 else "failed"
-    if page.noindex:
+    if NOINDEX in page.robots:
         return NOINDEX
     if page.html and page.html.refresh_to and page.html.refresh_after <= MAX_REFRESH_DELAY:
         return REFRESH
@@ -222,13 +252,13 @@ def _read_details(page: Facts, found: _Details) -> None:
         page.schema = _shared(_schema(found.schema))
 
 
-def _read_headers(page: Facts, record: Record) -> None:
+def _read_headers(page: Facts, pairs: str) -> None:
     """They speak for a file too, which no extractor reads."""
-    written = (record.headers or "").lower()
+    written = pairs.lower()
     page.compressed = '["content-encoding",' in written
     if not ("x-robots-tag" in written or "canonical" in written or "hreflang" in written):
         return
-    headers = Headers(record.header_pairs())
+    headers = Headers(msgspec.json.decode(pairs, type=list[tuple[str, str]]))
     to_all, to_google = robots_headers(headers.get_all("x-robots-tag"))
     page.robots = _shared(tuple(sorted({*page.robots, *directive_words(to_all + to_google)})))
     for href, _ in header_links(headers.get_all("link"), "canonical"):
@@ -240,14 +270,9 @@ def _read_headers(page: Facts, record: Record) -> None:
 
 
 @lru_cache(maxsize=4096, typed=True)
-def _first_of(value: Any) -> Any:
-    return value
-
-
-def _shared(value: T) -> T:
+def _shared(value: Any) -> Any:
     """Pages of one template say much the same, and so keep one copy of it."""
-    first: T = _first_of(value)
-    return first
+    return value
 
 
 @lru_cache(maxsize=256)
@@ -264,18 +289,23 @@ def _headings(levels: tuple[int, ...]) -> HeadingsFacts:
 
 
 def _images(found: Images) -> ImagesFacts:
-    no_alt = [intern(image.src) for image in found.images if image.alt_status == "missing"]
-    no_size = [intern(image.src) for image in found.images if not (image.width or image.height)]
+    no_alt, no_size = [], []
+    for image in found.images:
+        if image.alt_status == "missing":
+            no_alt.append(intern(image.src))
+        if not (image.width or image.height):
+            no_size.append(intern(image.src))
     return ImagesFacts(len(found.images), tuple(no_alt), tuple(no_size))
 
 
 def _meta(found: MetaTags) -> MetaFacts:
+    alternates = found.hreflang
     return MetaFacts(
         found.canonical_count,
         bool(found.viewport),
-        tuple([name for name in OPEN_GRAPH if not found.open_graph.get(name)]),
-        tuple([intern(each.hreflang) for each in found.hreflang]),
-        tuple([intern(each.href) for each in found.hreflang]),
+        tuple(filterfalse(found.open_graph.get, OPEN_GRAPH)),
+        tuple([intern(each.hreflang) for each in alternates]) if alternates else (),
+        tuple([intern(each.href) for each in alternates]) if alternates else (),
     )
 
 

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from array import array
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
-from itertools import chain
-from typing import TYPE_CHECKING, Any
+from itertools import chain, compress
+from typing import TYPE_CHECKING
 
 import msgspec
 
-from sitewalk.store.parts import scan_part
+from sitewalk.reports.linkwording import may_be_misworded
+from sitewalk.store.parts import part_batches
 
 if TYPE_CHECKING:
     from sitewalk.reports.facts import Facts
@@ -41,11 +42,18 @@ class LinkGraph:
 
     def __init__(self, site: SiteModel) -> None:
         self._site = site
-        self._in: Counter[int] = Counter()
-        self._first: dict[int, Facts] = {}
-        self._out: dict[int, array[int]] = {}
+        size = max((page.seq for page in site.pages), default=0) + 1
+        self._in = [0] * size
+        """By seq, as the arrays are: with millions of links, dicts would take twice the time."""
+        self._first = array("I", self._in)
+        self._targets = array("I")
+        """Those of each page in turn, from its place in `_starts`, and as many as in `_out`."""
+        self._starts, self._out = array("Q", self._in), array("I", self._in)
+        self.misworded: list[int] = []
+        """The seqs of the pages for the checks of links to read, which saves those a pass."""
         self._out_uncrawled: dict[int, int] = {}
         self._ends = {page.seq: site.chain(page)[-1].seq for page in site.pages if page.redirect_to}
+        self._redirecting, self._redirected_to = set(self._ends), set(self._ends.values())
         self._linked_directly: set[int] = set()
         self._read()
         self._clicks = self._walk(self._ends.get(page.seq, page.seq) for page in site.starts)
@@ -55,15 +63,16 @@ class LinkGraph:
 
     def out_links(self, page: Facts) -> int:
         """The other URLs of the site that it links to, crawled or not."""
-        return len(self._out.get(page.seq, ())) + self._out_uncrawled.get(page.seq, 0)
+        return self._out[page.seq] + self._out_uncrawled.get(page.seq, 0)
 
     def first_source(self, page: Facts) -> Facts | None:
         """The first page to be crawled of those that link to it."""
-        return self._first.get(page.seq)
+        return self._site.at(self._first[page.seq])
 
     def clicks(self, page: Facts) -> int | None:
         """The fewest from a seed, or None if no links lead to it from one."""
-        return self._clicks.get(page.seq)
+        clicks = self._clicks[page.seq]
+        return None if clicks < 0 else clicks
 
     def linked_redirects_to(self, page: Facts) -> list[Facts]:
         """The redirects that end at it, and that pages link to."""
@@ -73,37 +82,49 @@ class LinkGraph:
         """Whether some link names the page itself, and not a redirect to it."""
         if page.seq in self._redirects:
             return page.seq in self._linked_directly
-        return page.seq in self._in
+        return self._in[page.seq] > 0
 
     def pagerank(self, page: Facts) -> float | None:
         """Its share of the site's links, scaled so that the mean is 1. A redirect has none."""
         return self._ranks.get(page.seq)
 
     def _read(self) -> None:
-        """Each step works on a page's links as a set, since there may be millions in all."""
-        site, ends = self._site, self._ends
-        seq_of = {page.url: page.seq for page in site.pages}
-        identify = lru_cache(maxsize=50_000)(self._identify)
-        redirects, redirected_to = set(ends), set(ends.values())
-        for source, links in scan_part(site.store, "links"):
-            if (page := site.at(source)) is None or not page.is_html:
-                continue
-            urls = [link.url for link in _TARGETS.decode(links)]
-            reached: set[Any] = set(map(seq_of.get, urls))
-            if None in reached:
-                others = set(map(identify, set(urls).difference(seq_of)))
-                reached.update(each for each in others if isinstance(each, int))
-                self._out_uncrawled[source] = sum(isinstance(each, bytes) for each in others)
-                reached.discard(None)
-            reached.discard(source)
-            self._linked_directly |= reached & redirected_to
-            if hops := reached & redirects:
-                reached = (reached - hops | {ends[seq] for seq in hops}) - {source}
-            self._out[source] = array("I", list(reached))
-            reached |= hops
-            self._in.update(reached)
-            if len(self._in) > len(self._first):
-                self._first.update(dict.fromkeys(reached.difference(self._first), page))
+        """Many pages' links are looked up at once, since there may be millions in all."""
+        site, identify = self._site, lru_cache(maxsize=50_000)(self._identify)
+        # Copies lie together in memory, where the pages' own URLs and numbers are spread over it.
+        seq_of = msgspec.msgpack.decode(msgspec.msgpack.encode({x.url: x.seq for x in site.pages}))
+        sources = {page.seq for page in site.pages if page.is_html}
+        for rows in part_batches(site.store, "links"):
+            rows = [row for row in rows if row[0] in sources]
+            self.misworded += [seq for seq, links in rows if may_be_misworded(links)]
+            lists = [_TARGETS.decode(links) for _, links in rows]
+            seqs = list(map(seq_of.get, [link.url for links in lists for link in links]))
+            end = 0
+            for (source, _), links in zip(rows, lists, strict=True):
+                start, end = end, end + len(links)
+                reached = set(seqs[start:end])
+                if None in reached:
+                    pairs = zip(links, seqs[start:end], strict=True)
+                    others = {identify(link.url) for link, seq in pairs if seq is None}
+                    reached.update([each for each in others if isinstance(each, int)])
+                    self._out_uncrawled[source] = sum([isinstance(x, bytes) for x in others])
+                    reached.discard(None)
+                self._add(source, reached)
+
+    def _add(self, source: int, reached: set[int]) -> None:
+        reached.discard(source)
+        counts, ends, direct = self._in, self._ends, reached
+        if ends:
+            self._linked_directly |= reached & self._redirected_to
+            if hops := reached & self._redirecting:
+                direct = (reached - hops | {ends[seq] for seq in hops}) - {source}
+                reached = direct | hops
+        self._starts[source], self._out[source] = len(self._targets), len(direct)
+        self._targets.fromlist(list(direct))
+        for seq in reached:
+            if not counts[seq]:
+                self._first[seq] = source
+            counts[seq] += 1
 
     def _identify(self, url: str) -> int | bytes | None:
         """A page's seq, the fingerprint of a URL of the site with no page, or else None."""
@@ -113,15 +134,23 @@ class LinkGraph:
         page = self._site.by_fingerprint.get(fingerprint)
         return page.seq if page else fingerprint
 
-    def _walk(self, starts: Iterable[int]) -> dict[int, int]:
-        """A crawl's own depths will not do: they count sitemaps, and the first path found."""
-        clicks = dict.fromkeys(starts, 0)
-        level, unreached, count = set(clicks), self._in.keys() - clicks, 0
-        while level and unreached:
-            count += 1
-            level = unreached.intersection(chain.from_iterable(self._out.get(x, ()) for x in level))
-            unreached -= level
-            clicks.update(dict.fromkeys(level, count))
+    def _targets_of(self, seq: int) -> array[int]:
+        start = self._starts[seq]
+        return self._targets[start : start + self._out[seq]]
+
+    def _walk(self, starts: Iterable[int]) -> list[int]:
+        """By seq, or -1. A crawl's own depths count sitemaps, and the first path found."""
+        clicks, level, count = [-1] * len(self._in), list(starts), 0
+        for seq in level:
+            clicks[seq] = 0
+        left = sum(map(bool, self._in)) - sum(bool(self._in[seq]) for seq in set(level))
+        while level and left:
+            sources, level, count = level, [], count + 1
+            for seq in chain.from_iterable(map(self._targets_of, sources)):
+                if clicks[seq] < 0:
+                    clicks[seq] = count
+                    level.append(seq)
+            left -= len(level)
         return clicks
 
     @cached_property
@@ -138,11 +167,11 @@ class LinkGraph:
         seqs = [page.seq for page in self._site.pages if not page.redirect_to]
         place = {seq: at for at, seq in enumerate(seqs)}
         sources = [array("I") for _ in seqs]
-        for source, targets in self._out.items():
-            for target in targets:
+        for source in compress(range(len(self._out)), self._out):
+            for target in self._targets_of(source):
                 if target in place:
                     sources[place[target]].append(place[source])
-        fanouts = [len(self._out.get(seq, ())) or 1 for seq in seqs]
+        fanouts = [self._out[seq] or 1 for seq in seqs]
         ranks = [1.0] * len(seqs)
         for _ in range(_MAX_ROUNDS if seqs else 0):
             shares = [_DAMPING * rank / out for rank, out in zip(ranks, fanouts, strict=True)]

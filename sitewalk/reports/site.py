@@ -9,18 +9,21 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cached_property, lru_cache
 from heapq import nlargest
+from operator import attrgetter, itemgetter
 from typing import Any, TypeVar
 
 from sitewalk.frontier.sites import Sites
-from sitewalk.reports.facts import PARTS, REFRESH, Facts, facts_of
+from sitewalk.records import PageError
+from sitewalk.reports.facts import REFRESH, Facts, bare_facts, complete, facts_of
 from sitewalk.reports.graph import LinkGraph
 from sitewalk.reports.inlinks import Inlinks
 from sitewalk.safetext import counted
 from sitewalk.standards.domains import site_of
 from sitewalk.standards.urls import hostname_of, target_of
 from sitewalk.store import Store
-from sitewalk.store.lookups import count_pageless, listed_keys, page_keys
+from sitewalk.store.lookups import count_pageless, listed_keys, page_answers
 from sitewalk.store.notes import ORIGINS
+from sitewalk.store.parts import scan_details
 from sitewalk.store.query import Query
 from sitewalk.tasks import SEEDS, Record
 
@@ -45,30 +48,45 @@ class SiteModel:
         self._seeds: list[Facts] = []
         self.elsewhere = 0
         """Pages of other sites, which are left out."""
-        self.pages = self._read()
+        self._read_answers()
+        self.pages = list(self.by_fingerprint.values())
         """Every URL that was fetched, in URL order."""
-        self._by_url = {page.url: page for page in self.pages}
         self._by_seq = {page.seq: page for page in self.pages}
+        self._read_contents()
         self._kept: dict[object, Any] = {}
 
-    def _read(self) -> list[Facts]:
-        fingerprints, seeds = {}, set()
-        for seq, fingerprint, via, url in page_keys(self.store):
-            fingerprints[seq] = fingerprint
-            if via in SEEDS:
-                seeds.add(seq)
-                self._hosts.add(hostname_of(url))
-        for record in self.store.records(Query(), PARTS):
-            if record.seq not in fingerprints:  # the crawl is still running
-                break
-            if not self.is_internal(record.url):
+    def _read_answers(self) -> None:
+        """Pages are made in URL order, since the many passes over them then run through memory."""
+        rows = sorted(page_answers(self.store), key=itemgetter(1))
+        self._hosts.update([hostname_of(row[1]) for row in rows if row[3] in SEEDS])
+        origin, is_internal = None, False
+        for row in rows:
+            seq, url, key, via, status, kind, why, to, cut, title, digest, media, size, ms = row
+            if not (origin and url.startswith(origin)):
+                origin, is_internal = url[: url.find("/", 8) + 1], self.is_internal(url)
+            if not is_internal:
                 self.elsewhere += 1
                 continue
-            page = facts_of(record, self.store.rules)
-            self.by_fingerprint[fingerprints[record.seq]] = page
-            if record.seq in seeds:
+            error = kind and PageError(kind, why)
+            page = bare_facts(
+                url, seq, status, error, to, bool(cut), title, digest, media, size, ms
+            )
+            self.by_fingerprint[key] = page
+            if via in SEEDS:
                 self._seeds.append(page)
-        return sorted(self.by_fingerprint.values(), key=lambda page: page.url)
+        self._seeds.sort(key=attrgetter("seq"))
+
+    def _read_contents(self) -> None:
+        rules, unread = self.store.rules, dict(self._by_seq)
+        for seq, data, headers in scan_details(self.store):
+            if page := unread.pop(seq, None):
+                complete(page, data, headers, rules)
+        for page in unread.values():
+            complete(page, None, None, rules)
+
+    @cached_property
+    def _by_url(self) -> dict[str, Facts]:
+        return {page.url: page for page in self.pages}
 
     def is_internal(self, url: str) -> bool:
         if self._every_site or not self._hosts:
@@ -135,16 +153,20 @@ class SiteModel:
         return result
 
     @cached_property
-    def copies(self) -> list[list[Facts]]:
+    def copies(self) -> list[tuple[Facts, ...]]:
         """HTML pages, grouped by equal bytes. Each group starts with the one that stands for it."""
-        groups: dict[bytes | int, list[Facts]] = defaultdict(list)
+        first: dict[bytes | int, Facts] = {}
+        later: dict[Facts, list[Facts]] = defaultdict(list)
         for page in self.pages:
-            if page.is_html:
-                groups[page.digest or page.seq].append(page)
-        for group in groups.values():
-            if len(group) > 1:
-                group.sort(key=lambda page: (not page.indexable, len(page.url)))
-        return list(groups.values())
+            if (
+                page.is_html
+                and (same := first.setdefault(page.digest or page.seq, page)) is not page
+            ):
+                later[same].append(page)
+        return [
+            tuple(sorted([page, *later[page]], key=_best_first)) if page in later else (page,)
+            for page in first.values()
+        ]
 
     @cached_property
     def html_pages(self) -> list[Facts]:
@@ -152,7 +174,7 @@ class SiteModel:
 
         One page stands for its copies, unless their headers tell search engines something else.
         """
-        pages = (page for group in self.copies for page in _unlike(group))
+        pages = (page for group in self.copies for page in (_unlike(group) if group[1:] else group))
         return [page for page in pages if not page.truncated and page.reason != REFRESH]
 
     @cached_property
@@ -239,9 +261,11 @@ def _chain(page: Facts, look_up: Callable[[str], Facts | None]) -> list[Facts]:
     return hops
 
 
-def _unlike(copies: list[Facts]) -> Iterable[Facts]:
-    if len(copies) == 1:
-        return copies
+def _best_first(page: Facts) -> tuple[bool, int]:
+    return not page.indexable, len(page.url)
+
+
+def _unlike(copies: Iterable[Facts]) -> Iterable[Facts]:
     first: dict[Hashable, Facts] = {}
     for page in copies:
         first.setdefault(page.likeness, page)

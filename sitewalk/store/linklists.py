@@ -3,24 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from itertools import starmap
 
+from msgspec import Struct
+
+from sitewalk.store.protocol import Row
 from sitewalk.store.reader import Store
 from sitewalk.store.rows import marks
 
 
-class GoodPage(NamedTuple):
-    """A page that answered 2xx."""
-
-    seq: int
-    url: str
-    depth: int
-    size: int | None
-    is_plain: bool
-    """It is what a link to its URL gets, and not the answer to a request of a handler's own."""
-
-
-class LinkList(NamedTuple):
+class LinkList(Struct, gc=False):
     """A page or a stylesheet, with what it names as JSON."""
 
     url: str
@@ -29,11 +21,15 @@ class LinkList(NamedTuple):
     assets: str | None
 
 
-def good_pages(store: Store) -> Iterator[GoodPage]:
+def good_pages(store: Store) -> Iterator[Row]:
+    """The seq, URL, depth and size of each page that answered 2xx, and whether it is plain.
+
+    A plain page is what a link to its URL gets, and not the answer to a handler's own request.
+    """
     sql = """SELECT p.seq, p.url, p.depth, p.size, u.request IS NULL
         FROM pages p JOIN urls u ON u.id = p.url_id
         WHERE p.seq > ? AND p.kind = 'page' AND p.status BETWEEN 200 AND 299 ORDER BY p.seq"""
-    return (GoodPage(*row) for row in store.scan(sql))
+    return store.scan(sql)
 
 
 def link_lists(store: Store, seqs: Sequence[int]) -> list[LinkList]:
@@ -41,4 +37,4 @@ def link_lists(store: Store, seqs: Sequence[int]) -> list[LinkList]:
     sql = f"""SELECT p.url, p.content_type, c.links, c.assets
         FROM pages p JOIN contents c ON c.seq = p.seq
         WHERE p.seq IN ({marks(len(seqs))}) AND c.links IS NOT NULL ORDER BY p.seq"""
-    return [LinkList(*row) for row in store.db.rows(sql, seqs)]
+    return list(starmap(LinkList, store.db.rows(sql, seqs)))

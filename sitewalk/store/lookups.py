@@ -41,9 +41,11 @@ def fates_of(store: Store, fingerprints: Sequence[bytes]) -> dict[bytes, Fate]:
     }
 
 
-def page_keys(store: Store) -> Iterator[Row]:
-    """Each page's seq, fingerprint, via and URL."""
-    return store.scan("""SELECT p.seq, u.fingerprint, u.via, p.url
+def page_answers(store: Store) -> Iterator[Row]:
+    """Each page's seq, URL, fingerprint and via, and then what it answered."""
+    return store.scan("""SELECT p.seq, p.url, u.fingerprint, u.via,
+            p.status, p.error_kind, p.error_message, p.redirect_to, p.truncated, p.title, p.digest,
+            p.content_type, p.size, p.elapsed_ms
         FROM pages p JOIN urls u ON u.id = p.url_id
         WHERE p.seq > ? AND p.kind = 'page' ORDER BY p.seq""")
 

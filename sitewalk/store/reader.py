@@ -287,10 +287,10 @@ class Store:
             resolved += route_of(url)
         return self.rules.fingerprint(resolved, kind) if resolved else b""
 
-    def scan(self, sql: str, parameters: Sequence[Any] = ()) -> Iterator[Row]:
+    def scan(self, sql: str, parameters: Sequence[Any] = (), size: int = 1000) -> Iterator[Row]:
         """Rows of a query that is ordered by its first column and starts with `WHERE that > ?`."""
         after = 0
-        while rows := self.db.rows(f"{sql} LIMIT 1000", [after, *parameters]):
+        while rows := self.db.rows(f"{sql} LIMIT {size:d}", [after, *parameters]):
             yield from rows
             after = rows[-1][0]
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from hashlib import blake2b
+from operator import itemgetter
 from typing import Any, TypeVar
 
 import msgspec
@@ -38,6 +39,13 @@ MAX_KEY = 600
 """Characters. An entry of a PostgreSQL index holds 2,704 bytes."""
 _LARGEST = 2**63 - 1
 _EXTRAS = msgspec.json.Decoder(Extras)
+_ERROR = itemgetter(*map(PAGE_COLUMNS.index, ("error_kind", "error_message")))
+_IN_RECORD_ORDER = itemgetter(
+    *(
+        PAGE_COLUMNS.index("error_kind" if name == "error" else name)
+        for name in Record.__struct_fields__[: len(PAGE_COLUMNS) - 1]
+    )
+)
 
 
 class Entry(Struct, frozen=True, gc=False):
@@ -65,10 +73,14 @@ def contents_row(r: Record) -> Row | None:
 
 
 def to_record(row: Row, parts: Sequence[str]) -> Record:
-    fields = dict(zip((*PAGE_COLUMNS, *parts), row, strict=True))
-    kind, message = fields.pop("error_kind"), fields.pop("error_message")
-    fields["truncated"] = bool(fields["truncated"])
-    return Record(error=kind and PageError(kind, message), **fields)
+    """From PAGE_COLUMNS and then `parts`. A report does it for every page, so it is by position."""
+    record = Record(*_IN_RECORD_ORDER(row))
+    record.truncated = bool(record.truncated)
+    if record.error:
+        record.error = PageError(*_ERROR(row))
+    for at, name in enumerate(parts, len(PAGE_COLUMNS)):
+        setattr(record, name, row[at])
+    return record
 
 
 def url_row(t: Task, skip: Skip | None) -> Row:

@@ -10,6 +10,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from itertools import islice
+from operator import attrgetter, countOf
 from os import PathLike
 
 from sitewalk.errors import UsageError
@@ -196,6 +197,6 @@ def notes_on(site: SiteModel) -> Iterator[str]:
     if unread:
         yield f"Left out: {counted(unread, 'page')} that answered 2xx and then failed."
     for name in DETAILS:
-        lacking = sum(getattr(page, name) is None for page in site.html_pages)
+        lacking = countOf(map(attrgetter(name), site.html_pages), None)
         if lacking and f"data:{name}" in site.contents:
             yield f"The {name} extractor gave no usable result on {counted(lacking, 'page')}."

@@ -1,7 +1,7 @@
 """One pass over a crawl's links, with no request.
 
 Memory holds the faults, a few numbers for each distinct URL, and caches of a fixed size. Most links
-repeat from page to page, so most pages are dismissed by one difference of sets.
+lead to a URL that is already settled, and are dismissed by one look-up.
 """
 
 from __future__ import annotations
@@ -38,9 +38,8 @@ from sitewalk.store.traps import trap_notes
 T = TypeVar("T")
 _CACHE_SIZE = 50_000
 _PAGES_AT_ONCE = 100
-_BYTES_AT_ONCE = 1_000_000
+_BYTES_AT_ONCE = 2_000_000
 """Of the pages' HTML. Their links take several times that."""
-_OK = Judgement("ok", "", "")
 _EMPTY_FORM = (400, 405, 422)
 """A form's URL may answer these when it is asked with no fields."""
 _GITHUB_PAGE = re.compile(
@@ -60,7 +59,7 @@ class _Ref(Struct, frozen=True, gc=False):
 
 
 _LINKS = msgspec.json.Decoder(list[Link])
-_REFS = msgspec.json.Decoder(set[_Ref])
+_REFS = msgspec.json.Decoder(list[_Ref])
 
 
 class LinkScan:
@@ -84,12 +83,14 @@ class LinkScan:
         sites = [each.base for each in self._folders] or store.settings.seeds
         self._site = "" if not sites else sites[0] if self._folders else origin_of(sites[0]) + "/"
         self._landings = Landings(store, rules=rules, judge=self.judge, evidence=evidence)
-        self._settled: dict[int, int | Landing] = {}
-        """By the hash of each URL that is no fault: where its anchors are. A number is the seq of
-        a page of the crawl, or 0 for none."""
+        self._settled: set[int] = set()
+        """The hash of each URL that a link has led to, and that is no fault."""
         self._good: dict[int, int] = {}
-        """By its URL's hash, the seq of each 2xx page that no link has led to yet."""
+        """By its URL's hash, the seq of each 2xx page."""
+        self._anchored: dict[int, int | Landing] = {}
+        """By the hash of any other settled URL: where its anchors are, if they can be judged."""
         self._harmless: set[_Ref] = set()
+        self._faulty: dict[_Ref, LinkTarget] = {}
         self._tallied: set[int] = set()
         self._tally: Counter[str] = Counter()
         self._unfinished: Counter[str] = Counter()
@@ -125,13 +126,14 @@ class LinkScan:
         """Of a folder, only the files that were named: each has other URLs, and links to more."""
         is_own, is_ignored = self.judge.is_own, self.judge.ignored.match
         named = []
-        for page in good_pages(self._store):
-            if not is_own(page.url):
+        is_sure, is_folder = not self._evidence.soft_404s, bool(self._folders)
+        for seq, url, depth, size, is_plain in good_pages(self._store):
+            if not is_own(url):
                 continue
-            if page.is_plain and not (self._evidence.soft_404s or is_ignored(page.url)):
-                self._good[hash(page.url)] = page.seq
-            if not (self._folders and page.depth):
-                named.append((page.seq, page.size or 0))
+            if is_plain and is_sure and not is_ignored(url):
+                self._good[hash(url)] = seq
+            if not (is_folder and depth):
+                named.append((seq, size or 0))
         for seqs in _small_batches(named):
             pages = link_lists(self._store, seqs)
             self._pages += sum(x.content_type != "text/plain" or x.links != "[]" for x in pages)
@@ -149,7 +151,8 @@ class LinkScan:
         faults = self._faults(valid) | self._odd_faults(odd)
         faulty = set(faults)
         for holder, refs in zip(holders, held, strict=True):
-            if urls := {ref.url for ref in refs & faulty}:
+            if not faulty.isdisjoint(refs):
+                urls = {ref.url for ref in refs & faulty}
                 links = _LINKS.decode(holder.links) + _LINKS.decode(holder.assets or "[]")
                 self._blame(holder.url, [link for link in links if link.url in urls], faults)
 
@@ -166,12 +169,14 @@ class LinkScan:
             self._targets.setdefault((store.rules.key(target.url), None), target)
 
     def _suspects(self, holder: LinkList) -> set[_Ref]:
-        assets = _REFS.decode(holder.assets or "[]")
-        if not self._rules.assets:  # invalid links are kept with the assets
-            assets = {ref for ref in assets if ref.kind in LINK_KINDS}
-        refs = _REFS.decode(holder.links)
-        refs |= assets
-        return refs - self._harmless
+        settled, links = self._settled, _REFS.decode(holder.links)
+        refs = {x for x in links if x.fragment or x.marked or hash(x.url) not in settled}
+        if holder.assets and holder.assets != "[]":
+            assets = _REFS.decode(holder.assets)  # invalid links are kept with them
+            refs.update(
+                assets if self._rules.assets else (x for x in assets if x.kind in LINK_KINDS)
+            )
+        return refs and refs - self._harmless
 
     def _odd_faults(self, refs: Iterable[_Ref]) -> dict[_Ref, LinkTarget]:
         """Of the links that are invalid, or are marked to be passed over."""
@@ -198,13 +203,12 @@ class LinkScan:
         return faults
 
     def _faults(self, refs: set[_Ref]) -> dict[_Ref, LinkTarget]:
-        if len(self._harmless) > _CACHE_SIZE:
+        if len(self._harmless) + len(self._faulty) > _CACHE_SIZE:
             self._harmless.clear()
-        settled = self._settled
-        for number in self._good.keys() & {hash(ref.url) for ref in refs}:  # most need no question
-            seq = self._good.pop(number)
-            settled[number] = seq if self._rules.fragments else 0
-            self._count(seq, _OK)
+            self._faulty.clear()
+        known = {ref: self._faulty[ref] for ref in self._faulty.keys() & refs}
+        refs, settled = refs.difference(known), self._settled
+        self._settle_good({hash(ref.url) for ref in refs})
         doubtful = [
             ref
             for ref in refs
@@ -215,8 +219,17 @@ class LinkScan:
             if hash(url) not in settled:
                 self._note(url, judgement)
         faults = {ref: target for ref in doubtful if (target := self._fault(ref, judged[ref.url]))}
-        self._harmless |= refs.difference(faults)
-        return faults
+        self._harmless.update([x for x in refs.difference(faults) if x.fragment or x.kind != "a"])
+        self._faulty |= faults
+        return faults | known
+
+    def _settle_good(self, hashes: set[int]) -> None:
+        """A 2xx page of the crawl needs no question."""
+        good = self._good.keys() & (hashes - self._settled)
+        seqs = set(map(self._good.__getitem__, good)) - self._tallied
+        self._settled |= good
+        self._tallied |= seqs
+        self._tally["ok"] += len(seqs)
 
     def _note(self, url: str, judgement: Judgement) -> None:
         fate = judgement.fate
@@ -226,7 +239,9 @@ class LinkScan:
         if judgement.verdict == "unasked" and self._unasked is not None:
             self._unasked.add(judgement.end)
         if judgement.verdict not in ("broken", "unverified"):
-            self._settled[hash(url)] = self._landings.of(judgement)
+            self._settled.add(hash(url))
+            if landing := self._landings.of(judgement):
+                self._anchored[hash(url)] = landing
 
     def _count(self, key: str | int, judgement: Judgement) -> bool:
         """Whether the URL is new. Its key is that of its URL, or the seq of its answer."""
@@ -239,8 +254,8 @@ class LinkScan:
         return True
 
     def _anchor_fault(self, ref: _Ref) -> Fault | None:
-        landing = self._settled.get(hash(ref.url))
-        if landing and ref.kind in ("a", "area"):
+        landing = self._good.get(hash(ref.url)) or self._anchored.get(hash(ref.url))
+        if landing and self._rules.fragments and ref.kind in ("a", "area"):
             return self._landings.fault(landing, ref.url, ref.fragment)
         return None
 

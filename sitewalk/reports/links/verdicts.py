@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable
+from itertools import islice
 from typing import Literal, NamedTuple
 
 from sitewalk.config.folders import Folders
@@ -59,6 +60,8 @@ class Judge:
         self._places = [(store, "page"), *((each, "check") for each in (store, *later))]
         self._without_folders = [x for x in later if not x.settings.values.get("folders")]
         self._sites = sites_of(store)
+        self._seed_origins = tuple(origin + "/" for origin in islice(self._sites.origins, 10))
+        """A few of them, as the quick way to know most URLs."""
         self._scope = "host" if values.get("scope", "all") == "all" else values["scope"]
         self._gave_up = [
             each for each in (store, *later) if each.stats.stop_reason == "host_given_up"
@@ -67,7 +70,7 @@ class Judge:
     def is_own(self, url: str) -> bool:
         if self.folders:
             return self.folders.holding(url) is not None
-        return self._sites.contains(url, self._scope)
+        return url.startswith(self._seed_origins) or self._sites.contains(url, self._scope)
 
     def judge(self, urls: Collection[str]) -> dict[str, Judgement]:
         """Many at a time, since each step along their redirects is one question to the store."""

@@ -2,43 +2,32 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 from sitewalk.reports.audit.checks.check import Check, Places
 from sitewalk.reports.audit.findings import Affected
+from sitewalk.reports.linkwording import is_generic, tracking_in
 from sitewalk.reports.site import SiteModel
-from sitewalk.store.parts import scan_links
-
-_GENERIC = "click here|here|read more|more|learn more|this page|this link|link|more info"
-_IS_GENERIC = re.compile(rf"(?:{_GENERIC})[ .…»›→>!]*", re.I).fullmatch
-_MAY_BE_GENERIC = re.compile(rf'"text":"(?=[chrmltCHRMLT])(?i:{_GENERIC})[ .…»›→>!]*"').search
-_TRACKING = re.compile(r"[?&](utm_[a-z]+|gclid|fbclid|msclkid|dclid|mc_cid|mc_eid|_ga|_gl)=")
-
-
-def _may_matter(links: str) -> object:
-    return (
-        "nofollow" in links or ("=" in links and _TRACKING.search(links)) or _MAY_BE_GENERIC(links)
-    )
+from sitewalk.store.parts import links_at, scan_links
 
 
 def _faults(site: SiteModel) -> dict[str, Places]:
-    """By check, from one pass over the links."""
+    """By check, from one pass over the pages that the graph has picked out."""
     found: dict[str, Places] = defaultdict(Places)
     is_internal = lru_cache(maxsize=10_000)(site.is_internal)
-    for seq, links in scan_links(site.store, "links", _may_matter):
-        if (page := site.at(seq)) is None or not page.is_html:
+    for seq, links in links_at(site.store, site.graph.misworded):
+        if (page := site.at(seq)) is None:
             continue
         for link in links:
             if link.kind != "a" or not is_internal(link.url):
                 continue
-            if _IS_GENERIC(link.text) and link.url != page.url:
+            if is_generic(link.text) and link.url != page.url:
                 found["anchor_generic"].add(link.url, page, f'"{link.text}"')
             if "nofollow" in link.rel and link.url != page.url and page.indexable:
                 found["nofollow_internal"].add(link.url, page)
-            if "?" in link.url and (tracking := _TRACKING.search(link.url)):
+            if "?" in link.url and (tracking := tracking_in(link.url)):
                 found["tracking_internal"].add(link.url, page, tracking[1])
     return found
 

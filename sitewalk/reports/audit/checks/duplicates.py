@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -15,9 +15,11 @@ from sitewalk.reports.site import SiteModel
 
 
 def sharing(text_of: Callable[[Facts], str], site: SiteModel) -> Iterator[Affected]:
+    texts = list(map(text_of, site.indexable_pages))
+    repeated = {text for text, count in Counter(texts).items() if count > 1 and text}
     groups = defaultdict(list)
-    for page in site.indexable_pages:
-        if not page.truncated and (text := text_of(page)) and not is_later_page(page):
+    for page, text in zip(site.indexable_pages, texts, strict=True) if repeated else ():
+        if text in repeated and not page.truncated and not is_later_page(page):
             groups[text].append(page)
     shared = (group for group in groups.items() if len(group[1]) > 1)
     for text, pages in sorted(shared, key=lambda group: -len(group[1])):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 from sitewalk.reports.audit.checks.check import Check, OnPage
 from sitewalk.reports.facts import Facts
 
@@ -25,8 +27,12 @@ def skipped_level(page: Facts) -> str | None:
 
 
 def open_graph(page: Facts) -> str | None:
-    lacks = page.meta.open_graph_lacks if page.meta else ()
-    return "lacks " + ", ".join(f"og:{name}" for name in lacks) if lacks else None
+    return _lacking(page.meta.open_graph_lacks) if page.meta else None
+
+
+@cache
+def _lacking(names: tuple[str, ...]) -> str | None:
+    return "lacks " + ", ".join(f"og:{name}" for name in names) if names else None
 
 
 CHECKS = (

@@ -7,11 +7,12 @@ from collections.abc import Iterator
 
 from sitewalk.extract.assets import is_loaded
 from sitewalk.reports.audit.checks.check import Check, OnPage, listed
+from sitewalk.reports.audit.checks.needs import SUBJECTS
 from sitewalk.reports.audit.findings import Affected
 from sitewalk.reports.facts import Facts
 from sitewalk.reports.site import SiteModel
 from sitewalk.standards.addresses import is_address
-from sitewalk.standards.urls import hostname_of
+from sitewalk.standards.urls import hostname_of, origin_of
 from sitewalk.store.parts import scan_links
 
 _FRAMES = ("iframe", "frame")
@@ -26,16 +27,15 @@ def is_local(url: str) -> bool:
 
 
 def mixed(site: SiteModel) -> Iterator[Affected]:
-    secure = {page.seq: page for page in site.html_pages if page.url.startswith("https:")}
-    if not secure:
+    if not site.kept(SUBJECTS["https page"]):
         return
     found: dict[int, list[str]] = defaultdict(list)
     for seq, assets in scan_links(site.store, "assets", lambda text: '"http:' in text):
         found[seq] += [x.url for x in assets if x.url.startswith("http:") and is_loaded(x)]
     for seq, links in scan_links(site.store, "links", lambda text: 'frame"' in text):
         found[seq] += [x.url for x in links if x.kind in _FRAMES and x.url.startswith("http:")]
-    for seq, page in secure.items():
-        if urls := found.get(seq):
+    for page in site.html_pages if found else ():
+        if (urls := found.get(page.seq)) and page.url.startswith("https:"):
             yield Affected(page.url, listed(urls))
 
 
@@ -47,9 +47,13 @@ def insecure_form(page: Facts) -> str | None:
 
 
 def over_http(site: SiteModel) -> Iterator[Affected]:
-    has_https = any(page.url.startswith("https:") for page in site.html_pages)
+    has_https = site.kept(SUBJECTS["https page"])
+    origin, is_fault = None, False
     for page in site.pages:
-        if page.is_html and page.url.startswith("http:") and (has_https or not is_local(page.url)):
+        if not (origin and page.url.startswith(origin)):
+            origin = origin_of(page.url) + "/"
+            is_fault = origin.startswith("http:") and (has_https or not is_local(origin))
+        if is_fault and page.is_html:
             yield Affected(page.url)
 
 
