@@ -102,6 +102,8 @@ def build_options(values: Mapping[str, Any]) -> Options:
             raise UsageError(f"{flag_of(first)} and {flag_of(second)} cannot be used together")
     if values.get("retry_failed") and not values.get("resume"):
         raise UsageError("--retry-failed needs --resume")
+    if values.get("folders") and values.get("cache"):
+        raise UsageError("--cache cannot be used with a folder: it would answer for changed files")
     groups = {
         name: group(
             **{each.name: values[each.name] for each in fields(group) if each.name in values}

@@ -169,6 +169,7 @@ class Logins(Account):
         self._held: list[Task] = []
         """Requests that were turned away while the proof was awaited."""
         self._proof = proof
+        self._hides_redirects = options.fetch.transport == "scrapfly"
         self._proof_text = options.login.login_proof
         self._said = ""
         """Any complaint on the page that the last login ended at."""
@@ -415,6 +416,8 @@ class Logins(Account):
             return
         tries = self._under_way[task.session].number
         why = printable(str(failure))
+        if self._hides_redirects and self._under_way[task.session].sent and not failure.passing:
+            why += "; Scrapfly drops a cookie that is set on a redirect, so try --storage-state"
         if tries < MAX_TRIES and (failure.passing or not self.is_in_doubt):
             log.warning("the login failed, and will be tried again: %s", why)
             self._frontier.pause(host_of(self._url), now + backoff(self._retry, tries), now)

@@ -10,6 +10,7 @@ from sitewalk import Request, UsageError, check, crawl, open_store
 from sitewalk.fetch import scrapfly as transport
 from tests.support import transport_contract as contract
 from tests.support.commands import rows, run
+from tests.support.members import Members
 from tests.support.scrapfly_api import KEY, Api, envelope, json_reply, refusal
 from tests.support.sites import Reply, Site, closed_port, links, redirect, text
 
@@ -341,3 +342,22 @@ def test_a_check_of_a_store_uses_the_scrapfly_options(api, serve):
     options = {"transport": "scrapfly", "scrapfly_url": api.origin, "asp": True, "country": "nl"}
     assert check("site.db", **options).passed
     assert {(call["asp"], call["country"]) for call in api.calls} == {("true", "nl")}
+
+
+@pytest.mark.slow
+def test_a_cached_page_is_not_paid_for_twice(api, serve):
+    site = serve({"/": links("/old", "/gone"), "/old": redirect("/new"), "/new": links(title="雨")})
+    options = {"transport": "scrapfly", "scrapfly_url": api.origin, "cache": "cache.db"}
+
+    def pages():
+        return {each.url: (each.status, each.title) for each in crawl(site.url, **options)}
+
+    first, paid = pages(), len(api.calls)
+    assert first[site("/new")] == (200, "雨")
+    assert (pages(), len(api.calls)) == (first, paid)
+
+
+@pytest.mark.slow
+def test_a_login_whose_cookie_scrapfly_drops_says_so(api, serve):
+    stats = Members(serve).crawl(transport="scrapfly", scrapfly_url=api.origin).run()
+    assert "Scrapfly drops a cookie that is set on a redirect" in stats.problem

@@ -23,12 +23,16 @@ from sitewalk.pool.processes import Processes
 from sitewalk.pool.ray import open_cluster
 from sitewalk.store import open_store
 from sitewalk.version import __version__
+from tests.support import browsers
+from tests.support.browsers import app
 from tests.support.clusters import ray_cluster
 from tests.support.commands import ROOT, is_gone, rows, run, start, wait_until
+from tests.support.members import Members
 from tests.support.sites import Reply, closed_port, links, text
 
 pytestmark = pytest.mark.xdist_group("crews")
 slow = pytest.mark.slow
+chromium = browsers.chromium
 
 
 @pytest.fixture(scope="module")
@@ -206,6 +210,20 @@ def test_delays_hold_across_nodes_and_a_lost_actor_is_replaced(cluster, serve):
             break
     assert (set(nodes), len(pids)) == ({"a", "b"}, 3)
     assert min(gaps) >= 0.1
+
+
+@slow
+def test_a_login_a_browser_and_an_archive_work_on_a_cluster(cluster, serve, postgres, chromium):
+    members, location = Members(serve, ends_at=(2,)), postgres.url()
+    script = "more.onclick = () => { more.remove(); show('<a href=/item/1>One</a>') }"
+    members.pages["/"] = app(script, "<title>Home</title><button id=more>More</button>")
+    options = {"ray": cluster.address, "store": location, "archive": True, "timeout": 120}
+    assert members.titles(click="#more", **options) == {"/": "Home", "/item/1": "/item/1"}
+    with open_store(location) as store:
+        kept = {each.url for each in store.responses.in_order()}
+    assert kept == {members.site(path) for path in ("/", "/item/1", "/robots.txt")}
+    with pytest.raises(UsageError, match="--files cannot be used on a cluster"):
+        members.crawl(ray=cluster.address, files="files")
 
 
 @slow

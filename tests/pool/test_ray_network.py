@@ -24,6 +24,7 @@ def test_a_node_that_is_cut_off_in_mid_crawl_loses_no_page_and_doubles_none(loop
     assert done.returncode == 0, done.stderr[-3000:]
     result = json.loads(done.stdout)
     assert sorted(result["paths"]) == sorted(f"/{n}" for n in range(result["size"]))
+    assert sorted(result["archived"]) == sorted([*result["paths"], "/robots.txt"])
     assert result["stats"] == ["done", 0, 0, result["size"]]
     assert (set(result["nodes"]), result["namespaces"]) == ({"a", "b"}, 3)
     assert result["stranded"] == [[NODES["b"], NODES["a"]]]

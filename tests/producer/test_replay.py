@@ -454,3 +454,9 @@ def test_what_cannot_be_a_cache_is_refused_and_left_alone(site, tmp_path):
         with pytest.raises(UsageError, match=why):
             walk(site.url, **options).run()
     assert (notes.read_text(), count(plain, "pages"), site.requests) == ("mine", 1, [])
+
+
+def test_a_folder_is_never_answered_from_a_cache(tmp_path):
+    (tmp_path / "index.html").write_text("<title>Home</title>")
+    with pytest.raises(UsageError, match="--cache cannot be used with a folder"):
+        crawl(str(tmp_path), cache=tmp_path / "cache.db")

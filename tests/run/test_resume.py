@@ -90,7 +90,9 @@ def chaos_site(size):
 
 @posix
 @pytest.mark.slow
-def test_a_crawl_that_is_killed_again_and_again_ends_like_an_unbroken_one(serve, tmp_path):
+def test_a_crawl_that_is_killed_again_and_again_ends_like_an_unbroken_one(
+    serve, tmp_path, new_store
+):
     handler = tmp_path / "h.py"
     handler.write_text(
         "def handler(ctx):\n"
@@ -104,7 +106,8 @@ def test_a_crawl_that_is_killed_again_and_again_ends_like_an_unbroken_one(serve,
     pages = {url: status for url, status in unbroken.items() if "/f" not in url}
     needed = len(site.paths)
     site.requests.clear()
-    args = [*common, "--store", tmp_path / "s.db", "-o", tmp_path / "out.jsonl", "--resume"]
+    location = new_store()
+    args = [*common, "--store", location, "-o", tmp_path / "out.jsonl", "--resume"]
     args += ["--archive", "--files", files]
     process, family, kills = start(*args), [], Counter()
     while kills.total() < 24:
@@ -128,7 +131,7 @@ def test_a_crawl_that_is_killed_again_and_again_ends_like_an_unbroken_one(serve,
 
     written = rows((tmp_path / "out.jsonl").read_text(encoding="utf-8"))
     assert sorted((row["url"], row["status"]) for row in written) == sorted(unbroken.items())
-    with open_store(tmp_path / "s.db") as store:
+    with open_store(location) as store:
         assert sorted((page.url, page.status) for page in store.pages()) == sorted(pages.items())
         assert sorted(store.items()) == sorted(
             url for url, status in pages.items() if status == 200

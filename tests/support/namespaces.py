@@ -99,14 +99,18 @@ def main(folder):
             wait_for_nodes(folder, started)
         site = Site({"*": page}, host=HEAD)
         options = {"handler": handler, "timeout": 5, "handler_timeout": 5, "per_host": 4}
-        walk = crawl(site("/0"), ray=f"{HEAD}:6379", max_time=400, **options)
+        kept = {"store": Path(folder, "site.db"), "archive": True}
+        walk = crawl(site("/0"), ray=f"{HEAD}:6379", max_time=400, **options, **kept)
         pages = []
         for each in walk:
             pages.append(each)
             nodes.update(item["node"] for item in each.items)
             if len(nodes) == 2:
                 armed.set()
+    with walk.store as store:
+        archived = [each.url for each in store.responses.in_order()]
     result = {
+        "archived": [url.removeprefix(site.origin) for url in archived],
         "paths": [each.url.removeprefix(site.origin) for each in pages],
         "size": size[0],
         "nodes": nodes,
