@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from sitewalk import audit, crawl, explain, open_store, search
+from sitewalk import audit, crawl, diff, explain, open_store, search
 from sitewalk.store.schema import FORMAT
 from tests.promises import interface
 from tests.promises.stored_crawls import FOLDER, SHOP, shop
@@ -74,3 +74,18 @@ def test_a_released_store_opens_whole_and_can_be_searched_and_resumed(released):
     assert search(released, "copper").total == 2
     with open_store(released) as store:
         assert list(store.items())[-1] == {"title": "Thanks", "label": "order", "id": 7}
+
+
+@pytest.mark.slow
+def test_since_and_diff_leave_a_released_store_as_it_is(released, tmp_path):
+    def state():
+        with open_store(released) as store:
+            pages = [page.to_dict() for page in store.pages()]
+            return store.format, pages, [path.read_bytes() for path in tmp_path.glob("format-*")]
+
+    before, new = state(), tmp_path / "new.db"
+    with shop({f"{SHOP}/kettle": "<title>Pot</title>"}) as (proxy, _):
+        options = {"proxy": proxy.origin, "resolve": {"shop.test": "127.0.0.1"}, "max_retries": 0}
+        crawl(SHOP, store=new, since=released, **options).run()
+    assert f"{SHOP}/kettle" in [change.url for change in diff(released, new).changed]
+    assert state() == before
