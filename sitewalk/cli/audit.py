@@ -89,7 +89,7 @@ def main(argv: Sequence[str]) -> int:
         )
         gap = fail_on and (halted or _gap(whole, bool(only)))
         gated = GatedAudit(
-            whole, store, baseline=baseline, examples=examples, fail_on=fail_on, gap=gap
+            whole, site, baseline=baseline, examples=examples, fail_on=fail_on, gap=gap
         )
         result = gated.shown
         if format == "xlsx":

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from operator import attrgetter
 from os import PathLike
 from sys import intern
 from typing import Any
 
-from msgspec.structs import replace
-
 from sitewalk.config.values import unknown
 from sitewalk.errors import UsageError
-from sitewalk.reports.audit import CHECKS, Audit, Finding, audit_site, chosen
+from sitewalk.reports.audit import chosen
 from sitewalk.reports.audit.settings import AuditSettings, audit_settings
+from sitewalk.reports.changedfindings import FindingChanges
 from sitewalk.reports.changedlines import changed_lines
 from sitewalk.reports.changegroups import grouped, harm
 from sitewalk.reports.changes import FIELDS, PAGE_FIELDS, ChangeGroup, Diff, DiffPage, PageChange
@@ -35,6 +35,7 @@ _READ_BY = {
     "seo": ("description", "h1"),
     "schema": ("schema_types",),
 }
+_SAID = attrgetter(*sorted(set(Facts.__struct_fields__) - {"seq", "elapsed_ms"}))
 _Pages = dict[bytes, Facts]
 """By fingerprint."""
 
@@ -74,7 +75,8 @@ class _Comparison:
     def __init__(self, old: Store, new: Store, *, wanted: set[str], ignored: Patterns) -> None:
         self._old, self._new = old, new
         self._wanted, self._ignored = wanted, ignored
-        self._before, self._after = SiteModel(old), SiteModel(new)
+        self._before = SiteModel(old)
+        self._after = SiteModel(new, like=self._before)
         self._origins = _moved_origins(old, new)
         self._textless = [store for store in (old, new) if "text" not in store.contents]
         self._uncompared = 0
@@ -136,6 +138,8 @@ class _Comparison:
         return url
 
     def _change(self, old: Facts, new: Facts, max_lines: int | None) -> PageChange | None:
+        if old.digest and old.is_html and not _is_file(old) and _SAID(old) == _SAID(new):
+            return None
         fields: dict[str, tuple[Any, Any]] = {
             "status": (old.status, new.status),
             "error": (old.error and old.error.kind, new.error and new.error.kind),
@@ -193,42 +197,11 @@ class _Comparison:
         return "\n".join(line for line in text.split("\n") if not self._ignored.match(line))
 
     def _compare_audits(self, result: Diff, settings: AuditSettings) -> None:
-        names = [name for name in chosen(settings=settings) if CHECKS[name].steady]
-        old, new = (audit_site(site, names, None, settings) for site in (self._before, self._after))
-        result.new_findings = list(self._only_in(new, old, self._after, self._before))
-        result.fixed_findings = list(self._only_in(old, new, self._before, self._after))
-        if one_sided := sorted(old.not_run.keys() ^ new.not_run.keys()):
-            checks = counted(len(one_sided), "check")
-            result.notes.append(f"only one crawl can answer {checks}: {', '.join(one_sided)}")
-
-    def _only_in(
-        self, audit: Audit, other: Audit, site: SiteModel, other_site: SiteModel
-    ) -> Iterator[Finding]:
-        had = {each.check: {one.url for one in each.examples} for each in other.findings}
-        for finding in audit.findings:
-            if finding.check in other.not_run:
-                continue
-            known = had.get(finding.check, ())
-            urls = [
-                each
-                for each in finding.examples
-                if (url := self._moved(each.url, site.store)) not in known
-                and self._was_judged(finding.check, site.page(each.url), url, other_site)
-            ]
-            if urls:
-                yield replace(finding, count=len(urls), examples=urls)
-
-    def _was_judged(self, check: str, page: Facts | None, url: str, other_site: SiteModel) -> bool:
-        """A fault is not fixed by losing its page, nor new because the other crawl stopped."""
-        other = other_site.page(url)
-        if other is None and not other_site.is_complete:
-            return False
-        versions = {each.is_from_earlier_version for each in (page, other) if each}
-        if CHECKS[check].formerly and len(versions) > 1:
-            return False
-        if other_site is self._before or page is None or not page.ok:
-            return True
-        return other is not None and other.ok and (other.indexable or not page.indexable)
+        findings = FindingChanges(self._before, self._after, moved=self._moved)
+        for name in chosen(settings=settings):
+            findings.compare(settings.check(name))
+        result.new_findings, result.fixed_findings = findings.new(), findings.fixed()
+        result.notes += findings.notes()
 
     def _notes(self) -> Iterator[str]:
         if self._origins:

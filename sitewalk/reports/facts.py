@@ -196,6 +196,14 @@ def complete(page: Facts, data: str | None, headers: str | None, rules: UrlRules
     page.reason = _reason(page, rules)
 
 
+def share(page: Facts, other: Facts) -> None:
+    """Keep one copy of the bulky things that two crawls of a URL agree on."""
+    page.url = other.url
+    for name in ("title", "digest", "canonical", "seo"):
+        if (value := getattr(other, name)) == getattr(page, name):
+            setattr(page, name, value)
+
+
 def _why_not_ok(page: Facts) -> str:
     if page.redirect_to:
         return REDIRECT

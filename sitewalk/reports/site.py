@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 from sitewalk.frontier.sites import Sites
 from sitewalk.records import PageError
-from sitewalk.reports.facts import REFRESH, Facts, bare_facts, complete, facts_of
+from sitewalk.reports.facts import REFRESH, Facts, bare_facts, complete, facts_of, share
 from sitewalk.reports.graph import LinkGraph
 from sitewalk.reports.inlinks import Inlinks
 from sitewalk.safetext import counted
@@ -37,7 +37,10 @@ _site_of = lru_cache(maxsize=4096)(site_of)
 class SiteModel:
     """The seeds' sites as they stood when it was made. The store must stay open."""
 
-    def __init__(self, store: Store, *, every_site: bool = False) -> None:
+    def __init__(
+        self, store: Store, *, every_site: bool = False, like: SiteModel | None = None
+    ) -> None:
+        """What is the same as in `like`, another crawl of the site, takes no memory again."""
         self.store = store
         self._every_site = every_site
         self.stats = store.stats
@@ -52,7 +55,7 @@ class SiteModel:
         self.pages = list(self.by_fingerprint.values())
         """Every URL that was fetched, in URL order."""
         self._by_seq = {page.seq: page for page in self.pages}
-        self._read_contents()
+        self._read_contents(like)
         self._kept: dict[object, Any] = {}
 
     def _read_answers(self) -> None:
@@ -76,11 +79,13 @@ class SiteModel:
                 self._seeds.append(page)
         self._seeds.sort(key=attrgetter("seq"))
 
-    def _read_contents(self) -> None:
+    def _read_contents(self, like: SiteModel | None) -> None:
         rules, unread = self.store.rules, dict(self._by_seq)
         for seq, data, headers in scan_details(self.store):
             if page := unread.pop(seq, None):
                 complete(page, data, headers, rules)
+                if like and (other := like._by_url.get(page.url)):
+                    share(page, other)
         for page in unread.values():
             complete(page, None, None, rules)
 

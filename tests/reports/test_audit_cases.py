@@ -24,6 +24,7 @@ from sitewalk import (
 )
 from sitewalk.cli.main import main
 from sitewalk.config.sources import from_file
+from sitewalk.reports.audit.terminal import limits
 from sitewalk.reports.htmlpage import linked
 from sitewalk.reports.richresults import rich_result_faults
 from sitewalk.reports.site import SiteModel
@@ -128,6 +129,9 @@ def test_what_was_never_fetched_is_not_passed(site, store):
     assert site("/nowhere") in result.not_run["canonical_broken"]
     assert "--check-assets" in result.not_run["image_broken"]
     assert result.not_applicable["schema_invalid"] == "the site has no JSON-LD"
+    (line,) = (each for each in limits(result) if "nothing to look at" in each)
+    assert re.fullmatch(r"\d+ checks had nothing to look at: the site has no .*JSON-LD.*\.", line)
+    assert len(line) < 120
     assert not {"canonical_broken", "image_broken", "schema_invalid"} & set(result.passed)
 
 

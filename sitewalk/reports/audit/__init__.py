@@ -17,7 +17,14 @@ from sitewalk.errors import UsageError
 from sitewalk.extract.registry import DETAILS
 from sitewalk.reports.audit.checks import CHECKS, check_named, page_faults
 from sitewalk.reports.audit.checks.check import Check
-from sitewalk.reports.audit.findings import SEVERITIES, Affected, Audit, Finding, Overview
+from sitewalk.reports.audit.findings import (
+    NO_SUBJECT,
+    SEVERITIES,
+    Affected,
+    Audit,
+    Finding,
+    Overview,
+)
 from sitewalk.reports.audit.settings import DEFAULTS, AuditSettings, audit_settings
 from sitewalk.reports.facts import Facts, facts_of
 from sitewalk.reports.site import SiteModel
@@ -39,6 +46,8 @@ __all__ = [
     "audit_site",
     "chosen",
     "facts_of",
+    "finding_of",
+    "gap_of",
     "page_faults",
 ]
 
@@ -107,22 +116,9 @@ def _run(check: Check, site: SiteModel, examples: int | None, result: Audit) -> 
     if obstacle := check.obstacle(site):
         result.not_run[check.name] = obstacle
         return
-    found = iter(check.find(site))
-    first = list(islice(found, examples))
-    gap = check.gap(site) if check.gap else None
-    if "notes" in check.needs:
-        gap = gap or site.kept(_without_notes)
-    if count := len(first) + sum(1 for _ in found):
-        result.findings.append(
-            Finding(
-                check=check.name,
-                severity=check.severity,
-                title=check.title,
-                fix=check.fix,
-                count=count,
-                examples=first,
-            )
-        )
+    gap = gap_of(check, site)
+    if finding := finding_of(check, site, examples):
+        result.findings.append(finding)
         if gap:
             result.notes.append(f"{check.name} may have missed some, as {gap}.")
         if check.formerly and (why := site.kept(_without_notes)):
@@ -130,9 +126,30 @@ def _run(check: Check, site: SiteModel, examples: int | None, result: Audit) -> 
     elif gap:
         result.not_run[check.name] = gap
     elif check.subject and check.is_idle(site):
-        result.not_applicable[check.name] = f"the site has no {check.subject}"
+        result.not_applicable[check.name] = NO_SUBJECT + check.subject
     else:
         result.passed.append(check.name)
+
+
+def finding_of(check: Check, site: SiteModel, examples: int | None) -> Finding | None:
+    """For a check that has no obstacle."""
+    found = iter(check.find(site))
+    first = list(islice(found, examples))
+    if not (count := len(first) + sum(1 for _ in found)):
+        return None
+    return Finding(
+        check=check.name,
+        severity=check.severity,
+        title=check.title,
+        fix=check.fix,
+        count=count,
+        examples=first,
+    )
+
+
+def gap_of(check: Check, site: SiteModel) -> str | None:
+    gap = check.gap(site) if check.gap else None
+    return gap or (site.kept(_without_notes) if "notes" in check.needs else None)
 
 
 def _without_notes(site: SiteModel) -> str | None:

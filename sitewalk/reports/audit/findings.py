@@ -13,6 +13,8 @@ from sitewalk.errors import UsageError
 Severity = Literal["error", "warning", "notice"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "notice")
 """The worst comes first."""
+NO_SUBJECT = "the site has no "
+"""How each reason in `not_applicable` starts."""
 FINDING_COLUMNS = ("severity", "check", "url", "detail")
 
 

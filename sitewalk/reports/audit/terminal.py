@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
 from sitewalk.reports.audit.checks import CHECKS
-from sitewalk.reports.audit.findings import SEVERITIES, Audit, Finding, Severity
+from sitewalk.reports.audit.findings import NO_SUBJECT, SEVERITIES, Audit, Finding, Severity
 from sitewalk.safetext import counted, printable
 from sitewalk.standards.urls import origin_of
 
@@ -73,7 +73,10 @@ def limits(result: Audit) -> Iterator[str]:
     for reason, names in reasons_not_run(result).items():
         yield printable(f"Not checked, as {reason}: {', '.join(names)}.")
     if result.not_applicable:
-        yield f"Nothing to look at for: {', '.join(result.not_applicable)}."
+        *some, last = {x.removeprefix(NO_SUBJECT): None for x in result.not_applicable.values()}
+        lacking = f"{', '.join(some)} or {last}" if some else last
+        checks = counted(len(result.not_applicable), "check")
+        yield f"{checks} had nothing to look at: {NO_SUBJECT}{lacking}."
     yield from map(printable, result.notes)
 
 

@@ -73,6 +73,7 @@ CHECKS = (
         "If it should be found, allow it in robots.txt.",
         blocked,
         ("links", "robots"),
+        rows="target",
     ),
     Check(
         "anchor_empty",
@@ -81,6 +82,7 @@ CHECKS = (
         "Give the link text, or its image an alt, that says where it leads.",
         nameless,
         ("meta", "notes"),
+        rows="target",
     ),
     Check(
         "anchor_generic",
@@ -89,6 +91,7 @@ CHECKS = (
         'Replace words such as "click here" with the subject of the page.',
         _found("anchor_generic"),
         ("links",),
+        rows="target",
     ),
     Check(
         "nofollow_internal",
@@ -97,6 +100,7 @@ CHECKS = (
         "Take nofollow off the link, or mark its target noindex.",
         nofollow,
         ("links",),
+        rows="target",
     ),
     Check(
         "tracking_internal",
@@ -105,5 +109,6 @@ CHECKS = (
         "Take them off: they make copies of the page, and hide where the visit came from.",
         _found("tracking_internal"),
         ("links",),
+        rows="target",
     ),
 )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from operator import attrgetter
-from typing import Any
+from typing import Any, Literal
 
 from sitewalk.config.values import Type
 from sitewalk.reports.audit.checks.needs import NEEDS, SUBJECTS
@@ -13,6 +13,11 @@ from sitewalk.reports.audit.findings import Affected, Severity
 from sitewalk.reports.facts import Facts
 from sitewalk.reports.site import SiteModel
 from sitewalk.safetext import counted
+
+Rows = Literal[
+    "page", "page or file", "page among others", "address", "answer", "target", "sitemap"
+]
+"""An `address` is at fault until it redirects. A `target` is a URL that pages name."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +63,8 @@ class Check:
     """False if two crawls of an unchanged site may differ in it."""
     formerly: str | None = None
     """How it judges a page that an earlier version read, if not as it does today's."""
+    rows: Rows = "page"
+    """What the URLs of its finding are, and so what must be seen to call one fixed."""
 
     def obstacle(self, site: SiteModel) -> str | None:
         """Why this crawl cannot answer the check, if it cannot."""

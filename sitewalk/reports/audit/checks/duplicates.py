@@ -51,6 +51,7 @@ CHECKS = (
         "Give each page a title of its own.",
         partial(sharing, lambda page: page.title),
         ("indexable",),
+        rows="page among others",
     ),
     Check(
         "description_duplicate",
@@ -60,6 +61,7 @@ CHECKS = (
         partial(sharing, description),
         ("seo", "indexable"),
         "description",
+        rows="page among others",
     ),
     Check(
         "duplicate",
@@ -68,6 +70,7 @@ CHECKS = (
         "Redirect the copy, or name one URL as canonical in both.",
         copies,
         ("indexable",),
+        rows="page among others",
     ),
     Check(
         "near_duplicate",
@@ -76,5 +79,6 @@ CHECKS = (
         "Merge the pages, set them apart, or name one as canonical.",
         near_copies,
         ("seo", "indexable"),
+        rows="page among others",
     ),
 )

@@ -91,5 +91,6 @@ CHECKS = (
         ("meta", "indexable"),
         "hreflang",
         _unfetched,
+        rows="page among others",
     ),
 )

@@ -93,7 +93,9 @@ def large(most: int) -> Check:
 
     title = f"Image over {most / 1000:,g} KB"
     fix = "Scale it to the size that is shown, and save it as WebP or AVIF."
-    return Check("image_large", "notice", title, fix, find, ("assets",), "image", _unsized)
+    return Check(
+        "image_large", "notice", title, fix, find, ("assets",), "image", _unsized, rows="target"
+    )
 
 
 CHECKS = (
@@ -106,6 +108,7 @@ CHECKS = (
         ("assets",),
         "image",
         _unanswered,
+        rows="target",
     ),
     large,
     Check(
@@ -116,6 +119,7 @@ CHECKS = (
         lacking(lambda images: images.without_alt),
         ("images",),
         "image",
+        rows="target",
     ),
     Check(
         "image_size_missing",
@@ -125,5 +129,6 @@ CHECKS = (
         lacking(lambda images: images.without_size),
         ("images",),
         "image",
+        rows="target",
     ),
 )

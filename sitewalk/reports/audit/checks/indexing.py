@@ -136,6 +136,7 @@ CHECKS = (
         ("meta",),
         "canonical",
         lambda site: unfetched(site, (url for _, url, _ in site.kept(_deferring)), "canonical"),
+        rows="page or file",
     ),
     Check(
         "canonical_elsewhere",
@@ -145,6 +146,7 @@ CHECKS = (
         other_canonicals,
         ("meta",),
         "canonical",
+        rows="page or file",
     ),
     Check(
         "canonical_missing",
@@ -161,6 +163,7 @@ CHECKS = (
         "If it should be found, take noindex out of its robots meta tag or header.",
         OnPage(noindex, _pages_and_files),
         ("meta",),
+        rows="page or file",
     ),
     Check(
         "nofollow",

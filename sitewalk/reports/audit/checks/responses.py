@@ -104,6 +104,7 @@ CHECKS = (
         "Page answers 4xx",
         "Restore or redirect the page, or change the links to it.",
         partial(with_status, range(400, 500)),
+        rows="answer",
     ),
     Check(
         "status_5xx",
@@ -111,6 +112,7 @@ CHECKS = (
         "Page answers 5xx",
         "Look for the cause in the server's log.",
         partial(with_status, range(500, 1000)),
+        rows="answer",
     ),
     Check(
         "no_response",
@@ -118,6 +120,7 @@ CHECKS = (
         "Page does not answer",
         "Check the host's name, certificate and load, or change the links to it.",
         partial(with_status, (None,)),
+        rows="answer",
     ),
     Check(
         "redirect_loop",
@@ -125,6 +128,7 @@ CHECKS = (
         "Redirect never reaches a page",
         "Point the redirect at a page that answers 200.",
         endless_redirects,
+        rows="answer",
     ),
     Check(
         "redirect_chain",
@@ -132,6 +136,7 @@ CHECKS = (
         "Redirect leads to another redirect",
         "Redirect straight to the last URL.",
         redirect_chains,
+        rows="answer",
     ),
     Check(
         "redirect_linked",
@@ -140,6 +145,7 @@ CHECKS = (
         "Link to the final URL.",
         linked_redirects,
         ("links",),
+        rows="target",
     ),
     Check(
         "truncated",

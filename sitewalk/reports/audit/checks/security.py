@@ -89,5 +89,6 @@ CHECKS = (
         over_http,
         ("html",),
         gap=_is_a_preview,
+        rows="address",
     ),
 )

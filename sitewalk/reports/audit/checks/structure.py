@@ -118,6 +118,7 @@ CHECKS = (
         "URL has spaces, upper case, doubled slashes or many parameters",
         "Give new pages short lower-case URLs. Rename an old one only with a 301.",
         OnPage(unclean),
+        rows="address",
     ),
     Check(
         "sitemap_unreadable",
@@ -126,6 +127,7 @@ CHECKS = (
         "Serve a sitemap, and name it in robots.txt.",
         unread_sitemaps,
         ("sitemap_file",),
+        rows="sitemap",
     ),
     Check(
         "sitemap_not_indexable",
@@ -134,6 +136,7 @@ CHECKS = (
         "List only canonical URLs that answer 200 and allow indexing.",
         wrongly_listed,
         ("sitemap",),
+        rows="sitemap",
     ),
     Check(
         "sitemap_omits",

@@ -1,0 +1,68 @@
+"""`diff` and `audit --baseline` call a finding fixed only if they saw that it is."""
+
+import json
+from contextlib import closing
+from types import SimpleNamespace
+
+import pytest
+
+from sitewalk import crawl, diff
+from sitewalk.cli.main import main
+from tests.support.sites import Site, links, text
+
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("fixes")]
+
+FAULTS = "<title>Twin</title><img src=/a.png><a href=/gone>here</a><p>Few words"
+MENDED = "<title>Own</title><link rel=canonical href=/a><img src=/a.png alt=A>" + "<p>word" * 200
+ON_THE_PAGE = {"thin_content /a", "canonical_missing /a", "title_duplicate /a"}
+NAMED_BY_IT = {"image_alt_missing /a.png", "anchor_generic /gone", "status_4xx /gone"}
+EVERY = {*ON_THE_PAGE, *NAMED_BY_IT, "title_duplicate /b"}
+CHECKS = {each.split()[0] for each in EVERY}
+VERSIONS = {
+    "base": {"/a": FAULTS},
+    "mended": {"/a": MENDED},
+    "noindex": {"/a": "<meta name=robots content=noindex>" + FAULTS},
+    "failed": {"/a": 500},
+    "blocked": {"/a": FAULTS, "/robots.txt": text("User-agent: *\nDisallow: /a")},
+    "target_blocked": {"/a": FAULTS, "/robots.txt": text("User-agent: *\nDisallow: /gone")},
+    "target_failed": {"/a": FAULTS, "/gone": 500},
+}
+
+
+@pytest.fixture(scope="module")
+def crawls(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("fixes")
+    with closing(Site()) as site:
+        for name, pages in VERSIONS.items():
+            site.pages = {"/": links("/a", "/b"), "/b": "<title>Twin</title>", **pages}
+            crawl(site.url, store=folder / name, workers=1, max_retries=0).run()
+    return SimpleNamespace(site=site, folder=folder)
+
+
+@pytest.mark.parametrize(
+    ("version", "fixed", "unseen"),
+    [
+        ("mended", EVERY, 0),
+        ("noindex", {"title_duplicate /b"}, 3),
+        ("failed", set(), 7),
+        ("blocked", set(), 7),
+        ("target_blocked", set(), 1),
+        ("target_failed", set(), 1),
+    ],
+)
+def test_only_what_was_seen_is_fixed(crawls, version, fixed, unseen, tmp_path, capsys):
+    old, new = str(crawls.folder / "base"), str(crawls.folder / version)
+    result = diff(old, new)
+    assert fixed == {
+        f"{finding.check} /{each.url.removeprefix(crawls.site('/'))}"
+        for finding in result.fixed_findings
+        for each in finding.examples
+        if finding.check in CHECKS
+    }
+    baseline, report = str(tmp_path / "old.json"), tmp_path / "new.json"
+    only = ["--only", ",".join(CHECKS), "--examples", "1"]
+    main(["audit", old, *only, "-o", baseline])
+    main(["audit", new, *only, "--baseline", baseline, "-o", str(report)])
+    written = json.loads(report.read_bytes())
+    assert (written["baseline"]["fixed"], written["baseline"]["unseen"]) == (len(fixed), unseen)
+    assert (f"{unseen} not looked at." if unseen else "7 fixed.") in capsys.readouterr().err
