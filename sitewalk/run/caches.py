@@ -10,7 +10,7 @@ from sitewalk.config import Options
 from sitewalk.errors import StoreError, UsageError
 from sitewalk.producer.replay import Cache, Stored
 from sitewalk.standards.sitemaps import MAX_SITEMAP_BYTES
-from sitewalk.store import is_postgres, open_database, open_store
+from sitewalk.store import Store, is_postgres, open_database, open_store
 from sitewalk.store.archive import Responses
 from sitewalk.store.locations import is_at, same_file
 from sitewalk.store.notes import SETTINGS
@@ -80,10 +80,7 @@ def open_cache(options: Options, store_location: str, stack: ExitStack) -> Cache
             if offline or path.lower().endswith((".warc", ".warc.gz")):
                 raise UsageError(f"there is no cache at {path}")
             return _own(path, stack)
-        start = _start_of(path)
-        if start.startswith(b"{") and b'"good_links"' in start:
-            raise UsageError(f"{path} is a cache of `sitewalk check`: a crawl needs one of its own")
-        if start.startswith(_WARC_STARTS):
+        if _start_of(path).startswith(_WARC_STARTS):
             from sitewalk.formats.warc_index import WarcIndex
 
             index = WarcIndex(path, max(options.fetch.max_body, MAX_SITEMAP_BYTES))
@@ -92,13 +89,18 @@ def open_cache(options: Options, store_location: str, stack: ExitStack) -> Cache
     store = stack.enter_context(open_store(path))
     if is_at(store, store_location):
         raise UsageError(f"--cache and --store must be two stores, and both are {store.name}")
-    is_cache = store.format >= 2 and store.get(SETTINGS) is None and not is_postgres(path)
+    is_cache = is_own_cache(store) and not is_postgres(path)
     if not (is_cache or store.is_archive):
         raise UsageError(f"{store.name} is a crawl with no responses: make it with --archive")
     if is_cache and not offline:
         store.close()
         return _own(path, stack)
     return _ReadOnly(store.responses)
+
+
+def is_own_cache(store: Store) -> bool:
+    """Whether `--cache` made it, for a crawl or for a check."""
+    return store.format >= 2 and store.get(SETTINGS) is None
 
 
 def _own(path: str, stack: ExitStack) -> Cache:

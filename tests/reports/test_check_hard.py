@@ -1,7 +1,7 @@
 """Links that are easily misjudged, and what a check remembers."""
 
-import json
 import time
+from contextlib import closing
 
 import pytest
 
@@ -9,6 +9,7 @@ from sitewalk import FetchError, FetchResponse, UsageError, check, crawl
 from sitewalk.extract.assets import INVALID, find_assets, is_loaded
 from sitewalk.extract.document import Document
 from sitewalk.reports.links.remembered import LinkCache
+from sitewalk.store import open_database
 from tests.support.commands import run
 from tests.support.sites import Raw, Reply, links, redirect
 
@@ -175,9 +176,9 @@ def test_a_list_of_urls_with_no_page_to_read_still_reports_its_404(serve):
 def test_the_cache_spares_good_outside_links_and_nothing_else(serve, tmp_path):
     other = serve({"/good": "a", "/busy": 403}, host="127.0.0.2")
     site = serve({"/": links("/own", *map(other, ("/good", "/gone", "/busy"))), "/own": "a"})
-    cache = tmp_path / "new" / "links.json"
+    cache = tmp_path / "new" / "links.db"
     check(site.url, cache=cache, **QUICK)
-    assert list(json.loads(cache.read_text())["good_links"]) == [other("/good")]
+    assert LinkCache(str(cache), None, time.time()).good == {other("/good")}
     del site.pages["/own"], other.pages["/good"], other.requests[:]
     report = check(site.url, cache=cache, **QUICK)
     assert set(reasons(report.broken)) == {site("/own"), other("/gone")}
@@ -192,5 +193,33 @@ def test_the_cache_forgets_after_a_day_and_never_replaces_another_file(tmp_path)
     LinkCache(path, None, 80_000).save(["http://b.test/"])
     assert LinkCache(path, None, 90_000).good == {"http://b.test/"}
     (tmp_path / "cache").write_text("SQLite format 3")
-    with pytest.raises(UsageError, match="not a cache"):
+    with pytest.raises(UsageError, match="left untouched"):
         LinkCache(path, None, time.time())
+
+
+def test_a_cache_that_a_crawl_is_writing_costs_a_check_only_a_note(tmp_path):
+    path = str(tmp_path / "cache.db")
+    LinkCache(path, None, 1000).save(["http://a.test/"])
+    with closing(open_database(path, "resume")):
+        cache = LinkCache(path, None, 1000)
+        assert cache.good == {"http://a.test/"}
+        assert "another crawl is writing" in cache.save(["http://b.test/"])[0]
+
+
+@pytest.mark.slow
+def test_one_cache_serves_crawls_and_checks_and_neither_trusts_the_other(serve, tmp_path):
+    other = serve({"/good": "<title>Good</title>", "/gone": "a"}, host="127.0.0.2")
+    site = serve({"/": links("/own", other("/good"), other("/gone")), "/own": "a"})
+    cache, store = tmp_path / "cache.db", tmp_path / "site.db"
+    crawl([site.url, other("/gone")], cache=cache, store=store, workers=1).run()
+    del site.pages["/own"], other.pages["/gone"]
+    for notes in ([], ["Good according to --cache: 1 outside link."]):
+        report = check(site.url, cache=cache, **QUICK)
+        assert set(reasons(report.broken)) == {site("/own"), other("/gone")}
+        assert report.notes == notes
+        pages = crawl([site("/own"), other("/good")], cache=cache, max_depth=0, workers=1)
+        assert {(page.status, page.title) for page in pages} == {(200, None), (200, "Good")}
+    before = store.read_bytes()
+    with pytest.raises(UsageError, match="is a crawl, not a cache"):
+        check(site.url, cache=store)
+    assert store.read_bytes() == before

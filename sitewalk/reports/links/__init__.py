@@ -186,7 +186,7 @@ def _report(
         if count := scan.outside.remembered:
             report.notes.append(f"Good according to --cache: {counted(count, 'outside link')}.")
         if cache and not offline:
-            cache.save(() if checker.gaps else scan.outside.checked_now())
+            report.notes += cache.save(() if checker.gaps else scan.outside.checked_now())
     if report.incomplete and not report.pages:
         report.incomplete[0] += path_hint(target if isinstance(target, list) else [target])
     return report

@@ -1,54 +1,60 @@
-"""`check --cache`: the outside links that were good, and when."""
+"""`check --cache`: the outside links that were good, and when.
+
+The file is a crawl's cache, and the verdicts are a note in it, apart from the responses. A 200
+there may be a soft 404, and a check has no body to give a crawl, so neither reads the other's.
+"""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from contextlib import closing
 
-import msgspec
-from msgspec import Struct
-
-from sitewalk.errors import UsageError
-from sitewalk.formats.destination import writing
+from sitewalk.errors import StoreError, UsageError
+from sitewalk.run.caches import is_own_cache
+from sitewalk.store import Store, is_postgres, open_database, open_store
+from sitewalk.store.notes import Note
+from sitewalk.store.writer import Batch, Writer
 
 DEFAULT_AGE = 86400.0
-
-
-class _File(Struct):
-    """The cache as JSON."""
-
-    good_links: dict[str, float]
-    """By URL, the Unix time of its last good answer."""
+_GOOD_LINKS = Note("good_links", dict[str, float], "check")
+"""By URL, the Unix time of its last good answer."""
 
 
 class LinkCache:
     """Making one reads the file, which need not exist. Any other file is refused, and so spared."""
 
     def __init__(self, path: str, age: float | None, now: float) -> None:
+        if path in ("-", ":memory:") or is_postgres(path):
+            raise UsageError("--cache takes a file name")
         self._path, self._now = path, now
-        oldest = now - (DEFAULT_AGE if age is None else age)
-        self._times = {url: at for url, at in self._read().items() if oldest < at <= now}
-        self.good = frozenset(self._times)
-
-    def save(self, urls: Iterable[str]) -> None:
-        times = self._times | dict.fromkeys(urls, float(int(self._now)))
-        text = msgspec.json.encode(_File(times), order="sorted")
-        with writing(self._path) as file:
-            file.write(msgspec.json.format(text, indent=1) + b"\n")
-
-    def _read(self) -> dict[str, float]:
+        self._oldest = now - (DEFAULT_AGE if age is None else age)
         try:
-            os.makedirs(os.path.dirname(os.path.abspath(self._path)), exist_ok=True)
-            with open(self._path, "rb") as file:
-                start = file.read(16)
-                text = start + file.read() if start.startswith(b"{") else start
-            return msgspec.json.decode(text, type=_File).good_links if text else {}
-        except FileNotFoundError:
-            return {}
+            os.makedirs(os.path.dirname(os.path.abspath(path)), exist_ok=True)
+            is_new = not os.path.exists(path) or (
+                os.path.isfile(path) and not os.path.getsize(path)
+            )
         except OSError as error:
-            raise UsageError(f"cannot read the cache {self._path}: {error.strerror}") from None
-        except msgspec.DecodeError:
-            what = " (a crawl's --cache or --store?)" if start.startswith(b"SQLite") else ""
+            raise UsageError(f"cannot use the cache {path}: {error.strerror}") from None
+        self.good: frozenset[str] = frozenset()
+        if not is_new:
+            with open_store(path) as store:
+                self.good = frozenset(url for url, at in self._times(store).items() if at <= now)
+
+    def save(self, urls: Iterable[str]) -> list[str]:
+        """Gives notes for the report, which a cache that is busy or read-only must not cost."""
+        try:
+            with closing(open_database(self._path, "resume")) as database:
+                writer, batch = Writer(database), Batch()
+                batch.set(_GOOD_LINKS, self._times(writer.store) | dict.fromkeys(urls, self._now))
+                writer.commit(batch)
+        except (UsageError, StoreError) as error:
+            return [f"Nothing was added to --cache: {error}."]
+        return []
+
+    def _times(self, store: Store) -> dict[str, float]:
+        if not is_own_cache(store):
             raise UsageError(
-                f"{self._path} is not a cache that `check` wrote{what}: name a file of its own"
-            ) from None
+                f"{self._path} is a crawl, not a cache: give --cache a file of its own"
+            )
+        return {url: at for url, at in (store.get(_GOOD_LINKS) or {}).items() if at > self._oldest}
