@@ -18,7 +18,7 @@ _WINDOW_BYTES = 45_000
 _ARGUMENT_FOR_FLAG = {
     "--max-pages": "maxPages",
     "--max-time": "the time limit",
-    "--sitemaps": "readSitemaps",
+    "--sitemaps": "sitemaps=true",
     "--check-assets": "checkAssets",
     "--store and the default extractors": "a saveToFile that ends with .db",
     "see sitewalk check": "see check_links",

@@ -65,7 +65,7 @@ class CrawlSite(Tool):
     render_js: RenderJs = False
     bypass_bot: BypassBot = False
     save_to_file: SaveTo | None = None
-    read_sitemaps: Annotated[bool, Meta(description="for audit; needs a NAME.db")] = False
+    sitemaps: Annotated[bool, Meta(description="for audit; needs a NAME.db")] = False
     check_assets: Annotated[bool, Meta(description="for audit; needs a NAME.db")] = False
 
     @classmethod
@@ -79,8 +79,8 @@ class CrawlSite(Tool):
         name = self.save_to_file
         call.folder.check_target(name, (".json", *STORE_ENDINGS))
         is_store = (name or "").lower().endswith(STORE_ENDINGS)
-        if (self.read_sitemaps or self.check_assets) and not is_store:
-            raise UsageError("readSitemaps and checkAssets need a saveToFile that ends with .db")
+        if (self.sitemaps or self.check_assets) and not is_store:
+            raise UsageError("sitemaps and checkAssets need a saveToFile that ends with .db")
         with call.folder.draft() as draft:
             self._crawl(call, draft)
             with open_store(draft) as store:
@@ -109,7 +109,7 @@ class CrawlSite(Tool):
             include=readings(self.include_pattern),
             exclude=readings(self.exclude_pattern),
             ignore_robots=not self.respect_robots_txt,
-            sitemaps=self.read_sitemaps,
+            sitemaps=self.sitemaps,
             check_assets=self.check_assets,
             render_js=self.render_js,
             bypass_bot=self.bypass_bot,

@@ -24,7 +24,7 @@ def world(tmp_path_factory):
     pages = {path: f"<p>{STORY}<p>{path}<img src=/lost.png>" for path in PATHS}
     site = Site({"/": links(*PATHS), **pages})
     with closing(site), over_stdio(folder, "--allow-private") as ask:
-        ask("crawl", url=site.url, saveToFile="old.db", checkAssets=True, readSitemaps=True)
+        ask("crawl", url=site.url, saveToFile="old.db", checkAssets=True, sitemaps=True)
         for path in PATHS:
             site.pages[path] = f"<meta name=robots content=noindex><p>{path * 9}"
         ask("crawl", url=site.url, saveToFile="new.db")
