@@ -104,7 +104,7 @@ def test_a_site_that_goes_down_keeps_its_queue(serve):
     site = serve({"/": links(*(f"/{n}" for n in range(50))), "*": ""})
     crawl(site.url, max_pages=1, max_retries=0).run()
     site.close()
-    stats = crawl(site.url, resume=True, max_pages=None).run()
+    stats = crawl(site.url, resume=True, max_pages=None, max_wait=0.05).run()
     assert (stats.queued, stats.failed) == (50, 0)
     assert "gave up" in stats.problem
     stats = crawl(site.url, resume=True, ignore_robots=True).run()
