@@ -106,9 +106,11 @@ def tls_hosts(bench: Bench) -> Iterator[Line]:
     ):
         (folder / "seeds").write_text("".join(f"{origin}/p/0\n" for origin in front.origins))
         crawl = *front.trusting, *sitewalk("--seeds", folder / "seeds", "--transport")
-        commands = {f"sitewalk with {name}": [*crawl, name] for name in ("curl", "requests")}
-        costs = bench.compare(server, commands, count * each)
-    yield from _costs(f"{count:,} TLS hosts of {each} small pages", costs, count * each)
+        for name in ("curl", "requests"):
+            costs = bench.compare(server, {f"sitewalk with {name}": [*crawl, name]}, count * each)
+            (line,) = _costs(f"{count:,} TLS hosts of {each} small pages", costs, count * each)
+            handshakes = front.take_handshakes() / bench.runs / count
+            yield Line(line.what, f"{line.result}, {handshakes:.1f} handshakes a host")
 
 
 def _addresses(count: int) -> list[str]:

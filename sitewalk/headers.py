@@ -37,6 +37,9 @@ class Headers(Mapping[str, str]):
                 pairs.append((name, value.strip(" \t\r\n")))
         return cls(pairs)
 
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and name.lower() in self._first
+
     def __getitem__(self, name: str) -> str:
         return self._first[name.lower()]
 

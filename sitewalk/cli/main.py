@@ -10,9 +10,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from sitewalk.errors import SitewalkError, UsageError, is_closed_pipe
+from sitewalk.pool import spawn
 from sitewalk.safetext import printable, redact
 
 OK, FINDINGS, BAD_USAGE, FAILED, INTERRUPTED = 0, 1, 2, 3, 130
+_NO_CRAWL = {"-h", "--help", "--version"}
 _GC_THRESHOLD = 10_000
 """Objects. At Python's own 700, it collects some fifty times while it imports."""
 
@@ -47,7 +49,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:  # the process is ours
         gc.set_threshold(_GC_THRESHOLD)
     module = COMMANDS[args.pop(0)][0] if args and args[0] in COMMANDS else "crawl"
+    is_crawl = module == "crawl" and bool(args) and _NO_CRAWL.isdisjoint(args)
     try:
+        if is_crawl and argv is None:
+            spawn.spawn_ahead()
         code: int = importlib.import_module(f"sitewalk.cli.{module}").main(args)
         sys.stdout.flush()
     except SitewalkError as error:
@@ -61,7 +66,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         say_error(str(error))
         return FAILED
     finally:
+        spawn.dismiss_spare()
         _flush_or_drop_output()
+        if argv is None:
+            gc.freeze()  # or Python would search every object for garbage as it exits
     return code
 
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import pickle
 import time
+from collections import deque
 from collections.abc import Callable
 from functools import partial
 from queue import Empty, SimpleQueue
@@ -22,10 +23,13 @@ from sitewalk.errors import FetchError, SitewalkError
 from sitewalk.fetch.guard import Guard
 from sitewalk.fetch.protocol import FetchResponse
 from sitewalk.standards.urls import hostname_of
+from sitewalk.tasks import KINDS
 
-# A page keeps its slot until it is reported. While answers come at once, CPU is what is short, and
-# long batches save some. While they are slow, slots are short, and batches must be too.
+# While answers come at once, CPU is what is short, and long batches save some. While they are slow,
+# slots are: a plain answer frees its slot before it is parsed, and any other is reported soon.
 _SLOW_ANSWER, _SHORT_BATCH, _LONG_BATCH = 0.04, 0.002, 0.02
+_MOST_UNREAD = 8
+"""With this many pages waiting to be parsed, more keep their slots, so bodies cannot pile up."""
 _LEAST_LAG = 1e-6
 """A coarse clock may measure none, which autoscaling would take for no page at all."""
 _PAGES_BETWEEN_LOOKS = 50
@@ -49,6 +53,7 @@ class Consumer:
         self._readers = Readers(config)
         self._sources = Sources(config, self._guard)
         self._fetched: SimpleQueue[_Fetched | None] = SimpleQueue()
+        self._answered: deque[int] = deque()
         self._stopping = False
         self._leaks = leaks
         self._look_every = 1 if config.ships_user_code else _PAGES_BETWEEN_LOOKS
@@ -114,6 +119,10 @@ class Consumer:
             job, result, started_at, fetched_at = fetched
             now, seconds = time.monotonic(), fetched_at - started_at
             opened_at = opened_at or now
+            if self._answered:
+                report.answered = [self._answered.popleft() for _ in range(len(self._answered))]
+                self._send(_encode(report))
+                report = Report()
             report.lag = max(report.lag, now - fetched_at, _LEAST_LAG)
             report.outcomes.append(self._outcome(job, result, seconds))
             self._pages += 1
@@ -125,7 +134,11 @@ class Consumer:
         return None
 
     def _done(self, job: Job, started_at: float, result: FetchResponse | FetchError) -> None:
-        self._fetched.put((job, result, started_at, time.monotonic()))
+        now = time.monotonic()
+        is_slow = now - started_at > _SLOW_ANSWER
+        if is_slow and self._fetched.qsize() < _MOST_UNREAD and _is_plain(job, result):
+            self._answered.append(job.id)
+        self._fetched.put((job, result, started_at, now))
 
     def _outcome(self, job: Job, result: FetchResponse | FetchError, seconds: float) -> Outcome:
         try:
@@ -137,3 +150,12 @@ class Consumer:
         if job.allow_private:
             outcome.private = self._guard.was_private(hostname_of(job.url))
         return outcome
+
+
+def _is_plain(job: Job, result: FetchResponse | FetchError) -> bool:
+    """It sets no cookie, asks for no pause, and cannot mean that a login has ended."""
+    if isinstance(result, FetchError) or job.logged_in or not KINDS[job.kind].is_page:
+        return False
+    return result.status == 200 and not (
+        result.incomplete or result.visit or "set-cookie" in result.headers
+    )

@@ -103,6 +103,8 @@ class Report(Struct, array_like=True, gc=False):
     fatal: str | None = None
     """Why this consumer cannot work."""
     leak: Leak | None = None
+    answered: list[int] = []
+    """Jobs whose outcomes are yet to come, and whose answers hold no news for the next request."""
 
 
 def failed_record(url: str, kind: str, message: str) -> Record:

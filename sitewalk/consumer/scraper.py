@@ -7,6 +7,7 @@ import sys
 import traceback
 from functools import partial
 from hashlib import sha256
+from math import inf
 from types import TracebackType
 from typing import NoReturn
 
@@ -23,7 +24,6 @@ from sitewalk.extract.assets import INVALID, find_anchors, find_assets, styleshe
 from sitewalk.extract.content import main_content, main_markdown, page_text
 from sitewalk.extract.document import Document
 from sitewalk.extract.links import find_urls
-from sitewalk.extract.minhash import format_1_fingerprint
 from sitewalk.extract.registry import built_in, run_extractors
 from sitewalk.extract.routes import links_only_to_routes
 from sitewalk.extract.shell import looks_like_shell
@@ -51,7 +51,10 @@ class Scraper:
             for name, each in config.extractors.items()
         }
         if config.format_1_fingerprints and config.extractors.get("seo") == "seo":
-            self._extractors["seo"] = partial(built_in("seo"), recipe=format_1_fingerprint)
+            from sitewalk.extract.minhash import format_1_fingerprint
+            from sitewalk.extract.seo import seo
+
+            self._extractors["seo"] = partial(seo, recipe=format_1_fingerprint)
         self._limit: TimeLimit | None = None
         if config.runs_user_code and not config.in_process:
             self._limit = TimeLimit(config.time_limit)
@@ -170,16 +173,16 @@ class Scraper:
 
     def _unsent(self, founds: list[Found], job: Job) -> list[Found]:
         """The producer applies every link of a page that was scraped, so once is enough."""
-        if len(self._sent) > _SENT_SIZE:
-            self._sent.clear()
-        unsent = []
+        sent, depth, unsent = self._sent, job.depth, []
+        if len(sent) > _SENT_SIZE:
+            sent.clear()
         for found in founds:
             if found.via != "link" or found.anywhere:
                 unsent.append(found)
-            elif self._sent.get(found.fingerprint, job.depth + 1) > job.depth:
+            elif sent.get(found.fingerprint, inf) > depth:
                 unsent.append(found)
                 if not (found.nofollow or job.watched):  # a better page may yet link to it
-                    self._sent[found.fingerprint] = job.depth
+                    sent[found.fingerprint] = depth
         return unsent
 
     def _blame(self, outcome: Outcome, error: BaseException) -> None:

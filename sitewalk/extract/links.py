@@ -62,7 +62,8 @@ def make_link(url: str, href: str, tag: str, text: str, rel: str | None, line: i
 
 def header_links(document: Markup) -> list[Link]:
     """A Refresh header does what a meta refresh does."""
-    href = refresh_target(document.headers.get("refresh"))
+    header = document.headers.get("refresh")
+    href = header and refresh_target(header)
     url = href and resolve_url(document.url, href)
     return [make_link(url, href, "meta", "", None, None)] if href and url else []
 
@@ -72,10 +73,13 @@ def marked_elements(document: Markup) -> Container[Element]:
     return set(document.doc.select(f"{_MARK}, {_MARK} *")) if marks else ()
 
 
-def link_elements(document: Markup) -> list[Element]:
+def _with_hrefs(document: Markup) -> tuple[list[Element], list[str | None]]:
     """In page order. The tree has an index by tag, which serves when all of them are `a`."""
-    doc = document.doc
-    return list(doc.iter_elements(LINK_TAGS)) if has_other_links(document) else doc.select("a")
+    if has_other_links(document):
+        elements = list(document.doc.iter_elements(LINK_TAGS))
+        return elements, list(map(href_of, elements))
+    elements = document.doc.select("a")
+    return elements, [each.attr("href") for each in elements]
 
 
 def has_other_links(document: Markup) -> bool:
@@ -83,9 +87,8 @@ def has_other_links(document: Markup) -> bool:
 
 
 def find_links(document: Markup) -> list[Link]:
-    elements, marked = link_elements(document), marked_elements(document)
-    hrefs = _hrefs(elements)
-    found = header_links(document)
+    elements, hrefs = _with_hrefs(document)
+    found, marked = header_links(document), marked_elements(document)
     for element, href, url in zip(elements, hrefs, resolver_for(document).each(hrefs), strict=True):
         if url and href is not None:
             tag = element.tag
@@ -94,10 +97,6 @@ def find_links(document: Markup) -> list[Link]:
             if marked and element in marked:
                 found[-1] = replace(found[-1], marked=True)
     return found
-
-
-def _hrefs(elements: list[Element]) -> list[str | None]:
-    return [each.attr("href") if each.tag == "a" else href_of(each) for each in elements]
 
 
 def anchor_text(anchor: Element) -> str:
@@ -111,11 +110,11 @@ def anchor_text(anchor: Element) -> str:
 def find_urls(document: Markup, selector: str | None = None) -> list[str]:
     """The links' URLs alone, which is cheaper. A selector picks links, or what holds them."""
     if selector is None:
-        elements = link_elements(document)
+        hrefs = _with_hrefs(document)[1]
     else:
         holders = document.doc.select(selector)
-        elements = [link for holder in holders for link in holder.iter_elements(LINK_TAGS, True)]
-    urls = list(filter(None, resolver_for(document).each(_hrefs(elements))))
+        hrefs = [href_of(link) for each in holders for link in each.iter_elements(LINK_TAGS, True)]
+    urls = list(filter(None, resolver_for(document).each(hrefs)))
     return urls if selector else [link.url for link in header_links(document)] + urls
 
 

@@ -125,7 +125,6 @@ class Body:
         self._decoders = _decoders(headers) if "content-encoding" in headers else []
         if sink and sink.takes_coded(headers):
             self._decoders = []
-        self._is_readable = not any(isinstance(each, _Unreadable) for each in self._decoders)
         self._chunks: list[bytes] = []
         self._size = 0
         self._is_corrupt = self._has_data = False
@@ -133,12 +132,15 @@ class Body:
         self.hungry = self.wanted or request.method == "HEAD" or _is_small(status, headers)
 
     def add(self, data: bytes) -> None:
-        if not (self._sink and self._decoders):
+        if not (self._sink or self._decoders) and self._size + len(data) <= self._limit:
+            self._chunks.append(data)
+            self._size += len(data)
+        elif self._sink and self._decoders:
+            for at in range(0, len(data), _SLICE):
+                if self.hungry:
+                    self._add(data[at : at + _SLICE])
+        else:
             self._add(data)
-            return
-        for at in range(0, len(data), _SLICE):
-            if self.hungry:
-                self._add(data[at : at + _SLICE])
 
     def _add(self, data: bytes) -> None:
         if not self.wanted:
@@ -170,7 +172,7 @@ class Body:
             raise FetchError(
                 "protocol",
                 f"the body is not valid {coding}"
-                if self._is_readable
+                if not any(isinstance(each, _Unreadable) for each in self._decoders)
                 else f"cannot decode {coding}",
                 retry=False,
             )

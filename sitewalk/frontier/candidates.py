@@ -35,7 +35,8 @@ class Candidates:
     def links(self, urls: Iterable[str], followed: Container[str] | None = None) -> list[Found]:
         """Links to pages. With `followed`, those that are not in it are marked nofollow."""
         if followed is None:
-            return [self._links.get(url) or self._link(url) for url in urls]
+            known = self._links.get
+            return [known(url) or self._link(url) for url in urls]
         return [replace(self.links([url])[0], nofollow=url not in followed) for url in urls]
 
     def checks(self, urls: Iterable[str]) -> list[Found]:

@@ -4,6 +4,7 @@ Invariant: a task leaves `take` only when its host is due and has room, and robo
 The store holds the whole queue. Memory holds each host's head, which `refill` renews.
 
 A task's life: `add`, `take`, `release`, and then `again` (a retry), `follow` (a hop) or `finish`.
+`free_slot` may come before `release`.
 One that robots.txt refuses appears in `refused` instead of leaving `take`, and is finished too.
 An origin's robots.txt is asked for only when one of its tasks has been started and has its turn.
 """
@@ -31,6 +32,9 @@ MIN_HEAD = 4
 MAX_WAITING_RETRIES = 1000
 """A host with this many starts nothing new."""
 MAX_IDLE_HOSTS = 10_000
+MANY_HOSTS, TURN = 256, 8
+"""Among more hosts than a consumer keeps connections to, a host's turn is this many requests, which
+share one connection. Under a page limit it is one, so that the pages are shared out evenly."""
 
 
 class Frontier:
@@ -48,6 +52,8 @@ class Frontier:
         self.is_cached: Callable[[Task], bool] | None = None
         """Sets `task.cached`. Such a task makes no request, so it keeps no gap and starts none."""
         self.in_flight = 0
+        self._unread = 0
+        """Tasks that have freed their slots, and are yet to be released."""
         self.refused: deque[tuple[Task, Skip | PageError]] = deque()
         self.hungry: set[Host] = set()
         """Hosts whose head is empty while the store has more."""
@@ -67,7 +73,9 @@ class Frontier:
     @property
     def is_idle(self) -> bool:
         """Nothing is in flight, waiting for its time, or waiting to be read from the store."""
-        is_busy = self.in_flight or len(self._schedule) or self.hungry or self.refused
+        is_busy = (
+            self.in_flight or self._unread or len(self._schedule) or self.hungry or self.refused
+        )
         return not (is_busy or self._may_unpark)
 
     @property
@@ -142,11 +150,25 @@ class Frontier:
         due = now if self._may_unpark else self._schedule.next_due(now)
         return None if due is None else max(due, self.politeness.rate_due)
 
+    def free_slot(self, task: Task, now: float) -> None:
+        """Its answer has come, and is being read. Where there is only one slot, it keeps that."""
+        host = self.host(task.host)
+        if min(host.concurrency.size, self.politeness.limit) > 1:
+            host.unread.add(task.id)
+            self._unread += 1
+            host.in_flight -= 1
+            self.in_flight -= 1
+            self._reschedule(host, now)
+
     def release(self, task: Task, now: float) -> None:
         """The fetch is over: its slot is free and its host's gap begins."""
         host = self.host(task.host)
-        host.in_flight -= 1
-        self.in_flight -= 1
+        if task.id in host.unread:
+            host.unread.remove(task.id)
+            self._unread -= 1
+        else:
+            host.in_flight -= 1
+            self.in_flight -= 1
         if not task.cached:
             self.politeness.rest(host, now)
         for screen in self.screens:
@@ -254,6 +276,8 @@ class Frontier:
         if not task.cached:
             host.trial = task if host.is_held else None
             self.politeness.started(host, now)
+            is_broad = len(self._hosts) > MANY_HOSTS and self.pages_left == math.inf
+            host.streak = (host.streak + 1) % TURN if is_broad else 0
         return task
 
     def _may_go(self, host: Host, task: Task) -> bool:

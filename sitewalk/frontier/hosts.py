@@ -49,9 +49,11 @@ class Host:
         "robots_fetches",
         "spilled",
         "started",
+        "streak",
         "ticket",
         "trial",
         "unreachable",
+        "unread",
         "working_url",
     )
 
@@ -73,6 +75,8 @@ class Host:
         self.asking: set[str] = set()
         self.crawl_delay: float | None = None
         self.in_flight = 0
+        self.unread: set[int] = set()
+        """Ids that are answered and no longer in flight, and whose outcomes are yet to come."""
         self.due = -math.inf
         self.pauses = 0
         self.paused_at = -math.inf
@@ -86,6 +90,8 @@ class Host:
         self.probe: Task | None = None
         self.trial: Task | None = None
         """The latest request that it got while it was held."""
+        self.streak = 0
+        """Requests made in its present turn. Unless this is 0, it goes before waiting hosts."""
         self.ticket = 0
         """Names its one valid entry in the schedule; 0 when it has none."""
 
@@ -97,6 +103,7 @@ class Host:
             or self.started
             or self.robots_fetches
             or self.in_flight
+            or self.unread
             or self.asking
             or self.probe
         )
@@ -152,4 +159,4 @@ class Schedule:
 
 def _urgency(host: Host) -> tuple[float, int]:
     """Among equals, work that has begun goes first, and then the least busy host."""
-    return -host.priority, host.in_flight or -bool(host.started)
+    return -host.priority, host.in_flight or -bool(host.started or host.streak)

@@ -42,7 +42,7 @@ class Politeness:
 
         While other hosts have work, none may hold more than half of all the slots.
         """
-        if not host.in_flight:
+        if not (host.in_flight or host.unread):
             return True
         if host.is_held or self.gap(host) or host.in_flight >= host.concurrency.size:
             return False

@@ -45,9 +45,15 @@ class _Member:
         self.leaks = False
         """It gets no more jobs, and is told to leave when it has done those that it holds."""
         self.jobs: dict[int, Job] = {}
+        self.unread: set[int] = set()
+        """Those of its jobs that are fetched, and hold no slot."""
         self.outbox: list[Job] = []
         self.silence = 0.0
         """How long we have listened in vain for something that it owes us."""
+
+    @property
+    def load(self) -> int:
+        return len(self.jobs) - len(self.unread)
 
 
 class Pool:
@@ -60,12 +66,15 @@ class Pool:
         concurrency: int,
         patience: float,
         enough: int | None = None,
+        *,
+        may_block: bool = True,
     ) -> None:
         """`patience` is how long a consumer may hold jobs and say nothing.
 
-        No more than `enough` consumers are started until pages have to wait for one.
+        No more than `enough` consumers are started until pages have to wait for one, and then only
+        if their work `may_block`: more would not speed up what is short of CPU.
         """
-        self._enough = enough
+        self._enough, self._may_block = enough, may_block
         self._most_slots = most_fetches()
         self._backend = backend
         self._config = config
@@ -78,6 +87,8 @@ class Pool:
         self._failed_starts = 0
         self._watched_at = math.inf
         self._has_leaked = False
+        self.answered: list[int] = []
+        """Jobs whose requests are over, ahead of their outcomes. The caller clears it."""
         self.lag = 0.0
         self.weight = 0
         """Roughly the memory that the outcomes take, in bytes, since the caller last zeroed it."""
@@ -88,12 +99,12 @@ class Pool:
     def room(self) -> int:
         """Free slots in consumers that are ready: one that is starting would hold jobs back."""
         slots = self._slots()
-        return sum(max(0, slots - len(member.jobs)) for member in self._open_members())
+        return sum(max(0, slots - member.load) for member in self._open_members())
 
     def submit(self, jobs: list[Job], now: float) -> None:
         """At most `room()` of them. Call it even with none: it also starts consumers."""
         self._pass_time(now)
-        loads = {member.number: len(member.jobs) for member in self._open_members()}
+        loads = {member.number: member.load for member in self._open_members()}
         for job in jobs:
             if self._strikes.get(job.id, 0) >= _SUSPECT_STRIKES:
                 self._suspects.append(job)
@@ -175,13 +186,16 @@ class Pool:
             raise CrawlError(f"a consumer cannot start: {report.fatal}")
         member.ready, member.silence, self._failed_starts = True, 0.0, 0
         self.lag = max(self.lag, report.lag)
-        if report.lag > _LONG_WAIT:
+        if report.lag > _LONG_WAIT and self._may_block:
             self._enough = None
         outcomes = []
         for outcome in report.outcomes:
             if job := member.jobs.pop(outcome.id, None):
                 outcomes.append(outcome)
+                member.unread.discard(job.id)
                 self._placement.finished(job, member.number)
+        member.unread.update(report.answered)
+        self.answered += report.answered
         member.solo = member.solo and bool(member.jobs)
         if self._strikes:
             for outcome in outcomes:

@@ -24,17 +24,41 @@ _LAST_WORDS = 1.5
 _GC_THRESHOLD = 10_000
 """Objects. A page makes and frees more than Python's own 700."""
 
+_ahead: list[tuple[BaseProcess, socket.socket]] = []
+
 
 def spawn_consumer(preload: Sequence[str]) -> tuple[BaseProcess, socket.socket]:
     """`preload` names modules to import while the producer is still getting ready."""
+    process, sock = _ahead.pop() if _ahead else _spawn()
+    with suppress(OSError):  # it has died, as the first read will show
+        sock.sendall(framed(" ".join(preload).encode()))
+    return process, sock
+
+
+def _spawn() -> tuple[BaseProcess, socket.socket]:
     _skip_main_import()
     ours, theirs = socket.socketpair()
     with theirs, _interrupts_held():
         process = get_context("spawn").Process(
-            target=_live, args=(_passed_on(theirs), preload), name=_NAME, daemon=True
+            target=_live, args=(theirs,), name=_NAME, daemon=True
         )
         process.start()
     return process, ours
+
+
+def spawn_ahead() -> None:
+    """Start a command's first consumer before its options are read, so both import at once."""
+    with suppress(OSError):  # it is reported when a consumer is really needed
+        _ahead.append(_spawn())
+
+
+def dismiss_spare() -> None:
+    """End the consumer that was spawned ahead, if nothing has taken it."""
+    while _ahead:
+        process, sock = _ahead.pop()
+        process.kill()
+        process.join()
+        sock.close()
 
 
 if sys.platform == "win32":
@@ -90,9 +114,10 @@ def _interrupts_held() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _warm_up(preload: Sequence[str]) -> None:
+def _warm_up(inbox: Iterator[bytes]) -> None:
     gc.disable()  # imports make no garbage, and what they make need never be looked at again
-    for module in (*preload, "sitewalk.consumer.loop"):
+    importlib.import_module("sitewalk.consumer.loop")
+    for module in next(inbox, b"").decode().split():
         with suppress(Exception):  # it is reported when the module is really needed
             importlib.import_module(module)
     gc.freeze()
@@ -109,19 +134,19 @@ def _most_growth() -> int:
     return max(LEAST_GROWTH, min(MOST_GROWTH, share))
 
 
-def _live(sock: socket.socket, preload: Sequence[str]) -> None:
+def _live(sock: socket.socket) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     sock.set_inheritable(False)  # or a child of ours would hide our death from the producer
     sock.setblocking(True)
     with suppress(AttributeError):  # a handler's prints must not die in a buffer
         sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     raise_limit()
-    _warm_up(preload)
+    inbox = messages(sock)
+    _warm_up(inbox)
     from sitewalk.consumer.leaks import Leaks
     from sitewalk.consumer.loop import Consumer
 
     leaks = Leaks(_most_growth())
-    inbox = messages(sock)
 
     def listen(consumer: Consumer) -> None:
         try:

@@ -106,9 +106,11 @@ class Producer:
 
     def _collect(self, timeout: float) -> None:
         outcomes = self._pool.collect(timeout, monotonic())
-        self._outcomes.apply(
-            [(self._in_flight.pop(each.id), each) for each in outcomes], monotonic()
-        )
+        now = monotonic()
+        for id in self._pool.answered:
+            self._frontier.free_slot(self._in_flight[id], now)
+        self._pool.answered.clear()
+        self._outcomes.apply([(self._in_flight.pop(each.id), each) for each in outcomes], now)
 
     def _time_to_wait(self) -> float:
         now = monotonic()

@@ -18,6 +18,7 @@ from sitewalk.fetch.layers import check_transport, modules_for
 from sitewalk.logs import log, logging_to
 from sitewalk.pool.backend import Backend
 from sitewalk.pool.machine import cpu_count
+from sitewalk.pool.spawn import dismiss_spare
 from sitewalk.producer.control import EVENTS, Control, NothingToRead, StoppedEarly
 from sitewalk.records import Load, Page, Stats
 from sitewalk.run.spec import CrawlSpec, Seeds, make_spec
@@ -293,4 +294,5 @@ def _backend(options: Options, stack: ExitStack) -> Backend:
 
         backend = Processes(workers or 2 * cpu_count(), modules_for(options.fetch))
     stack.callback(backend.close)
+    dismiss_spare()
     return backend

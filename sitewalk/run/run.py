@@ -200,7 +200,10 @@ class Run:
             enough = enough and count.browsers
             fetch = replace(config.fetch, tabs=config.fetch.tabs or count.tabs)
             config = replace(config, fetch=fetch)
-        pool = Pool(backend, config.pickled(), Politeness(options.pace).most, patience, enough)
+        most = Politeness(options.pace).most
+        pool = Pool(
+            backend, config.pickled(), most, patience, enough, may_block=config.runs_user_code
+        )
         pool.submit([], monotonic())
         self._state.update(self.store.state)
         self.stats.stop_reason = self.stats.problem = None

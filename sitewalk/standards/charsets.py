@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 _CHARSET = re.compile(r""";\s*charset\s*=\s*["']?\s*([^"';,\s]+)""", re.I)
 _MEDIA = re.compile(r"\s*([\w.+-]+/[\w.+-]+)", re.A)
@@ -11,12 +12,14 @@ _BOMS = ((b"\xef\xbb\xbf", "utf-8"), (b"\xff\xfe", "utf-16le"), (b"\xfe\xff", "u
 HTML_TYPES = ("text/html", "application/xhtml+xml")
 
 
+@lru_cache(maxsize=32)
 def media_type(content_type: str | None) -> str | None:
     """`text/html` from `Text/HTML; charset=x`. None when the header is missing or junk."""
     match = _MEDIA.match(content_type or "")
     return match[1].lower() if match else None
 
 
+@lru_cache(maxsize=32)
 def declared_charset(content_type: str | None) -> str | None:
     match = _CHARSET.search(content_type or "")
     return match[1] if match else None

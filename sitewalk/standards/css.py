@@ -12,7 +12,7 @@ _ESCAPE = r"\\(?:[0-9a-fA-F]{1,6}+[ \t\n]?+|[^\n])"
 _STRING = rf"""(?P<quote>["'])(?P<string>(?:[^"'\\\n]++|{_ESCAPE}|\\\n|(?!(?P=quote))["'])*+)"""
 _TOKEN = re.compile(
     rf"/\*.*?(?:\*/|\Z)|{_STRING}(?P<closed>(?P=quote))?"
-    rf"|(?P<name>[@#]?(?:[-\w\x80-\U0010ffff]++|{_ESCAPE})++)(?P<call>\()?|(?P<mark>[(){{}};])",
+    rf"|(?P<name>[@#]?(?:[^\0-,./:-@\[-^`{{-\x7f]++|{_ESCAPE})++)(?P<call>\()?|(?P<mark>[(){{}};])",
     re.S | re.A,
 )
 _QUOTE_FOLLOWS = re.compile(r"""[ \t\n]*+["']""")

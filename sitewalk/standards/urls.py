@@ -25,6 +25,7 @@ _NOISE_PARAM = re.compile(
 )
 _NOISE_IN_PATH = re.compile(r";(?:jsessionid|phpsessid|sessionid)=[^/;]*", re.I)
 _UNRESERVED = frozenset("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-._~")
+_ITS_OWN_KEY = re.compile(r"https?://[\w.:-]++/[\w.~/-]*+", re.A)
 _ESCAPABLE = re.compile(r"%[0-9A-Fa-f]{2}|[^A-Za-z0-9\-._~!$&'()*+,;=:@/?]")
 
 
@@ -49,12 +50,18 @@ def normalize_url(url: str) -> str:
 
 def host_of(url: str) -> str:
     """The name, with the port unless it is the scheme's own. Politeness is per host."""
-    return url.split("/", 3)[2].rpartition("@")[2]
+    host = url.split("/", 3)[2]
+    return host.rpartition("@")[2] if "@" in host else host
 
 
 def hostname_of(url: str) -> str:
     """The name alone. An IPv6 address loses its brackets."""
-    host = host_of(url)
+    return _hostname(url.split("/", 3)[2])
+
+
+@lru_cache(maxsize=256)
+def _hostname(authority: str) -> str:
+    host = authority.rpartition("@")[2]
     return host[1 : host.index("]")] if host.startswith("[") else host.partition(":")[0]
 
 
@@ -140,6 +147,8 @@ class UrlRules:
         return bare + mark + "&".join(kept) if kept else bare
 
     def key(self, url: str) -> str:
+        if _ITS_OWN_KEY.fullmatch(url) and not self.fold_slash:
+            return url
         url = self.clean(origin_of(url) + uniform_escapes(target_of(url)))
         path, _, query = url.partition("?")
         if self.fold_slash:

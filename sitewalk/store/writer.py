@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any, TypeVar
 
 from sitewalk.captures import Capture
@@ -222,12 +223,13 @@ class Writer:
                 task.first = first.url, first.extras
 
     def _keeping(self, records: list[Record]) -> list[Statement]:
+        edges = [(target, each.seq) for each in records for target in each.targets]
         return [
             (_MARK_DONE, [(record.url_id,) for record in records]),
             (_INSERT_PAGE, [page_row(record) for record in records]),
             (_INSERT_CONTENTS, [row for row in map(contents_row, records) if row]),
             self.db.index.adding(documents(records)),
-            (_INSERT_EDGE, [(target, each.seq) for each in records for target in each.targets]),
+            (_INSERT_EDGE, sorted(edges, key=itemgetter(0))),  # the order of its index
             (
                 _INSERT_ITEM,
                 [(each.seq, at, *item) for each in records for at, item in enumerate(each.items)],

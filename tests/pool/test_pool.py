@@ -181,11 +181,12 @@ def test_consumers_start_only_as_the_load_needs_them_and_share_it():
     assert [len(ids) for ids in heavy.held.values()] == [4, 4, 4, 4]
 
 
-def test_consumers_past_enough_start_only_once_pages_wait():
+@pytest.mark.parametrize(("may_block", "consumers"), [(True, 4), (False, 2)])
+def test_consumers_past_enough_start_only_once_pages_wait_for_what_blocks(may_block, consumers):
     script = Script(100, consumers=4)
-    script.pool = Pool(script, b"plan", 16, PATIENCE, enough=2)
+    script.pool = Pool(script, b"plan", 16, PATIENCE, enough=2, may_block=may_block)
     script.turn(10)
     assert [len(ids) for ids in script.held.values()] == [8, 8]
     script.heard.append((1, msgspec.msgpack.encode(Report(lag=1.0))))
     script.turn(10)
-    assert len(script.held) == 4
+    assert len(script.held) == consumers

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from sitewalk import FetchResponse, crawl
 from sitewalk.frontier import robots_gate
+from sitewalk.frontier.frontier import TURN
 from sitewalk.standards.robots import parse_robots
 from sitewalk.standards.robots_index import indexed
 from tests.support.fake_clock import FakeWeb, tree
@@ -80,3 +81,17 @@ def test_bytes_that_are_not_utf_8_do_not_stop_the_rules_from_reaching_the_produc
     body = b"Sitemap: /\xff.xml\nUser-agent: mine\nDisallow: /\xe9\nDisallow: /no"
     site = serve({"/robots.txt": text(body), "/": links("/no", "/%E9")})
     assert crawl(site.url, robots_agent="mine").run().by_skip_reason == {"robots": 2}
+
+
+def test_among_many_hosts_each_gets_a_few_requests_in_a_row_and_none_gets_them_all():
+    web = FakeWeb(tree(TURN + 1))
+    assert web.crawl(SEEDS[:300]).pages == 300 * (TURN + 1)
+    early = Counter(asked.host for asked, _ in web.log[: 100 * TURN])
+    assert max(early.values()) == TURN
+    assert len(early) < 200
+
+
+def test_under_a_page_limit_every_seed_comes_before_any_link():
+    web = FakeWeb(tree(12))
+    web.crawl(SEEDS[:400], max_pages=400)
+    assert {asked.path for asked, _ in web.log} == {"/robots.txt", "/0"}

@@ -41,6 +41,7 @@ class FakeWeb:
         self.answer, self.latency, self.robots = answer, latency, robots
         self.now, self.log = 0.0, []
         self.lag = self.weight = 0
+        self.answered = []
         self._order = count()
 
     def crawl(self, seeds="http://a.test/0", on_progress=None, **options):
@@ -66,7 +67,7 @@ class FakeWeb:
         """Of the answers to what was asked in that time, less robots.txt."""
         return [s for a, s in self.log if start <= a.at < end and a.path != "/robots.txt"]
 
-    def _open(self, backend, config, *_):
+    def _open(self, backend, config, *_, **__):
         self._readers = Readers(pickle.loads(config))
         return self
 

@@ -32,7 +32,7 @@ from sitewalk.fetch.libcurl import (
 )
 from sitewalk.fetch.openfiles import most_idle
 from sitewalk.fetch.protocol import Done, Driver, FetchRequest, FetchResponse
-from sitewalk.standards.urls import hostname_of, port_of
+from sitewalk.standards.urls import hostname_of, origin_of, port_of, target_of
 
 _READ, _WRITE = selectors.EVENT_READ, selectors.EVENT_WRITE
 _EVENTS = {pycurl.POLL_IN: _READ, pycurl.POLL_OUT: _WRITE, pycurl.POLL_INOUT: _READ | _WRITE}
@@ -64,6 +64,8 @@ class Transfer:
     def __init__(self, options: FetchOptions) -> None:
         self.handle = handle = pycurl.Curl()
         self._set: dict[str, Any] = {}
+        self._shape: object = None
+        """What the last fetch had besides its path and query, if it was a plain GET."""
         self._options, self._has_tls = options, False
         for option, value in {
             pycurl.BUFFERSIZE: 64 * 1024,
@@ -81,6 +83,19 @@ class Transfer:
         if not self._has_tls and (request.url.startswith("https") or request.proxy):
             _set_up_tls(self.handle, self._options)
             self._has_tls = True
+        self.handle.setopt(pycurl.TIMEOUT_MS, milliseconds_until(fetch.deadline))
+        is_plain = request.method == "GET" and request.body is None and not request.proxy
+        shape = (origin_of(request.url), request.headers, fetch.addresses) if is_plain else None
+        if shape is None or shape != self._shape:
+            self._shape = None  # in case an option is refused
+            self._set_all(fetch)
+            self._shape = shape
+        else:
+            self._set["REQUEST_TARGET"] = target = target_of(request.url)
+            self.handle.setopt(pycurl.REQUEST_TARGET, target)
+
+    def _set_all(self, fetch: Fetch) -> None:
+        request = fetch.request
         for option, value in _options(fetch).items():
             if self._set.get(option) != value:
                 self.handle.setopt(getattr(pycurl, option), value)
@@ -90,7 +105,6 @@ class Transfer:
             self.handle.setopt(pycurl.NOBODY, True)
         elif request.body:
             self.handle.setopt(pycurl.POSTFIELDS, request.body)
-        self.handle.setopt(pycurl.TIMEOUT_MS, milliseconds_until(fetch.deadline))
 
     def result(self, code: int, message: str) -> FetchResponse | FetchError:
         """`code` is libcurl's, and 0 for success."""
@@ -212,6 +226,7 @@ class _Loop:
         self._is_rung = False
         self._selector = selectors.DefaultSelector()
         self._selector.register(self._bell, _READ)
+        self._watched: set[int] = set()
         self._multi = pycurl.CurlMulti()
         self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._watch)
         self._multi.setopt(pycurl.M_MAXCONNECTS, most_idle())
@@ -281,7 +296,9 @@ class _Loop:
 
     def _watch(self, what: int, fd: int, *_: object) -> None:
         """libcurl says what to wait for on one of its sockets."""
-        with suppress(KeyError):
+        if fd in self._watched:
+            self._watched.remove(fd)
             self._selector.unregister(fd)
         if events := _EVENTS.get(what):
             self._selector.register(fd, events)
+            self._watched.add(fd)

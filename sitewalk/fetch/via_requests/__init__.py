@@ -12,7 +12,7 @@ import ssl
 import threading
 import time
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 import urllib3
 from requests import PreparedRequest, RequestException
@@ -32,6 +32,7 @@ from sitewalk.fetch.via_requests.connections import (
     Attempt,
     Deadlines,
     current,
+    kept_connection,
     route,
 )
 from sitewalk.fetch.wire import tls_context, untrusted
@@ -75,13 +76,13 @@ class RequestsTransport:
     def _send(self, attempt: Attempt) -> Answer:
         request = attempt.request
         try:
-            answer: Any = self._adapter.send(
+            answer = _on_a_kept_connection(request) or self._adapter.send(
                 _prepared(request), stream=True, timeout=attempt.time_left
             )
         except (*_ERRORS, FetchError) as error:
             failure = _explained(error, request)
         else:
-            return answer  # type: ignore[no-any-return]
+            return cast("Answer", answer)
         is_broken = failure.kind == "connection"
         if attempt.expired or (is_broken and time.monotonic() >= attempt.deadline):
             raise timed_out(request)
@@ -145,6 +146,19 @@ class _Adapter(HTTPAdapter):
 
     def build_response(self, req: PreparedRequest, resp: Any) -> Any:
         return resp
+
+
+def _on_a_kept_connection(request: FetchRequest) -> Answer | None:
+    """The adapter and its pool have nothing to add to a plain request on an open connection."""
+    if request.proxy or request.body or not (connection := kept_connection()):
+        return None
+    try:
+        connection.request(request.method, "/", None, wire.request_headers(request))
+    except BaseException:
+        connection.close()
+        raise
+    answer: Answer = connection.getresponse()
+    return answer
 
 
 def _prepared(request: FetchRequest) -> PreparedRequest:

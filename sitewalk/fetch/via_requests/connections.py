@@ -7,7 +7,7 @@ import io
 import socket
 import threading
 import time
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -21,7 +21,7 @@ from sitewalk.fetch.guard import Guard, connect
 from sitewalk.fetch.openfiles import Idle
 from sitewalk.fetch.protocol import FetchRequest, declared_size
 from sitewalk.headers import Headers
-from sitewalk.standards.urls import origin_of, target_of
+from sitewalk.standards.urls import host_of, origin_of, target_of
 
 _TICK = 0.1
 _BUFFER = 64 * 1024
@@ -72,7 +72,7 @@ class _Current(threading.local):
 
     attempt: Attempt
     guard: Guard
-    idle: Idle[Any]
+    idle: Idle[_Guarded]
 
 
 current = _Current()
@@ -164,21 +164,54 @@ class _Guarded(HTTPConnection):
         attempt.sock = sock
         return sock
 
-    def putrequest(
-        self, method: str, url: str, skip_host: bool = False, skip_accept_encoding: bool = False
+    def request(
+        self, method: str, url: str, body: Any = None, headers: Any = None, **_: Any
     ) -> None:
-        request = current.attempt.request
-        exact = target_of(request.url) if url.startswith("/") else request.url
-        super().putrequest(method, exact, skip_host, skip_accept_encoding)
+        """In one write, with the exact target. `headers` may hold a proxy's as well as ours."""
+        attempt = current.attempt
+        exact = target_of(attempt.request.url) if url.startswith("/") else attempt.request.url
+        head = _head(f"{method} {exact} HTTP/1.1", host_of(attempt.request.url), headers)
+        if self.sock is not None:
+            self.sock.settimeout(attempt.time_left)
+        self.send(head + body if body else head)
 
     def send(self, data: Any) -> None:
         current.attempt.sock = self.sock
         super().send(data)
 
     def getresponse(self) -> Any:
-        answer: Any = http.client.HTTPConnection.getresponse(self)
+        answer: Any = Answer(self.sock)
         answer.connection, answer.headers = self, {}
+        try:
+            answer.begin()
+        except BaseException:
+            answer.close()
+            self.close()
+            raise
         return answer
+
+
+def _head(line: str, host: str, headers: Mapping[str, bytes | str]) -> bytes:
+    lines = [line.encode("ascii")]
+    if "host" not in map(str.lower, headers):
+        lines.append(b"Host: " + host.encode("ascii"))
+    for name, value in headers.items():
+        raw = value.encode() if isinstance(value, str) else value
+        lines.append(b"%b: %b" % (name.encode(), raw))
+    head = b"\r\n".join(lines)
+    if not head.count(b"\r") == head.count(b"\n") == len(lines) - 1:
+        raise FetchError("transport", "a request header holds a line break", retry=False)
+    return head + b"\r\n\r\n"
+
+
+def kept_connection() -> _Guarded | None:
+    """An idle one for the current request, which the server has not closed."""
+    while connection := current.idle.take(route()):
+        if connection.is_connected:
+            break
+        connection.close()
+    current.attempt.may_resend = connection is not None
+    return connection
 
 
 def _unreachable(error: OSError | FetchError) -> FetchError:
@@ -215,13 +248,7 @@ class _Pool(HTTPConnectionPool):
     ConnectionCls = _Guarded
 
     def _get_conn(self, timeout: float | None = None) -> Any:
-        while connection := current.idle.take(route()):
-            if connection.is_connected:
-                current.attempt.may_resend = True
-                return connection
-            connection.close()
-        current.attempt.may_resend = False
-        return self._new_conn()
+        return kept_connection() or self._new_conn()
 
     def _put_conn(self, conn: Any) -> None:
         """urllib3 calls this only after a failure, with the connection closed."""
