@@ -364,18 +364,12 @@ def test_since_leaves_no_hole_in_a_cache(serve, cache, tmp_path, archive):
     assert [page.title for page in walk(site.url, cache=cache, offline=True)] == ["v1"]
 
 
-def test_a_crawl_and_a_check_refuse_and_spare_each_others_cache(serve, cache, tmp_path):
-    site, theirs, new = serve({"/": links()}), tmp_path / "links.json", tmp_path / "new.db"
+def test_a_check_leaves_the_responses_of_a_cache_and_a_cache_is_no_store(serve, cache, tmp_path):
+    site, new = serve({"/": links()}), tmp_path / "new.db"
     walk(site.url, cache=cache).run()
-    check(site.url, cache=theirs, workers=1)
-    before = cache.read_bytes(), theirs.read_bytes()
-    with pytest.raises(UsageError, match="is a cache of `sitewalk check`"):
-        walk(site.url, cache=theirs).run()
-    with pytest.raises(UsageError, match="a crawl's --cache"):
-        check(site.url, cache=cache)
+    check(site.url, cache=cache, workers=1)
     with pytest.raises(UsageError, match="must be two files"):
         check(site.url, cache=new, store=new)
-    assert (cache.read_bytes(), theirs.read_bytes()) == before
     with pytest.raises(UsageError, match="is a cache, not a crawl"):
         walk(site.url, store=cache, resume=True).run()
     assert walk(site.url, cache=cache, offline=True).run().cached == 1
