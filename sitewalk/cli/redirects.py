@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from sitewalk.cli.console import console_for, watching
 from sitewalk.cli.flags import Parser
 from sitewalk.cli.main import FAILED, FINDINGS, INTERRUPTED, OK
-from sitewalk.cli.reporting import add_format, format_by_ending, keeping_exit_code
+from sitewalk.cli.reporting import add_output, format_by_ending, keeping_exit_code
 from sitewalk.config import build_options
 from sitewalk.config.redirectmap import read_map
 from sitewalk.errors import UsageError
@@ -31,11 +31,7 @@ def parser() -> Parser:
         "Exit code: 0 all ok, 1 a fault, 3 some were not checked.",
     )
     made.add_argument("map", metavar="MAP", help="CSV, text or .xlsx: old and expected URLs")
-    add_format(made, "xlsx")
-    made.set_defaults(format=None)
-    made.add_argument(
-        "-o", "--output", metavar="FILE", help="write here; without -f, its ending picks the format"
-    )
+    add_output(made, "xlsx")
     made.add_argument("--old-site", metavar="URL", help="the site of the old paths in MAP")
     made.add_argument(
         "--new-site", metavar="URL", help="the site of the expected paths (default: the old URL's)"

@@ -192,6 +192,10 @@ class PaceOptions:
     )
 
 
+QUICK_RETRIES = {"max_retries": 2, "base_delay": 1.0, "max_wait": 30.0}
+"""The defaults of `check` and `redirects`: one dead site must not hold up a build for minutes."""
+
+
 @dataclass(frozen=True)
 class RetryOptions:
     """Retries and redirects"""

@@ -20,6 +20,7 @@ from sitewalk.formats.rows import (
     BOM,
     ROW_FORMATS,
     Layout,
+    exported_format_of,
     format_of,
     item_table,
     json_line,
@@ -32,8 +33,6 @@ from sitewalk.store.query import ROWS, Query, StatusFilter
 # Each has a module with `write_NAME(store, query, path)`, which returns how many pages it wrote.
 _FILTERED = ("markdown", "chunks", "mirror", "warc")
 FORMATS = (*ROW_FORMATS, "parquet", *_FILTERED, "sitemap", "crawlee")
-_ENDINGS = {".xml": "sitemap", ".xml.gz": "sitemap", ".warc": "warc", ".warc.gz": "warc"}
-_ENDINGS[".parquet"] = "parquet"
 _TABLES = ("jsonl", "csv", "parquet")
 
 
@@ -100,8 +99,7 @@ def export(
 def _format(name: str | None, path: str | None, items: bool) -> str:
     if path == "":
         raise UsageError("--output takes a name, not an empty text")
-    by_ending = (each for end, each in _ENDINGS.items() if (path or "").lower().endswith(end))
-    name = name or format_of(path) or next(by_ending, "jsonl" if items else "urls")
+    name = name or format_of(path) or exported_format_of(path) or ("jsonl" if items else "urls")
     if name not in FORMATS:
         raise unknown("format", name, FORMATS)
     if items and name not in _TABLES:

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from sitewalk.extract.details import SHAPES, Headings, HtmlNotes, Images, MetaTags, Schema, Seo
 from sitewalk.headers import Headers
-from sitewalk.records import PageError
+from sitewalk.records import PageError, is_ok
 from sitewalk.reports.richresults import rich_result_faults
 from sitewalk.standards.charsets import HTML_TYPES
 from sitewalk.standards.indexing import directive_words, header_links, robots_headers
@@ -107,7 +107,7 @@ class Facts(Struct, gc=False, eq=False):
 
     @property
     def ok(self) -> bool:
-        return self.error is None and self.status is not None and 200 <= self.status < 300
+        return is_ok(self.status, self.error)
 
     @property
     def indexable(self) -> bool:

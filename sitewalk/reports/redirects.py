@@ -13,6 +13,7 @@ import msgspec
 from msgspec import Struct
 
 from sitewalk.config import parse_options
+from sitewalk.config.crawling import QUICK_RETRIES
 from sitewalk.config.options import flag_of, options_of
 from sitewalk.config.redirectmap import Move, moves_of, read_map
 from sitewalk.errors import UsageError
@@ -62,7 +63,6 @@ _FIXED = {
     "keep_params": True,
     "extractors": {"meta": "meta"},
 }
-_DEFAULTS = {"max_retries": 2, "base_delay": 1.0, "max_wait": 30.0}
 _RULES = UrlRules()
 """A redirect may carry a tracking parameter on to the right page."""
 _AS_TYPED = UrlRules(keep_params=True)
@@ -142,7 +142,7 @@ def verify(
     seeds = [Seed(url, "seed", Request(url, key=key)) for url, key in keys.items()]
     with TemporaryDirectory(prefix="sitewalk-redirects-") as folder:
         values = {**given, **_FIXED, "store": os.path.join(folder, "redirects.db")}
-        crawl = Crawl(CrawlSpec(seeds, values, _DEFAULTS))
+        crawl = Crawl(CrawlSpec(seeds, values, QUICK_RETRIES))
         run(crawl)
         with crawl.store as store:
             hops = _Hops(store)

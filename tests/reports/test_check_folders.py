@@ -187,6 +187,7 @@ def test_the_command_names_file_and_line_and_hints_at_a_folder(loopback_only):
     for command in (["check"], []):
         failed = run(*command, "localhost", "--max-retries", 0, code=3)
         assert "for the folder, write ./localhost" in failed.stderr
+    assert "write ./localhost" in run("check", "localhost", "--offline", code=2).stderr
 
 
 @pytest.mark.slow

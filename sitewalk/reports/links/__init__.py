@@ -174,7 +174,10 @@ def _report(
         else:
             spec = checker.spec(target, outside_too=cache is None)
             if offline and "folders" not in spec.given:
-                raise UsageError("--offline applies to checking a store or a folder, not a URL")
+                hint = path_hint(target if isinstance(target, list) else [target])
+                raise UsageError(
+                    f"--offline applies to checking a store or a folder, not a URL{hint}"
+                )
             store = checker.crawl(spec)
             may_ask = cut_short(store) is None
         scan = checker.complete(store) if may_ask else LinkScan(store, rules, evidence)

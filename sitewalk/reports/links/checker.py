@@ -10,6 +10,7 @@ from dataclasses import replace
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from sitewalk.config.crawling import QUICK_RETRIES
 from sitewalk.errors import UsageError
 from sitewalk.logs import log
 from sitewalk.reports.links.evidence import Evidence
@@ -30,10 +31,7 @@ CRAWL_DEFAULTS = {
     "sitemaps": True,
     "skip_marked": True,
     "max_body": 32 * 1024**2,  # a page that is cut off fails the check
-    # One dead or unwilling site must not hold up a build for minutes.
-    "max_retries": 2,
-    "base_delay": 1.0,
-    "max_wait": 30.0,
+    **QUICK_RETRIES,
 }
 _FOR_FOLDERS = {"check_external": False, "robots": False, "delay": None, "max_rate": None}
 """The crawl of a folder makes no request. The pace that was given is for the outside links."""
