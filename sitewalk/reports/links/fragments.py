@@ -31,7 +31,8 @@ _MISSING = "no such fragment"
 
 def anchor_name(fragment: str, *, routes_too: bool = False) -> str | None:
     """None for the top of the page, and for the routes that scripts read: `#/a`, `#!a`."""
-    name = _DROPPED_BY_BROWSERS.sub("", fragment)
+    is_plain = fragment.isprintable() and ":~:" not in fragment
+    name = fragment if is_plain else _DROPPED_BY_BROWSERS.sub("", fragment)
     if name.startswith(_ROUTES):
         return name if routes_too and name not in _ROUTES else None
     return None if name.lower() in ("", "top") else name

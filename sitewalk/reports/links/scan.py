@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import islice
 from typing import TypeVar
 from urllib.parse import unquote
@@ -34,6 +35,7 @@ from sitewalk.store import Store
 from sitewalk.store.linklists import LinkList, good_pages, link_lists
 from sitewalk.store.query import Query
 from sitewalk.store.traps import trap_notes
+from sitewalk.tasks import to_json
 
 T = TypeVar("T")
 _CACHE_SIZE = 50_000
@@ -80,6 +82,7 @@ class LinkScan:
         self._evidence = evidence = evidence or Evidence()
         self.judge = Judge(store, rules, evidence)
         self._folders = self.judge.folders
+        self._shown = lru_cache(maxsize=1000)(self._folders.shown)
         sites = [each.base for each in self._folders] or store.settings.seeds
         self._site = "" if not sites else sites[0] if self._folders else origin_of(sites[0]) + "/"
         self._landings = Landings(store, rules=rules, judge=self.judge, evidence=evidence)
@@ -153,8 +156,8 @@ class LinkScan:
         for holder, refs in zip(holders, held, strict=True):
             if not faulty.isdisjoint(refs):
                 urls = {ref.url for ref in refs & faulty}
-                links = _LINKS.decode(holder.links) + _LINKS.decode(holder.assets or "[]")
-                self._blame(holder.url, [link for link in links if link.url in urls], faults)
+                links = [*_links_to(urls, holder.links), *_links_to(urls, holder.assets or "")]
+                self._blame(holder.url, links, faults)
 
     def _read_listed(self) -> None:
         """Seeds and what sitemaps list are targets too, though no page may link to them."""
@@ -270,7 +273,7 @@ class LinkScan:
         if ref.kind == "form" and fate and fate.status in _EMPTY_FORM:
             verdict, reason = "unverified", f"{reason} to a form with no fields"
         url, rules = self._store.rules.clean(ref.url), self._store.rules
-        shown = self._folders.shown(url)
+        shown = self._shown(url)
         key = rules.key(url) if shown == url else shown, name and unquote(name)
         if key not in self._targets:
             self._targets[key] = LinkTarget(
@@ -284,7 +287,7 @@ class LinkScan:
         return self._targets[key]
 
     def _blame(self, url: str, links: Iterable[Link], faults: dict[_Ref, LinkTarget]) -> None:
-        page, file = self._folders.shown(url), self._folders.file_of(url)
+        page, file = self._shown(url), self._folders.file_of(url)
         key = page_key(self._site, page)
         for link in dict.fromkeys(links):
             ref = _Ref(link.url, link.fragment, link.kind, link.rel, link.marked)
@@ -307,6 +310,13 @@ class LinkScan:
                 yield f"{counted(count, 'link target')} could not be checked: {reason}"
         if not (self._pages or gaps):
             yield "found no HTML page to read links from"
+
+
+def _links_to(urls: set[str], links: str) -> list[Link]:
+    """Looking in the JSON first spares a page's links when only a script of its is missing."""
+    if not any(to_json(url) in links for url in urls):
+        return []
+    return [link for link in _LINKS.decode(links) if link.url in urls]
 
 
 def _batches(values: Iterable[T], size: int) -> Iterator[list[T]]:
