@@ -34,6 +34,7 @@ def released(request, tmp_path):
     if kind == "db":
         return shutil.copy(saved, tmp_path)
     postgres = request.getfixturevalue("postgres")
+    postgres.sql(f"DROP SCHEMA IF EXISTS sitewalk_format{number} CASCADE")  # an earlier test's
     postgres.sql(saved.read_text(encoding="utf-8"))
     return postgres.url(f"format{number}")
 
