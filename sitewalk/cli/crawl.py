@@ -157,13 +157,17 @@ def _conclude(crawl: Crawl, spec: CrawlSpec, problem: str | None) -> int:
     stats, run = crawl.stats, run_of(crawl)
     # A crawl that never got going has only its problem to tell, and a closed pipe ends quietly.
     if run and stats.stop_reason not in (None, "stopped"):
-        if not problem or max(stats.pages, stats.queued, stats.failed) > 1:
-            fields = {"fields": {"stats": msgspec.to_builtins(stats)}}
-            log.info("%s", "\n".join([*summary(stats), *trap_lines(run.traps)]), extra=fields)
         from_arguments = all(seed.via == "seed" for seed in spec.seeds)
         rules = UrlRules(keep_params=run.options.scope.keep_params)
         seeds = [rules.clean(seed.url) for seed in spec.seeds] if from_arguments else []
-        if command := resume_command(run, seeds):
+        command = resume_command(run, seeds)
+        if command and stats.stop_reason == "done" and spec.options.log.log_format == "json":
+            log.info("To go on: %s", command)  # programs read the stats from the last line
+            command = None
+        if not problem or max(stats.pages, stats.queued, stats.failed) > 1:
+            fields = {"fields": {"stats": msgspec.to_builtins(stats)}}
+            log.info("%s", "\n".join([*summary(stats), *trap_lines(run.traps)]), extra=fields)
+        if command:
             log.info("To go on: %s", command)
     if stats.stop_reason == "interrupted":
         return INTERRUPTED

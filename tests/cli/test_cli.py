@@ -177,7 +177,8 @@ def test_the_json_log_is_what_bunyan_reads(site):
         {"v", "level", "name", "hostname", "pid", "time", "msg"} <= set(line) for line in lines
     )
     assert {line["level"] for line in lines} == {20, 30, 40}
-    assert lines[-2]["stats"]["pages"] == 2  # the last says how to retry the failure
+    assert lines[-1]["stats"]["pages"] == 2
+    assert "--retry-failed" in lines[-2]["msg"]
     warnings = run(site.url, "--max-retries", 0, "--log-format", "json", "--log-level", "warning")
     assert [line["url"] for line in rows(warnings.stderr)] == [site("/drop")]
 
