@@ -7,10 +7,9 @@ import importlib
 import os
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 from sitewalk.errors import SitewalkError, UsageError, is_closed_pipe
-from sitewalk.pool import spawn
 from sitewalk.safetext import printable, redact
 
 OK, FINDINGS, BAD_USAGE, FAILED, INTERRUPTED = 0, 1, 2, 3, 130
@@ -50,8 +49,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         gc.set_threshold(_GC_THRESHOLD)
     module = COMMANDS[args.pop(0)][0] if args and args[0] in COMMANDS else "crawl"
     is_crawl = module == "crawl" and bool(args) and _NO_CRAWL.isdisjoint(args)
+    ending = ExitStack()
     try:
         if is_crawl and argv is None:
+            from sitewalk.pool import spawn
+
+            ending.callback(spawn.dismiss_spare)
             spawn.spawn_ahead()
         code: int = importlib.import_module(f"sitewalk.cli.{module}").main(args)
         sys.stdout.flush()
@@ -66,7 +69,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         say_error(str(error))
         return FAILED
     finally:
-        spawn.dismiss_spare()
+        ending.close()
         _flush_or_drop_output()
         if argv is None:
             gc.freeze()  # or Python would search every object for garbage as it exits

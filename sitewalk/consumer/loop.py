@@ -54,6 +54,8 @@ class Consumer:
         self._sources = Sources(config, self._guard)
         self._fetched: SimpleQueue[_Fetched | None] = SimpleQueue()
         self._answered: deque[int] = deque()
+        self._with_news: set[int] = set()
+        """Unread answers that are not plain. None that comes after one frees its slot early."""
         self._stopping = False
         self._leaks = leaks
         self._look_every = 1 if config.ships_user_code else _PAGES_BETWEEN_LOOKS
@@ -125,6 +127,7 @@ class Consumer:
                 report = Report()
             report.lag = max(report.lag, now - fetched_at, _LEAST_LAG)
             report.outcomes.append(self._outcome(job, result, seconds))
+            self._with_news.discard(job.id)
             self._pages += 1
             if self._leaks and self._pages % self._look_every == 0:
                 report.leak = self._leaks.look()
@@ -136,7 +139,9 @@ class Consumer:
     def _done(self, job: Job, started_at: float, result: FetchResponse | FetchError) -> None:
         now = time.monotonic()
         is_slow = now - started_at > _SLOW_ANSWER
-        if is_slow and self._fetched.qsize() < _MOST_UNREAD and _is_plain(job, result):
+        if not _is_plain(job, result):
+            self._with_news.add(job.id)
+        elif is_slow and not self._with_news and self._fetched.qsize() < _MOST_UNREAD:
             self._answered.append(job.id)
         self._fetched.put((job, result, started_at, now))
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _STATUSES: tuple[AltStatus, ...] = ("missing", "decorative", "present")
 _MAX_TEXT = 200
+_MAX_CACHED_NAMES = 512
 _LAZY = re.compile(
     r"(?:data-)?(?:[a-z]+-)?(?:lazy-?(?:load(?:ed)?)?-?(?:src)?|original(?:-src)?)"
     r"|data-(?:src|cfsrc|echo|url|(?:img|image|actual|delayed|orig|defer|ez|lz)-?(?:src|url))"
@@ -25,7 +26,9 @@ _STAND_IN = re.compile(r"(?i)\b(?:blank|spacer|placeholder|pixel|transparent|laz
 def source_of(image: Element) -> str:
     """A script that loads images lazily keeps the real one in an attribute of its own."""
     src = (image.attr("src") or "").strip()
-    names, sets = _other_sources(tuple(image.attrs))
+    attributes = " ".join(image.attrs)
+    find = _repeated_sources if len(attributes) <= _MAX_CACHED_NAMES else _other_sources
+    names, sets = find(attributes)
     if sets and (not src or src.startswith("data:") or _STAND_IN.search(src)):
         names += sets
     for name in names:
@@ -37,11 +40,14 @@ def source_of(image: Element) -> str:
     return src
 
 
-@lru_cache(maxsize=64)
-def _other_sources(attributes: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def _other_sources(attributes: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """Those that may hold the real source, and those that may hold a set of sources."""
-    sets = sorted(name for name in attributes if name.endswith("srcset"))
-    return tuple(filter(_LAZY.fullmatch, attributes)), tuple(sets)
+    names = attributes.split(" ")
+    sets = sorted(name for name in names if name.endswith("srcset"))
+    return tuple(filter(_LAZY.fullmatch, names)), tuple(sets)
+
+
+_repeated_sources = lru_cache(maxsize=64)(_other_sources)
 
 
 def _alt_status(alt: str | None) -> AltStatus:

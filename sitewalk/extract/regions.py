@@ -37,7 +37,7 @@ _PERMALINKS = "a.headerlink, a.hash-link, a.header-anchor, a.anchor"
 def main_element(body: Element) -> Element:
     """The one `main`; else the one `article`, if it holds most of the text; else the body."""
     mains = _outermost(body.select("main:not([hidden]), [role=main]:not([hidden])"))
-    if len(mains) == 1 and any(mains[0].stripped_strings):
+    if len(mains) == 1 and any(map(str.strip, mains[0].stripped_strings)):
         return mains[0]
     articles = _outermost(body.select("article"))
     if len(articles) == 1:

@@ -208,3 +208,17 @@ def test_a_crawl_runs_with_its_standard_streams_closed(serve, tmp_path):
         ["sh", "-c", '"$@" <&- >&- 2>&-', "sh", *command(site.url, "-o", out)], check=True
     )
     assert out.read_text() == site.url + "\n"
+
+
+def test_ctrl_c_while_the_first_consumer_is_prepared_shows_no_traceback():
+    script = """
+import sys
+class Interrupts:
+    def find_spec(self, name, *_):
+        if name == "multiprocessing":
+            raise KeyboardInterrupt
+sys.meta_path.insert(0, Interrupts())
+from sitewalk.cli.main import main
+raise SystemExit(main())"""
+    done = subprocess.run([sys.executable, "-c", script, "--nope"], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (130, "")

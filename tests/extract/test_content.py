@@ -124,6 +124,7 @@ def test_the_word_count_leaves_out_the_landmarks_around_the_main_content():
         ("<div>Out</div><div role=main>In</div>", "In"),
         ("<main hidden>Old</main><main>New</main>", "New"),
         ("<main></main><p>Beside", "Beside"),
+        ("<main>&nbsp;</main><p>Beside", "Beside"),
         ("<main>One</main><main>Two</main>", "One Two"),
         ("<article>One</article><article>Two</article><footer>Out</footer>", "One Two"),
         ("<p>A long introduction</p><article>Card</article>", "A long introduction Card"),

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import random
+import tracemalloc
 
 import pytest
 
@@ -77,6 +78,19 @@ def test_headings():
 def test_heading_issues(levels, issues):
     found = extract("headings", "".join(f"<h{level}>x</h{level}>" for level in levels))
     assert [name for name, present in found["issues"].items() if present] == issues
+
+
+def test_an_images_long_attribute_names_are_not_remembered():
+    extract("images", "<img>")
+    tracemalloc.start()
+    try:
+        for number in range(20):
+            found = extract("images", f"<img {'x' * 100_000}{number} data-src=/a.png>")
+        kept = tracemalloc.get_traced_memory()[0]
+    finally:
+        tracemalloc.stop()
+    assert found["images"][0]["src"] == "http://example.test/a.png"
+    assert kept < 500_000
 
 
 def test_images():

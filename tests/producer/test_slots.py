@@ -1,9 +1,14 @@
 """A slow, plain answer frees its slot before it is parsed. Any other answer keeps it."""
 
+import msgspec
 import pytest
 
-from sitewalk import crawl
+from sitewalk import Headers, crawl
 from sitewalk.config.crawling import PaceOptions
+from sitewalk.consumer.config import ConsumerConfig
+from sitewalk.consumer.loop import Consumer
+from sitewalk.consumer.messages import Job, Report
+from sitewalk.fetch.protocol import FetchResponse
 from sitewalk.frontier.frontier import Frontier
 from sitewalk.frontier.politeness import Politeness
 from sitewalk.frontier.robots_gate import RobotsGate
@@ -74,3 +79,22 @@ def test_a_cookie_counts_before_its_slot_is_used_again(serve):
     site = serve({"/a": sets, "/b": sets, "/last": "ok"})
     crawl([site(path) for path in ("/a", "/b", "/last")], per_host=2).run()
     assert [seen.headers["Cookie"] for seen in site.requests if seen.path == "/last"] == ["seen=1"]
+
+
+def test_no_slot_is_freed_ahead_of_a_429_that_came_first():
+    sent = []
+    consumer = Consumer(ConsumerConfig(offline=True), sent.append)
+
+    def freed_after(*statuses):
+        """The jobs that are freed early, when these slow answers wait to be read together."""
+        sent.clear()
+        for id, status in enumerate(statuses):
+            consumer._done(Job(id, "http://a.test/"), -1.0, FetchResponse(status, Headers([]), b""))
+        reports = []
+        while sum(len(each.outcomes) for each in reports) < len(statuses):
+            consumer.step(0)
+            reports = [msgspec.msgpack.decode(each, type=Report) for each in sent]
+        return [id for each in reports for id in each.answered]
+
+    assert freed_after(200, 429, 200, 200) == [0]
+    assert freed_after(200, 200) == [0, 1]
