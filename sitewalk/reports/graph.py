@@ -122,9 +122,9 @@ class LinkGraph:
         self._starts[source], self._out[source] = len(self._targets), len(direct)
         self._targets.fromlist(list(direct))
         for seq in reached:
-            if not counts[seq]:
+            counts[seq] = count = counts[seq] + 1
+            if count == 1:
                 self._first[seq] = source
-            counts[seq] += 1
 
     def _identify(self, url: str) -> int | bytes | None:
         """A page's seq, the fingerprint of a URL of the site with no page, or else None."""

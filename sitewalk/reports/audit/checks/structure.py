@@ -52,9 +52,10 @@ def deep(most: int) -> Check:
 
 
 def unclean(page: Facts) -> str | None:
-    path, _, query = target_of(page.url).partition("?")
-    if not (query or _UNCLEAN.search(path)):
+    target = target_of(page.url)
+    if target.islower() and not ("?" in target or "%" in target or "//" in target):
         return None
+    path, _, query = target.partition("?")
     faults = [_UNCLEAN_NAMES[each.lastindex] for each in _UNCLEAN.finditer(path) if each.lastindex]
     if (count := query.count("&") + 1) > _MAX_PARAMETERS and page.indexable:
         faults.append(f"{count} parameters")

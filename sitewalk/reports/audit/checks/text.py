@@ -32,7 +32,7 @@ def width(text: str) -> int:
 
 
 def _shorter(text: str, least: int) -> str | None:
-    return _measured(text) if 0 < width(text) < least else None
+    return _measured(text) if 0 < len(text) < least and width(text) < least else None
 
 
 def _longer(text: str, most: int) -> str | None:
