@@ -10,11 +10,15 @@ from tests.support.sites import links, redirect
 @pytest.mark.slow
 def test_the_reports_read_every_back_end(serve, new_store, tmp_path):
     site = serve({"/": links("/a#here", "/a#lost", "/old"), "/a": "<p id=here>one"})
+    site.pages["/"] += "<a href=/a>Read more</a>"
     site.pages["/old"] = redirect("/gone")
     old, new = new_store(), new_store()
     report = check(site.url, store=old, workers=1)
     assert [target.url for target in report.broken] == [site("/a#lost"), site("/old")]
     assert check(old) == report
+    found = {each.check: each.examples for each in audit(old).findings}
+    assert [each.url for each in found["anchor_generic"]] == [site("/a")]
+    assert found["status_4xx"][0].detail.endswith(f"from {site('/')} through {site('/old')}")
 
     site.pages["/a"] = "<p id=here>two"
     check(site.url, store=new, since=old, workers=1)
