@@ -1,16 +1,18 @@
-"""What only the curl transport does: HTTP/2, tested against hypercorn."""
+"""What only the curl transport does: HTTP/2, tested against hypercorn, and reusing handles."""
 
 import asyncio
 import socket
 import threading
+import time
 from contextlib import closing
 
 import pytest
 
 from tests.support.certificates import Authority
-from tests.support.transport_contract import SHORT, Client
+from tests.support.sites import Raw
+from tests.support.transport_contract import SHORT, Client, named
 
-pytest.importorskip("pycurl")
+pycurl = pytest.importorskip("pycurl")
 hypercorn = pytest.importorskip("hypercorn.asyncio")
 
 
@@ -90,3 +92,22 @@ def test_an_exception_in_the_loop_fails_the_request_and_spares_the_next(serve, m
             patch.delattr(f"sitewalk.fetch.libcurl.curl.Transfer.{step}")
             assert client.error(site.url).kind == "transport"
         assert client.get(site.url).body == b"ok"
+
+
+@pytest.mark.slow
+def test_a_host_with_several_addresses_outlasts_libcurls_dns_cache(serve, monkeypatch):
+    from sitewalk.fetch.libcurl import curl
+
+    class Forgetful(curl.Transfer):
+        def __init__(self, options):
+            super().__init__(options)
+            self.handle.setopt(pycurl.DNS_CACHE_TIMEOUT, 2)  # in place of 60 s
+
+    monkeypatch.setattr(curl, "Transfer", Forgetful)
+    url = named(serve({"*": Raw(b"HTTP/1.0 200 OK\r\n\r\nok")}))
+    client = Client(transport="curl")
+    client.dns["site.test"] = ["127.0.0.1", "127.0.0.2"]
+    with closing(client.driver):
+        assert client.get(url, allow_private=True).body == b"ok"
+        time.sleep(2.1)
+        assert client.get(url, allow_private=True).body == b"ok"

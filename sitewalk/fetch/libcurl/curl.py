@@ -93,6 +93,8 @@ class Transfer:
         else:
             self._set["REQUEST_TARGET"] = target = target_of(request.url)
             self.handle.setopt(pycurl.REQUEST_TARGET, target)
+        if pins := self._set["RESOLVE"]:  # libcurl reads them once, and forgets them in a minute
+            self.handle.setopt(pycurl.RESOLVE, pins)
 
     def _set_all(self, fetch: Fetch) -> None:
         request = fetch.request
