@@ -9,6 +9,7 @@ from contextlib import closing
 import pytest
 
 from tests.support.certificates import Authority
+from tests.support.proxies import Proxy
 from tests.support.sites import Raw
 from tests.support.transport_contract import SHORT, Client, named
 
@@ -111,3 +112,12 @@ def test_a_host_with_several_addresses_outlasts_libcurls_dns_cache(serve, monkey
         assert client.get(url, allow_private=True).body == b"ok"
         time.sleep(2.1)
         assert client.get(url, allow_private=True).body == b"ok"
+
+
+def test_a_proxied_request_is_not_sent_to_the_address_of_the_one_before(client, serve):
+    direct, site = serve({"/": "direct"}, host="127.0.0.2"), serve({"/": "ok"})
+    with closing(Proxy()) as proxy:
+        client.get(direct.url, allow_private=True)
+        client.start(named(site), proxy=proxy.url)()
+        assert proxy.targets == [("site.test", site.port)]
+    assert site.paths == ["/"]

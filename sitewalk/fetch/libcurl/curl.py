@@ -35,6 +35,8 @@ from sitewalk.fetch.protocol import Done, Driver, FetchRequest, FetchResponse
 from sitewalk.standards.urls import hostname_of, origin_of, port_of, target_of
 
 _READ, _WRITE = selectors.EVENT_READ, selectors.EVENT_WRITE
+_NO_PIN = ["none.invalid:1::"]
+"""It matches no URL. PycURL ignores an empty list, which would leave the last fetch's pin."""
 _EVENTS = {pycurl.POLL_IN: _READ, pycurl.POLL_OUT: _WRITE, pycurl.POLL_INOUT: _READ | _WRITE}
 _ACTIONS = {
     _READ: pycurl.CSELECT_IN,
@@ -140,7 +142,7 @@ def _options(fetch: Fetch) -> dict[str, Any]:
     return {
         **request_options(request, wire.request_headers(request)),
         "CUSTOMREQUEST": request.method,
-        "CONNECT_TO": connect_to,
+        "CONNECT_TO": connect_to or _NO_PIN,
         "RESOLVE": resolve,
         "PIPEWAIT": url.startswith("https"),  # for one HTTP/2 connection, rather than many
     }
