@@ -30,7 +30,7 @@ from sitewalk.records import timestamp
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from sitewalk import crawl
-from sitewalk.config import parse_options
+from sitewalk.config.options import parse_options
 from sitewalk.consumer.messages import Job, Outcome, Report
 from sitewalk.producer.control import Control
 from sitewalk.run.run import Run

@@ -26,7 +26,7 @@ from sitewalk.records import timestamp
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from sitewalk.config import build_options
+from sitewalk.config.options import build_options
 from sitewalk.config.saved import Settings
 from sitewalk.consumer.config import consumer_config
 from sitewalk.extract.document import Document

@@ -9,9 +9,12 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
-from sitewalk.config.output import LogOptions
 from sitewalk.safetext import printable, redact
+
+if TYPE_CHECKING:
+    from sitewalk.config.output import LogOptions
 
 log = logging.getLogger("sitewalk")
 

@@ -17,8 +17,7 @@ from sitewalk.cli.reporting import (
     screen,
     write_report,
 )
-from sitewalk.config import build_options, parse_options
-from sitewalk.config.options import flag_of, options_of
+from sitewalk.config.options import build_options, flag_of, options_of, parse_options
 from sitewalk.config.userfiles import read_text
 from sitewalk.errors import UsageError
 from sitewalk.formats.rows import BOM, csv_line, json_line

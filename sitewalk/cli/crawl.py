@@ -15,7 +15,7 @@ from sitewalk.cli.console import console_for, watching
 from sitewalk.cli.flags import Parser
 from sitewalk.cli.main import BAD_USAGE, COMMANDS, FAILED, INTERRUPTED, OK, program, say_error
 from sitewalk.cli.summary import resume_command, summary
-from sitewalk.config import DECLARED, parse_options
+from sitewalk.config.options import DECLARED, parse_options
 from sitewalk.config.output import LogOptions
 from sitewalk.config.scrapfly import path_pattern
 from sitewalk.config.seeds import path_hint

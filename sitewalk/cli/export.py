@@ -8,8 +8,7 @@ from collections.abc import Sequence
 from sitewalk.cli.console import console_for
 from sitewalk.cli.flags import Parser
 from sitewalk.cli.main import OK
-from sitewalk.config import build_options
-from sitewalk.config.options import options_of
+from sitewalk.config.options import build_options, options_of
 from sitewalk.errors import UsageError
 from sitewalk.formats.rows import exported_format_of, format_of
 from sitewalk.logs import log

@@ -9,8 +9,7 @@ from dataclasses import fields
 from typing import Any, NoReturn
 
 from sitewalk.cli.main import program
-from sitewalk.config import DECLARED, parse_options
-from sitewalk.config.options import GROUPS, flag_of
+from sitewalk.config.options import DECLARED, GROUPS, flag_of, parse_options
 from sitewalk.config.sources import from_variables
 from sitewalk.config.values import SWITCH, Option, suggestion
 from sitewalk.errors import UsageError

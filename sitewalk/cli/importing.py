@@ -8,8 +8,7 @@ from collections.abc import Sequence
 
 from sitewalk.cli.flags import Parser
 from sitewalk.cli.main import OK, program
-from sitewalk.config import build_options
-from sitewalk.config.options import options_of
+from sitewalk.config.options import build_options, options_of
 from sitewalk.importers import import_crawl
 from sitewalk.logs import log, logging_to
 from sitewalk.safetext import counted

@@ -10,7 +10,7 @@ from sitewalk.cli.console import console_for, watching
 from sitewalk.cli.flags import Parser
 from sitewalk.cli.main import FAILED, FINDINGS, INTERRUPTED, OK
 from sitewalk.cli.reporting import add_output, format_by_ending, keeping_exit_code
-from sitewalk.config import build_options
+from sitewalk.config.options import build_options
 from sitewalk.config.redirectmap import read_map
 from sitewalk.errors import UsageError
 from sitewalk.formats.destination import writing

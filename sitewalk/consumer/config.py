@@ -6,14 +6,16 @@ import pickle
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
-from sitewalk.config import Options
 from sitewalk.config.fetching import FetchOptions
 from sitewalk.consumer.router import call_handler
 from sitewalk.extract.registry import DETAILS
 from sitewalk.standards.urls import UrlRules
+
+if TYPE_CHECKING:
+    from sitewalk.config.options import Options
 
 _KEPT = ("links", "edges", "assets", "headers", "text")
 

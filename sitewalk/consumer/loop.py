@@ -56,6 +56,8 @@ class Consumer:
         self._answered: deque[int] = deque()
         self._with_news: set[int] = set()
         """Unread answers that are not plain. None that comes after one frees its slot early."""
+        self._frees_early = True
+        """Until a handler shows that it finds news in plain answers."""
         self._stopping = False
         self._leaks = leaks
         self._look_every = 1 if config.ships_user_code else _PAGES_BETWEEN_LOOKS
@@ -126,8 +128,10 @@ class Consumer:
                 self._send(_encode(report))
                 report = Report()
             report.lag = max(report.lag, now - fetched_at, _LEAST_LAG)
-            report.outcomes.append(self._outcome(job, result, seconds))
+            report.outcomes.append(outcome := self._outcome(job, result, seconds))
             self._with_news.discard(job.id)
+            if outcome.handled and (outcome.wait is not None or outcome.steer):
+                self._frees_early = False
             self._pages += 1
             if self._leaks and self._pages % self._look_every == 0:
                 report.leak = self._leaks.look()
@@ -138,10 +142,10 @@ class Consumer:
 
     def _done(self, job: Job, started_at: float, result: FetchResponse | FetchError) -> None:
         now = time.monotonic()
-        is_slow = now - started_at > _SLOW_ANSWER
+        is_worth_it = self._frees_early and now - started_at > _SLOW_ANSWER
         if not _is_plain(job, result):
             self._with_news.add(job.id)
-        elif is_slow and not self._with_news and self._fetched.qsize() < _MOST_UNREAD:
+        elif is_worth_it and not self._with_news and self._fetched.qsize() < _MOST_UNREAD:
             self._answered.append(job.id)
         self._fetched.put((job, result, started_at, now))
 

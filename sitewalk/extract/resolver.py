@@ -70,7 +70,7 @@ class Resolver:
             self._on_page[bare] = self._resolve(bare)
         url = self._on_page[bare]
         is_rooted = href.startswith(_ROOTED) and href.isascii()
-        if url and is_rooted and len(url) + len(href) <= _MAX_CACHED_HREF:
+        if url and is_rooted and len(url) + len(href) + len(self._root or "") <= _MAX_CACHED_HREF:
             _from_roots.add(self._root, href, url)
         return url
 

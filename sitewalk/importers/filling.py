@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from sitewalk.config import build_options, parse_options
+from sitewalk.config.options import build_options, parse_options
 from sitewalk.config.saved import Settings, to_save
 from sitewalk.consumer.config import consumer_config
 from sitewalk.consumer.messages import Job, page_error

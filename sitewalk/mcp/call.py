@@ -9,8 +9,8 @@ from urllib.parse import quote, unquote, urlsplit
 
 from msgspec import Struct
 
-from sitewalk.config import parse_options
 from sitewalk.config.checks import parse_proxy
+from sitewalk.config.options import parse_options
 from sitewalk.errors import FetchError, UsageError
 from sitewalk.fetch.guard import Guard
 from sitewalk.mcp.folder import Folder

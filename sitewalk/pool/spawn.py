@@ -40,7 +40,7 @@ def _spawn() -> tuple[BaseProcess, socket.socket]:
     ours, theirs = socket.socketpair()
     with theirs, _interrupts_held():
         process = get_context("spawn").Process(
-            target=_live, args=(theirs,), name=_NAME, daemon=True
+            target=_live, args=(_passed_on(theirs),), name=_NAME, daemon=True
         )
         process.start()
     return process, ours

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
-from sitewalk.config import build_options, parse_options
+from sitewalk.config.options import build_options, parse_options
 from sitewalk.config.seeds import parse_seed
 from sitewalk.extract.assets import INVALID
 from sitewalk.frontier.candidates import Candidates

@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from sitewalk.config import parse_options
+from sitewalk.config.options import parse_options
 from sitewalk.config.values import unknown
 from sitewalk.errors import UsageError
 from sitewalk.formats import parquet

@@ -12,9 +12,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from sitewalk.config import parse_options
 from sitewalk.config.crawling import QUICK_RETRIES
-from sitewalk.config.options import flag_of, options_of
+from sitewalk.config.options import flag_of, options_of, parse_options
 from sitewalk.config.redirectmap import Move, moves_of, read_map
 from sitewalk.errors import UsageError
 from sitewalk.frontier.scope import SKIP_REASONS

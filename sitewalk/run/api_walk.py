@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any, Unpack
 
-from sitewalk.config import parse_options
+from sitewalk.config.options import parse_options
 from sitewalk.config.seeds import parse_seed
 from sitewalk.errors import CrawlError, UsageError
 from sitewalk.frontier.scope import SKIP_REASONS

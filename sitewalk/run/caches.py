@@ -6,7 +6,7 @@ import os
 from contextlib import ExitStack, suppress
 
 from sitewalk.captures import Capture
-from sitewalk.config import Options
+from sitewalk.config.options import Options
 from sitewalk.errors import StoreError, UsageError
 from sitewalk.producer.replay import Cache, Stored
 from sitewalk.standards.sitemaps import MAX_SITEMAP_BYTES

@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator, Callable, Generator, Iterator
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, overload
 
-from sitewalk.config import Options, parse_options
+from sitewalk.config.options import Options, parse_options
 from sitewalk.config.output import LogOptions
 from sitewalk.consumer.config import consumer_config
 from sitewalk.errors import UsageError

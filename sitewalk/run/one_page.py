@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sitewalk.config import parse_options
+from sitewalk.config.options import parse_options
 from sitewalk.config.seeds import parse_seed
 from sitewalk.consumer.context import Context, Steering, Writes
 from sitewalk.consumer.messages import Job

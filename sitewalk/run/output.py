@@ -16,7 +16,7 @@ from typing import BinaryIO
 
 from msgspec.structs import replace
 
-from sitewalk.config import Options
+from sitewalk.config.options import Options
 from sitewalk.config.output import LogOptions
 from sitewalk.errors import StoreError, UsageError, is_closed_pipe
 from sitewalk.formats.rows import BOM, ROW_FORMATS, Layout, format_of, refuse_other_endings

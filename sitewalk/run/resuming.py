@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sitewalk.config import Options
+from sitewalk.config.options import Options
 from sitewalk.extract.links import followed_urls
 from sitewalk.frontier.candidates import Candidates
 from sitewalk.frontier.priorities import Priorities

@@ -9,8 +9,8 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
-from sitewalk.config import Options, build_options
 from sitewalk.config.cookiefile import read_cookie_file
+from sitewalk.config.options import Options, build_options
 from sitewalk.config.saved import Settings, resumed, to_save
 from sitewalk.config.storagestate import read_storage_state
 from sitewalk.consumer.config import ConsumerConfig, consumer_config

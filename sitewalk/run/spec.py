@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 
 from msgspec import structs
 
-from sitewalk.config import Options, build_options
-from sitewalk.config.options import PUBLIC
+from sitewalk.config.options import PUBLIC, Options, build_options
 from sitewalk.config.scrapfly import scrapfly_defaults
 from sitewalk.config.seeds import is_path, parse_seed, read_seed_list
 from sitewalk.config.sources import from_file

@@ -56,12 +56,7 @@ def host_of(url: str) -> str:
 
 def hostname_of(url: str) -> str:
     """The name alone. An IPv6 address loses its brackets."""
-    return _hostname(url.split("/", 3)[2])
-
-
-@lru_cache(maxsize=256)
-def _hostname(authority: str) -> str:
-    host = authority.rpartition("@")[2]
+    host = host_of(url)
     return host[1 : host.index("]")] if host.startswith("[") else host.partition(":")[0]
 
 

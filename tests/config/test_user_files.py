@@ -3,8 +3,8 @@
 import pytest
 
 from sitewalk import UsageError
-from sitewalk.config import parse_options
 from sitewalk.config.cookiefile import read_cookie_file
+from sitewalk.config.options import parse_options
 from sitewalk.config.seeds import read_seed_list
 from sitewalk.config.sources import from_file
 from sitewalk.config.values import parse_duration, parse_size

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import pytest
 
 from sitewalk import UsageError, crawl
-from sitewalk.config import parse_options
+from sitewalk.config.options import parse_options
 from sitewalk.config.saved import to_save
 from tests.support import browsers as fixtures
 from tests.support.browsers import app, browser_processes, browsers, javascript

@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 
 from sitewalk import Request, UsageError, check, crawl, export, open_store
-from sitewalk.config import build_options
+from sitewalk.config.options import build_options
 from sitewalk.frontier.candidates import Candidates
 from sitewalk.frontier.frontier import Frontier
 from sitewalk.frontier.politeness import Politeness

@@ -98,3 +98,14 @@ def test_no_slot_is_freed_ahead_of_a_429_that_came_first():
 
     assert freed_after(200, 429, 200, 200) == [0]
     assert freed_after(200, 200) == [0, 1]
+
+
+def test_once_a_handler_has_throttled_no_slot_is_freed_early():
+    sent = []
+    config = ConsumerConfig(offline=True, in_process=True, handler=lambda ctx: ctx.throttle(1))
+    consumer = Consumer(config, sent.append)
+    for id in range(2):
+        consumer._done(Job(id, "http://a.test/"), -1.0, FetchResponse(200, Headers([]), b""))
+        consumer.step(0)
+    reports = [msgspec.msgpack.decode(each, type=Report) for each in sent]
+    assert [id for each in reports for id in each.answered] == [0]

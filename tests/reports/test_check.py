@@ -14,7 +14,7 @@ from unittest.mock import ANY
 import pytest
 
 from sitewalk import UsageError, check, crawl
-from sitewalk.config import build_options
+from sitewalk.config.options import build_options
 from sitewalk.fetch.guard import Guard
 from sitewalk.fetch.via_requests import RequestsTransport
 from sitewalk.reports.links import Hop, LinkSource, link_report

@@ -3,7 +3,7 @@
 from collections import deque
 from typing import NamedTuple
 
-from sitewalk.config import build_options
+from sitewalk.config.options import build_options
 from sitewalk.consumer.evidence import page_evidence
 from sitewalk.consumer.messages import Outcome
 from sitewalk.extract.document import Document

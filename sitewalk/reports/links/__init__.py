@@ -10,8 +10,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from sitewalk.config import parse_options
-from sitewalk.config.options import DECLARED, flag_of
+from sitewalk.config.options import DECLARED, flag_of, parse_options
 from sitewalk.config.seeds import HTML_ENDINGS, MARKDOWN_ENDINGS, path_hint
 from sitewalk.errors import UsageError
 from sitewalk.producer.control import NothingToRead

@@ -9,9 +9,8 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
-from sitewalk.config import parse_options
 from sitewalk.config.folders import Folders
-from sitewalk.config.options import DECLARED, flag_of
+from sitewalk.config.options import DECLARED, flag_of, parse_options
 from sitewalk.config.scrapfly import scrapfly_defaults
 from sitewalk.errors import UsageError
 from sitewalk.frontier.candidates import Candidates
