@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any
 from urllib.parse import urlencode
 
@@ -190,4 +192,12 @@ class Load(Struct, frozen=True, kw_only=True):
 
 def timestamp(moment: datetime | None = None) -> str:
     """Of now, or of a moment in UTC."""
-    return (moment or datetime.now(UTC)).isoformat(timespec="milliseconds")[:-6] + "Z"
+    if moment:
+        return moment.isoformat(timespec="milliseconds")[:-6] + "Z"
+    second, milliseconds = divmod(time.time_ns() // 1_000_000, 1000)
+    return f"{_to_the_second(second)}.{milliseconds:03}Z"
+
+
+@lru_cache(maxsize=1)
+def _to_the_second(second: int) -> str:
+    return datetime.fromtimestamp(second, UTC).isoformat()[:-6]

@@ -28,7 +28,7 @@ from sitewalk.tasks import KINDS
 # While answers come at once, CPU is what is short, and long batches save some. While they are slow,
 # slots are: a plain answer frees its slot before it is parsed, and any other is reported soon.
 _SLOW_ANSWER, _SHORT_BATCH, _LONG_BATCH = 0.04, 0.002, 0.02
-_MOST_UNREAD = 8
+_MOST_UNREAD = 16
 """With this many pages waiting to be parsed, more keep their slots, so bodies cannot pile up."""
 _LEAST_LAG = 1e-6
 """A coarse clock may measure none, which autoscaling would take for no page at all."""
@@ -38,7 +38,8 @@ _JOBS = msgspec.msgpack.Decoder(list[Job])
 _encode = msgspec.msgpack.Encoder().encode
 
 Send = Callable[[bytes], object]
-_Fetched = tuple[Job, FetchResponse | FetchError, float, float]
+_Fetched = tuple[Job, FetchResponse | FetchError, float, float, bool]
+"""A job, its answer, how long that took, when it came, and whether its slot is freed early."""
 
 
 class Consumer:
@@ -120,34 +121,35 @@ class Consumer:
         """Wait for a page, and go on with those that are ready while the batch lasts."""
         report, opened_at = Report(), None
         while (fetched := self._fetched.get(timeout=timeout)) and not self._stopping:
-            job, result, started_at, fetched_at = fetched
-            now, seconds = time.monotonic(), fetched_at - started_at
-            opened_at = opened_at or now
+            job, result, seconds, fetched_at, is_freed = fetched
+            now = time.monotonic()
             if self._answered:
                 report.answered = [self._answered.popleft() for _ in range(len(self._answered))]
                 self._send(_encode(report))
-                report = Report()
+                report, opened_at = Report(), None
+            opened_at = opened_at or now
             report.lag = max(report.lag, now - fetched_at, _LEAST_LAG)
             report.outcomes.append(outcome := self._outcome(job, result, seconds))
             self._with_news.discard(job.id)
             if outcome.handled and (outcome.wait is not None or outcome.steer):
-                self._frees_early = False
+                self._frees_early = is_freed = False
             self._pages += 1
             if self._leaks and self._pages % self._look_every == 0:
                 report.leak = self._leaks.look()
-            batch = _SHORT_BATCH if seconds > _SLOW_ANSWER else _LONG_BATCH
+            batch = _SHORT_BATCH if seconds > _SLOW_ANSWER and not is_freed else _LONG_BATCH
             if report.leak or self._fetched.empty() or time.monotonic() - opened_at > batch:
                 return report
         return None
 
     def _done(self, job: Job, started_at: float, result: FetchResponse | FetchError) -> None:
-        now = time.monotonic()
-        is_worth_it = self._frees_early and now - started_at > _SLOW_ANSWER
+        now, is_freed = time.monotonic(), False
         if not _is_plain(job, result):
             self._with_news.add(job.id)
-        elif is_worth_it and not self._with_news and self._fetched.qsize() < _MOST_UNREAD:
+        elif self._frees_early and now - started_at > _SLOW_ANSWER:
+            is_freed = not self._with_news and self._fetched.qsize() < _MOST_UNREAD
+        if is_freed:
             self._answered.append(job.id)
-        self._fetched.put((job, result, started_at, now))
+        self._fetched.put((job, result, now - started_at, now, is_freed))
 
     def _outcome(self, job: Job, result: FetchResponse | FetchError, seconds: float) -> Outcome:
         try:

@@ -120,6 +120,8 @@ def _warm_up(inbox: Iterator[bytes]) -> None:
     for module in next(inbox, b"").decode().split():
         with suppress(Exception):  # it is reported when the module is really needed
             importlib.import_module(module)
+    # Once glibc has freed a block this large, it no longer returns each page's memory at once.
+    bytes(4 * 1024**2)
     gc.freeze()
     gc.set_threshold(_GC_THRESHOLD)
     gc.enable()
