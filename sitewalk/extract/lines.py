@@ -34,6 +34,7 @@ OTHER_SPACES = (
 
 _RARE_SPACES = "\t\r\v\f" + OTHER_SPACES
 _SHORT = 500
+"""Characters. Below this, splitting a text into its words is the quicker way."""
 _BREAK = "\0"
 """The edge of a block. The parser leaves no such character in a page's text."""
 _SKIP, _BOX, _NOTATION = -1, -2, -3
