@@ -174,7 +174,8 @@ class Run:
             files = Files(parts, store=self.store, commits=self._commits)
             stack.callback(files.close)
         earlier = self._earlier or self._open_earlier(options)
-        if (self.store if self.stats.pages else earlier or self.store).format_1_fingerprints:
+        built_on = earlier if earlier and not self.stats.pages else self.store
+        if built_on.format_1_fingerprints:
             config = replace(config, format_1_fingerprints=True)
         self._config = config
         self._wiring = wiring = Wiring(

@@ -164,6 +164,7 @@ def _report(
     run: Callable[[Crawl], object],
 ) -> LinkReport:
     evidence = Evidence(remembered=cache.good if cache else ())
+    words = target if isinstance(target, list) else [target]
     with ExitStack() as stack:
         checker = Checker(rules=rules, given=given, run=run, stack=stack, evidence=evidence)
         if source := _store_in(target):
@@ -173,7 +174,7 @@ def _report(
         else:
             spec = checker.spec(target, outside_too=cache is None)
             if offline and "folders" not in spec.given:
-                hint = path_hint(target if isinstance(target, list) else [target])
+                hint = path_hint(words)
                 raise UsageError(
                     f"--offline applies to checking a store or a folder, not a URL{hint}"
                 )
@@ -190,7 +191,7 @@ def _report(
         if cache and not offline:
             report.notes += cache.save(() if checker.gaps else scan.outside.checked_now())
     if report.incomplete and not report.pages:
-        report.incomplete[0] += path_hint(target if isinstance(target, list) else [target])
+        report.incomplete[0] += path_hint(words)
     return report
 
 
