@@ -55,15 +55,15 @@ class Frontier:
         self._unread = 0
         """Tasks that have freed their slots, and are yet to be released."""
         self.refused: deque[tuple[Task, Skip | PageError]] = deque()
-        self.hungry: set[Host] = set()
-        """Hosts whose head is empty while the store has more."""
+        self.hungry: dict[Host, None] = {}
+        """Hosts whose head is empty while the store has more, in the order that they ran dry."""
         self.given_up: set[str] = set()
         self._hosts: dict[str, Host] = {}
         self._idle: dict[str, Host] = {}
         self._parked: OrderedDict[str, None] = OrderedDict()
         """Hosts that wait for `pages_left` to rise."""
         self.screens: list[Screen] = []
-        self._screened: set[Host] = set()
+        self._screened: dict[Host, None] = {}
         """Hosts whose next task a screen has told to wait."""
         self._schedule = Schedule()
         self._settled: list[Task] = []
@@ -119,7 +119,7 @@ class Frontier:
 
     def refill(self, host: Host, queued: list[Task], asked_for: int, now: float) -> None:
         """The start of a hungry host's queue, as the store has it just after a commit."""
-        self.hungry.discard(host)
+        self.hungry.pop(host, None)
         host.spilled = len(queued) >= asked_for
         host.fresh = deque(task for task in queued if task.id not in host.active)
         self._reschedule(host, now)
@@ -174,8 +174,9 @@ class Frontier:
         for screen in self.screens:
             screen.released(task)
         self._reschedule(host, now)
-        while self._screened:  # `take` asks the screens again, once this task's outcome is counted
-            self._schedule.put(self.host(self._screened.pop().name), now, now)
+        for each in self._screened:  # `take` asks the screens again, once this outcome is counted
+            self._schedule.put(self.host(each.name), now, now)
+        self._screened.clear()
 
     def again(self, task: Task, due: float, now: float) -> None:
         host = self.host(task.host)
@@ -318,9 +319,9 @@ class Frontier:
         else:
             self._schedule.remove(host)
         if host.spilled and not host.fresh and not host.given_up:
-            self.hungry.add(host)
+            self.hungry[host] = None
         elif not task:
-            self.hungry.discard(host)
+            self.hungry.pop(host, None)
             if host.is_empty:
                 self._retire(host, now)
 
@@ -402,7 +403,7 @@ class Frontier:
             self._place(host, host.fresh.popleft())
         else:
             task.cleared = False
-            self._screened.add(host)
+            self._screened[host] = None
         return turn is not Turn.WAIT
 
     def _pop(self, host: Host, task: Task) -> None:

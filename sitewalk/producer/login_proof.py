@@ -43,7 +43,7 @@ class _Sample(NamedTuple):
     url: str
     session: int | None
     shown: LoginPage | None
-    """What the session got. None if it was an earlier run that read the page."""
+    """What the session got. None if it was an earlier run that fetched the page."""
     is_landing: bool = False
     """A login ended at it, so its URL may hold a token and is not stored."""
 
@@ -62,6 +62,9 @@ class Proof:
         self._samples: deque[_Sample] = deque()
         self._comparing: tuple[_Sample, _Comparison] | None = None
         self._sorts: Counter[str] = Counter()
+        self._cached_sorts: Counter[str] = Counter()
+        self._cached: deque[_Sample] = deque()
+        """Pages from the cache. They are compared only if fetched ones are left in doubt."""
         self._proven_at = earlier.proven_at
         self._left_by_earlier = [*filter(None, [earlier.proven_at]), *earlier.to_compare]
         self.is_given = False
@@ -87,6 +90,7 @@ class Proof:
     def facts(self) -> LoginFacts:
         """What a resume needs, since the pages that are left may show no sign."""
         samples = [*([self._comparing[0]] if self._comparing else []), *self._samples]
+        samples += self._cached
         urls = [*self._left_by_earlier, *(each.url for each in samples if not each.is_landing)]
         left = [] if self.is_given else [url for url in urls if url != self._proven_at]
         return LoginFacts(self._proven_at, left, self.unproven)
@@ -120,19 +124,25 @@ class Proof:
         shown = outcome.login_page or LoginPage()
         is_likely = shown.has_proof if self._by_text else shown.offers_logout
         sort = "likely" if is_likely else "seed" if task.via in SEEDS else "other"
-        self._sorts[sort] += 1
-        is_due = self._sorts[sort] <= _ALL_COMPARED or self._sorts[sort].bit_count() == 1
-        if self.is_given or (self._is_judged and not self._by_text):
+        counts = self._cached_sorts if outcome.was_cached else self._sorts
+        counts[sort] += 1
+        is_due = counts[sort] <= _ALL_COMPARED or counts[sort].bit_count() == 1
+        is_sample = _is_get(task) and is_due and not self._lacks_text(shown)
+        if outcome.was_cached:
+            if is_sample and not self.is_given:
+                self._cached.append(_Sample(task.url, task.session, None))
+        elif self.is_given or (self._is_judged and not self._by_text):
             self._give()
-        elif _is_get(task) and is_due and not self._lacks_text(shown):
+        elif is_sample:
             add = self._samples.appendleft if is_likely else self._samples.append
             add(_Sample(task.url, task.session, shown))
 
     def first_question(self) -> Question | None:
         """Of the next comparison, unless one is under way."""
-        if self._comparing or not self._samples:
+        samples = self._samples or (self.unproven and self._cached)
+        if self._comparing or not samples:
             return None
-        sample = self._samples.popleft()
+        sample = samples.popleft()
         self._comparing = sample, self._compare(sample)
         return next(self._comparing[1])
 
@@ -152,6 +162,7 @@ class Proof:
     def _give(self) -> None:
         self.is_given = True
         self._samples.clear()
+        self._cached.clear()
 
     def _compare(self, sample: _Sample) -> _Comparison:
         as_member, shown = Question(sample.session, sample.url, AS_MEMBER), sample.shown

@@ -220,9 +220,8 @@ class Logins(Account):
             return self._repeat(task, outcome, now)
         if KINDS[task.kind].is_page and outcome.record.ok:
             self._fruitless = self._refused = 0
-            if not outcome.was_cached:
-                self._proof.see_page(task, outcome)
-                self._compare(self._proof.first_question(), now)
+            self._proof.see_page(task, outcome)
+            self._compare(self._proof.first_question(), now)
         if self._repeats and not outcome.location:
             self._repeats.pop(self._redirects.first_of(task).id, None)
         return False

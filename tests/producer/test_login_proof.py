@@ -181,6 +181,26 @@ def test_a_resume_that_finds_the_first_sign_warns_of_the_pages_before_it(clocked
     assert "3 pages came before any sign" in caplog.text
 
 
+@pytest.mark.parametrize("stops_at", ["none", 4])
+@pytest.mark.parametrize("password", ["right", "wrong"])
+def test_a_cached_page_may_be_the_only_one_with_a_sign(clocked, tmp_path, password, stops_at):
+    quiet, cache = clocked(private=["/1"]), tmp_path / "cache.db"
+    quiet.run("right", max_pages=6, cache=cache, store=":memory:", resume=False)
+    if stops_at != "none":
+        assert quiet.run(password, max_pages=stops_at, cache=cache).problem is None
+    stats = quiet.run(password, cache=cache)
+    assert (stats.pages, stats.cached) == (13, 6)
+    assert stats.problem is None if password == "right" else "may have failed" in stats.problem
+
+
+def test_no_cached_page_is_compared_when_none_was_fetched(clocked, tmp_path):
+    quiet, options = clocked(private=["/1"]), {"cache": tmp_path / "cache.db", "store": ":memory:"}
+    quiet.run("right", **options)
+    quiet.web.log.clear()
+    assert quiet.run("right", **options).problem is None
+    assert {asked.path for asked, _ in quiet.web.log} == {"/login", "/"}
+
+
 def test_a_forbidden_page_waits_for_the_comparison_that_is_under_way(clocked):
     quiet = clocked(private=["/2"])
     page = quiet.page
