@@ -14,6 +14,7 @@ from sitewalk.standards.urls import host_of, target_of
 from tests.support.sites import links
 
 ON_THE_CLOCK = ("producer.loop", "producer.commits", "run.wiring", "run.run")
+EPOCH = 1_800_000_000
 
 
 class Asked(NamedTuple):
@@ -51,6 +52,10 @@ class FakeWeb:
             mock.patch.object(sys.modules[f"sitewalk.{name}"], "monotonic", lambda: self.now)
             for name in ON_THE_CLOCK
         ]
+        calendar = mock.Mock(time=lambda: EPOCH + self.now)  # which times a pause across a resume
+        patches.append(
+            mock.patch.object(sys.modules["sitewalk.producer.failures"], "time", calendar)
+        )
         patches.append(mock.patch.object(sys.modules["sitewalk.run.run"], "Pool", self._open))
         patches.append(mock.patch.object(sys.modules["sitewalk.run.crawl"], "_backend"))
         patches.append(mock.patch("sitewalk.pool.machine.memory", lambda: None))
