@@ -5,16 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
+import msgspec
 from msgspec.structs import replace
 
+from sitewalk.headers import Headers
 from sitewalk.reports.audit import SEVERITIES, Affected, Finding, finding_of, gap_of
-from sitewalk.reports.audit.checks.check import Check
+from sitewalk.reports.audit.checks.check import Check, OnPage
 from sitewalk.reports.audit.fixes import Fixes, has_whole_sitemaps, is_unread
 from sitewalk.reports.facts import Facts
 from sitewalk.reports.site import SiteModel
 from sitewalk.safetext import counted
 from sitewalk.store import Store
 from sitewalk.store.rows import chunks
+
+_JUDGED_HEADERS = ("content-type", "content-encoding", "link", "refresh", "x-robots-tag")
 
 
 class FindingChanges:
@@ -70,8 +74,7 @@ class FindingChanges:
         return [
             (each, url)
             for each, url in rows
-            if url not in known
-            and not (check.formerly and _versions_differ(site.page(each.url), other_site.page(url)))
+            if url not in known and not _judged_apart(check, site, each.url, other_site, url)
         ]
 
     @cached_property
@@ -122,6 +125,33 @@ def _run(check: Check, site: SiteModel) -> tuple[Finding | None, bool]:
         return None, False
     finding = finding_of(check, site, None)
     return finding, bool(finding or not gap_of(check, site))
+
+
+def _judged_apart(check: Check, site: SiteModel, url: str, other: SiteModel, there: str) -> bool:
+    if not (check.formerly or isinstance(check.find, OnPage)):
+        return False
+    page, twin = site.page(url), other.page(there)
+    if check.formerly:
+        return _versions_differ(page, twin)
+    return bool(page and twin and is_only_read_anew(site.store, page, other.store, twin))
+
+
+def is_only_read_anew(store: Store, page: Facts, other: Store, twin: Facts) -> bool:
+    """Two versions of sitewalk read one answer, so whatever differs is no change of the site."""
+    if not (page.digest and page.meta and twin.meta and _versions_differ(page, twin)):
+        return False
+    if (page.url, page.status, page.digest) != (twin.url, twin.status, twin.digest):
+        return False
+    headers = _judged_headers(store, page)
+    return headers is not None and headers == _judged_headers(other, twin)
+
+
+def _judged_headers(store: Store, page: Facts) -> list[list[str]] | None:
+    kept = store.records_at([page.seq], ["headers"])[0].headers
+    if not kept:
+        return None
+    headers = Headers(msgspec.json.decode(kept, type=list[tuple[str, str]]))
+    return [headers.get_all(name) for name in _JUDGED_HEADERS]
 
 
 def _versions_differ(*pages: Facts | None) -> bool:

@@ -12,7 +12,7 @@ from sitewalk.config.values import unknown
 from sitewalk.errors import UsageError
 from sitewalk.reports.audit import chosen
 from sitewalk.reports.audit.settings import AuditSettings, audit_settings
-from sitewalk.reports.changedfindings import FindingChanges
+from sitewalk.reports.changedfindings import FindingChanges, is_only_read_anew
 from sitewalk.reports.changedlines import changed_lines
 from sitewalk.reports.changegroups import grouped, harm
 from sitewalk.reports.changes import FIELDS, PAGE_FIELDS, ChangeGroup, Diff, DiffPage, PageChange
@@ -81,6 +81,7 @@ class _Comparison:
         self._textless = [store for store in (old, new) if "text" not in store.contents]
         self._uncompared = 0
         self._unhashed = 0
+        self._read_by_one = 0
 
     def run(self, max_lines: int | None, settings: AuditSettings) -> Diff:
         result = Diff()
@@ -150,14 +151,17 @@ class _Comparison:
             fields.update(_page_fields(old, new))
             if _is_file(old) and _is_file(new):
                 fields.update(self._file_fields(old, new))
-            if old.digest is None or old.digest != new.digest:
+            if _is_file(old) and _is_file(new) and bool(old.title) != bool(new.title):
+                del fields["title"]  # a file has one only if it was read as a document
+                self._read_by_one += 1
+            elif old.digest is None or old.digest != new.digest:
                 lines = self._lines(old, new)
         fields = {
             name: pair
             for name in PAGE_FIELDS
             if (pair := fields.get(name)) and pair[0] != pair[1] and self._counts(name, *pair)
         }
-        if not (fields or lines):
+        if not (fields or lines) or is_only_read_anew(self._old, old, self._new, new):
             return None
         shown = list(map(intern, lines[:max_lines]))
         return PageChange(
@@ -221,6 +225,9 @@ class _Comparison:
             )
             if names := [name for each in lacking for name in each if name in self._wanted]:
                 yield f"{store.name} lacks the default extractors: not compared: {', '.join(names)}"
+        if self._read_by_one and "text" in self._wanted:
+            files = counted(self._read_by_one, "file")
+            yield f"text not compared: {files} that only one crawl read"
         if self._unhashed and "hash" in self._wanted:
             files = counted(self._unhashed, "file")
             yield f"compared by size alone: {files} (crawl both with --archive to compare hashes)"
