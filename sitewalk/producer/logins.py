@@ -23,11 +23,12 @@ from sitewalk.producer.control import Control
 from sitewalk.producer.ending import OWN_ENDINGS
 from sitewalk.producer.login_proof import Proof, Question
 from sitewalk.producer.redirects import Redirects
+from sitewalk.producer.sitemaps import Sitemaps
 from sitewalk.records import PageError
 from sitewalk.safetext import counted, printable
 from sitewalk.sessions import Sessions
 from sitewalk.sessions.login import AS_MEMBER, AS_VISITOR, LoginFailed, LoginPages, bare, filled
-from sitewalk.standards.urls import UrlRules, host_of, origin_of, target_of
+from sitewalk.standards.urls import UrlRules, host_of, origin_of
 from sitewalk.store.notes import LOGIN, LoginFacts
 from sitewalk.store.reader import Store
 from sitewalk.tasks import KINDS, Extras, Skip, Task
@@ -111,6 +112,7 @@ def open_account(
     frontier: Frontier,
     sessions: Sessions,
     redirects: Redirects,
+    sitemaps: Sitemaps,
     control: Control,
     store: Store,
     commits: Commits,
@@ -132,6 +134,7 @@ def open_account(
         frontier=frontier,
         sessions=sessions,
         redirects=redirects,
+        sitemaps=sitemaps,
         control=control,
     )
 
@@ -149,6 +152,7 @@ class Logins(Account):
         frontier: Frontier,
         sessions: Sessions,
         redirects: Redirects,
+        sitemaps: Sitemaps,
         control: Control,
     ) -> None:
         super().__init__(rule=rule, control=control)
@@ -159,6 +163,7 @@ class Logins(Account):
         self._frontier = frontier
         self._sessions = sessions
         self._redirects = redirects
+        self._sitemaps = sitemaps
         self._ids = count(_FIRST_ID, -1)
         self._under_way: dict[int, _Attempt] = {}
         self._since: dict[int, float] = {}
@@ -274,14 +279,14 @@ class Logins(Account):
         return task.session is None or task.sent_at < self._since.get(task.session, math.inf)
 
     def _found_logged_out(self, task: Task, outcome: Outcome) -> bool:
-        """A guess at /sitemap.xml is often turned away, like any URL that a site does not know."""
-        is_guess = task.kind == "sitemap" and target_of(task.url) == "/sitemap.xml"
+        """A guess at a sitemap is often turned away, like any URL that a site does not know."""
+        first = self._redirects.first_of(task)
+        is_guess = task.kind == "sitemap" and self._sitemaps.is_guess(first)
         if KINDS[task.kind].is_permission or is_guess or self._pages.is_no_content(task.url):
             return False
         if outcome.location is None:
             return outcome.logged_out
         # Any redirect that was given to an ended session may be a first step towards the login.
-        first = self._redirects.first_of(task)
         is_get = first.extras is None or first.extras.method == "GET"
         is_doubtful = is_get and self._is_stale(first) and first.id not in self._repeats
         return is_doubtful or outcome.location in self._pages

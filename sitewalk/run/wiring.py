@@ -163,6 +163,7 @@ class Wiring:
             frontier=frontier,
             sessions=sessions,
             redirects=redirects,
+            sitemaps=sitemaps,
             control=control,
             store=self._store,
             commits=commits,

@@ -277,3 +277,11 @@ def test_a_login_form_is_not_saved_in_place_of_a_file(serve, tmp_path):
     stats = members.crawl(download=".zip", files=tmp_path / "files").run()
     saved = [path.read_bytes() for path in (tmp_path / "files").rglob("*") if path.is_file()]
     assert (saved, members.logins, stats.problem) == ([b"PK"], 2, None)
+
+
+@pytest.mark.parametrize("folder", ["/", "/app/"])
+def test_a_guess_at_a_sitemap_that_is_turned_away_ends_no_session(serve, folder):
+    members = Members(serve)
+    members.pages = {folder: links("/item/1"), f"{folder}sitemap.xml": redirect("/login")}
+    stats = crawl(members.site(folder), sitemaps=True, **members.options).run()
+    assert (members.logins, stats.by_error, stats.problem) == (1, {}, None)
