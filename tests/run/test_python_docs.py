@@ -28,10 +28,10 @@ def test_we_crawl_the_same_pages_as_wget_each_once(serve, python_docs, loopback_
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("part", range(2))
+@pytest.mark.parametrize("part", range(8))
 def test_the_two_link_finders_agree(python_docs, part):
-    paths = sorted(python_docs.rglob("*.html"))[part::2]
-    assert len(paths) > 200
+    paths = sorted(python_docs.rglob("*.html"))[part::8]
+    assert len(paths) > 50
     for path in paths:
         document = Document(f"http://docs.test/{path.relative_to(python_docs)}", path.read_bytes())
         assert find_links_with_soup(document) == document.links, path
