@@ -87,7 +87,7 @@ def main(argv: Sequence[str]) -> int:
         whole = audit_site(
             site, names, None if baseline or format == "json" else examples, settings
         )
-        gap = fail_on and (halted or _gap(whole, bool(only)))
+        gap = fail_on and (halted or site.shut_out or _gap(whole, bool(only)))
         gated = GatedAudit(
             whole, site, baseline=baseline, examples=examples, fail_on=fail_on, gap=gap
         )

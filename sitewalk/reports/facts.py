@@ -119,6 +119,12 @@ class Facts(Struct, gc=False, eq=False):
         return NOINDEX in self.robots
 
     @property
+    def is_stub(self) -> bool:
+        """It is there only for its meta refresh. Many say `noindex` too."""
+        html = self.html
+        return bool(html and html.refresh_to and html.refresh_after <= MAX_REFRESH_DELAY)
+
+    @property
     def is_from_earlier_version(self) -> bool:
         return self.meta is not None and self.html is None
 
@@ -143,43 +149,27 @@ _DETAILS = msgspec.json.Decoder(_Details)
 
 def facts_of(record: Record, rules: UrlRules) -> Facts:
     """From a record that was read with PARTS."""
-    page = bare_facts(
-        *(record.url, record.seq, record.status, record.error, record.redirect_to),
-        *(record.truncated, record.title, record.digest, record.content_type, record.size),
-        record.elapsed_ms,
-    )
+    page = bare_facts(record)
     complete(page, record.data, record.headers, rules)
     return page
 
 
-def bare_facts(
-    url: str,
-    seq: int,
-    status: int | None,
-    error: PageError | None,
-    redirect_to: str | None,
-    truncated: bool,
-    title: str | None,
-    digest: bytes | None,
-    media: str | None,
-    size: int | None,
-    elapsed_ms: int,
-) -> Facts:
+def bare_facts(record: Record) -> Facts:
     """What is known without a page's contents. It needs `complete` before it is read."""
-    is_html = media in HTML_TYPES or (media is None and bool(title))
+    media = record.content_type
     return Facts(
-        url,
-        seq,
-        status,
-        error,
-        redirect_to,
-        truncated,
-        is_html,
-        title or "",
-        digest,
-        media and intern(media),
-        size,
-        elapsed_ms,
+        url=record.url,
+        seq=record.seq,
+        status=record.status,
+        error=record.error,
+        redirect_to=record.redirect_to,
+        truncated=record.truncated,
+        is_html=media in HTML_TYPES or (media is None and bool(record.title)),
+        title=record.title or "",
+        digest=record.digest,
+        content_type=media and intern(media),
+        size=record.size,
+        elapsed_ms=record.elapsed_ms,
     )
 
 
@@ -217,7 +207,7 @@ def _reason(page: Facts, rules: UrlRules) -> str | None:
         return REDIRECT
     if NOINDEX in page.robots:
         return NOINDEX
-    if page.html and page.html.refresh_to and page.html.refresh_after <= MAX_REFRESH_DELAY:
+    if page.is_stub:
         return REFRESH
     if page.canonical and page.canonical != page.url:
         named = resolve_url(None, page.canonical)

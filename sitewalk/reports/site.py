@@ -14,11 +14,12 @@ from typing import Any, TypeVar
 
 from sitewalk.frontier.sites import Sites
 from sitewalk.records import PageError
-from sitewalk.reports.facts import REFRESH, Facts, bare_facts, complete, facts_of, share
+from sitewalk.reports.facts import Facts, bare_facts, complete, facts_of, share
 from sitewalk.reports.graph import LinkGraph
 from sitewalk.reports.inlinks import Inlinks
 from sitewalk.safetext import counted
 from sitewalk.standards.domains import site_of
+from sitewalk.standards.robots import Robots
 from sitewalk.standards.urls import hostname_of, target_of
 from sitewalk.store import Store
 from sitewalk.store.lookups import count_pageless, listed_keys, page_answers
@@ -70,10 +71,20 @@ class SiteModel:
             if not is_internal:
                 self.elsewhere += 1
                 continue
-            error = kind and PageError(kind, why)
-            page = bare_facts(
-                url, seq, status, error, to, bool(cut), title, digest, media, size, ms
+            record = Record(
+                url=url,
+                seq=seq,
+                status=status,
+                error=kind and PageError(kind, why),
+                redirect_to=to,
+                truncated=bool(cut),
+                title=title,
+                digest=digest,
+                content_type=media,
+                size=size,
+                elapsed_ms=ms,
             )
+            page = bare_facts(record)
             self.by_fingerprint[key] = page
             if via in SEEDS:
                 self._seeds.append(page)
@@ -137,9 +148,24 @@ class SiteModel:
 
     @cached_property
     def _blocked(self) -> set[bytes]:
-        skipped = self.store.entries("skipped") if "robots" in self.stats.by_skip_reason else ()
-        urls = (each.task.url for each in skipped if each.skip and each.skip.reason == "robots")
-        return set(map(self.store.fingerprint, urls))
+        return {self.store.fingerprint(url) for url, _ in self._disallowed()}
+
+    def _disallowed(self) -> Iterator[tuple[str, str | None]]:
+        """Each URL that robots.txt kept the crawl from, with the line that did."""
+        for each in self.store.entries("skipped") if "robots" in self.stats.by_skip_reason else ():
+            if each.skip and each.skip.reason == "robots":
+                yield each.task.url, each.skip.detail
+
+    @cached_property
+    def shut_out(self) -> str | None:
+        """How robots.txt closed the site. Seeds are exempt, so such a crawl still looks whole."""
+        seeds = {self.chain(page)[-1] for page in self._seeds}
+        if any(page.is_html and page not in seeds for page in self.pages):
+            return None
+        rules = {rule for url, rule in self._disallowed() if rule and self.is_internal(url)}
+        robots = Robots("\n".join(["User-agent: *", *sorted(rules)]))
+        rule = next(filter(None, (robots.blocking_rule(page.url) for page in self._seeds)), None)
+        return rule and f"robots.txt ({rule}) kept the crawl from every page but its seeds"
 
     def chain(self, page: Facts) -> list[Facts]:
         """The page, and then each crawled URL that its redirects pass through."""
@@ -180,7 +206,7 @@ class SiteModel:
         One page stands for its copies, unless their headers tell search engines something else.
         """
         pages = (page for group in self.copies for page in (_unlike(group) if group[1:] else group))
-        return [page for page in pages if not page.truncated and page.reason != REFRESH]
+        return [page for page in pages if not (page.truncated or page.is_stub)]
 
     @cached_property
     def indexable_pages(self) -> list[Facts]:
@@ -192,7 +218,7 @@ class SiteModel:
         """Whether no limit kept the crawl from pages that may hold more links."""
         cut = ("depth", "single_depth", "max_links", "domain_limit")
         skipped = any(self.stats.by_skip_reason.get(reason) for reason in cut)
-        unseen = self.stats.queued or skipped or self.imported
+        unseen = self.stats.queued or skipped or self.imported or self.shut_out
         return self.stats.stop_reason is not None and not unseen
 
     # Links.

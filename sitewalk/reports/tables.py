@@ -17,7 +17,8 @@ class PageRow(NamedTuple):
 
     url: str
     status: int | None
-    indexable: bool
+    indexable: bool | None
+    """None for HTML whose tags were not read, unless its headers settle it."""
     reason: str | None
     """Why it is not indexable."""
     title: str | None
@@ -86,7 +87,7 @@ def page_row(site: SiteModel, page: Facts) -> PageRow:
     return PageRow(
         url=page.url,
         status=page.status,
-        indexable=page.indexable,
+        indexable=None if page.indexable and page.is_html and not page.meta else page.indexable,
         reason=page.reason,
         title=page.title or None,
         description=page.seo.description if page.seo else None,

@@ -8,6 +8,7 @@ from starlette.responses import Response
 
 from sitewalk.reports.changegroups import described
 from sitewalk.reports.diff import Diff
+from sitewalk.reports.explain import explain
 from sitewalk.web.params import analyses_of, paging, shown_in, text, whole
 from sitewalk.web.rendering import render
 
@@ -53,7 +54,10 @@ def _listed(request: Request, result: Diff) -> tuple[str, _Rows]:
 
 
 def page(request: Request) -> Response:
-    result, url = _diff(request), text(request, "url")
+    result, store, url = _diff(request), shown_in(request).store, text(request, "url")
+    removed = {each.url for each in result.removed}
+    if url not in removed:
+        url = explain(store, url).url  # it may be a path, or another spelling
     change = next((each for each in result.changed if each.url == url), None)
     return render(
         request,
@@ -62,7 +66,7 @@ def page(request: Request) -> Response:
         change=change,
         details=[described(change, name) for name in change.fields] if change else [],
         is_added=any(each.url == url for each in result.added),
-        is_removed=any(each.url == url for each in result.removed),
-        is_crawled=shown_in(request).store.record(url) is not None,
+        is_removed=url in removed,
+        is_crawled=store.record(url) is not None,
         notes=result.notes,
     )

@@ -10,7 +10,7 @@ from starlette.responses import Response
 from sitewalk.errors import UsageError
 from sitewalk.records import Link
 from sitewalk.reports import facts, ranking
-from sitewalk.reports.audit import CHECKS, SEVERITIES, facts_of, page_faults
+from sitewalk.reports.audit import CHECKS, SEVERITIES, Facts, facts_of, page_faults
 from sitewalk.reports.audit.checks.check import Check
 from sitewalk.reports.explain import explain
 from sitewalk.reports.inlinks import Inlinks
@@ -59,6 +59,7 @@ def page(request: Request) -> Response:
     holders = store.records_at(sources[at_in.slice], ("links", "assets")) if sources else []
     shown = dict(list(links_out.items())[at_out.slice])
     targets = store.records_of(list(shown))
+    known = facts_of(record, store.rules) if record else None
     before, after = marked_text(record, text(request, "q")) if record and record.text else ([], [])
     return render(
         request,
@@ -66,7 +67,8 @@ def page(request: Request) -> Response:
         status=404 if story.state == "unseen" and not sources else 200,
         story=story,
         record=record,
-        faults=_faults(store, record),
+        known=known,
+        faults=_faults(known) if known and record and record.data else None,
         inlinks=inlinks,
         links_in=[(each, inlinks.places(each)) for each in sorted(holders, key=lambda r: r.seq)],
         in_count=len(sources),
@@ -91,10 +93,9 @@ def _shortened(pieces: list[Piece], *, from_end: bool) -> list[Piece]:
     return kept
 
 
-def _faults(store: Store, record: Record | None) -> list[tuple[Check, str]] | None:
+def _faults(known: Facts) -> list[tuple[Check, str]] | None:
     """The gravest first. None for what was not audited, such as an error, an image or a skip."""
-    known = facts_of(record, store.rules) if record and record.data else None
-    if known is None or not known.is_html or known.truncated:
+    if not known.is_html or known.truncated:
         return None
     faults = ((CHECKS[name], detail) for name, detail in page_faults(known).items())
     return sorted(faults, key=lambda fault: SEVERITIES.index(fault[0].severity))

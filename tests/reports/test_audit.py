@@ -15,6 +15,7 @@ from sitewalk import UsageError, audit, crawl, open_store
 from sitewalk.cli.main import main
 from sitewalk.reports.audit import CHECKS, SiteModel, affected, page_faults
 from sitewalk.reports.charts import bar_chart
+from sitewalk.reports.tables import page_rows
 from tests.support.commands import ROOT, run
 from tests.support.sites import Raw, Reply, Site, links, redirect, text
 
@@ -316,6 +317,9 @@ def test_what_a_crawl_cannot_answer_is_said_and_never_passes(site, tmp_path, cap
     assert result.not_run["deep"] == "the crawl did not reach the whole site"
     assert "h1_missing" not in result.passed
     assert "unfinished" in result.notes[0]
+    assert "may only seem indexable" in result.notes[1]
+    with open_store(store) as reader:
+        assert {row.indexable for row in page_rows(SiteModel(reader)) if row.words} == {None}
     assert main(["audit", str(store), "--only", "h1_missing", "--fail-on", "error"]) == 3
     assert "Not checked, as the store lacks the headings extractor" in capsys.readouterr().out
 
@@ -386,7 +390,9 @@ def test_fail_on_fails_at_that_severity_or_worse(store, only, level, code):
 
 def test_json_and_csv_hold_the_findings(store, result, tmp_path, capsys):
     main(["audit", str(store), "-f", "json", "--examples", "all"])
-    assert json.loads(capsys.readouterr().out) == result.to_dict()
+    written = json.loads(capsys.readouterr().out)
+    assert len(written.pop("read_keys")["indexable"]) == result.overview.indexable
+    assert written == result.to_dict()
     main(["audit", str(store), "-o", str(tmp_path / "a.csv")])
     rows = csv.DictReader(io.StringIO((tmp_path / "a.csv").read_text("utf-8-sig")))
     expected = [(each.check, one.url) for each in result.findings for one in each.examples]

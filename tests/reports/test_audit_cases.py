@@ -30,7 +30,7 @@ from sitewalk.reports.richresults import rich_result_faults
 from sitewalk.reports.site import SiteModel
 from sitewalk.reports.tables import page_rows
 from sitewalk.standards.indexing import hreflang_fault
-from tests.support.sites import Reply, Site, links, redirect
+from tests.support.sites import Reply, Site, links, redirect, text
 
 pytestmark = pytest.mark.xdist_group("audit_cases")
 
@@ -52,6 +52,7 @@ def pages(origin):
         "/bing-header": Reply("3", headers={"X-Robots-Tag": "bingbot: nofollow, noindex"}),
         "/a.pdf": Reply(b"x", headers={"X-Robots-Tag": "noindex"}, type="application/pdf"),
         "/stub": "<meta http-equiv=refresh content='0;url=/en'>",
+        "/alias": "<meta name=robots content=noindex><meta http-equiv=refresh content='0;url=/en'>",
         "/no-script": "<noscript><meta http-equiv=refresh content='0;url=/en'></noscript>",
         "/late": f"<head>{LOGO}<link rel=canonical href=/en></head>",
         "/unlinked": "<link rel=canonical href=/nowhere>",
@@ -106,6 +107,7 @@ def test_the_audit_the_table_and_the_sitemap_agree_on_what_is_indexable(site, st
     reasons = {path: row.reason for path, row in rows.items() if row.reason and row.status == 200}
     assert reasons == {
         **dict.fromkeys(("/google-meta", "/google-header", "/a.pdf", "/twin-2"), "noindex"),
+        "/alias": "noindex",
         "/stub": "meta refresh",
         "/unlinked": "canonicalised",
     }
@@ -118,6 +120,27 @@ def test_the_audit_the_table_and_the_sitemap_agree_on_what_is_indexable(site, st
 def test_each_url_is_judged_by_its_own_headers(found):
     assert set(found["noindex"]) == {"/google-meta", "/google-header", "/a.pdf", "/twin-2"}
     assert "duplicate" not in found
+
+
+def test_a_stub_for_a_meta_refresh_is_no_page_even_if_it_says_noindex(found):
+    for stub in ("/stub", "/alias"):
+        assert [check for check, paths in found.items() if stub in paths] == ["meta_refresh"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("rule", "code"), [("/", 3), ("/*", 3), ("/cart", 0)])
+def test_a_site_that_robots_txt_closes_does_not_pass_for_its_seed(rule, code, tmp_path, capsys):
+    served = {
+        "/": links("/cart", title="Shop") + LOGO,
+        "/robots.txt": text(f"User-agent: *\nDisallow: {rule}"),
+        "/logo.png": Reply(b"x", type="image/png"),
+    }
+    with closing(Site(served)) as site:
+        store = kept(tmp_path, site.url, sitemaps=True, check_assets=True)
+    assert main(["audit", str(store), "--fail-on", "error"]) == code
+    said = capsys.readouterr().out
+    assert (f"robots.txt (Disallow: {rule}) kept the crawl from every page" in said) == bool(code)
+    assert "(crawl with --" not in said
 
 
 def test_a_canonical_after_the_head_has_ended_is_a_finding(found):

@@ -8,7 +8,7 @@ import pytest
 
 from sitewalk import crawl, diff
 from sitewalk.cli.main import main
-from tests.support.sites import Site, links, text
+from tests.support.sites import Site, links, redirect, text
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("fixes")]
 
@@ -18,14 +18,22 @@ ON_THE_PAGE = {"thin_content /a", "canonical_missing /a", "title_duplicate /a"}
 NAMED_BY_IT = {"image_alt_missing /a.png", "anchor_generic /gone", "status_4xx /gone"}
 EVERY = {*ON_THE_PAGE, *NAMED_BY_IT, "title_duplicate /b"}
 CHECKS = {each.split()[0] for each in EVERY}
+BLOCKS_A = text("User-agent: *\nDisallow: /a")
 VERSIONS = {
     "base": {"/a": FAULTS},
     "mended": {"/a": MENDED},
     "noindex": {"/a": "<meta name=robots content=noindex>" + FAULTS},
     "failed": {"/a": 500},
-    "blocked": {"/a": FAULTS, "/robots.txt": text("User-agent: *\nDisallow: /a")},
+    "blocked": {"/a": FAULTS, "/robots.txt": BLOCKS_A},
     "target_blocked": {"/a": FAULTS, "/robots.txt": text("User-agent: *\nDisallow: /gone")},
     "target_failed": {"/a": FAULTS, "/gone": 500},
+    "target_loops": {"/a": FAULTS, "/gone": redirect("/gone")},
+    "swapped": {
+        "/": links("/a", "/b", "/c"),
+        "/a": FAULTS,
+        "/c": MENDED.replace("/a>", "/c>"),
+        "/robots.txt": BLOCKS_A,
+    },
 }
 
 
@@ -48,6 +56,8 @@ def crawls(tmp_path_factory):
         ("blocked", set(), 7),
         ("target_blocked", set(), 1),
         ("target_failed", set(), 1),
+        ("target_loops", set(), 1),
+        ("swapped", set(), 7),
     ],
 )
 def test_only_what_was_seen_is_fixed(crawls, version, fixed, unseen, tmp_path, capsys):

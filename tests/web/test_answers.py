@@ -79,6 +79,7 @@ def test_a_pasted_url_or_path_opens_its_view(app, site, tab):
         (site("/json#top"), "h1", "JSON"),
         ("/gone", "main > p > .badge", "404"),
         ("/old", "main", "Redirects to /new"),
+        ("/Émile", "#indexable", "Not indexable: canonicalised to /gone/é"),
         ("/private/x", ".note", "disallowed by robots.txt"),
         (site("/zoo").removeprefix("http://"), "h1", "cherry"),
         ("tutorial/", "h1", "apple"),

@@ -67,6 +67,7 @@ def test_changes_lead_from_the_most_harmful_down_to_each_page(app, tab):
     tab.click("text=What changed")
     shows(tab, ".lines li").to_have_text(["- Costs 5", "+ Costs <b>7"])
     assert serious_faults(tab) == set()
+    assert "Costs 5" in get(app + "/change?url=/a").text
     tab.goto(app + "/changes/pages?kind=removed")
     tab.click("main li a")
     shows(tab, ".card").to_contain_text("Only the earlier crawl")

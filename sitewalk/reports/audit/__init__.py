@@ -203,6 +203,10 @@ def notes_on(site: SiteModel) -> Iterator[str]:
     yield from trap_notes(site.store, "Not audited")
     if site.stats.queued:
         yield f"The crawl is unfinished, with {counted(site.stats.queued, 'URL')} still queued."
+    if site.shut_out:
+        yield f"The site is closed: {site.shut_out}."
+    if site.html_pages and "data:meta" not in site.contents:
+        yield "No robots tag or canonical was read, so some pages may only seem indexable."
     if site.imported:
         yield f"Left out: {site.imported}."
     if site.elsewhere:

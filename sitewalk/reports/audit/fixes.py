@@ -43,7 +43,9 @@ class Fixes:
             return False
         match check.rows:
             case "answer" if page:
-                return not is_dead(self._site.chain(page)[-1])
+                hops = self._site.chain(page)
+                is_endless = any(hop.redirect_to and hop.error for hop in hops)
+                return not (is_endless or is_dead(hops[-1]))
             case "answer":
                 return self._is_unknown(url) and self._is_named_no_more(url)
             case "target":

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from itertools import chain
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Any
 
-from msgspec import Struct, field, to_builtins
+from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
 from sitewalk.config.folders import Folders
@@ -16,6 +16,7 @@ from sitewalk.reports.audit.fixes import Fixes, is_unread
 from sitewalk.reports.audit.terminal import closing_lines
 from sitewalk.reports.ci.baseline import Comparison, Group, group_of, page_key, read_report
 from sitewalk.reports.ci.formats import Problem, Result, Rule
+from sitewalk.reports.facts import Facts
 from sitewalk.reports.site import SiteModel
 from sitewalk.standards.urls import origin_of
 
@@ -39,11 +40,12 @@ class _Comparison(Comparison, frozen=True):
         return f"{said.removesuffix('.')}, {self.unseen:,} not looked at." if self.unseen else said
 
 
-class _Size(Struct):
-    """As much of an earlier overview as a comparison needs."""
+class _Read(Struct):
+    """The key of each URL that an audit read, for a later one to tell which it has lost."""
 
-    html_pages: int = 0
-    indexable: int = 0
+    indexable: list[str]
+    other_html: list[str]
+    redirects: list[str]
 
 
 class AuditBaseline(Struct):
@@ -51,8 +53,8 @@ class AuditBaseline(Struct):
 
     seeds: list[str]
     findings: list[_Known]
-    overview: _Size = field(default_factory=_Size)
     not_run: dict[str, str] = {}
+    read_keys: _Read | None = None
 
     @classmethod
     def read(cls, path: str | None) -> AuditBaseline | None:
@@ -73,13 +75,13 @@ class GatedAudit:
         gap: str | None,
     ) -> None:
         """`gap` is why the audit is incomplete."""
-        self._whole, self._examples = whole, examples
+        self._whole, self._model, self._examples = whole, site, examples
         self.gaps = [gap] if gap else []
         self._failing = SEVERITIES[: list[str](SEVERITIES).index(fail_on or "error") + 1]
         self._folders = Folders.of(site.store.settings.values.get("folders"))
         self._site = _site_of(whole.seeds)
         self._comparison: Comparison | None = None
-        news = self._news(baseline, site) if baseline else whole
+        news = self._news(baseline) if baseline else whole
         cut = [replace(each, examples=each.examples[:examples]) for each in news.findings]
         self.shown = replace(news, findings=cut)
         """What fails, and what every format but JSON shows."""
@@ -92,6 +94,7 @@ class GatedAudit:
         for each, finding in zip(plain["findings"], findings, strict=True):
             if rest := finding.examples[len(each["examples"]) :]:
                 each["unlisted"] = sorted(set(self._keys(rest)))
+        plain["read_keys"] = to_builtins(self._read)
         if self._comparison:
             plain["baseline"] = to_builtins(self._comparison)
         return plain
@@ -113,7 +116,7 @@ class GatedAudit:
         summary = list(closing_lines(self.shown))
         return Result(command="audit", summary=summary, problems=problems, gaps=self.gaps)
 
-    def _news(self, baseline: AuditBaseline, model: SiteModel) -> Audit:
+    def _news(self, baseline: AuditBaseline) -> Audit:
         site, whole = _site_of(baseline.seeds), self._whole
         before = {
             each.check: group_of(
@@ -135,10 +138,10 @@ class GatedAudit:
             known += len(earlier.keys.intersection(keys))
             uncertain += earlier.uncertain_among(keys)
             present[finding.check] = keys
-        if model.stats.queued or uncertain:
+        if self._model.stats.queued or uncertain:
             self._comparison = _Comparison(new, known, None, uncertain)
         else:
-            fixed = self._count_fixed(before, present, baseline, model)
+            fixed = self._count_fixed(before, present, baseline)
             asked = {*present, *whole.not_run}
             gone = sum(
                 before[name].fixed_among(present.get(name, ())) for name in asked & before.keys()
@@ -148,23 +151,19 @@ class GatedAudit:
         return replace(whole, findings=findings, notes=[*whole.notes, str(self._comparison)])
 
     def _count_fixed(
-        self,
-        before: dict[str, Group],
-        present: dict[str, list[str]],
-        baseline: AuditBaseline,
-        model: SiteModel,
+        self, before: dict[str, Group], present: dict[str, list[str]], baseline: AuditBaseline
     ) -> int:
         """A baseline does not say which pages named a URL, so any that is lost may have."""
-        size, now = baseline.overview, self._whole.overview
-        missed = now.html_pages < size.html_pages or not model.is_complete
-        missed = missed or any(map(is_unread, model.pages))
+        was = baseline.read_keys
+        missed = was is None or self._has_missed(was)
         is_narrower = not self._whole.not_run.keys() <= baseline.not_run.keys()
-        lost = missed or is_narrower or now.indexable < size.indexable
-        fixes = Fixes(model, missed_pages=missed, is_on_lost_page=lambda url: lost)
+        is_hidden = was is None or not set(self._read.indexable).issuperset(was.indexable)
+        lost = missed or is_narrower or is_hidden
+        fixes = Fixes(self._model, missed_pages=missed, is_on_lost_page=lambda url: lost)
         gone = {
             name: before[name].keys.difference(present[name]) for name in before.keys() & present
         }
-        urls = self._urls_of(set[str]().union(*gone.values()), model)
+        urls = self._urls_of(set[str]().union(*gone.values()))
         count = 0
         for name, keys in gone.items():
             count += sum(fixes.is_fixed(CHECKS[name], urls.get(key)) for key in keys)
@@ -172,9 +171,36 @@ class GatedAudit:
                 count += before[name].fixed_among(present[name]) - len(keys)
         return count
 
-    def _urls_of(self, keys: set[str], model: SiteModel) -> dict[str, str]:
-        seen = (entry.task.url for entry in model.store.entries("skipped"))
-        urls = chain(seen, (page.url for page in model.pages)) if keys else ()
+    def _has_missed(self, was: _Read) -> bool:
+        """A redirect that is only no longer linked to was not missed."""
+        now, model = self._read, self._model
+        return (
+            not model.is_complete
+            or any(map(is_unread, model.pages))
+            or not {*now.indexable, *now.other_html}.issuperset(was.indexable + was.other_html)
+            or not self._skipped.keys().isdisjoint(was.redirects)
+        )
+
+    @cached_property
+    def _read(self) -> _Read:
+        def keys(pages: Iterable[Facts]) -> list[str]:
+            return [page_key(self._site, page.url) for page in pages]
+
+        pages = self._model.pages
+        return _Read(
+            indexable=keys(page for page in pages if page.is_html and page.indexable),
+            other_html=keys(page for page in pages if page.is_html and not page.indexable),
+            redirects=keys(page for page in pages if page.redirect_to),
+        )
+
+    @cached_property
+    def _skipped(self) -> dict[str, str]:
+        """URLs by key."""
+        urls = (entry.task.url for entry in self._model.store.entries("skipped"))
+        return {page_key(self._site, url): url for url in urls}
+
+    def _urls_of(self, keys: set[str]) -> dict[str, str]:
+        urls = (*self._skipped.values(), *(page.url for page in self._model.pages)) if keys else ()
         return {key: url for url in urls if (key := page_key(self._site, url)) in keys}
 
     def _keys(self, affected: Sequence[Affected]) -> list[str]:

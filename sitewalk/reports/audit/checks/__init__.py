@@ -17,7 +17,7 @@ from sitewalk.reports.audit.checks import (
     text,
 )
 from sitewalk.reports.audit.checks.check import Check, OnPage
-from sitewalk.reports.facts import REFRESH, Facts
+from sitewalk.reports.facts import Facts
 
 _MODULES = (
     *(responses, security, text, duplicates, markup, images),
@@ -37,6 +37,6 @@ def page_faults(page: Facts) -> dict[str, str]:
     if not page.is_html or page.truncated:
         return {}
     rules = {name: each.find.rule for name, each in CHECKS.items() if isinstance(each.find, OnPage)}
-    if page.reason == REFRESH:
+    if page.is_stub:
         rules = {"meta_refresh": rules["meta_refresh"]}
     return {name: detail for name, rule in rules.items() if (detail := rule(page)) is not None}

@@ -35,10 +35,14 @@ def lacking(sources: Callable[[ImagesFacts], tuple[str, ...]]) -> OnPage:
     return ByImage(of_page)
 
 
+def _is_asked_for(site: SiteModel) -> bool:
+    return bool(site.store.settings.values.get("check_assets"))
+
+
 def _answers(site: SiteModel) -> list[tuple[Affected, Facts | None]]:
     """Each image with the pages that hold it, and what it answered."""
     places = Places()
-    if site.stats.checked:
+    if site.stats.checked or _is_asked_for(site):
         for seq, assets in scan_links(site.store, "assets", lambda text: '"img"' in text):
             if page := site.at(seq):
                 for asset in assets:
@@ -65,7 +69,7 @@ def broken(site: SiteModel) -> Iterator[Affected]:
 
 def _unjudged(site: SiteModel, is_unjudged: Callable[[Facts], object], what: str) -> str | None:
     answers = [image for _, image in site.kept(_answers)]
-    if not any(answers):
+    if not (any(answers) or (answers and _is_asked_for(site))):
         has_images = any(page.images is None or page.images.total for page in site.html_pages)
         return _NOT_REQUESTED if has_images else None
     count = sum(1 for image in answers if image is None or is_unjudged(image))

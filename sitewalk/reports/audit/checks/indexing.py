@@ -109,6 +109,7 @@ CHECKS = (
         "Unless this is a preview, look for a site-wide noindex or a canonical on another host.",
         nothing_indexable,
         ("meta",),
+        gap=lambda site: site.shut_out and "the crawl did not reach the whole site",
     ),
     Check(
         "canonical_invalid",

@@ -11,7 +11,6 @@ from sitewalk.reports.site import SiteModel
 Need = Callable[[SiteModel], str | None]
 """It gives None where the need is met, and otherwise the reason."""
 
-_NO_SITEMAP = "no sitemap was read (crawl with --sitemaps)"
 _RAW_HEADERS = ("requests", "curl", "impersonate")
 
 
@@ -32,10 +31,16 @@ def _extractor(name: str, site: SiteModel) -> str | None:
     return None
 
 
+def _sitemap_file(site: SiteModel) -> str | None:
+    if site.sitemap_files:
+        return None
+    if site.store.settings.values.get("sitemaps"):
+        return "robots.txt, the scope or an early stop kept the crawl from every sitemap"
+    return "no sitemap was read (crawl with --sitemaps)"
+
+
 def _sitemap(site: SiteModel) -> str | None:
-    if not site.sitemap_files:
-        return _NO_SITEMAP
-    return None if any(site.listed()) else "no sitemap lists any page"
+    return _sitemap_file(site) or (None if any(site.listed()) else "no sitemap lists any page")
 
 
 def _is_as_sent(site: SiteModel) -> bool:
@@ -58,7 +63,7 @@ NEEDS: dict[str, Need] = {
     ),
     "indexable": _unless(lambda site: site.indexable_pages, "no page is indexable"),
     "start": _unless(lambda site: site.starts, "the crawl has no home page to count clicks from"),
-    "sitemap_file": _unless(lambda site: site.sitemap_files, _NO_SITEMAP),
+    "sitemap_file": _sitemap_file,
     "sitemap": _sitemap,
     "complete": _unless(lambda site: site.is_complete, "the crawl did not reach the whole site"),
     "as_sent": _unless(_is_as_sent, "the pages came through a browser or a service"),
