@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-FamilyKind = Literal["query", "path", "subdomain"]
+FamilyKind = Literal["query", "path", "date", "subdomain"]
 
 
 class Tally(Struct, array_like=True, gc=False):
@@ -20,11 +20,11 @@ class Tally(Struct, array_like=True, gc=False):
 
 
 class Family(Struct, omit_defaults=True):
-    """One path's query variants, one origin's growing paths, or one domain's subdomains."""
+    """One path's query variants or dates, an origin's growing paths, or a domain's subdomains."""
 
     kind: FamilyKind
     root: str
-    """The URL without its query, the origin, or the domain."""
+    """The URL less its query, the URL with `{year}/{month}` in it, the origin, or the domain."""
     fetched: int = 0
     fruitless: int = 0
     good_run: int = 0
@@ -49,6 +49,5 @@ class Family(Struct, omit_defaults=True):
 
 
 def family_name(kind: FamilyKind, root: str) -> str:
-    if kind == "subdomain":
-        return f"*.{root}"
-    return f"{root}?*" if kind == "query" else f"{root}/*/*/…"
+    names = {"query": "{}?*", "path": "{}/*/*/…", "date": "{}", "subdomain": "*.{}"}
+    return names[kind].format(root)

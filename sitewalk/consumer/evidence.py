@@ -16,7 +16,6 @@ _UNSEEN = frozenset(UNSEEN) - {"title"}
 def page_evidence(page: Document) -> Evidence:
     texts: list[str] = []
     link_texts: list[str] = []
-    links = list(find_urls(page))
     waiting: list[Node] = list(page.doc)
     while waiting:
         node = waiting.pop()
@@ -28,7 +27,6 @@ def page_evidence(page: Document) -> Evidence:
                 link_texts.append(node.text)
             else:
                 waiting += node
-    for media in page.doc.iter_elements(("img", "video", "audio", "source")):
-        if url := resolve_url(page.base_url, media.attr("src") or ""):
-            links.append(url)
-    return evidence_of(page.url, texts, link_texts, links)
+    shown = page.doc.iter_elements(("img", "video", "audio", "source"))
+    media = [url for each in shown if (url := resolve_url(page.base_url, each.attr("src") or ""))]
+    return evidence_of(page.url, texts, link_texts, find_urls(page), media)

@@ -23,6 +23,12 @@ _YEAR = re.compile(r"\b[12]\d{3}\b")
 _DATE = re.compile(
     r"[12]\d{3}(?:(?:-|/|%2F)\d\d?(?:\D.*)?|(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])?)", re.I
 )
+_PATH_DATE = re.compile(
+    r"/(?:19|20)\d\d([/-])(?:0?[1-9]|1[0-2])(\1(?:0?[1-9]|[12]\d|3[01]))?(/|\.html?)?$"
+)
+_LONGEST_PATH_DATE = len("/2031/05/04.html")
+_YEARS_AROUND = 100
+"""How far from its own year a calendar's page may name others. Beyond, they are just numbers."""
 _DATE_NAME = re.compile(r"(?:^|[\W_])(?:year|month|week|day|date)(?:$|[\W_])", re.I)
 _SHORT = 3
 """Words, in a link's text or a parameter's value."""
@@ -66,26 +72,68 @@ def is_date(name: str, value: str) -> bool:
     return bool(_DATE.fullmatch(value) or _DATE_NAME.search(name))
 
 
+def date_form(url: str) -> str:
+    """Such as `…/events/{year}/{month}/` if the path ends in a month or a day, or else "".
+
+    Months and days have different forms. In an archive they show the same posts, while no two
+    months, and no two days, do.
+    """
+    found = _PATH_DATE.search(url, max(0, len(url) - _LONGEST_PATH_DATE))
+    if not found or "?" in url:
+        return ""
+    between, day, ending = found.groups("")
+    fields = ("{year}", "{month}", "{day}") if day else ("{year}", "{month}")
+    return f"{url[: found.start()]}/{between.join(fields)}{ending}"
+
+
 def names_a_thing(name: str, value: str) -> bool:
     """An id, a page number or a tag. A site can make up dates, queries and URLs for ever."""
     return not is_date(name, value) and len(_WORD.findall(unquote_plus(value))) <= _SHORT
 
 
 def evidence_of(
-    url: str, texts: Sequence[str], link_texts: Sequence[str], links: Iterable[str]
+    url: str,
+    texts: Sequence[str],
+    link_texts: Sequence[str],
+    links: Iterable[str],
+    media: Sequence[str] = (),
 ) -> Evidence:
-    """`texts` are the pieces of text outside links. `links` includes images."""
-    targets, pairs = set(links), pairs_of(url)
+    """`texts` are the pieces of text outside links, and `media` the URLs of images and the like."""
+    targets, pairs = {*_without_dates(url, links), *media}, pairs_of(url)
     grows = _grows(url, targets)
     own = [hostname_of(url).partition(".")[0], target_of(url) if grows else url.partition("?")[2]]
     echo = set(_WORD.findall(unquote_plus(" ".join(own)).lower()))
-    is_dated = any(is_date(*pair) for pair in pairs)
+    years = _years_of(url, pairs)
     # A short link, such as `Next` or `May 2031`, is judged by where it leads.
     pieces = {*texts, *(text for text in link_texts if len(text.split()) > _SHORT)}
-    found = {each for text in pieces for each in _text_marks(text, echo, is_dated)}
+    found = {each for text in pieces for each in _text_marks(text, echo, years)}
     found.update(each for link in targets for each in _link_marks(link, url, pairs, grows))
-    whole = mark(_CLOCK.sub("", "\n".join([*texts, *link_texts])))
+    # A gallery's page shows its id as a picture, such as `/image?id=7`, if not in words.
+    values = {value for _, value in pairs}
+    pictured = (value for each in media for _, value in pairs_of(each) if value in values)
+    whole = mark(_CLOCK.sub("", "\n".join([*texts, *link_texts, *pictured])))
     return Evidence([mark(each) for each in found], whole, grows)
+
+
+def _without_dates(url: str, links: Iterable[str]) -> Iterator[str]:
+    """A calendar's other months and days are no links out of it."""
+    start = date_form(url).partition("{year}")[0]
+    for link in links:
+        form = start and date_form(link.partition("?")[0])
+        yield form if form.startswith(start + "{year}") else link
+
+
+def _years_of(url: str, pairs: list[Pair]) -> range:
+    """The numbers that only tell the date, on a page that has one in its URL."""
+    if date_form(url):
+        dates = url[-_LONGEST_PATH_DATE:]
+    elif any(is_date(*pair) for pair in pairs):
+        dates = " ".join(value for name, value in pairs if is_date(name, value))
+    else:
+        return range(0)
+    if own := _YEAR.findall(dates):
+        return range(int(own[-1]) - _YEARS_AROUND, int(own[-1]) + _YEARS_AROUND + 1)
+    return range(1000, 3000)
 
 
 def _grows(url: str, links: Iterable[str]) -> bool:
@@ -95,14 +143,16 @@ def _grows(url: str, links: Iterable[str]) -> bool:
     return any(len(each) > depth and repeats_in(each) > repeats for each in deeper)
 
 
-def _text_marks(text: str, echo: set[str], is_dated: bool) -> Iterator[str]:
+def _text_marks(text: str, echo: set[str], years: range) -> Iterator[str]:
     """A piece counts whole, unless it describes the URL. Then only its other words count."""
     text = _CLOCK.sub("", text.lower())
     words = _WORD.findall(text)
-    if echo.isdisjoint(words) and not (is_dated and _YEAR.search(text)):
+    if years:
+        echo = echo.union(each for each in _YEAR.findall(text) if int(each) in years)
+    if echo.isdisjoint(words):
         yield " ".join(words) or text.strip()
         return
-    rest = [word for word in words if word not in echo and not (is_dated and _YEAR.match(word))]
+    rest = [word for word in words if word not in echo]
     yield from rest
     if len(rest) > _PROSE:
         yield from map(" ".join, pairwise(word for word in rest if not word.isdigit()))

@@ -16,6 +16,7 @@ from sitewalk.frontier.evidence import (
     MAX_MARKS,
     Evidence,
     Pair,
+    date_form,
     folders_of,
     is_date,
     mark,
@@ -73,7 +74,9 @@ class Families:
 
     def may_hold(self, url: str) -> bool:
         """Whether a link to this could be cut, now or when its family has grown."""
-        return "?" in url or bool(self._kinds - {"query"} or repeats_in(folders_of(url)))
+        if "?" in url or "path" in self._kinds or "subdomain" in self._kinds:
+            return True
+        return bool(repeats_in(folders_of(url)) or date_form(url))
 
     def join(self, task: Task) -> bool:
         """Count a task that is about to be fetched. Whether its page is to be weighed."""
@@ -125,6 +128,8 @@ class Families:
         url = task.url
         if "?" in url:
             yield "query", url.partition("?")[0]
+        elif form := date_form(url):
+            yield "date", form
         if (url.count("/") > 4 and repeats_in(folders_of(url))) or (
             "path" in self._kinds and self._is_failing(("path", origin_of(url)))
         ):
@@ -179,7 +184,7 @@ class Families:
                 tallies.append(_tally(family.shapes, _shape(pairs)))
         elif family.kind == "subdomain":
             self.marks.add([_host_mark(task)])
-        elif verdict is Yield.NOTHING:
+        elif family.kind == "path" and verdict is Yield.NOTHING:
             repeated = (name for name, n in Counter(folders_of(task.url)).items() if n > 1)
             family.words = list(dict.fromkeys([*family.words, *repeated]))[:_MAX_WORDS]
         family.good_run = 0 if verdict is Yield.NOTHING else family.good_run + 1
@@ -215,7 +220,10 @@ class Families:
         if not (task.parent and self.is_fruitless(task.parent_id)):
             return
         self.marks.add([mark(f"redeemed {task.parent_id}")])
-        if family := self._families.get(("query", task.parent.partition("?")[0])):
+        if family := self._families.get(("date", date_form(task.parent))):
+            family.overall.streak = 0
+            self._touch(family)
+        elif family := self._families.get(("query", task.parent.partition("?")[0])):
             pairs = pairs_of(task.parent)
             tallies = [family.values.get(name) for name, _ in pairs]
             if shape := family.shapes.get(_shape(pairs)):
@@ -232,6 +240,8 @@ class Families:
             return []
         if family.kind == "path":
             goes_on = family.words and len(folders_of(task.url)) >= len(folders_of(task.parent))
+        elif family.kind == "date":
+            goes_on = True
         else:
             goes_on = host_of(task.parent) != task.host and _host_mark(task) not in self.marks
         return [family.overall] if goes_on and family.overall.streak >= patience else []

@@ -65,10 +65,12 @@ def evidence_in_words(family: Family) -> str:
     which = {
         "query": "that only combine known values",
         "path": "whose links make the path repeat itself",
+        "date": "with a new date in the path",
         "subdomain": "on its subdomains",
     }[family.kind]
     tallies = {which: family.overall}
-    tallies.update({f"with a new {name or 'query'}": each for name, each in family.values.items()})
+    for name, each in family.values.items():
+        tallies[f"with a new value of {name}" if name else "with a new query"] = each
     runs = (
         f"{counted(t.cut_at, 'page')} in a row {what}" for what, t in tallies.items() if t.cut_at
     )
@@ -79,6 +81,9 @@ def _flags(family: Family) -> list[str]:
     words = "|".join(map(re.escape, family.words))
     if family.kind == "path":
         return ["--exclude", f"re:/({words})/({words})/"]
+    if family.kind == "date":
+        parts = re.split(r"\{(?:year|month|day)\}", family.root)
+        return ["--exclude", "re:^" + r"\d+".join(map(re.escape, parts)) + "$"]
     if family.kind == "subdomain":
         return ["--exclude", rf"re:^https?://(?!({words})[:/])[^/]+\.{re.escape(family.root)}[:/]"]
     path, flags = target_of(family.root), []

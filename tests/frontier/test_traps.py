@@ -1,8 +1,9 @@
 """What trap detection cuts and what it spares, on generated sites."""
 
 import random
+import re
 from datetime import date, timedelta
-from itertools import product
+from itertools import pairwise, product
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import pytest
@@ -10,8 +11,12 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from sitewalk.frontier import families, marks
+from sitewalk.frontier.evidence import date_form
 from sitewalk.frontier.families import Families
 from sitewalk.ranks import LAST, as_priority, priority_of, rank_of
+from sitewalk.standards.patterns import Patterns
+from sitewalk.store.traps import describe
+from sitewalk.tallies import Family
 from sitewalk.tasks import Task
 from tests.support.walking import walk
 
@@ -108,6 +113,55 @@ def downloads(rng, site, path):
 
 
 SHAPES = [invoices, chain, pagination, blog, readings, manuals, downloads]
+DAYS = [date(2020, 1, 1) + timedelta(n) for n in range(130)]
+MONTHS = [date(2005 + n // 12, n % 12 + 1, 1) for n in range(130)]
+
+
+def in_a_row(site, pages):
+    """Each leads to the next, and nothing else does."""
+    for url, following in pairwise([*pages, "/"]):
+        site[url] = pages[url] + page("Next", following)
+    return next(iter(pages))
+
+
+def gallery(rng, site, path):
+    """They differ only in a picture, which has the page's number in its query."""
+    return in_a_row(site, {f"/album?photo={n}": f"<img src=/image?n={n}>" for n in range(130)})
+
+
+def daily_figures(rng, site, path):
+    """Their figures look like years."""
+    figures = {f"/rates?date={day}": page(1100 + n) for n, day in enumerate(DAYS)}
+    figures |= {f"/rates/{day}": page(f"{day}: 1.{1100 + n}") for n, day in enumerate(DAYS)}
+    return in_a_row(site, figures)
+
+
+def comic(rng, site, path):
+    return in_a_row(site, {f"/strip/{day}": f"<img src=/strip/{day}.png>" for day in DAYS})
+
+
+def dated_archive(rng, site, path):
+    """A post a month, so that each day's page is the same as its month's."""
+    pages = {}
+    for form, (n, day) in product(("/%Y/%m/", "/%Y/%m/%d/"), enumerate(MONTHS)):
+        site[f"/post/{2000 + n}"] = page(prose(rng))
+        pages[day.strftime(form)] = page(f"Archive for {day:%B %Y}", f"/post/{2000 + n}")
+    return in_a_row(site, pages)
+
+
+def diary(rng, site, path):
+    """Its months say nothing, and lead to days that do."""
+    site.update({f"/diary/{day:%Y/%m/%d}": page(prose(rng)) for day in MONTHS})
+    grids = {f"/diary/{day:%Y/%m}": page("Diary", f"/diary/{day:%Y/%m/%d}") for day in MONTHS}
+    return in_a_row(site, grids)
+
+
+def numbered(rng, site, path):
+    urls = (f"/item/{n}/{part}" for n in range(1990, 2060) for part in ("", "13"))
+    return in_a_row(site, {url: page(url) for url in urls})
+
+
+IN_A_ROW = [gallery, daily_figures, comic, dated_archive, diary, numbered]
 
 
 def facets(url):
@@ -143,7 +197,7 @@ def test_no_page_of_an_ordinary_site_is_cut(shapes, path, at_once, has_trap, see
     assert len(walked.fetched) < len(site) + 500
 
 
-@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("shape", SHAPES + IN_A_ROW)
 def test_each_ordinary_shape_is_crawled_whole(shape):
     site = {}
     site["/"] = page("Home", shape(random.Random(1), site, ""))
@@ -166,6 +220,21 @@ def months(url):
     query = dict(parse_qsl(urlsplit(url).query))
     year, month = divmod(int(query.get("year", 2030)) * 12 + int(query.get("month", 0)) + 1, 12)
     return page(f"No events in {query}", f"?year={year}&month={month}")
+
+
+def months_in_the_path(url):
+    year, month = map(int, re.findall(r"\d+", url) or (2030, 1))
+    around = (divmod(year * 12 + month - 1 + step, 12) for step in (-1, 1))
+    links = (f"/events/{y}/{m + 1:02}/" for y, m in around)
+    return page(f"No events in {date(year, month, 1):%B %Y}", *links)
+
+
+def months_and_days_in_the_path(url):
+    numbers = [*map(int, re.findall(r"\d+", url) or (2030, 1))]
+    day = date(*[*numbers, 15][:3])
+    links = [f"/on/{day + timedelta(n):%Y-%m}" for n in (-30, 0, 30)]
+    links += [f"/on/{day + timedelta(n)}" for n in (-1, 1)]
+    return page(f"Nothing on {day:%A %d %B %Y}", *links)
 
 
 def tokens(url):
@@ -196,6 +265,19 @@ def sorted_list(url):
 def test_an_endless_site_ends(site, at_once):
     walked = walk(HOME, site, at_once=at_once, most=400)
     assert walked.cut
+
+
+@pytest.mark.parametrize("site", [months_in_the_path, months_and_days_in_the_path])
+@pytest.mark.parametrize("at_once", [1, 8])
+def test_a_calendar_with_its_dates_in_the_path_ends(site, at_once):
+    assert walk(HOME, site, at_once=at_once, most=400).cut
+
+
+def test_the_flag_for_a_calendar_leaves_out_its_months_and_nothing_else():
+    flag, pattern = describe(Family("date", date_form(HOME + "c++/2031/05/")), 1).flags
+    paths = ["c++/1999/12/", "c++/1999/12/a-post", "c++/1999/", "c++/", "1999/12/"]
+    assert flag == "--exclude"
+    assert [path for path in paths if Patterns(pattern).match(HOME + path)] == ["c++/1999/12/"]
 
 
 def test_subdomains_with_text_of_their_own_are_all_crawled():

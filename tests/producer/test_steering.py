@@ -34,7 +34,7 @@ def test_a_cut_family_is_named_by_the_crawl_and_by_each_report(serve, tmp_path):
     assert f"{trap.name} looks endless" in said
     assert str(trap) in said
     assert shlex.join(trap.flags) == "--ignore-param year"
-    assert "50 pages in a row with a new year" in explain(store, cut).trap.evidence
+    assert "50 pages in a row with a new value of year" in explain(store, cut).trap.evidence
     report = check(store, soft_404=False)
     assert report.passed
     assert not site.hits(cut.removeprefix(site.origin))
