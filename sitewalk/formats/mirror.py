@@ -52,7 +52,7 @@ def write_mirror(store: Store, query: Query, folder: str | None) -> int:
         save_in_folder(store, Path(folder, "index.html"), page.encode())
     if site.partial:
         log.warning(
-            "%s not in the archive whole, such as %s: a larger --max-body keeps them",
+            "%s not in the archive whole, such as %s: each broke off, or is past --max-body",
             counted(len(site.partial), "file"),
             site.partial[0],
         )

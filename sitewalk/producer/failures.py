@@ -102,9 +102,9 @@ class Failures:
         if pauses > MAX_HOST_THROTTLES:
             self.give_up(task.host, f"it asked us to slow down {pauses} times in a row", now)
         elif outcome.wait is not None:
-            self._pause(task.host, outcome.wait, now)
+            self._pause(task.host, outcome.wait, "it asked for a pause", now)
         elif throttled and (pauses > 1 or not was_limited):  # the rate answers for a lone one
-            self._pause(task.host, backoff(self._options, pauses), now)
+            self._pause(task.host, backoff(self._options, pauses), "its 429s need a pause", now)
 
     def retry(self, task: Task, outcome: Outcome, now: float) -> bool:
         """Queue the task again if a try may help. If not, the record says whether it failed."""
@@ -187,15 +187,15 @@ class Failures:
             return Cause.THROTTLED
         return Cause.PASSING if is_passing(status) else None
 
-    def _pause(self, host: str, wait: float, now: float) -> None:
+    def _pause(self, host: str, wait: float, why: str, now: float) -> None:
         if wait > self._options.max_wait:
-            self.give_up(host, f"it asked for a pause of {wait:,.0f}s, past --max-wait", now)
+            self.give_up(host, f"{why} of {wait:,.0f}s, past --max-wait", now)
             return
         if now + wait > self._frontier.host(host).due:
             is_news = wait >= _ANNOUNCED_PAUSE and self._frontier.host(host).due <= now
             (log.info if is_news else log.debug)("pausing %s for %.3gs", host, wait)
             self._commits.set(PAUSES[host], time.time() + wait)
-            self._notes.wait_for(host, "it asked for a pause", now + wait)
+            self._notes.wait_for(host, why, now + wait)
             self._frontier.pause(host, now + wait, now)
 
     def _report(self, task: Task, outcome: Outcome, callback: Callback | None) -> None:

@@ -9,8 +9,9 @@ from sitewalk.logs import log
 from sitewalk.producer.commits import Commits
 from sitewalk.producer.counters import Counters
 from sitewalk.producer.files import Files
-from sitewalk.safetext import counted
+from sitewalk.safetext import counted, printable
 from sitewalk.store import Store
+from sitewalk.store.query import Query
 from sitewalk.tasks import Task
 
 _CUTS_NAMED = 10
@@ -59,3 +60,16 @@ def warn_of_skipped(store: Store, options: ArchiveOptions) -> None:
         for reason, count, url in store.skipped_of_kind(kind) if is_wanted else ():
             why, advice = SKIP_REASONS.get(reason, reason), remedy if reason == "scope" else ""
             log.warning("not %s: %s %s, such as %s%s", verb, counted(count, noun), why, url, advice)
+    if options.download and not _has_met_a_file(store):
+        log.warning(
+            "no URL matched --download %s: a pattern is a substring, such as .pdf, or starts with "
+            "glob: or re:",
+            printable(", ".join(options.download)),
+        )
+
+
+def _has_met_a_file(store: Store) -> bool:
+    """Or may yet, among what is queued."""
+    if store.stats.files or store.stats.queued:
+        return True
+    return bool(store.skipped_of_kind("download") or store.count(Query(kinds=("download",))))

@@ -189,6 +189,13 @@ def test_downloads_keep_scope_and_robots_and_say_what_they_left(serve, files, ca
     assert "not downloaded: 1 file disallowed by robots.txt" in caplog.text
 
 
+@pytest.mark.parametrize("pattern", ["*.pdf", "/a.pdf", "/gone.pdf", "/out.pdf"])
+def test_a_pattern_that_matches_nothing_is_named(serve, files, caplog, pattern):
+    site = serve({"/": links("/a.pdf", "/gone.pdf", "/out.pdf"), "/a.pdf": binary(b"a")})
+    walk(site.url, download=pattern, files=files, exclude="/out.pdf").run()
+    assert (f"no URL matched --download {pattern}" in caplog.text) == (pattern == "*.pdf")
+
+
 def test_small_files_come_from_the_cache(serve, files, tmp_path):
     site = serve({"/": links("/small.bin", "/big.bin"), "/small.bin": binary(b"s"), "*": binary()})
     options = {"download": ".bin", "cache": tmp_path / "c.db", "max_body": 1000}

@@ -58,6 +58,15 @@ def test_the_progress_says_what_the_crawl_is_waiting_for(caplog):
     assert caplog.text.count("a.test is down (HTTP 503): waiting up to 300s") == 1
 
 
+@pytest.mark.parametrize(
+    ("headers", "why"),
+    [({}, "its 429s need a pause of 16s"), ({"Retry-After": "60"}, "it asked for a pause of 60s")],
+)
+def test_a_host_is_said_to_have_asked_for_a_pause_only_if_it_did(headers, why):
+    web = FakeWeb(down(tree(100), FetchResponse(429, headers), 0.3, 1000))
+    assert f"{why}, past --max-wait" in web.crawl(max_wait=10).problem
+
+
 def test_past_max_wait_the_host_is_given_up_with_its_urls_queued_until_a_resume(tmp_path):
     web, path = FakeWeb(down(tree(100), 503, 0.3, 200)), tmp_path / "site.db"
     stats = web.crawl(store=path, max_wait=100)
