@@ -44,9 +44,10 @@ def parser() -> Parser:
         "check",
         "[FLAGS] URL... | PATH... | STORE",
         "Find broken links, images, scripts, styles and fragments.\n"
-        "It stays on the seed's host and reads its sitemaps; outside links are checked, not\n"
-        "crawled. A PATH is a built site or Markdown, such as ./site or README.md.\n"
+        "A PATH is a built site or Markdown, such as ./site or README.md.\n"
         "Exit code: 0 passed, 1 broken links, 3 the check is incomplete.\n\n"
+        "It stays on the seed's host and reads its sitemaps. Outside links are checked,\n"
+        "not crawled.\n"
         "Its defaults differ from those shown below: --scope host --sitemaps --max-body 32MiB\n"
         "--max-retries 2 --base-delay 1s --max-wait 30s",
     )
@@ -56,13 +57,14 @@ def parser() -> Parser:
         "--fail-on",
         choices=("broken", "unverified"),
         default="broken",
-        help="with unverified, those links fail the check too",
+        metavar="VERDICT",
+        help="broken (the default), or unverified to fail on both",
     )
     for name, help in (
         ("external", "skip links to other sites"),
         ("assets", "skip images, scripts, styles and media"),
         ("fragments", "do not look for each #fragment"),
-        ("soft-404", "do not ask each host for a made-up URL, to find error pages that answer 200"),
+        ("soft-404", "do not look for error pages that answer 200"),
     ):
         made.add_argument(
             f"--no-{name}", dest=name.replace("-", "_"), action="store_false", help=help
@@ -75,7 +77,7 @@ def parser() -> Parser:
         action="append",
         default=[],
         metavar="P",
-        help="neither request nor report URLs that match: a substring, glob:… or re:…",
+        help="skip URLs that match: a substring, glob:… or re:…",
     )
     made.add_argument(
         "--ignore-file", action="append", default=[], metavar="FILE", help="a pattern a line"

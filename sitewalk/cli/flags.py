@@ -6,6 +6,7 @@ import argparse
 import os
 from collections.abc import Collection, Sequence
 from dataclasses import fields
+from textwrap import wrap
 from typing import Any, NoReturn
 
 from sitewalk.cli.main import program
@@ -13,6 +14,8 @@ from sitewalk.config.options import DECLARED, GROUPS, flag_of, parse_options
 from sitewalk.config.sources import from_variables
 from sitewalk.config.values import SWITCH, Option, suggestion
 from sitewalk.errors import UsageError
+
+_HELP_COLUMN = 24
 
 
 class _Formatter(argparse.RawDescriptionHelpFormatter):
@@ -46,18 +49,21 @@ class Parser(argparse.ArgumentParser):
         return self.parse_intermixed_args(argv)
 
     def short_help(self) -> str:
-        """A command's own flags, without the crawl's options and the tables that follow them."""
+        """One screen: a command's own flags, without the crawl's options or any table."""
         own, rest = self._action_groups[:2], self._action_groups[2:]
-        formatter = self._get_formatter()
-        formatter.add_usage(self.usage, [], [])
-        formatter.add_text((self.description or "").partition("\n\n")[0])
-        for group in own:
-            formatter.start_section(group.title)
-            formatter.add_arguments(group._group_actions)
-            formatter.end_section()
+        about = (self.description or "").partition("\n\n")[0]
+        lines, indent = [self.format_usage(), about, ""], " " * _HELP_COLUMN
+        for action in (action for group in own for action in group._group_actions):
+            if action.dest != "help" and action.help != argparse.SUPPRESS:
+                name = f"  {_as_typed(action)}  ".ljust(_HELP_COLUMN)
+                if len(name) > _HELP_COLUMN:
+                    lines.append(name.rstrip())
+                    name = indent
+                help = (action.help or "").replace("%%", "%")
+                lines += wrap(help, 80, initial_indent=name, subsequent_indent=indent)
         if rest or self.epilog:
-            formatter.add_text("--help lists more.")
-        return formatter.format_help()
+            lines.append("--help lists more.")
+        return "\n".join(lines) + "\n"
 
     def add_options(self, names: Collection[str], title: str | None = None) -> None:
         """Flags for these options, under one title or under their groups' own."""
@@ -101,6 +107,12 @@ class Parser(argparse.ArgumentParser):
         }
         flags = {name: getattr(args, name) for name in self.options if hasattr(args, name)}
         return {**variables, **parse_options(flags, flag_of)}
+
+
+def _as_typed(action: argparse.Action) -> str:
+    choices = action.choices and f"{{{','.join(action.choices)}}}"
+    value = "" if action.nargs == 0 else action.metavar or choices or action.dest.upper()
+    return f"{', '.join(action.option_strings)} {value}".strip()
 
 
 def default_in_words(declared: Option) -> str | None:

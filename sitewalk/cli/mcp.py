@@ -18,8 +18,8 @@ def parser() -> Parser:
     made = Parser(
         "mcp",
         "[FLAGS]",
-        "Serve crawling, reading and auditing tools to an AI assistant, over the Model Context\n"
-        "Protocol: on stdin and stdout, or over HTTP with --port.",
+        "Serve crawling, reading and auditing tools to an AI assistant, over the\n"
+        "Model Context Protocol: on stdin and stdout, or over HTTP with --port.",
     )
     made.add_argument(
         "--dir",

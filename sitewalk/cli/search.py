@@ -22,7 +22,7 @@ def parser() -> Parser:
         "search",
         "[FLAGS] STORE QUERY",
         "Search the titles, URLs and text of a crawl. A page must have every word.\n"
-        "Put the query in quotes for the shell:  '\"a phrase\" this or that prefix* -unwanted'",
+        "Quote the query for the shell: '\"a phrase\" this or that prefix* -unwanted'",
     )
     made.add_argument("store", metavar="STORE", help="a crawl made with --store")
     made.add_argument("query", metavar="QUERY", nargs="+", help="any text")

@@ -57,7 +57,7 @@ class Folder:
                 return page if page.kind in ("file", "outside") else entry
             return entry
         if entry.kind != "folder":
-            return Entry("missing", path) if entry.kind == "file" else entry
+            return Entry("missing", f"{path}/") if entry.kind == "file" else entry
         for name in INDEXES if self.is_build else (*_READMES, *INDEXES):
             if (index := self._at([*names, name])).kind in ("file", "outside"):
                 return index

@@ -167,7 +167,8 @@ def _spelling(folder: Folder) -> Callable[[str], str]:
         page = Document(folder.base, _start_of(os.path.join(folder.path, home.path)))
         _suggest_base(folder, page)
         urls = {link.url.partition("?")[0] for link in page.links if folder.holds(link.url)}
-        found = ((url, folder.find(url)) for url in urls - {folder.base})
+        # A doubled slash finds the file too, but changes where its relative links lead.
+        found = ((url, folder.find(url)) for url in urls - {folder.base} if url.count("//") == 1)
         spellings = [(url, entry.path) for url, entry in found if entry.kind == "file"]
 
     def mostly_named(are_indexes: bool) -> bool | None:

@@ -41,10 +41,12 @@ def is_path(seed: object) -> bool:
 
 
 def path_hint(words: Iterable[object]) -> str:
-    """What to add to a failure, if a word that was taken for a host also names a folder."""
-    for word in words:
-        if isinstance(word, str) and not is_path(word) and os.path.isdir(word):
+    """What to add to a failure, if a word that was taken for a host may have been a path."""
+    for word in (each for each in words if isinstance(each, str) and not is_path(each)):
+        if os.path.isdir(word):
             return f"; for the folder, write ./{word}"
+        if word.lower().endswith(HTML_ENDINGS + MARKDOWN_ENDINGS) and ":" not in word:
+            return f"; {word} was taken for a URL, as there is no such file"
     return ""
 
 

@@ -6,8 +6,8 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cache
-from html import escape
-from itertools import pairwise
+from html import escape, unescape
+from itertools import zip_longest
 from typing import Literal
 
 from markdown_it import MarkdownIt
@@ -28,11 +28,19 @@ _OWN_ID = re.compile(r" *\{:? *(?:\.[\w-]+ +){0,9}#([^\s{}#]+)(?: [^{}#]{0,200})
 _RAW_TEXT = re.compile(
     r"<(title|textarea|style|xmp|iframe|noembed|noframes|script|plaintext)(?=[\s/>]|$)", re.I
 )
+_HTML_HEADING = re.compile(
+    r"<!--.*?(?:-->|\Z)|(<h[1-6](?:\s[^<>]*)?>)((?:(?!</?h[1-6]).)*)", re.I | re.S
+)
+_TAG = re.compile(r"<[^<>]*>")
 _TITLE = re.compile(r"^title: *(.+)", re.M)
 _FOOTNOTES = {
     "footnote_ref": "<sup>[{}]</sup>",
     "footnote_reference_open": "<div><sup>[{}]</sup> ",
     "footnote_reference_close": "</div>",
+}
+_MATH = {
+    "math_inline": "<span class=math>${}$</span>",
+    "math_block": "<div class=math>$${}$$</div>",
 }
 _SLUGGED = ("text", "code_inline", "math_inline")
 _MULTILINE = ("fence", "code_block", "softbreak", "hardbreak")
@@ -79,7 +87,27 @@ def _name_headings(tokens: Sequence[Token]) -> str | None:
     """Give each heading its id. The result is the text of the first."""
     first = None
     repeats: dict[str, int] = {}
-    for heading, inline in pairwise(tokens):
+
+    def name_for(text: str, own: str | None = None) -> str:
+        nonlocal first
+        name = plain = own or slug(text)
+        while name in repeats and not own:
+            repeats[plain] += 1
+            name = f"{plain}-{repeats[plain]}"
+        repeats.setdefault(name, 0)
+        first = first or text.strip()
+        return name
+
+    def with_anchor(found: re.Match[str]) -> str:
+        """GitHub names a heading that is written in HTML too, beside any id that it has."""
+        if not found[1]:
+            return found[0]
+        name = name_for(unescape(_TAG.sub("", found[2])))
+        return f'{found[1]}<span id="{name}"></span>{found[2]}'
+
+    for heading, inline in zip_longest(tokens, tokens[1:]):
+        if heading.type == "html_block":
+            heading.content = _HTML_HEADING.sub(with_anchor, heading.content)
         if heading.type != "heading_open" or not inline.children:
             continue
         last = inline.children[-1]
@@ -87,13 +115,7 @@ def _name_headings(tokens: Sequence[Token]) -> str | None:
         if own:
             last.content = last.content.replace(own[0], "")
         text = "".join(each.content for each in inline.children if each.type in _SLUGGED)
-        name = plain = own[1] if own else slug(text)
-        while name in repeats and not own:
-            repeats[plain] += 1
-            name = f"{plain}-{repeats[plain]}"
-        repeats.setdefault(name, 0)
-        heading.attrSet("id", name)
-        first = first or text
+        heading.attrSet("id", name_for(text, own[1] if own else None))
     return first
 
 
@@ -119,6 +141,8 @@ def _html(tokens: Sequence[Token], at: int, env: EnvType) -> str:
         return ""
     if token.type in _FOOTNOTES:
         return _FOOTNOTES[token.type].format(escape(token.meta.get("label", "")))
+    if token.type in _MATH:
+        return _MATH[token.type].format(escape(" ".join(token.content.split())))
     if token.type == "text":
         return _OWN_ID.sub(r'<span id="\1"></span>', escape(token.content)).replace("\n", " ")
     renderer = parser.renderer

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from turbohtml import Element
+from turbohtml import Element, Text
 
 _LOWERED = str.maketrans("0123456789+-−", "₀₁₂₃₄₅₆₇₈₉₊₋₋")
 _DIGITS = re.compile("[-+−]?[0-9]+")
@@ -41,12 +41,24 @@ def written(element: Element) -> str:
     text = raw.strip()
     if not text or (element.tag == "sup" and _NOT_RAISED.fullmatch(text)):
         return raw
+    if fraction := _part_of_fraction(element, text):
+        return fraction
     if element.tag == "sub" and _DIGITS.fullmatch(text):
         return raw.translate(_LOWERED)
     if len(text) > 40:  # small print
         return f" {raw} "
     mark = "^" if element.tag == "sup" else "_"
     return raw.replace(text, mark + _grouped(text), 1)
+
+
+def _part_of_fraction(element: Element, text: str) -> str | None:
+    """`3<sup>1</sup>⁄<sub>2</sub>` is three and a half, and no power."""
+    is_top = element.tag == "sup"
+    beside = element.next_sibling if is_top else element.previous_sibling
+    if not (text.isdigit() and isinstance(beside, Text) and beside.data == "\u2044"):
+        return None
+    before = element.previous_sibling or (element.parent and element.parent.previous_sibling)
+    return f" {text}" if is_top and before and before.text[-1:].isdigit() else text
 
 
 def tex_of(element: Element) -> str | None:

@@ -43,6 +43,10 @@ class Visit(Struct, array_like=True):
     warnings: list[str] = []
     unauthorized: list[str] = []
     """The APIs on the page's site that answered 401, less their queries."""
+    failure: str | None = None
+    """A request to the page's site that another try might have mended, and how it failed."""
+    matched: list[str] = []
+    """Those of the options `click` and `capture` that matched something."""
 
 
 class Sink(Protocol):

@@ -19,6 +19,7 @@ from sitewalk.formats.changes import Changes
 from sitewalk.formats.cutting import Block, blocks_of, cut, is_heading
 from sitewalk.formats.destination import writing
 from sitewalk.formats.rows import json_line
+from sitewalk.standards.charsets import HTML_TYPES
 from sitewalk.store import Store
 from sitewalk.store.query import Query
 from sitewalk.tasks import Record
@@ -98,12 +99,15 @@ def _pages(store: Store, bodies: Bodies, query: Query) -> Iterator[_Page]:
     order = sorted((len(each.url), each.url, each.seq) for each in store.records(query) if each.ok)
     seen: set[bytes] = set()
     requests = Counter[str]()
+    has_routes = store.settings.values.get("hash_routes")
     for at in range(0, len(order), _BATCH):
         seqs = [seq for _, _, seq in order[at : at + _BATCH]]
         records = store.records_at(seqs, bodies.parts)
         for record in sorted(records, key=lambda record: seqs.index(record.seq)):
             if record.digest in seen or (body := bodies.of(record)) is None:
                 continue
+            if has_routes and record.content_type in HTML_TYPES:  # an anchor would name a route
+                body = body._replace(anchors={})
             content = _sha(body.text.replace(f"({record.url}#", "(#"))
             if content not in seen:
                 requests[record.url] += 1

@@ -4,13 +4,18 @@ from __future__ import annotations
 
 from collections import Counter
 
-from sitewalk.config.login import LoginOptions
+from sitewalk.config.folders import Folders
+from sitewalk.config.options import Options
 from sitewalk.consumer.messages import Outcome
+from sitewalk.fetch.protocol import Visit
 from sitewalk.frontier.frontier import Frontier
 from sitewalk.logs import log
+from sitewalk.producer.commits import Commits
 from sitewalk.safetext import counted, printable
 from sitewalk.sessions.login import bare
-from sitewalk.tasks import SEEDS, Task
+from sitewalk.standards.urls import origin_of
+from sitewalk.store.notes import NOTICES, SEED_IS_SHELL, Notice
+from sitewalk.tasks import SEEDS, Record, Task
 
 MANY_PAGES = 3
 _MAX_TARGETS = 1000
@@ -19,44 +24,86 @@ _MAX_TARGETS = 1000
 class Notices:
     """Watches the pages that are accepted, and says what stands between them and their content."""
 
-    def __init__(self, *, options: LoginOptions, frontier: Frontier) -> None:
+    def __init__(self, *, options: Options, frontier: Frontier, commits: Commits) -> None:
         self._options = options
         self._frontier = frontier
+        self._commits = commits
         self._redirected: Counter[str] = Counter()
         self._with_password: set[str] = set()
-        self._said_login = options.login is not None
-        self._said_routes = False
+        self._seeds_led_to: set[str] = set()
+        self._said_login = options.login.login is not None
+        self._said_routes = self._said_failure = self._shell_stopped_a_seed = False
+        self._rendered = 0
+        self._unused = {name for name in ("click", "capture") if getattr(options.fetch, name)}
         self.problem: str | None = None
         """Why the crawl is incomplete: it was lent a session, and met a login all the same."""
 
     def see(self, task: Task, outcome: Outcome) -> None:
         if not self._said_login and (outcome.location or outcome.has_password):
             self._watch_for_login(task, outcome)
+        if outcome.is_shell:
+            self._see_shell(task.url, outcome.record)
         if outcome.only_routes and not self._said_routes:
             self._said_routes = True
-            log.warning("%s links only to routes such as #/page: try --hash-routes", task.url)
-        if visit := outcome.visit:
-            for warning in visit.warnings:
-                log.warning("%s: %s", task.url, printable(warning))
-            frontier = self._frontier
-            if visit.requests and frontier.politeness.gap(frontier.host(task.host)):
-                made = counted(visit.requests, "sub-request")
-                log.info("%s made %s, which the delay does not space out", task.url, made)
+            text = f"{task.url} links only to routes such as #/page: try --hash-routes"
+            self._say("hash_routes", Notice(text, task.via in SEEDS))
+        if outcome.visit:
+            self._see_visit(task, outcome.visit)
+
+    def warn_at_the_end(self) -> None:
+        for name in sorted(self._unused) if self._rendered else ():
+            log.warning("--%s matched nothing, on %s", name, counted(self._rendered, "page"))
+
+    def _say(self, option: str, notice: Notice) -> None:
+        log.warning("%s", notice.text)
+        self._commits.set(NOTICES[option], notice)
+
+    def _see_shell(self, url: str, record: Record) -> None:
+        self._commits.set(SEED_IS_SHELL, True)
+        file = Folders.of(self._options.fetch.folders).file_of(url)
+        advice = "serve it, and try --render-js" if file else "try --render-js"
+        text = f"{file or url} looks empty without JavaScript: {advice}"
+        if self._shell_stopped_a_seed:  # that one stays on record
+            log.warning("%s", text)
+            return
+        leads_on = file or any(origin_of(x.url) == origin_of(url) for x in record.link_list())
+        self._shell_stopped_a_seed = not leads_on
+        self._say("render_js", Notice(text, not leads_on))
+
+    def _see_visit(self, task: Task, visit: Visit) -> None:
+        self._rendered += 1
+        self._unused.difference_update(visit.matched)
+        for warning in visit.warnings:
+            log.warning("%s: %s", task.url, printable(warning))
+        if visit.failure and not self._said_failure:
+            self._said_failure = True
+            log.warning(
+                "%s may lack content: %s; data.render.failed has each page's failed requests",
+                task.url,
+                printable(visit.failure),
+            )
+        frontier = self._frontier
+        if visit.requests and frontier.politeness.gap(frontier.host(task.host)):
+            made = counted(visit.requests, "sub-request")
+            log.info("%s made %s, which the delay does not space out", task.url, made)
 
     def _watch_for_login(self, task: Task, outcome: Outcome) -> None:
         target = bare(outcome.location or task.url)
         if len(self._redirected) + len(self._with_password) > _MAX_TARGETS:
             self._redirected = Counter(dict(self._redirected.most_common(10)))
             self._with_password &= self._redirected.keys()
+            self._seeds_led_to &= self._redirected.keys()
         if outcome.location is None:
             self._with_password.add(target)
         elif target.rstrip("/").partition(":")[2] != bare(task.url).rstrip("/").partition(":")[2]:
             self._redirected[target] += MANY_PAGES if task.via in SEEDS else 1
+            if task.via in SEEDS:
+                self._seeds_led_to.add(target)
         if self._redirected[target] >= MANY_PAGES and target in self._with_password:
             self._said_login = True
             seen = f"pages redirect to {target}, which asks for a password"
             advice = f"try --login {target}"
-            if self._options.storage_state:
+            if self._options.login.storage_state:
                 advice = f"save a new --storage-state, or {advice}"
                 self.problem = f"{seen}: the --storage-state has expired, or does not open them"
-            log.warning("%s: %s", seen, advice)
+            self._say("login", Notice(f"{seen}: {advice}", target in self._seeds_led_to))

@@ -26,7 +26,6 @@ from sitewalk.producer.sitemaps import Sitemaps
 from sitewalk.records import PageError
 from sitewalk.sessions import Sessions
 from sitewalk.standards.urls import UrlRules
-from sitewalk.store.notes import SEED_IS_SHELL
 from sitewalk.tasks import KINDS, NOT_CACHED, SEEDS, Record, Skip, Task
 
 
@@ -189,9 +188,6 @@ class Outcomes:
         elif task.kind == "sitemap":
             say = log.debug if self._sitemaps.is_guess(task) else log.warning
             say("no sitemap at %s (HTTP %s)", task.url, record.status)
-        if outcome.is_shell:
-            self._commits.set(SEED_IS_SHELL, True)
-            log.warning("%s looks empty without JavaScript: try --render-js", task.url)
         if outcome.links_cut:
             log.warning("%s has %d links past --max-links", task.url, outcome.links_cut)
             self._counters.count_urls("max_links", outcome.links_cut)

@@ -177,7 +177,7 @@ class Wiring:
             login=account.pages,
             replay=replay,
         )
-        self._notices = Notices(options=options.login, frontier=frontier)
+        self._notices = Notices(options=options, frontier=frontier, commits=commits)
         self._outcomes = Outcomes(
             rules=config.rules,
             seen=seen,
@@ -229,6 +229,7 @@ class Wiring:
 
     def warn_at_the_end(self) -> None:
         self._account.warn_at_the_end()
+        self._notices.warn_at_the_end()
 
     def resume(self, before: Settings) -> None:
         """The new settings are saved after this, so a kill in the middle has it done again."""

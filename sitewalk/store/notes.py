@@ -69,6 +69,14 @@ class LoginFacts(Struct, omit_defaults=True, frozen=True):
     """The number of pages that were read with no sign of it."""
 
 
+class Notice(Struct, omit_defaults=True, frozen=True):
+    """Something that stood between a crawl and some content, with the flag that would help."""
+
+    text: str = ""
+    stopped_a_seed: bool = False
+    """Nothing was reached through one of the seeds."""
+
+
 class Cursor(Struct):
     """How far the output has got."""
 
@@ -102,6 +110,8 @@ SEED_IS_SHELL = Note("seed_is_shell", bool)
 """A seed looked empty without JavaScript."""
 SESSIONS = Note("sessions", list[int])
 LOGIN = Note("login", LoginFacts)
+NOTICES = Topic("notices", Notice)
+"""By the option that would help."""
 ORIGINS = Topic("origins", OriginFacts)
 HOSTS = Topic("hosts", HostFacts)
 PAUSES = Topic("pauses", float)

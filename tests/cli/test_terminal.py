@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 from contextlib import suppress
+from importlib import import_module
 
 import pytest
 
@@ -49,6 +50,15 @@ def test_records_that_a_store_keeps_do_not_flood_a_terminal(serve, tmp_path):
     assert on_a_terminal(*kept) == f"{site.url}\r\n"
     for shown in (on_a_terminal(*kept, "-f", "jsonl"), on_a_terminal(*plain), run(*kept).stdout):
         assert json.loads(shown)["text"] == "Hello"
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_commands_h_fits_one_screen(command):
+    module = import_module("sitewalk.cli." + {"import": "importing"}.get(command, command))
+    usage, *rest = module.parser().short_help().splitlines()
+    assert command in usage
+    assert len(rest) < 24
+    assert max(map(len, rest)) <= 80
 
 
 def test_a_commands_h_has_its_own_flags_and_help_has_the_crawls_too():

@@ -2,6 +2,7 @@ import pytest
 
 from sitewalk.extract.assets import find_anchors, find_assets
 from sitewalk.extract.commonmark import read
+from sitewalk.extract.content import main_markdown
 from sitewalk.extract.document import Document
 from sitewalk.headers import Headers
 
@@ -80,6 +81,8 @@ def test_each_link_is_on_its_source_line_and_code_has_none(ending):
         ("# [Link](x) <b>bold</b> &amp;", ["link-bold-"]),
         ("# Title {#own}\n## Two {: .big #Other }", ["own", "Other"]),
         ("Text [](){#spot} `{#code}`\n\n<a name=old></a>", ["spot", "old"]),
+        ("# A\n<h2 align=center><b>A</b></h2>\n\n# A", ["a", "a-1", "a-2"]),
+        ("<!-- <h1>No</h1> -->\n\n<H3 id=own>Q &amp; A</H3>", ["own", "q--a"]),
         ("```\n# comment\n```", []),
     ],
 )
@@ -90,3 +93,8 @@ def test_anchors_are_githubs(markdown, anchors):
 def test_the_first_heading_is_the_title_and_stays_text():
     assert page("intro\n\n## a `</title><b>` {#x}\n# b").title == "a </title><b>"
     assert page("no heading").title is None
+
+
+def test_formulas_stay_tex():
+    markdown = "So $a_1 < \\pi$.\n\n$$\\frac{a}{b}$$"
+    assert main_markdown(page(markdown)).strip() == markdown

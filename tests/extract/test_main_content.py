@@ -80,6 +80,7 @@ TEX = "<annotation encoding=application/x-tex>x_1^2</annotation>"
 @cases(
     ('<div class="nav" role="navigation">x</div><p>Hello', "Hello"),
     ("10<sup>6</sup> of H<sub>2</sub>O, 2<sup>n+1</sup>", "10^6 of H₂O, 2^(n+1)"),
+    ("3<sup>1</sup>&frasl;<sub>2</sub> or <sup>1</sup>⁄<sub>4</sub>", "3 1⁄2 or 1⁄4"),
     ("the 1<sup>st</sup> Acme<sup>®</sup>", "the 1st Acme®"),
     (f"<math>{FRACTION}</math>", "a/(b+1)"),
     ("<math><mn>1</mn><mfrac><mn>2</mn><mn>3</mn></mfrac></math>", "1(2/3)"),

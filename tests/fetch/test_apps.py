@@ -6,7 +6,7 @@ import logging
 
 import pytest
 
-from sitewalk import UsageError, crawl, open_store
+from sitewalk import UsageError, check, crawl, export, open_store
 from sitewalk.config.fetching import FetchOptions
 from sitewalk.extract.document import Document
 from sitewalk.fetch.browser import interaction, settling
@@ -14,6 +14,7 @@ from sitewalk.fetch.protocol import Visitor
 from tests.support import apps
 from tests.support import browsers as fixtures
 from tests.support.browsers import app, javascript
+from tests.support.commands import rows
 from tests.support.sites import Reply, links, text
 from tests.support.transport_contract import Client
 
@@ -65,7 +66,12 @@ def test_a_list_that_loads_in_parts_comes_out_whole(visit, serve, site, options)
 def test_docsify_comes_out_whole_from_a_seed_with_a_route(chromium, serve, tmp_path):
     site, store = serve(apps.docsify()), tmp_path / "crawl.db"
     pages = crawl(
-        site("/#/stores"), hash_routes=True, store=store, select={"h": "article h1"}, **PATIENT
+        site("/#/stores"),
+        hash_routes=True,
+        store=store,
+        select={"h": "article h1"},
+        bodies="markdown",
+        **PATIENT,
     )
     assert {path: page.data["h"] for path, page in site.by_path(pages).items()} == {
         "/": "Welcome",
@@ -76,6 +82,20 @@ def test_docsify_comes_out_whole_from_a_seed_with_a_route(chromium, serve, tmp_p
     assert not [path for path in site.paths if "#" in path or "%23" in path]
     with open_store(store) as crawled:
         assert crawled.page(site("/#/café")).data["h"] == "The café"
+    export(store, tmp_path / "chunks", format="chunks")
+    cited = {row["url"] for row in rows((tmp_path / "chunks").read_text("utf-8"))}
+    assert cited == {site(path) for path in ("/", "/#/guide", "/#/stores", "/#/caf%C3%A9")}
+
+
+@slow
+def test_a_check_names_a_route_whose_content_is_missing(chromium, serve):
+    pages = apps.docsify()
+    del pages["/stores.md"]
+    site = serve(pages)
+    report = check(site.url, hash_routes=True, workers=1, timeout=120)
+    found = {target.url: target.sources[0].page for target in report.unverified}
+    assert found == {site(path): site("/#/stores") for path in ("/stores.md", "/_404.md")}
+    assert (report.broken, report.incomplete) == ([], [])
 
 
 def test_routes_that_are_passed_over_get_a_warning(serve, caplog):
@@ -164,6 +184,43 @@ def test_a_list_in_a_box_of_its_own_is_scrolled_too(visit, serve):
     """
     box = "<div style='height: 300px; overflow: auto'><p id=end>end</div>"
     assert len(items_of(visit(serve({"/": app(script, box)}).url, scroll=True))) == 3
+
+
+@slow
+def test_a_list_above_a_tall_footer_is_scrolled_to_its_end(visit, serve):
+    script = """
+        let n = 0;
+        new IntersectionObserver(async ([seen]) => {
+            if (!seen.isIntersecting || n++ > 3) return;
+            await fetch('/api');
+            show('<p class=item style="height: 900px">x');
+        }).observe(end);
+    """
+    home = app(script, "<p id=end>end<footer style='height: 2500px'>")
+    site = serve({"/": home, "/api": Reply("a", delay=0.3)})
+    assert len(items_of(visit(site.url, scroll=True))) == 4
+
+
+@slow
+@pytest.mark.parametrize(("status", "is_cut"), [(503, True), (404, False)])
+def test_a_list_whose_api_fails_is_not_taken_for_whole(visit, serve, status, is_cut):
+    script = "more.onclick = async () => (await fetch('/api')).ok && show('<p class=item>x')"
+    site = serve({"/": app(script, "<b id=more>More</b>"), "/api": ["a", status]})
+    page = visit(site.url, click="#more")
+    assert (len(items_of(page)), page.truncated) == (1, is_cut)
+    said = f"--click may have stopped early: {site('/api')} failed (HTTP 503)"
+    assert page.warnings == ([said] if is_cut else [])
+
+
+@slow
+def test_a_failed_api_and_options_that_match_nothing_get_a_warning(chromium, serve, caplog):
+    home = app("await fetch('/api')", links("/a"))
+    site = serve({"/": home, "/a": home + "<p>a", "/api": 500})
+    with caplog.at_level(logging.WARNING):
+        crawl(site.url, click=".mistyped", capture="/api", **PATIENT).run()
+    assert caplog.text.count(f"may lack content: {site('/api')} failed (HTTP 500)") == 1
+    assert "--click matched nothing, on 2 pages" in caplog.text
+    assert "--capture" not in caplog.text
 
 
 @slow

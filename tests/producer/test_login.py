@@ -201,6 +201,15 @@ def test_check_looks_behind_the_login_and_does_not_log_out(serve):
     assert not {"/logout", "/bye"} & set(members.site.paths)
 
 
+def test_checking_a_stored_crawl_needs_only_the_logins_fields_again(serve, tmp_path):
+    members, store = Members(serve), tmp_path / "crawl.db"
+    members.pages |= {"/item/7": "<img src=/a.png>", "/a.png": Reply(type="image/png")}
+    crawl(members.site.url, store=store, **members.options).run()
+    report = check(store, login_field=members.options["login_field"], workers=1)
+    assert (report.broken, report.incomplete) == ([], [])
+    assert "/a.png" in members.site.paths
+
+
 def test_without_a_login_pages_that_lead_to_a_password_field_get_one_warning(serve, caplog):
     members = Members(serve, lambda seen: redirect(f"/login?next={seen.path}"))
     members.site.pages["/"] = links(*ITEMS)

@@ -8,7 +8,7 @@ import pytest
 from sitewalk import UsageError, audit, check, crawl, diff
 from sitewalk.config.folders import Folder
 from sitewalk.config.pathseeds import path_seeds
-from sitewalk.config.seeds import is_path
+from sitewalk.config.seeds import is_path, path_hint
 from tests.support.commands import run
 from tests.support.sites import folder, links, redirect, text
 
@@ -228,3 +228,23 @@ def test_a_crawled_build_resumes_and_can_be_audited_and_compared_with_production
     assert list(found(check(store).broken)) == [live("/gone.png")]
     (orphans,) = audit(store, only=["orphan"]).findings
     assert [each.url for each in orphans.examples] == [live("/orphan")]
+
+
+def test_a_stray_slash_hides_no_link_and_is_shown():
+    write({"site/index.html": links("a//index.html"), "site/a/index.html": links("../x.html")})
+    write({"site/a/x.html": "", "README.md": "[x](README.md/)"})
+    assert list(found(check("./site", offline=True, **QUICK).broken)) == ["site/x.html"]
+    assert list(found(check("README.md", offline=True, **QUICK).broken)) == ["README.md/"]
+
+
+def test_a_file_that_is_not_there_is_named_when_it_fails_as_a_host():
+    assert "no such file" in path_hint(["REDME.md"])
+    assert path_hint(["example.com", "https://example.com/a.md"]) == ""
+
+
+def test_a_build_that_needs_scripts_says_to_serve_it():
+    write({"dist/index.html": "<div id=root></div><script src=a.js></script>", "dist/a.js": ""})
+    report = check("./dist", offline=True, **QUICK)
+    assert report.notes == [
+        "Not checked: dist/index.html looks empty without JavaScript: serve it, and try --render-js"
+    ]

@@ -223,3 +223,28 @@ def test_one_cache_serves_crawls_and_checks_and_neither_trusts_the_other(serve, 
     with pytest.raises(UsageError, match="is a crawl, not a cache"):
         check(site.url, cache=store)
     assert store.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("home", "flag"),
+    [(APP, "--render-js"), (links("#/a"), "--hash-routes"), (redirect("/login"), "--login")],
+    ids=["shell", "routes", "login"],
+)
+def test_a_check_that_could_not_see_past_its_seed_is_incomplete(serve, home, flag):
+    site = serve({"/": home, "/app.js": "", "/login": "<form><input type=password></form>"})
+    (gap,) = check(site.url, soft_404=False, **QUICK).incomplete
+    assert f"try {flag}" in gap
+
+
+@pytest.mark.parametrize(
+    ("home", "flag"),
+    [(APP + links("/login"), "--render-js"), (links("/1", "/2", "/3"), "--login")],
+    ids=["shell", "login"],
+)
+def test_a_check_that_saw_only_part_of_a_site_says_so(serve, home, flag):
+    site = serve({"/": home, "/app.js": "", "/login": "<form><input type=password></form>"})
+    site.pages |= {f"/{n}": redirect("/login") for n in (1, 2, 3)}
+    report = check(site.url, soft_404=False, **QUICK)
+    assert report.passed
+    (note,) = report.notes
+    assert note.startswith("Not checked: ") and f"try {flag}" in note

@@ -22,6 +22,10 @@ class Capture:
         self._patterns = Patterns(patterns)
         self._room = room
 
+    @property
+    def has_matched(self) -> bool:
+        return bool(self.kept or self.dropped)
+
     def offer(self, url: str, method: str, response: FetchResponse) -> None:
         is_hop = 300 <= response.status < 400
         if method == "OPTIONS" or is_hop or not self._patterns.match(url):

@@ -9,6 +9,7 @@ from typing import Any
 from sitewalk.config.fetching import FetchOptions
 from sitewalk.errors import FetchError
 from sitewalk.fetch.browser.chromium import first_line
+from sitewalk.fetch.browser.resources import Resources
 from sitewalk.fetch.browser.settling import Ending, clock, settle
 from sitewalk.fetch.browser.tab import Tab, script
 from sitewalk.safetext import counted
@@ -16,16 +17,19 @@ from sitewalk.safetext import counted
 MAX_ROUNDS = 500
 MAX_STEP = 10.0
 """Seconds to wait for what one click or scroll brings."""
+SCREENS_BACK = 10
+"""What loads more may lie above a tall footer, out of sight of the page's end."""
 
 
 class Interaction:
     """Works one page until it gives no more, or until a time. `warnings` say what it left."""
 
-    def __init__(self, options: FetchOptions, tab: Tab, until: float) -> None:
+    def __init__(self, options: FetchOptions, tab: Tab, resources: Resources, until: float) -> None:
         self.report: dict[str, Any] = {}
         self.warnings: list[str] = []
         self._options = options
         self._tab = tab
+        self._resources = resources
         self._until = until
         self._clicks = self._scrolls = 0
 
@@ -54,12 +58,15 @@ class Interaction:
         options, evaluate = self._options, self._tab.evaluate
         flags = " and ".join(f"--{name}" for name in ("scroll", "click") if getattr(options, name))
         await evaluate(f"{script('more')}; more.grew()")
+        self._resources.faults.clear()  # only those that follow can have ended the list
         for rounds in range(MAX_ROUNDS):
             if clock() >= self._until:
                 done = counted(rounds, "round")
                 self._cut(f"{flags} stopped after {done}, with more to load: raise --timeout")
                 break
             if not await self._round() and clock() < self._until:
+                if fault := self._resources.last_fault():
+                    self._cut(f"{flags} may have stopped early: {fault}")
                 break
         else:
             self._cut(f"{flags} stopped at the limit of {MAX_ROUNDS} rounds, with more to load")
@@ -74,19 +81,24 @@ class Interaction:
     async def _round(self) -> bool:
         """Whether another may bring more."""
         options, evaluate = self._options, self._tab.evaluate
-        if options.scroll:
-            at_the_end = await evaluate("more.scroll()")
-            if await self._brought_more() or not at_the_end:
-                self._scrolls += 1
-                return True
+        if options.scroll and await self._scroll(0):
+            return True
         if options.click and await self._click(options.click):
             self._clicks += 1
             await self._brought_more()
             return True  # if it brought nothing, it is passed over for the next that matches
+        if options.scroll and (self._scrolls or self._clicks) and await self._scroll(SCREENS_BACK):
+            return True
         if (options.scroll or self._clicks) and await self._brought_more(patiently=True):
             await evaluate("more.forgive()")
             return True
         return False
+
+    async def _scroll(self, screens_back: int) -> bool:
+        at_the_end = await self._tab.evaluate(f"more.scroll({screens_back})")
+        goes_on = await self._brought_more() or not at_the_end
+        self._scrolls += goes_on
+        return goes_on
 
     async def _click(self, selector: str) -> bool:
         found = await self._tab.evaluate(

@@ -33,11 +33,12 @@ globalThis.more = (() => {
     },
 
     // A screen at a time, since what is passed over may never load.
-    async scroll() {
+    async scroll(screensBack) {
       const boxes = [...document.querySelectorAll("body, body *")].filter(scrolls);
       for (const box of [document.scrollingElement ?? document.documentElement, ...boxes]) {
         const height = Math.min(box.clientHeight, innerHeight);
-        box.scrollBy({ top: -1, behavior: "instant" }); // so that there is a move even at the end
+        // At least a pixel, so that there is a move even at the end.
+        box.scrollBy({ top: -1 - screensBack * height, behavior: "instant" });
         for (let step = 0, before = -1; box.scrollTop > before; step++) {
           if (step === MAX_STEPS) return false;
           before = box.scrollTop;

@@ -110,10 +110,10 @@ class Render:
         await self._wait(deadline)
         report: dict[str, Any] = {}
         visit, left_by_itself = Visit(), await self._destination()
-        destination = left_by_itself
+        destination, visit.failure = left_by_itself, resources.last_fault()
         if options.scroll or options.click or options.interact:
             until = clock() + (deadline - clock()) * _INTERACTION_SHARE
-            interaction = Interaction(options, tab, until)
+            interaction = Interaction(options, tab, resources, until)
             self._ending = await interaction.run()
             report, visit.warnings = interaction.report, interaction.warnings
             destination = left_by_itself or await self._destination()
@@ -124,6 +124,8 @@ class Render:
         )
         visit.requests, visit.unauthorized = resources.requests, list(resources.unauthorized)
         visit.warnings += resources.warnings()
+        used = {"click": report.get("clicks"), "capture": resources.capture.has_matched}
+        visit.matched = [name for name, is_used in used.items() if is_used]
         seconds = self._response.seconds
         if left_by_itself and self._is_redirect(html, left_by_itself):
             first = [("Set-Cookie", each) for each in self._response.headers.get_all("set-cookie")]

@@ -91,6 +91,8 @@ class Resources:
         """The reason, by URL. A query may hold a token, so it is left out."""
         self.capture = Capture(options.capture, page.max_body)
         self.unauthorized: dict[str, None] = {}
+        self.faults: dict[str, str] = {}
+        """As `failures`, of the site's own URLs whose last try got no answer, a 429 or a 5xx."""
         self.requests = 0
         """Those that were sent: not those that the cache answered."""
         self._over_the_limit = False
@@ -102,6 +104,9 @@ class Resources:
         # A seed has leave to be private until its name is resolved, even if it then proves public.
         self._page_is_private = page.allow_private and guard.was_private(hostname_of(page.url))
         self._turns = asyncio.Semaphore(AT_ONCE)
+
+    def last_fault(self) -> str | None:
+        return next((f"{url} failed ({why})" for url, why in reversed(self.faults.items())), None)
 
     def warnings(self) -> list[str]:
         said = []
@@ -125,7 +130,10 @@ class Resources:
             response = await self._send(request)
         except FetchError as error:
             self._note(url, str(error))
+            self._note_fault(url, str(error))
             return None
+        is_fault = response.status == 429 or response.status >= 500
+        self._note_fault(url, f"HTTP {response.status}" if is_fault else None)
         if response.status == 401 and not static and self._is_on_site(url):
             self.unauthorized[_without_query(url)] = None
         elif response.status < 300:  # the app has renewed its token, and asked again
@@ -196,6 +204,11 @@ class Resources:
             return headers
         given = self._page.headers.items()
         return merged(headers, {k: v for k, v in given if k.lower() not in _THE_BROWSERS_OWN})
+
+    def _note_fault(self, url: str, reason: str | None) -> None:
+        self.faults.pop(name := _without_query(url), None)
+        if reason and self._is_on_site(url) and len(self.faults) < MAX_REQUESTS:
+            self.faults[name] = printable(reason)
 
     def _note(self, url: str, reason: str) -> None:
         if len(self.failures) < _FAILURES_KEPT:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import fields
 
+from sitewalk.config.fetching import FetchOptions
 from sitewalk.errors import UNREAD_REASONS
 from sitewalk.reports.links.report import LinkSource, LinkTarget
 from sitewalk.reports.links.verdicts import Judge
@@ -14,6 +16,7 @@ from sitewalk.standards.charsets import HTML_TYPES
 from sitewalk.standards.urls import origin_of
 from sitewalk.store import Store
 from sitewalk.store.lookups import partly_read
+from sitewalk.store.notes import NOTICES
 from sitewalk.store.query import Query
 from sitewalk.tasks import Record
 
@@ -28,13 +31,20 @@ def crawl_gaps(store: Store) -> Iterator[str]:
         yield f"the store has no links for {unread}"
     if count := stats.by_skip_reason.get("max_links"):
         yield f"{counted(count, 'link')} came past --max-links"
+    for option, notice in store.all(NOTICES).items():
+        if notice.stopped_a_seed and not (option == "login" and stats.problem):
+            yield notice.text
 
 
-def unread_documents(store: Store) -> Iterator[str]:
+def unseen_content(store: Store, judge: Judge) -> Iterator[str]:
     """Notes, and not gaps: their URLs work, and a scan has no links to check."""
+    for notice in store.all(NOTICES).values():
+        if not notice.stopped_a_seed:
+            yield f"Not checked: {notice.text}"
     stats = store.stats
     for reason, count in stats.by_unread_reason.items():
-        why, named = UNREAD_REASONS.get(reason, reason), ", ".join(stats.first_unread[reason])
+        why = UNREAD_REASONS.get(reason, reason)
+        named = ", ".join(map(judge.folders.shown, stats.first_unread[reason]))
         yield f"Not checked: the links in {counted(count, 'document')} ({why}), such as {named}"
 
 
@@ -84,6 +94,19 @@ def failed_sitemaps(store: Store, judge: Judge) -> Iterator[LinkTarget]:
             source_count=len(sources),
             sources=sources,
         )
+
+
+def failed_calls(store: Store, judge: Judge) -> Iterator[tuple[str, str, str]]:
+    """Each rendered page, with each URL of the site that it could not load, and the reason."""
+    values = store.settings.values
+    given = {each.name: values[each.name] for each in fields(FetchOptions) if each.name in values}
+    if not FetchOptions(**given).renders:
+        return
+    for record in store.records(Query(), ["data"]):
+        render = record.details().get("render")
+        for url, reason in render.get("failed", {}).items() if isinstance(render, dict) else ():
+            if judge.is_own(url) and not judge.ignored.match(url):
+                yield record.url, url, reason
 
 
 def _before_redirects(store: Store, record: Record) -> Record:

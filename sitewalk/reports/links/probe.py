@@ -61,6 +61,8 @@ def probe_specs(
                     "or --offline: secrets are never stored"
                 )
         own = {name: given[name] for name in needed if name in given}
+        if "login_field" in own:  # the page with the form is no secret, and was saved
+            own = {**parse_options(_rechecked(settings.values, "secret")), **own}
         if trust == "stranger":
             own["untrusted_seeds"] = True
         if trust == "folder":

@@ -22,7 +22,13 @@ from sitewalk.extract.assets import INVALID, OUTSIDE, is_stylesheet
 from sitewalk.records import Link
 from sitewalk.reports.ci.baseline import page_key
 from sitewalk.reports.links.evidence import Evidence, Fault
-from sitewalk.reports.links.gaps import crawl_gaps, failed_sitemaps, unread_documents, unread_pages
+from sitewalk.reports.links.gaps import (
+    crawl_gaps,
+    failed_calls,
+    failed_sitemaps,
+    unread_pages,
+    unseen_content,
+)
 from sitewalk.reports.links.landings import Landing, Landings
 from sitewalk.reports.links.outside import OutsideLinks
 from sitewalk.reports.links.report import LINK_KINDS, LinkReport, LinkRules, LinkSource, LinkTarget
@@ -107,6 +113,7 @@ class LinkScan:
         for record, _ in self.stylesheets.walk(frozenset(self.stylesheet_urls)):
             self._read([LinkList(record.url, None, "[]", record.assets)], are_pages=False)
         self._read_listed()
+        self._read_calls()
 
     def report(self) -> LinkReport:
         targets = sorted(self._targets.values(), key=lambda each: (each.external, each.url))
@@ -120,7 +127,10 @@ class LinkScan:
             broken=[each for each in targets if each.verdict == "broken"],
             unverified=[each for each in targets if each.verdict == "unverified"],
             incomplete=list(self._gaps()),
-            notes=[*trap_notes(self._store, "Not checked"), *unread_documents(self._store)],
+            notes=[
+                *trap_notes(self._store, "Not checked"),
+                *unseen_content(self._store, self.judge),
+            ],
             site="" if is_stand_in(self._site) else self._site,
             fail_on=self._rules.fail_on,
         )
@@ -170,6 +180,23 @@ class LinkScan:
                 self._blame(sitemap, [Link(entry.url, kind="sitemap")], faults)
         for target in failed_sitemaps(store, self.judge):
             self._targets.setdefault((store.rules.key(target.url), None), target)
+
+    def _read_calls(self) -> None:
+        """An app may expect a call to fail, or it may be a route's content that is missing."""
+        linked = {target.url.partition("?")[0] for target in self._targets.values()}
+        for page, url, reason in failed_calls(self._store, self.judge):
+            if url not in linked and self._rules.assets:
+                target = LinkTarget(
+                    url=url,
+                    verdict="unverified",
+                    reason=f"{reason}, when the rendered page asked for it",
+                    status=None,
+                    external=False,
+                    redirects=[],
+                )
+                source = LinkSource(page, None, "", "script")
+                target = self._targets.setdefault((url, None), target)
+                target.add(source, self._rules.max_sources, page_key(self._site, page))
 
     def _suspects(self, holder: LinkList) -> set[_Ref]:
         settled, links = self._settled, _REFS.decode(holder.links)
