@@ -115,6 +115,7 @@ class FindingChanges:
             urls.update(
                 (*page.images.without_alt, *page.images.without_size) if page.images else ()
             )
+        urls.update(page.url for page in old.pages if page.redirect_to and self._was_missed(page))
         urls |= {hop.url for url in urls if (start := old.page(url)) for hop in old.chain(start)}
         return {self._new.store.fingerprint(self._moved(url, old.store)) for url in urls}
 

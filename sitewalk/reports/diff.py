@@ -210,11 +210,12 @@ class _Comparison:
     def _notes(self) -> Iterator[str]:
         if self._origins:
             yield "{} and {} are compared as one site, path by path".format(*self._origins)
-        for store, seems in ((self._old, "added"), (self._new, "removed")):
+        for site, seems in ((self._before, "added"), (self._after, "removed")):
+            store = site.store
             if how := cut_short(store):
                 yield f"{store.name} {how}: pages that it never reached show as {seems}"
-            elif store.stats.problem:
-                yield f"{store.name} is incomplete: {store.stats.problem}"
+            elif why := store.stats.problem or site.shut_out:
+                yield f"{store.name} is incomplete: {why}"
         if count := self._uncompared:
             yield f"left out {counted(count, 'page')} that the other crawl knows and never fetched"
         for store in self._textless if "text" in self._wanted else ():

@@ -76,3 +76,18 @@ def test_only_what_was_seen_is_fixed(crawls, version, fixed, unseen, tmp_path, c
     written = json.loads(report.read_bytes())
     assert (written["baseline"]["fixed"], written["baseline"]["unseen"]) == (len(fixed), unseen)
     assert (f"{unseen} not looked at." if unseen else "7 fixed.") in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("rule", ["/old", "/"])
+def test_a_redirect_that_robots_txt_now_hides_is_not_fixed(serve, rule, tmp_path, capsys):
+    site = serve({"/": links("/old", "/new"), "/old": redirect("/gone"), "/new": "New"})
+    old, new, baseline = (str(tmp_path / name) for name in ("old", "new", "old.json"))
+    crawl(site.url, store=old, workers=1).run()
+    site.pages["/robots.txt"] = text(f"User-agent: *\nDisallow: {rule}")
+    crawl(site.url, store=new, workers=1).run()
+    result = diff(old, new)
+    assert result.fixed_findings == []
+    assert any("robots.txt (Disallow: /)" in note for note in result.notes) == (rule == "/")
+    main(["audit", old, "--only", "status_4xx", "-o", baseline])
+    main(["audit", new, "--only", "status_4xx", "--baseline", baseline])
+    assert "0 fixed, 1 not looked at." in capsys.readouterr().out
