@@ -216,6 +216,8 @@ class _Comparison:
                 yield f"{store.name} {how}: pages that it never reached show as {seems}"
             elif why := store.stats.problem or site.shut_out:
                 yield f"{store.name} is incomplete: {why}"
+            elif site.not_cached:
+                yield f"{store.name} was crawled --offline: pages not in --cache show as {seems}"
         if count := self._uncompared:
             yield f"left out {counted(count, 'page')} that the other crawl knows and never fetched"
         for store in self._textless if "text" in self._wanted else ():

@@ -26,7 +26,7 @@ from sitewalk.store.lookups import count_pageless, listed_keys, page_answers
 from sitewalk.store.notes import ORIGINS
 from sitewalk.store.parts import scan_details
 from sitewalk.store.query import Query
-from sitewalk.tasks import SEEDS, Record
+from sitewalk.tasks import NOT_CACHED, SEEDS, Record
 
 T = TypeVar("T")
 
@@ -218,8 +218,15 @@ class SiteModel:
         """Whether no limit kept the crawl from pages that may hold more links."""
         cut = ("depth", "single_depth", "max_links", "domain_limit")
         skipped = any(self.stats.by_skip_reason.get(reason) for reason in cut)
-        unseen = self.stats.queued or skipped or self.imported or self.shut_out
+        unseen = self.stats.queued or skipped or self.imported or self.shut_out or self.not_cached
         return self.stats.stop_reason is not None and not unseen
+
+    @cached_property
+    def not_cached(self) -> int:
+        """The pages that an offline crawl had no response for."""
+        if NOT_CACHED not in self.stats.by_skip_reason:
+            return 0
+        return sum(n for reason, n, _ in self.store.skipped_of_kind("page") if reason == NOT_CACHED)
 
     # Links.
 

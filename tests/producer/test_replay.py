@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from sitewalk import Request, UsageError, check, crawl, export, open_store
+from sitewalk import Request, UsageError, audit, check, crawl, diff, export, open_store
 from sitewalk.config.options import build_options
 from sitewalk.frontier.candidates import Candidates
 from sitewalk.frontier.frontier import Frontier
@@ -181,6 +181,25 @@ def test_offline_a_miss_is_skipped_counted_and_named_and_a_resume_fetches_it(sit
     assert site.connections == connections
     stats = walk((), store=store, resume=True, offline=False).run()
     assert (stats.pages, stats.skipped, site.paths[-1]) == (6, 0, "/a")
+
+
+def test_an_audit_says_what_an_offline_crawl_missed(site, cache, tmp_path):
+    walk(site.url, cache=cache, exclude="/a").run()
+    walk(site.url, cache=cache, offline=True, store=tmp_path / "s.db").run()
+    report = audit(tmp_path / "s.db")
+    assert any("not in --cache" in note and note.endswith("1 page.") for note in report.notes)
+    assert report.not_run["deep"] == "the crawl did not reach the whole site"
+    walk((), store=tmp_path / "s.db", resume=True, offline=False).run()
+    report = audit(tmp_path / "s.db")
+    assert not report.notes and "deep" not in report.not_run
+
+
+def test_a_diff_says_that_an_offline_crawl_missed_pages(site, cache, tmp_path):
+    walk(site.url, store=tmp_path / "old.db").run()
+    walk(site.url, cache=cache, exclude="/a").run()
+    walk(site.url, cache=cache, offline=True, store=tmp_path / "new.db").run()
+    notes = diff(tmp_path / "old.db", tmp_path / "new.db").notes
+    assert any(note.endswith("pages not in --cache show as removed") for note in notes)
 
 
 def test_an_offline_archive_holds_no_response_that_never_came(site, cache, tmp_path):

@@ -203,6 +203,9 @@ def notes_on(site: SiteModel) -> Iterator[str]:
     yield from trap_notes(site.store, "Not audited")
     if site.stats.queued:
         yield f"The crawl is unfinished, with {counted(site.stats.queued, 'URL')} still queued."
+    if site.not_cached:
+        missed = counted(site.not_cached, "page")
+        yield f"Not audited, as not in --cache (--resume --no-offline fetches them): {missed}."
     if site.shut_out:
         yield f"The site is closed: {site.shut_out}."
     if site.html_pages and "data:meta" not in site.contents:
