@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from sitewalk.config.archiving import ArchiveOptions
 from sitewalk.consumer.messages import Outcome
 from sitewalk.frontier.scope import SKIP_REASONS
@@ -10,11 +12,15 @@ from sitewalk.producer.commits import Commits
 from sitewalk.producer.counters import Counters
 from sitewalk.producer.files import Files
 from sitewalk.safetext import counted, printable
+from sitewalk.standards.charsets import HTML_TYPES
+from sitewalk.standards.urls import target_of
 from sitewalk.store import Store
 from sitewalk.store.query import Query
-from sitewalk.tasks import Task
+from sitewalk.tasks import Record, Task
 
-_CUTS_NAMED = 10
+_MOST_NAMED = 10
+_NO_PAGE = re.compile(r"[^?]*\.(?!\w*htm|php|aspx?|jsp|cgi|cfm)[a-z]\w{1,3}(?:\?|$)", re.I)
+"""A path with an ending that pages do not have."""
 _LEFT_OUT = {
     "download": ("file", "downloaded", "; a wider --scope takes them"),
     "check": ("asset", "archived", "; --check-external takes them"),
@@ -28,6 +34,7 @@ class Keeping:
         self, *, store: Store, commits: Commits, counters: Counters, files: Files | None
     ) -> None:
         self._store, self._commits, self._counters, self._files = store, commits, counters, files
+        self._doubted = 0
 
     def settle(self, task: Task, outcome: Outcome) -> None:
         if outcome.item_keys:
@@ -35,10 +42,19 @@ class Keeping:
         if self._files and outcome.record.file:
             self._files.take(task, outcome)
             self._counters.stats.files += 1
+            self._doubt_type(task, outcome.record)
         if outcome.cut:
             self._counters.stats.truncated += 1
-            say = log.warning if self._counters.stats.truncated <= _CUTS_NAMED else log.debug
+            say = log.warning if self._counters.stats.truncated <= _MOST_NAMED else log.debug
             say("%s %s", task.url, outcome.cut)
+
+    def _doubt_type(self, task: Task, record: Record) -> None:
+        """A login page, or a site's own "not found", may come in a file's place."""
+        asked = task.first[0] if task.first else task.url
+        if record.content_type in HTML_TYPES and _NO_PAGE.match(target_of(asked)):
+            self._doubted += 1
+            say = log.warning if self._doubted <= _MOST_NAMED else log.debug
+            say("%s was saved, but the server called it an HTML page: check it", asked)
 
     def _drop_repeated_items(self, outcome: Outcome) -> None:
         pending, keys = self._commits.batch.item_keys, outcome.item_keys

@@ -196,6 +196,14 @@ def test_a_pattern_that_matches_nothing_is_named(serve, files, caplog, pattern):
     assert (f"no URL matched --download {pattern}" in caplog.text) == (pattern == "*.pdf")
 
 
+def test_a_page_that_comes_in_place_of_a_file_is_named(serve, files, caplog):
+    pages = {"/a.pdf": redirect("/in"), "/b.zip?v=1": "Gone", "/c.html": "C", "/d.php?x.y": "D"}
+    site = serve({"/": links(*pages, "/e.pdf"), "/in": "Log in", "/e.pdf": binary(b"e"), **pages})
+    assert walk(site.url, download=r"re:/\w\.", files=files).run().files == 5
+    named = {line.split()[0] for line in caplog.messages if "an HTML page" in line}
+    assert named == {site("/a.pdf"), site("/b.zip?v=1")}
+
+
 def test_small_files_come_from_the_cache(serve, files, tmp_path):
     site = serve({"/": links("/small.bin", "/big.bin"), "/small.bin": binary(b"s"), "*": binary()})
     options = {"download": ".bin", "cache": tmp_path / "c.db", "max_body": 1000}
