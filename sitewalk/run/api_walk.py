@@ -205,7 +205,10 @@ class Walk:
             return bool(_linked(ctx, "next"))
         if isinstance(reply, dict) and "next" in reply:
             return bool(reply["next"])
-        return size >= (place.size or (self.page_size if self._has("limit") else 1))
+        if place.size:
+            return size >= place.size
+        # The API may cap its pages at less than it was asked for.
+        return not self._has("limit") or size >= self.page_size or _says_more(reply, size, total)
 
     def _check(self) -> None:
         if self._has("cursor") != bool(self.cursor_path):

@@ -108,6 +108,12 @@ def test_page_numbers_are_followed_to_the_end_and_no_further(serve, pages, optio
     assert site.paths == list(site.pages)
 
 
+def test_a_short_first_page_that_tells_of_more_does_not_end_the_walk(serve):
+    pages = [{"items": [0, 1], "has_more": True}, {"items": [2], "has_more": False}]
+    site = serve({f"/api?page={n}&n=50": answer(page) for n, page in enumerate(pages, 1)})
+    assert list(walk_api(site("/api?page={page}&n={limit}"), page_size=50)) == [0, 1, 2]
+
+
 def test_a_cursor_is_escaped_and_an_empty_page_does_not_end_the_walk(serve):
     site = serve(
         {
