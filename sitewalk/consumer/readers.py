@@ -136,6 +136,8 @@ class Readers:
             return None
         if response.incomplete:
             return None if outcome.record.error else "broke off, and was kept as far as it came"
+        if response.visit and "truncated" in response.data.get("render", ()):
+            return "was read before it had loaded everything"  # the visit's warnings say why
         limit = f"--max-body ({config.fetch.max_body:,} bytes)"
         if outcome.record.truncated:
             return f"was cut at {limit}; --download saves a file of any size"

@@ -213,6 +213,15 @@ def test_a_list_whose_api_fails_is_not_taken_for_whole(visit, serve, status, is_
 
 
 @slow
+def test_a_list_that_stopped_early_is_not_blamed_on_max_body(chromium, serve, caplog):
+    home = app("more.onclick = () => fetch('/api')", "<b id=more>More</b>")
+    with caplog.at_level(logging.WARNING):
+        stats = crawl(serve({"/": home, "/api": 500}).url, click="#more", **PATIENT).run()
+    assert stats.truncated == 1
+    assert "--max-body" not in caplog.text
+
+
+@slow
 def test_a_failed_api_and_options_that_match_nothing_get_a_warning(chromium, serve, caplog):
     home = app("await fetch('/api')", links("/a"))
     site = serve({"/": home, "/a": home + "<p>a", "/api": 500})
