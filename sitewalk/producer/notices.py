@@ -28,6 +28,7 @@ class Notices:
         self._options = options
         self._frontier = frontier
         self._commits = commits
+        self._folders = Folders.of(options.fetch.folders)
         self._redirected: Counter[str] = Counter()
         self._with_password: set[str] = set()
         self._seeds_led_to: set[str] = set()
@@ -45,8 +46,9 @@ class Notices:
             self._see_shell(task.url, outcome.record)
         if outcome.only_routes and not self._said_routes:
             self._said_routes = True
-            text = f"{task.url} links only to routes such as #/page: try --hash-routes"
-            self._say("hash_routes", Notice(text, task.via in SEEDS))
+            text = self._advice(task.url, "links only to routes such as #/page", "--hash-routes")
+            is_served = not self._folders.holding(task.url)
+            self._say("hash_routes", Notice(text, is_served and task.via in SEEDS))
         if outcome.visit:
             self._see_visit(task, outcome.visit)
 
@@ -54,19 +56,24 @@ class Notices:
         for name in sorted(self._unused) if self._rendered else ():
             log.warning("--%s matched nothing, on %s", name, counted(self._rendered, "page"))
 
+    def _advice(self, url: str, trouble: str, flag: str) -> str:
+        """A browser cannot render a folder."""
+        if file := self._folders.file_of(url):
+            return f"{file} {trouble}: serve it, and try {flag}"
+        return f"{url} {trouble}: try {flag}"
+
     def _say(self, option: str, notice: Notice) -> None:
         log.warning("%s", notice.text)
         self._commits.set(NOTICES[option], notice)
 
     def _see_shell(self, url: str, record: Record) -> None:
         self._commits.set(SEED_IS_SHELL, True)
-        file = Folders.of(self._options.fetch.folders).file_of(url)
-        advice = "serve it, and try --render-js" if file else "try --render-js"
-        text = f"{file or url} looks empty without JavaScript: {advice}"
+        text = self._advice(url, "looks empty without JavaScript", "--render-js")
         if self._shell_stopped_a_seed:  # that one stays on record
             log.warning("%s", text)
             return
-        leads_on = file or any(origin_of(x.url) == origin_of(url) for x in record.link_list())
+        origins = {origin_of(link.url) for link in record.link_list()}
+        leads_on = self._folders.holding(url) or origin_of(url) in origins
         self._shell_stopped_a_seed = not leads_on
         self._say("render_js", Notice(text, not leads_on))
 

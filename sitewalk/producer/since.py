@@ -14,7 +14,8 @@ from sitewalk.frontier.candidates import Candidates
 from sitewalk.headers import Headers
 from sitewalk.logs import log
 from sitewalk.store import Store
-from sitewalk.tasks import KINDS, Task, to_json
+from sitewalk.store.notes import NOTICES
+from sitewalk.tasks import KINDS, SEEDS, Task, to_json
 
 _READ_WITH_THE_BODY = ("x-robots-tag", "link")
 """Headers that the extractors combine with the markup, which the earlier store may not have."""
@@ -34,6 +35,8 @@ class Since:
         self._columns = {"data"}.union(*(_COLUMNS.get(part, (part,)) for part in needed))
         self._obstacle = _obstacle(earlier, config, needed)
         self._outdated: set[int] = set()
+        self._rereads_seeds = bool(earlier.all(NOTICES).keys() - {"login"})
+        """Only its body shows that a seed still needs a browser."""
         if self._obstacle:
             log.warning("%s %s, so every page is fetched in full", earlier.name, self._obstacle)
 
@@ -43,6 +46,7 @@ class Since:
             or not KINDS[task.kind].is_page
             or task.extras
             or task.id in self._outdated
+            or (self._rereads_seeds and task.via in SEEDS)
         ):
             return {}
         old = self._earlier.record(task.url, ["headers"])

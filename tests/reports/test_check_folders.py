@@ -248,3 +248,10 @@ def test_a_build_that_needs_scripts_says_to_serve_it():
     assert report.notes == [
         "Not checked: dist/index.html looks empty without JavaScript: serve it, and try --render-js"
     ]
+
+
+def test_a_file_with_only_routes_does_not_make_a_check_incomplete():
+    write({"_sidebar.md": "[Guide](#/guide)"})
+    report = check("_sidebar.md", offline=True, **QUICK)
+    assert report.passed
+    assert report.notes[0].endswith("serve it, and try --hash-routes")

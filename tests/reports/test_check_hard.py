@@ -248,3 +248,13 @@ def test_a_check_that_saw_only_part_of_a_site_says_so(serve, home, flag):
     assert report.passed
     (note,) = report.notes
     assert note.startswith("Not checked: ") and f"try {flag}" in note
+
+
+def test_an_unchanged_shell_still_makes_a_check_incomplete(serve, tmp_path):
+    def home(seen):
+        return 304 if "If-None-Match" in seen.headers else Reply(APP, headers={"ETag": '"1"'})
+
+    site = serve({"/": home, "/app.js": ""})
+    first = check(site.url, store=tmp_path / "old.db", soft_404=False, **QUICK)
+    second = check(site.url, since=tmp_path / "old.db", soft_404=False, **QUICK)
+    assert second.incomplete == first.incomplete != []
