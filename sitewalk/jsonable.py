@@ -37,7 +37,8 @@ def _simpler(value: Any) -> object:
     if hasattr(type(value), "model_dump"):  # pydantic
         return value.model_dump(mode="json")
     name = type(value).__name__
-    raise TypeError(f"JSON cannot hold {name}" + ": take its .text" * hasattr(type(value), "text"))
+    advice = ": take its .text" if hasattr(type(value), "text") else ""
+    raise TypeError(f"JSON cannot hold {name}{advice}")
 
 
 def _mended(value: Any) -> Any:

@@ -20,12 +20,16 @@ log = logging.getLogger("sitewalk")
 
 
 class TextFormatter(logging.Formatter):
+    """Writes a message for a terminal, with no secret and no control character."""
+
     def format(self, record: logging.LogRecord) -> str:
         prefix = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
         return "\n".join(map(printable, redact(prefix + record.getMessage()).split("\n")))
 
 
 class JsonFormatter(logging.Formatter):
+    """Writes a message as one line of JSON."""
+
     def format(self, record: logging.LogRecord) -> str:
         moment = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
         line = {

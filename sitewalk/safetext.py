@@ -42,3 +42,13 @@ def spreadsheet_cell(text: str) -> str:
 def counted(count: int, noun: str) -> str:
     """`1 page`, `1,200 pages`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def and_more(text: str, others: int) -> str:
+    """`a.pdf and 2 more`, or only `a.pdf`."""
+    return f"{text} and {others:,} more" if others > 0 else text
+
+
+def with_detail(text: str, detail: str | None) -> str:
+    """`excluded (/cart)`, or only `excluded`."""
+    return f"{text} ({detail})" if detail else text

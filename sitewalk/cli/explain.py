@@ -62,6 +62,10 @@ def _lines(result: Explanation) -> Iterator[str]:
 
 def _step(step: Step) -> str:
     words = [f"  {step.via:<8}", step.url]
-    words += [f"({step.status})"] * (step.status not in (None, 200))
-    words += [f"from line {step.line}"] * bool(step.line)
-    return " ".join(words + [f'"{step.text}"'] * bool(step.text))
+    if step.status not in (None, 200):
+        words.append(f"({step.status})")
+    if step.line:
+        words.append(f"from line {step.line}")
+    if step.text:
+        words.append(f'"{step.text}"')
+    return " ".join(words)

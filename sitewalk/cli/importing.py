@@ -11,7 +11,7 @@ from sitewalk.cli.main import OK, program
 from sitewalk.config.options import build_options, options_of
 from sitewalk.importers import import_crawl
 from sitewalk.logs import log, logging_to
-from sitewalk.safetext import counted
+from sitewalk.safetext import counted, with_detail
 from sitewalk.store import open_store
 
 
@@ -47,14 +47,14 @@ def main(argv: Sequence[str]) -> int:
         with open_store(args.store) as store:
             handled = sum(1 for _ in store.entries("done"))
             values = len(store.keys())
+        failed = f"{stats.failed:,} failed" if stats.failed else None
         parts = [
-            f"{counted(handled, 'URL')} handled"
-            + f" ({stats.failed:,} failed)" * bool(stats.failed),
+            with_detail(f"{counted(handled, 'URL')} handled", failed),
             f"{stats.queued:,} queued",
-            *[f"{stats.skipped:,} skipped"] * bool(stats.skipped),
-            *[counted(stats.items, "item")] * bool(stats.items),
-            *[counted(values, "value")] * bool(values),
         ]
+        if stats.skipped:
+            parts.append(f"{stats.skipped:,} skipped")
+        parts += [counted(n, noun) for n, noun in ((stats.items, "item"), (values, "value")) if n]
         log.info("Imported: %s.", ", ".join(parts))
         if stats.queued:
             log.info("To go on: %s --resume --store %s", program(), shlex.quote(store.name))

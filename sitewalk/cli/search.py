@@ -75,7 +75,7 @@ def _show(results: Results) -> None:
     def styled(pieces: list[Piece], style: str = "") -> Text:
         line = Text(style=style)
         for text, is_match in pieces:
-            mark = "**" * (is_match and console.color_system is None)
+            mark = "**" if is_match and console.color_system is None else ""
             line.append(mark + printable(text) + mark, "bold yellow" if is_match else None)
         return line
 
@@ -95,7 +95,7 @@ def _show(results: Results) -> None:
 def _summary(results: Results) -> str:
     if not results.total:
         return "No page matches."
-    found = f"{counted(results.total, 'page')} match{'es' * (results.total == 1)}"
+    found = f"{counted(results.total, 'page')} {'matches' if results.total == 1 else 'match'}"
     last = results.offset + len(results.hits)
     if len(results.hits) == results.total:
         return f"{found}."

@@ -9,7 +9,7 @@ from sitewalk.errors import UNREAD_REASONS
 from sitewalk.frontier.scope import SKIP_REASONS
 from sitewalk.records import Stats
 from sitewalk.run.going_on import resume_arguments
-from sitewalk.safetext import counted
+from sitewalk.safetext import and_more, counted, with_detail
 
 if TYPE_CHECKING:
     from sitewalk.run.run import Run
@@ -30,19 +30,19 @@ def summary(stats: Stats) -> list[str]:
     statuses = ", ".join(
         f"{count:,} × {status}" for status, count in sorted(stats.by_status.items())
     )
-    parts = [
-        f"{counted(stats.pages, 'page')} in {_duration(stats.elapsed)}"
-        + f" ({statuses})" * bool(statuses)
-    ]
-    parts += [counted(stats.items, "item")] * bool(stats.items)
+    parts = [with_detail(f"{counted(stats.pages, 'page')} in {_duration(stats.elapsed)}", statuses)]
+    if stats.items:
+        parts.append(counted(stats.items, "item"))
     if stats.files:
         parts.append(f"{counted(stats.files, 'file')} saved")
     if stats.cached:
         parts.append(f"{counted(stats.cached, 'response')} from the cache")
     if stats.truncated:
         parts.append(f"{stats.truncated:,} not read whole")
-    parts += [f"{counted(stats.checked, 'link')} checked"] * bool(stats.checked)
-    parts += [f"{stats.queued:,} still queued"] * bool(stats.queued)
+    if stats.checked:
+        parts.append(f"{counted(stats.checked, 'link')} checked")
+    if stats.queued:
+        parts.append(f"{stats.queued:,} still queued")
     ending = _ENDINGS[stats.stop_reason or "error"]
     if stats.problem and stats.stop_reason == "done":
         ending = "Incomplete"
@@ -51,9 +51,9 @@ def summary(stats: Stats) -> list[str]:
         lines.append(f"Failed: {_breakdown(stats.by_error, {})}.")
     for reason, count in stats.by_unread_reason.items():
         named = stats.first_unread[reason]
-        more = f" and {count - len(named):,} more" if count > len(named) else ""
+        which = and_more(", ".join(named), count - len(named))
         why = UNREAD_REASONS.get(reason, reason)
-        lines.append(f"Not read: {counted(count, 'document')} ({why}): {', '.join(named)}{more}")
+        lines.append(f"Not read: {counted(count, 'document')} ({why}): {which}")
     if skips := {
         reason: count for reason, count in stats.by_skip_reason.items() if reason != "single_depth"
     }:

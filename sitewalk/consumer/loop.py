@@ -127,7 +127,8 @@ class Consumer:
                 report.answered = [self._answered.popleft() for _ in range(len(self._answered))]
                 self._send(_encode(report))
                 report, opened_at = Report(), None
-            opened_at = opened_at or now
+            if opened_at is None:
+                opened_at = now
             report.lag = max(report.lag, now - fetched_at, _LEAST_LAG)
             report.outcomes.append(outcome := self._outcome(job, result, seconds))
             self._with_news.discard(job.id)

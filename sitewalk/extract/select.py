@@ -20,6 +20,8 @@ _ATTRIBUTE = re.compile(r"(.+)@([\w:-]+)", re.S)
 
 @dataclass(frozen=True)
 class Selection:
+    """A CSS selector, and what to take from the elements that it matches."""
+
     css: str
     attribute: str | None
     every: bool

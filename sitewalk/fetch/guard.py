@@ -24,6 +24,8 @@ def system_lookup(hostname: str) -> list[str]:
 
 
 class Guard:
+    """Resolves names, and keeps back the addresses that a request may not reach."""
+
     def __init__(
         self,
         overrides: Mapping[str, str] | None = None,

@@ -63,6 +63,8 @@ class Sink(Protocol):
 
 
 class FetchRequest(Struct, gc=False):
+    """One request, and how much of its answer to read."""
+
     url: str
     """Already escaped: its path and query are sent byte for byte."""
     method: str = "GET"
@@ -105,6 +107,8 @@ class FetchRequest(Struct, gc=False):
 
 
 class FetchResponse(Struct):
+    """One answer, with as much of its body as was wanted."""
+
     status: int
     headers: Headers = field(default_factory=Headers)
     """A plain mapping or a list of pairs will do."""

@@ -68,7 +68,9 @@ def file_stem(url: str) -> str:
         if len("/".join([*folders, name := _folder_name(segment)]).encode()) > MAX_FOLDERS:
             break
         folders.append(name)
-    name = (_PAGE_ENDING.sub("", last) or "index") + f"-{query}" * bool(query)
+    name = _PAGE_ENDING.sub("", last) or "index"
+    if query:
+        name += f"-{query}"
     return "/".join([*folders, safe_name(unquote(name))])
 
 

@@ -38,6 +38,8 @@ class Layout:
 
 
 class RowFormat(Protocol):
+    """Turns each record into text."""
+
     def header(self) -> str: ...
 
     def row(self, record: Record) -> str:
@@ -87,6 +89,8 @@ def refuse_other_endings(path: str, *, exporting: bool) -> None:
 
 
 class Urls:
+    """A URL on each line."""
+
     def __init__(self, layout: Layout) -> None:
         self._list_links = layout.list_links
 
@@ -103,6 +107,8 @@ class Urls:
 
 
 class Links(Urls):
+    """A `parent -> URL` on each line."""
+
     def _line(self, parent: str | None, url: str) -> str:
         return f"{parent} -> {url}\n" if parent else ""
 
@@ -117,6 +123,8 @@ def json_line(value: Any) -> str:
 
 
 class JsonLines:
+    """A JSON object for each page."""
+
     def __init__(self, layout: Layout) -> None:
         self._bodies = layout.bodies
 
@@ -153,6 +161,8 @@ def _cell(value: Any, raw: bool) -> str:
 
 
 class Csv:
+    """A CSV row for each page."""
+
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
         self._line = partial(csv_line, raw=layout.raw_csv)
@@ -181,6 +191,8 @@ class Csv:
 
 
 class ScrapflyLines:
+    """A JSON object for each page, in Scrapfly's shape."""
+
     def __init__(self, layout: Layout) -> None:
         """The format leaves no choice."""
 

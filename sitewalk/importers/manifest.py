@@ -222,7 +222,7 @@ def _contents(records: list[Record], pages: list[_Page]) -> list[str]:
     data = [
         f"data:{name}" for name in DETAILS if any(getattr(page, name) is not None for page in pages)
     ]
-    return [*parts, *["edges"] * ("links" in parts), *data]
+    return [*parts, *(["edges"] if "links" in parts else []), *data]
 
 
 def listed_from(entry: SitemapEntry) -> Listed:

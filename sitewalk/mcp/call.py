@@ -38,6 +38,8 @@ class Policy(Struct, frozen=True):
 
 
 class Call:
+    """One call of a tool, and what it may use."""
+
     def __init__(
         self,
         policy: Policy,

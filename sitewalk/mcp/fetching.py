@@ -200,8 +200,9 @@ def _fetch(call: Call, url: str, **wanted: Any) -> tuple[Page, Document | str]:
     page = next((each for each in pages if each.ok and each.items), None)
     if page is None:
         problem = crawl.stats.problem or f"no answer within {_PAGE_SECONDS}s"
-        blocked = any(each.status in (401, 403, 429, 503) for each in pages)
-        raise CrawlError(problem + "; try headers, bypassBot or renderJs in fetch_page" * blocked)
+        if any(each.status in (401, 403, 429, 503) for each in pages):
+            problem += "; try headers, bypassBot or renderJs in fetch_page"
+        raise CrawlError(problem)
     (item,) = page.items
     if item["text"] is None or (page.size != 0 and not item["text"]):
         raise CrawlError(f"{page.url} is {page.content_type}, which cannot be read as text")

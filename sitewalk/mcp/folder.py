@@ -27,6 +27,8 @@ _DEVICES = {
 
 
 class Folder:
+    """Turns the names that callers give into paths inside one folder."""
+
     def __init__(self, root: str) -> None:
         self._root = Path(os.path.realpath(root))
 

@@ -34,6 +34,8 @@ class Captured(NamedTuple):
 
 @dataclass(frozen=True)
 class Manifest:
+    """The pages or URLs of one saved file."""
+
     name: str
     source: str
     """`crawl`, `sitemap` or `discovery`."""

@@ -55,8 +55,8 @@ def flags_of(page: Captured) -> list[str]:
     if page.facts.seo and not page.facts.headings and not page.data["seo"].get("h1"):
         faults.add("h1_missing")  # other tools' manifests have no outline
     return [
-        *[f"ERR_{status // 100}XX"] * (400 <= status < 600),
-        *["WARN_DUPLICATE"] * (page.record.duplicate_of is not None),
+        *([f"ERR_{status // 100}XX"] if 400 <= status < 600 else []),
+        *(["WARN_DUPLICATE"] if page.record.duplicate_of is not None else []),
         *(flag for check, flag in _FLAG_OF_CHECK.items() if check in faults),
     ]
 

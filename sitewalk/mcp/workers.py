@@ -57,6 +57,8 @@ class _Worker:
 
 
 class Workers:
+    """Runs each call in a worker process."""
+
     def __init__(self) -> None:
         self._slots = anyio.Semaphore(MAX_RUNNING)
         self._idle: list[_Worker] = []

@@ -9,7 +9,7 @@ from sitewalk.config.saved import Settings
 from sitewalk.reports.audit.findings import Finding
 from sitewalk.reports.changes import ChangeGroup, Diff
 from sitewalk.reports.htmlpage import html_page, linked, tagged, text, tiles, url_list
-from sitewalk.safetext import counted, printable
+from sitewalk.safetext import and_more, counted, printable
 from sitewalk.standards.urls import origin_of, target_of
 
 Line = tuple[str, str]
@@ -65,7 +65,7 @@ def _group(group: ChangeGroup, room: int | None) -> Iterator[Line]:
         first, *others = group.urls[:_EXAMPLES]
         shown = [first, *(target_of(x) if origin_of(x) == origin_of(first) else x for x in others)]
         rest = len(group.urls) - len(shown)
-        yield "aside", f"  {', '.join(shown)}" + (f" and {rest:,} more" if rest else "")
+        yield "aside", and_more(f"  {', '.join(shown)}", rest)
     yield from (("", f"  {detail}") for detail in group.details)
     lines = group.lines[:room]
     yield from ((line[0], f"  {line[0]} {line[1:]}") for line in lines)

@@ -16,6 +16,7 @@ from sitewalk.frontier.candidates import Candidates
 from sitewalk.frontier.scope import SKIP_REASONS, Scope
 from sitewalk.records import PageError
 from sitewalk.reports.site import cut_short, linking_to, sites_of
+from sitewalk.safetext import with_detail
 from sitewalk.standards.urls import host_of, target_of
 from sitewalk.store import Source, Store, opened
 from sitewalk.store.lookups import sitemap_listing
@@ -39,6 +40,8 @@ class Step(Struct, frozen=True):
 
 
 class Explanation(Struct, kw_only=True):
+    """What became of one URL, and why."""
+
     url: str
     state: Literal["crawled", "checked", "queued", "skipped", "unseen"]
     summary: str
@@ -126,11 +129,13 @@ def _outcome(record: Record) -> str:
     summary = f"{done or f'crawled at depth {record.depth}'}: {answer}"
     if record.redirect_to and not record.error:
         summary += f", to {record.redirect_to}"
-    return summary + f", a duplicate of {record.duplicate_of}" * bool(record.duplicate_of)
+    if record.duplicate_of:
+        summary += f", a duplicate of {record.duplicate_of}"
+    return summary
 
 
 def _in_words(skip: Skip) -> str:
-    return SKIP_REASONS.get(skip.reason, skip.reason) + f" ({skip.detail})" * bool(skip.detail)
+    return with_detail(SKIP_REASONS.get(skip.reason, skip.reason), skip.detail)
 
 
 def _path(store: Store, task: Task) -> list[Step]:

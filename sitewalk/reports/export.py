@@ -127,7 +127,9 @@ def _write_rows(
         wanted = ["links", "data", *layout.bodies, "charset"]
         return parquet.write_pages(lambda: store.records(query, wanted), layout, path)
     rows = ROW_FORMATS[name].make(layout)
-    parts = [*ROW_FORMATS[name].parts, *layout.bodies, "charset", *["links"] * layout.list_links]
+    parts = [*ROW_FORMATS[name].parts, *layout.bodies, "charset"]
+    if layout.list_links:
+        parts.append("links")
     records = store.records(query, parts)
     chosen = filter(changes.is_changed, records) if changes else records
     return _write(name, path, rows.header(), map(rows.row, chosen))

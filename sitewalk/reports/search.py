@@ -31,6 +31,8 @@ CLOSELY_READ = 40
 
 
 class Hit(Struct, frozen=True):
+    """A page that matches."""
+
     url: str
     status: int | None
     title: str | None
@@ -60,6 +62,8 @@ class Hit(Struct, frozen=True):
 
 
 class Results(Struct, frozen=True):
+    """The hits that were asked for, and how many there are in all."""
+
     query: str
     total: int
     """All pages that match, whatever the limit and offset. Those with the same bytes count once."""

@@ -98,9 +98,8 @@ def make_spec(
     spec = CrawlSpec(seeds, given, defaults or {}, kind)
     store = spec.options.store
     if not seeds and not (store.resume and store.store):
-        raise UsageError(
-            "give a URL to crawl" + (", or --store to say which crawl to resume" * store.resume)
-        )
+        other_way = ", or --store to say which crawl to resume" if store.resume else ""
+        raise UsageError(f"give a URL to crawl{other_way}")
     return spec
 
 

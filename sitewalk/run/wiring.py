@@ -318,7 +318,12 @@ class Wiring:
         state = read_storage_state(self._options.login.storage_state)
         cookies = [*cookies, *state.cookies]
         sessions = Sessions(
-            identity.sessions, identity.proxy, saved_ids, store.all(COOKIES), cookies, state.storage
+            identity.sessions,
+            identity.proxy,
+            saved_ids=saved_ids,
+            saved_cookies=store.all(COOKIES),
+            starting=cookies,
+            storage=state.storage,
         )
 
         def take_notes(batch: Batch) -> None:

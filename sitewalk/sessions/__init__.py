@@ -25,6 +25,7 @@ class Sessions:
         self,
         size: int | None,
         proxies: Sequence[str],
+        *,
         saved_ids: Sequence[int] = (),
         saved_cookies: Mapping[str, list[Any]] | None = None,
         starting: Sequence[SavedCookie] = (),

@@ -71,7 +71,7 @@ class Credentials:
             extras,
             headers={name: value for name, value in extras.headers.items() if name not in names},
             body=None if has_password else extras.body,
-            withheld=(*names, *[_BODY] * has_password),
+            withheld=(*names, _BODY) if has_password else tuple(names),
         )
         return replace(found, extras=stored)
 

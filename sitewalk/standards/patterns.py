@@ -11,6 +11,8 @@ from sitewalk.standards.urls import target_of
 
 
 class Patterns:
+    """Says which of several patterns a URL matches."""
+
     def __init__(self, patterns: str | Iterable[str]) -> None:
         texts = [patterns] if isinstance(patterns, str) else patterns
         self._tests = [(text, _compile(text)) for text in texts]

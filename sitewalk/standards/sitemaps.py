@@ -121,6 +121,8 @@ class SitemapEntry(Struct, array_like=True, frozen=True, gc=False):
 
 
 class Sitemap(Struct):
+    """What one sitemap lists."""
+
     entries: list[SitemapEntry] = []
     format: str | None = None
     """`urlset`, `index`, `feed` or `text`; None when the body is no sitemap."""

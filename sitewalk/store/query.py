@@ -22,6 +22,8 @@ _MOST_CASES = 32
 
 @dataclass(frozen=True)
 class Query:
+    """Conditions that a page must all meet."""
+
     status: StatusFilter = None
     url: str | None = None
     """Text that the URL contains, in any case."""

@@ -50,6 +50,8 @@ _GIL_TURN = 0.0002
 
 
 class Fetch:
+    """A request, with its deadline and the addresses that it may go to."""
+
     __slots__ = ("addresses", "deadline", "done", "request")
 
     def __init__(self, request: FetchRequest, done: Done) -> None:
@@ -166,6 +168,8 @@ def open_driver(options: FetchOptions, guard: Guard) -> Driver:
 
 
 class CurlDriver:
+    """Has the guard resolve each request, and hands it to the libcurl loop."""
+
     def __init__(self, options: FetchOptions, guard: Guard) -> None:
         self._guard = guard
         self._loop = _Loop(options)

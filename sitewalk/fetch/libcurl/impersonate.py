@@ -54,6 +54,8 @@ def open_driver(options: FetchOptions, guard: Guard) -> Driver:
 
 
 class ImpersonatingTransport:
+    """Makes each request as the chosen browser would."""
+
     def __init__(self, options: FetchOptions, guard: Guard) -> None:
         self._options = options
         self._guard = guard

@@ -57,6 +57,8 @@ def _base_url(options: FetchOptions) -> str:
 
 
 class ScrapflyTransport:
+    """Makes each request through Scrapfly's API."""
+
     def __init__(self, options: FetchOptions, guard: Guard) -> None:
         self._options = options
         self._guard = guard

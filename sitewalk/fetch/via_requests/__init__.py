@@ -47,6 +47,8 @@ def open_driver(options: FetchOptions, guard: Guard) -> Driver:
 
 
 class RequestsTransport:
+    """Makes each request on a kept or a new connection, within its deadline."""
+
     def __init__(self, options: FetchOptions, guard: Guard) -> None:
         self._guard = guard
         self._adapter = _Adapter(options)

@@ -60,6 +60,8 @@ class Overview(Struct, frozen=True, kw_only=True):
 
 
 class Audit(Struct, frozen=True, kw_only=True):
+    """The findings of one crawl, its overview, and the checks that could not run."""
+
     seeds: list[str]
     crawled_at: str
     overview: Overview

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 
 from sitewalk.reports.audit.checks import CHECKS
 from sitewalk.reports.audit.findings import NO_SUBJECT, SEVERITIES, Audit, Finding, Severity
-from sitewalk.safetext import counted, printable
+from sitewalk.safetext import and_more, counted, printable
 from sitewalk.standards.urls import origin_of
 
 Line = tuple[str, str]
@@ -23,7 +23,7 @@ _ROOM = ((3, 3, 3), (3, 3, 1), (3, 1, 1), (1, 1, 1), (1, 1, 0), (1, 0, 0), (0, 0
 
 def site_name(result: Audit) -> str:
     origins = list(dict.fromkeys(map(origin_of, result.seeds))) or ["a crawl"]
-    return origins[0] + (f" and {len(origins) - 1:,} more" if len(origins) > 1 else "")
+    return and_more(origins[0], len(origins) - 1)
 
 
 def shortened(text: str, result: Audit) -> str:

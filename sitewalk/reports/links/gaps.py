@@ -10,7 +10,7 @@ from sitewalk.errors import UNREAD_REASONS
 from sitewalk.reports.links.report import LinkSource, LinkTarget
 from sitewalk.reports.links.verdicts import Judge
 from sitewalk.reports.site import cut_short, handled_before_import, sitemap_fault
-from sitewalk.safetext import counted
+from sitewalk.safetext import and_more, counted
 from sitewalk.standards.bases import is_guessed_sitemap, sitemap_beside
 from sitewalk.standards.charsets import HTML_TYPES
 from sitewalk.standards.urls import origin_of
@@ -58,7 +58,7 @@ def unread_pages(store: Store, judge: Judge, pages_read: int) -> Iterator[str]:
     )
     if first := next(partial, None):
         others = sum(1 for _ in partial)
-        yield f"could not read all of {first}" + f" and {others:,} more" * bool(others)
+        yield and_more(f"could not read all of {first}", others)
     # One closed folder is ordinary. A staging site that is closed altogether must not pass.
     if pages_read <= len(store.settings.seeds) and store.stats.by_skip_reason.get("robots"):
         blocked = (

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from sitewalk.extract.assets import split_stylesheets
 from sitewalk.reports.links.verdicts import Judge
 from sitewalk.reports.site import sites_of
+from sitewalk.safetext import and_more
 from sitewalk.store import Store
 from sitewalk.tasks import MAX_STYLESHEET_NESTING, Record
 
@@ -40,8 +41,7 @@ class Stylesheets:
     def gaps(self) -> Iterator[str]:
         if self._faults:
             url, why = min(self._faults.items())
-            others = len(self._faults) - 1
-            yield f"could not read all of {url} ({why})" + f" and {others:,} more" * bool(others)
+            yield and_more(f"could not read all of {url} ({why})", len(self._faults) - 1)
 
     def _read(self, url: str, nesting: int, exists: bool) -> Record | None:
         if not self._sites.contains(url, "domain"):

@@ -16,6 +16,7 @@ from sitewalk.producer.failures import UNREACHABLE
 from sitewalk.reports.links.evidence import Evidence
 from sitewalk.reports.links.report import Hop, LinkRules
 from sitewalk.reports.site import sites_of
+from sitewalk.safetext import with_detail
 from sitewalk.standards.patterns import Patterns
 from sitewalk.standards.urls import hostname_of
 from sitewalk.store import Store
@@ -131,7 +132,7 @@ class Judge:
         if fate is None or (fate.skip and fate.skip not in SETTLED_REASONS):
             return "unasked", "never requested"
         if fate.skip:
-            return "unverified", SKIP_REASONS[fate.skip] + f" ({fate.detail})" * bool(fate.detail)
+            return "unverified", with_detail(SKIP_REASONS[fate.skip], fate.detail)
         if fate.state == "queued":
             if fate.store in self._gave_up and not self.is_own(url):
                 return "unverified", "its host asked for too long a pause"

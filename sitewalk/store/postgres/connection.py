@@ -90,6 +90,8 @@ _DEFAULTS = {
 
 @dataclass(frozen=True)
 class PostgresUrl:
+    """A store's URL, taken apart."""
+
     name: str
     """The URL without its secrets."""
     crawl: str

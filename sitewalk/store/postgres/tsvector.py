@@ -35,6 +35,8 @@ _ITS_PAGE = "CROSS JOIN LATERAL (SELECT * FROM pages WHERE seq = s.seq OFFSET 0)
 
 
 class TsVector:
+    """Gives the SQL that fills and searches the `tsvector` index."""
+
     def adding(self, documents: list[PageWords]) -> Statement:
         return _ADD, [_row(*document) for document in documents]
 

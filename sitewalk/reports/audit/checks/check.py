@@ -12,7 +12,7 @@ from sitewalk.reports.audit.checks.needs import NEEDS, SUBJECTS
 from sitewalk.reports.audit.findings import Affected, Severity
 from sitewalk.reports.facts import Facts
 from sitewalk.reports.site import SiteModel
-from sitewalk.safetext import counted
+from sitewalk.safetext import and_more, counted
 
 Rows = Literal[
     "page", "page or file", "page among others", "address", "answer", "target", "sitemap"
@@ -116,7 +116,7 @@ def and_others(first: Facts, count: int) -> str:
 def listed(urls: Iterable[str], most: int = 10) -> str:
     distinct = list(dict.fromkeys(urls))
     shown = ", ".join(distinct[:most])
-    return f"{shown} and {len(distinct) - most:,} more" if len(distinct) > most else shown
+    return and_more(shown, len(distinct) - most)
 
 
 def outcome(page: Facts) -> str:
