@@ -7,12 +7,10 @@ frontier holds all the rest.
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
 from itertools import count
 
 from sitewalk.config.options import Options
 from sitewalk.consumer.messages import Outcome
-from sitewalk.extract.login import LoginPage
 from sitewalk.frontier.account import AccountRule
 from sitewalk.frontier.frontier import Frontier
 from sitewalk.frontier.retries import Cause, backoff, is_passing, spend
@@ -21,14 +19,15 @@ from sitewalk.logs import log
 from sitewalk.producer.commits import Commits
 from sitewalk.producer.control import Control
 from sitewalk.producer.ending import OWN_ENDINGS
+from sitewalk.producer.login_attempt import LoginAttempt
 from sitewalk.producer.login_proof import Proof, Question
 from sitewalk.producer.redirects import Redirects
 from sitewalk.producer.sitemaps import Sitemaps
 from sitewalk.records import PageError
 from sitewalk.safetext import counted, printable
 from sitewalk.sessions import Sessions
-from sitewalk.sessions.login import AS_MEMBER, AS_VISITOR, LoginFailed, LoginPages, bare, filled
-from sitewalk.standards.urls import UrlRules, host_of, origin_of
+from sitewalk.sessions.login import AS_MEMBER, AS_VISITOR, LoginFailed, LoginPages, bare
+from sitewalk.standards.urls import UrlRules, host_of
 from sitewalk.store.notes import LOGIN, LoginFacts
 from sitewalk.store.reader import Store
 from sitewalk.tasks import KINDS, Extras, Skip, Task
@@ -44,20 +43,6 @@ _REFUSED_AT_THE_END = 3
 _MAX_FORBIDDEN = 100
 _FIRST_ID = -(2**48)
 """Far from the ids of robots.txt fetches, which count down from -1."""
-
-
-@dataclass
-class _Attempt:
-    """One try at logging one session in."""
-
-    number: int = 1
-    on_the_way: list[str] = field(default_factory=list)
-    sent: set[str] = field(default_factory=set)
-    """The names of the fields that have been sent."""
-    first_version: int = 0
-    """Of the session's cookies, as the try began."""
-    cookie_version: int = 0
-    """The same, when the last form was sent."""
 
 
 class Account:
@@ -165,7 +150,7 @@ class Logins(Account):
         self._redirects = redirects
         self._sitemaps = sitemaps
         self._ids = count(_FIRST_ID, -1)
-        self._under_way: dict[int, _Attempt] = {}
+        self._under_way: dict[int, LoginAttempt] = {}
         self._since: dict[int, float] = {}
         """When each session last logged in. Infinite while it is doing so."""
         self._repeats: dict[int, int] = {}
@@ -189,7 +174,7 @@ class Logins(Account):
         if self._sessions.newest not in self._since:
             for id in self._sessions.ids:
                 if id not in self._since:
-                    self._begin(id, _Attempt(), now)
+                    self._begin(id, now)
 
     def problem(self) -> str | None:
         if self._under_way and self._control.stop_reason in ("done", "host_given_up"):
@@ -320,7 +305,7 @@ class Logins(Account):
             if self._fruitless > MAX_FRUITLESS:
                 self._stop(f"no page was let through after {counted(MAX_FRUITLESS, 'login')}")
             log.info("the session ended at %s, so logging in again", task.url)
-            self._begin(session.id, _Attempt(), now)
+            self._begin(session.id, now)
         self._frontier.again(first, now, now)
         return True
 
@@ -336,8 +321,13 @@ class Logins(Account):
         task.attempts += bool(refused)
         return bool(refused)
 
-    def _begin(self, session: int, attempt: _Attempt, now: float) -> None:
-        attempt.first_version = self._sessions.reset(session)
+    def _begin(self, session: int, now: float, *, number: int = 1) -> None:
+        attempt = LoginAttempt(
+            number=number,
+            pages=self._pages,
+            fields=self._fields,
+            cookie_version=self._sessions.reset(session),
+        )
         self._under_way[session], self._since[session] = attempt, math.inf
         self._frontier.wait_for_login()
         self._ask(session, self._url, None, 0, now)
@@ -356,53 +346,14 @@ class Logins(Account):
         if session is None:  # it was retired meanwhile
             self._end(task, now)
             return
-        attempt, record = self._under_way[session.id], outcome.record
-        page, status = outcome.login_page or LoginPage(), record.status or 0
-        if record.error:
-            raise LoginFailed(f"{bare(task.url)}: {record.error.message}", passing=outcome.retry)
-        answer = f"{bare(task.url)} answered HTTP {status}"
-        if is_passing(status) or status == 429:
-            raise LoginFailed(answer, passing=True)
-        if outcome.location:
-            attempt.on_the_way.append(task.url)
-            extras = _carried_on(task, status, outcome.location)
-            self._ask(session.id, outcome.location, extras, task.hops + 1, now)
-        elif page.form and (due := self._due(attempt, page)):
-            if not attempt.sent:
-                self._pages.learn(attempt.on_the_way, task.url)
-            attempt.sent |= due.keys()
-            attempt.cookie_version = session.cookies.version
-            self._ask(session.id, *filled(page.form, task.url, due), task.hops + 1, now)
-        elif not attempt.sent:
-            raise LoginFailed(answer if status >= 400 else _no_form(task.url))
-        elif page.form and page.form.passwords and set(page.form.passwords) <= attempt.sent:
-            raise LoginFailed(self._complaint(page) or "the site showed its login form again")
-        elif status in (401, 403) or (status >= 400 and task.extras):
-            raise LoginFailed(self._complaint(page) or answer)
-        elif unsent := self._fields.keys() - attempt.sent:
-            raise LoginFailed(self._complaint(page) or f"no form asked for {min(unsent)}")
-        elif page.complaint and session.cookies.version == attempt.cookie_version:
-            raise LoginFailed(self._complaint(page))
-        elif session.cookies.version == attempt.first_version:
-            raise LoginFailed("the site set no cookie")
+        attempt = self._under_way[session.id]
+        if step := attempt.next_step(task, outcome, session.cookies.version):
+            self._ask(session.id, *step, task.hops + 1, now)
         else:
-            self._said = self._complaint(page)
+            self._said = attempt.complaint
             self._proof.see_landing(task, outcome)
             self._waiting.append(task)
             self._compare(self._proof.first_question(), now)
-
-    def _due(self, attempt: _Attempt, page: LoginPage) -> dict[str, str]:
-        """The fields to send in this form. One with no password may be the first of two steps."""
-        left = {name: each for name, each in self._fields.items() if name not in attempt.sent}
-        if page.form is None or page.form.passwords:
-            return left
-        return {name: each for name, each in left.items() if name in page.form.names}
-
-    def _complaint(self, page: LoginPage) -> str:
-        said = page.complaint
-        for value in sorted(filter(None, self._fields.values()), key=len, reverse=True):
-            said = said.replace(value, "***")
-        return said and f'the site says "{said[:200]}"'
 
     def _end(self, task: Task, now: float) -> None:
         if self._sessions.get(task.session):
@@ -425,27 +376,10 @@ class Logins(Account):
         if tries < MAX_TRIES and (failure.passing or not self.is_in_doubt):
             log.warning("the login failed, and will be tried again: %s", why)
             self._frontier.pause(host_of(self._url), now + backoff(self._retry, tries), now)
-            self._begin(task.session, _Attempt(tries + 1), now)
+            self._begin(task.session, now, number=tries + 1)
         else:
             self._stop(f"the login failed{f' {tries} times' if tries > 1 else ''}: {why}")
 
 
 def _is_question(task: Task) -> bool:
     return task.extras is AS_VISITOR or task.extras is AS_MEMBER
-
-
-def _carried_on(task: Task, status: int, location: str) -> Extras | None:
-    """A 307 or 308 has the form sent again, which is safe only on the same host."""
-    if task.extras is None or status not in (307, 308):
-        return None
-    here = origin_of(task.url)
-    if origin_of(location) not in (here, here.replace("http:", "https:", 1)):
-        raise LoginFailed(f"{bare(task.url)} would send the password on to {origin_of(location)}")
-    return task.extras
-
-
-def _no_form(url: str) -> str:
-    return (
-        f"{bare(url)} has no login form in its HTML; if scripts make it, "
-        "log in with a browser and give --storage-state"
-    )
