@@ -55,10 +55,7 @@ def to_markdown(root: Element, resolve: Resolver) -> tuple[str, Outline]:
     _spaces(root)
     _join_code(root)
     settle_emphasis(root)
-    for box in root.select("li input[type=checkbox]"):
-        if (item := box.closest("li")) and "task-list-item" in (item.attr("class") or ""):
-            mark = "[ ]" if box.attr("checked") is None else "[x]"
-            box.replace_with(Element(TEX, None, [Text(mark)]), Text(" "))
+    _ticks(root)
     for element in list(root.iter_elements(set(BOXES) - {"td", "th", "img"})):
         element.insert_before(Text(" "))
         element.insert_after(Text(" "))
@@ -68,6 +65,16 @@ def to_markdown(root: Element, resolve: Resolver) -> tuple[str, Outline]:
             code.text = text.replace("\n\n\n", "\n\n\ufdd2\n")
     marked = _BLANK_LINES.sub("\n\n", root.to_markdown(_OPTIONS)).replace("\ufdd2", "")
     return _find_places(marked, anchors)
+
+
+def _ticks(root: Element) -> None:
+    """A list item that starts with a checkbox is a task."""
+    for box in root.select("li input[type=checkbox]"):
+        parts = item.descendants if (item := box.closest("li")) else ()
+        first = next((x for x in parts if x == box or (type(x) is Text and x.data.strip())), None)
+        if first == box:
+            mark = "[ ]" if box.attr("checked") is None else "[x]"
+            box.replace_with(Element(TEX, None, [Text(mark)]), Text(" "))
 
 
 def _spaces(root: Element) -> None:
@@ -258,6 +265,9 @@ def _links(root: Element, resolve: Resolver) -> None:
 
 
 def _images(root: Element, resolve: Resolver) -> None:
+    for drawing in root.select('object[data][type^="image/"]'):  # DocBook's figures
+        if not drawing.text.strip() and drawing.select_one("img") is None:
+            drawing.replace_with(Element("img", {"src": drawing.attr("data") or ""}))
     for image in root.select("img"):
         if url := (src := source_of(image)) and resolve(src):
             image.attrs["src"] = url

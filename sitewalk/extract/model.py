@@ -17,11 +17,15 @@ from turbohtml import Element
 
 from sitewalk.extract.blocks import Layout
 from sitewalk.extract.features import Columns, Features
+from sitewalk.extract.regions import main_element
 
 _ABOVE = [bytes(limit + 1) + b"\1" * (255 - limit) for limit in range(256)]
 _RECALL = 0.9
 """The weight of recall beside precision, tuned on sites that were left out of training."""
 _HEADING_CHANCE = 40
+_UNITS = "figure, blockquote, details, dl, [class*=accordion i], [class*=faq i]"
+_MAX_UNIT = 6
+"""In blocks. A longer one is a section, in which the model has enough to go by."""
 
 
 class Forest(Struct):
@@ -82,6 +86,7 @@ def choose(layout: Layout, head: Element | None) -> list[bool]:
     chances = shipped().chances(layout, head)
     kept = likeliest(chances, [len(block.text) for block in layout.blocks])
     _keep_lists(layout, kept)
+    _keep_units(layout, kept)
     _keep_structure(layout, kept, chances)
     return kept
 
@@ -110,6 +115,26 @@ def _keep_lists(layout: Layout, kept: list[bool]) -> None:
         if any(kept[at] for at in items):
             for at in items:
                 kept[at] = True
+
+
+def _keep_units(layout: Layout, kept: list[bool]) -> None:
+    """In a clear `main`, a short figure, quotation or accordion beside kept text is kept whole.
+
+    So is one that is partly kept. One that is mostly links is left to the model.
+    """
+    boxes, root = layout.boxes, layout.boxes[0].element
+    main = main_element(root)
+    units = set(main.select(_UNITS)) if main != root else ()
+    if not units:
+        return
+    chosen = [block.box for block, keep in zip(layout.blocks, kept, strict=True) if keep]
+    has_text = {*chosen, *(boxes[at].parent for at in chosen)}
+    for box in boxes:
+        if box.end - box.start <= _MAX_UNIT and box.element in units:
+            blocks = layout.blocks[box.start : box.end]
+            is_prose = sum(2 * block.linked - len(block.text) for block in blocks) <= 0
+            if is_prose and (box.parent in has_text or any(kept[box.start : box.end])):
+                kept[box.start : box.end] = [True] * len(blocks)
 
 
 def _keep_structure(layout: Layout, kept: list[bool], chances: bytes) -> None:

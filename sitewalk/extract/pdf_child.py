@@ -17,6 +17,7 @@ from sitewalk.extract.pdf_layout import Line, Sheet, to_html
 _FIXED_WIDTH = re.compile(rb"(?i)mono|courier|consol|menlo|cmtt|sftt|typewriter|NimbusMon")
 _MAX_BOOKMARKS = 20_000
 _MAX_TEXT = 20_000_000
+_MAX_STAMP = 100
 
 
 def answer(body: bytes) -> dict[str, str]:
@@ -48,6 +49,9 @@ def answer(body: bytes) -> dict[str, str]:
     if scans > sheets[0].is_picture:  # a picture on the cover is no scan
         message = f"{scans} of its {len(sheets)} pages have a picture and no text"
         found |= {"reason": "partly_scanned", "message": message}
+    elif all(sheet.is_stamped for sheet in sheets):
+        message = "each of its pages is a picture, with no more text than a stamp"
+        found |= {"reason": "partly_scanned", "message": message}
     return found
 
 
@@ -56,6 +60,10 @@ def _sheet(raw: Any, pdf: Any, page: Any) -> Sheet:
         sheet = Sheet(list(_lines(raw, text)), list(_links(raw, pdf, page, text)))
     if not sheet.lines:
         sheet.is_picture = any(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
+    elif sum(len(line.text) for line in sheet.lines) <= _MAX_STAMP:
+        half = page.get_width() * page.get_height() / 2
+        boxes = (each.get_bounds() for each in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
+        sheet.is_stamped = any((x2 - x1) * (y2 - y1) > half for x1, y1, x2, y2 in boxes)
     return sheet
 
 

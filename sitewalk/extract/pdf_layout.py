@@ -46,6 +46,8 @@ class Sheet:
     links: list[tuple[str, str]]
     bookmarks: list[tuple[int, str]] = field(default_factory=list)
     is_picture: bool = False
+    is_stamped: bool = False
+    """A picture fills most of it, and its text is as short as a scanner's mark."""
 
 
 def to_html(sheets: list[Sheet], title: str) -> str:

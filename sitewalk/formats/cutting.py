@@ -20,6 +20,7 @@ _OPENING = 24
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
 _MARKER = re.compile(r" *(?:[-+*]|\d+[.)]) +")
 _CELL_EDGE = re.compile(r"(?<!\\)\|")
+_TERM = re.compile(r"(?:`|\*[*`]).*[`*)\]]")
 # From the best place to cut prose to the worst. The third keeps links and code spans whole.
 _PROSE = (
     re.compile(r"[^\n]*\n|[^\n]+"),
@@ -102,11 +103,9 @@ def _packed(units: Sequence[str], size: int, cuts: Sequence[int] = ()) -> Iterat
         opening = unit.lstrip()[:_OPENING].rstrip()
         seen[opening] += 1
         names.append(name := f"{seen[opening]} {opening}")
-        # A heading, a signature or a line with a colon belongs with what follows it.
-        leads_in = before.startswith("#") or before.rstrip().endswith(":") or _is_signature(before)
-        ranks.append(
-            (not leads_in, _is_signature(unit), sha256(name.encode(errors="replace")).digest())
-        )
+        # A heading, a term or a line with a colon belongs with what follows it.
+        leads_in = before.startswith("#") or before.rstrip().endswith(":") or _is_term(before)
+        ranks.append((not leads_in, _is_term(unit), sha256(name.encode(errors="replace")).digest()))
     ends = [0, *accumulate(map(len, units))]
     runs = list(pairwise([0, *cuts, len(units)]))[::-1] if units else []
     while runs:
@@ -119,8 +118,9 @@ def _packed(units: Sequence[str], size: int, cuts: Sequence[int] = ()) -> Iterat
             runs += [(at, end), (start, at)]
 
 
-def _is_signature(unit: str) -> bool:
-    return unit.startswith("`") and unit.count("`") == 2 and unit.rstrip().endswith("`")
+def _is_term(unit: str) -> bool:
+    """A signature, a label or a term: one line that starts as code or bold, and is no sentence."""
+    return _TERM.fullmatch(unit.rstrip()) is not None
 
 
 def _parts(kind: str, text: str, size: int, nesting: int) -> list[str]:

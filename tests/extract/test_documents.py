@@ -80,6 +80,16 @@ def test_a_pdf_is_crawled_searched_checked_compared_and_reused(serve, new_store,
     assert "+Beavers now" in str(diff(same, new).to_dict())
 
 
+@pytest.mark.parametrize(("side", "reason"), [(600, "partly_scanned"), (90, None)])
+def test_a_scanners_stamp_does_not_pass_for_the_text(serve, side, reason):
+    sheet = zlib.compress(
+        b"q %d 0 0 %d 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI Q " % (side, side)
+        + b"BT /F 9 Tf 400 20 Td (Scanned with a phone) Tj ET"
+    )
+    (found,) = crawl(serve({"/": served(pdf(sheet, sheet))}).url)
+    assert found.data.get("unread", {}).get("reason") == reason
+
+
 def test_each_document_that_cannot_be_read_is_counted_and_named(serve):
     cases = {
         "encrypted": pdf(FIRST, locked=True),

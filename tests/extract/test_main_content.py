@@ -40,6 +40,24 @@ def test_the_model_keeps_the_story_and_text_and_markdown_agree():
     assert (main_markdown(document).split("\n")[line], anchor) == ("## Afterwards", "after")
 
 
+@pytest.mark.parametrize("at", [0, 3, 6])
+@pytest.mark.parametrize(
+    "unit",
+    [
+        "<figure><img src=/a.png><figcaption class=caption>Photo: Ann Lee</figcaption></figure>",
+        "<blockquote class=testimonial><p>We will rebuild.<footer>The mayor</footer></blockquote>",
+        "<details><summary>Who pays?</summary><div>The county.</div></details>",
+        "<div class=faq><button>Is it safe?</button><div class=faq-a>Since Monday.</div></div>",
+        "<dl><dt>Depth<dd>3 m<dt>Width<dd>40 m</dl>",
+    ],
+    ids=lambda unit: unit[1:4],
+)
+def test_a_figure_quotation_or_answer_beside_the_story_is_kept_whole(unit, at):
+    story = [f"<p>{each}</p>" for each in STORY]
+    main = f"<main><h1>The flood</h1>{''.join([*story[:at], unit, *story[at:]])}</main>"
+    assert main_markdown(page(f"<nav><ul>{MENU}</ul></nav>{main}")) == main_markdown(page(main))
+
+
 def test_content_markup_keeps_all_of_main(serve):
     site = serve({"/": NEWS})
     for by, has_clutter in (("model", False), ("markup", True)):
@@ -137,6 +155,9 @@ def test_a_streamed_article_takes_the_place_of_its_placeholder(script):
     ),
     ("<div class=admonition><p class=admonition-title>Note<p>a</div>b", "> **Note**\n>\n> a\n\nb"),
     ("<dl><dt>a<dd>b<dt>c<dd>d</dl>", "**a**\n\nb\n\n**c**\n\nd"),
+    ("<ul><li><input type=checkbox checked> a<li><input type=checkbox> b", "- [x] a\n- [ ] b"),
+    ("<ul><li>a <input type=checkbox checked></ul>", "- a"),
+    ("<object type=image/svg+xml data=/a.svg></object>", "![](http://example.test/a.svg)"),
     ("<img src=blank.gif data-lazy-src=/a.jpg>", "![](http://example.test/a.jpg)"),
     ("<img src=x.gif data-original=/a.jpg>", "![](http://example.test/a.jpg)"),
     ("<img data-srcset='/a.jpg 1x, /b.jpg 2x'>", "![](http://example.test/a.jpg)"),

@@ -45,6 +45,13 @@ def test_code_in_a_list_or_a_quotation_stays_fenced(first, rest):
     assert code.splitlines() == lines[1:-1]
 
 
+@pytest.mark.parametrize("term", ["`f{}(x)`", "`size_{}` (`integer`)", "**Step {}**", "*`name{}`*"])
+def test_a_term_stays_with_its_definition(term):
+    pairs = [f"{term.format(n)}\n\n{text}" for n, text in enumerate(PARAGRAPHS)]
+    texts = pieces("\n\n".join(pairs), 300)
+    assert [pair for pair in pairs if not any(pair in text for text in texts)] == []
+
+
 WORDS = st.lists(st.sampled_from(["w1", "w22.", "`w3`", "[w4](u)"]), min_size=1, max_size=60)
 FORMS = ["{}", "## {}", "- {}", "> {}", "```\n{}\n```", "| a | b |\n| - | - |\n| {} | c |"]
 
