@@ -29,7 +29,7 @@ class Link(Struct, frozen=True, omit_defaults=True, gc=False):
     fragment: str = ""
     line: int | None = None
     marked: bool = False
-    """It is in an element that is marked for link checkers to pass over."""
+    """It is marked for link checkers to pass over, or is a placeholder in a `<template>`."""
 
 
 class PageError(Struct, frozen=True, gc=False):

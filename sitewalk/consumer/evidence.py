@@ -7,7 +7,7 @@ from turbohtml import Element, Node, Text
 from sitewalk.extract.document import Document
 from sitewalk.extract.links import find_urls
 from sitewalk.extract.regions import UNSEEN
-from sitewalk.frontier.evidence import Evidence, evidence_of
+from sitewalk.frontier.evidence import MEDIA_TAGS, Evidence, evidence_of
 from sitewalk.standards.urls import resolve_url
 
 _UNSEEN = frozenset(UNSEEN) - {"title"}
@@ -27,6 +27,6 @@ def page_evidence(page: Document) -> Evidence:
                 link_texts.append(node.text)
             else:
                 waiting += node
-    shown = page.doc.iter_elements(("img", "video", "audio", "source"))
+    shown = page.doc.iter_elements(MEDIA_TAGS)
     media = [url for each in shown if (url := resolve_url(page.base_url, each.attr("src") or ""))]
     return evidence_of(page.url, texts, link_texts, find_urls(page), media)

@@ -26,7 +26,7 @@ from sitewalk.extract.document import Document
 from sitewalk.extract.links import find_urls
 from sitewalk.extract.registry import built_in, run_extractors
 from sitewalk.extract.routes import links_only_to_routes
-from sitewalk.extract.shell import looks_like_shell
+from sitewalk.extract.shell import looks_like_shell, refreshes_elsewhere
 from sitewalk.fetch.protocol import FetchResponse
 from sitewalk.frontier.candidates import Candidates
 from sitewalk.jsonable import encoded
@@ -109,7 +109,7 @@ class Scraper:
         if page := readable_page(ctx, record, data, has_body=has_body, max_body=limit):
             record.title = page.title
             if job.is_seed and page is ctx and record.ok and not self._config.fetch.renders:
-                outcome.is_shell = looks_like_shell(page)
+                outcome.is_shell = looks_like_shell(page) and not refreshes_elsewhere(page)
             if not page.hash_routes and (job.is_seed or response.visit):
                 outcome.only_routes = links_only_to_routes(page)
             if self._config.parser == "soup" and not page.hash_routes:

@@ -22,6 +22,11 @@ LINK_ATTRIBUTES = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
 LINK_TAGS = (*LINK_ATTRIBUTES, "meta")
 _OTHER_LINKS = ("area", "frame", "iframe", "meta[http-equiv*=refresh i]")
 _MARK = ":is([data-proofer-ignore], [data-sitewalk-ignore])"
+_PLACEHOLDER = ", ".join(
+    f'[{name}*="{start}"]'
+    for name in ("href", "src", "srcset", "poster", "data", "action", "style")
+    for start in ("{{", "${")
+)
 _REFRESH = re.compile(
     r"\s*+[\d.]++(?=[;,\s])\s*+[;,]?\s*+(?:url\s*+=\s*+)?(.+)", re.I | re.S | re.A
 )
@@ -69,8 +74,12 @@ def header_links(document: Markup) -> list[Link]:
 
 
 def marked_elements(document: Markup) -> Container[Element]:
-    marks = document.doc.select(_MARK)
-    return set(document.doc.select(f"{_MARK}, {_MARK} *")) if marks else ()
+    """What a link check passes over. A script fills in a template's placeholders before use."""
+    doc = document.doc
+    marked = set(doc.select(f"{_MARK}, {_MARK} *") if doc.select(_MARK) else ())
+    for template in doc.select("template"):
+        marked.update(template.select(_PLACEHOLDER))
+    return marked
 
 
 def _with_hrefs(document: Markup) -> tuple[list[Element], list[str | None]]:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
+from sitewalk.extract.links import href_of
+
 if TYPE_CHECKING:
     from turbohtml import Element
 
@@ -35,6 +37,11 @@ def looks_like_shell(document: Document) -> bool:
     if size < _BARE and len(body.select("a[href]")) == len(body.select("noscript a[href]")):
         return True
     return size < _FRAME and any(map(_is_vacant, body.select(_MOUNT_POINTS)))
+
+
+def refreshes_elsewhere(document: Document) -> bool:
+    """A stub that does so has no content to miss, though a script may send visitors there too."""
+    return any(map(href_of, document.doc.select("meta[http-equiv]:not(noscript *)")))
 
 
 def _is_vacant(mount: Element) -> bool:

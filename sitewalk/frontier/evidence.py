@@ -14,11 +14,13 @@ from sitewalk.standards.urls import hostname_of, target_of
 
 MAX_MARKS = 20_000
 """A page with more is taken to be new."""
+MEDIA_TAGS = ("img", "video", "audio", "source")
 
 _WORD = re.compile(r"[^\W_]+")
 _CLOCK = re.compile(
     r"\b\d\d?:\d\d:\d\d(?:\.\d+)?|(?<![\d.])\d{1,9}(?:\.\d{1,20})? ?(?:ms|s|secs?|seconds)\b"
 )
+_NUMBER = re.compile(r"[1-9]\d*")
 _YEAR = re.compile(r"\b[12]\d{3}\b")
 _DATE = re.compile(
     r"[12]\d{3}(?:(?:-|/|%2F)\d\d?(?:\D.*)?|(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])?)", re.I
@@ -108,6 +110,8 @@ def evidence_of(
     pieces = {*texts, *(text for text in link_texts if len(text.split()) > _SHORT)}
     found = {each for text in pieces for each in _text_marks(text, echo, years)}
     found.update(each for link in targets for each in _link_marks(link, url, pairs, grows))
+    if date_form(url):
+        found.add(" ".join(sorted({*_figures(url, texts, years), *media})))
     # A gallery's page shows its id as a picture, such as `/image?id=7`, if not in words.
     values = {value for _, value in pairs}
     pictured = (value for each in media for _, value in pairs_of(each) if value in values)
@@ -121,6 +125,15 @@ def _without_dates(url: str, links: Iterable[str]) -> Iterator[str]:
     for link in links:
         form = start and date_form(link.partition("?")[0])
         yield form if form.startswith(start + "{year}") else link
+
+
+def _figures(url: str, texts: Iterable[str], years: range) -> Iterator[str]:
+    """A dated page's numbers, less its date. A daily report is new by which of them it has."""
+    own = set(_NUMBER.findall(url[-_LONGEST_PATH_DATE:]))
+    for text in texts:
+        numbers = set(_NUMBER.findall(_CLOCK.sub("", text)))
+        named = {each for each in _YEAR.findall(text) if int(each) in years}
+        yield from numbers - named - own if named else numbers
 
 
 def _years_of(url: str, pairs: list[Pair]) -> range:

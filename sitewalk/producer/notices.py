@@ -12,28 +12,36 @@ from sitewalk.frontier.frontier import Frontier
 from sitewalk.logs import log
 from sitewalk.producer.commits import Commits
 from sitewalk.safetext import counted, printable
-from sitewalk.sessions.login import bare
-from sitewalk.standards.urls import origin_of
+from sitewalk.sessions.login import LOOKS_LIKE_LOGIN, bare
+from sitewalk.standards.urls import origin_of, target_of
+from sitewalk.store import Store
 from sitewalk.store.notes import NOTICES, SEED_IS_SHELL, Notice
 from sitewalk.tasks import SEEDS, Record, Task
 
 MANY_PAGES = 3
 _MAX_TARGETS = 1000
+_MANY_LINKS = 10
+"""A page with so many into its site is a page with a login box, unless its URL says otherwise."""
 
 
 class Notices:
     """Watches the pages that are accepted, and says what stands between them and their content."""
 
-    def __init__(self, *, options: Options, frontier: Frontier, commits: Commits) -> None:
+    def __init__(
+        self, *, options: Options, frontier: Frontier, store: Store, commits: Commits
+    ) -> None:
         self._options = options
         self._frontier = frontier
         self._commits = commits
         self._folders = Folders.of(options.fetch.folders)
         self._redirected: Counter[str] = Counter()
-        self._with_password: set[str] = set()
+        self._with_password: dict[str, bool] = {}
+        """Whether each is there only for its login."""
         self._seeds_led_to: set[str] = set()
         self._said_login = options.login.login is not None
-        self._said_routes = self._said_failure = self._shell_stopped_a_seed = False
+        self._said_routes = self._said_failure = False
+        self._stopped = {name for name, said in store.all(NOTICES).items() if said.stopped_a_seed}
+        """The options whose notice stays on record, whatever is seen later or after a resume."""
         self._rendered = 0
         self._unused = {name for name in ("click", "capture") if getattr(options.fetch, name)}
         self.problem: str | None = None
@@ -64,17 +72,15 @@ class Notices:
 
     def _say(self, option: str, notice: Notice) -> None:
         log.warning("%s", notice.text)
-        self._commits.set(NOTICES[option], notice)
+        if option not in self._stopped:
+            self._commits.set(NOTICES[option], notice)
+        if notice.stopped_a_seed:
+            self._stopped.add(option)
 
     def _see_shell(self, url: str, record: Record) -> None:
         self._commits.set(SEED_IS_SHELL, True)
         text = self._advice(url, "looks empty without JavaScript", "--render-js")
-        if self._shell_stopped_a_seed:  # that one stays on record
-            log.warning("%s", text)
-            return
-        origins = {origin_of(link.url) for link in record.link_list()}
-        leads_on = self._folders.holding(url) or origin_of(url) in origins
-        self._shell_stopped_a_seed = not leads_on
+        leads_on = self._folders.holding(url) or _links_into_site(url, record)
         self._say("render_js", Notice(text, not leads_on))
 
     def _see_visit(self, task: Task, visit: Visit) -> None:
@@ -98,10 +104,13 @@ class Notices:
         target = bare(outcome.location or task.url)
         if len(self._redirected) + len(self._with_password) > _MAX_TARGETS:
             self._redirected = Counter(dict(self._redirected.most_common(10)))
-            self._with_password &= self._redirected.keys()
+            known = self._with_password.items()
+            self._with_password = {url: only for url, only in known if url in self._redirected}
             self._seeds_led_to &= self._redirected.keys()
         if outcome.location is None:
-            self._with_password.add(target)
+            is_named = bool(LOOKS_LIKE_LOGIN.search(target_of(task.url)))
+            is_bare = _links_into_site(task.url, outcome.record) < _MANY_LINKS
+            self._with_password[target] = is_named or is_bare
         elif target.rstrip("/").partition(":")[2] != bare(task.url).rstrip("/").partition(":")[2]:
             self._redirected[target] += MANY_PAGES if task.via in SEEDS else 1
             if task.via in SEEDS:
@@ -113,4 +122,9 @@ class Notices:
             if self._options.login.storage_state:
                 advice = f"save a new --storage-state, or {advice}"
                 self.problem = f"{seen}: the --storage-state has expired, or does not open them"
-            self._say("login", Notice(f"{seen}: {advice}", target in self._seeds_led_to))
+            stopped_a_seed = target in self._seeds_led_to and self._with_password[target]
+            self._say("login", Notice(f"{seen}: {advice}", stopped_a_seed))
+
+
+def _links_into_site(url: str, record: Record) -> int:
+    return len({link.url for link in record.link_list() if origin_of(link.url) == origin_of(url)})

@@ -35,8 +35,9 @@ class Since:
         self._columns = {"data"}.union(*(_COLUMNS.get(part, (part,)) for part in needed))
         self._obstacle = _obstacle(earlier, config, needed)
         self._outdated: set[int] = set()
-        self._rereads_seeds = bool(earlier.all(NOTICES).keys() - {"login"})
-        """Only its body shows that a seed still needs a browser."""
+        notices = earlier.all(NOTICES).items()
+        self._rereads_seeds = any(name != "login" or said.stopped_a_seed for name, said in notices)
+        """Only its body shows that a seed still needs a browser or a login."""
         if self._obstacle:
             log.warning("%s %s, so every page is fetched in full", earlier.name, self._obstacle)
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import islice
 
 from sitewalk.consumer.messages import Outcome
-from sitewalk.frontier.evidence import Evidence, evidence_of
+from sitewalk.frontier.evidence import MEDIA_TAGS, Evidence, evidence_of
 from sitewalk.frontier.families import Families
 from sitewalk.frontier.marks import Marks
 from sitewalk.frontier.screens import Turn
@@ -108,7 +108,8 @@ def _unparsed(record: Record) -> Evidence | None:
         links = record.link_list()
         labels = {link.text for link in links}
         lines = [line for line in record.text.splitlines() if line not in labels]
-        return evidence_of(record.url, lines, sorted(labels), (link.url for link in links))
+        media = [each.url for each in record.asset_list() if each.kind in MEDIA_TAGS]
+        return evidence_of(record.url, lines, sorted(labels), (link.url for link in links), media)
     if record.digest:
         whole = int.from_bytes(record.digest[:4])
         return Evidence([whole], whole)

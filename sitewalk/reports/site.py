@@ -26,7 +26,7 @@ from sitewalk.store.lookups import count_pageless, listed_keys, page_answers
 from sitewalk.store.notes import ORIGINS
 from sitewalk.store.parts import scan_details
 from sitewalk.store.query import Query
-from sitewalk.tasks import NOT_CACHED, SEEDS, Record
+from sitewalk.tasks import NOT_CACHED, SEEDS, Record, Task
 
 T = TypeVar("T")
 
@@ -148,13 +148,13 @@ class SiteModel:
 
     @cached_property
     def _blocked(self) -> set[bytes]:
-        return {self.store.fingerprint(url) for url, _ in self._disallowed()}
+        return {self.store.fingerprint(task.url) for task, _ in self._disallowed()}
 
-    def _disallowed(self) -> Iterator[tuple[str, str | None]]:
-        """Each URL that robots.txt kept the crawl from, with the line that did."""
+    def _disallowed(self) -> Iterator[tuple[Task, str | None]]:
+        """Each task that robots.txt kept the crawl from, with the line that did."""
         for each in self.store.entries("skipped") if "robots" in self.stats.by_skip_reason else ():
             if each.skip and each.skip.reason == "robots":
-                yield each.task.url, each.skip.detail
+                yield each.task, each.skip.detail
 
     @cached_property
     def shut_out(self) -> str | None:
@@ -162,7 +162,11 @@ class SiteModel:
         seeds = {self.chain(page)[-1] for page in self._seeds}
         if any(page.is_html and page not in seeds for page in self.pages):
             return None
-        rules = {rule for url, rule in self._disallowed() if rule and self.is_internal(url)}
+        rules = {
+            rule
+            for task, rule in self._disallowed()
+            if rule and task.kind in ("page", "sitemap") and self.is_internal(task.url)
+        }
         robots = Robots("\n".join(["User-agent: *", *sorted(rules)]))
         rule = next(filter(None, (robots.blocking_rule(page.url) for page in self._seeds)), None)
         return rule and f"robots.txt ({rule}) kept the crawl from every page but its seeds"

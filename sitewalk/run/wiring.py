@@ -177,7 +177,9 @@ class Wiring:
             login=account.pages,
             replay=replay,
         )
-        self._notices = Notices(options=options, frontier=frontier, commits=commits)
+        self._notices = Notices(
+            options=options, frontier=frontier, store=self._store, commits=commits
+        )
         self._outcomes = Outcomes(
             rules=config.rules,
             seen=seen,

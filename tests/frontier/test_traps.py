@@ -2,6 +2,7 @@
 
 import random
 import re
+from calendar import Calendar
 from datetime import date, timedelta
 from itertools import pairwise, product
 from urllib.parse import parse_qsl, urlencode, urlsplit
@@ -136,6 +137,20 @@ def daily_figures(rng, site, path):
     return in_a_row(site, figures)
 
 
+def weather(rng, site, path):
+    """Each of its figures has been seen before, though not with the others."""
+    pages = {}
+    for n in range(250):
+        day, figures = DAYS[0] + timedelta(n), rng.choices(range(20), k=3)
+        pages[f"/table/{day}"] = "<p>".join(map(str, [day, *figures]))
+        pages[f"/line/{day}"] = page(f"On {day} we had {figures}")
+    return in_a_row(site, dict(sorted(pages.items())))
+
+
+def charts(rng, site, path):
+    return in_a_row(site, {f"/load/{day}": f"<img src=/chart?day={day}>" for day in DAYS})
+
+
 def comic(rng, site, path):
     return in_a_row(site, {f"/strip/{day}": f"<img src=/strip/{day}.png>" for day in DAYS})
 
@@ -161,7 +176,7 @@ def numbered(rng, site, path):
     return in_a_row(site, {url: page(url) for url in urls})
 
 
-IN_A_ROW = [gallery, daily_figures, comic, dated_archive, diary, numbered]
+IN_A_ROW = [gallery, daily_figures, weather, charts, comic, dated_archive, diary, numbered]
 
 
 def facets(url):
@@ -237,6 +252,13 @@ def months_and_days_in_the_path(url):
     return page(f"Nothing on {day:%A %d %B %Y}", *links)
 
 
+def days_with_a_grid(url):
+    day = date.fromisoformat(url.partition("/on/")[2] or "2030-01-01")
+    grid = Calendar().itermonthdays(day.year, day.month)
+    cells = "<p>".join(map(str, [day, f"{day:%A}", day.day, *grid]))
+    return cells + page("Nothing", *(f"/on/{day + timedelta(n)}" for n in (-1, 1)))
+
+
 def tokens(url):
     rng = random.Random(url)
     return page("Welcome", *(f"/{name}?token={rng.getrandbits(64):x}" for name in ("x", "y")))
@@ -267,7 +289,9 @@ def test_an_endless_site_ends(site, at_once):
     assert walked.cut
 
 
-@pytest.mark.parametrize("site", [months_in_the_path, months_and_days_in_the_path])
+@pytest.mark.parametrize(
+    "site", [months_in_the_path, months_and_days_in_the_path, days_with_a_grid]
+)
 @pytest.mark.parametrize("at_once", [1, 8])
 def test_a_calendar_with_its_dates_in_the_path_ends(site, at_once):
     assert walk(HOME, site, at_once=at_once, most=400).cut

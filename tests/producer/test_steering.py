@@ -237,3 +237,16 @@ def test_a_doubted_link_is_spared_when_a_page_with_text_of_its_own_has_it_too(se
     later = site.paths[site.paths.index("/s30") + 1 :]
     assert set(years) <= pages.keys()
     assert {pages[path].parent for path in later} == {site("/s30")}
+
+
+@pytest.mark.slow
+def test_unchanged_pages_that_differ_only_in_a_picture_are_not_cut(serve, tmp_path):
+    def strip(n):
+        html = f"<p>Today's strip<img src=/{n}.png>" + links(f"/{1901 + n}/01")
+        reply = Reply(html, headers={"ETag": '"1"'})
+        return lambda seen: 304 if "If-None-Match" in seen.headers else reply
+
+    site, old = serve({f"/{1900 + n}/01": strip(n) for n in range(70)}), tmp_path / "old.db"
+    first = crawl(site("/1900/01"), store=old, **IN_TURN).run()
+    second = crawl(site("/1900/01"), store=tmp_path / "new.db", since=old, **IN_TURN).run()
+    assert first.by_status[200] == second.by_status[200] == 70

@@ -143,6 +143,12 @@ def test_a_site_that_robots_txt_closes_does_not_pass_for_its_seed(rule, code, tm
     assert "(crawl with --" not in said
 
 
+def test_a_site_is_not_closed_if_robots_txt_kept_the_crawl_only_from_images(tmp_path):
+    with closing(Site({"/": LOGO, "/robots.txt": text("User-agent: *\nDisallow: /")})) as site:
+        store = kept(tmp_path, site.url, check_assets=True)
+    assert main(["audit", str(store), "--only", "status_4xx", "--fail-on", "error"]) == 0
+
+
 def test_a_canonical_after_the_head_has_ended_is_a_finding(found):
     assert found["canonical_outside_head"] == {"/late": "/en"}
 

@@ -250,11 +250,47 @@ def test_a_check_that_saw_only_part_of_a_site_says_so(serve, home, flag):
     assert note.startswith("Not checked: ") and f"try {flag}" in note
 
 
-def test_an_unchanged_shell_still_makes_a_check_incomplete(serve, tmp_path):
-    def home(seen):
-        return 304 if "If-None-Match" in seen.headers else Reply(APP, headers={"ETag": '"1"'})
+@pytest.mark.parametrize(
+    ("home", "html"), [("/", APP), ("/login", "<input type=password>")], ids=["shell", "login"]
+)
+def test_an_unchanged_seed_still_makes_a_check_incomplete(serve, tmp_path, home, html):
+    def page(seen):
+        return 304 if "If-None-Match" in seen.headers else Reply(html, headers={"ETag": '"1"'})
 
-    site = serve({"/": home, "/app.js": ""})
+    site = serve({"/": redirect(home), "/app.js": ""} | {home: page})
     first = check(site.url, store=tmp_path / "old.db", soft_404=False, **QUICK)
     second = check(site.url, since=tmp_path / "old.db", soft_404=False, **QUICK)
     assert second.incomplete == first.incomplete != []
+
+
+@pytest.mark.parametrize(("home", "passed"), [("/en/", True), ("/sign-in", False)])
+def test_a_home_page_with_a_login_box_is_no_login(serve, home, passed):
+    pages = {f"/{n}": "Public" for n in range(10)}
+    site = serve({"/": redirect(home), home: "<input type=password>" + links(*pages), **pages})
+    assert check(site.url, soft_404=False, **QUICK).passed == passed
+
+
+@pytest.mark.parametrize(("tag", "is_shell"), [("div", False), ("noscript", True)])
+def test_a_stub_that_redirects_by_script_and_refresh_is_no_shell(serve, tag, is_shell):
+    home = f"<script>go()</script><{tag}><meta http-equiv=refresh content='0;url=/a'></{tag}>"
+    report = check(serve({"/": home, "/a": "A"}).url, soft_404=False, **QUICK)
+    assert (report.passed, bool(report.notes)) == (True, is_shell)
+
+
+@pytest.mark.slow
+def test_a_resume_keeps_on_record_the_seed_that_was_not_seen_past(serve, new_store):
+    site, store = serve({"/a": APP, "/b": APP + links("/a"), "/app.js": ""}), new_store()
+    crawl([site("/a"), site("/b")], store=store, max_pages=1, concurrency=1, **QUICK).run()
+    assert not site.hits("/b")
+    crawl(store=store, resume=True, max_pages=10, **QUICK).run()
+    (gap,) = check(store, soft_404=False, **QUICK).incomplete
+    assert gap.startswith(site("/a"))
+
+
+def test_only_the_placeholders_of_a_template_are_passed_over(serve):
+    home = """<template><a href="{{x}}">x</a><a href="https://${host}:${port}/">x</a>
+    <a href=/gone title="{{x}}"><img src="/img/${u}.png"></a></template><a href="/{{y}}">y</a>"""
+    site = serve({"/": home})
+    report = check(site.url, soft_404=False, **QUICK)
+    assert set(reasons(report.broken)) == {site("/gone"), site("/%7B%7By%7D%7D")}
+    assert report.ignored == 3
