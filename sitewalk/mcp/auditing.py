@@ -192,4 +192,6 @@ def _of_page(result: changes.Diff, url: str) -> Json:
             fields = {name: {"old": old, "new": new} for name, (old, new) in page.fields.items()}
             lines = {"lines": page.lines, "lineCount": page.line_count}
             return {"url": url, "change": "changed", "fields": fields, **lines}
+    if "://" not in url:
+        raise UsageError(f"url takes a whole URL, as in `examples`, not {url[:_MAX_TEXT]}")
     raise UsageError(f"{url[:_MAX_TEXT]} is not among the added, removed or changed pages")

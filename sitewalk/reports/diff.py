@@ -213,7 +213,7 @@ class _Comparison:
         for site, seems in ((self._before, "added"), (self._after, "removed")):
             store = site.store
             if how := cut_short(store):
-                yield f"{store.name} {how}: pages that it never reached show as {seems}"
+                yield f"{store.name} {how}: pages that it never found show as {seems}"
             elif why := store.stats.problem or site.shut_out:
                 yield f"{store.name} is incomplete: {why}"
             elif site.not_cached:

@@ -47,6 +47,15 @@ def visit(shared, monkeypatch):
     return visited
 
 
+@slow
+def test_the_browser_tells_nobody_of_a_pages_forms(visit, serve):
+    async def fill(page):
+        await page.fill("input", "tea")
+
+    page = visit(serve({"/": "<form><input name=q></form>"}).url, interact=fill)
+    assert "failed" not in page.data["render"]
+
+
 def items_of(page):
     return [each.text for each in page.doc.select(".item")]
 
@@ -249,7 +258,10 @@ def test_interact_is_bounded_kept_to_the_guard_and_blamed_for_its_errors(visit, 
 
     page = visit(site.url, {"timeout": 8}, interact=dawdle)
     assert (page.title, denied.connections) == ("refused 2", 0)
-    assert page.warnings == ["interact was stopped, for want of time: raise --timeout"]
+    assert page.warnings == [
+        "interact was stopped, for want of time: "
+        "raise --timeout, unless it waits for something that this page lacks"
+    ]
     with pytest.raises(Exception, match="interact raised KeyError: 'oops'"):
         visit(site.url, interact=stumble)
 

@@ -463,3 +463,12 @@ def test_a_postgresql_store_gives_the_same_audit(site, result, postgres):
     assert [(f.check, f.count) for f in other.findings] == [
         (f.check, f.count) for f in result.findings if f.check != "slow_response"
     ]
+
+
+def test_a_folder_is_not_blamed_for_what_a_server_does(tmp_path):
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site/index.html").write_text("<title>Big</title>" + "<p>Some words." * 1000)
+    crawl(str(tmp_path / "site"), store=tmp_path / "s.db", in_process=True).run()
+    result = audit(tmp_path / "s.db")
+    assert "uncompressed" not in [finding.check for finding in result.findings]
+    assert "read from a folder" in result.not_run["uncompressed"]

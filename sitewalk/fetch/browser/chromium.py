@@ -28,6 +28,8 @@ _FEATURES_OFF = (
     "HttpsFirstBalancedModeAutoEnable,LensOverlay,MediaRouter,PaintHolding,OptimizationHints",
     "ThirdPartyStoragePartitioning,AvoidCorsURLLoaderRestartOnRedirect,AimEnabled,Translate",
     "NetworkTimeServiceQuerying,PreconnectToSearch,GlobalMediaControls",
+    # It would describe each page's forms to Google, through the tab's own proxy.
+    "AutofillServerCommunication",
     # Even without a screen, each window would render its address bar's menus as web pages.
     "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,InitialWebUI",
     "PreloadTopChromeWebUI",

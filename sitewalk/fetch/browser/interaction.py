@@ -51,7 +51,8 @@ class Interaction:
             if not limit.expired():
                 problem = f"interact raised {type(error).__name__}: {first_line(error)}"
                 raise FetchError("handler", problem) from None
-            self._cut("interact was stopped, for want of time: raise --timeout")
+            advice = "raise --timeout, unless it waits for something that this page lacks"
+            self._cut(f"interact was stopped, for want of time: {advice}")
         await settle(self._tab, self._step_end())
 
     async def _load_more(self) -> None:

@@ -43,10 +43,14 @@ def _sitemap(site: SiteModel) -> str | None:
     return _sitemap_file(site) or (None if any(site.listed()) else "no sitemap lists any page")
 
 
-def _is_as_sent(site: SiteModel) -> bool:
+def _as_sent(site: SiteModel) -> str | None:
     values = site.store.settings.values
+    if values.get("folders"):
+        return "the pages were read from a folder (crawl the served site)"
     renders = values.get("render_js") or values.get("render_js_auto")
-    return not renders and values.get("transport", "requests") in _RAW_HEADERS
+    if renders or values.get("transport", "requests") not in _RAW_HEADERS:
+        return "the pages came through a browser or a service"
+    return None
 
 
 def _obeyed_robots(site: SiteModel) -> bool:
@@ -66,7 +70,7 @@ NEEDS: dict[str, Need] = {
     "sitemap_file": _sitemap_file,
     "sitemap": _sitemap,
     "complete": _unless(lambda site: site.is_complete, "the crawl did not reach the whole site"),
-    "as_sent": _unless(_is_as_sent, "the pages came through a browser or a service"),
+    "as_sent": _as_sent,
     "robots": _unless(_obeyed_robots, "robots.txt was not read (crawl without --ignore-robots)"),
 }
 
