@@ -11,6 +11,7 @@ from sitewalk.extract.login import (
     LoginPage,
     has_password_field,
     has_text,
+    is_only_login,
     logout_links,
     offers_logout,
     read_login_page,
@@ -47,6 +48,7 @@ class LoginSigns:
             return False
         page = _document(job, response)
         outcome.has_password = has_password_field(page)
+        outcome.is_only_login = job.is_seed and is_only_login(page)
         outcome.logged_out = job.logged_in and (
             _api_turned_away(job, response) or shows_login_form(page, config.login_names)
         )

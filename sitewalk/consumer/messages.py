@@ -84,6 +84,8 @@ class Outcome(Struct, array_like=True, gc=False):
     was_cached: bool = False
     """The producer sets it: no request was made."""
     has_password: bool = False
+    is_only_login: bool = False
+    """It is a seed that shows a crawl with an account little but a login form."""
     logged_out: bool = False
     logout_links: list[str] = []
     item_keys: dict[int, bytes] = {}

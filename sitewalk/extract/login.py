@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from sitewalk.extract.content import page_text
 from sitewalk.standards.urls import resolve_url
 
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from sitewalk.extract.document import Document
 
 _PASSWORD = re.compile(rb"password", re.I)
+_MAX_LOGIN_TEXT = 1000
 _NOT_TYPED_IN = ("hidden", "checkbox", "radio", "submit", "image", "button", "reset", "file")
 _COMPLAINTS = (
     "#login_error, .errornote, .errorlist, .alert-danger, .alert-error, .flash-error, "
@@ -103,6 +105,13 @@ def shows_login_form(page: Document, names: Collection[str]) -> bool:
     return has_password_field(page) and any(
         form.asks_for(names) and set(names) <= set(form.names) for form in _forms(page)
     )
+
+
+def is_only_login(page: Document) -> bool:
+    """Whether it asks for a password, says little else and offers no way to log out."""
+    if not has_password_field(page) or offers_logout(page):
+        return False
+    return len(page_text(page)) < _MAX_LOGIN_TEXT
 
 
 def logout_links(page: Document) -> list[str]:

@@ -116,14 +116,19 @@ class Notices:
             if task.via in SEEDS:
                 self._seeds_led_to.add(target)
         if self._redirected[target] >= MANY_PAGES and target in self._with_password:
-            self._said_login = True
             seen = f"pages redirect to {target}, which asks for a password"
-            advice = f"try --login {target}"
-            if self._options.login.storage_state:
-                advice = f"save a new --storage-state, or {advice}"
-                self.problem = f"{seen}: the --storage-state has expired, or does not open them"
             stopped_a_seed = target in self._seeds_led_to and self._with_password[target]
-            self._say("login", Notice(f"{seen}: {advice}", stopped_a_seed))
+            self._say_login(seen, target, "them", stopped_a_seed=stopped_a_seed)
+        elif outcome.is_only_login and self._options.login.storage_state:
+            self._say_login(f"{target} asks for a password", target, "it", stopped_a_seed=True)
+
+    def _say_login(self, seen: str, url: str, pages: str, *, stopped_a_seed: bool) -> None:
+        self._said_login = True
+        advice = f"try --login {url}"
+        if self._options.login.storage_state:
+            advice = f"save a new --storage-state, or {advice}"
+            self.problem = f"{seen}: the --storage-state has expired, or does not open {pages}"
+        self._say("login", Notice(f"{seen}: {advice}", stopped_a_seed))
 
 
 def _links_into_site(url: str, record: Record) -> int:

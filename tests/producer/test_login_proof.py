@@ -115,6 +115,20 @@ def test_an_expired_storage_state_is_a_problem_and_spoils_no_cache(serve, tmp_pa
     assert titles == ["member", "member"]
 
 
+@pytest.mark.parametrize(
+    ("rest", "has_expired"),
+    [("", True), ("<button>Log out</button>", False), ("news " * 300, False)],
+)
+def test_a_seed_that_is_only_a_login_form_means_an_expired_state(
+    serve, tmp_path, rest, has_expired
+):
+    state, cookie = tmp_path / "state.json", {"name": "sid", "value": "1", "domain": "127.0.0.1"}
+    state.write_text(json.dumps({"cookies": [cookie]}))
+    site = serve({"/": f"<form><input type=password></form>{rest}"})
+    stats = crawl(site.url, storage_state=state, in_process=True).run()
+    assert ("--storage-state has expired" in (stats.problem or "")) == has_expired
+
+
 def test_a_cached_page_that_logged_out_turns_down_is_fetched_again(serve, tmp_path):
     site = serve({"/": [links(title="visitor"), links(title="member")]})
     options = {"cache": tmp_path / "cache.db", "in_process": True}
