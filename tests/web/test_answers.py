@@ -166,7 +166,7 @@ def test_the_keyboard_does_what_it_does_elsewhere(app, tab):
     tab.set_viewport_size({"width": 600, "height": 300})
     tab.goto(app)
     tab.keyboard.press("Space")
-    assert tab.evaluate("scrollY") > 0
+    tab.wait_for_function("() => scrollY > 0")  # a key's scroll starts with a later frame
     tab.keyboard.type("/json")  # the slash goes to the box, and is not typed
     tab.keyboard.press("Enter")
     shows(tab, "h1").to_contain_text("“json”")
