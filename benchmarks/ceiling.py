@@ -23,7 +23,6 @@ import msgspec
 import psutil
 
 from sitewalk.producer.commits import Commits
-from sitewalk.producer.counters import Counters
 from sitewalk.producer.seen import Seen
 from sitewalk.records import timestamp
 
@@ -103,8 +102,8 @@ def build(store, urls):
     """Queue URLs until the store knows `urls`. Returns how many it knows, and its size in bytes."""
     with closing(open_database(store, "resume")) as database:
         writer = Writer(database)
-        commits, counters = Commits(writer), Counters(writer.store)
-        seen = Seen(writer, commits, counters)
+        commits = Commits(writer)
+        seen = Seen(commits)
         is_file = "://" not in store
         if is_file:
             database.rows("PRAGMA cache_size = -1000000")

@@ -20,7 +20,6 @@ from tempfile import TemporaryDirectory
 
 from sitewalk.jsonable import plain
 from sitewalk.producer.commits import Commits
-from sitewalk.producer.counters import Counters
 from sitewalk.producer.seen import Seen
 from sitewalk.records import timestamp
 
@@ -118,7 +117,8 @@ class Pages:
 def build(location, size):
     with closing(open_database(location, "resume")) as database:
         writer = Writer(database)
-        commits, counters = Commits(writer), Counters(writer.store)
+        commits = Commits(writer)
+        counters = commits.counters
         settings = writer.store.settings
         if counters.stats.pages and settings.seeds != [url_of(0)]:
             sys.exit(f"{database.name} holds another crawl")
@@ -127,8 +127,9 @@ def build(location, size):
     started, pages = time.perf_counter(), Pages(size)
     with closing(open_database(location, "overwrite")) as database:
         writer = Writer(database)
-        commits, counters = Commits(writer), Counters(writer.store)
-        seen = Seen(writer, commits, counters)
+        commits = Commits(writer)
+        counters = commits.counters
+        seen = Seen(commits)
         contents = consumer_config(build_options({}), kept=True, needs=()).contents
         commits.batch.note("crawl", "contents", sorted(contents))
         commits.batch.note("crawl", "settings", Settings({}, {}, True, [url_of(0)], timestamp()))

@@ -106,7 +106,8 @@ def _store() -> Store:
     from sitewalk.store.writer import Batch, Writer
     from sitewalk.tasks import Record, Task
 
-    writer, batch = Writer(open_database(":memory:", "create")), Batch()
+    writer = Writer(open_database(":memory:", "create"))
+    batch = Batch()
     text = "Running e-mail v1.2 in C++ or café: 東京都の天気"
     batch.add(Task(1, b"page", _PAGE, "a.test"))
     batch.records.append(Record(_PAGE, 200, title="Mail", text=text, url_id=1))

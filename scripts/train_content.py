@@ -66,7 +66,8 @@ def labels_of(texts: list[str], content: str) -> Any:
     joined = f" {' '.join(wanted)} "
     lines = {" ".join(words(line)) for line in content.splitlines()}
     keys = [" ".join(words(text)) for text in texts]
-    labels, is_sure = np.zeros(len(texts)), np.ones(len(texts), bool)
+    labels = np.zeros(len(texts))
+    is_sure = np.ones(len(texts), bool)
     for at, key in enumerate(keys):
         own = key.split()
         if len(own) > 4:
@@ -76,7 +77,8 @@ def labels_of(texts: list[str], content: str) -> Any:
                     covered[start : start + 3] = 1
             labels[at] = np.clip((covered.mean() - 0.25) / 0.5, 0, 1)
         elif not own or f" {key} " in joined:
-            labels[at], is_sure[at] = (1.0 if own and key in lines else 0.5), False
+            labels[at] = 1.0 if own and key in lines else 0.5
+            is_sure[at] = False
     kernel = np.array([1, 2, 4, 8, 0, 8, 4, 2, 1])
     around = np.convolve(labels * is_sure, kernel)[4:-4] / (np.convolve(is_sure, kernel)[4:-4] + 1)
     labels = np.where(labels == 0.5, around > 0.4, labels)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import zlib
 from hashlib import blake2b, sha256
+from typing import Protocol
 
 import msgspec
 from msgspec import Struct
@@ -17,7 +18,8 @@ _OF_THE_BODY = ("content-length", "content-encoding", "transfer-encoding", "cont
 _VALIDATORS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 _AS_WRITTEN = UrlRules(keep_params=True)
 
-RENDERED, LOGIN = "rendered", "login"
+RENDERED = "rendered"
+LOGIN = "login"
 """Words of a capture's `variant`. `login` is a step of logging in, which gives out cookies."""
 
 
@@ -47,7 +49,8 @@ class Capture(Struct, array_like=True, gc=False):
     """The body, compressed. It is read from a store only when it is needed."""
 
     def pack(self, body: bytes, level: int = 6) -> None:
-        self.digest, self.size = sha256(body).digest(), len(body)
+        self.digest = sha256(body).digest()
+        self.size = len(body)
         self.packed = zlib.compress(body, level)
 
     def body(self) -> bytes | None:
@@ -58,6 +61,24 @@ class Capture(Struct, array_like=True, gc=False):
 
     def response_headers(self) -> Headers:
         return Headers(msgspec.json.decode(self.headers, type=list[tuple[str, str]]))
+
+
+class ResponseSource(Protocol):
+    """Somewhere to look responses up."""
+
+    def find(self, key: bytes) -> list[Capture]:
+        """Return the responses to a request, the newest first, without their bodies."""
+
+    def load(self, capture: Capture) -> Capture:
+        """Return the response with its body."""
+
+
+class ResponseCache(ResponseSource, Protocol):
+    """What `--cache` names. It finds only what it held when it was opened."""
+
+    def add(self, capture: Capture) -> None: ...
+
+    def commit(self) -> None: ...
 
 
 class SavedFile(Struct, frozen=True, gc=False):

@@ -28,8 +28,6 @@ class TaskKind(NamedTuple):
     """Its name in the store and in fingerprints. One URL under two of these is two tasks."""
     body: Literal["readable", "all", "none"]
     """Which bodies are downloaded. `readable` is those of the media types that have a reader."""
-    reader: Kind | None
-    """The row of `consumer.readers` that reads a 2xx body."""
     max_body: int | None = None
     """None is --max-body."""
     is_page: bool = False
@@ -38,26 +36,24 @@ class TaskKind(NamedTuple):
     """Its status is its result: a failure is no news, a 429 is final, and it adds no depth."""
     head_first: bool = False
     """It is asked for with HEAD, and with GET only if that fails."""
-    is_permission: bool = False
-    """Other tasks wait for it. It is never stored, and a part of its body will not do."""
-    is_login: bool = False
-    """It is a step of a login: never stored, cached or archived, and kept on its session."""
     is_file: bool = False
     """Its body goes to --files. Like a check, it adds no depth."""
-    is_probe: bool = False
-    """It asks whether a host is up, so only the host may answer it. It is never stored."""
+    is_own: bool = False
+    """A feature asks for it with `core.request`. It is never stored, and stays on its session."""
+    skips_robots: bool = False
+    """It waits for no robots.txt, and goes ahead of its host's other tasks."""
 
 
 KINDS: dict[Kind, TaskKind] = {
-    "page": TaskKind("page", "readable", "page", is_page=True),
-    "check": TaskKind("check", "none", None, 0, is_check=True, head_first=True),
-    "stylesheet": TaskKind("check", "all", "stylesheet", is_check=True),
-    "sitemap": TaskKind("sitemap", "all", "sitemap", MAX_SITEMAP_BYTES),
-    "login": TaskKind("login", "all", None, is_login=True),
-    "download": TaskKind("download", "all", "download", is_file=True),
+    "page": TaskKind("page", "readable", is_page=True),
+    "check": TaskKind("check", "none", 0, is_check=True, head_first=True),
+    "stylesheet": TaskKind("check", "all", is_check=True),
+    "sitemap": TaskKind("sitemap", "all", MAX_SITEMAP_BYTES),
+    "login": TaskKind("login", "all", is_own=True),
+    "download": TaskKind("download", "all", is_file=True),
     # One byte more, so that the parser sees that it was cut.
-    "robots": TaskKind("robots", "all", "robots", MAX_ROBOTS_BYTES + 1, is_permission=True),
-    "probe": TaskKind("probe", "none", None, 0, is_probe=True),
+    "robots": TaskKind("robots", "all", MAX_ROBOTS_BYTES + 1, skips_robots=True),
+    "probe": TaskKind("probe", "none", 0, is_own=True, skips_robots=True),
 }
 
 NOT_CACHED = "not_cached"
@@ -93,8 +89,16 @@ class Extras(Struct, omit_defaults=True, frozen=True):
 
 
 def request_of(url: str, extras: Extras | None) -> Request:
-    x = extras or Extras()
-    return Request(url, x.method, x.headers, x.body, x.label, x.user_data, front=x.front)
+    extras = extras or Extras()
+    return Request(
+        url,
+        extras.method,
+        extras.headers,
+        extras.body,
+        extras.label,
+        extras.user_data,
+        front=extras.front,
+    )
 
 
 def kind_of_check(url: str, extras: Extras | None) -> Kind:
@@ -139,11 +143,10 @@ class Task(Struct, gc=False, eq=False):
     """robots.txt allows it."""
     hops: int = 0
     attempts: int = 0
-    """Failed ones, of every kind. The next four each have a budget."""
+    """Failed ones, of every kind. The next three each have a budget."""
     retries: int = 0
     throttles: int = 0
     rotations: int = 0
-    outages: int = 0
     head_failed: bool = False
     session: int | None = None
     cookie_version: int = 0
@@ -152,8 +155,31 @@ class Task(Struct, gc=False, eq=False):
     """This try needs no request. None until the cache is asked."""
     first: tuple[str, Extras | None] | None = None
     """For a hop: the URL and the extras that its chain began with."""
-    watched: bool = False
-    """Trap detection wants to know what its page holds."""
+
+    @property
+    def is_seed(self) -> bool:
+        return self.via in SEEDS
+
+    @property
+    def is_page(self) -> bool:
+        return KINDS[self.kind].is_page
+
+    @property
+    def is_check(self) -> bool:
+        return KINDS[self.kind].is_check
+
+    @property
+    def method(self) -> str:
+        return self.extras.method if self.extras else "GET"
+
+    @property
+    def uses_head(self) -> bool:
+        """Whether its next try is a HEAD, in place of its own method."""
+        return KINDS[self.kind].head_first and not self.head_failed
+
+    def set_parent(self, parent: Task | None) -> None:
+        self.parent_id = parent.id if parent else None
+        self.parent = parent.url if parent else None
 
     @property
     def place(self) -> int:
@@ -164,6 +190,14 @@ class Task(Struct, gc=False, eq=False):
     def rank(self) -> int:
         """A host's queue is served in the order of this number."""
         return rank_of(self.priority, self.place) if self.priority else self.place
+
+
+class Offer(NamedTuple):
+    """A URL, and where it was found."""
+
+    found: Found
+    depth: int
+    parent: Task | None
 
 
 class Skip(Struct, frozen=True, gc=False):
@@ -218,12 +252,21 @@ class Record(Struct, array_like=True, gc=False):
     def ok(self) -> bool:
         return is_ok(self.status, self.error)
 
+    @property
+    def counts_as_page(self) -> bool:
+        """Whether it counts towards the limits on pages, which a redirect does not."""
+        return KINDS[self.kind].is_page and self.redirect_to is None
+
     def unread_reason(self) -> str | None:
         """Why the text of this PDF or text file is missing, if it is."""
         if self.content_type == "text/html" or '"unread":{"reason":' not in (self.data or ""):
             return None
         unread = self.details().get("unread")
         return str(unread.get("reason")) if isinstance(unread, dict) else None
+
+    def says_nofollow(self) -> bool:
+        """Return whether the `meta` extractor found that the whole page is marked nofollow."""
+        return bool(self.details().get("meta", {}).get("robots", {}).get("nofollow"))
 
     def link_list(self) -> list[Link]:
         return _LINKS.decode(self.links) if self.links else []

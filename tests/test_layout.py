@@ -56,7 +56,7 @@ def test_no_module_uses_the_private_names_of_another():
     assert [(path, name) for path, name in private if path not in defined[name]] == []
 
 
-@pytest.mark.parametrize("folder", ["extract", "producer", "consumer", "frontier"])
+@pytest.mark.parametrize("folder", ["extract", "producer", "consumer", "frontier", "features"])
 def test_a_folder_has_no_circle_of_imports(folder):
     imports = {}
     for path, node in nodes(f"sitewalk/{folder}"):

@@ -74,7 +74,8 @@ def main(argv: Sequence[str]) -> int:
     format = args.format or format_for(output, _ENDINGS)
     baseline = AuditBaseline.read(args.baseline)
     fail_on = args.fail_on or ("notice" if baseline else None)
-    only, examples = _names(args.only), _examples(args, format)
+    only = _names(args.only)
+    examples = _examples(args, format)
     settings = audit_settings(args.config)
     names = chosen(only, _names(args.ignore), settings)
     if format == "xlsx":

@@ -61,7 +61,8 @@ class Console(logging.Handler):
     def _draw(self, stats: Stats) -> None:
         done = stats.pages + stats.checked
         self._samples.append((time.monotonic(), done))
-        (start, done_then), (now, _) = self._samples[0], self._samples[-1]
+        (start, done_then) = self._samples[0]
+        (now, _) = self._samples[-1]
         rate = (done - done_then) / (now - start) if now > start else 0.0
         parts = [f"{done:,} done", f"{stats.queued:,} queued", f"{stats.failed:,} failed"]
         if rate or not stats.waiting:  # otherwise the wait needs the room

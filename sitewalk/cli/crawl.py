@@ -154,7 +154,8 @@ def _apply_aliases(args: argparse.Namespace, given: dict[str, Any]) -> None:
 
 
 def _conclude(crawl: Crawl, spec: CrawlSpec, problem: str | None) -> int:
-    stats, run = crawl.stats, run_of(crawl)
+    stats = crawl.stats
+    run = run_of(crawl)
     # A crawl that never got going has only its problem to tell, and a closed pipe ends quietly.
     if run and stats.stop_reason not in (None, "stopped"):
         from_arguments = all(seed.via == "seed" for seed in spec.seeds)

@@ -50,9 +50,11 @@ class Parser(argparse.ArgumentParser):
 
     def short_help(self) -> str:
         """One screen: a command's own flags, without the crawl's options or any table."""
-        own, rest = self._action_groups[:2], self._action_groups[2:]
+        own = self._action_groups[:2]
+        rest = self._action_groups[2:]
         about = (self.description or "").partition("\n\n")[0]
-        lines, indent = [self.format_usage(), about, ""], " " * _HELP_COLUMN
+        lines = [self.format_usage(), about, ""]
+        indent = " " * _HELP_COLUMN
         for action in (action for group in own for action in group._group_actions):
             if action.dest != "help" and action.help != argparse.SUPPRESS:
                 name = f"  {_as_typed(action)}  ".ljust(_HELP_COLUMN)

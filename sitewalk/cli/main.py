@@ -12,7 +12,11 @@ from contextlib import ExitStack, suppress
 from sitewalk.errors import SitewalkError, UsageError, is_closed_pipe
 from sitewalk.safetext import printable, redact
 
-OK, FINDINGS, BAD_USAGE, FAILED, INTERRUPTED = 0, 1, 2, 3, 130
+OK = 0
+FINDINGS = 1
+BAD_USAGE = 2
+FAILED = 3
+INTERRUPTED = 130
 _NO_CRAWL = {"-h", "--help", "--version"}
 _GC_THRESHOLD = 10_000
 """Objects. At Python's own 700, it collects some fifty times while it imports."""

@@ -44,7 +44,8 @@ def parser() -> Parser:
 def main(argv: Sequence[str]) -> int:
     made = parser()
     args = made.parse(argv)
-    given, output = made.given(args), None if args.output == "-" else args.output
+    given = made.given(args)
+    output = None if args.output == "-" else args.output
     format = args.format or format_by_ending(output, _ENDINGS)
     moves = read_map(args.map, args.old_site, args.new_site)
     _check_output(output, format, args.map)

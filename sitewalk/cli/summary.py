@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from sitewalk.cli.main import program
 from sitewalk.errors import UNREAD_REASONS
-from sitewalk.frontier.scope import SKIP_REASONS
+from sitewalk.gaps import SKIP_REASONS
 from sitewalk.records import Stats
-from sitewalk.run.going_on import resume_arguments
+from sitewalk.run.resume_command import resume_arguments
 from sitewalk.safetext import and_more, counted, with_detail
 
 if TYPE_CHECKING:

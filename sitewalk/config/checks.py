@@ -68,8 +68,6 @@ def check_handler(handler: Any) -> Callable[..., object]:
     """Refuse what would be called and then do nothing."""
     if not callable(handler):
         raise ValueError("a function that takes ctx, a Router, or FILE.py:NAME")
-    if inspect.isgeneratorfunction(handler) or inspect.isasyncgenfunction(handler):
-        raise ValueError("a function that calls ctx.push_data and ctx.enqueue, not one that yields")
     if not _takes_one_argument(handler):
         raise ValueError("a function that takes ctx alone, or a Router()")
     return handler  # type: ignore[no-any-return]

@@ -34,7 +34,9 @@ class Folder:
     """
 
     def __init__(self, base: str, path: str, is_build: bool) -> None:
-        self.base, self.path, self.is_build = base, path, is_build
+        self.base = base
+        self.path = path
+        self.is_build = is_build
         self._listings: dict[str, dict[str, Kind]] = {}
         self._host = host_of(base)
         self._here = os.path.realpath(os.getcwd())
@@ -50,7 +52,8 @@ class Folder:
     def find(self, url: str) -> Entry:
         """A `folder` is one whose URL lacks its slash, or one of sources that has no README."""
         names = self._names(url)
-        path, entry = "/".join(names), self._at(names)
+        path = "/".join(names)
+        entry = self._at(names)
         if not url.partition("?")[0].endswith("/"):
             if self.is_build and names and entry.kind in ("folder", "missing"):
                 page = self._at([*names[:-1], names[-1] + ".html"])

@@ -179,7 +179,8 @@ def _spelling(folder: Folder) -> Callable[[str], str]:
         ]
         return 2 * sum(named) >= len(named) if named else None
 
-    names_index, has_ending = mostly_named(True), mostly_named(False) is not False
+    names_index = mostly_named(True)
+    has_ending = mostly_named(False) is not False
     linked = {path: url for url, path in sorted(spellings)}
 
     def spell(path: str) -> str:

@@ -34,7 +34,8 @@ def read_map(path: str, old_site: str | None, new_site: str | None) -> list[Move
     first = next((at for at, row in enumerate(rows) if any(map(_is_url, row[1]))), None)
     if first is None or first > _MAX_HEADER_ROWS:
         raise UsageError(f"the redirect map {path} has no URLs in its first rows")
-    header, body = rows[first - 1][1] if first else [], rows[first:]
+    header = rows[first - 1][1] if first else []
+    body = rows[first:]
     try:
         old, new = _columns(header, body)
     except UsageError as error:

@@ -82,10 +82,14 @@ def read_seed_list(path: str) -> list[str]:
 def parse_seed_list(text: str, name: str) -> list[str]:
     """One seed a line, or a table with a column of them. Comments and headers are skipped."""
     seeds: list[str] = []
-    header_rows, column, delimiter = 0, None, None
-    lines, end = text.split("\n"), 0
+    header_rows = 0
+    column = None
+    delimiter = None
+    lines = text.split("\n")
+    end = 0
     while end < len(lines):
-        number, end = end + 1, _end_of_row(lines, end, delimiter)
+        number = end + 1
+        end = _end_of_row(lines, end, delimiter)
         raw = " ".join(lines[number - 1 : end])
         line = raw.strip(_BLANKS)
         if not line.strip(',;|"' + _BLANKS) or line.lstrip('"').startswith("#"):

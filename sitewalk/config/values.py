@@ -64,9 +64,11 @@ def parse_duration(value: Any) -> float:
 def _seconds(text: str) -> float:
     if re.fullmatch(_NUMBER, text):
         return float(text)
-    total, at = 0.0, 0
+    total = 0.0
+    at = 0
     while (match := _TIME_PART.match(text, at)) and match[2] in _SECONDS:
-        total, at = total + float(match[1]) * _SECONDS[match[2]], match.end()
+        total = total + float(match[1]) * _SECONDS[match[2]]
+        at = match.end()
     return total if text and at == len(text) else math.nan
 
 

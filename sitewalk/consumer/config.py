@@ -10,14 +10,18 @@ from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
 from sitewalk.config.fetching import FetchOptions
+from sitewalk.consumer.hooks import PageHook
 from sitewalk.consumer.router import call_handler
 from sitewalk.extract.registry import DETAILS
+from sitewalk.fetch.protocol import FetchRequest
 from sitewalk.standards.urls import UrlRules
+from sitewalk.tasks import KINDS, Kind
 
 if TYPE_CHECKING:
     from sitewalk.config.options import Options
 
 _KEPT = ("links", "edges", "assets", "headers", "text")
+_ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
 
 
 @dataclass(frozen=True)
@@ -45,27 +49,25 @@ class ConsumerConfig:
     format_1_fingerprints: bool = False
     robots_agent: str = "sitewalk"
     kept: bool = False
-    has_account: bool = False
-    login_names: tuple[str, ...] = ()
-    """Of the login's fields. Their values stay in the producer."""
-    login_proof: str | None = None
-    logged_out: Callable[..., object] | None = None
+    hooks: tuple[PageHook, ...] = ()
+    callbacks: tuple[Callable[..., object], ...] = ()
+    """The functions of the user's that hooks call."""
     in_process: bool = False
     archive: bool = False
-    cache: bool = False
+    """The bodies of all pages and assets are wanted."""
     offline: bool = False
+    """No transport is opened, so nothing can connect."""
     download: tuple[str, ...] = ()
+    saves_files: bool = False
     max_file_size: int = 0
-    parts_folder: str | None = None
-    """Where downloads stand until they are committed."""
 
     @property
-    def captures(self) -> bool:
-        return self.archive or self.cache
+    def default_headers(self) -> dict[str, str]:
+        return {"User-Agent": self.fetch.user_agent, "Accept": _ACCEPT}
 
     @property
     def runs_user_code(self) -> bool:
-        return any(map(callable, (self.handler, self.logged_out, *self.extractors.values())))
+        return any(map(callable, (self.handler, *self.callbacks, *self.extractors.values())))
 
     @property
     def ships_user_code(self) -> bool:
@@ -78,6 +80,28 @@ class ConsumerConfig:
         """Its parts and its extractors, in the words that a store's `contents` note uses."""
         names = self.parts | {f"data:{name}" for name in self.extractors}
         return names | {"responses"} if self.archive else names
+
+    def request_for(self, url: str, kind_name: Kind, *, is_seed: bool) -> FetchRequest:
+        """Return a GET that says how much of which bodies a task of this kind wants."""
+        kind = KINDS[kind_name]
+        request = FetchRequest(
+            url,
+            timeout=self.fetch.timeout,
+            max_body=self.fetch.max_body,
+            maybe_sitemap=is_seed and kind.is_page and self.detect_sitemaps,
+            is_page=kind.is_page,
+        )
+        if kind.is_file:
+            request.max_body = self.max_file_size
+        elif self.archive and (kind.is_page or kind.is_check):
+            request.want = "all"
+        elif kind.body == "readable":
+            request.want = "content" if self.handler else "html"
+        else:
+            request.want = kind.body
+            if kind.max_body is not None:
+                request.max_body = kind.max_body
+        return request
 
     def pickled(self) -> bytes:
         if self.in_process:
@@ -108,8 +132,9 @@ def _referred_to(key: int) -> ConsumerConfig:
 
 
 def consumer_config(options: Options, *, kept: bool, needs: Collection[str]) -> ConsumerConfig:
-    """`needs` are the parts that the output or the caller reads."""
-    scrape, scope = options.scrape, options.scope
+    """Make the config, less its hooks. `needs` are the parts that the output or caller reads."""
+    scrape = options.scrape
+    scope = options.scope
     extractors = dict(scrape.extractors or {})
     if scrape.extractors is None and kept:
         extractors = {name: name for name in DETAILS}
@@ -132,31 +157,28 @@ def consumer_config(options: Options, *, kept: bool, needs: Collection[str]) -> 
 
         handler = load_handler(handler)
     return ConsumerConfig(
-        options.fetch,
-        UrlRules(scope.fold_slash, scope.keep_params, scope.ignore_param),
-        frozenset(parts & {*_KEPT, "markdown", "html"}),
-        extractors,
-        None if handler is None else partial(call_handler, handler),
-        scrape.handler_timeout,
-        scrape.handle_status,
-        scrape.parser,
-        scrape.max_links,
-        scope.obey_nofollow,
-        scope.check_assets or options.archive.archive,
-        not scope.single_depth,
-        scope.skip_marked,
+        fetch=options.fetch,
+        rules=UrlRules(scope.fold_slash, scope.keep_params, scope.ignore_param),
+        parts=frozenset(parts & {*_KEPT, "markdown", "html"}),
+        extractors=extractors,
+        handler=None if handler is None else partial(call_handler, handler),
+        time_limit=scrape.handler_timeout,
+        handle_status=scrape.handle_status,
+        parser=scrape.parser,
+        max_links=scrape.max_links,
+        obey_nofollow=scope.obey_nofollow,
+        check_assets=scope.check_assets or options.archive.archive,
+        detect_sitemaps=not scope.single_depth,
+        skip_marked=scope.skip_marked,
         only_loaded=not scope.check_assets,
         content_by=scrape.content,
+        robots_agent=options.pace.robots_agent,
         kept=kept,
-        has_account=options.login.has_account,
-        login_names=tuple(options.login.login_field),
-        login_proof=options.login.login_proof,
-        logged_out=options.login.logged_out,
+        callbacks=tuple(filter(None, [options.login.logged_out])),
         in_process=options.run.in_process,
         archive=options.archive.archive,
-        cache=options.archive.cache is not None,
         offline=options.archive.offline,
         download=options.archive.download,
+        saves_files=options.archive.files is not None,
         max_file_size=options.archive.max_file_size,
-        robots_agent=options.pace.robots_agent,
     )

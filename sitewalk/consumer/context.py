@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import timedelta
@@ -11,7 +12,6 @@ from typing import Any, NoReturn
 from msgspec.structs import replace
 
 from sitewalk.config.values import parse_duration
-from sitewalk.consumer.captured import captured
 from sitewalk.consumer.messages import Job, Steer
 from sitewalk.errors import UsageError
 from sitewalk.extract.content import main_markdown
@@ -20,7 +20,7 @@ from sitewalk.extract.links import find_urls
 from sitewalk.extract.media import as_html
 from sitewalk.fetch.protocol import FetchResponse
 from sitewalk.frontier.candidates import Candidates, extras_of
-from sitewalk.frontier.sites import Sites
+from sitewalk.frontier.scope import Sites
 from sitewalk.jsonable import encoded, plain
 from sitewalk.records import Link, Request
 from sitewalk.safetext import redact
@@ -68,6 +68,30 @@ class Writes:
             raise UsageError("one page may write at most 256 MiB of items and values")
 
 
+class CapturedResponse:
+    """An answer to a request that the page's own scripts made."""
+
+    def __init__(self, kept: Mapping[str, Any]) -> None:
+        self.url: str = kept["url"]
+        self.method: str = kept["method"]
+        self.status: int = kept["status"]
+        self._kept = kept
+
+    def __repr__(self) -> str:
+        return f"<CapturedResponse {self.status} {self.url}>"
+
+    @property
+    def text(self) -> str:
+        kept = self._kept
+        if "json" in kept:
+            return json.dumps(kept["json"], ensure_ascii=False)
+        return str(kept["text"])
+
+    def json(self) -> Any:
+        """A copy, so that a handler may change it. Raises ValueError if the body is not JSON."""
+        return json.loads(self.text)
+
+
 class Context(Document):
     """A fetched page, and the means to save data and to crawl further. It lives in a consumer."""
 
@@ -83,7 +107,9 @@ class Context(Document):
         self.depth = job.depth
         self.label: str | None = job.extras.label if job.extras else None
         self.user_data: dict[str, Any] = job.extras.user_data if job.extras else {}
-        self.responses = captured(response.data)
+        self.responses: list[CapturedResponse] = []
+        if "render" in response.data:  # a transport of the user's own may have other `responses`
+            self.responses = list(map(CapturedResponse, response.data.get("responses", ())))
         self.truncated = (
             response.truncated
             or response.incomplete
@@ -117,12 +143,12 @@ class Context(Document):
         if key is not None and isinstance(data, list | Iterator):
             raise UsageError("a key names one item: call push_data for each")
         for item in data if isinstance(data, list | Iterator) else [data]:
-            json = encoded(item)
-            self._writes.spend(len(json))
+            text = encoded(item)
+            self._writes.spend(len(text))
             if key is not None:
                 mark = fingerprint(f"{dataset} {encoded(key).decode()}")
                 self._writes.item_keys[len(self._writes.items)] = mark
-            self._writes.items.append((dataset, json.decode()))
+            self._writes.items.append((dataset, text.decode()))
 
     def set_value(self, key: str, value: Any, content_type: str | None = None) -> None:
         """Save bytes, text or a JSON value under a key. The last write wins."""

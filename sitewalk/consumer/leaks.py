@@ -9,9 +9,11 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-LEAST_GROWTH, MOST_GROWTH = 128 * 1024**2, 1024**3
+LEAST_GROWTH = 128 * 1024**2
+MOST_GROWTH = 1024**3
 """Bytes that a consumer may grow by, on the smallest machines and on large ones."""
-_MANY_FILES, _TOO_MANY_FILES = 0.7, 0.85
+_MANY_FILES = 0.7
+_TOO_MANY_FILES = 0.85
 """Shares of the limit. Fetches and idle connections take up to five eighths."""
 
 

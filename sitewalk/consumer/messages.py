@@ -6,20 +6,20 @@ reports, the first of them empty, to say that it is ready. An empty list of jobs
 
 from __future__ import annotations
 
-from typing import Literal
+from dataclasses import dataclass
+from typing import Any, Generic, Literal, TypeVar
 
+import msgspec
 from msgspec import Struct
 
-from sitewalk.captures import Capture
 from sitewalk.consumer.leaks import Leak
-from sitewalk.extract.login import LoginPage
 from sitewalk.fetch.protocol import Visit, Visitor
-from sitewalk.frontier.evidence import Evidence
 from sitewalk.records import PageError, timestamp
 from sitewalk.safetext import printable, redact
 from sitewalk.standards.robots import ParsedRobots
-from sitewalk.standards.sitemaps import Sitemap
 from sitewalk.tasks import Extras, Found, Kind, Record, Value
+
+T = TypeVar("T")
 
 Steer = Literal["lost", "retire", "abort"]
 """`lost`: its consumer died. `retire`: the session is blocked. `abort`: stop the crawl."""
@@ -38,17 +38,16 @@ class Job(Struct, array_like=True, gc=False):
     proxy: str | None = None
     allow_private: bool = False
     is_seed: bool = False
-    last_try: bool = False
-    watched: bool = False
-    """Trap detection wants its evidence."""
     is_hop: bool = False
-    logged_in: bool = False
-    """It goes where the crawl has logged in, so a 401 or a login form says that this has ended."""
+    last_try: bool = False
     visitor: Visitor | None = None
     first: tuple[str, Extras | None] | None = None
-    stored: Capture | None = None
-    """The answer, or with `revalidate` what a 304 stands for."""
-    revalidate: bool = False
+    """For a hop: the URL and the extras that its chain began with."""
+    keeps_slot: bool = False
+    """Even a 200 may hold news for the next request, so its slot is not freed early."""
+    repeats_links: bool = False
+    """Its links do not count as sent, so the next page that has them sends them again."""
+    attachments: dict[str, Any] = {}
 
 
 class Outcome(Struct, array_like=True, gc=False):
@@ -70,30 +69,42 @@ class Outcome(Struct, array_like=True, gc=False):
     private: bool | None = None
     """Whether the host's name resolved to private addresses."""
     robots: ParsedRobots | None = None
-    sitemap: Sitemap | None = None
     steer: Steer | None = None
     traceback: str | None = None
     status_message: str | None = None
-    evidence: Evidence | None = None
-    is_shell: bool = False
-    """A seed that has next to nothing in it until its scripts run."""
-    only_routes: bool = False
-    """Its only links are routes such as `#/a`, which the crawl does not follow."""
     visit: Visit | None = None
-    login_page: LoginPage | None = None
     was_cached: bool = False
-    """The producer sets it: no request was made."""
-    has_password: bool = False
-    is_only_login: bool = False
-    """It is a seed that shows a crawl with an account little but a login form."""
-    logged_out: bool = False
-    logout_links: list[str] = []
+    """No request was made. The producer sets this."""
     item_keys: dict[int, bytes] = {}
     """By their places in the record's items."""
     cut: str | None = None
     """What to say of a body that was not read whole."""
-    disposition: str | None = None
-    """A download's Content-Disposition."""
+    attachments: dict[str, Any] = {}
+
+    @property
+    def is_throttle(self) -> bool:
+        """Whether the host, or a service in between, asked for fewer requests."""
+        status = self.record.status
+        return status == 429 or (status is None and self.wait is not None)
+
+
+@dataclass(frozen=True)
+class Attachment(Generic[T]):
+    """A value that one half of a feature sends to the other, with a job or with an outcome."""
+
+    name: str
+    type: type[T]
+
+    def put(self, message: Job | Outcome, value: T) -> None:
+        message.attachments[self.name] = value
+
+    def get(self, message: Job | Outcome) -> T | None:
+        value = message.attachments.get(self.name)
+        if value is None:
+            return None
+        if not isinstance(value, self.type):  # it is decoded when it is first asked for
+            value = message.attachments[self.name] = msgspec.convert(value, self.type)
+        return value
 
 
 class Report(Struct, array_like=True, gc=False):

@@ -26,7 +26,8 @@ class Outlinks:
         self, outcome: Outcome, urls: Iterable[str], followed: Callable[[], Container[str]]
     ) -> list[Found]:
         """Also fills in the outcome's edges, and how many links came past --max-links."""
-        config, distinct = self._config, list(dict.fromkeys(urls))
+        config = self._config
+        distinct = list(dict.fromkeys(urls))
         outcome.links_cut = max(0, len(distinct) - config.max_links)
         del distinct[config.max_links :]
         founds = self._candidates.links(distinct, followed() if config.obey_nofollow else None)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncGenerator, Callable, Coroutine, Generator, Mapping
+from collections.abc import AsyncGenerator, Callable, Coroutine, Generator, Iterator, Mapping
 from dataclasses import is_dataclass
 from typing import TYPE_CHECKING, TypeVar
 
 from sitewalk.config.checks import check_handler
 from sitewalk.errors import UsageError
-from sitewalk.records import Request
+from sitewalk.records import Link, Request
 
 if TYPE_CHECKING:
     from sitewalk.consumer.context import Context
@@ -17,6 +17,7 @@ Handler = Callable[["Context"], object]
 H = TypeVar("H", bound=Handler)
 
 _LOST = (Mapping, Request, Generator, AsyncGenerator, Coroutine)
+"""Other frameworks take items and requests from what a handler returns."""
 
 
 class Router:
@@ -57,19 +58,43 @@ class Router:
 
 
 def call_handler(handler: Handler, ctx: Context) -> None:
-    """Other frameworks take items and requests from what is returned. Here they would be lost."""
+    """Run a handler to its end. It may be async, and may yield items and Requests."""
     result = handler(ctx)
-    if isinstance(result, Coroutine):
+    if isinstance(result, Coroutine | AsyncGenerator):
         from sitewalk.consumer.awaiting import awaited
 
+        if isinstance(result, AsyncGenerator):
+            result = _take_async(result, ctx)
         result = awaited(result)
+    if isinstance(result, Generator):
+        for each in result:
+            _take(each, ctx)
+        return
     first = result[0] if isinstance(result, list | tuple) and result else result
     if isinstance(first, _LOST) or is_dataclass(first):
         name = getattr(handler, "__name__", type(handler).__name__)
         raise UsageError(
             f"the handler {name} returned a {type(result).__name__}, which would be lost: "
-            "call ctx.push_data or ctx.enqueue instead"
+            "yield it, or call ctx.push_data or ctx.enqueue"
         )
+
+
+def _take(yielded: object, ctx: Context) -> None:
+    """Queue a Request or a Link, and save anything else as an item."""
+    if isinstance(yielded, Request | Link):
+        ctx.enqueue(yielded)
+    elif isinstance(yielded, str | bytes):
+        raise UsageError("a handler yielded text: yield Request(url) to follow it, or a dict")
+    elif isinstance(yielded, list | Iterator):
+        for each in yielded:
+            _take(each, ctx)
+    elif yielded is not None:
+        ctx.push_data(yielded)
+
+
+async def _take_async(results: AsyncGenerator[object, None], ctx: Context) -> None:
+    async for each in results:
+        _take(each, ctx)
 
 
 def _checked(function: Handler) -> Handler:

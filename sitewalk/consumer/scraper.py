@@ -9,30 +9,29 @@ from functools import partial
 from hashlib import sha256
 from math import inf
 from types import TracebackType
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import msgspec
 
 from sitewalk.consumer.config import ConsumerConfig
 from sitewalk.consumer.context import Context, Steering, Writes
-from sitewalk.consumer.documents import readable_page
-from sitewalk.consumer.evidence import page_evidence
+from sitewalk.consumer.hooks import overriding
 from sitewalk.consumer.messages import Job, Outcome, page_error
 from sitewalk.consumer.outlinks import Outlinks
 from sitewalk.consumer.timelimit import OutOfTime, TimeLimit
-from sitewalk.extract.assets import INVALID, find_anchors, find_assets, stylesheet_assets
+from sitewalk.errors import Unread
+from sitewalk.extract.assets import find_anchors, find_assets, stylesheet_assets
 from sitewalk.extract.content import main_content, main_markdown, page_text
 from sitewalk.extract.document import Document
 from sitewalk.extract.links import find_urls
+from sitewalk.extract.media import as_html, obstacle
 from sitewalk.extract.registry import built_in, run_extractors
-from sitewalk.extract.routes import links_only_to_routes
-from sitewalk.extract.shell import looks_like_shell, refreshes_elsewhere
 from sitewalk.fetch.protocol import FetchResponse
 from sitewalk.frontier.candidates import Candidates
 from sitewalk.jsonable import encoded
 from sitewalk.records import Link
 from sitewalk.safetext import printable
-from sitewalk.tasks import KINDS, Found, Record, to_json
+from sitewalk.tasks import Found, Record, to_json
 
 _SENT_SIZE = 50_000
 _BODIES = ("text", "markdown", "html", "charset")
@@ -46,6 +45,7 @@ class Scraper:
         self._config = config
         self._candidates = Candidates(config.rules, config.download)
         self._outlinks = Outlinks(config, self._candidates)
+        self._hooks = overriding(config.hooks, "inspect_page")
         self._extractors = {
             name: built_in(each) if isinstance(each, str) else each
             for name, each in config.extractors.items()
@@ -64,10 +64,10 @@ class Scraper:
 
     def scrape(self, job: Job, response: FetchResponse, outcome: Outcome) -> None:
         """Fill in the outcome. If the handler fails, only the title, bodies and error stay."""
-        writes = Writes(has_folder=self._config.parts_folder is not None)
+        writes = Writes(has_folder=self._config.saves_files)
         ctx = Context(job, response, self._candidates, writes, self._config.obey_nofollow)
         ctx.hash_routes = self._config.fetch.hash_routes
-        bare = msgspec.structs.replace(outcome.record)
+        unscraped = msgspec.structs.replace(outcome.record)
         try:
             if self._limit:
                 self._limit.run(lambda: self._work(job, ctx, response, outcome, writes))
@@ -77,18 +77,23 @@ class Scraper:
             if self._config.in_process and isinstance(error, KeyboardInterrupt):
                 raise
             for name in ("title", *_BODIES):
-                setattr(bare, name, getattr(outcome.record, name))
-            outcome.record, outcome.links_cut = bare, 0
-            self._blame(outcome, error)
+                setattr(unscraped, name, getattr(outcome.record, name))
+            outcome.record = unscraped
+            outcome.found = []
+            outcome.links_cut = 0
+            self._record_error(outcome, error)
         else:
-            outcome.record.items, outcome.values = writes.items, writes.values
+            outcome.record.items = writes.items
+            outcome.values = writes.values
             outcome.item_keys = writes.item_keys
-            outcome.found = self._unsent(writes.found, job)
-        outcome.wait = outcome.wait if writes.wait is None else writes.wait
+            outcome.found = self._unsent(outcome.found + writes.found, job)
+        if writes.wait is not None:
+            outcome.wait = writes.wait
         outcome.status_message = writes.status and printable(writes.status[:500])
 
     def read_stylesheet(self, job: Job, response: FetchResponse, outcome: Outcome) -> None:
-        config, record = self._config, outcome.record
+        config = self._config
+        record = outcome.record
         content_type = response.headers.get("content-type")
         assets = stylesheet_assets(job.url, response.body or b"", content_type)
         record.truncated = record.truncated or len(assets) > config.max_links
@@ -101,24 +106,17 @@ class Scraper:
     def _work(
         self, job: Job, ctx: Context, response: FetchResponse, outcome: Outcome, writes: Writes
     ) -> None:
-        record, data = outcome.record, dict(response.data)
+        record = outcome.record
+        data = dict(response.data)
         if ctx.body and not record.truncated and record.ok:
             record.digest = sha256(ctx.body).digest()[:16]
-        ctx.content_by, limit = self._config.content_by, self._config.fetch.max_body
-        has_body = response.body is not None
-        if page := readable_page(ctx, record, data, has_body=has_body, max_body=limit):
+        ctx.content_by = self._config.content_by
+        if page := self._readable_page(ctx, response, record, data):
             record.title = page.title
-            if job.is_seed and page is ctx and record.ok and not self._config.fetch.renders:
-                outcome.is_shell = looks_like_shell(page) and not refreshes_elsewhere(page)
-            if not page.hash_routes and (job.is_seed or response.visit):
-                outcome.only_routes = links_only_to_routes(page)
-            if self._config.parser == "soup" and not page.hash_routes:
-                from sitewalk.extract.soup import find_links_with_soup
-
-                page.links = find_links_with_soup(page)
-            self._find(page, outcome, writes)
-            if job.watched:
-                outcome.evidence = page_evidence(page)
+            self._find_links(page, outcome)
+            self._find_assets(page, outcome)
+            for hook in self._hooks:
+                hook.inspect_page(job, page, outcome)
             self._keep_bodies(page, record, is_converted=page is not ctx)
             if record.markdown and self._config.kept and (outline := main_content(page).outline):
                 data["outline"] = outline
@@ -128,38 +126,61 @@ class Scraper:
             outcome.handled = True
             self._config.handler(ctx)
 
-    def _find(self, page: Document, outcome: Outcome, writes: Writes) -> None:
-        config, record = self._config, outcome.record
-        detailed = "links" in config.parts or config.parser == "soup" or config.skip_marked
-        if detailed or not config.handler:
-            urls = self._outlinks.urls_of(page.links) if detailed else find_urls(page)
-            founds = self._outlinks.of_links(outcome, urls, lambda: page.followed_urls)
-            if not config.handler:
-                writes.found += founds
-            if "links" in config.parts:
-                record.links = to_json(_at_most(page.links, config.max_links)[0])
-        if config.download:
-            writes.found += self._find_files(page)
-        if "assets" in config.parts or config.check_assets:
-            assets, cut = _at_most(find_assets(page), config.max_links)
-            outcome.links_cut += cut
-            writes.found += self._outlinks.of_assets(page.url, assets)
-            if "assets" in config.parts:
-                record.assets, record.anchors = to_json(assets), to_json(find_anchors(page))
+    def _readable_page(
+        self, ctx: Context, response: FetchResponse, record: Record, data: dict[str, Any]
+    ) -> Document | None:
+        """Return the body as HTML. What cannot be read is noted, and is no failure of its URL."""
+        try:
+            page = self._as_html(ctx, response, record)
+        except Unread as error:
+            page = None
+            unread: Unread | None = error
+        else:
+            unread = page.unread if page else None
+        if unread and record.ok:
+            data["unread"] = {"reason": unread.reason, "message": str(unread)}
+        return page
 
-    def _find_files(self, page: Document) -> list[Found]:
-        """Those that --download names, whether or not a handler follows the links."""
-        urls = [
-            *find_urls(page),
-            *(asset.url for asset in find_assets(page) if asset.url != INVALID),
-        ]
-        founds = self._candidates.links(
-            dict.fromkeys(urls),
-            page.followed_urls | set(urls).difference(find_urls(page))
-            if self._config.obey_nofollow
-            else None,
-        )
-        return [found for found in founds if KINDS[found.kind].is_file][: self._config.max_links]
+    def _as_html(self, ctx: Context, response: FetchResponse, record: Record) -> Document | None:
+        size = record.size or 0
+        max_body = self._config.fetch.max_body
+        if response.body is None:  # it was not worth downloading, or the request was a HEAD
+            if reason := obstacle(ctx.content_type, ctx.url, fits=size <= max_body):
+                raise Unread(reason)
+            return None
+        try:
+            return as_html(ctx, is_whole=not record.truncated)
+        except Unread as error:
+            if record.truncated and size < max_body:
+                raise Unread("damaged", "its body broke off") from error
+            raise
+
+    def _find_links(self, page: Document, outcome: Outcome) -> None:
+        config = self._config
+        if config.parser == "soup" and not page.hash_routes:
+            from sitewalk.extract.soup import find_links_with_soup
+
+            page.links = find_links_with_soup(page)
+        needs_details = "links" in config.parts or config.parser == "soup" or config.skip_marked
+        if config.handler and not needs_details:
+            return
+        urls = self._outlinks.urls_of(page.links) if needs_details else find_urls(page)
+        founds = self._outlinks.of_links(outcome, urls, lambda: page.followed_urls)
+        if not config.handler:  # a handler follows only what it enqueues
+            outcome.found += founds
+        if "links" in config.parts:
+            outcome.record.links = to_json(_at_most(page.links, config.max_links)[0])
+
+    def _find_assets(self, page: Document, outcome: Outcome) -> None:
+        config = self._config
+        if not ("assets" in config.parts or config.check_assets):
+            return
+        assets, cut = _at_most(find_assets(page), config.max_links)
+        outcome.links_cut += cut
+        outcome.found += self._outlinks.of_assets(page.url, assets)
+        if "assets" in config.parts:
+            outcome.record.assets = to_json(assets)
+            outcome.record.anchors = to_json(find_anchors(page))
 
     def _keep_bodies(self, page: Document, record: Record, *, is_converted: bool) -> None:
         """A PDF or text file has no HTML of its own, so Markdown is kept in its place."""
@@ -169,11 +190,14 @@ class Scraper:
         if "markdown" in parts or ("html" in parts and is_converted):
             record.markdown = main_markdown(page)
         if "html" in parts and not is_converted:
-            record.html, record.charset = page.body, page.encoding
+            record.html = page.body
+            record.charset = page.encoding
 
     def _unsent(self, founds: list[Found], job: Job) -> list[Found]:
-        """The producer applies every link of a page that was scraped, so once is enough."""
-        sent, depth, unsent = self._sent, job.depth, []
+        """Drop the links that were sent before: the producer has applied them all."""
+        sent = self._sent
+        depth = job.depth
+        unsent = []
         if len(sent) > _SENT_SIZE:
             sent.clear()
         for found in founds:
@@ -181,31 +205,34 @@ class Scraper:
                 unsent.append(found)
             elif sent.get(found.fingerprint, inf) > depth:
                 unsent.append(found)
-                if not (found.nofollow or job.watched):  # a better page may yet link to it
+                if not (found.nofollow or job.repeats_links):  # a better page may link to it
                     sent[found.fingerprint] = depth
         return unsent
 
-    def _blame(self, outcome: Outcome, error: BaseException) -> None:
+    def _record_error(self, outcome: Outcome, error: BaseException) -> None:
         if type(error).__name__ == "BdbQuit":
             reason = "the debugger was quit" if self._config.in_process else _NO_DEBUGGER
             error = Steering("aborted", reason, retry=False, steer="abort")
         if isinstance(error, Steering):
-            kind, message, outcome.retry = error.kind, str(error), error.retry
+            kind = error.kind
+            message = str(error)
+            outcome.retry = error.retry
             outcome.steer = error.steer
         elif isinstance(error, OutOfTime):
-            kind, message = "handler_timeout", f"the handler ran past {self._config.time_limit:g}s"
-            outcome.retry, outcome.traceback = True, _traceback(error, message)
+            kind = "handler_timeout"
+            message = f"the handler ran past {self._config.time_limit:g}s"
+            outcome.retry = True
+            outcome.traceback = _traceback(error, message)
         else:
             kind = "handler" if outcome.handled else "parse"
             message = traceback.format_exception_only(error)[-1].strip()
-            outcome.retry, outcome.traceback = outcome.handled, _traceback(error, message)
-        if self._config.cache and not isinstance(error, Steering):
-            outcome.retry = False  # it would get the same page again
+            outcome.retry = outcome.handled
+            outcome.traceback = _traceback(error, message)
         outcome.record.error = page_error(kind, message)
 
 
 def advise_on_breakpoints() -> None:
-    """For a consumer process, which has no terminal. A debugger of the user's choice is left be."""
+    """Make `breakpoint()` explain that a consumer has no terminal, unless a debugger is set."""
 
     def advise(*_: object, **__: object) -> NoReturn:
         raise Steering("aborted", _NO_DEBUGGER, retry=False, steer="abort")
@@ -215,7 +242,7 @@ def advise_on_breakpoints() -> None:
 
 
 def _at_most(links: list[Link], most: int) -> tuple[list[Link], int]:
-    """Those with the first so many URLs, and how many other URLs there were."""
+    """Return the links with the first so many URLs, and how many other URLs there were."""
     if len(links) <= most:
         return links, 0
     urls = list(dict.fromkeys(link.url for link in links))
@@ -228,7 +255,7 @@ def _encoded(value: object) -> msgspec.Raw:
 
 
 def _traceback(error: BaseException, message: str) -> str:
-    """From the user's first frame on, where there is one."""
+    """Format a traceback from the user's first frame on, where there is one."""
     frame: TracebackType | None = error.__traceback__
     while frame and frame.tb_frame.f_globals.get("__name__", "").startswith("sitewalk."):
         frame = frame.tb_next

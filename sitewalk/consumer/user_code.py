@@ -32,7 +32,7 @@ def check_shipping(value: object) -> None:
     """Refuse what cannot be sent, and point out what would do nothing once it is."""
     copied: list[FunctionType] = []
     _pickled(value, copied)
-    for name in filled_in_vain(copied):
+    for name in write_only_containers(copied):
         log.warning(
             "what is added to %r will be lost: handlers and extractors run in other processes, "
             "on copies. Call ctx.push_data(item), and read page.items",
@@ -79,7 +79,7 @@ def _unpacked(folders: list[str], pickled: bytes) -> Any:
 
 
 def load_handler(spec: str) -> Callable[..., object]:
-    """`file.py:name`."""
+    """Load the handler that `file.py:name` names."""
     path, name = (spec, "handler") if spec.endswith(".py") else spec.rsplit(":", 1)
     try:
         with open(path, "rb") as file:
@@ -122,8 +122,8 @@ def _executed(path: str, source: bytes) -> dict[str, Any]:
 _ADDERS = frozenset(("append", "appendleft", "extend", "insert", "add", "update"))
 
 
-def filled_in_vain(functions: Iterable[FunctionType]) -> list[str]:
-    """Their names. `functions` must be all those that share the copies."""
+def write_only_containers(functions: Iterable[FunctionType]) -> list[str]:
+    """Return their names. `functions` must be all those that share the copies."""
     filled: dict[int, str] = {}
     read: set[int] = set()
     for function in functions:

@@ -69,7 +69,8 @@ _Held = Iterator[tuple["Element", Link]]
 
 def find_assets(document: Document) -> list[Link]:
     """Also the other URLs that it names and `Document.links` leaves out, such as invalid ones."""
-    resolve, marked = document.resolver, marked_elements(document)
+    resolve = document.resolver
+    marked = marked_elements(document)
     return [
         replace(link, marked=True) if element in marked else link
         for find in (_other_links, _of_elements, _of_styles)
@@ -142,7 +143,8 @@ def _of_elements(document: Document, resolve: Resolver) -> _Held:
         tag = element.tag
         if tag != "img" and not _names_a_file(element):
             continue
-        rel, text = element.attr("rel") or "", element.attr("alt") or ""
+        rel = element.attr("rel") or ""
+        text = element.attr("alt") or ""
         if tag == "link" and (element.attr("as") or "").lower() == "style":
             rel += " stylesheet"
         for href in _hrefs(element):

@@ -50,7 +50,8 @@ class Layout:
         self._cut(root)
 
     def _cut(self, root: Element) -> None:
-        blocks, boxes = self.blocks, self.boxes
+        blocks = self.blocks
+        boxes = self.boxes
         edges = set(root.iter_elements(_CUT_AT))
         holders = ancestors_of(edges, root)
         stack: list[tuple[Iterator[Node], int, bool]] = [(iter(root), 0, False)]
@@ -90,10 +91,12 @@ class Layout:
         raw = nodes[0].text if len(nodes) == 1 else "".join([node.text for node in nodes])
         if text := " ".join(raw.split()):
             if in_link:
-                links, linked = 1, len(text)
+                links = 1
+                linked = len(text)
             else:
                 found = [link.text for node in nodes for link in node.iter_elements("a", True)]
-                links, linked = len(found), len(" ".join(" ".join(found).split())) if found else 0
+                links = len(found)
+                linked = len(" ".join(" ".join(found).split())) if found else 0
             self.blocks.append(Block(nodes, box, text, links, min(linked, len(text))))
         elif any(next(node.iter_elements(_PICTURES, True), None) for node in nodes):
             self._pictures.append((nodes, len(self.blocks)))

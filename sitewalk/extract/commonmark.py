@@ -134,7 +134,8 @@ def _pieces(tokens: Sequence[Token], env: EnvType) -> Iterator[tuple[int, str]]:
 
 def _html(tokens: Sequence[Token], at: int, env: EnvType) -> str:
     """It has no line break that its source lacks."""
-    token, parser = tokens[at], _parser()
+    token = tokens[at]
+    parser = _parser()
     if token.type in ("html_inline", "html_block"):
         return _without_open_raw_text(token.content)
     if token.type == "front_matter":

@@ -16,7 +16,10 @@ if TYPE_CHECKING:
     from sitewalk.extract.document import Document
     from sitewalk.extract.main_content import MainContent
 
-_MAIN, _FURNITURE, _NAVIGATION, _UNCOUNTED = 2, 4, 8, 16
+_MAIN = 2
+_FURNITURE = 4
+_NAVIGATION = 8
+_UNCOUNTED = 16
 
 
 class _Reading:

@@ -103,7 +103,8 @@ class _Sources:
 
     def headlines(self) -> Iterator[str]:
         """A heading that the page's titles confirm, since a logo may be an `h1` too."""
-        tags, doc = self._tags, self._document.doc
+        tags = self._tags
+        doc = self._document.doc
         said = [tags.get("og:title", ""), *self._said("headline"), tags.get("twitter:title", "")]
         titles = [title for title in (*said, self._document.title) if title]
         sites = {_key(name) for name in self.sites()}

@@ -23,7 +23,8 @@ def robots_directives(document: Markup, metas: Iterable[Element] | None = None) 
         if name in ("robots", SEARCH_AGENT):
             (to_all if name == "robots" else to_google).append(element.attr("content") or "")
     in_headers = robots_headers(document.headers.get_all("x-robots-tag"))
-    to_all, to_google = to_all + in_headers[0], to_google + in_headers[1]
+    to_all = to_all + in_headers[0]
+    to_google = to_google + in_headers[1]
     if not (to_all or to_google):
         return Directives()
     words = directive_words(to_all) | directive_words(to_google) & {"noindex"}

@@ -28,7 +28,8 @@ def settle_emphasis(root: Element) -> None:
     """What cannot be marked becomes a `span`. The rest has the spaces at its edges outside it."""
     marks_within: dict[Element, set[str]] = {}
     for element in list(root.iter_elements(_MARKS)):
-        mark, text = _MARKS[element.tag], element.text
+        mark = _MARKS[element.tag]
+        text = element.text
         if text.strip() and mark not in marks_within.get(element, ()) and _can_mark(element, text):
             for inner in element.iter_elements(_MARKS):
                 marks_within.setdefault(inner, set()).add(mark)

@@ -118,7 +118,8 @@ class Features:
     """The columns of one page: first from its markup, and then from the first scores."""
 
     def __init__(self, layout: Layout, head: Element | None) -> None:
-        self._blocks, self._boxes = layout.blocks, layout.boxes
+        self._blocks = layout.blocks
+        self._boxes = layout.boxes
         title = head and head.select_one("title")
         self._title = " ".join(title.text.split()) if title else ""
         kind = head and head.select_one('meta[property="og:type"]')
@@ -141,9 +142,11 @@ class Features:
         """A group is a box of several blocks. Of boxes with the same blocks, the outermost."""
         boxes = self._boxes
         self._groups = [boxes[0]]
-        self._group_of, above = [0], [0]
+        self._group_of = [0]
+        above = [0]
         for box in boxes[1:]:
-            parent, count = boxes[box.parent], box.end - box.start
+            parent = boxes[box.parent]
+            count = box.end - box.start
             if 1 < count < parent.end - parent.start:
                 above.append(self._group_of[box.parent])
                 self._group_of.append(len(self._groups))
@@ -153,7 +156,8 @@ class Features:
         self._above = above
         self._group_sizes = self._sums(self._sizes)
         self._group_plain = plain = self._sums(self._plain)
-        large, section = [0], [0]
+        large = [0]
+        section = [0]
         for at, parent_at in enumerate(above[1:], 1):
             is_large = plain[at] > 0.3 * plain[0]
             large.append(at if is_large else large[parent_at])
@@ -192,7 +196,8 @@ class Features:
 
     def _of_text(self) -> Columns:
         texts = [block.text for block in self._blocks]
-        counts, title = Counter(texts), self._title
+        counts = Counter(texts)
+        title = self._title
         first = {text: at for at, text in reversed(list(enumerate(texts)))}
         return {
             "size": _logs(self._sizes),
@@ -220,9 +225,11 @@ class Features:
         for element, kind in ((main, "main"), (root.main_content(), "scored")):
             if element is not None and element != root:
                 marks[element] = marks.get(element, 0) | _BITS[kind]
-        most, plain = 0.6 * self._group_plain[0], self._group_plain
+        most = 0.6 * self._group_plain[0]
+        plain = self._group_plain
         always = _BITS["article"] | _BITS["body"]
-        within, depths = [0], [0]
+        within = [0]
+        depths = [0]
         for at, box in enumerate(self._boxes[1:], 1):
             kinds = self._kinds[at]
             if kinds and box.end - box.start > 1 and plain[self._group_of[at]] > most:
@@ -255,7 +262,9 @@ class Features:
 
     def of_names(self, weights: Mapping[str, int]) -> Columns:
         scores = {names: sum([weights.get(name, 0) for name in names]) for names in set(self.names)}
-        own, total, worst = [scores[names] for names in self.names], [0], [0]
+        own = [scores[names] for names in self.names]
+        total = [0]
+        worst = [0]
         for box, score in zip(self._boxes[1:], own[1:], strict=True):
             total.append(total[box.parent] + score)
             least = worst[box.parent]
@@ -274,7 +283,8 @@ class Features:
         return {"opening": bytes([0 if v < -128 else 255 if v > 127 else v + 128 for v in sums])}
 
     def _of_place(self, tags: bytes) -> Columns:
-        count, whole = len(tags), self._group_plain[0] + 1
+        count = len(tags)
+        whole = self._group_plain[0] + 1
         before = [0, *accumulate(self._plain)]
         h1 = max(tags.find(_TAG_NUMBERS["h1"]), 0)
         ahead = [*before[5:], *[before[-1]] * 5]
@@ -292,7 +302,9 @@ class Features:
         }
 
     def _of_groups(self, tags: bytes) -> Columns:
-        sizes, plain, groups = self._group_sizes, self._group_plain, self._groups
+        sizes = self._group_sizes
+        plain = self._group_plain
+        groups = self._groups
         counts = [group.end - group.start for group in groups]
         prose = self._sums([size if size > 100 else 0 for size in self._plain])
         # Posts, cards and products are groups that have the same names as others.
@@ -323,7 +335,8 @@ class Features:
 
     def context(self, chances: bytes) -> Columns:
         """How likely the blocks around each block are to be content, by the first scores."""
-        sizes, count = self._sizes, len(chances)
+        sizes = self._sizes
+        count = len(chances)
         likely = [size * chance // 255 for size, chance in zip(sizes, chances, strict=True)]
         sums = self._sums(likely)
         columns = self._spread(
@@ -332,7 +345,8 @@ class Features:
                 "content": _shares(sums, [sums[0]] * len(sums)),
             }
         )
-        good, whole = [0, *accumulate(likely)], [0, *accumulate(sizes)]
+        good = [0, *accumulate(likely)]
+        whole = [0, *accumulate(sizes)]
         for reach in (3, 12):
             # The mean over `reach` blocks, for each place where such a window may end.
             goods, wholes = ([*[0] * reach, *each, *[each[-1]] * reach] for each in (good, whole))

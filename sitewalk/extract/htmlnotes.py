@@ -29,7 +29,8 @@ def html_notes(
     relative_hreflang: str,
 ) -> HtmlNotes:
     """`found` holds the page's `meta`, `title` and `form` elements."""
-    doc, metas = document.doc, found["meta"]
+    doc = document.doc
+    metas = found["meta"]
     root, body = (doc.select_one(tag) for tag in ("html", "body"))
     titles = sum(each.namespace is Namespace.HTML for each in found["title"])
     descriptions = sum((each.attr("name") or "").lower() == "description" for each in metas)
@@ -60,7 +61,8 @@ def _refresh(document: Document, metas: list[Element]) -> tuple[str, int]:
         if _attribute(each, "http-equiv").lower() == "refresh" and each.closest("noscript") is None
     ]
     for content in (*document.headers.get_all("refresh"), *contents):
-        href, delay = refresh_target(content), _DELAY.match(content)
+        href = refresh_target(content)
+        delay = _DELAY.match(content)
         if href and (url := resolve_url(document.base_url, href)) and url != document.url:
             return url, int(delay[1]) if delay and delay[1] else 0
     return "", 0

@@ -60,7 +60,8 @@ def images(document: Document) -> Images:
     resolve = document.resolver
     found = []
     for element in document.doc.select("img"):
-        src, alt = source_of(element), element.attr("alt")
+        src = source_of(element)
+        alt = element.attr("alt")
         found.append(
             Image(
                 src=(src and resolve(src)) or src[:_MAX_TEXT],

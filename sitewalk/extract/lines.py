@@ -37,7 +37,9 @@ _SHORT = 500
 """Characters. Below this, splitting a text into its words is the quicker way."""
 _BREAK = "\0"
 """The edge of a block. The parser leaves no such character in a page's text."""
-_SKIP, _BOX, _NOTATION = -1, -2, -3
+_SKIP = -1
+_BOX = -2
+_NOTATION = -3
 _ROLES = {
     **dict.fromkeys(BLOCKS, 0),
     **dict.fromkeys(VERBATIM, PREFORMATTED),
@@ -68,7 +70,8 @@ def read_lines(
 def _walk(root: Node, roles: dict[Node, int], mixed: set[Node]) -> list[tuple[list[str], int]]:
     """Python visits only the `mixed` elements. The text of any other is read whole, in C."""
     parts: list[str] = []
-    marks, role_of = 0, roles.get
+    marks = 0
+    role_of = roles.get
     runs = [(parts, marks)]
     # Each level has its nodes, what follows them, and the marks to go back to.
     stack: list[tuple[Iterator[Node], str, int]] = [(iter((root,)), "", marks)]
@@ -77,7 +80,8 @@ def _walk(root: Node, roles: dict[Node, int], mixed: set[Node]) -> list[tuple[li
             if type(node) is Text:
                 parts.append(node.data)
                 continue
-            role, outer = role_of(node), marks
+            role = role_of(node)
+            outer = marks
             if role == 0:
                 edge = _BREAK
             elif role == _SKIP or type(node) is not Element:
@@ -93,7 +97,9 @@ def _walk(root: Node, roles: dict[Node, int], mixed: set[Node]) -> list[tuple[li
                     parts.append(written(node))
                 continue
             else:
-                edge, marks, parts = _BREAK, marks | role, []
+                edge = _BREAK
+                marks = marks | role
+                parts = []
                 runs.append((parts, marks))
             if node in mixed:
                 parts.append(edge)

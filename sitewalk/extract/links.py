@@ -97,7 +97,8 @@ def has_other_links(document: Markup) -> bool:
 
 def find_links(document: Markup) -> list[Link]:
     elements, hrefs = _with_hrefs(document)
-    found, marked = header_links(document), marked_elements(document)
+    found = header_links(document)
+    marked = marked_elements(document)
     for element, href, url in zip(elements, hrefs, resolver_for(document).each(hrefs), strict=True):
         if url and href is not None:
             tag = element.tag

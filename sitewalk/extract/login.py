@@ -165,7 +165,8 @@ def _form(page: Document, element: Element, fields: list[Element]) -> Form:
         [],
     )
     for field in fields:
-        name, kind = field.attr("name"), _type_of(field)
+        name = field.attr("name")
+        kind = _type_of(field)
         if not name:
             continue
         form.names.append(name)

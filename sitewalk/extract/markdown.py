@@ -137,9 +137,12 @@ def _anchor_near(heading: Element) -> str | None:
 
 def _find_places(marked: str, anchors: list[str]) -> tuple[str, Outline]:
     outline: Outline = []
-    parts, line, start = [], 0, 0
+    parts = []
+    line = 0
+    start = 0
     for mark in _PLACE.finditer(marked):
-        before, start = marked[start : mark.start()], mark.end()
+        before = marked[start : mark.start()]
+        start = mark.end()
         if before.endswith(" "):
             before = before[:-1]
         elif marked.startswith("\n\n", start):  # it was a paragraph of its own
@@ -230,13 +233,16 @@ def _split_cells(table: Element) -> None:
         for cell in row.select("td, th"):
             while budget > 0 and covered.get(column, -1) >= at:
                 cell.insert_before(Element("td"))
-                column, budget = column + 1, budget - 1
-            wide, tall = _take_span(cell, "colspan"), _take_span(cell, "rowspan")
+                column = column + 1
+                budget = budget - 1
+            wide = _take_span(cell, "colspan")
+            tall = _take_span(cell, "rowspan")
             wide = min(wide, _MAX_SPAN) if budget > 0 else 1
             for _ in range(wide - 1):
                 cell.insert_after(Element("td"))
             covered.update(dict.fromkeys(range(column, column + wide), at + tall - 1))
-            column, budget = column + wide, budget - (wide - 1)
+            column = column + wide
+            budget = budget - (wide - 1)
 
 
 def _take_span(cell: Element, name: str) -> int:

@@ -55,7 +55,8 @@ class Markup:
     @cached_property
     def doc(self) -> turbohtml.Document:
         """The turbohtml tree. Its encoding is the BOM's, the header's, the meta's or a guess."""
-        body, charset = self.body, self._charset
+        body = self.body
+        charset = self._charset
         if self.content_type == "application/xhtml+xml":
             body, charset = xhtml.rewritten(body, charset)
         try:

@@ -114,7 +114,8 @@ def _drop_permalinks(root: Element) -> None:
     links = [link for link in root.select('a[href^="#"]') if _SIGNS.issuperset(link.text)]
     for link in dict.fromkeys([*links, *permalinks(root)]):
         if link.select_one("img") is None:
-            parent, name = link.parent, link.attr("id") or link.attr("name")
+            parent = link.parent
+            name = link.attr("id") or link.attr("name")
             if name and isinstance(parent, Element) and parent.tag in _HEADINGS:
                 parent.attrs.setdefault("id", name)
             link.replace_with(Text(" " if link.text.isspace() else ""))

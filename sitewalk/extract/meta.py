@@ -39,9 +39,11 @@ def meta(document: Document) -> MetaTags:
     tags = _by_name(found["meta"])
     canonicals: list[str] = []
     strays: list[str] = []
-    relative, alternates = [], []
+    relative = []
+    alternates = []
     for element in found["link"]:
-        rels, language = (element.attr("rel") or "").lower().split(), element.attr("hreflang")
+        rels = (element.attr("rel") or "").lower().split()
+        language = element.attr("hreflang")
         is_alternate = "alternate" in rels and language is not None
         if ("canonical" in rels or is_alternate) and (href := element.attr("href")):
             url = resolve_url(document.base_url, href) or href

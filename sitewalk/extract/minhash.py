@@ -19,7 +19,8 @@ MIN_WORDS = 50
 SIMILAR = 0.9
 """The share of their phrases that near-duplicates have in common."""
 
-_BINS, _BAND = 64, 4
+_BINS = 64
+_BAND = 4
 _MAX_RIVALS = 4
 _MIXER = 0x9E3779B97F4A7C15F39CC061
 _LEAST_BYTES = [bytes([value]) for value in range(64)]
@@ -86,7 +87,8 @@ def similar_pairs(fingerprints: Sequence[str]) -> Iterator[tuple[int, int, float
 
 
 def _shared(one: bytes, other: bytes) -> float:
-    a, b = int.from_bytes(one), int.from_bytes(other)
+    a = int.from_bytes(one)
+    b = int.from_bytes(other)
     unused = (a | b).to_bytes(_BINS).count(0)
     jaccard = ((a ^ b).to_bytes(_BINS).count(0) - unused) / max(_BINS - unused, 1)
     return 2 * jaccard / (1 + jaccard)

@@ -44,14 +44,17 @@ class Forest(Struct):
         answers = [
             int.from_bytes(columns[name].translate(_ABOVE[limit])) for name, limit in self.questions
         ]
-        total, wide = 0, bytearray(3 * count)  # three bytes a block, so that sums do not carry over
+        total = 0
+        wide = bytearray(3 * count)  # three bytes a block, so that sums do not carry over
         for questions, leaves in self.trees:
             leaf = 0
             for question in questions:
                 leaf = leaf << 1 | answers[question]
             wide[2::3] = leaf.to_bytes(count).translate(leaves.ljust(256))
             total += int.from_bytes(wide)
-        sums, scale, offset = total.to_bytes(3 * count), self.scale, self.offset
+        sums = total.to_bytes(3 * count)
+        scale = self.scale
+        offset = self.offset
         return bytes(
             [
                 int(255.9 / (1 + exp(-offset - scale * (high << 16 | middle << 8 | low))))
@@ -97,11 +100,16 @@ def likeliest(chances: bytes, sizes: Sequence[int]) -> list[bool]:
     for chance, size in zip(chances, sizes, strict=True):
         by_chance[chance] += size
     content = sum(size * (chance + 0.5) / 256 for chance, size in enumerate(by_chance))
-    right, taken, best, least = 0.0, 0, 0.0, 0
+    right = 0.0
+    taken = 0
+    best = 0.0
+    least = 0
     for chance in range(255, -1, -1):
-        right, taken = right + by_chance[chance] * (chance + 0.5) / 256, taken + by_chance[chance]
+        right = right + by_chance[chance] * (chance + 0.5) / 256
+        taken = taken + by_chance[chance]
         if (score := right / (taken + _RECALL * content)) > best:
-            best, least = score, chance
+            best = score
+            least = chance
     return [chance >= least for chance in chances]
 
 
@@ -122,7 +130,8 @@ def _keep_units(layout: Layout, kept: list[bool]) -> None:
 
     So is one that is partly kept. One that is mostly links is left to the model.
     """
-    boxes, root = layout.boxes, layout.boxes[0].element
+    boxes = layout.boxes
+    root = layout.boxes[0].element
     main = main_element(root)
     units = set(main.select(_UNITS)) if main != root else ()
     if not units:
@@ -144,7 +153,8 @@ def _keep_structure(layout: Layout, kept: list[bool], chances: bytes) -> None:
     for at in range(len(kept) - 1, -1, -1):
         if kept[at]:
             continue
-        above, below = at > 0 and kept[at - 1], at + 1 < len(kept) and kept[at + 1]
+        above = at > 0 and kept[at - 1]
+        below = at + 1 < len(kept) and kept[at + 1]
         if tags[at] == "pre":
             kept[at] = above or below
         elif tags[at] in ("h2", "h3", "h4", "h5", "h6"):

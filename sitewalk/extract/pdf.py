@@ -31,7 +31,8 @@ class _Child:
             if self._process is None or self._process.poll() is not None:
                 self.stop()
                 self._process = _start()
-            process, line = self._process, b""
+            process = self._process
+            line = b""
             assert process.stdin and process.stdout
             timer = threading.Timer(MAX_SECONDS, process.kill)
             timer.daemon = True
@@ -81,5 +82,6 @@ def read(document: Document) -> Document:
     if unread and "html" not in answer:
         raise unread
     page = Document(document.url, answer["html"], document.status, document.headers)
-    page.content_type, page.unread = "text/html", unread
+    page.content_type = "text/html"
+    page.unread = unread
     return page

@@ -27,7 +27,8 @@ def answer(body: bytes) -> dict[str, str]:
         return {"reason": "missing_extra", "message": f"pypdfium2 cannot be imported: {error}"}
     try:
         with closing(pdfium.PdfDocument(body)) as pdf:
-            sheets, size = [], 0
+            sheets = []
+            size = 0
             for page in pdf:
                 with closing(page):
                     sheets.append(sheet := _sheet(pdfium.raw, pdf, page))
@@ -68,8 +69,11 @@ def _sheet(raw: Any, pdf: Any, page: Any) -> Sheet:
 
 
 def _lines(raw: Any, text: Any) -> Iterator[Line]:
-    handle, start = text.raw, 0
-    x, y, matrix = ctypes.c_double(), ctypes.c_double(), raw.FS_MATRIX()
+    handle = text.raw
+    start = 0
+    x = ctypes.c_double()
+    y = ctypes.c_double()
+    matrix = raw.FS_MATRIX()
     font = ctypes.create_string_buffer(128)
 
     def look(offset: int) -> tuple[float, float, float, bool]:
@@ -95,10 +99,13 @@ def _lines(raw: Any, text: Any) -> Iterator[Line]:
 
 def _links(raw: Any, pdf: Any, page: Any, text: Any) -> Iterator[tuple[str, str]]:
     """Each link's target and its text."""
-    position, link, box = ctypes.c_int(0), raw.FPDF_LINK(), raw.FS_RECTF()
+    position = ctypes.c_int(0)
+    link = raw.FPDF_LINK()
+    box = raw.FS_RECTF()
     target = ctypes.create_string_buffer(8192)
     while raw.FPDFLink_Enumerate(page.raw, position, link):
-        action, target.value = raw.FPDFLink_GetAction(link), b""
+        action = raw.FPDFLink_GetAction(link)
+        target.value = b""
         kind = raw.FPDFAction_GetType(action) if action else None
         if kind == raw.PDFACTION_URI:
             raw.FPDFAction_GetURIPath(pdf.raw, action, target, len(target))
@@ -107,7 +114,8 @@ def _links(raw: Any, pdf: Any, page: Any, text: Any) -> Iterator[tuple[str, str]
         if target.value:
             raw.FPDFLink_GetAnnotRect(link, box)
             bottom, top = sorted((box.bottom, box.top))
-            middle, margin = (bottom + top) / 2, (top - bottom) / 4
+            middle = (bottom + top) / 2
+            margin = (top - bottom) / 4
             words = text.get_text_bounded(box.left, middle - margin, box.right, middle + margin)
             yield target.value.decode(errors="replace"), words
 

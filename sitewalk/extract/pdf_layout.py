@@ -53,7 +53,8 @@ class Sheet:
 def to_html(sheets: list[Sheet], title: str) -> str:
     for sheet in sheets:
         sheet.lines = [line for line in sheet.lines if line.text]
-    sizes, steps = Counter[float](), Counter[int]()
+    sizes = Counter[float]()
+    steps = Counter[int]()
     for sheet in sheets:
         for line in sheet.lines:
             sizes[line.size] += len(line.text)
@@ -140,7 +141,8 @@ def _paragraphs(lines: list[Line], spacing: float) -> Iterator[list[Line]]:
     widest = max((len(line.text) for line in lines if line.top == line.bottom), default=0)
     start = 0
     for at, (above, line) in enumerate(pairwise(lines), 1):
-        drop, step = above.bottom - line.top, spacing * max(line.size, above.size)
+        drop = above.bottom - line.top
+        step = spacing * max(line.size, above.size)
         if above.level or line.level:
             is_new = above.level != line.level or drop > 1.3 * step
         elif above.is_code and line.is_code and lines[start].is_code:

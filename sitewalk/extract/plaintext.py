@@ -35,7 +35,8 @@ def read(document: Document) -> Document:
 
 def _decoded(document: Document) -> str:
     """With no charset given, the HTML parser's guess is used, as in a browser."""
-    body, charset = document.body, declared_charset(document.headers.get("content-type"))
+    body = document.body
+    charset = declared_charset(document.headers.get("content-type"))
     if charset is None and "\ufffd" in decode(body, "utf-8")[:-1]:
         charset = turbohtml.parse(body[:65536].replace(b"<", b" "), detect_encoding=True).encoding
     return decode(body, charset or "utf-8")

@@ -30,7 +30,8 @@ class _Relinker:
     """A URL with no copy becomes absolute, so that it still leads to the live site."""
 
     def __init__(self, resolve: Resolver, local: Local) -> None:
-        self._resolve, self._local = resolve, local
+        self._resolve = resolve
+        self._local = local
 
     def __call__(self, href: str) -> str:
         written = href.strip()
@@ -46,8 +47,10 @@ class _Relinker:
 
 def relinked_html(document: Document, local: Local) -> bytes:
     """In UTF-8, since a file has no header to name another encoding. It changes `document.doc`."""
-    doc, resolve = document.doc, document.resolver
-    relink, absolute = _Relinker(resolve, local), _Relinker(resolve, lambda url: None)
+    doc = document.doc
+    resolve = document.resolver
+    relink = _Relinker(resolve, local)
+    absolute = _Relinker(resolve, lambda url: None)
     for element in doc.select("base"):
         element.attrs.pop("href", None)
     for element in doc.select(_HOLDERS):

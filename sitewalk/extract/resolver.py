@@ -59,7 +59,8 @@ class Resolver:
         return self._stand_in is not None and climbs_out(self._stand_in, href)
 
     def each(self, hrefs: Iterable[str | None]) -> list[str | None]:
-        known, learn = self._known, self._learn
+        known = self._known
+        learn = self._learn
         return [known(href) or (None if href is None else learn(href)) for href in hrefs]
 
     def _learn(self, href: str) -> str | None:

@@ -15,7 +15,8 @@ _MAX_NESTING = 64
 
 
 def schema(document: Document) -> Schema:
-    blocks, errors = [], []
+    blocks = []
+    errors = []
     for script in document.doc.select('script[type^="application/ld+json" i]'):
         try:
             raw = msgspec.json.decode(script.text)

@@ -42,7 +42,8 @@ def count_words(text: bytes) -> int:
 
 def seo(document: Document, recipe: Callable[[bytes], str] = fingerprint) -> Seo:
     h1 = document.doc.select_one('h1:not([aria-hidden="true"])')
-    text, body = marked_text(document), body_text(document)
+    text = marked_text(document)
+    body = body_text(document)
     words = spaced(text)
     count = count_words(words)
     return Seo(

@@ -22,7 +22,8 @@ _ENCODING = re.compile(rb"""<\?xml[^>]{0,100}?encoding\s*=\s*["']([\w.:-]+)""")
 def rewritten(body: bytes, charset: str | None) -> tuple[bytes, str]:
     """The markup and its encoding, which is the header's, the XML declaration's or UTF-8."""
     if body.startswith((b"\xff\xfe", b"\xfe\xff")):
-        body, charset = body.decode("utf-16", "replace").encode(), "utf-8"
+        body = body.decode("utf-16", "replace").encode()
+        charset = "utf-8"
     declared = _ENCODING.match(body)
     prefix = found[1] + b":" if (found := _PREFIX.search(body)) else b""
     is_raw = False
@@ -35,7 +36,8 @@ def rewritten(body: bytes, charset: str | None) -> tuple[bytes, str]:
             return data.replace(b"&", b"&amp;").replace(b"<", b"&lt;")
         if token["name"] is None:
             return token[0] if token[0].startswith(b"<!") else b"\n" * token[0].count(b"\n")
-        name, rest = token["name"].removeprefix(prefix), token["rest"]
+        name = token["name"].removeprefix(prefix)
+        rest = token["rest"]
         is_empty = rest.endswith(b"/")
         is_raw = name in (b"script", b"style") and not (is_empty or token["end"])
         if name in _VOID:

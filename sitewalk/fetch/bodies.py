@@ -18,7 +18,8 @@ ACCEPT_ENCODING = "gzip, deflate, br"
 _WORTH_DRAINING = 16 * 1024
 """Reading this much of an unwanted body is cheaper than a new connection."""
 _ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
-_SLICE, _MOST_FROM_A_SLICE = 1024, 48 * 1024**2
+_SLICE = 1024
+_MOST_FROM_A_SLICE = 48 * 1024**2
 """A sink's limit is too large to bound memory, so its body is decoded a slice at a time."""
 _GZIP_MAGIC = b"\x1f\x8b"
 
@@ -43,7 +44,8 @@ class _Zlib:
                     break  # browsers too ignore what trails the stream
                 self._stream = zlib.decompressobj(zlib.MAX_WBITS | 32)
             parts.append(self._stream.decompress(data, most))
-            data, most = self._stream.unused_data, most - len(parts[-1])
+            data = self._stream.unused_data
+            most = most - len(parts[-1])
         return b"".join(parts)
 
     @property
@@ -80,7 +82,8 @@ class _Zstd:
                 parts.append(self._stream.decompress(data, most))
             except self._zstd.ZstdError as error:
                 raise zlib.error(error) from None
-            data, most = self._stream.unused_data, most - len(parts[-1])
+            data = self._stream.unused_data
+            most = most - len(parts[-1])
         return b"".join(parts)
 
     @property
@@ -129,7 +132,7 @@ class Body:
         self._size = 0
         self._is_corrupt = self._has_data = False
         self.wanted = self._limit > 0
-        self.hungry = self.wanted or request.method == "HEAD" or _is_small(status, headers)
+        self.needs_refill = self.wanted or request.method == "HEAD" or _is_small(status, headers)
 
     def add(self, data: bytes) -> None:
         if not (self._sink or self._decoders) and self._size + len(data) <= self._limit:
@@ -137,7 +140,7 @@ class Body:
             self._size += len(data)
         elif self._sink and self._decoders:
             for at in range(0, len(data), _SLICE):
-                if self.hungry:
+                if self.needs_refill:
                     self._add(data[at : at + _SLICE])
         else:
             self._add(data)
@@ -145,9 +148,10 @@ class Body:
     def _add(self, data: bytes) -> None:
         if not self.wanted:
             self._size += len(data)
-            self.hungry = self._size <= _WORTH_DRAINING
+            self.needs_refill = self._size <= _WORTH_DRAINING
             return
-        is_cut, self._has_data = False, True
+        is_cut = False
+        self._has_data = True
         try:
             for decoder in self._decoders:
                 room = self._limit + 1 - self._size
@@ -155,15 +159,17 @@ class Body:
                 data = data and decoder.expand(data, room)
                 is_cut = is_cut or len(data) >= room
         except (zlib.error, brotli.error):
-            self._is_corrupt, self.hungry = True, False
+            self._is_corrupt = True
+            self.needs_refill = False
             return
         if self._sink is None:
             self._chunks.append(data)
         elif not self._sink.write(data):
-            self.hungry = False
+            self.needs_refill = False
         self._size += len(data)
         if is_cut or self._size > self._limit:
-            self._response.truncated, self.hungry = True, False
+            self._response.truncated = True
+            self.needs_refill = False
 
     def finish(self, broke_off: bool) -> FetchResponse:
         response = self._response
@@ -180,7 +186,7 @@ class Body:
             response.body = b"".join(self._chunks)[: self._limit]
             # With no length, only the coding can tell that the connection closed too soon.
             unended = self._has_data and not all(each.is_whole for each in self._decoders)
-            response.incomplete = self._is_corrupt or ((broke_off or unended) and self.hungry)
+            response.incomplete = self._is_corrupt or ((broke_off or unended) and self.needs_refill)
         return response
 
 

@@ -40,7 +40,8 @@ class FolderLayer:
     """Reads files in place of requests. Any other URL goes to the transport."""
 
     def __init__(self, inner: Driver, folders: Folders) -> None:
-        self._inner, self._folders = inner, folders
+        self._inner = inner
+        self._folders = folders
         self._by_host = {host_of(folder.base): folder for folder in folders}
         self._types = mimetypes.MimeTypes().types_map[True]  # Python's own, not the system's
 

@@ -18,7 +18,8 @@ class Changes:
     """Compares a crawl with an earlier one. A page is gone only on evidence."""
 
     def __init__(self, *, old: Store, new: Store) -> None:
-        self.old, self._new = old, new
+        self.old = old
+        self._new = new
         stats = new.stats
         self._is_whole = stats.stop_reason == "done" and not stats.problem
         self._unknown: dict[str, bool] = {}

@@ -151,7 +151,8 @@ def _plain_blocks(record: Record, text: str) -> list[Block]:
 def _sections(blocks: list[Block], body: Body) -> Iterator[_Section]:
     """A heading with nothing of its own goes at the top of the section under it."""
     path: list[tuple[str, str, str | None]] = []
-    section, page = _Section([], None), None
+    section = _Section([], None)
+    page = None
     for block in blocks:
         anchor = body.anchors.get(block.line)
         is_new_page = anchor is not None and re.fullmatch(r"page=\d+", anchor) is not None

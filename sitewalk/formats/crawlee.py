@@ -153,7 +153,8 @@ def _requests(store: Store) -> Iterator[dict[str, Any]]:
     start = int(time.time() * 1000) - count_urls(store)
     unfit = without_secrets = 0
     for entry, record in _entries(store):
-        task, extras = entry.task, entry.task.extras or Extras()
+        task = entry.task
+        extras = entry.task.extras or Extras()
         if not _fits(extras):
             unfit += 1
             continue

@@ -13,7 +13,8 @@ METADATA = "__metadata__.json"
 SIDECAR = f".{METADATA}"
 QUEUE_STATE = "__RQ_STATE_"
 """With a queue's id, the key of the value in which Crawlee for Python keeps that queue's order."""
-DONE, FAILED = 4, 6
+DONE = 4
+FAILED = 6
 """Values of a request's `state`."""
 
 

@@ -98,7 +98,8 @@ def _packed(units: Sequence[str], size: int, cuts: Sequence[int] = ()) -> Iterat
         yield Piece("", whole)
         return
     seen = Counter[str]()
-    names, ranks = [], []
+    names = []
+    ranks = []
     for before, unit in zip(["", *units], units, strict=False):
         opening = unit.lstrip()[:_OPENING].rstrip()
         seen[opening] += 1
@@ -198,12 +199,14 @@ def _row(row: str, size: int) -> Iterator[str]:
 def _nested(text: str, size: int, nesting: int) -> list[str]:
     """What is in a list item or a quotation is cut, and each part is put in one of its own."""
     if marker := _MARKER.match(text):
-        first, rest = marker[0], " " * len(marker[0])
+        first = marker[0]
+        rest = " " * len(marker[0])
         inner = re.sub(f"(?m)^ {{0,{len(first)}}}", "", text[len(first) :])
     else:
         first = rest = "> "
         inner = re.sub("(?m)^ {0,3}> ?", "", text)
-    blocks, room = blocks_of(inner), size - len(first)
+    blocks = blocks_of(inner)
+    room = size - len(first)
     while room >= 20:
         parts = [
             first + piece.text.replace("\n", "\n" + rest) for piece in cut(blocks, room, nesting)

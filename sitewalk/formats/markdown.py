@@ -48,7 +48,8 @@ def write_markdown(
 
 def _files(store: Store, query: Query) -> Iterator[tuple[str, str, bytes]]:
     """Each file's name, its page's URL and its content."""
-    bodies, owners = Bodies(store), _owners(store, query)
+    bodies = Bodies(store)
+    owners = _owners(store, query)
     for record in store.records(query, bodies.parts):
         if body := bodies.of(record):
             name = file_stem(record.url)
@@ -85,7 +86,8 @@ def _owners(store: Store, query: Query) -> dict[str, tuple[str, int]]:
     for record in store.records(query):
         media = record.content_type
         if record.ok and (media in (None, *HTML_TYPES) or reader_of(media, record.url)):
-            stem, claim = folded(file_stem(record.url)), (record.url, record.seq)
+            stem = folded(file_stem(record.url))
+            claim = (record.url, record.seq)
             owners[stem] = min(owners.get(stem, claim), claim)
     return owners
 
@@ -102,7 +104,8 @@ def _front_matter(record: Record) -> str:
 
 def _remove(folder: Path, name: str, url: str) -> None:
     """Only a file that names this page in its front matter, and then any folders left empty."""
-    path, start = folder / name, f"---\nurl: {json_line(url)}".encode()
+    path = folder / name
+    start = f"---\nurl: {json_line(url)}".encode()
     try:
         if not path.is_file() or not path.read_bytes().replace(b"\r", b"").startswith(start):
             return

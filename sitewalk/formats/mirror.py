@@ -68,7 +68,8 @@ class _Layout:
         self._redirects: dict[str, str] = {}
         self.files: dict[str, Capture] = {}
         self.partial: list[str] = []
-        names, first = Names(folder, ["index.html"]), dict[tuple[str, bytes | None], str]()
+        names = Names(folder, ["index.html"])
+        first = dict[tuple[str, bytes | None], str]()
         for capture in sorted(self._with_bodies(store, query), key=_precedence):
             if (key := self._key(capture.url)) in self._paths:
                 continue
@@ -120,7 +121,8 @@ def _type_of(capture: Capture) -> str:
 
 def _wanted_path(capture: Capture) -> str:
     *folders, name = url_parts(capture.url)
-    media, ending = _type_of(capture), split_ending(name)[1].lower()
+    media = _type_of(capture)
+    ending = split_ending(name)[1].lower()
     if media in _ENDINGS and ending not in _ENDINGS[media]:
         name += _ENDINGS[media][0]
     elif not ending and media != "application/octet-stream":
@@ -129,7 +131,8 @@ def _wanted_path(capture: Capture) -> str:
 
 
 def _relinked(capture: Capture, body: bytes, site: _Layout, path: str) -> bytes:
-    headers, local = capture.response_headers(), partial(site.href, path)
+    headers = capture.response_headers()
+    local = partial(site.href, path)
     document = Document(capture.url, body, capture.status, headers)
     if document.is_html:
         return relinked_html(document, local)

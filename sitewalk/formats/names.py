@@ -77,7 +77,8 @@ class Names:
                 place += "~"
             place += "/"
         stem, ending = split_ending(name)
-        path, mark = place + name, url.encode()
+        path = place + name
+        mark = url.encode()
         while self._is_taken(path):
             mark = blake2b(mark, digest_size=4).digest()
             path = f"{place}{stem}~{mark.hex()}{ending}"

@@ -130,14 +130,18 @@ def _write(rows: Iterator[dict[str, Any]], shapes: dict[str, Shape], path: str |
     arrow = require("pyarrow", "parquet")
     schema = arrow.schema([(name, _arrow_type(arrow, each)) for name, each in shapes.items()])
     make_writer = require("pyarrow.parquet", "parquet").ParquetWriter
-    count, size, group = 0, 0, []
+    count = 0
+    size = 0
+    group = []
     with writing(path) as file, make_writer(file, schema, compression="zstd") as writer:
         while some := [_fitted(shapes, row) for row in islice(rows, _ROWS_AT_ONCE)]:
             group.append(arrow.RecordBatch.from_pylist(some, schema))
-            count, size = count + len(some), size + group[-1].nbytes
+            count = count + len(some)
+            size = size + group[-1].nbytes
             if size > _GROUP_BYTES or len(group) >= 2000:
                 writer.write_table(arrow.Table.from_batches(group, schema))
-                size, group = 0, []
+                size = 0
+                group = []
         if group:
             writer.write_table(arrow.Table.from_batches(group, schema))
     return count

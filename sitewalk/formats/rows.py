@@ -204,7 +204,8 @@ class ScrapflyLines:
             return ""
         facts = record.details().get("scrapfly")
         facts = facts if isinstance(facts, dict) else {}
-        rendered, timing = facts.get("render_js", False), _timing(record)
+        rendered = facts.get("render_js", False)
+        timing = _timing(record)
         metadata = {
             "status_code": record.status,
             "content_type": record.content_type,

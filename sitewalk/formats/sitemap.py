@@ -56,7 +56,8 @@ def _split(lines: Iterable[str]) -> Iterator[list[str]]:
     for line in lines:
         if len(held) == MAX_URLS or size + len(line) > _ROOM:
             yield held
-            held, size = [], 0
+            held = []
+            size = 0
         held.append(line)
         size += len(line)
     yield held

@@ -73,7 +73,8 @@ def _pages(store: Store, query: Query) -> Iterator[tuple[Capture, bytes | None]]
         if record.status is not None:
             headers = record.headers or "[]"
             capture = Capture(record.url, "GET", record.status, headers, record.fetched_at)
-            capture.truncated, capture.size = record.truncated, record.size
+            capture.truncated = record.truncated
+            capture.size = record.size
             yield capture, record.html
 
 

@@ -30,7 +30,8 @@ class WarcIndex:
     def __init__(self, path: str, most: int) -> None:
         """No more than `most` bytes of a body are read."""
         self._warcio = require("warcio", "warc")
-        self._path, self._most = path, most
+        self._path = path
+        self._most = most
         self._file = open(path, "rb")  # noqa: SIM115
         self._places: dict[bytes, list[tuple[str, int, int]]] = defaultdict(list)
         """By key: the method, and the offsets of the record and of the one that has its body."""
@@ -74,7 +75,8 @@ class WarcIndex:
                 asked = record.http_headers.protocol, record.raw_stream.read(_MAX_REQUEST_BODY)
                 requests.update(dict.fromkeys(filter(None, ids), asked))
             elif record.rec_type in ("response", "revisit"):
-                offset, digest = records.get_record_offset(), field("WARC-Payload-Digest")
+                offset = records.get_record_offset()
+                digest = field("WARC-Payload-Digest")
                 if getattr(record.raw_stream, "limit", 0):
                     log.warning("%s is cut off in the record of %s", self._path, url)
                     break
@@ -89,7 +91,8 @@ class WarcIndex:
 
     def _capture(self, method: str, offset: int, payload: int) -> Capture | None:
         record = self._record_at(offset)
-        field, http = record.rec_headers.get_header, record.http_headers
+        field = record.rec_headers.get_header
+        http = record.http_headers
         status = http.get_statuscode()
         if not (status.isascii() and status.isdigit() and len(status) == 3):
             return None

@@ -16,7 +16,8 @@ MAX_ROWS = 1_048_576
 _MAX_CELL = 32_767
 _SAMPLE = 200
 """Rows from which the columns' widths are taken."""
-_MIN_WIDTH, _MAX_WIDTH = 8, 64
+_MIN_WIDTH = 8
+_MAX_WIDTH = 64
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _TONES = {"error": "#C0282D", "warning": "#9A5B00", "notice": "#2A669F"}
 

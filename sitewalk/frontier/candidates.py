@@ -50,9 +50,8 @@ class Candidates:
     def assets(self, holder: str, assets: Sequence[Link], nesting: int = 1) -> list[Found]:
         """The stylesheets come first, since of two checks of one URL the first is kept."""
         sheets, others = split_stylesheets(assets)
-        return [self.stylesheet(url, "link", holder, nesting) for url in sheets] + self.checks(
-            others
-        )
+        founds = [self.stylesheet(url, "link", holder, nesting) for url in sheets]
+        return founds + self.checks(others)
 
     def _link(self, url: str) -> Found:
         """Most links repeat from page to page, so they are cached."""
@@ -66,23 +65,20 @@ class Candidates:
     def url(self, url: str, via: Via, kind: Kind = "page") -> Found:
         if self._is_file and kind == "page" and self._is_file(url):
             kind = "download"
-        return Found(
-            self.rules.fingerprint(url, KINDS[kind].stored_as), self.rules.clean(url), via, kind
-        )
+        key = self.rules.fingerprint(url, KINDS[kind].stored_as)
+        return Found(key, self.rules.clean(url), via, kind)
 
     def request(self, url: str, request: Request, via: Via) -> Found:
         """`url` is the request's own, resolved."""
         extras = extras_of(request)
+        priority = as_priority(request.priority)
         if request.key is not None:
             key = f"key {request.key}"
         elif extras and (extras.method != "GET" or extras.body):
             body = blake2b(without_passwords(extras.body or b"")).hexdigest()
             key = f"{extras.method} {self.rules.key(url)} {body}"
         else:
-            return replace(
-                self.url(url, via), extras=extras, priority=as_priority(request.priority)
-            )
-        priority = as_priority(request.priority)
+            return replace(self.url(url, via), extras=extras, priority=priority)
         return Found(
             fingerprint(key), self.rules.clean(url), via, "page", extras, priority=priority
         )

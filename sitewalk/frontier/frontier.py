@@ -15,12 +15,12 @@ import math
 from bisect import insort
 from collections import OrderedDict, deque
 from collections.abc import Callable
+from enum import Enum, auto
 from heapq import heappop, heappush
 
-from sitewalk.frontier.hosts import Host, Schedule
+from sitewalk.frontier.hosts import Host, Schedule, Timed
 from sitewalk.frontier.politeness import Politeness
 from sitewalk.frontier.robots_gate import Passage, RobotsGate
-from sitewalk.frontier.screens import Screen, Turn
 from sitewalk.records import PageError
 from sitewalk.standards.robots import ParsedRobots
 from sitewalk.standards.urls import host_of, origin_of
@@ -32,9 +32,30 @@ MIN_HEAD = 4
 MAX_WAITING_RETRIES = 1000
 """A host with this many starts nothing new."""
 MAX_IDLE_HOSTS = 10_000
-MANY_HOSTS, TURN = 256, 8
+MANY_HOSTS = 256
+TURN = 8
 """Among more hosts than a consumer keeps connections to, a host's turn is this many requests, which
 share one connection. Under a page limit it is one, so that the pages are shared out evenly."""
+
+
+_NO_TASK = (math.inf, None)
+
+
+class Turn(Enum):
+    """A screen's answer for a task that may neither go now nor be skipped."""
+
+    WAIT = auto()
+    """Ask again after the next round of outcomes."""
+    LATER = auto()
+    """The screen has lowered its priority. Only for a task that has not been started."""
+
+
+class _Check(Enum):
+    """What came of putting the task at the head of a queue to the screens and robots.txt."""
+
+    GO = auto()
+    WAIT = auto()
+    REMOVED = auto()
 
 
 class Frontier:
@@ -49,34 +70,32 @@ class Frontier:
         """Pages that may still be started."""
         self.level: float = math.inf
         """Deeper tasks stay in the store until this level is finished."""
-        self.is_cached: Callable[[Task], bool] | None = None
-        """Sets `task.cached`. Such a task makes no request, so it keeps no gap and starts none."""
+        self.screens: list[Callable[[Task], Skip | Turn | None]] = []
+        """Rules that depend on how the crawl has gone, and so are asked when a turn comes."""
+        self.caches: list[Callable[[Task], bool]] = []
+        """Each says whether a task needs no request. Such a task keeps no gap and starts none."""
         self.in_flight = 0
         self._unread = 0
         """Tasks that have freed their slots, and are yet to be released."""
         self.refused: deque[tuple[Task, Skip | PageError]] = deque()
-        self.hungry: dict[Host, None] = {}
+        self.needs_refill: dict[Host, None] = {}
         """Hosts whose head is empty while the store has more, in the order that they ran dry."""
         self.given_up: set[str] = set()
         self._hosts: dict[str, Host] = {}
         self._idle: dict[str, Host] = {}
         self._parked: OrderedDict[str, None] = OrderedDict()
         """Hosts that wait for `pages_left` to rise."""
-        self.screens: list[Screen] = []
-        self._screened: dict[Host, None] = {}
+        self._waiting: dict[Host, None] = {}
         """Hosts whose next task a screen has told to wait."""
         self._schedule = Schedule()
         self._settled: list[Task] = []
-        self._after_login: list[Task] | None = None
-        """While a session logs in: the retries and hops that wait for it."""
 
     @property
     def is_idle(self) -> bool:
         """Nothing is in flight, waiting for its time, or waiting to be read from the store."""
-        is_busy = (
-            self.in_flight or self._unread or len(self._schedule) or self.hungry or self.refused
-        )
-        return not (is_busy or self._may_unpark)
+        if self.in_flight or self._unread or self.refused:
+            return False
+        return not (len(self._schedule) or self.needs_refill or self._may_unpark)
 
     @property
     def _may_unpark(self) -> bool:
@@ -94,7 +113,7 @@ class Frontier:
         return host
 
     def add(self, task: Task, now: float) -> None:
-        """A task that has just been queued in the store."""
+        """Take in a task that has just been queued in the store."""
         if task.depth > self.level:
             return
         host = self.host(task.host)
@@ -104,7 +123,7 @@ class Frontier:
             self._reschedule(host, now)
 
     def update(self, task: Task, now: float) -> None:
-        """A task that is queued and not active has been changed in the store."""
+        """Move a task that has been changed in the store. It is queued, and not active."""
         host = self.host(task.host)
         host.fresh = deque(each for each in host.fresh if each.id != task.id)
         if task.depth <= self.level:
@@ -112,20 +131,20 @@ class Frontier:
         self._reschedule(host, now)
 
     def reopen(self, name: str, now: float) -> None:
-        """The store has queued URLs of this host."""
+        """Note that the store has queued URLs of this host."""
         host = self.host(name)
         host.spilled = True
         self._reschedule(host, now)
 
     def refill(self, host: Host, queued: list[Task], asked_for: int, now: float) -> None:
-        """The start of a hungry host's queue, as the store has it just after a commit."""
-        self.hungry.pop(host, None)
+        """Take in the start of a host's queue, as the store has it just after a commit."""
+        self.needs_refill.pop(host, None)
         host.spilled = len(queued) >= asked_for
         host.fresh = deque(task for task in queued if task.id not in host.active)
         self._reschedule(host, now)
 
     def committed(self) -> None:
-        """The store no longer calls finished tasks queued."""
+        """Forget the finished tasks, which the store no longer calls queued."""
         for task in self._settled:
             if host := self._hosts.get(task.host) or self._idle.get(task.host):
                 host.active.discard(task.id)
@@ -135,23 +154,22 @@ class Frontier:
         if self.in_flight >= self.politeness.limit or now < self.politeness.rate_due:
             return None
         while host := self._schedule.pop(now) or self._unpark():
-            due, task = self._front(host, now)
-            if task and due <= now:
-                task = self._start(host, task, now)
+            due, task = self._next_task(host, now)
+            has_started = task is not None and due <= now and self._start(host, task, now)
             self._reschedule(host, now)
-            if task and due <= now:
+            if has_started:
                 return task
         return None
 
     def next_due(self, now: float) -> float | None:
-        """When `take` may next have something, if nothing comes back before."""
+        """Return when `take` may next have something, if nothing comes back before."""
         if self.in_flight >= self.politeness.limit:
             return None
         due = now if self._may_unpark else self._schedule.next_due(now)
         return None if due is None else max(due, self.politeness.rate_due)
 
     def free_slot(self, task: Task, now: float) -> None:
-        """Its answer has come, and is being read. Where there is only one slot, it keeps that."""
+        """Free the slot of a task whose answer is being read, unless it is the only slot."""
         host = self.host(task.host)
         if min(host.concurrency.size, self.politeness.limit) > 1:
             host.unread.add(task.id)
@@ -161,7 +179,7 @@ class Frontier:
             self._reschedule(host, now)
 
     def release(self, task: Task, now: float) -> None:
-        """The fetch is over: its slot is free and its host's gap begins."""
+        """End a fetch: free its slot, and begin its host's gap."""
         host = self.host(task.host)
         if task.id in host.unread:
             host.unread.remove(task.id)
@@ -171,22 +189,23 @@ class Frontier:
             self.in_flight -= 1
         if not task.cached:
             self.politeness.rest(host, now)
-        for screen in self.screens:
-            screen.released(task)
         self._reschedule(host, now)
-        for each in self._screened:  # `take` asks the screens again, once this outcome is counted
-            self._schedule.put(self.host(each.name), now, now)
-        self._screened.clear()
+
+    def wake_waiting(self, now: float) -> None:
+        """Have `take` ask the screens again about the tasks that they told to wait."""
+        for host in self._waiting:
+            self._schedule.put(self.host(host.name), now, now)
+        self._waiting.clear()
 
     def again(self, task: Task, due: float, now: float) -> None:
+        """Queue a retry, a hop or a request that the store does not hold."""
         host = self.host(task.host)
-        if host.given_up or KINDS[task.kind].is_probe:  # a probe stays with its host
+        if host.given_up:
             self._refund(task)
             return
-        heappush(
-            host.robots_fetches if KINDS[task.kind].is_permission else host.started,
-            (due, task.id, task),
-        )
+        if task.kind == "probe":
+            due = -math.inf  # it goes first, even before a robots.txt
+        heappush(_queue_of(host, task), (due, task.id, task))
         self._reschedule(host, now)
 
     def is_active(self, task: Task) -> bool:
@@ -203,7 +222,7 @@ class Frontier:
         self.again(hop, now, now)
 
     def finish(self, chain: list[Task], counted: bool, now: float) -> None:
-        """A task and its hops are settled. Unless it is `counted`, it did not use up a page."""
+        """Settle a task and its hops. Unless it is `counted`, it did not use up a page."""
         self._settled += chain
         # Asking for a host after its last `release` brings it back from among the idle ones.
         if (host := self._hosts.get(chain[-1].host)) and host.is_empty:
@@ -224,15 +243,17 @@ class Frontier:
         self.host(host_of(origin + "/")).asking.add(origin)
         self.again(self._gate.robots_task(origin, url, hops), now, now)
 
-    def hold(self, name: str, probe: Task | None, until: float, now: float) -> None:
-        """Send the host one request, when it is idle and not before `until`: the probe, if any."""
+    def hold(self, name: str, until: float, now: float) -> None:
+        """Send the host one request at a time, and none before `until`."""
         host = self.host(name)
-        host.is_held, host.probe, host.trial = True, probe, None
+        host.is_held = True
+        host.trial = None
         self.pause(name, until, now)
 
     def unhold(self, name: str, now: float) -> None:
         host = self.host(name)
-        host.is_held, host.probe, host.trial = False, None, None
+        host.is_held = False
+        host.trial = None
         self._reschedule(host, now)
 
     def pause(self, name: str, until: float, now: float) -> None:
@@ -240,50 +261,35 @@ class Frontier:
         host.due = max(host.due, until)
         self._reschedule(host, now)
 
-    def wait_for_login(self) -> None:
-        """Until `logged_in`, hand out only a login's own requests and the robots.txt for them."""
-        self._after_login = self._after_login or []
-
-    def logged_in(self, now: float) -> None:
-        waiting, self._after_login = self._after_login or [], None
-        for task in waiting:
-            self.again(task, now, now)
-        for host in list(self._hosts.values()):
-            self._reschedule(host, now)
-
     def give_up(self, name: str, now: float) -> None:
         """Leave the host's URLs queued in the store, for another run."""
         host = self.host(name)
         host.given_up = host.spilled = True
         self.given_up.add(name)
         host.fresh.clear()
+        host.own_requests.clear()
         while host.started:
             self._refund(host.started.pop()[2])
         self._reschedule(host, now)
 
-    def _start(self, host: Host, task: Task, now: float) -> Task | None:
-        """The task, unless it must first wait for a robots.txt, which is then asked for."""
+    def _start(self, host: Host, task: Task, now: float) -> bool:
+        """Put the task in flight, or ask for the robots.txt that it needs and return False."""
         task.sent_at = now
-        if task is not host.probe:
-            self._pop(host, task)
-            if not (task.cleared or KINDS[task.kind].is_permission):
-                heappush(host.started, (now, task.id, task))
-                self.ask_for_robots(origin_of(task.url), now)
-                return None
+        self._pop(host, task)
+        if not (task.cleared or KINDS[task.kind].skips_robots):
+            heappush(_queue_of(host, task), (now, task.id, task))
+            self.ask_for_robots(origin_of(task.url), now)
+            return False
         host.in_flight += 1
         self.in_flight += 1
-        for screen in self.screens:
-            screen.started(task)
-        if not task.cached:
-            host.trial = task if host.is_held else None
-            self.politeness.started(host, now)
-            is_broad = len(self._hosts) > MANY_HOSTS and self.pages_left == math.inf
-            host.streak = (host.streak + 1) % TURN if is_broad else 0
-        return task
-
-    def _may_go(self, host: Host, task: Task) -> bool:
-        """It is allowed, or all that it lacks is a robots.txt that is yet to be asked for."""
-        return task.cleared or not (host in self._screened or origin_of(task.url) in host.asking)
+        if task.cached:
+            return True
+        if host.is_held:
+            host.trial = task
+        self.politeness.started(host, now)
+        is_broad = len(self._hosts) > MANY_HOSTS and self.pages_left == math.inf
+        host.streak = (host.streak + 1) % TURN if is_broad else 0
+        return True
 
     def _place(self, host: Host, task: Task) -> None:
         """Keep the head in order of rank, and ahead of all that is only in the store."""
@@ -305,13 +311,14 @@ class Frontier:
             host.active.discard(task.id)
 
     def _refund(self, task: Task) -> None:
-        self.pages_left += KINDS[task.kind].is_page
+        if task.is_page:
+            self.pages_left += 1
 
     def _unpark(self) -> Host | None:
         return self.host(self._parked.popitem(last=False)[0]) if self._may_unpark else None
 
     def _reschedule(self, host: Host, now: float) -> None:
-        due, task = self._front(host, now)
+        due, task = self._next_task(host, now)
         if task:
             if task.id > 0:  # a robots.txt or a probe is as urgent as what waits for it
                 host.priority = task.priority
@@ -319,9 +326,9 @@ class Frontier:
         else:
             self._schedule.remove(host)
         if host.spilled and not host.fresh and not host.given_up:
-            self.hungry[host] = None
+            self.needs_refill[host] = None
         elif not task:
-            self.hungry.pop(host, None)
+            self.needs_refill.pop(host, None)
             if host.is_empty:
                 self._retire(host, now)
 
@@ -335,80 +342,101 @@ class Frontier:
             else:
                 self._gate.forget(oldest)
 
-    def _front(self, host: Host, now: float) -> tuple[float, Task | None]:
-        """The host's next task, and when it may go."""
+    def _next_task(self, host: Host, now: float) -> tuple[float, Task | None]:
+        """Return when the host's next task may go, and that task."""
         if host.given_up:
-            return math.inf, None
-        while host.started and (
-            self._sets_aside(host) or self._refuses(host, host.started[0][2], now)
-        ):
-            pass
-        while self._may_start(host) and self._refuses(host, host.fresh[0], now):
-            pass
-        due, task = math.inf, None
-        if host.probe:
-            due, task = now, host.probe
-        elif host.robots_fetches:
-            due, _, task = host.robots_fetches[0]
-        elif host.started and self._may_go(host, host.started[0][2]):
-            due, _, task = host.started[0]
+            return _NO_TASK
+        due, task = self._next_started(host, now)
+        fresh = self._next_fresh(host, now)
         # A held host is tried with a new URL, since those that it has failed may be broken.
-        is_open = due > now or (host.is_held and not host.probe)
-        if is_open and self._may_start(host) and self._may_go(host, host.fresh[0]):
-            due, task = now, host.fresh[0]
-        if task and self.is_cached and self.is_cached(task):
+        needs_new_url = host.is_held and not (task and task.kind == "probe")
+        if fresh and (due > now or needs_new_url):
+            due = now
+            task = fresh
+        if task is None:
+            return _NO_TASK
+        if self.caches and self._is_cached(task):
             return due, task
-        if task and self.politeness.has_room(host, len(self._hosts) > 1):
+        if self.politeness.has_room(host, len(self._hosts) > 1):
             return max(due, host.due), task
-        return math.inf, None
+        return _NO_TASK
 
-    def _sets_aside(self, host: Host) -> bool:
-        if self._after_login is None or KINDS[host.started[0][2].kind].is_login:
-            return False
-        self._after_login.append(heappop(host.started)[2])
-        return True
+    def _next_started(self, host: Host, now: float) -> tuple[float, Task | None]:
+        """Return the next of the host's tasks that are not new from the store."""
+        heads = []
+        for queue in (host.own_requests, host.started):
+            while queue and (check := self._check(host, queue[0][2], now)) is not _Check.WAIT:
+                if check is _Check.GO:
+                    heads.append(queue[0])
+                    break
+        if host.urgent:
+            heads = [host.urgent[0]]
+        if not heads:
+            return _NO_TASK
+        due, _, task = min(heads)
+        return due, task
 
-    def _may_start(self, host: Host) -> bool:
-        if self._after_login is not None:
-            return False
-        if not host.fresh or len(host.started) >= MAX_WAITING_RETRIES:
-            return False
-        if self.pages_left <= 0 and KINDS[host.fresh[0].kind].is_page:
-            self._parked[host.name] = None
-            return False
-        return True
+    def _next_fresh(self, host: Host, now: float) -> Task | None:
+        while host.fresh and len(host.started) < MAX_WAITING_RETRIES:
+            task = host.fresh[0]
+            if self.pages_left <= 0 and task.is_page:
+                self._parked[host.name] = None
+                return None
+            check = self._check(host, task, now)
+            if check is _Check.GO:
+                return task
+            if check is _Check.WAIT:
+                return None
+        return None
 
-    def _refuses(self, host: Host, task: Task, now: float) -> bool:
-        """Put a task to the screens and the gate. A refused one is taken off its queue."""
-        for screen in self.screens:
-            if turn := screen.judge(task):
-                return self._turn_away(host, task, turn)
-        if task.cleared:
-            return False
-        verdict = self._gate.judge(host, task, now)
+    def _check(self, host: Host, task: Task, now: float) -> _Check:
+        """Put the head of a queue to the screens and robots.txt, and take it off if refused."""
+        turn = self._ask_screens(task)
+        if turn is Turn.WAIT:
+            self._waiting[host] = None
+            return _Check.WAIT
+        if turn is Turn.LATER:
+            self._place(host, host.fresh.popleft())
+            return _Check.REMOVED
+        if task.cleared and turn is None:
+            return _Check.GO
+
+        verdict = turn or self._gate.judge(host, task, now)
         if verdict is Passage.OPEN:
             task.cleared = True
-        elif verdict is not Passage.UNKNOWN:
-            self._pop(host, task)
-            self.refused.append((task, verdict))
-            return True
-        return False
+            return _Check.GO
+        if verdict is Passage.UNKNOWN:  # starting the task asks for its robots.txt
+            return _Check.WAIT if origin_of(task.url) in host.asking else _Check.GO
+        self._pop(host, task)
+        self.refused.append((task, verdict))
+        return _Check.REMOVED
 
-    def _turn_away(self, host: Host, task: Task, turn: Skip | Turn) -> bool:
-        """Whether the task has left the front of its queue."""
-        if isinstance(turn, Skip):
-            self._pop(host, task)
-            self.refused.append((task, turn))
-        elif turn is Turn.LATER:
-            self._place(host, host.fresh.popleft())
-        else:
-            task.cleared = False
-            self._screened[host] = None
-        return turn is not Turn.WAIT
+    def _ask_screens(self, task: Task) -> Skip | Turn | None:
+        for screen in self.screens:
+            if not KINDS[task.kind].is_own and (turn := screen(task)):
+                return turn
+        return None
+
+    def _is_cached(self, task: Task) -> bool:
+        """Ask the caches once for each try."""
+        if task.cached is None:
+            task.cached = any(has_answer(task) for has_answer in self.caches)
+        return task.cached
 
     def _pop(self, host: Host, task: Task) -> None:
-        if host.fresh and task is host.fresh[0]:
-            host.active.add(host.fresh.popleft().id)
-            self.pages_left -= KINDS[task.kind].is_page
-        else:
-            heappop(host.robots_fetches if KINDS[task.kind].is_permission else host.started)
+        if not (host.fresh and task is host.fresh[0]):
+            heappop(_queue_of(host, task))
+            return
+        host.fresh.popleft()
+        host.active.add(task.id)
+        if task.is_page:
+            self.pages_left -= 1
+
+
+def _queue_of(host: Host, task: Task) -> Timed:
+    kind = KINDS[task.kind]
+    if kind.skips_robots:
+        return host.urgent
+    if kind.is_own:
+        return host.own_requests
+    return host.started

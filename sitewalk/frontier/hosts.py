@@ -8,8 +8,7 @@ from heapq import heapify, heappop, heappush
 from itertools import count
 from typing import NamedTuple
 
-from sitewalk.frontier.host_concurrency import HostConcurrency
-from sitewalk.frontier.host_rate import HostRate
+from sitewalk.frontier.capacity import HostConcurrency, HostRate
 from sitewalk.records import PageError
 from sitewalk.standards.robots import ParsedRobots
 from sitewalk.tasks import Skip, Task
@@ -40,13 +39,12 @@ class Host:
         "in_flight",
         "is_held",
         "name",
+        "own_requests",
         "paused_at",
         "pauses",
         "permissions",
         "priority",
-        "probe",
         "rate",
-        "robots_fetches",
         "spilled",
         "started",
         "streak",
@@ -54,6 +52,7 @@ class Host:
         "trial",
         "unreachable",
         "unread",
+        "urgent",
         "working_url",
     )
 
@@ -67,8 +66,10 @@ class Host:
         """The store holds queued URLs that are not in `fresh`."""
         self.started: Timed = []
         """Retries and redirect hops."""
-        self.robots_fetches: Timed = []
-        """Fetches of a robots.txt, which wait for no permission."""
+        self.own_requests: Timed = []
+        """Requests that features make for themselves, which no feature can skip or put off."""
+        self.urgent: Timed = []
+        """Probes and fetches of a robots.txt, which wait for no permission."""
         self.active: set[int] = set()
         """Ids that the store calls queued, but that have left `fresh`."""
         self.permissions: dict[str, Permission] = {}
@@ -86,8 +87,7 @@ class Host:
         self.working_url: str | None = None
         """The latest page that answered well."""
         self.is_held = False
-        """It may be down, so it gets one request at a time: its `probe`, if it has one."""
-        self.probe: Task | None = None
+        """It may be down, so it gets one request at a time."""
         self.trial: Task | None = None
         """The latest request that it got while it was held."""
         self.streak = 0
@@ -101,11 +101,11 @@ class Host:
             self.fresh
             or self.spilled
             or self.started
-            or self.robots_fetches
+            or self.own_requests
+            or self.urgent
             or self.in_flight
             or self.unread
             or self.asking
-            or self.probe
         )
 
 
@@ -125,8 +125,13 @@ class Schedule:
         self.remove(host)
         host.ticket = next(self._tickets)
         self._size += 1
-        heap = self._ready if due <= now else self._sleeping
-        heappush(heap, (_urgency(host) if due <= now else (due, 0), host.ticket, host))
+        if due <= now:
+            heap = self._ready
+            order = _urgency(host)
+        else:
+            heap = self._sleeping
+            order = (due, 0)
+        heappush(heap, (order, host.ticket, host))
         if len(heap) > 2 * self._size + 64:
             heap[:] = [entry for entry in heap if entry[1] == entry[2].ticket]
             heapify(heap)
@@ -159,4 +164,7 @@ class Schedule:
 
 def _urgency(host: Host) -> tuple[float, int]:
     """Among equals, work that has begun goes first, and then the least busy host."""
-    return -host.priority, host.in_flight or -bool(host.started or host.streak)
+    has_begun = host.started or host.own_requests or host.streak
+    if has_begun and not host.in_flight:
+        return -host.priority, -1
+    return -host.priority, host.in_flight

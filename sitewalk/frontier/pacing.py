@@ -2,30 +2,45 @@
 
 from __future__ import annotations
 
+from sitewalk.config.crawling import RetryOptions
+from sitewalk.frontier.capacity import HostRate
 from sitewalk.frontier.frontier import Frontier
-from sitewalk.frontier.host_rate import HostRate
 from sitewalk.tasks import Task
+
+MAX_BACKOFF = 60.0
+
+
+def backoff(options: RetryOptions, attempt: int) -> float:
+    """Return the wait before retry number `attempt`, from 1."""
+    doubled = options.base_delay * 2.0 ** min(attempt - 1, 30)
+    return min(doubled, max(MAX_BACKOFF, options.base_delay))
+
+
+def first_rate(options: RetryOptions) -> float:
+    """Return the requests a second for a host that has just refused one: 4 by default."""
+    return 8 / max(options.base_delay, 0.08)
 
 
 class Pacing:
-    """The frontier's methods that change how fast a host is asked, and count how it answers."""
+    """Changes how fast a host is asked, and counts how it answers."""
 
-    def __init__(self, frontier: Frontier) -> None:
+    def __init__(self, frontier: Frontier, first_rate: float) -> None:
         self._frontier = frontier
+        self._first_rate = first_rate
 
     def succeeded(self, task: Task, latency: float, now: float) -> None:
-        self._frontier.host(task.host).concurrency.succeeded(latency, task.sent_at, now)
+        """The host answered, and did not refuse the request."""
+        host = self._frontier.host(task.host)
+        host.concurrency.succeeded(latency, task.sent_at, now)
+        if host.rate is None:
+            return
+        old_gap = host.rate.gap
+        host.rate.accepted(task.id, task.sent_at, self._first_rate, now)
+        if host.rate.gap > old_gap:  # the next request was timed by the old rate
+            self._frontier.pause(task.host, now + host.rate.gap, now)
 
     def overloaded(self, task: Task, now: float) -> None:
         self._frontier.host(task.host).concurrency.overloaded(task.sent_at, now)
-
-    def accepted(self, task: Task, first_rate: float, now: float) -> None:
-        """The host answered, and did not refuse the request."""
-        if rate := self._frontier.host(task.host).rate:
-            gap = rate.gap
-            rate.accepted(task.id, task.sent_at, first_rate, now)
-            if rate.gap > gap:  # the next request was timed by the old rate
-                self._frontier.pause(task.host, now + rate.gap, now)
 
     def turned_away(self, task: Task, now: float) -> None:
         """The host refused the request, perhaps for coming too soon."""
@@ -38,15 +53,15 @@ class Pacing:
         self._frontier.pause(task.host, now + gap, now)
 
     def rate_of(self, name: str) -> float | None:
-        """The requests a second that the host is kept to."""
+        """Return the requests a second that the host is kept to."""
         rate = self._frontier.host(name).rate
         return rate.per_second if rate else None
 
-    def slow_down(self, name: str, first_rate: float, now: float) -> None:
-        """Search for the host's rate, from this one upwards."""
+    def slow_down(self, name: str, now: float) -> None:
+        """Search for the host's rate, from a slow one upwards."""
         host = self._frontier.host(name)
         host.rate = host.rate or HostRate()
-        host.rate.search(first_rate, now)
+        host.rate.search(self._first_rate, now)
         self._frontier.pause(name, now + host.rate.gap, now)
 
     def restore_rate(self, name: str, per_second: float, now: float) -> None:
@@ -55,23 +70,26 @@ class Pacing:
         self._frontier.pause(name, now, now)
 
     def remember_working(self, task: Task) -> bool:
-        """Whether it is the first page of its host that worked."""
+        """Note a page that worked, and return whether it is the first of its host."""
         host = self._frontier.host(task.host)
-        before, host.working_url = host.working_url, task.url
+        before = host.working_url
+        host.working_url = task.url
         return before is None
 
     def count_answer(self, task: Task, now: float, *, answered: bool, throttled: bool) -> int:
-        """How many times in a row the host has now asked for a pause."""
+        """Return how many times in a row the host has now asked for a pause."""
         host = self._frontier.host(task.host)
         if answered:
             host.unreachable = 0
-            host.pauses = host.pauses if throttled else 0
+        if answered and not throttled:
+            host.pauses = 0
         if throttled and task.sent_at >= host.paused_at:  # once for all that were on their way
-            host.pauses, host.paused_at = host.pauses + 1, now
+            host.pauses += 1
+            host.paused_at = now
         return host.pauses
 
     def count_unreachable(self, name: str) -> int:
-        """How many of the host's pages in a row could not reach it."""
+        """Return how many of the host's pages in a row could not reach it."""
         host = self._frontier.host(name)
         host.unreachable += 1
         return host.unreachable

@@ -6,11 +6,12 @@ import math
 from random import Random
 
 from sitewalk.config.crawling import PaceOptions
-from sitewalk.frontier.host_concurrency import HostConcurrency
+from sitewalk.frontier.capacity import HostConcurrency
 from sitewalk.frontier.hosts import Host
 
 ROBOTS_MODE_GAP = 0.5
-_PER_HOST_START, _PER_HOST_MOST = 2, 8
+_PER_HOST_START = 2
+_PER_HOST_MOST = 8
 
 
 class Politeness:
@@ -26,10 +27,10 @@ class Politeness:
         self.rate_due = -math.inf
 
     def new_concurrency(self) -> HostConcurrency:
-        per_host, least = self._options.per_host, self._options.min_concurrency
-        return HostConcurrency(
-            per_host or _PER_HOST_START, least, per_host or max(_PER_HOST_MOST, least)
-        )
+        least = self._options.min_concurrency
+        if per_host := self._options.per_host:
+            return HostConcurrency(per_host, least, per_host)
+        return HostConcurrency(_PER_HOST_START, least, max(_PER_HOST_MOST, least))
 
     def gap(self, host: Host) -> float:
         delay = self._options.delay

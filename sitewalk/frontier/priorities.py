@@ -33,7 +33,7 @@ class Priorities:
 
     def rate(self, found: Found, parent: Task | None, links: Sequence[Link]) -> float:
         """`links` are those to it on the page that it was found on. The best of them counts."""
-        if KINDS[found.kind].reader == "sitemap":  # it may list anything
+        if found.kind == "sitemap":  # it may list anything
             return as_priority(float("inf"))
         if not KINDS[found.kind].is_page:  # it is part of the page that needs it
             return max(parent.priority, 0.0) if parent else 0.0

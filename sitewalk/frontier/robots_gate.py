@@ -11,7 +11,7 @@ from sitewalk.frontier.hosts import Host, Permission
 from sitewalk.records import PageError
 from sitewalk.standards.robots import ParsedRobots
 from sitewalk.standards.urls import host_of, origin_of
-from sitewalk.tasks import SEEDS, Skip, Task
+from sitewalk.tasks import Skip, Task
 
 RULES_LIFETIME = 24 * 3600.0
 SILENCE_LIFETIME = 600.0
@@ -30,38 +30,53 @@ class Passage(Enum):
 class RobotsGate:
     """Lets a task pass once the robots.txt of its origin allows it."""
 
-    def __init__(
-        self, *, obey: bool, exempt_seeds: bool, single_depth: bool, sitemap_origins: Container[str]
-    ) -> None:
+    def __init__(self, *, obey: bool, exempt_seeds: bool, single_depth: bool) -> None:
         self._obey = obey
         self._exempt_seeds = exempt_seeds
         self._single_depth = single_depth
-        self._sitemap_origins = sitemap_origins
-        """Their robots.txt is read for its sitemaps, even when it is not obeyed."""
+        self.always_read: Container[str] = ()
+        """The origins whose robots.txt is read even when it is not obeyed."""
         self._ids = count(-1, -1)
         self._kept: OrderedDict[str, tuple[Host, int]] = OrderedDict()
         """By origin, the least lately used first: who holds its rules, and their size."""
         self._kept_bytes = 0
 
     def judge(self, host: Host, task: Task, now: float) -> Passage | Skip | PageError:
-        exempt = self._exempt_seeds and task.via == "seed"
-        only_listed = self._single_depth and task.via not in SEEDS
-        if self._single_depth and self._exempt_seeds and (exempt or only_listed):
-            return Skip("single_depth") if only_listed else Passage.OPEN
+        is_exempt = self._exempt_seeds and task.via == "seed"
+        if not self._single_depth:
+            return self._apply_rules(host, task, is_exempt, now)
+        if task.is_seed:
+            return Passage.OPEN if is_exempt else self._apply_rules(host, task, False, now)
+
+        # With `-sd` a link is only listed, and robots.txt is asked about it only under `-r`.
+        verdict = Passage.OPEN if self._exempt_seeds else self._apply_rules(host, task, False, now)
+        if verdict is Passage.OPEN:
+            return Skip("single_depth")
+        if isinstance(verdict, PageError):
+            return Skip("robots_unreachable")
+        return verdict
+
+    def _apply_rules(
+        self, host: Host, task: Task, is_exempt: bool, now: float
+    ) -> Passage | Skip | PageError:
         origin = origin_of(task.url)
-        if self._obey or origin in self._sitemap_origins:
-            permission = host.permissions.get(origin)
-            if permission is None or permission.expires <= now:
-                return Passage.UNKNOWN
-            if origin in self._kept:
-                self._kept.move_to_end(origin)
-            if self._obey and (refusal := _refusal(permission.answer, task, exempt)):
-                is_failure = isinstance(refusal, PageError)
-                return Skip("robots_unreachable") if only_listed and is_failure else refusal
-        return Skip("single_depth") if only_listed else Passage.OPEN
+        if not self._obey and origin not in self.always_read:
+            return Passage.OPEN
+        permission = host.permissions.get(origin)
+        if permission is None or permission.expires <= now:
+            return Passage.UNKNOWN
+        if origin in self._kept:
+            self._kept.move_to_end(origin)
+        if not self._obey:
+            return Passage.OPEN
+        if not isinstance(permission.answer, ParsedRobots):
+            return permission.answer
+        if not is_exempt and (rule := permission.answer.blocking_rule(task.url)):
+            return Skip("robots", rule)
+        return Passage.OPEN
 
     def robots_task(self, origin: str, url: str | None = None, hops: int = 0) -> Task:
-        """The fetch of an origin's robots.txt. Its `parent` is the origin, through all hops."""
+        """Make the fetch of a robots.txt. Its `parent` is the origin, through all hops."""
         url = url or f"{origin}/robots.txt"
         return Task(next(self._ids), b"", url, host_of(url), "robots", parent=origin, hops=hops)
 
@@ -72,9 +87,8 @@ class RobotsGate:
         lifetime = RULES_LIFETIME if isinstance(answer, ParsedRobots) else SILENCE_LIFETIME
         if isinstance(answer, ParsedRobots) and self._obey and answer.crawl_delay is not None:
             host.crawl_delay = answer.crawl_delay
-            lifetime += (
-                10 * answer.crawl_delay
-            )  # or a long delay would leave time only for robots.txt
+            # Otherwise a long delay would leave time only for robots.txt itself.
+            lifetime += 10 * answer.crawl_delay
         host.permissions[origin] = Permission(answer, now + lifetime)
         self._uncount(origin)
         if isinstance(answer, ParsedRobots) and (size := answer.rules.size):
@@ -84,7 +98,7 @@ class RobotsGate:
             self._drop(next(iter(self._kept)), now)
 
     def forget(self, host: Host) -> None:
-        """The frontier no longer remembers the host."""
+        """Drop the rules of a host that the frontier no longer remembers."""
         for origin in host.permissions:
             self._uncount(origin)
 
@@ -99,12 +113,3 @@ class RobotsGate:
     def _uncount(self, origin: str) -> None:
         if kept := self._kept.pop(origin, None):
             self._kept_bytes -= kept[1]
-
-
-def _refusal(
-    answer: ParsedRobots | Skip | PageError, task: Task, exempt: bool
-) -> Skip | PageError | None:
-    if not isinstance(answer, ParsedRobots):
-        return answer
-    rule = None if exempt else answer.blocking_rule(task.url)
-    return Skip("robots", rule) if rule else None

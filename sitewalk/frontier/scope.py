@@ -6,35 +6,77 @@ from collections import Counter
 from collections.abc import Callable, Collection
 
 from sitewalk.config.crawling import ScopeOptions
-from sitewalk.frontier.sites import Sites
+from sitewalk.standards.addresses import is_address, is_public
 from sitewalk.standards.bases import path_under
+from sitewalk.standards.domains import site_of
 from sitewalk.standards.patterns import Patterns
-from sitewalk.standards.urls import hostname_of
+from sitewalk.standards.urls import hostname_of, origin_of
 from sitewalk.tasks import KINDS, SEEDS, Found, Skip
 
-SKIP_REASONS = {
-    "scope": "out of scope",
-    "exclude": "excluded",
-    "include": "not included",
-    "depth": "past --max-depth",
-    "nofollow": "marked nofollow",
-    "single_depth": "listed, not fetched",
-    "url_length": "past --max-url-length",
-    "repeated_segments": "past --max-repeats",
-    "trap_depth": "more than 1,000 links deep",
-    "trap": "in an endless family",
-    "domain_limit": "past --max-pages-per-domain",
-    "max_links": "past --max-links",
-    "logout": "would log out",
-    "login": "the login page",
-    "not_cached": "not in --cache",
-    "robots": "disallowed by robots.txt",
-    "robots_unreachable": "robots.txt never answered",
-}
-"""Each reason as it is stored, and as it is shown."""
+MAX_LINK_DEPTH = 1000
+"""Applies unless the user sets a depth."""
 
-SETTLED_REASONS = ("robots", "robots_unreachable", "logout", "not_cached")
-"""Meeting the URL again cannot change these. For the others it may: a better link, a handler."""
+Rule = Callable[[Found, int], Skip | None]
+"""Gets a URL and its depth."""
+
+
+class Sites:
+    """The seeds' origins, hosts and domains."""
+
+    def __init__(self) -> None:
+        self.origins: set[str] = set()
+        self._private: dict[str, bool | None] = {}
+        """By hostname. None until a consumer has resolved the name."""
+        self._domains: set[str] | None = None
+        self._private_domains: set[str] | None = None
+
+    def add(self, url: str) -> bool:
+        """Add a seed, and return whether its origin is new."""
+        origin = origin_of(url)
+        hostname = hostname_of(url)
+        if origin in self.origins:
+            return False
+        self.origins.add(origin)
+        if is_address(hostname):
+            self._private.setdefault(hostname, not is_public(hostname))
+        else:
+            self._private.setdefault(hostname, None)
+        self._domains = self._private_domains = None
+        return True
+
+    def contains(self, url: str, scope: str) -> bool:
+        if scope == "all":
+            return True
+        if scope == "origin":
+            return origin_of(url) in self.origins
+        hostname = hostname_of(url)
+        if hostname in self._private:
+            return True
+        if scope == "host":
+            return False
+        if self._domains is None:
+            self._domains = set(map(site_of, self._private))
+        return site_of(hostname) in self._domains
+
+    def is_unresolved(self, hostname: str) -> bool:
+        return self._private.get(hostname, False) is None
+
+    def resolved(self, hostname: str, private: bool) -> None:
+        """The first answer stands, so a public name that later turns private is refused."""
+        if self.is_unresolved(hostname):
+            self._private[hostname] = private
+            if private:
+                self._private_domains = None
+
+    def may_be_private(self, hostname: str) -> bool:
+        """A seed may be private, and then so may the rest of its domain."""
+        if self._private.get(hostname, False) is not False:
+            return True
+        if self._private_domains is None:
+            self._private_domains = {
+                site_of(name) for name, private in self._private.items() if private
+            }
+        return bool(self._private_domains) and site_of(hostname) in self._private_domains
 
 
 class Scope:
@@ -46,20 +88,22 @@ class Scope:
         self._sites = sites
         self._include = Patterns(options.include)
         self._exclude = Patterns(options.exclude)
-        rules: list[tuple[object, Callable[[Found, int], Skip | None]]] = [
+        rules: list[tuple[object, Rule]] = [
             (self._exclude, self._excluded),
             (bases, self._beside_a_folder),
             (options.scope != "all", self._elsewhere),
             (self._include, self._not_included),
             (options.max_depth is not None, self._too_deep),
             (options.obey_nofollow, self._nofollow),
-            (not options.single_depth, self._trapped),
+            (not options.single_depth, self._past_a_cap),
         ]
         self._rules = [rule for applies, rule in rules if applies]
+        self._added = 0
 
-    def add_rule(self, rule: Callable[[Found, int], Skip | None]) -> None:
-        """It goes first: a URL that is only out of scope may still be checked."""
-        self._rules.insert(0, rule)
+    def add_rule(self, rule: Rule) -> None:
+        """Add a rule ahead of the scope's own, since a URL that is out of scope may be checked."""
+        self._rules.insert(self._added, rule)
+        self._added += 1
 
     def judge(self, found: Found, depth: int) -> Skip | None:
         for rule in self._rules:
@@ -92,19 +136,17 @@ class Scope:
 
     def _too_deep(self, found: Found, depth: int) -> Skip | None:
         most = self._options.max_depth
-        return Skip("depth", f"deeper than {most}") if most is not None and depth > most else None
+        if most is None or depth <= most:
+            return None
+        return Skip("depth", f"deeper than {most}")
 
     def _nofollow(self, found: Found, depth: int) -> Skip | None:
         return Skip("nofollow") if found.nofollow else None
 
-    def _trapped(self, found: Found, depth: int) -> Skip | None:
+    def _past_a_cap(self, found: Found, depth: int) -> Skip | None:
         if found.via == "link" and KINDS[found.kind].is_page:
             return _past_a_cap(found.url, depth, self._options)
         return None
-
-
-MAX_LINK_DEPTH = 1000
-"""Applies unless the user sets a depth."""
 
 
 def _past_a_cap(url: str, depth: int, options: ScopeOptions) -> Skip | None:

@@ -131,7 +131,8 @@ def _values(root: Path) -> Iterator[Value]:
 
 def _queue(folder: Path, root: Path) -> list[tuple[Visit, str | None]]:
     """Each request in order, with the URL that it loaded if it is handled."""
-    order, placed = _order(folder, root), []
+    order = _order(folder, root)
+    placed = []
     for path in _files(folder, "*.json"):
         table = read_json(path)
         if isinstance(table, dict) and isinstance(table.get("json"), str):  # JavaScript nests it
@@ -159,7 +160,8 @@ def _order(folder: Path, root: Path) -> _Order:
 
 
 def _visit(saved: _Saved, front: bool, path: Path) -> Visit:
-    url, key = resolve_url(None, saved.url), saved.unique_key
+    url = resolve_url(None, saved.url)
+    key = saved.unique_key
     if url is None:
         raise UsageError(f"{path}: its url is not an http or https URL")
     user_data = dict(saved.user_data or {})
@@ -179,7 +181,8 @@ def _visit(saved: _Saved, front: bool, path: Path) -> Visit:
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from None
     visit = Visit(request, min(max(progress.crawl_depth, 0), 10**6), saved.handled_at is not None)
-    visit.fetched_at, visit.spare_key = utc_time(saved.handled_at), f"{path.parent.name} {key}"
+    visit.fetched_at = utc_time(saved.handled_at)
+    visit.spare_key = f"{path.parent.name} {key}"
     visit.foreign_key = None if key == unique_key(url) or "@" in key else key  # no password
     if visit.handled and progress.state == FAILED:
         visit.error = (saved.error_messages or ["it failed in Crawlee"])[-1].partition("\n")[0]

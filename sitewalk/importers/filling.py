@@ -15,13 +15,11 @@ from sitewalk.consumer.messages import Job, page_error
 from sitewalk.consumer.readers import Readers
 from sitewalk.fetch.protocol import FetchResponse
 from sitewalk.frontier.candidates import Candidates
-from sitewalk.frontier.scope import Scope
-from sitewalk.frontier.sites import Sites
+from sitewalk.frontier.scope import Scope, Sites
 from sitewalk.headers import Headers
 from sitewalk.importers.foreign import ForeignCrawl, Visit
 from sitewalk.logs import log
 from sitewalk.producer.commits import Commits
-from sitewalk.producer.counters import Counters
 from sitewalk.producer.seeds import SeedSites
 from sitewalk.producer.seen import Seen
 from sitewalk.records import Stats, timestamp
@@ -32,7 +30,8 @@ from sitewalk.store.notes import CONTENTS, DELIVERED, FOREIGN_KEYS, OUTPUT, SETT
 from sitewalk.store.writer import Writer
 from sitewalk.tasks import Found, Record, Task, to_json
 
-_BATCH_ROWS, _BATCH_BYTES = 5000, 32 * 1024**2
+_BATCH_ROWS = 5000
+_BATCH_BYTES = 32 * 1024**2
 _HTML = Headers({"Content-Type": "text/html; charset=utf-8"})
 
 
@@ -42,8 +41,9 @@ class Filling:
     def __init__(self, writer: Writer, foreign: ForeignCrawl) -> None:
         self._foreign = foreign
         self._writer = writer
-        self._commits, self._counters = Commits(writer), Counters(writer.store)
-        self._seen = Seen(writer, self._commits, self._counters)
+        self._commits = Commits(writer)
+        self._counters = self._commits.counters
+        self._seen = Seen(self._commits)
         self._sites = Sites()
         # Both Crawlee and scrapfly-crawler stay on the seed's host unless told otherwise.
         self._values = parse_options({"scope": "host", **foreign.options})
@@ -52,12 +52,7 @@ class Filling:
         self._readers = Readers(self._config)
         self._candidates = Candidates(self._config.rules)
         self._credentials = Credentials({}, None)
-        self._seeds = SeedSites(
-            sites=self._sites,
-            store=writer.store,
-            commits=self._commits,
-            credentials=self._credentials,
-        )
+        self._seeds = SeedSites(self._sites, self._commits, self._credentials)
         self._scope = Scope(options.scope, self._sites)
         self._seed_urls = dict.fromkeys(map(self._config.rules.clean, foreign.seeds))
         self._origins: set[str] = set()
@@ -157,7 +152,8 @@ class Filling:
             self._commits.commit()
 
     def _take_notes(self) -> None:
-        batch, last = self._commits.batch, self._writer.last_seq
+        batch = self._commits.batch
+        last = self._writer.last_seq
         stored, _ = to_save(self._values)
         seeds = list(islice(self._seed_urls, 100))
         batch.set(SETTINGS, Settings(stored, {}, True, seeds, timestamp()))

@@ -152,7 +152,8 @@ def _snake(value: Any, key: str = "") -> Any:
 
 def load(manifest: JsonManifest) -> Store:
     """The crawl, in a store in memory. Of two entries for one URL, the first stands."""
-    writer, batch = Writer(open_database(":memory:", "create")), Batch()
+    writer = Writer(open_database(":memory:", "create"))
+    batch = Batch()
     seed = resolve_url(None, manifest.meta.seed_url or "")
     seen: set[bytes] = set()
     seeds = [seed] if seed else []

@@ -69,7 +69,9 @@ class _Visits:
     """The first visit to a URL stands: a saved page beats what the state says of it."""
 
     def __init__(self, state: _State, seed: str, lines: Path) -> None:
-        self._state, self._seed, self._lines = state, seed, lines
+        self._state = state
+        self._seed = seed
+        self._lines = lines
         self._seed_key = UrlRules().key(seed)
         self._keys = set(_CALL.findall(msgspec.json.encode(state).decode()))
         self._led_to: list[str | None] = []

@@ -66,7 +66,8 @@ class AnalyzeMeta(Listing):
 def _canonicals(pages: list[Captured]) -> Json:
     lists: Json = {"missing": [], "invalid": [], "crossPage": [], "crossDomain": []}
     for page in pages:
-        written, own = page.data["canonical"], page.record.url
+        written = page.data["canonical"]
+        own = page.record.url
         if not written:
             lists["missing"].append(page.brief())
         elif "canonical_invalid" in page.faults:
@@ -134,7 +135,8 @@ class AnalyzeImages(Tool):
     def run(self, call: Call) -> Json:
         rows = [_image_row(page) for page in _pages(call, self.manifest_path, "images")]
         site = {key: sum(row[key] for row in rows) for key in _IMAGE_FIGURES}
-        no_alt, no_size = _worst(rows, "missingAlt"), _worst(rows, "missingDimensions")
+        no_alt = _worst(rows, "missingAlt")
+        no_size = _worst(rows, "missingDimensions")
         none_described = [row for row in no_alt if not row["presentAlt"]]
         content = site["presentAlt"] + site["missingAlt"]
         summary = {
@@ -165,7 +167,8 @@ _IMAGE_FIGURES = (
 
 
 def _image_row(page: Captured) -> Json:
-    found, facts = page.data["counts"], page.facts.images
+    found = page.data["counts"]
+    facts = page.facts.images
     assert facts
     figures = (
         *(found["total"], len(facts.without_alt), found["decorative"], found["present"]),

@@ -89,7 +89,8 @@ def pinned_proxy(proxy: str, guard: Guard, allow_private: bool) -> dict[str, Any
     """
     try:
         parts = urlsplit(parse_proxy(proxy))
-        name, port = (parts.hostname or "").encode("idna").decode(), parts.port
+        name = (parts.hostname or "").encode("idna").decode()
+        port = parts.port
         address = guard.addresses(name, allow_private, 5)[0]
     except ValueError:
         raise UsageError("proxy takes a URL such as http://user:password@host:3128") from None

@@ -146,7 +146,8 @@ class CrawlSite(Tool):
     def _inline(self, call: Call, store: Store, summary: Json) -> Json:
         pages = []
         for page in Manifest("", "crawl", store).pages():
-            record, seo = page.record, page.data.get("seo", {})
+            record = page.record
+            seo = page.data.get("seo", {})
             pages.append(
                 {
                     **basics(record),

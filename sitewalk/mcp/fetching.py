@@ -68,11 +68,15 @@ class FetchPage(Tool):
         page, body = self._get(call)
         result: Json = {"url": page.url, "statusCode": page.status}
         if isinstance(body, str):
-            key, text, result["contentType"] = "body", body, page.content_type
+            key = "body"
+            text = body
+            result["contentType"] = page.content_type
         elif self.raw_html:
-            key, text = "html", body.text
+            key = "html"
+            text = body.text
         else:
-            key, text = "content", main_markdown(body)
+            key = "content"
+            text = main_markdown(body)
             result.update(_about(body))
             if not self.render_js and looks_like_shell(body):
                 result["note"] = "the page seems to be built by JavaScript: try renderJs"
@@ -93,7 +97,8 @@ class FetchPage(Tool):
         if self.preloaded_html_file is not None:
             if html is not None:
                 raise UsageError("give preloadedHtml or preloadedHtmlFile, not both")
-            source, target = self.preloaded_html_file, self.save_to_file
+            source = self.preloaded_html_file
+            target = self.save_to_file
             html = call.folder.read(source, MAX_HTML)
             if target and same_file(call.folder.path(source), call.folder.path(target)):
                 raise UsageError(f"{target} is the file to read: give saveToFile another name")

@@ -128,7 +128,8 @@ class CheckLinks(Listing):
 
     def run(self, call: Call) -> Json:
         if self.url is not None and self.manifest_path is None:
-            report, left_out = self._of_site(call, parse_seed(self.url)), list[str]()
+            report = self._of_site(call, parse_seed(self.url))
+            left_out = list[str]()
         elif self.manifest_path is not None and self.url is None:
             with open_manifest(call.folder, self.manifest_path) as manifest:
                 report, left_out = self._of_manifest(manifest)
@@ -196,7 +197,8 @@ def _target(target: LinkTarget) -> Json:
     }
 
 
-_MAX_LINES, _MAX_LINE = 10, 300
+_MAX_LINES = 10
+_MAX_LINE = 300
 
 
 class CompareManifests(Listing):
@@ -283,6 +285,7 @@ class FindOrphans(Listing):
                 with open_manifest(call.folder, self.discovery_manifest_path) as other:
                     if other.crawl:
                         raise UsageError(f"{other.name} is a crawl: use compare_manifests")
-                    orphans, domain = _unreached(site, other), other.domain or domain
+                    orphans = _unreached(site, other)
+                    domain = other.domain or domain
         summary = {"orphansFound": len(orphans), "domain": domain, **partial_note(site)}
         return {"summary": summary, **paged({"orphans": orphans}, self.offset, self.limit)}

@@ -51,7 +51,8 @@ Date = Annotated[str, Meta(description="for a sitemap: a date such as 2026-01-31
 
 
 def flags_of(page: Captured) -> list[str]:
-    status, faults = page.record.status or 0, set(page.faults)
+    status = page.record.status or 0
+    faults = set(page.faults)
     if page.facts.seo and not page.facts.headings and not page.data["seo"].get("h1"):
         faults.add("h1_missing")  # other tools' manifests have no outline
     return [
@@ -85,8 +86,10 @@ class SearchManifest(Tool):
 
     def run(self, call: Call) -> Json:
         with open_manifest(call.folder, self.manifest_path) as manifest:
-            tests, names = list(self._tests(manifest)), self._names(manifest.source)
-            total, matched = 0, []
+            tests = list(self._tests(manifest))
+            names = self._names(manifest.source)
+            total = 0
+            matched = []
             for row in _rows(manifest):
                 total += 1
                 if all(test(row) for test in tests):
@@ -218,8 +221,12 @@ class SummarizeManifest(Tool):
 def _of_crawl(manifest: Manifest) -> Json:
     site = SiteModel(manifest.store)
     overview = overview_of(site)
-    statuses, depths, words, article_words = [], [], [], []
-    flags, domains = Counter[str](), Counter[str]()
+    statuses = []
+    depths = []
+    words = []
+    article_words = []
+    flags = Counter[str]()
+    domains = Counter[str]()
     for page in manifest.pages("links"):
         statuses.append(page.record.status)
         depths.append(page.record.depth)

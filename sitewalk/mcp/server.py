@@ -43,7 +43,8 @@ def make_server(policy: Policy) -> Server[Workers]:
     async def call_tool(
         ctx: ServerRequestContext[Workers], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        name, arguments = params.name, params.arguments or {}
+        name = params.name
+        arguments = params.arguments or {}
         try:
             if name not in served:
                 raise unknown("tool", name[:80], served)

@@ -9,8 +9,10 @@ from sitewalk.pool.machine import Memory
 
 _CPUS_A_BROWSER = 3
 """A browser's main thread does about a third of the work of a small page."""
-_TABS_A_CPU, _MOST_TABS = 2, 8
-_BROWSER_BYTES, _TAB_BYTES = 400 * 1024**2, 200 * 1024**2
+_TABS_A_CPU = 2
+_MOST_TABS = 8
+_BROWSER_BYTES = 400 * 1024**2
+_TAB_BYTES = 200 * 1024**2
 
 
 class BrowserCount(NamedTuple):

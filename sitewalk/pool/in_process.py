@@ -35,7 +35,8 @@ class InProcess:
     def wait(self, timeout: float) -> list[Heard]:
         if self._consumer and not self._heard:
             self._consumer.step(timeout)
-        heard, self._heard = self._heard, []
+        heard = self._heard
+        self._heard = []
         return heard
 
     def kill(self, number: int) -> None:

@@ -19,7 +19,9 @@ from sitewalk.pool.placement import Placement
 from sitewalk.safetext import counted
 
 # The jobs of a consumer that ends get strikes: the more, the likelier it is that a page did it.
-_KILLED, _CRASHED, _HUNG = 1, 2, 4
+_KILLED = 1
+_CRASHED = 2
+_HUNG = 4
 _SUSPECT_STRIKES = 2
 """From this many a job runs alone, so that the rest are its own doing."""
 MAX_STRIKES = 8
@@ -74,7 +76,8 @@ class Pool:
         No more than `enough` consumers are started until pages have to wait for one, and then only
         if their work `may_block`: more would not speed up what is short of CPU.
         """
-        self._enough, self._may_block = enough, may_block
+        self._enough = enough
+        self._may_block = may_block
         self._most_slots = most_fetches()
         self._backend = backend
         self._config = config
@@ -184,7 +187,9 @@ class Pool:
         report = _REPORTS.decode(message)
         if report.fatal:
             raise CrawlError(f"a consumer cannot start: {report.fatal}")
-        member.ready, member.silence, self._failed_starts = True, 0.0, 0
+        member.ready = True
+        member.silence = 0.0
+        self._failed_starts = 0
         self.lag = max(self.lag, report.lag)
         if report.lag > _LONG_WAIT and self._may_block:
             self._enough = None

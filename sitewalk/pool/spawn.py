@@ -225,7 +225,8 @@ class ProducerEnd:
             return None
         if not data:
             return None
-        buffer, whole = self._received, []
+        buffer = self._received
+        whole = []
         buffer += data
         while len(buffer) >= (end := _HEADER + int.from_bytes(buffer[:_HEADER])):
             whole.append(bytes(buffer[_HEADER:end]))

@@ -2,7 +2,12 @@
 
 from __future__ import annotations
 
+from sitewalk.gaps import SKIP_REASONS
+from sitewalk.logs import log
 from sitewalk.records import Stats
+from sitewalk.safetext import counted
+from sitewalk.store.reader import Store
+from sitewalk.tasks import Kind
 
 LEAST_FAILURES = 20
 MOST_FAILED_SHARE = 1 / 5
@@ -29,7 +34,7 @@ def is_worth_retrying(stats: Stats) -> bool:
 
 
 def too_many_failures(stats: Stats, tried: int) -> str | None:
-    """The problem of a crawl that failed on too many of the pages that it `tried`."""
+    """Return the problem of a crawl that failed on too many of the pages that it `tried`."""
     failed = retryable_failures(stats)
     is_too_many = failed >= LEAST_FAILURES and failed > tried * MOST_FAILED_SHARE
     if not is_too_many or stats.stop_reason not in OWN_ENDINGS:
@@ -38,3 +43,11 @@ def too_many_failures(stats: Stats, tried: int) -> str | None:
         f"the crawl is incomplete: {failed:,} of {max(tried, failed):,} pages failed, and what "
         "they link to may be missing; --resume --retry-failed tries them again"
     )
+
+
+def warn_of_skipped(store: Store, kind: Kind, noun: str, verb: str, wider_scope: str) -> None:
+    """Name the skipped URLs of one kind, which would pass unseen among the skipped links."""
+    for reason, count, example in store.skipped_of_kind(kind):
+        message = f"not {verb}: {counted(count, noun)} {SKIP_REASONS.get(reason, reason)}"
+        advice = f"; {wider_scope} takes them" if reason == "scope" else ""
+        log.warning("%s, such as %s%s", message, example, advice)

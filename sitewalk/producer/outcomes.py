@@ -1,218 +1,195 @@
-"""What the producer does with each outcome."""
+"""Where each outcome goes: to a feature, to a retry, along a redirect, or into the store."""
 
 from __future__ import annotations
 
 import logging
+from collections.abc import Callable
 
 from sitewalk.consumer.messages import Outcome, failed_record
-from sitewalk.frontier.frontier import Frontier
 from sitewalk.logs import log
 from sitewalk.producer.admission import Admission
-from sitewalk.producer.commits import Commits
-from sitewalk.producer.control import Control
-from sitewalk.producer.counters import Counters
-from sitewalk.producer.failures import Failures
-from sitewalk.producer.keeping import Keeping
-from sitewalk.producer.logins import Account
-from sitewalk.producer.notices import Notices
-from sitewalk.producer.outages import Outages
+from sitewalk.producer.hooks import Hold, Hooks, Restart, Retry, Verdict
 from sitewalk.producer.redirects import Redirects
-from sitewalk.producer.replay import Replay
-from sitewalk.producer.robots import RobotsFiles
-from sitewalk.producer.seeds import SeedSites
-from sitewalk.producer.seen import Seen
-from sitewalk.producer.since import Since
-from sitewalk.producer.sitemaps import Sitemaps
+from sitewalk.producer.retries import Retries
+from sitewalk.producer.robots import read_robots
+from sitewalk.producer.state import State
 from sitewalk.records import PageError
-from sitewalk.sessions import Sessions
-from sitewalk.standards.urls import UrlRules
-from sitewalk.tasks import KINDS, NOT_CACHED, SEEDS, Record, Skip, Task
+from sitewalk.tasks import KINDS, Record, Skip, Task
+
+OnDone = Callable[[Task, Outcome | Skip | PageError], None]
+"""Gets the outcome of a feature's own request, or the reason why it was not made."""
+
+_MAX_CUT_BODIES_NAMED = 10
 
 
 class Outcomes:
-    """Sends each outcome on its way: to a retry, a redirect, or the end of its task."""
+    """Takes each outcome through `_receive`, `decide` and `_conclude`."""
 
-    def __init__(
-        self,
-        *,
-        rules: UrlRules,
-        seen: Seen,
-        commits: Commits,
-        counters: Counters,
-        frontier: Frontier,
-        admission: Admission,
-        redirects: Redirects,
-        robots: RobotsFiles,
-        sitemaps: Sitemaps,
-        failures: Failures,
-        outages: Outages,
-        sessions: Sessions,
-        seeds: SeedSites,
-        since: Since | None,
-        replay: Replay | None,
-        keeping: Keeping,
-        control: Control,
-        retry_robots: bool,
-        account: Account,
-        notices: Notices,
-    ) -> None:
-        self._rules = rules
-        self._seen = seen
-        self._commits = commits
-        self._counters = counters
-        self._frontier = frontier
+    def __init__(self, state: State, admission: Admission, redirects: Redirects) -> None:
+        self._state = state
         self._admission = admission
         self._redirects = redirects
-        self._robots = robots
-        self._sitemaps = sitemaps
-        self._failures = failures
-        self._outages = outages
-        self._sessions = sessions
-        self._seeds = seeds
-        self._since = since
-        self._replay = replay
-        self._keeping = keeping
-        self._control = control
-        self._account = account
-        self._notices = notices
-        self._retry_robots = retry_robots
+        self.retries = Retries(state)
+        self._callbacks: dict[int, OnDone] = {}
 
-    def apply(self, finished: list[tuple[Task, Outcome]], now: float) -> None:
-        self._seen.recall(found for _, outcome in finished for found in outcome.found)
-        for task, outcome in finished:
-            self._apply(task, outcome, now)
-        while self._frontier.refused:
-            self.refuse(*self._frontier.refused.popleft(), now)
-        self._admission.top_up(now)
-        self._account.admit_sessions(now)
-        if self._replay:
-            self._replay.fill_cache(is_in_doubt=self._account.is_in_doubt)
+    def expect(self, task: Task, on_done: OnDone) -> None:
+        self._callbacks[task.id] = on_done
 
-    def _apply(self, task: Task, outcome: Outcome, now: float) -> None:
-        """The order matters: each comment says what its step must come before or after."""
-        may_retry = self._retry_robots or not KINDS[task.kind].is_permission
-        tells_of_host = may_retry and not task.cached
-        self._account.screen(task, outcome)  # before cookies are learnt: it drops stale ones
+    def apply(self, round: list[tuple[Task, Outcome]]) -> None:
+        """Deal with the outcomes that came together, and with the tasks that were refused."""
+        state = self._state
+        frontier = state.frontier
+        has_news = bool(round or frontier.refused)
+        state.seen.recall(found for _, outcome in round for found in outcome.found)
+        for task, outcome in round:
+            self._receive(task, outcome)
+        while frontier.refused:
+            self._refuse(*frontier.refused.popleft())
+        self._admission.after_round()
+        for feature in state.features["after_round"]:
+            feature.after_round()
+        if has_news:
+            frontier.wake_waiting(state.now)
+
+    def _receive(self, task: Task, outcome: Outcome) -> None:
+        """Learn what the host's next request must know, and only then free the slot."""
+        state = self._state
+        outcome.was_cached = bool(task.cached)
+        for feature in state.features["observe"]:
+            feature.observe(task, outcome)
         self._learn(task, outcome)
-        if tells_of_host:  # before the release, which lets the host's next request go
-            self._failures.adjust_pace(task, outcome, now)
-        self._frontier.release(task, now)
-        outcome.was_cached, task.cached = bool(task.cached), None  # before it is queued again
-        if self._is_void(task, outcome, now):
-            return
-        finished = [(task, outcome)]
-        if tells_of_host:  # before the account, since every answer of a held host counts
-            finished = self._outages.screen(task, outcome, now)
-        elif outcome.was_cached:  # its URL will do for a probe
-            self._outages.remember(task, outcome)
-        for each, its_outcome in finished:
-            # Before a retry, which a page that waits for a login must not spend.
-            if not KINDS[each.kind].is_probe and self._account.takes(each, its_outcome, now):
-                continue
-            if not (may_retry and self._failures.retry(each, its_outcome, now)):
-                self._conclude(each, its_outcome, now)
+        if self.retries.tells_of_host(task, outcome):
+            state.hosts.adjust_pace(task, outcome, state.now)
+        state.frontier.release(task, state.now)
+        task.cached = None
 
-    def _is_void(self, task: Task, outcome: Outcome, now: float) -> bool:
-        """Whether the outcome is no answer to its task, which is then queued again or skipped."""
-        if outcome.steer == "abort":
+        if outcome.steer == "abort":  # the task stays queued, for a resume
             error = outcome.record.error
-            self._control.stop("aborted", error.message if error else None)
-        elif self._replay and self._replay.missed(task, outcome):
-            self.refuse(task, Skip(NOT_CACHED), now)
-        elif (
-            outcome.steer == "lost"
-            or (self._replay and self._replay.turns_down(task, outcome))
-            or (self._since and self._since.needs_body(task, outcome))
-        ):
-            self._frontier.again(task, now, now)
+            state.control.stop("aborted", error.message if error else None)
+        elif outcome.steer == "lost":
+            self.carry_out(task, outcome, Retry())
         else:
-            return False
-        return True
+            self.decide(task, outcome)
 
-    def _conclude(self, task: Task, outcome: Outcome, now: float) -> None:
-        if self._replay:
-            self._replay.keep(task, outcome)
-        if KINDS[task.kind].is_permission:
-            _log_fetch(outcome.record)
-            self._robots.read(task, outcome, now)
-        else:
-            self._accept(task, outcome, now)
+    def decide(self, task: Task, outcome: Outcome, after: Hooks | None = None) -> None:
+        """Carry out the first verdict of the features, or of those that come `after` one."""
+        features = self._state.features["decide"]
+        if after:
+            features = features[features.index(after) + 1 :]
+        for feature in features:
+            if verdict := feature.decide(task, outcome):
+                self.carry_out(task, outcome, verdict)
+                return
+        self.carry_out(task, outcome, None)
 
-    def refuse(self, task: Task, refusal: Skip | PageError, now: float) -> None:
-        """A task that ends without a fetch."""
-        if KINDS[task.kind].is_login:
-            self._account.refused(task, refusal, now)
+    def carry_out(self, task: Task, outcome: Outcome, verdict: Verdict | None) -> None:
+        state = self._state
+        if isinstance(verdict, Hold):
+            return
+        for feature in state.features["released"]:
+            feature.released(task)
+        if isinstance(verdict, Retry):
+            state.frontier.again(task, state.now, state.now)
+        elif isinstance(verdict, Restart):
+            first = self._redirects.rewind(task, verdict.reason)
+            state.frontier.again(first, state.now, state.now)
+        elif isinstance(verdict, Skip):
+            self._refuse(task, verdict)
+        elif on_done := self._callbacks.pop(task.id, None):
+            on_done(task, outcome)
+        elif not self.retries.retry(task, outcome):
+            self._conclude(task, outcome)
+
+    def _refuse(self, task: Task, refusal: Skip | PageError) -> None:
+        """End a task that is not fetched."""
+        if on_done := self._callbacks.pop(task.id, None):
+            on_done(task, refusal)
         elif isinstance(refusal, Skip):
             log.debug("skipped (%s) %s", refusal.reason, task.url)
-            self._redirects.end(task, refusal, now)
+            self._redirects.end(task, refusal)
         else:
-            self._accept(
-                task,
-                Outcome(task.id, failed_record(task.url, refusal.kind, refusal.message)),
-                now,
-                fetched=False,
-            )
+            record = failed_record(task.url, refusal.kind, refusal.message)
+            self._conclude(task, Outcome(task.id, record), was_fetched=False)
 
     def _learn(self, task: Task, outcome: Outcome) -> None:
-        if outcome.cookies and (session := self._sessions.get(task.session)):
+        state = self._state
+        session = state.sessions.get(task.session)
+        if session and outcome.cookies:
             session.cookies.receive(task.url, outcome.cookies)
-        if outcome.visit and (session := self._sessions.get(task.session)):
+        if session and outcome.visit:
             for url, line in outcome.visit.cookies:
                 session.cookies.receive(url, [line])
         if outcome.private is not None:
-            self._seeds.resolved(task.url, outcome.private)
+            state.seeds.resolved(task.url, outcome.private)
         if outcome.status_message is not None:
-            self._control.emit("status", outcome.status_message)
+            state.control.emit("status", outcome.status_message)
 
-    def _accept(self, task: Task, outcome: Outcome, now: float, *, fetched: bool = True) -> None:
-        if self._since and outcome.record.status == 304:
-            self._since.fill(task, outcome)
-        self._keeping.settle(task, outcome)
+    def _conclude(self, task: Task, outcome: Outcome, *, was_fetched: bool = True) -> None:
+        """Act on the last outcome of a task or of a hop."""
+        state = self._state
+        for feature in state.features["amend"]:
+            feature.amend(task, outcome)
         record = outcome.record
-        record.kind = KINDS[task.kind].stored_as
         _log_fetch(record)
-        if task.via in SEEDS and not (task.hops or outcome.location):  # it was requested as typed
-            task.url = record.url = self._rules.clean(task.url)
-        self._notices.see(task, outcome)
-        if outcome.location:
-            self._redirects.follow(task, record, outcome.location, now)
+        if task.kind == "robots":
+            read_robots(state, task, outcome)
             return
-        if task.hops:  # a redirect may have insisted on a session id, which no link's parent keeps
-            task.url = self._rules.clean(task.url)
-        if outcome.sitemap:
-            self._sitemaps.read(task, record, outcome.sitemap, now)
-        elif record.error:
-            self._fail(task, outcome, record.error)
-            if fetched:
-                self._failures.count_unreachable(task, record.error, now)
-        elif task.kind == "sitemap":
-            say = log.debug if self._sitemaps.is_guess(task) else log.warning
-            say("no sitemap at %s (HTTP %s)", task.url, record.status)
+
+        record.kind = KINDS[task.kind].stored_as
+        if not outcome.location:
+            self._clean_url(task, record)
+        for feature in state.features["accept"]:
+            feature.accept(task, outcome)
+        self._keep(task, outcome)
+        if outcome.location:
+            self._redirects.follow(task, record, outcome.location)
+            return
+
+        if record.error:
+            self.retries.report_failure(task, outcome, record.error)
+            if was_fetched:
+                state.hosts.count_failure(task, record.error, state.now)
+        self._admission.follow(task, outcome)
+        self._redirects.end(task, record)
+
+    def _clean_url(self, task: Task, record: Record) -> None:
+        """A seed is requested as typed, and a redirect may insist on a session id."""
+        if task.is_seed or task.hops:
+            task.url = self._state.candidates.rules.clean(task.url)
+            record.url = task.url
+
+    def _keep(self, task: Task, outcome: Outcome) -> None:
+        """Put what a handler wrote in the batch, and count what was not kept whole."""
+        counters = self._state.counters
+        if outcome.item_keys:
+            self._drop_repeated_items(outcome)
+        for value in outcome.values:
+            self._state.commits.batch.values[value.key] = value
+        if outcome.cut:
+            counters.stats.truncated += 1
+            is_named = counters.stats.truncated <= _MAX_CUT_BODIES_NAMED
+            log.log(logging.WARNING if is_named else logging.DEBUG, "%s %s", task.url, outcome.cut)
         if outcome.links_cut:
             log.warning("%s has %d links past --max-links", task.url, outcome.links_cut)
-            self._counters.count_urls("max_links", outcome.links_cut)
-        if outcome.values:
-            self._commits.batch.values.update((value.key, value) for value in outcome.values)
-        self._admission.follow(task, outcome, now)
-        self._redirects.end(task, record, now)
+            counters.count_urls("max_links", outcome.links_cut)
 
-    def _fail(self, task: Task, outcome: Outcome, error: PageError) -> None:
-        # A lone seed's failure is the crawl's last word, and is said there.
-        if not KINDS[task.kind].is_check and (
-            task.via not in SEEDS or len(self._seen) > task.hops + 1
-        ):
-            fields = {"fields": {"url": task.url, "error": error.kind}}
-            log.warning("%s failed: %s", task.url, error.message, extra=fields)
-        self._failures.failed(task, outcome)
+    def _drop_repeated_items(self, outcome: Outcome) -> None:
+        pending = self._state.commits.batch.item_keys
+        stored = self._state.store.known_item_keys(list(outcome.item_keys.values()))
+        kept = []
+        for position, item in enumerate(outcome.record.items):
+            key = outcome.item_keys.get(position)
+            if key in pending or key in stored:
+                continue
+            if key:
+                pending.add(key)
+            kept.append(item)
+        outcome.record.items = kept
 
 
 def _log_fetch(record: Record) -> None:
-    if log.isEnabledFor(logging.DEBUG):
-        fields = {"url": record.url, "status": record.status, "elapsed_ms": record.elapsed_ms}
-        log.debug(
-            "%s %s (%d ms)",
-            record.status or "---",
-            record.url,
-            record.elapsed_ms,
-            extra={"fields": fields},
-        )
+    if not log.isEnabledFor(logging.DEBUG):
+        return
+    fields = {"url": record.url, "status": record.status, "elapsed_ms": record.elapsed_ms}
+    status = record.status or "---"
+    log.debug("%s %s (%d ms)", status, record.url, record.elapsed_ms, extra={"fields": fields})

@@ -4,12 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from sitewalk.frontier.domain_limit import DomainLimit
-from sitewalk.frontier.scope import SETTLED_REASONS
+from sitewalk.gaps import SETTLED_REASONS
 from sitewalk.producer.commits import Commits
-from sitewalk.producer.counters import Counters
 from sitewalk.standards.urls import host_of
-from sitewalk.store.writer import Writer
 from sitewalk.tasks import Found, Record, Skip, Task
 
 _GENERATION = 150_000
@@ -23,43 +20,42 @@ _Known = bool | tuple[int, str]
 class Seen:
     """Records each URL once. The store holds them all, and memory a cache of the latest."""
 
-    def __init__(self, writer: Writer, commits: Commits, counters: Counters) -> None:
-        self._writer = writer
+    def __init__(self, commits: Commits) -> None:
         self._commits = commits
-        self._counters = counters
+        self._writer = commits.writer
+        self._counters = commits.counters
         self._young: dict[bytes, _Known] = {}
         self._old: dict[bytes, _Known] = {}
-        self._knows_all = not writer.last_url_id
-        self.limit: DomainLimit | None = None
-        """It is told of each URL that enters or leaves the queue."""
-        commits.before.append(counters.save)
+        self._knows_all = not self._writer.last_url_id
         commits.after.append(self._age)
 
     def __len__(self) -> int:
-        """Also the id of the latest URL."""
+        """Return the number of URLs, which is also the id of the latest."""
         return self._writer.last_url_id
 
     def recall(self, founds: Iterable[Found]) -> None:
         """Bring these into the cache, with one question to the store."""
         if self._knows_all:
             return
-        young, old, missing = self._young, self._old, []
+        young = self._young
+        missing = []
         for found in founds:
             fingerprint = found.fingerprint
-            if fingerprint not in young:
-                young[fingerprint] = known = old.get(fingerprint, False)
-                if not known:
-                    missing.append(fingerprint)
-        if missing:  # in the order of the store's index, so that each of its pages is read once
-            for fingerprint, id, reason in self._writer.seen(sorted(missing)):
-                young[fingerprint] = _known(id, reason)
+            if fingerprint in young:
+                continue
+            young[fingerprint] = self._old.get(fingerprint, False)
+            if not young[fingerprint]:
+                missing.append(fingerprint)
+        # In the order of the store's index, so that each of its pages is read once.
+        for fingerprint, id, reason in self._writer.seen(sorted(missing)):
+            young[fingerprint] = _known(id, reason)
 
     def has_taken(self, found: Found) -> bool:
-        """Only after `recall`."""
+        """Return whether a recalled URL is queued, done, or skipped for good."""
         return self._young.get(found.fingerprint) is True
 
     def is_known(self, found: Found) -> bool:
-        """It is queued, done or skipped. Only after `recall`."""
+        """Return whether a recalled URL is queued, done or skipped."""
         return bool(self._young.get(found.fingerprint))
 
     def enter(
@@ -75,46 +71,53 @@ class Seen:
         else:
             id = self._writer.next_url_id()
         task = Task(
-            id, found.fingerprint, found.url, host_of(found.url), found.kind, found.via, depth
+            id=id,
+            fingerprint=found.fingerprint,
+            url=found.url,
+            host=host_of(found.url),
+            kind=found.kind,
+            via=found.via,
+            depth=depth,
+            anywhere=found.anywhere,
+            extras=found.extras,
+            priority=found.priority,
         )
-        task.anywhere, task.extras, task.priority = found.anywhere, found.extras, found.priority
-        if parent:
-            task.parent_id, task.parent = parent.id, parent.url
-        (self._commits.batch.change if known else self._commits.batch.add)(task, skip)
-        self._young[found.fingerprint] = _known(id, skip.reason) if skip else True
-        self._counters.count_urls(skip.reason if skip else None, 1)
-        if self.limit and not skip:
-            self.limit.queued(task)
+        task.set_parent(parent)
+        if known:
+            self._commits.batch.change(task, skip)
+        else:
+            self._commits.batch.add(task, skip)
+        self._young[found.fingerprint] = _known(id, _reason(skip))
+        self._counters.count_urls(_reason(skip), 1)
         return task
 
     def move(self, task: Task, before: Skip | None, after: Skip | None) -> None:
         """Change a known URL from queued or skipped to queued or skipped."""
         self._commits.batch.change(task, after)
-        self._young[task.fingerprint] = _known(task.id, after.reason if after else None)
-        for skip, step in ((before, -1), (after, 1)):
-            self._counters.count_urls(skip.reason if skip else None, step)
-            if self.limit and not skip:
-                (self.limit.queued if step > 0 else self.limit.unqueued)(task)
+        self._young[task.fingerprint] = _known(task.id, _reason(after))
+        self._counters.count_urls(_reason(before), -1)
+        self._counters.count_urls(_reason(after), 1)
 
     def finish(self, task: Task, record: Record) -> None:
         self._commits.batch.finish(task, record)
         self._counters.count_record(record, 1)
-        if self.limit:
-            self.limit.unqueued(task)
-            self.limit.count(record, 1)
 
     def reopen(self, record: Record) -> None:
         """Forget a failure, and queue its URL again."""
         self._commits.batch.dropped.append(record)
         self._counters.count_record(record, -1)
-        if self.limit:
-            self.limit.count(record, -1)
 
     def _age(self) -> None:
-        """Only just after a commit does the store know all that the cache drops."""
+        """Drop the older half of the cache. The store knows all of it just after a commit."""
         if len(self._young) > _GENERATION:
-            self._old, self._young, self._knows_all = self._young, {}, False
+            self._old = self._young
+            self._young = {}
+            self._knows_all = False
 
 
 def _known(id: int, reason: str | None) -> _Known:
     return True if reason is None or reason in SETTLED_REASONS else (id, reason)
+
+
+def _reason(skip: Skip | None) -> str | None:
+    return skip.reason if skip else None

@@ -28,7 +28,9 @@ class FindingChanges:
         self, old: SiteModel, new: SiteModel, *, moved: Callable[[str, Store], str]
     ) -> None:
         """`moved` gives a URL of one store as the other would know it."""
-        self._old, self._new, self._moved = old, new, moved
+        self._old = old
+        self._new = new
+        self._moved = moved
         self._added: list[tuple[int, Finding]] = []
         self._fixed: list[tuple[int, Finding]] = []
         """Each with the count of the whole finding, by which the audit orders them."""
@@ -37,7 +39,8 @@ class FindingChanges:
     def compare(self, check: Check) -> None:
         if not check.steady:
             return
-        (old, old_ran), (new, new_ran) = _run(check, self._old), _run(check, self._new)
+        (old, old_ran) = _run(check, self._old)
+        (new, new_ran) = _run(check, self._new)
         if old_ran != new_ran:
             self._one_sided.append(check.name)
         if not (old_ran and new_ran) or old == new:
@@ -94,7 +97,8 @@ class FindingChanges:
         return (page.indexable and not now.indexable) or bool(page.images and not now.images)
 
     def _was_missed(self, page: Facts) -> bool:
-        url, store = self._moved(page.url, self._old.store), self._new.store
+        url = self._moved(page.url, self._old.store)
+        store = self._new.store
         now = self._new.page(url)
         return is_unread(now) if now else store.entry(store.fingerprint(url)) is not None
 
@@ -104,7 +108,8 @@ class FindingChanges:
     @cached_property
     def _named_by_lost(self) -> set[bytes]:
         """With seeds, unread sitemaps' entries and redirects, as the later crawl's fingerprints."""
-        old, urls = self._old, set(self._old.store.settings.seeds)
+        old = self._old
+        urls = set(self._old.store.settings.seeds)
         if not has_whole_sitemaps(self._new):
             urls.update(url for url, _ in old.listed())
         for seqs in chunks([page.seq for page in self._lost], 20):
@@ -131,7 +136,8 @@ def _run(check: Check, site: SiteModel) -> tuple[Finding | None, bool]:
 def _judged_apart(check: Check, site: SiteModel, url: str, other: SiteModel, there: str) -> bool:
     if not (check.formerly or isinstance(check.find, OnPage)):
         return False
-    page, twin = site.page(url), other.page(there)
+    page = site.page(url)
+    twin = other.page(there)
     if check.formerly:
         return _versions_differ(page, twin)
     return bool(page and twin and is_only_read_anew(site.store, page, other.store, twin))

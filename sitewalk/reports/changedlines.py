@@ -15,18 +15,24 @@ def changed_lines(old: str, new: str) -> list[str]:
     """Each starts with `-` or `+`. Blank lines and the amount of white space do not count."""
     if old == new or old.split() == new.split():
         return []
-    before, after = _lines(old), _lines(new)
+    before = _lines(old)
+    after = _lines(new)
     start = common_start(before, after)
-    before, after = before[start:], after[start:]
+    before = before[start:]
+    after = after[start:]
     end = common_start(before[::-1], after[::-1])
-    before, after = before[: len(before) - end], after[: len(after) - end]
-    had, has = Counter(before), Counter(after)
+    before = before[: len(before) - end]
+    after = after[: len(after) - end]
+    had = Counter(before)
+    has = Counter(after)
     pairs = sum(count * has[line] for line, count in had.items())
     if pairs <= _MAX_ALIGNED and min(len(before), len(after)) <= _MAX_LINES:
         return list(_aligned(before, after))
-    removed, added = list((had - has).elements()), list((has - had).elements())
+    removed = list((had - has).elements())
+    added = list((has - had).elements())
     if not (removed or added):  # the same lines in another order
-        removed, added = before, after
+        removed = before
+        added = after
     return [f"-{line}" for line in removed] + [f"+{line}" for line in added]
 
 

@@ -48,7 +48,8 @@ def grouped(
         *((_ORDER.index("text"), each) for each in _shared_text(changed, own_lines, max_lines)),
     ]
     for change in changed:
-        fields, lines = own_fields[change.url], own_lines[change.url]
+        fields = own_fields[change.url]
+        lines = own_lines[change.url]
         unlisted = change.line_count - len(change.lines)
         if fields or lines or unlisted:
             rank = min((_harm(*each) for each in fields.items()), default=len(_ORDER))
@@ -158,10 +159,12 @@ def _code(alternate: str) -> str:
 
 def _edit(old: str, new: str) -> tuple[str, str]:
     """The words that differ, such as the site's name at the end of each title."""
-    before, after = old.split(), new.split()
+    before = old.split()
+    after = new.split()
     start = common_start(before, after)
     end = common_start(before[start:][::-1], after[start:][::-1])
-    lead, tail = ["…"] if start else [], ["…"] if end else []
+    lead = ["…"] if start else []
+    tail = ["…"] if end else []
     old, new = (" ".join(lead + side[start : len(side) - end] + tail) for side in (before, after))
     return old, new
 

@@ -15,7 +15,8 @@ from sitewalk.standards.urls import origin_of, target_of
 Line = tuple[str, str]
 """A tone, and the text."""
 
-_SCREEN_LINES, _SCREEN_WIDTH = 45, 120
+_SCREEN_LINES = 45
+_SCREEN_WIDTH = 120
 _ROOMS = (None, 12, 6, 4, 2)
 """Lines of text for each change."""
 _EXAMPLES = 3
@@ -49,7 +50,8 @@ def _laid_out(result: Diff, room: int | None) -> Iterator[Line]:
         yield "", ""
     for word, finding in findings:
         tone = "+" if word == "Fixed" else "harmful" if finding.severity == "error" else "changed"
-        count, first = counted(finding.count, "URL"), finding.examples[0].url
+        count = counted(finding.count, "URL")
+        first = finding.examples[0].url
         yield tone, f"{word} {finding.severity}: {finding.title}: {count} [{finding.check}] {first}"
     if findings or result.groups:
         yield "", ""

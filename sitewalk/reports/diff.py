@@ -56,7 +56,9 @@ def diff(
     """
     if max_lines is not None and max_lines < 0:
         raise UsageError(f"--max-lines takes a whole number from 0, not {max_lines}")
-    wanted, ignored, settings = _wanted(fields), Patterns(ignore_text), audit_settings(config)
+    wanted = _wanted(fields)
+    ignored = Patterns(ignore_text)
+    settings = audit_settings(config)
     with opened(old) as before, opened(new) as after:
         return _Comparison(before, after, wanted=wanted, ignored=ignored).run(max_lines, settings)
 
@@ -73,8 +75,10 @@ class _Comparison:
     """Pairs the pages of two crawls, and asks each crawl's model about them."""
 
     def __init__(self, old: Store, new: Store, *, wanted: set[str], ignored: Patterns) -> None:
-        self._old, self._new = old, new
-        self._wanted, self._ignored = wanted, ignored
+        self._old = old
+        self._new = new
+        self._wanted = wanted
+        self._ignored = ignored
         self._before = SiteModel(old)
         self._after = SiteModel(new, like=self._before)
         self._origins = _moved_origins(old, new)
@@ -86,7 +90,8 @@ class _Comparison:
     def run(self, max_lines: int | None, settings: AuditSettings) -> Diff:
         result = Diff()
         kept_lines = None if max_lines is None else max(max_lines, _GROUPED_LINES)
-        old, new = _every_page(self._before), _every_page(self._after)
+        old = _every_page(self._before)
+        new = _every_page(self._after)
         for page, earlier in self._pairs(new, self._new, old, self._old):
             if earlier is None:
                 if "added" in self._wanted:
@@ -204,7 +209,8 @@ class _Comparison:
         findings = FindingChanges(self._before, self._after, moved=self._moved)
         for name in chosen(settings=settings):
             findings.compare(settings.check(name))
-        result.new_findings, result.fixed_findings = findings.new(), findings.fixed()
+        result.new_findings = findings.new()
+        result.fixed_findings = findings.fixed()
         result.notes += findings.notes()
 
     def _notes(self) -> Iterator[str]:

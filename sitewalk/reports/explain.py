@@ -13,7 +13,8 @@ from sitewalk.config.options import build_options, parse_options
 from sitewalk.config.seeds import parse_seed
 from sitewalk.extract.assets import INVALID
 from sitewalk.frontier.candidates import Candidates
-from sitewalk.frontier.scope import SKIP_REASONS, Scope
+from sitewalk.frontier.scope import Scope
+from sitewalk.gaps import SKIP_REASONS
 from sitewalk.records import PageError
 from sitewalk.reports.site import cut_short, linking_to, sites_of
 from sitewalk.safetext import with_detail
@@ -104,19 +105,24 @@ def _entries(store: Store, url: str) -> list[Entry]:
 def _seen(store: Store, entries: list[Entry]) -> Explanation:
     """An outside link may have been skipped as a page and still be checked."""
     entry = next((each for each in entries if each.state == "done"), entries[0])
-    task, skip = entry.task, entries[0].skip
+    task = entry.task
+    skip = entries[0].skip
     result = Explanation(url=task.url, state="queued", summary="", path=_path(store, task))
     if skip:
-        result.rule, result.detail = skip.reason, skip.detail
+        result.rule = skip.reason
+        result.detail = skip.detail
     if record := store.record_of(task):
         result.state = "checked" if KINDS[task.kind].is_check else "crawled"
-        result.status, result.error = record.status, record.error
+        result.status = record.status
+        result.error = record.error
         result.redirect_to = record.redirect_to
         result.summary = _outcome(record) + (f"; not crawled: {_in_words(skip)}" if skip else "")
     elif skip:
-        result.state, result.summary = "skipped", f"skipped: {_in_words(skip)}"
+        result.state = "skipped"
+        result.summary = f"skipped: {_in_words(skip)}"
     elif entry.state == "done":
-        result.state, result.summary = "crawled", "handled by another crawler, before the import"
+        result.state = "crawled"
+        result.summary = "handled by another crawler, before the import"
     else:
         how = cut_short(store) or "gave up on its host"
         result.summary = f"queued, and not fetched: the crawl {how}"
@@ -146,7 +152,8 @@ def _path(store: Store, task: Task) -> list[Step]:
             break
         task = entry.task
         tasks[task.id] = task
-    steps, parent = [], None
+    steps = []
+    parent = None
     for task in reversed(tasks.values()):
         record = store.record_of(task, ["links", "assets"])
         steps.append(_step(store, parent, task, record.status if record else None))
@@ -198,7 +205,8 @@ def _why_unseen(store: Store, result: Explanation) -> str:
 
 
 def _spellings(url: str) -> Iterator[str]:
-    host, target = host_of(url).removeprefix("www."), target_of(url)
+    host = host_of(url).removeprefix("www.")
+    target = target_of(url)
     path = target.partition("?")[0]
     bare = path.removesuffix("index.html").rstrip("/")
     paths = (target, path, path.lower(), bare, f"{bare}/", f"{bare}/index.html", f"{bare}.html")

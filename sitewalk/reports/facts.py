@@ -25,7 +25,10 @@ PARTS = ("data", "headers")
 """What a record must be read with, for `facts_of`."""
 OPEN_GRAPH = ("title", "description", "image")
 """What a link preview needs."""
-NOINDEX, CANONICALISED, REFRESH, REDIRECT = "noindex", "canonicalised", "meta refresh", "redirect"
+NOINDEX = "noindex"
+CANONICALISED = "canonicalised"
+REFRESH = "meta refresh"
+REDIRECT = "redirect"
 MAX_REFRESH_DELAY = 30
 """Seconds. A page that waits longer is there to be read, and is no redirect."""
 
@@ -243,7 +246,8 @@ def _read_details(page: Facts, found: _Details) -> None:
     if found.images:
         page.images = _shared(_images(found.images))
     if meta := found.meta:
-        page.meta, page.html = _shared(_meta(meta)), _shared(meta.html)
+        page.meta = _shared(_meta(meta))
+        page.html = _shared(meta.html)
         page.canonical = page.url if meta.canonical == page.url else meta.canonical
         page.robots = _robots(meta.robots.raw, meta.robots.noindex, meta.robots.nofollow)
     if found.schema:
@@ -263,7 +267,8 @@ def _read_headers(page: Facts, pairs: str) -> None:
         page.canonical = page.canonical or resolve_url(page.url, href) or href
     for href, code in header_links(headers.get_all("link"), "alternate"):
         if page.meta and code is not None:
-            languages, urls = (*page.meta.languages, code), (*page.meta.alternates, href)
+            languages = (*page.meta.languages, code)
+            urls = (*page.meta.alternates, href)
             page.meta = replace(page.meta, languages=languages, alternates=urls)
 
 
@@ -287,7 +292,8 @@ def _headings(levels: tuple[int, ...]) -> HeadingsFacts:
 
 
 def _images(found: Images) -> ImagesFacts:
-    no_alt, no_size = [], []
+    no_alt = []
+    no_size = []
     for image in found.images:
         if image.alt_status == "missing":
             no_alt.append(intern(image.src))

@@ -48,12 +48,14 @@ class LinkGraph:
         self._first = array("I", self._in)
         self._targets = array("I")
         """Those of each page in turn, from its place in `_starts`, and as many as in `_out`."""
-        self._starts, self._out = array("Q", self._in), array("I", self._in)
+        self._starts = array("Q", self._in)
+        self._out = array("I", self._in)
         self.misworded: list[int] = []
         """The seqs of the pages for the checks of links to read, which saves those a pass."""
         self._out_uncrawled: dict[int, int] = {}
         self._ends = {page.seq: site.chain(page)[-1].seq for page in site.pages if page.redirect_to}
-        self._redirecting, self._redirected_to = set(self._ends), set(self._ends.values())
+        self._redirecting = set(self._ends)
+        self._redirected_to = set(self._ends.values())
         self._linked_directly: set[int] = set()
         self._read()
         self._clicks = self._walk(self._ends.get(page.seq, page.seq) for page in site.starts)
@@ -90,7 +92,8 @@ class LinkGraph:
 
     def _read(self) -> None:
         """Many pages' links are looked up at once, since there may be millions in all."""
-        site, identify = self._site, lru_cache(maxsize=50_000)(self._identify)
+        site = self._site
+        identify = lru_cache(maxsize=50_000)(self._identify)
         # Copies lie together in memory, where the pages' own URLs and numbers are spread over it.
         seq_of = msgspec.msgpack.decode(msgspec.msgpack.encode({x.url: x.seq for x in site.pages}))
         sources = {page.seq for page in site.pages if page.is_html}
@@ -101,7 +104,8 @@ class LinkGraph:
             seqs = list(map(seq_of.get, [link.url for links in lists for link in links]))
             end = 0
             for (source, _), links in zip(rows, lists, strict=True):
-                start, end = end, end + len(links)
+                start = end
+                end = end + len(links)
                 reached = set(seqs[start:end])
                 if None in reached:
                     pairs = zip(links, seqs[start:end], strict=True)
@@ -113,13 +117,16 @@ class LinkGraph:
 
     def _add(self, source: int, reached: set[int]) -> None:
         reached.discard(source)
-        counts, ends, direct = self._in, self._ends, reached
+        counts = self._in
+        ends = self._ends
+        direct = reached
         if ends:
             self._linked_directly |= reached & self._redirected_to
             if hops := reached & self._redirecting:
                 direct = (reached - hops | {ends[seq] for seq in hops}) - {source}
                 reached = direct | hops
-        self._starts[source], self._out[source] = len(self._targets), len(direct)
+        self._starts[source] = len(self._targets)
+        self._out[source] = len(direct)
         self._targets.fromlist(list(direct))
         for seq in reached:
             counts[seq] = count = counts[seq] + 1
@@ -140,12 +147,16 @@ class LinkGraph:
 
     def _walk(self, starts: Iterable[int]) -> list[int]:
         """By seq, or -1. A crawl's own depths count sitemaps, and the first path found."""
-        clicks, level, count = [-1] * len(self._in), list(starts), 0
+        clicks = [-1] * len(self._in)
+        level = list(starts)
+        count = 0
         for seq in level:
             clicks[seq] = 0
         left = sum(map(bool, self._in)) - sum(bool(self._in[seq]) for seq in set(level))
         while level and left:
-            sources, level, count = level, [], count + 1
+            sources = level
+            level = []
+            count = count + 1
             for seq in chain.from_iterable(map(self._targets_of, sources)):
                 if clicks[seq] < 0:
                     clicks[seq] = count
@@ -177,7 +188,8 @@ class LinkGraph:
             shares = [_DAMPING * rank / out for rank, out in zip(ranks, fanouts, strict=True)]
             passed = [sum(map(shares.__getitem__, each)) for each in sources]
             rest = 1 - sum(passed) / len(seqs)
-            last, ranks = ranks, [rest + each for each in passed]
+            last = ranks
+            ranks = [rest + each for each in passed]
             if sum(abs(a - b) for a, b in zip(last, ranks, strict=True)) < _SETTLED * len(seqs):
                 break
         return dict(zip(seqs, ranks, strict=True))

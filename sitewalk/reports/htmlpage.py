@@ -93,7 +93,8 @@ def tiles(counts: Iterable[tuple[str, int, str, str]]) -> str:
 def url_list(urls: Sequence[tuple[str, str]], total: int, origin: str) -> str:
     """URLs with their details, out of `total`. All but the first few unfold, and all print."""
     rows = [f"{link(url, origin)} <span>{linked(detail, origin)}</span>" for url, detail in urls]
-    first, rest = rows[:_FIRST_ROWS], rows[_FIRST_ROWS:]
+    first = rows[:_FIRST_ROWS]
+    rest = rows[_FIRST_ROWS:]
     body = f'<ul class="urls">{tagged("li", first)}</ul>' if first else ""
     if rest:
         # A closed `details` prints nothing, so this one only switches the list after it.

@@ -26,7 +26,8 @@ class Inlinks:
     """The pages and stylesheets that lead to a URL."""
 
     def __init__(self, store: Store, url: str) -> None:
-        self._store, self._url = store, url
+        self._store = store
+        self._url = url
         self._key = lru_cache(maxsize=10_000)(store.fingerprint)
         self._record = store.record(url) or store.record(url, kind="check")
 
@@ -34,7 +35,8 @@ class Inlinks:
     def redirects(self) -> dict[bytes, str]:
         """By fingerprint, the URLs whose redirects lead to it, nearest first."""
         own = self._key(self._url)
-        found, latest = dict[bytes, str](), {own: self._url}
+        found = dict[bytes, str]()
+        latest = {own: self._url}
         while latest:
             latest = {
                 key: source

@@ -30,12 +30,16 @@ _MAX_LINKS = 500_000
 """Characters of JSON. A page with more is a table of contents, and says little."""
 
 # What each kind of evidence is worth. benchmarks/ranking.py judges them.
-_TITLE_IS, _TITLE_HAS, _URL_HAS = 5.0, 3.0, 2.1
-_HEADING_IS, _HEADING_HAS = 3.0, 1.0
+_TITLE_IS = 5.0
+_TITLE_HAS = 3.0
+_URL_HAS = 2.1
+_HEADING_IS = 3.0
+_HEADING_HAS = 1.0
 _ANCHOR_IS = 6.0
 _DEFINES = 3.0
 _LINKED_AS = 1.5
-_TEXT_HAS, _PHRASE = 2.0, 2.0
+_TEXT_HAS = 2.0
+_PHRASE = 2.0
 _OTHER_FORM = 0.8
 """The share that a name keeps in the plural, say."""
 _PART_OF_ANCHOR = 0.5
@@ -103,7 +107,9 @@ class Ranker:
 
     def read(self, record: Record) -> Reading:
         text = composed((record.text or "")[:MAX_TEXT])
-        plain, title, url = folded(text), record.title or "", url_words(record.url)
+        plain = folded(text)
+        title = record.title or ""
+        url = url_words(record.url)
         reading = Reading(record)
         is_title = self._is_named(heading_names(title))
         reading.score = _TITLE_IS * is_title + self._prose(plain)

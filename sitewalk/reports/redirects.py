@@ -16,7 +16,7 @@ from sitewalk.config.crawling import QUICK_RETRIES
 from sitewalk.config.options import flag_of, options_of, parse_options
 from sitewalk.config.redirectmap import Move, moves_of, read_map
 from sitewalk.errors import UsageError
-from sitewalk.frontier.scope import SKIP_REASONS
+from sitewalk.gaps import SKIP_REASONS
 from sitewalk.records import Request
 from sitewalk.reports.facts import NOINDEX, PARTS, REFRESH, Facts, facts_of
 from sitewalk.reports.tables import PERMANENT
@@ -36,7 +36,8 @@ from sitewalk.store.rows import Entry
 COLUMNS = (
     *("url", "expected", "final_url", "final_status", "hops", "permanent", "indexable", "verdict"),
 )
-OK, UNCHECKED = "ok", "unchecked"
+OK = "ok"
+UNCHECKED = "unchecked"
 VERDICTS = {
     "loop": "the redirects never end",
     "error": "it ends in an error",
@@ -158,7 +159,8 @@ class _Hops:
 
     def of(self, key: str) -> tuple[list[Facts], Entry | None]:
         """The answers, and the entry of the URL that was to come next and was not fetched."""
-        store, hops = self._store, list[Facts]()
+        store = self._store
+        hops = list[Facts]()
         entry = store.entry(fingerprint(f"key {key}"))
         while entry and (record := store.record_of(entry.task, PARTS)):
             hops.append(facts_of(record, _RULES))

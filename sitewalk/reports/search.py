@@ -52,7 +52,8 @@ class Hit(Struct, frozen=True):
 
     def to_dict(self) -> dict[str, Any]:
         """With the snippet as plain text, and the [start, end) of each match in it."""
-        text, matches = "", []
+        text = ""
+        matches = []
         for piece in self.snippet:
             if piece.is_match:
                 matches.append([len(text), len(text) + len(piece.text)])

@@ -12,7 +12,7 @@ from heapq import nlargest
 from operator import attrgetter, itemgetter
 from typing import Any, TypeVar
 
-from sitewalk.frontier.sites import Sites
+from sitewalk.frontier.scope import Sites
 from sitewalk.records import PageError
 from sitewalk.reports.facts import Facts, bare_facts, complete, facts_of, share
 from sitewalk.reports.graph import LinkGraph
@@ -63,11 +63,13 @@ class SiteModel:
         """Pages are made in URL order, since the many passes over them then run through memory."""
         rows = sorted(page_answers(self.store), key=itemgetter(1))
         self._hosts.update([hostname_of(row[1]) for row in rows if row[3] in SEEDS])
-        origin, is_internal = None, False
+        origin = None
+        is_internal = False
         for row in rows:
             seq, url, key, via, status, kind, why, to, cut, title, digest, media, size, ms = row
             if not (origin and url.startswith(origin)):
-                origin, is_internal = url[: url.find("/", 8) + 1], self.is_internal(url)
+                origin = url[: url.find("/", 8) + 1]
+                is_internal = self.is_internal(url)
             if not is_internal:
                 self.elsewhere += 1
                 continue
@@ -91,7 +93,8 @@ class SiteModel:
         self._seeds.sort(key=attrgetter("seq"))
 
     def _read_contents(self, like: SiteModel | None) -> None:
-        rules, unread = self.store.rules, dict(self._by_seq)
+        rules = self.store.rules
+        unread = dict(self._by_seq)
         for seq, data, headers in scan_details(self.store):
             if page := unread.pop(seq, None):
                 complete(page, data, headers, rules)

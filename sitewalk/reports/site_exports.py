@@ -28,7 +28,8 @@ def write_table(
     """As CSV. The query chooses the pages that the rows are of: their first column."""
     if name not in TABLES:
         raise unknown("table", name, TABLES)
-    table, site = TABLES[name], SiteModel(store)
+    table = TABLES[name]
+    site = SiteModel(store)
     if lack := table.lack(site):
         raise UsageError(lack)
     rows = table.rows(site)

@@ -43,7 +43,8 @@ class SitemapReading:
 
     def check_complete(self) -> None:
         """Raise CrawlError if a sitemap could not be read, or there was none."""
-        stats, store = self.crawl.stats, self.crawl.store
+        stats = self.crawl.stats
+        store = self.crawl.store
         files = list(store.records(Query(kinds=("sitemap",)), ["data"]))
         if not any(map(_was_read, files)):
             raise CrawlError(stats.problem or "found no sitemap")

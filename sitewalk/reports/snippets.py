@@ -118,9 +118,11 @@ def _best(spans: list[_Span]) -> tuple[int, int]:
 
 
 def _pieces(text: str, spans: list[_Span], start: int, end: int) -> list[Piece]:
-    pieces, at = [], start
+    pieces = []
+    at = start
     for low, high, _ in spans:
-        low, high = max(low, at), min(high, end)
+        low = max(low, at)
+        high = min(high, end)
         if low < high:
             pieces += [Piece(text[at:low], False), Piece(text[low:high], True)]
             at = high

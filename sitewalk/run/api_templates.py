@@ -15,7 +15,8 @@ _IN_JSON = re.compile(r'(?<!\\)"\{cursor\}"|(?<=[:\[,])\s*\{cursor\}(?=\s*[,}\]]
 
 def filled_url(template: str, numbers: Mapping[str, int], cursor: Cursor) -> str:
     path, _, query = _with_numbers(template, numbers).partition("?")
-    path, query = _with_cursor(path, cursor), _filled_form(query, cursor)
+    path = _with_cursor(path, cursor)
+    query = _filled_form(query, cursor)
     return f"{path}?{query}" if query else path
 
 

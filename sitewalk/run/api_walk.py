@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 from sitewalk.config.options import parse_options
 from sitewalk.config.seeds import parse_seed
 from sitewalk.errors import CrawlError, UsageError
-from sitewalk.frontier.scope import SKIP_REASONS
+from sitewalk.gaps import SKIP_REASONS
 from sitewalk.jsonable import encoded
 from sitewalk.logs import log
 from sitewalk.records import Page, Request
@@ -234,7 +234,8 @@ class Walk:
     def _request(self, place: _Place) -> Request:
         numbers = {"offset": place.offset, "page": place.page, "limit": self.page_size}
         url = place.url or parse_seed(filled_url(self.url, numbers, place.cursor))
-        headers, body = {"Accept": "application/json"}, None
+        headers = {"Accept": "application/json"}
+        body = None
         if self.body is not None:
             body = filled_body(self.body, self.content_type, numbers, place.cursor)
         if body:

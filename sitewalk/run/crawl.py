@@ -19,7 +19,7 @@ from sitewalk.logs import log, logging_to
 from sitewalk.pool.backend import Backend
 from sitewalk.pool.machine import cpu_count
 from sitewalk.pool.spawn import dismiss_spare
-from sitewalk.producer.control import EVENTS, Control, NothingToRead, StoppedEarly
+from sitewalk.producer.control import EVENTS, Clock, Control, NothingToRead, StoppedEarly
 from sitewalk.records import Load, Page, Stats
 from sitewalk.run.spec import CrawlSpec, Seeds, make_spec
 from sitewalk.tasks import KINDS
@@ -51,7 +51,7 @@ class Crawl:
 
     _must_run = False
 
-    def __init__(self, spec: CrawlSpec) -> None:
+    def __init__(self, spec: CrawlSpec, clock: Clock | None = None) -> None:
         self._spec = spec
         options = spec.options
         if not options.store.resume:
@@ -63,7 +63,7 @@ class Crawl:
             from sitewalk.consumer.user_code import check_shipping
 
             check_shipping(config)
-        self._control = Control()
+        self._control = Control(clock)
         self._run: Run | None = None
         self._stopped_early = False
         self._pages: Generator[Page, None, None] | None = None
@@ -225,15 +225,17 @@ class Crawl:
             try:
                 yield from self._pages_of_run(stack, iterated=iterated)
             except StoppedEarly:
-                self._run, self._stopped_early = None, True
-                log.warning("stopped before the queue was ready: %s", self._way_on())
+                self._run = None
+                self._stopped_early = True
+                log.warning("stopped before the queue was ready: %s", self._how_to_resume())
 
-    def _way_on(self) -> str:
+    def _how_to_resume(self) -> str:
         resumable = KINDS[self._spec.kind].is_page and not self._spec.options.store.overwrite
         return "run the same again, with --resume" if resumable else "run the same again"
 
     def _pages_of_run(self, stack: ExitStack, *, iterated: bool) -> Iterator[Page]:
-        options, control = self._spec.options, self._control
+        options = self._spec.options
+        control = self._control
         # Started first, so that it imports its modules while the producer imports its own.
         backend = _backend(options, stack)
         from sitewalk.run.output import writes_items
@@ -270,7 +272,8 @@ def run_of(crawl: Crawl) -> Run | None:
 
 def interrupt(crawl: Crawl) -> bool:
     """Stop it as Ctrl-C does, whatever else was stopping it. False if that was done before."""
-    before, crawl._control.stop_reason = crawl._control.stop_reason, "interrupted"
+    before = crawl._control.stop_reason
+    crawl._control.stop_reason = "interrupted"
     return before != "interrupted"
 
 

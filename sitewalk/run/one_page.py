@@ -57,7 +57,8 @@ def run_handler(
     given = parse_options({"handler": handler})["handler"]
     if given is None or not isinstance(body, bytes | str):
         raise UsageError("run_handler takes a handler, a URL, and the page as bytes or text")
-    url, fields = parse_seed(url), Headers(headers or {})
+    url = parse_seed(url)
+    fields = Headers(headers or {})
     if isinstance(body, str):
         media = fields.get("content-type") or _guessed_type(body)
         pairs = [pair for pair in fields.pairs if pair[0].lower() != "content-type"]
@@ -70,7 +71,9 @@ def run_handler(
         call_handler(load_handler(given) if isinstance(given, str) else given, ctx)
     except Steering as steering:
         raise CrawlError(str(steering)) from None
-    keys, taken, items = writes.item_keys, set[bytes | int](), []
+    keys = writes.item_keys
+    taken = set[bytes | int]()
+    items = []
     for at, (_, item) in enumerate(writes.items):
         if (key := keys.get(at, at)) not in taken:
             taken.add(key)

@@ -35,7 +35,8 @@ _TAIL = 256
 
 def format_name(options: Options) -> str | None:
     """None when nothing is written."""
-    output, scrape = options.output, options.scrape
+    output = options.output
+    scrape = options.scrape
     if output.format or not output.output:
         return output.format
     rich = scrape.handler or scrape.extractors or scrape.bodies
@@ -79,7 +80,8 @@ class Output:
     """Writes committed pages to a file or stdout, each exactly once."""
 
     def __init__(self, name: str, options: Options, store: Store) -> None:
-        scrape, path = options.scrape, options.output.output or "-"
+        scrape = options.scrape
+        path = options.output.output or "-"
         columns = [column.removesuffix("[]") for column in scrape.select]
         layout = Layout(scrape.bodies, columns, options.scope.single_depth, options.output.raw_csv)
         self._format = ROW_FORMATS[name].make(layout)
@@ -134,7 +136,8 @@ class Output:
                 return
         self._file.seek(0)
         self._file.truncate()
-        self.cursor, self._last_bytes = Cursor(file=identity), b""
+        self.cursor = Cursor(file=identity)
+        self._last_bytes = b""
         self._put(BOM * (name == "csv") + self._format.header())
 
     def _put(self, text: str) -> None:

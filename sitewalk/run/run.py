@@ -6,7 +6,6 @@ from collections.abc import Generator, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
-from time import monotonic
 from typing import Any
 
 from sitewalk.config.cookiefile import read_cookie_file
@@ -15,6 +14,7 @@ from sitewalk.config.saved import Settings, resumed, to_save
 from sitewalk.config.storagestate import read_storage_state
 from sitewalk.consumer.config import ConsumerConfig, consumer_config
 from sitewalk.errors import SitewalkError, StoreError, UsageError
+from sitewalk.features.cache.files import open_cache
 from sitewalk.fetch.layers import check_transport
 from sitewalk.formats.rows import ROW_FORMATS
 from sitewalk.frontier.candidates import Candidates
@@ -26,21 +26,28 @@ from sitewalk.pool.machine import cpu_count, memory
 from sitewalk.pool.pool import Pool
 from sitewalk.producer.commits import Commits
 from sitewalk.producer.control import Control
-from sitewalk.producer.counters import Counters
+from sitewalk.producer.core import Core
 from sitewalk.producer.ending import is_worth_retrying
-from sitewalk.producer.files import Files, parts_folder
 from sitewalk.producer.jobs import proxy_variables
-from sitewalk.producer.keeping import warn_of_skipped
 from sitewalk.producer.loop import Producer
+from sitewalk.producer.state import Setup
 from sitewalk.records import Stats, timestamp
-from sitewalk.run.caches import open_cache
 from sitewalk.run.output import Output, check_writable, format_name, with_listed_links
+from sitewalk.run.resuming import resume
 from sitewalk.run.spec import CrawlSpec
-from sitewalk.run.wiring import Wiring
+from sitewalk.run.wiring import add_features, add_seed_sites, load_queue
 from sitewalk.standards.urls import UrlRules
 from sitewalk.store import Store, open_database, open_store
 from sitewalk.store.locations import is_at
-from sitewalk.store.notes import CONTENTS, DELIVERED, FORMAT_1_FINGERPRINTS, OUTPUT, SETTINGS, STATE
+from sitewalk.store.notes import (
+    CONTENTS,
+    DELIVERED,
+    FORMAT_1_FINGERPRINTS,
+    GAPS,
+    OUTPUT,
+    SETTINGS,
+    STATE,
+)
 from sitewalk.store.protocol import Mode
 from sitewalk.store.query import ROWS
 from sitewalk.store.reader import EVERYTHING
@@ -60,7 +67,10 @@ class Run:
     def __init__(
         self, spec: CrawlSpec, control: Control, stack: ExitStack, *, iterated: bool
     ) -> None:
-        self._spec, self._control, self._stack, self._iterated = spec, control, stack, iterated
+        self._spec = spec
+        self._control = control
+        self._stack = stack
+        self._iterated = iterated
         asked = spec.options
         check_writable(asked)
         if not asked.identity.proxy:
@@ -76,7 +86,8 @@ class Run:
         self.store = self._writer.store
         self._settings = self.store.get(SETTINGS)
         self.kept = self._settings.kept if self._settings else asked.store.store is not None
-        self._commits, self._counters = Commits(self._writer), Counters(self.store)
+        self._commits = Commits(self._writer)
+        self._counters = self._commits.counters
         self._safe_to_remove = self._settings is None
         stack.callback(self._close_store)
         if self._settings is None and self.store.responses.last_id():
@@ -99,7 +110,7 @@ class Run:
     def records(self, backend: Backend, state: dict[str, Any]) -> Generator[Record, None, None]:
         """Crawl. Records are yielded only if the run is `iterated`."""
         self._state = state
-        self._clock = monotonic() - self.stats.elapsed
+        self._started_at = self._control.clock.now() - self.stats.elapsed
         producer = self._prepare(backend)
         whole = True  # whether the batch may be committed: an error can leave half an outcome in it
         try:
@@ -158,42 +169,72 @@ class Run:
         return earlier
 
     def _prepare(self, backend: Backend) -> Producer:
-        options, stack = self.options, self._stack
+        options = self.options
+        options.login.check()
         options.archive.check(kept=self.kept, ray=options.run.ray)
         if not options.archive.offline:
             check_transport(options.fetch)
         check_writable(options)
-        name = format_name(options)
-        needs = list(ROW_FORMATS[name].parts if name else ())
+        output_format = format_name(options)
+
+        core = self._core = Core(self._setup(output_format), self._commits, self._control)
+        config = self._config = core.setup.config
+        self._stack.callback(core.close)
+        add_seed_sites(core, self._spec)
+        add_features(core)
+        pool = self._open_pool(backend, replace(config, hooks=core.page_hooks()))
+
+        self._state.update(self.store.state)
+        self.stats.stop_reason = None
+        self.stats.problem = None
+        self._commits.set(GAPS, None)
+        if core.setup.resumed:
+            resume(core, core.setup.resumed)
+        elif options.store.resume:
+            log.info("found no crawl to resume, so starting a new one")
+        load_queue(core, self._spec)
+        # Saved last, so that a store with only some of its seeds is not taken for a whole crawl.
+        self._save_settings(config)
+        self._commits.commit()
+        self._commits.before.append(self._take_notes)
+
+        if output_format:
+            self._output = Output(output_format, options, self.store)
+            self._stack.callback(self._output.close)
+        return Producer(core, pool, self._batch_size(config))
+
+    def _setup(self, output_format: str | None) -> Setup:
+        options = self.options
+        needs = list(ROW_FORMATS[output_format].parts) if output_format else []
         if self._iterated:
             needs.append("links")
-        config, files = consumer_config(options, kept=self.kept, needs=needs), None
-        if options.archive.files:
-            parts = parts_folder(options.archive.files, self.location)
-            config = replace(config, parts_folder=parts)
-            files = Files(parts, store=self.store, commits=self._commits)
-            stack.callback(files.close)
+        config = consumer_config(options, kept=self.kept, needs=needs)
         earlier = self._earlier or self._open_earlier(options)
         built_on = earlier if earlier and not self.stats.pages else self.store
         if built_on.format_1_fingerprints:
             config = replace(config, format_1_fingerprints=True)
-        self._config = config
-        self._wiring = wiring = Wiring(
-            self._spec,
-            options,
+        earlier_options = None
+        if self._settings:
+            earlier_options = build_options(resumed(Settings(self._settings.values), {}))
+        browser_state = read_storage_state(options.login.storage_state)
+        return Setup(
+            options=options,
             config=config,
-            writer=self._writer,
-            commits=self._commits,
-            counters=self._counters,
-            control=self._control,
-            cookies=self._cookies,
+            location=self.location,
+            seed_urls=[seed.url for seed in self._spec.seeds[:100] if seed.via == "seed"],
+            seed_kind=self._spec.kind,
+            resumed=earlier_options,
             earlier=earlier,
-            cache=self._cache or open_cache(options, self.location, stack),
-            files=files,
+            cache=self._cache or open_cache(options, self.location, self._stack),
+            cookies=[*self._cookies, *browser_state.cookies],
+            local_storage=browser_state.storage,
         )
-        patience = (
-            options.fetch.timeout + config.time_limit * config.runs_user_code + WATCHDOG_GRACE
-        )
+
+    def _open_pool(self, backend: Backend, config: ConsumerConfig) -> Pool:
+        options = self.options
+        patience = options.fetch.timeout + WATCHDOG_GRACE
+        if config.runs_user_code:
+            patience += config.time_limit
         enough = None if options.pace.workers or options.run.ray else cpu_count()
         if options.fetch.renders and options.fetch.transport != "scrapfly" and not options.run.ray:
             sparing = enough if options.fetch.render_js_auto else None  # it may render nothing
@@ -201,29 +242,28 @@ class Run:
             enough = enough and count.browsers
             fetch = replace(config.fetch, tabs=config.fetch.tabs or count.tabs)
             config = replace(config, fetch=fetch)
-        most = Politeness(options.pace).most
+        self._sent_config = config  # an in-process consumer refers to it only weakly
+        concurrency = Politeness(options.pace).most
         pool = Pool(
-            backend, config.pickled(), most, patience, enough, may_block=config.runs_user_code
+            backend,
+            config.pickled(),
+            concurrency,
+            patience,
+            enough,
+            may_block=config.runs_user_code,
         )
-        pool.submit([], monotonic())
-        self._state.update(self.store.state)
-        self.stats.stop_reason = self.stats.problem = None
-        if self._settings:
-            wiring.resume(self._settings)
-        elif options.store.resume:
-            log.info("found no crawl to resume, so starting a new one")
-        wiring.load_queue()
-        # Saved last, so that a store with only some of its seeds is not taken for a whole crawl.
-        self._save_settings(config)
-        self._commits.commit()
-        self._commits.before.insert(0, self._take_notes)  # ahead of the counters, which it sets
-        if name:
-            self._output = Output(name, options, self.store)
-            stack.callback(self._output.close)
-        return wiring.producer(pool, 64 if self._iterated else 500 if config.parts else 5000)
+        pool.submit([], self._control.clock.now())
+        return pool
+
+    def _batch_size(self, config: ConsumerConfig) -> int:
+        """A caller's loop wants its pages soon, and a page that is stored whole takes memory."""
+        if self._iterated:
+            return 64
+        return 500 if config.parts else 5000
 
     def _save_settings(self, config: ConsumerConfig) -> None:
-        before, batch = self._settings, self._commits.batch
+        before = self._settings
+        batch = self._commits.batch
         values = {**self._values, "scope": self.options.scope.scope}
         stored, self.withheld = to_save(
             {name: value for name, value in values.items() if (name, value) != ("output", "-")}
@@ -269,7 +309,7 @@ class Run:
 
     def _take_notes(self, batch: Batch) -> None:
         """`state` is saved with the place of the last page delivered, so the two always agree."""
-        self.stats.elapsed = round(monotonic() - self._clock, 3)
+        self.stats.elapsed = round(self._control.clock.now() - self._started_at, 3)
         batch.set(DELIVERED, self._delivered)
         if self._output:
             batch.set(OUTPUT, self._output.cursor)
@@ -289,12 +329,14 @@ class Run:
             with suppress(StoreError):
                 self._counters.load()
         self.stats.stop_reason = control.stop_reason
-        self.stats.problem = self._wiring.problem()
+        gaps = list(self._core.gaps())
+        self.stats.problem = gaps[0].message if gaps else None
+        self._commits.set(GAPS, gaps or None)
         if whole:
             self._commits.commit()
             self.traps = traps_of(self.store)
-            self._wiring.warn_at_the_end()
-            warn_of_skipped(self.store, self.options.archive)
+            for feature in self._core.features["warn"]:
+                feature.warn()
             retryable = self.stats.problem and "robots_unreachable" in self.stats.by_skip_reason
             retryable = retryable or is_worth_retrying(self.stats)
             owed = self._iterated and any(self.store.records(ROWS, (), self._delivered))

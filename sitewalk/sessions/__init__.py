@@ -34,6 +34,8 @@ class Sessions:
         self.size = size or max(1, len(proxies))
         self.storage = storage or {}
         """What localStorage holds as each page opens, by origin."""
+        self.are_in_doubt = False
+        """They were logged in, and nothing shows yet that this worked."""
         self._proxies = proxies
         self._starting = starting
         self._live = {id: self._make(id) for id in saved_ids[: self.size]}

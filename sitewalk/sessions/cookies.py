@@ -39,7 +39,8 @@ class Cookies:
     def header(self, url: str) -> str | None:
         if not self._jars:
             return None
-        host, path = hostname_of(url), target_of(url).partition("?")[0]
+        host = hostname_of(url)
+        path = target_of(url).partition("?")[0]
         sent = [
             each
             for each in self.saved(site_of(host))
@@ -51,8 +52,10 @@ class Cookies:
         return "; ".join(f"{x.name}={x.value}" if x.name else x.value for x in sent) or None
 
     def receive(self, url: str, lines: list[str]) -> None:
-        domain, now = site_of(hostname_of(url)), time.time()
-        before, jar = self.saved(domain), self._jar(domain)
+        domain = site_of(hostname_of(url))
+        now = time.time()
+        before = self.saved(domain)
+        jar = self._jar(domain)
         for line in lines[:MAX_COOKIES_A_DOMAIN]:
             cookie = parse_set_cookie(line, url, now)
             if cookie and (is_secure(url) or not any(_shadows(cookie, x) for x in jar.values())):

@@ -46,17 +46,21 @@ def css_urls(css: str) -> Iterator[CssUrl]:
     if not _MAY_HOLD_URLS.search(css):
         return
     css = css.replace("\r\n", "\n").replace("\r", "\n")
-    line, counted = 1, 0
+    line = 1
+    counted = 0
     for written, at, head in _candidates(css.replace("\f", "\n")):
         href = _unescaped(written).strip(" \t\n")
         if _is_loaded(href, head):
-            line, counted = line + css.count("\n", counted, at), at
+            line = line + css.count("\n", counted, at)
+            counted = at
             yield CssUrl(href, line, head == "@import")
 
 
 def with_css_urls(css: str, change: Callable[[str], str]) -> str:
     """The CSS, with what `change` makes of each URL that `css_urls` finds."""
-    css, parts, done = re.sub(r"\r\n?|\f", "\n", css), list[str](), 0
+    css = re.sub(r"\r\n?|\f", "\n", css)
+    parts = list[str]()
+    done = 0
     for written, at, head in _candidates(css):
         href = _unescaped(written).strip(" \t\n")
         if _is_loaded(href, head) and (new := change(href)) != href:
@@ -68,10 +72,13 @@ def with_css_urls(css: str, change: Callable[[str], str]) -> str:
 
 def _candidates(css: str) -> Iterator[tuple[str, int, str]]:
     """Each URL, its offset, and the first name of its statement: a property or an at-keyword."""
-    at, head = 0, ""
+    at = 0
+    head = ""
     calls: list[str] = []
     while token := _TOKEN.search(css, at):
-        at, kind, found = token.end(), token.lastgroup, None
+        at = token.end()
+        kind = token.lastgroup
+        found = None
         if kind == "name":
             head = head or _unescaped(token[0]).lower()
         elif kind == "call":
@@ -88,7 +95,8 @@ def _candidates(css: str) -> Iterator[tuple[str, int, str]]:
         elif token[0] == ")":
             del calls[-1:]
         elif kind == "mark":
-            head, calls = "", []
+            head = ""
+            calls = []
         if found is not None:
             yield found, token.start(), head
             if head == "@import":  # what follows is a condition

@@ -21,7 +21,8 @@ def robots_headers(values: Iterable[str]) -> tuple[list[str], list[str]]:
         agent = ""
         for part in value.split(","):
             if (named := _AGENT.match(part)) and named[1].lower() not in _VALUED:
-                agent, part = named[1].lower(), part[named.end() :]
+                agent = named[1].lower()
+                part = part[named.end() :]
             if agent in said and part.strip():
                 said[agent].append(part.strip())
     return said[""], said[SEARCH_AGENT]
@@ -58,7 +59,8 @@ li lk lr ls lt lu lv ly ma mc md me mf mg mh mk ml mm mn mo mp mq mr ms mt mu mv
 ne nf ng ni nl no np nr nu nz om pa pe pf pg ph pk pl pm pn pr ps pt pw py qa re ro rs ru rw sa sb
 sc sd se sg sh si sj sk sl sm sn so sr ss st sv sx sy sz tc td tf tg th tj tk tl tm tn to tr tt tv
 tw tz ua ug um us uy uz va vc ve vg vi vn vu wf ws ye yt za zm zw"""
-LANGUAGES, REGIONS = frozenset(_LANGUAGES.split()), frozenset(_REGIONS.split())
+LANGUAGES = frozenset(_LANGUAGES.split())
+REGIONS = frozenset(_REGIONS.split())
 _CODE = re.compile(r"([a-z]+)(?:-[a-z]{4})?(?:-([a-z0-9]+))?")
 
 

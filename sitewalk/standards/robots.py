@@ -95,12 +95,14 @@ def _text(body: bytes | str) -> str:
 
 
 def _parse(text: str) -> tuple[list[Any], list[str]]:
-    lines, sitemaps = [], []
+    lines = []
+    sitemaps = []
     for line in _LINE_END.split(text):
         match = _DIRECTIVE.match(line.partition("#")[0].strip(" \t"))
         if not match:
             continue
-        field, value = _FIELDS[match[1][0].lower()], match[2].strip(" \t")
+        field = _FIELDS[match[1][0].lower()]
+        value = match[2].strip(" \t")
         if field == "Sitemap":  # it belongs to no group, so it must not split one
             sitemaps += [f"Sitemap: {value}"] if value else []
         elif field == "Crawl-delay":  # the parser drops a group that has no rule

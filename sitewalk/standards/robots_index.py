@@ -17,7 +17,8 @@ from msgspec import Struct
 _KEY_LENGTH = 4
 _KEY_OVERHEAD = 160
 _STARS = re.compile(r"\*+")
-_ALLOW, _DISALLOW = "A", "D"
+_ALLOW = "A"
+_DISALLOW = "D"
 
 
 class RuleIndex(Struct, array_like=True, gc=False):
@@ -54,7 +55,8 @@ class RuleIndex(Struct, array_like=True, gc=False):
         for key in self.by_key if is_few else self.by_key.keys() & _keys_in(target):
             if key in target:
                 yield from self.by_key[key].split("\n")
-        table, offsets = self.table, memoryview(self.offsets).cast("I")
+        table = self.table
+        offsets = memoryview(self.offsets).cast("I")
 
         def entry(at: int) -> str:
             return table[offsets[at] : offsets[at + 1]]

@@ -42,11 +42,13 @@ def parse_set_cookie(line: str, url: str, now: float) -> SavedCookie | None:
     """None for one that a browser ignores. One that deletes a cookie has expired."""
     pair, *rest = line.split(";")
     name, value = pair.split("=", 1) if "=" in pair else ("", pair)
-    name, value = name.strip(_BLANKS), value.strip(_BLANKS)
+    name = name.strip(_BLANKS)
+    value = value.strip(_BLANKS)
     if _CONTROLS.search(line) or not 0 < len(name) + len(value) <= MAX_COOKIE_BYTES:
         return None
     said = _attributes(rest, now)
-    host, domain = hostname_of(url), said.get("domain", "")
+    host = hostname_of(url)
+    domain = said.get("domain", "")
     if domain and not (domain_matches(host, domain) and site_of(domain) == site_of(host)):
         return None
     path = said.get("path", "")
@@ -55,7 +57,8 @@ def parse_set_cookie(line: str, url: str, now: float) -> SavedCookie | None:
     expires = said.get("max-age", said.get("expires"))
     if expires is not None:
         expires = int(min(expires, now + _LONGEST_LIFE))
-    secure, subdomains = "secure" in said, bool(domain) and not is_address(host)
+    secure = "secure" in said
+    subdomains = bool(domain) and not is_address(host)
     prefix = (name or value).lower()
     if secure and not is_secure(url):
         return None
@@ -110,7 +113,8 @@ def _date(text: str) -> float | None:
                 found[part] = match
                 break
     try:
-        year, month = int(found["year"][0]), _MONTHS.index(found["month"][0].lower()) + 1
+        year = int(found["year"][0])
+        month = _MONTHS.index(found["month"][0].lower()) + 1
         year += 2000 if year < 70 else 1900 if year < 100 else 0
         hour, minute, second = map(int, found["time"].groups())
         moment = datetime(year, month, int(found["day"][0]), hour, minute, second, tzinfo=UTC)

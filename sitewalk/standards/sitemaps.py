@@ -212,7 +212,9 @@ def _decoded(chunks: Iterator[bytes]) -> Iterator[str]:
 
 def _lines(chunks: Iterable[str], sitemap: Sitemap) -> Iterator[dict[str, str]]:
     """Text is a sitemap if half its lines are URLs. A licence that cites one is not."""
-    rest, urls, others = "", 0, 0
+    rest = ""
+    urls = 0
+    others = 0
     for chunk in chain(chunks, "\n"):
         *lines, rest = (rest + chunk).replace("\r", "\n").split("\n")
         rest = rest[:_MAX_FIELD]
@@ -220,7 +222,8 @@ def _lines(chunks: Iterable[str], sitemap: Sitemap) -> Iterator[dict[str, str]]:
             if line[:8].lower().startswith(("http://", "https://")) and len(line) < _MAX_FIELD:
                 if sitemap.truncated and chunk == "\n":
                     return  # half a URL
-                urls, sitemap.format = urls + 1, "text"
+                urls = urls + 1
+                sitemap.format = "text"
                 yield {"url": line}
             elif line and not line.startswith("#"):
                 others += 1
@@ -246,7 +249,9 @@ def _entries(tokens: Iterator[Token], prefix: str, holder: str) -> Iterator[dict
         del fields_by_tag[prefix + "link"]
     holder = prefix + holder
     entry: dict[str, str] | None = None
-    reading, text, nested = "", "", ""
+    reading = ""
+    text = ""
+    nested = ""
     for kind, name, value in tokens:
         if kind == "text":
             text = text + value if len(text) < _MAX_FIELD else text
@@ -259,7 +264,9 @@ def _entries(tokens: Iterator[Token], prefix: str, holder: str) -> Iterator[dict
             if entry is not None:  # an entry with no child may hold its URL as bare text
                 bare = _field(text)
                 yield entry or {"url": bare if bare.startswith("http") else ""}
-            entry, reading, text = {} if kind == "open" else None, "", ""
+            entry = {} if kind == "open" else None
+            reading = ""
+            text = ""
         elif kind == "open" and entry is not None:
             field = fields_by_tag.get(name)
             if name in ("source", "image", "video"):  # these hold a `link` or `loc` of their own
@@ -271,7 +278,8 @@ def _entries(tokens: Iterator[Token], prefix: str, holder: str) -> Iterator[dict
                 if name == prefix + "loc" and "url" in entry:  # the last entry was never closed
                     yield entry
                     entry = {}
-                reading, text = name, ""
+                reading = name
+                text = ""
     if entry is not None:
         yield {"url": _field(text), **entry} if reading == prefix + "loc" else entry
 

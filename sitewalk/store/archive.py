@@ -47,7 +47,8 @@ class Responses:
         """In the order of commits, without their bodies. A query chooses by their pages."""
         condition, parameters = query.sql() if query else ("", [])
         join = f"JOIN pages p ON p.seq = r.seq AND {condition}" if query else ""
-        sql, after = f"{_SELECT} {join} WHERE r.id > ? ORDER BY r.id LIMIT 500", 0
+        sql = f"{_SELECT} {join} WHERE r.id > ? ORDER BY r.id LIMIT 500"
+        after = 0
         while rows := self._db.rows(sql, [*parameters, after]):
             yield from map(_to_capture, rows)
             after = rows[-1][0]

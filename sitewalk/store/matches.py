@@ -27,9 +27,11 @@ def matching_pages(
     if twins := _twins(store):
         rows = store.db.rows(every, given)
         digests = [twins[seq] for (seq,) in rows if seq in twins]
-        count, copies = len(rows), len(digests) - len(set(digests))
+        count = len(rows)
+        copies = len(digests) - len(set(digests))
     else:
-        count, copies = store.db.rows(f"SELECT count(*) FROM ({every}) m", given)[0][0], 0
+        count = store.db.rows(f"SELECT count(*) FROM ({every}) m", given)[0][0]
+        copies = 0
     groups: dict[bytes | int, list[int]] = {}
     if count and limit:
         for (seq,) in store.db.rows(f"{ranked} LIMIT {min(count, limit + copies):d}", values):

@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 from msgspec import Struct
 
 from sitewalk.config.saved import Settings
+from sitewalk.gaps import Gap
 from sitewalk.records import Stats
 
 T = TypeVar("T")
@@ -108,6 +109,8 @@ SEED_REACHED = Note("seed_reached", bool)
 SEED_LEADS = Note("seed_leads", list[str])
 SEED_IS_SHELL = Note("seed_is_shell", bool)
 """A seed looked empty without JavaScript."""
+GAPS = Note("gaps", list[Gap])
+"""What made the last run incomplete, by the engine and its features."""
 SESSIONS = Note("sessions", list[int])
 LOGIN = Note("login", LoginFacts)
 NOTICES = Topic("notices", Notice)

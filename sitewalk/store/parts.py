@@ -15,7 +15,9 @@ from sitewalk.store.rows import chunks, marks
 
 Part = Literal["links", "assets"]
 
-_FIRST_ROWS, _FEW_ROWS, _MOST_ROWS = 4, 20, 200
+_FIRST_ROWS = 4
+_FEW_ROWS = 20
+_MOST_ROWS = 200
 _BATCH = 2_000_000
 """About how many characters are read at once: one page's links may take a million."""
 _LINKS = msgspec.json.Decoder(list[Link])
@@ -24,10 +26,12 @@ _LINKS = msgspec.json.Decoder(list[Link])
 def part_batches(store: Store, part: Part) -> Iterator[list[tuple[int, str]]]:
     """The seq and the JSON of each record whose list is not empty."""
     sql = f"SELECT seq, {part} FROM contents WHERE seq > ? AND {part} <> '[]' ORDER BY seq"
-    after, count = 0, _FIRST_ROWS
+    after = 0
+    count = _FIRST_ROWS
     while rows := store.db.rows(f"{sql} LIMIT {count:d}", [after]):
         yield rows
-        after, longest = rows[-1][0], max([len(text) for _, text in rows])
+        after = rows[-1][0]
+        longest = max([len(text) for _, text in rows])
         count = max(1, min(2 * count, _MOST_ROWS, _BATCH // longest))
 
 

@@ -40,7 +40,8 @@ class Query:
 
     def sql(self) -> tuple[str, list[Any]]:
         """A condition on `pages p`, and its parameters."""
-        conditions, parameters = [f"p.kind IN ({marks(len(self.kinds))})"], list[Any](self.kinds)
+        conditions = [f"p.kind IN ({marks(len(self.kinds))})"]
+        parameters = list[Any](self.kinds)
         if statuses := _statuses(self.status):
             conditions.append(f"({' OR '.join(map(_status_sql, statuses))})")
         if self.url:

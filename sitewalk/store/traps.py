@@ -86,7 +86,8 @@ def _flags(family: Family) -> list[str]:
         return ["--exclude", "re:^" + r"\d+".join(map(re.escape, parts)) + "$"]
     if family.kind == "subdomain":
         return ["--exclude", rf"re:^https?://(?!({words})[:/])[^/]+\.{re.escape(family.root)}[:/]"]
-    path, flags = target_of(family.root), []
+    path = target_of(family.root)
+    flags = []
     if family.overall.cut_at:
         plain = re.sub(r"[\[*]", r"[\g<0>]", path)
         flags += ["--exclude", f"glob:{plain}[?]*&*"]

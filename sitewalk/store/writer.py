@@ -103,7 +103,9 @@ class Batch:
         self.changed_urls.append((*self._row(task, skip)[2:], task.id))
 
     def finish(self, task: Task, record: Record) -> None:
-        record.url_id, record.depth, record.parent = task.id, task.depth, task.parent
+        record.url_id = task.id
+        record.depth = task.depth
+        record.parent = task.parent
         self.records.append(record)
         self.finished[task.fingerprint] = record
 
@@ -237,7 +239,8 @@ class Writer:
         ]
 
     def _archiving(self, batch: Batch) -> list[Statement]:
-        records, pageless = batch.records, list(batch.pageless_responses.values())
+        records = batch.records
+        pageless = list(batch.pageless_responses.values())
         captures = [(0, each) for each in pageless]
         captures += [(each.seq, each.response) for each in records if each.response]
         return [

@@ -46,8 +46,11 @@ class Figures:
 
 
 def figures_of(store: Store) -> Figures:
-    counted, skips = store.stats.by_skip_reason, skip_counts(store)
-    statuses, depths, times = Counter[str](), Counter[int](), Counter[int]()
+    counted = store.stats.by_skip_reason
+    skips = skip_counts(store)
+    statuses = Counter[str]()
+    depths = Counter[int]()
+    times = Counter[int]()
     for status, depth, step, count in page_counts(store, DEEPEST, list(_TIMES)):
         statuses[str(status or NO_ANSWER)] += count
         depths[depth] += count
@@ -85,7 +88,8 @@ class Kept(Generic[T]):
     """Worked out on a thread of its own. Until a new answer is ready, the last one is given."""
 
     def __init__(self, store: Store, work: Callable[[Store], T]) -> None:
-        self._store, self._work = store, work
+        self._store = store
+        self._work = work
         self._lock = threading.Lock()
         self._latest: Future[T] | None = None
         self._last_good: Future[T] | None = None

@@ -24,7 +24,8 @@ def _diff(request: Request) -> Diff:
 
 
 def summary(request: Request) -> Response:
-    result, earlier = _diff(request), shown_in(request).earlier
+    result = _diff(request)
+    earlier = shown_in(request).earlier
     at = paging(request, 25).within(len(result.groups))
     return render(request, "changes.html", diff=result, earlier=earlier, at=at)
 
@@ -36,7 +37,8 @@ def pages(request: Request) -> Response:
 
 
 def _listed(request: Request, result: Diff) -> tuple[str, _Rows]:
-    kind, number = text(request, "kind"), whole(request, "group")
+    kind = text(request, "kind")
+    number = whole(request, "group")
     if number is not None and number < len(result.groups):
         group = result.groups[number]
         return group.summary, [(url, "") for url in group.urls]
@@ -54,7 +56,9 @@ def _listed(request: Request, result: Diff) -> tuple[str, _Rows]:
 
 
 def page(request: Request) -> Response:
-    result, store, url = _diff(request), shown_in(request).store, text(request, "url")
+    result = _diff(request)
+    store = shown_in(request).store
+    url = text(request, "url")
     removed = {each.url for each in result.removed}
     if url not in removed:
         url = explain(store, url).url  # it may be a path, or another spelling

@@ -27,7 +27,9 @@ _XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 
 def pages(request: Request) -> Response:
-    store, query, sort = store_of(request), page_filter(request), text(request, "sort")
+    store = store_of(request)
+    query = page_filter(request)
+    sort = text(request, "sort")
     site = analyses_of(request).ranked.get(patience=None)
     seqs = ordered(store, query, sort, site) if sort else None
     format = Csv(Layout())

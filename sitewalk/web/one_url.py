@@ -44,7 +44,8 @@ def url_in(store: Store, query: str) -> str | None:
 
 
 def page(request: Request) -> Response:
-    store, url = store_of(request), text(request, "url")
+    store = store_of(request)
+    url = text(request, "url")
     try:
         story = explain(store, url) if url else None
     except UsageError as error:
@@ -52,7 +53,8 @@ def page(request: Request) -> Response:
     if story is None:
         return render(request, "lookup.html", problem=None)
     record = store.record(story.url, _PARTS) or store.record(story.url, kind="check")
-    inlinks, links_out = Inlinks(store, story.url), _distinct_links(store, record)
+    inlinks = Inlinks(store, story.url)
+    links_out = _distinct_links(store, record)
     sources = inlinks.query().seqs or ()
     at_in = paging(request, 25, "in").within(len(sources))
     at_out = paging(request, 25, "out").within(len(links_out))
@@ -84,7 +86,8 @@ def page(request: Request) -> Response:
 
 
 def _shortened(pieces: list[Piece], *, from_end: bool) -> list[Piece]:
-    kept, room = [], MAX_TEXT
+    kept = []
+    room = MAX_TEXT
     for piece in pieces:
         if room <= 0:
             break

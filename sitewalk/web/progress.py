@@ -7,7 +7,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from sitewalk.records import Stats
-from sitewalk.run.going_on import resume_arguments
+from sitewalk.run.resume_command import resume_arguments
 from sitewalk.store import Store
 from sitewalk.store.notes import HOSTS, PAUSES, SEED_REACHED
 
@@ -24,7 +24,8 @@ class Progress(NamedTuple):
 
 def progress_of(store: Store) -> Progress:
     # In this order, so that a crawl which ends in between is not taken for a killed one.
-    is_running, stats = store.has_writer(), store.stats
+    is_running = store.has_writer()
+    stats = store.stats
     if is_running and stats.stop_reason is None:
         return Progress(stats, "in progress", "notice", is_running=True)
     arguments = resume_arguments(stats, store.name, store.settings.withheld)

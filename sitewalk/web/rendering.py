@@ -13,7 +13,7 @@ from markupsafe import Markup
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
-from sitewalk.frontier.scope import SKIP_REASONS
+from sitewalk.gaps import SKIP_REASONS
 from sitewalk.reports.charts import STATUS_TONES, bar_chart
 from sitewalk.reports.htmlpage import readable
 from sitewalk.safetext import counted

@@ -46,7 +46,8 @@ class Served:
         with self._lock:
             if not self.latest.is_current():
                 try:
-                    old, self.latest = self.latest, Shown(*self._locations)
+                    old = self.latest
+                    self.latest = Shown(*self._locations)
                 except UsageError as error:  # not the request's fault
                     raise StoreError(str(error)) from None
                 old.close()

@@ -32,7 +32,8 @@ class Tree:
 
     def branches(self, folder: str) -> list[Branch]:
         """The folders and then the pages in a folder. The folder `""` holds the origins."""
-        folders, pages = [], []
+        folders = []
+        pages = []
         at, end = self._range(folder)
         while at < end:
             url = self._urls[at]

@@ -35,8 +35,11 @@ def home(request: Request) -> Response:
 
 
 def results(request: Request) -> Response:
-    store, query, at = store_of(request), text(request, "q"), paging(request, 10)
-    status, url = text(request, "status") or None, text(request, "url") or None
+    store = store_of(request)
+    query = text(request, "q")
+    at = paging(request, 10)
+    status = text(request, "status") or None
+    url = text(request, "url") or None
     if pasted := url_in(store, query):
         return RedirectResponse(address("/page", url=pasted), 303)
     find = partial(search, store, query, limit=at.size, status=status, url=url)
@@ -52,8 +55,10 @@ def results(request: Request) -> Response:
 
 def overview(request: Request) -> Response:
     store = store_of(request)
-    progress, figures = progress_of(store), analyses_of(request).figures.get()
-    statuses, depths = figures.by_status, figures.by_depth
+    progress = progress_of(store)
+    figures = analyses_of(request).figures.get()
+    statuses = figures.by_status
+    depths = figures.by_depth
     return render(
         request,
         "overview.html",
@@ -73,7 +78,8 @@ def overview(request: Request) -> Response:
 
 
 def pages(request: Request) -> Response:
-    store, sort = store_of(request), text(request, "sort")
+    store = store_of(request)
+    sort = text(request, "sort")
     try:
         query = page_filter(request)
         site = _site(request, is_needed=sort.removeprefix("-") in AUDIT_COLUMNS)
@@ -108,7 +114,8 @@ def _site(request: Request, *, is_needed: bool) -> SiteModel | None:
 
 
 def skipped(request: Request) -> Response:
-    reason, counts = text(request, "reason"), analyses_of(request).figures.get().by_skip_reason
+    reason = text(request, "reason")
+    counts = analyses_of(request).figures.get().by_skip_reason
     total = counts.get(reason, 0) if reason else sum(counts.values())
     at = paging(request, 100).within(total)
     rows = skipped_urls(store_of(request), reason, at.offset, at.size)
@@ -116,11 +123,9 @@ def skipped(request: Request) -> Response:
 
 
 def tree(request: Request) -> Response:
-    site, folder, at = (
-        analyses_of(request).tree.get(),
-        text(request, "folder"),
-        paging(request, 200),
-    )
+    site = analyses_of(request).tree.get()
+    folder = text(request, "folder")
+    at = paging(request, 200)
     branches = site.branches(folder)
     while len(branches) == 1 and branches[0].pages:  # nothing to choose yet
         folder = branches[0].url
@@ -158,8 +163,10 @@ def finding(request: Request) -> Response:
 
 
 def links(request: Request) -> Response:
-    store, verdict = store_of(request), verdict_in(request) or "broken"
-    report, given = analyses_of(request).links.get(), store.settings.values
+    store = store_of(request)
+    verdict = verdict_in(request) or "broken"
+    report = analyses_of(request).links.get()
+    given = store.settings.values
     targets = report.broken if verdict == "broken" else report.unverified
     return render(
         request,
@@ -176,7 +183,8 @@ def links(request: Request) -> Response:
 
 
 def link(request: Request) -> Response:
-    analyses, url = analyses_of(request), text(request, "url")
+    analyses = analyses_of(request)
+    url = text(request, "url")
     target = _target(analyses.links.get(), url)
     if len(target.sources) < target.source_count:
         target = _target(analyses.all_places.get(), url)

@@ -189,11 +189,42 @@ def test_what_parsers_and_models_give_is_saved_as_it_is(serve):
     assert walk.store.get_value("Hi") == ["Hi"]
 
 
+def yielding(ctx):
+    yield {"url": ctx.url, "label": ctx.label}
+    if ctx.label is None:
+        yield Request("/labelled", label="detail")
+        yield None
+        yield from ctx.links
+
+
+async def yielding_async(ctx):
+    for each in yielding(ctx):
+        yield each
+
+
+@pytest.mark.parametrize("handler", [yielding, yielding_async])
+def test_a_handler_may_yield_items_requests_and_links(serve, handler):
+    site = serve({"/": links("/linked"), "/linked": "", "/labelled": links("/not-followed")})
+    found = {item["url"]: item["label"] for item in items(crawl(site.url, handler=handler))}
+    assert found == {site("/"): None, site("/linked"): None, site("/labelled"): "detail"}
+
+
+def test_what_a_handler_yields_before_it_fails_is_dropped(serve):
+    def handler(ctx):
+        yield {"a": 1}
+        yield Request("/next")
+        ctx.fail("no price")
+
+    site = serve({"*": ""})
+    (page,) = crawl(site.url, handler=handler)
+    assert (page.items, page.error.message, site.paths) == ([], "no price", ["/"])
+
+
 def test_a_mistake_in_a_handler_fails_its_page_and_says_what_to_do(serve):
     mistakes = {
         "returned a dict": lambda ctx: {"name": "x"},
         "returned a list": lambda ctx: [Request("/next")],
-        "returned a generator": lambda ctx: (link for link in ctx.links),
+        "yield Request(url)": lambda ctx: (yield "/next"),
         "take its .text": lambda ctx: ctx.push_data(ctx.doc.select_one("p")),
         "cannot enqueue None": lambda ctx: ctx.enqueue(None),
         "a pattern is text": lambda ctx: ctx.enqueue_links(include=re.compile("a")),
@@ -317,7 +348,6 @@ def test_handlers_that_could_not_work_are_refused_before_anything_starts():
 
     for handler, why in (
         (lambda ctx: lock, "cannot be sent to the consumers"),
-        (lambda ctx: (yield), "not one that yields"),
         (lambda: None, "takes ctx alone"),
         (lambda self, response: None, "takes ctx alone"),
         (Router, "or a Router()"),

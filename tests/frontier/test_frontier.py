@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 
 from sitewalk.config.crawling import PaceOptions, RetryOptions
 from sitewalk.frontier import frontier as frontier_module
+from sitewalk.frontier.capacity import HostConcurrency
 from sitewalk.frontier.frontier import Frontier
-from sitewalk.frontier.host_concurrency import HostConcurrency
 from sitewalk.frontier.politeness import Politeness
-from sitewalk.frontier.retries import Cause, spend
 from sitewalk.frontier.robots_gate import RobotsGate
+from sitewalk.producer.retries import Cause, spend
 from sitewalk.standards.retry_after import retry_after
 from sitewalk.standards.robots import parse_robots
 from sitewalk.standards.urls import host_of
@@ -27,7 +27,7 @@ class Simulation:
 
     def __init__(self, graph, pace, latency, robots=None, pages_left=None):
         self.graph, self.latency, self.robots = graph, latency, robots or {}
-        gate = RobotsGate(obey=True, exempt_seeds=False, single_depth=False, sitemap_origins=())
+        gate = RobotsGate(obey=True, exempt_seeds=False, single_depth=False)
         self.frontier = Frontier(Politeness(pace, Random(0)), gate, pages_left)
         self.now, self.seen, self.queued, self.flying, self.log = 0.0, set(), {}, [], []
         self.most_at_once = Counter()
@@ -45,7 +45,7 @@ class Simulation:
                     (task.host, frontier.host(task.host).in_flight),
                 ):
                     self.most_at_once[key] = max(self.most_at_once[key], count)
-            if frontier.refused or frontier.hungry:
+            if frontier.refused or frontier.needs_refill:
                 self.commit()
             elif frontier.is_idle:
                 return self
@@ -64,7 +64,7 @@ class Simulation:
         while self.frontier.refused:
             self.finish(self.frontier.refused.popleft()[0], counted=False)
         self.frontier.committed()
-        for host in list(self.frontier.hungry):
+        for host in list(self.frontier.needs_refill):
             size = self.frontier.head_size + len(host.active)
             rows = [
                 Task(id, b"", url, host.name)
@@ -180,7 +180,7 @@ def test_the_default_window_starts_at_2_and_an_explicit_one_at_its_size():
 def test_back_off_doubles_up_to_a_minute_and_429s_spend_no_retry():
     task, options = Task(1, b"", "http://a.test/", "a.test"), RetryOptions(max_retries=7)
     assert [spend(task, Cause.THROTTLED, options) for _ in range(6)] == [0] * 5 + [None]
-    waits = [spend(task, Cause.PASSING, options) for _ in range(8)]
+    waits = [spend(task, Cause.TRANSIENT, options) for _ in range(8)]
     assert waits == [2, 4, 8, 16, 32, 60, 60, None]
 
 
@@ -203,7 +203,7 @@ def test_retry_after(header, date, wait):
 
 def test_a_host_that_is_looked_at_after_its_last_fetch_is_still_forgotten(monkeypatch):
     monkeypatch.setattr(frontier_module, "MAX_IDLE_HOSTS", 5)
-    gate = RobotsGate(obey=False, exempt_seeds=False, single_depth=False, sitemap_origins=())
+    gate = RobotsGate(obey=False, exempt_seeds=False, single_depth=False)
     frontier = Frontier(Politeness(PaceOptions()), gate)
     for number in range(1, 100):
         frontier.add(Task(number, b"", f"http://{number}.test/", f"{number}.test"), 0)

@@ -189,7 +189,7 @@ def test_subdomains_are_crawled_only_on_request(tmp_path, serve, wanted, hosts):
 @pytest.mark.slow
 def test_a_crawl_whose_time_is_up_returns_what_it_has(tmp_path, serve, monkeypatch):
     def five_minutes_pass(*figures):
-        monkeypatch.setattr("sitewalk.producer.loop.monotonic", lambda: time.monotonic() + 300)
+        monkeypatch.setattr("sitewalk.producer.control.Clock.now", lambda _: time.monotonic() + 300)
 
     site = serve({"/": links("/slow"), "/slow": Reply(delay=600)})
     result = called(tmp_path, {"url": site.url, "timeLimitSeconds": 300}, five_minutes_pass)

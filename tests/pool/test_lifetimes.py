@@ -9,6 +9,7 @@ import pytest
 
 from sitewalk import crawl
 from sitewalk.producer import loop
+from sitewalk.producer.control import Clock
 from tests.support.commands import consumers_of, is_gone, rows, run, start, wait_until
 from tests.support.sites import links
 
@@ -112,7 +113,7 @@ def test_a_consumer_that_leaks_is_replaced_before_a_page_fails(
 
 def test_a_batch_is_committed_when_its_items_fill_it(serve, monkeypatch):
     monkeypatch.setattr(loop, "MAX_BATCH_BYTES", 100_000)
-    monkeypatch.setattr(loop, "monotonic", lambda: 0.0)  # so that no commit comes by the clock
+    monkeypatch.setattr(Clock, "now", lambda _: 0.0)  # so that no commit comes by the clock
 
     def handler(ctx):
         ctx.push_data([{"n": n} for n in range(500)])

@@ -9,10 +9,9 @@ import pytest
 from sitewalk import crawl
 from sitewalk.config.crawling import PaceOptions
 from sitewalk.frontier.politeness import Politeness
-from sitewalk.pool import machine
+from sitewalk.pool import autoscale, machine
+from sitewalk.pool.autoscale import next_limit
 from sitewalk.pool.machine import Memory
-from sitewalk.producer import autoscale
-from sitewalk.producer.autoscale import next_limit
 from tests.support.sites import Reply, links
 
 MIB, GIB = 2**20, 2**30

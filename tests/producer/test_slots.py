@@ -20,7 +20,7 @@ SLOW = 0.06
 
 def started(**pace):
     """A frontier with six tasks of one host, and those of them that may start."""
-    gate = RobotsGate(obey=False, exempt_seeds=False, single_depth=False, sitemap_origins=())
+    gate = RobotsGate(obey=False, exempt_seeds=False, single_depth=False)
     frontier = Frontier(Politeness(PaceOptions(**pace)), gate)
     for id in range(1, 7):
         frontier.add(Task(id, bytes([id]), f"http://a.test/{id}", "a.test", "page", "link", 1), 0)

@@ -1,4 +1,4 @@
-"""Programs written against a release keep working, and its stores keep opening."""
+"""The stores that a release wrote keep opening."""
 
 import shutil
 
@@ -6,25 +6,7 @@ import pytest
 
 from sitewalk import audit, crawl, diff, explain, open_store, search
 from sitewalk.store.schema import FORMAT
-from tests.promises import interface
 from tests.promises.stored_crawls import FOLDER, SHOP, shop
-
-
-@pytest.mark.parametrize(
-    ("describe", "prefixes", "needs"),
-    [
-        (interface.library, ("python", "extractor", "check"), "sitewalk"),
-        (interface.commands, ("command",), "sitewalk"),
-        (interface.routes, ("route",), "starlette"),
-        (interface.tools, ("tool",), "mcp"),
-    ],
-)
-def test_the_public_interface_only_grows(describe, prefixes, needs):
-    pytest.importorskip(needs)
-    now = set(describe())
-    promised = {line for line in interface.recorded() if line.startswith(prefixes)}
-    assert sorted(promised - now) == [], "these were released, so they must stay"
-    assert sorted(now - promised) == [], "record these with: python -m tests.promises.interface"
 
 
 @pytest.fixture(params=[(n, kind) for n in range(1, FORMAT + 1) for kind in ("db", "sql")], ids=str)

@@ -5,7 +5,7 @@ from base64 import b64encode
 import pytest
 
 from sitewalk import Request, UsageError, crawl
-from sitewalk.frontier.sites import Sites
+from sitewalk.frontier.scope import Sites
 from sitewalk.safetext import redact
 from sitewalk.sessions.cookies import Cookies
 from tests.support.commands import run

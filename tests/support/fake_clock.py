@@ -2,18 +2,19 @@
 
 import heapq
 import pickle
-import sys
 from itertools import count
 from typing import NamedTuple
 from unittest import mock
 
-import sitewalk.run.run  # noqa: F401 (so that its modules are there to be patched)
-from sitewalk import FetchError, FetchResponse, crawl
+from sitewalk import Crawl, FetchError, FetchResponse
+from sitewalk.config.options import parse_options
 from sitewalk.consumer.readers import Readers
+from sitewalk.features.cache.replay import STORED
+from sitewalk.producer.control import Clock
+from sitewalk.run.spec import make_spec
 from sitewalk.standards.urls import host_of, target_of
 from tests.support.sites import links
 
-ON_THE_CLOCK = ("producer.loop", "producer.commits", "run.wiring", "run.run")
 EPOCH = 1_800_000_000
 
 
@@ -35,6 +36,17 @@ def tree(size):
     return page
 
 
+class WebClock(Clock):
+    def __init__(self, web):
+        self._web = web
+
+    def now(self):
+        return self._web.now
+
+    def unix_time(self):
+        return EPOCH + self._web.now
+
+
 class FakeWeb:
     """Stands in for the pool. `answer(asked)` gives HTML, a status, a response or a FetchError."""
 
@@ -48,25 +60,13 @@ class FakeWeb:
     def crawl(self, seeds="http://a.test/0", on_progress=None, **options):
         """Its stats. The clock carries on from any earlier crawl."""
         self._flying = []
-        patches = [
-            mock.patch.object(sys.modules[f"sitewalk.{name}"], "monotonic", lambda: self.now)
-            for name in ON_THE_CLOCK
-        ]
-        calendar = mock.Mock(time=lambda: EPOCH + self.now)  # which times a pause across a resume
-        patches.append(
-            mock.patch.object(sys.modules["sitewalk.producer.failures"], "time", calendar)
-        )
-        patches.append(mock.patch.object(sys.modules["sitewalk.run.run"], "Pool", self._open))
-        patches.append(mock.patch.object(sys.modules["sitewalk.run.crawl"], "_backend"))
-        patches.append(mock.patch("sitewalk.pool.machine.memory", lambda: None))
-        for patch in patches:
-            patch.start()
-        try:
-            walk = crawl(seeds, **options)
+        with (
+            mock.patch("sitewalk.run.run.Pool", self._open),
+            mock.patch("sitewalk.run.crawl._backend"),
+            mock.patch("sitewalk.pool.machine.memory", lambda: None),
+        ):
+            walk = Crawl(make_spec(seeds, parse_options(options)), WebClock(self))
             return (walk.on("progress", on_progress) if on_progress else walk).run()
-        finally:
-            for patch in patches:
-                patch.stop()
 
     def statuses(self, start=0, end=float("inf")):
         """Of the answers to what was asked in that time, less robots.txt."""
@@ -84,8 +84,8 @@ class FakeWeb:
 
     def submit(self, jobs, now):
         for job in jobs:
-            if job.stored and not job.revalidate:
-                kept = job.stored
+            if (stored := STORED.get(job)) and stored.is_fresh:
+                kept = stored.capture
                 response = FetchResponse(kept.status, kept.response_headers(), kept.body())
                 outcome = self._readers.outcome(job, response, 0)
                 heapq.heappush(self._flying, (now, next(self._order), outcome))

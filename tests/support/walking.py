@@ -4,15 +4,16 @@ from collections import deque
 from typing import NamedTuple
 
 from sitewalk.config.options import build_options
-from sitewalk.consumer.evidence import page_evidence
-from sitewalk.consumer.messages import Outcome
+from sitewalk.consumer.config import ConsumerConfig
+from sitewalk.consumer.messages import Job, Outcome
 from sitewalk.extract.document import Document
 from sitewalk.extract.links import find_urls
-from sitewalk.frontier.frontier import Frontier
-from sitewalk.frontier.politeness import Politeness
-from sitewalk.frontier.robots_gate import RobotsGate
+from sitewalk.features.traps.feature import Traps
+from sitewalk.features.traps.page import WATCHED
 from sitewalk.producer.commits import Commits
-from sitewalk.producer.traps import Traps
+from sitewalk.producer.control import Control
+from sitewalk.producer.core import Core
+from sitewalk.producer.state import Setup
 from sitewalk.standards.urls import UrlRules, host_of
 from sitewalk.store import open_database
 from sitewalk.store.writer import Writer
@@ -29,11 +30,11 @@ def walk(seed, site, *, at_once=1, most=20_000):
     """`site` gives a URL's HTML, "" for a body that is not read, or None for a 404."""
     writer, rules = Writer(open_database(":memory:", "create")), UrlRules()
     commits = Commits(writer)
-    traps = Traps(store=writer.store, commits=commits)
-    gate = RobotsGate(obey=False, exempt_seeds=True, single_depth=False, sitemap_origins=())
-    pace = build_options({"concurrency": at_once, "per_host": at_once}).pace
-    frontier = Frontier(Politeness(pace), gate)
-    frontier.screens.append(traps)
+    options = build_options({"concurrency": at_once, "per_host": at_once, "ignore_robots": True})
+    core = Core(Setup(options, ConsumerConfig()), commits, Control())
+    traps, frontier = Traps(core), core.frontier
+    core.add(traps)
+    frontier.level = float("inf")
     seen, fetched, cut, weighed, flying = set(), [], [], 0, deque()
 
     def offer(url, parent):
@@ -53,28 +54,29 @@ def walk(seed, site, *, at_once=1, most=20_000):
             commits.batch.change(task, skip)
             frontier.finish([task], False, 0)
             cut.append(task.url)
-        if frontier.hungry:
+        if frontier.needs_refill:
             commits.commit()
             frontier.committed()
-            for host in list(frontier.hungry):
+            for host in list(frontier.needs_refill):
                 size = frontier.head_size + len(host.active)
                 frontier.refill(host, writer.queued(host.name, size, None), size, 0)
         while task := frontier.take(0):
-            flying.append(task)
+            traps.prepare(task, job := Job(task.id, task.url))
+            flying.append((task, job))
         if not flying:
             continue
-        task = flying.popleft()
+        task, job = flying.popleft()
         frontier.release(task, 0)
         html = site(task.url)
         page, record = (
             Document(task.url, html or ""),
             Record(task.url, 404 if html is None else 200),
         )
-        if task.watched:
-            weighed += 1
-            traps.weigh(
-                task, Outcome(task.id, record, evidence=page_evidence(page) if html else None)
-            )
+        outcome = Outcome(task.id, record)
+        weighed += bool(WATCHED.get(job))
+        if html:
+            traps.page_hook().inspect_page(job, page, outcome)
+        traps.accept(task, outcome)
         for url in find_urls(page):
             offer(url, task)
         commits.batch.pageless.append(task.id)

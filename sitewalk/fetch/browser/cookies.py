@@ -47,10 +47,13 @@ class PageCookies:
         self, before: Iterable[BrowserCookie], after: Iterable[BrowserCookie]
     ) -> tuple[list[str], list[tuple[str, str]]]:
         """As Set-Cookie lines: the page's own, and those of the site's other hosts, by URL."""
-        old, new, host = self._ours(before), self._ours(after), hostname_of(self._url)
+        old = self._ours(before)
+        new = self._ours(after)
+        host = hostname_of(self._url)
         gone = [{**cookie, "expires": 0} for key, cookie in old.items() if key not in new]
         set_anew = [cookie for key, cookie in new.items() if cookie != old.get(key)]
-        own, others = [], []
+        own = []
+        others = []
         for cookie in (*gone, *set_anew):
             domain = cookie["domain"].strip("[]")
             if domain == host or (domain.startswith(".") and domain_matches(host, domain[1:])):

@@ -56,7 +56,8 @@ class Interaction:
         await settle(self._tab, self._step_end())
 
     async def _load_more(self) -> None:
-        options, evaluate = self._options, self._tab.evaluate
+        options = self._options
+        evaluate = self._tab.evaluate
         flags = " and ".join(f"--{name}" for name in ("scroll", "click") if getattr(options, name))
         await evaluate(f"{script('more')}; more.grew()")
         self._resources.faults.clear()  # only those that follow can have ended the list
@@ -81,7 +82,8 @@ class Interaction:
 
     async def _round(self) -> bool:
         """Whether another may bring more."""
-        options, evaluate = self._options, self._tab.evaluate
+        options = self._options
+        evaluate = self._tab.evaluate
         if options.scroll and await self._scroll(0):
             return True
         if options.click and await self._click(options.click):

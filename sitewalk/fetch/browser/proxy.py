@@ -82,7 +82,9 @@ async def _relay(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> No
 
 def open_socket(request: FetchRequest, guard: Guard) -> socket.socket:
     """A connection to the request's host, past the guard, and through its proxy if it has one."""
-    hostname, port, timeout = hostname_of(request.url), port_of(request.url), request.timeout
+    hostname = hostname_of(request.url)
+    port = port_of(request.url)
+    timeout = request.timeout
     if not request.proxy:
         addresses = guard.addresses(hostname, request.allow_private, timeout)
         return connect(addresses, port, time.monotonic() + timeout)

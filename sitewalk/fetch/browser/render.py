@@ -58,7 +58,8 @@ class Render:
     @property
     def owner(self) -> Owner:
         request = self._request
-        visitor, headers = request.visitor or Visitor(), Headers(request.headers)
+        visitor = request.visitor or Visitor()
+        headers = Headers(request.headers)
         given = frozenset(pair for pair in headers.pairs if pair[0].lower() != "cookie")
         return Owner(
             origin_of(request.url),
@@ -104,25 +105,31 @@ class Render:
         return True
 
     async def _run(self, deadline: float) -> FetchResponse:
-        options, resources, tab = self._options, self._resources, self._tab
+        options = self._options
+        resources = self._resources
+        tab = self._tab
         tab.traffic.begin(self._url, self._document, resources, pictures=bool(options.screenshots))
         await tab.go(self._request.url)
         await self._wait(deadline)
         report: dict[str, Any] = {}
-        visit, left_by_itself = Visit(), await self._destination()
-        destination, visit.failure = left_by_itself, resources.last_fault()
+        visit = Visit()
+        left_by_itself = await self._destination()
+        destination = left_by_itself
+        visit.failure = resources.last_fault()
         if options.scroll or options.click or options.interact:
             until = clock() + (deadline - clock()) * _INTERACTION_SHARE
             interaction = Interaction(options, tab, resources, until)
             self._ending = await interaction.run()
-            report, visit.warnings = interaction.report, interaction.warnings
+            report = interaction.report
+            visit.warnings = interaction.warnings
             destination = left_by_itself or await self._destination()
         limit = self._request.max_body
         html, (cookies, visit.cookies) = await asyncio.gather(
             tab.evaluate(f"({script('snapshot')})({limit + 1}, {json.dumps(destination)})"),
             self._new_cookies(),
         )
-        visit.requests, visit.unauthorized = resources.requests, list(resources.unauthorized)
+        visit.requests = resources.requests
+        visit.unauthorized = list(resources.unauthorized)
         visit.warnings += resources.warnings()
         used = {"click": report.get("clicks"), "capture": resources.capture.has_matched}
         visit.matched = [name for name, is_used in used.items() if is_used]

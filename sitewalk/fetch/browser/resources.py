@@ -43,7 +43,8 @@ class Cache:
         return response if time.monotonic() < expires else None
 
     def put(self, request: FetchRequest, response: FetchResponse) -> None:
-        headers, key = response.headers, _key(request)
+        headers = response.headers
+        key = _key(request)
         control = ",".join(headers.get_all("cache-control"))
         personal = "set-cookie" in headers or re.search(
             r"\*|referer", ",".join(headers.get_all("vary")), re.I
@@ -121,7 +122,8 @@ class Resources:
     ) -> FetchResponse | None:
         """None if it failed. The browser follows a redirect itself, and comes back with the hop."""
         request = self._request(url)
-        request.method, request.body = method, body
+        request.method = method
+        request.body = body
         request.headers = self._headers(url, headers)
         cacheable = static and method == "GET"
         if cacheable and (cached := self._cache.get(request)):

@@ -43,7 +43,8 @@ async def settle(tab: Tab, until: float, *, patiently: bool = False) -> Ending:
         if not await tab.traffic.until_idle(until):
             break
         # A busy page is not a quiet one, so the quiet counts only if the look after it finds none.
-        quiet, events = min(tab.traffic.quiet_for(), clock() - began), tab.traffic.events
+        quiet = min(tab.traffic.quiet_for(), clock() - began)
+        events = tab.traffic.events
         state = await _look(tab)
         if state == "finished" and not patiently:
             return Ending.FINISHED

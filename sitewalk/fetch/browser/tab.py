@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     from playwright.async_api import Browser, BrowserContext
 
 PAGES_PER_TAB = 200
-WIDTH, HEIGHT = 1280, 720
+WIDTH = 1280
+HEIGHT = 720
 _WORLD = {"worldName": "sitewalk"}
 _STORAGE = "indexeddb,cache_storage,file_systems"
 
@@ -87,7 +88,8 @@ class Tab:
         if cookies != self._lent:
             await self._session.send("Network.clearBrowserCookies")
             await asyncio.gather(*map(put, cookies))
-            self._lent, self._cookies = cookies, list(await self.page.context.cookies())
+            self._lent = cookies
+            self._cookies = list(await self.page.context.cookies())
         return self._cookies
 
     async def cookies(self) -> list[BrowserCookie]:

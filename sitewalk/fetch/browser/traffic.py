@@ -56,12 +56,15 @@ class Traffic:
     def begin(
         self, url: str, document: FetchResponse, resources: Resources, *, pictures: bool
     ) -> None:
-        self._url, self._document, self.resources = url, document, resources
+        self._url = url
+        self._document = document
+        self.resources = resources
         self._wanted = _NEEDED + _SEEN if pictures else _NEEDED
         self.destination = None
 
     def end(self) -> None:
-        self.resources, self._wanted = None, ()
+        self.resources = None
+        self._wanted = ()
         for task in self._under_way:
             task.cancel()
 
@@ -117,7 +120,9 @@ class Traffic:
         if self._document:
             if self._main_frame and resolve_url(None, request["url"]) != self._url:
                 return None  # the page before is still trying to leave
-            document, self._document, self._main_frame = self._document, None, event["frameId"]
+            document = self._document
+            self._document = None
+            self._main_frame = event["frameId"]
             self._announced.clear()
             return document
         if event["frameId"] == self._main_frame and request["method"] == "GET":
@@ -125,7 +130,8 @@ class Traffic:
         return None
 
     async def _resource(self, event: dict[str, Any]) -> FetchResponse | None:
-        request, kind = event["request"], event["resourceType"]
+        request = event["request"]
+        kind = event["resourceType"]
         url = resolve_url(None, request["url"])
         if self.resources is None or self._document:
             return None  # it is from the page before
@@ -134,7 +140,8 @@ class Traffic:
         parts = [b64decode(part.get("bytes", "")) for part in request.get("postDataEntries", ())]
         has_body = parts or request["method"] in ("POST", "PUT", "PATCH")
         body = b"".join(parts) if has_body else None
-        resources, method = self.resources, request["method"]
+        resources = self.resources
+        method = request["method"]
         response = await resources.fetch(url, method, request["headers"], body, kind in _STATIC)
         if response and kind in ("XHR", "Fetch"):
             resources.capture.offer(url, method, response)

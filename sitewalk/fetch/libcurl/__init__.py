@@ -25,8 +25,12 @@ _STATUS = re.compile(rb"HTTP/\S+\s+([1-9]\d\d)")
 # libcurl's error codes, not all of which either binding names.
 _UNREACHABLE = (5, 6, 7, 97)
 _BROKEN = (16, 18, 52, 55, 56, 92)
-_COULD_NOT_CONNECT, _STOPPED, _TIMED_OUT, _HANDSHAKE_FAILED = 7, 23, 28, 35
-_NOT_TRUSTED, _TOO_LARGE = 60, 100
+_COULD_NOT_CONNECT = 7
+_STOPPED = 23
+_TIMED_OUT = 28
+_HANDSHAKE_FAILED = 35
+_NOT_TRUSTED = 60
+_TOO_LARGE = 100
 
 
 class Ending(NamedTuple):
@@ -50,7 +54,8 @@ def tls_options(options: FetchOptions) -> dict[str, Any]:
 
 def request_options(request: FetchRequest, headers: Mapping[str, bytes]) -> dict[str, Any]:
     """To libcurl `Name;` is an empty header, and `Name:` takes away one of its own."""
-    url, proxy = request.url, request.proxy or ""
+    url = request.url
+    proxy = request.proxy or ""
     lines = [name.encode() + (b": " + value if value else b";") for name, value in headers.items()]
     if request.method != "GET" or request.body:
         given = {name.lower() for name in headers}
@@ -98,23 +103,25 @@ class Reception:
         if not line.startswith((b"\r", b"\n")):
             self._lines.append(line)
             return True
-        lines, self._lines = self._lines, []
+        lines = self._lines
+        self._lines = []
         if not (match := _STATUS.match(lines[0] if lines else b"")):
             return False
         status = int(match[1])
         if status < 200 and status != 101:
             return True
         self._body = Body(self._request, status, Headers.parse(lines[1:]))
-        return self._body.hungry
+        return self._body.needs_refill
 
     def on_data(self, data: bytes) -> bool:
         if (body := self._body) is None:
             return False
         body.add(data)
-        return body.hungry
+        return body.needs_refill
 
     def result(self, ending: Ending) -> FetchResponse | FetchError:
-        body, self._body = self._body, None
+        body = self._body
+        self._body = None
         if body is None or (body.wanted and ending.code == _TIMED_OUT):
             return self._failure(ending)
         try:
@@ -123,7 +130,8 @@ class Reception:
             return error
 
     def _failure(self, ending: Ending) -> FetchError:
-        request, (code, message, info) = self._request, ending
+        request = self._request
+        (code, message, info) = ending
         if code == _TIMED_OUT:
             connected = self._header_bytes or info("LOCAL_PORT") > 0
             return timed_out(request) if connected else wire.unreachable(request, "timed out")

@@ -34,7 +34,8 @@ from sitewalk.fetch.openfiles import most_idle
 from sitewalk.fetch.protocol import Done, Driver, FetchRequest, FetchResponse
 from sitewalk.standards.urls import hostname_of, origin_of, port_of, target_of
 
-_READ, _WRITE = selectors.EVENT_READ, selectors.EVENT_WRITE
+_READ = selectors.EVENT_READ
+_WRITE = selectors.EVENT_WRITE
 _NO_PIN = ["none.invalid:1::"]
 """It matches no URL. PycURL ignores an empty list, which would leave the last fetch's pin."""
 _EVENTS = {pycurl.POLL_IN: _READ, pycurl.POLL_OUT: _WRITE, pycurl.POLL_INOUT: _READ | _WRITE}
@@ -70,7 +71,8 @@ class Transfer:
         self._set: dict[str, Any] = {}
         self._shape: object = None
         """What the last fetch had besides its path and query, if it was a plain GET."""
-        self._options, self._has_tls = options, False
+        self._options = options
+        self._has_tls = False
         for option, value in {
             pycurl.BUFFERSIZE: 64 * 1024,
             pycurl.HEADERFUNCTION: self._on_header,
@@ -79,7 +81,8 @@ class Transfer:
             handle.setopt(option, value)
 
     def prepare(self, fetch: Fetch) -> None:
-        self.fetch, request = fetch, fetch.request
+        self.fetch = fetch
+        request = fetch.request
         self._reception = Reception(request)
         self._in_tunnel_talks = request.proxy is not None
         if request.proxy:
@@ -139,7 +142,8 @@ def _set_up_tls(handle: pycurl.Curl, options: FetchOptions) -> None:
 
 
 def _options(fetch: Fetch) -> dict[str, Any]:
-    request, url = fetch.request, fetch.request.url
+    request = fetch.request
+    url = fetch.request.url
     connect_to, resolve = _pins(fetch.addresses, port_of(url)) if fetch.addresses else ([], [])
     return {
         **request_options(request, wire.request_headers(request)),
@@ -195,7 +199,8 @@ class CurlDriver:
         self._thread.join()
 
     def _look_up(self, fetch: Fetch) -> None:
-        request, addresses = fetch.request, []
+        request = fetch.request
+        addresses = []
         asked = hostname_of(request.url), request.allow_private, request.timeout
         try:
             if proxy_resolves(request):

@@ -68,7 +68,9 @@ class ImpersonatingTransport:
         # A handle keeps its connection, so it serves only requests that may go where that goes.
         route = origin_of(request.url), request.proxy, *pins
         curl = self._idle.take(route) or Curl()
-        reception, code, message = Reception(request), 0, ""
+        reception = Reception(request)
+        code = 0
+        message = ""
         try:
             try:
                 self._prepare(curl, request)
@@ -79,7 +81,8 @@ class ImpersonatingTransport:
                 curl.perform()
             except CurlError as error:
                 words = _REASON.search(str(error))
-                code, message = error.code, words[1] if words else str(error)
+                code = error.code
+                message = words[1] if words else str(error)
             result = reception.result(Ending(code, message, lambda n: curl.getinfo(CurlInfo[n])))
         finally:
             curl.clean_handles_and_buffers()
@@ -94,7 +97,8 @@ class ImpersonatingTransport:
 
     def _pins(self, request: FetchRequest) -> list[str]:
         """The checked addresses of the names that libcurl will have to connect to."""
-        hostname, proxy = hostname_of(request.url), urlsplit(request.proxy or "")
+        hostname = hostname_of(request.url)
+        proxy = urlsplit(request.proxy or "")
         names = []
         if not proxy_resolves(request):
             names.append((hostname, port_of(request.url), request.allow_private))
@@ -134,7 +138,8 @@ def _proxy_port(proxy: SplitResult) -> int:
 
 def _headers(request: FetchRequest) -> dict[str, bytes]:
     """Our own defaults would give the game away, so the browser's stand in their place."""
-    headers, given = wire.request_headers(request), Headers(request.headers)
+    headers = wire.request_headers(request)
+    given = Headers(request.headers)
     if "accept-encoding" not in given:
         del headers["Accept-Encoding"]
     if given.get("user-agent") == _OUR_AGENT:

@@ -27,7 +27,9 @@ from sitewalk.standards.urls import UrlRules, hostname_of, origin_of, resolve_ur
 
 _EXACT = UrlRules(keep_params=True)
 _OUR_AGENT = FetchOptions().user_agent
-_KEPT_PAGES, _KEPT_BYTES, _KEPT_SECONDS = 256, 64 * 1024**2, 600.0
+_KEPT_PAGES = 256
+_KEPT_BYTES = 64 * 1024**2
+_KEPT_SECONDS = 600.0
 
 
 def check(options: FetchOptions) -> None:
@@ -101,7 +103,8 @@ class ScrapflyTransport:
                 return replace(
                     large, status=result.status, headers=result.headers, data=response.data
                 )
-            response.body, response.truncated = result.body[:limit], len(result.body) > limit
+            response.body = result.body[:limit]
+            response.truncated = len(result.body) > limit
         return response
 
     def _renders(self, request: FetchRequest) -> bool:

@@ -54,11 +54,13 @@ def read_reply(reply: FetchResponse) -> Result:
         raise FetchError("scrapfly", "Scrapfly's reply is larger than 64 MiB", retry=False)
     envelope = _envelope(reply)
     result = _table(envelope, "result")
-    status, code = result.get("status_code"), _table(result, "error").get("code")
+    status = result.get("status_code")
+    code = _table(result, "error").get("code")
     answered = isinstance(status, int) and 200 <= status < 1000 and code in _TARGET_ANSWERED
     if reply.status != 200 or not answered:
         raise refusal(reply)
-    form, content = result.get("format"), str(result.get("content") or "")
+    form = result.get("format")
+    content = str(result.get("content") or "")
     is_large = form in ("clob", "blob")
     context = _table(envelope, "context")
     return Result(
@@ -76,7 +78,8 @@ def read_reply(reply: FetchResponse) -> Result:
 
 def refusal(reply: FetchResponse) -> FetchError:
     """The error is in `result.error`, or is the whole reply, or the reply is a gateway's page."""
-    envelope, status = _envelope(reply), reply.status
+    envelope = _envelope(reply)
+    status = reply.status
     error = _table(_table(envelope, "result"), "error") or envelope
     code = str(error.get("code") or reply.headers.get("x-scrapfly-reject-code") or "")
     said = ": ".join(str(part) for part in (code or f"HTTP {status}", error.get("message")) if part)

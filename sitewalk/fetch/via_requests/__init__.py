@@ -60,7 +60,8 @@ class RequestsTransport:
 
     def fetch(self, request: FetchRequest) -> FetchResponse:
         attempt = current.attempt = Attempt(request)
-        current.guard, current.idle = self._guard, self._idle
+        current.guard = self._guard
+        current.idle = self._idle
         if request.proxy:
             self._guard.check_for_proxy(
                 hostname_of(request.url), request.allow_private, request.timeout
@@ -112,7 +113,8 @@ class _Adapter(HTTPAdapter):
         if proxy and not proxy.startswith("socks"):  # the connection does SOCKS
             with self._lock:
                 manager = self._manager_for(proxy)
-        scheme, hostname = origin.partition(":")[0], hostname_of(origin)
+        scheme = origin.partition(":")[0]
+        hostname = hostname_of(origin)
         secure = scheme == "https" or (proxy or "").startswith("https")
         host = f"[{hostname}]" if ":" in hostname else hostname
         return manager.connection_from_host(
@@ -165,23 +167,26 @@ def _on_a_kept_connection(request: FetchRequest) -> Answer | None:
 
 def _prepared(request: FetchRequest) -> PreparedRequest:
     prepared = PreparedRequest()
-    prepared.method, prepared.url, prepared.body = request.method, request.url, request.body
+    prepared.method = request.method
+    prepared.url = request.url
+    prepared.body = request.body
     prepared.headers = wire.request_headers(request)  # type: ignore[assignment]
     return prepared
 
 
 def _read(answer: Answer, attempt: Attempt) -> FetchResponse:
-    body, is_read = Body(attempt.request, answer.status, answer.fields), False
+    body = Body(attempt.request, answer.status, answer.fields)
+    is_read = False
     try:
-        while body.hungry and answer.length != 0 and (chunk := answer.read1(_CHUNK)):
+        while body.needs_refill and answer.length != 0 and (chunk := answer.read1(_CHUNK)):
             body.add(chunk)
-        is_read = body.hungry and not answer.length
+        is_read = body.needs_refill and not answer.length
     except (*_ERRORS, ValueError):  # the last is for a chunk of negative size
         pass
     finally:
         answer.release(is_read)
     is_late = attempt.expired or (not is_read and time.monotonic() >= attempt.deadline)
-    if is_late and body.wanted and body.hungry:
+    if is_late and body.wanted and body.needs_refill:
         raise timed_out(attempt.request)
     return body.finish(broke_off=not is_read)
 

@@ -101,7 +101,8 @@ class Answer(http.client.HTTPResponse):
         self.chunk_left = None
         self.length = None if self.chunked else declared_size(headers)
         if self.status in (101, 204, 304) or current.attempt.request.method == "HEAD":
-            self.chunked, self.length = False, 0
+            self.chunked = False
+            self.length = 0
         self.length_remaining = self.length
         wish = (headers.get("connection") or "").lower()
         stays_open = "close" not in wish and (
@@ -146,8 +147,10 @@ class _Guarded(HTTPConnection):
     response_class = Answer
 
     def _new_conn(self) -> socket.socket:
-        attempt, guard = current.attempt, current.guard
-        request, hostname = attempt.request, self._dns_host.strip("[]")
+        attempt = current.attempt
+        guard = current.guard
+        request = attempt.request
+        hostname = self._dns_host.strip("[]")
         try:
             if request.proxy and request.proxy.startswith("socks"):
                 sock = _through_socks(request.proxy, hostname, self.port)
@@ -181,7 +184,8 @@ class _Guarded(HTTPConnection):
 
     def getresponse(self) -> Any:
         answer: Any = Answer(self.sock)
-        answer.connection, answer.headers = self, {}
+        answer.connection = self
+        answer.headers = {}
         try:
             answer.begin()
         except BaseException:
@@ -224,7 +228,9 @@ def _unreachable(error: OSError | FetchError) -> FetchError:
 def _through_socks(proxy: str, hostname: str, port: int) -> socket.socket:
     import socks
 
-    attempt, guard, parts = current.attempt, current.guard, urlsplit(proxy)
+    attempt = current.attempt
+    guard = current.guard
+    parts = urlsplit(proxy)
     remote_dns = parts.scheme in ("socks5h", "socks4a")
     if not remote_dns:
         hostname = guard.addresses(hostname, attempt.request.allow_private, attempt.time_left)[0]

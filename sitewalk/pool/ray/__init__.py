@@ -232,7 +232,8 @@ def _knock(address: str) -> None:
     with suppress(ValueError):
         parts = urlsplit(f"//{address}")
         if parts.netloc == address and "@" not in address:
-            host, port = parts.hostname, parts.port
+            host = parts.hostname
+            port = parts.port
     if not (host and port):
         raise UsageError(f"--ray must be local, auto or the head node's HOST:PORT, not {address!r}")
     try:

@@ -58,7 +58,9 @@ class ActorLink:
         """None until Ray has found it a CPU."""
         self.outbox: asyncio.Queue[bytes] = asyncio.Queue()
         self.over = asyncio.Event()
-        self._actor, self._start, self._tell = actor, start, tell
+        self._actor = actor
+        self._start = start
+        self._tell = tell
 
     async def run(self) -> None:
         carrying = asyncio.create_task(self._carry())
@@ -152,7 +154,8 @@ class Relay:
 
 def _cpus() -> tuple[int, int]:
     """In all, and free."""
-    total, free = ray.cluster_resources(), ray.available_resources()
+    total = ray.cluster_resources()
+    free = ray.available_resources()
     return int(total.get("CPU", 0)), int(free.get("CPU", 0))
 
 
@@ -190,7 +193,8 @@ async def _live(sock: socket.socket) -> None:
     incoming = messages(sock)
     target = msgspec.msgpack.decode(next(incoming), type=Connect)
     inbox = map(msgspec.msgpack.Decoder(Command).decode, incoming)
-    loop, commands = asyncio.get_running_loop(), asyncio.Queue[Command | None]()
+    loop = asyncio.get_running_loop()
+    commands = asyncio.Queue[Command | None]()
     threading.Thread(
         target=_listen,
         args=(inbox, lambda command: loop.call_soon_threadsafe(commands.put_nowait, command)),

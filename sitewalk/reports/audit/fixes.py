@@ -33,7 +33,9 @@ class Fixes:
         `is_on_lost_page` says whether a URL may be named by a page that was not read this time,
         or that is no longer indexable.
         """
-        self._site, self._missed_pages, self._is_on_lost_page = site, missed_pages, is_on_lost_page
+        self._site = site
+        self._missed_pages = missed_pages
+        self._is_on_lost_page = is_on_lost_page
         self._gaps: dict[str, bool] = {}
 
     def is_fixed(self, check: Check, url: str | None) -> bool:

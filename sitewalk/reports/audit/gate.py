@@ -75,7 +75,9 @@ class GatedAudit:
         gap: str | None,
     ) -> None:
         """`gap` is why the audit is incomplete."""
-        self._whole, self._model, self._examples = whole, site, examples
+        self._whole = whole
+        self._model = site
+        self._examples = examples
         self.gaps = [gap] if gap else []
         self._failing = SEVERITIES[: list[str](SEVERITIES).index(fail_on or "error") + 1]
         self._folders = Folders.of(site.store.settings.values.get("folders"))
@@ -117,7 +119,8 @@ class GatedAudit:
         return Result(command="audit", summary=summary, problems=problems, gaps=self.gaps)
 
     def _news(self, baseline: AuditBaseline) -> Audit:
-        site, whole = _site_of(baseline.seeds), self._whole
+        site = _site_of(baseline.seeds)
+        whole = self._whole
         before = {
             each.check: group_of(
                 site, (x.url for x in each.examples), each.unlisted, each.count - len(each.examples)
@@ -130,7 +133,8 @@ class GatedAudit:
             name: [] for name in (*whole.passed, *whole.not_applicable)
         }
         for finding in whole.findings:
-            keys, earlier = self._keys(finding.examples), before.get(finding.check, Group())
+            keys = self._keys(finding.examples)
+            earlier = before.get(finding.check, Group())
             news = earlier.new_among(keys)
             if kept := [x for x, key in zip(finding.examples, keys, strict=True) if key in news]:
                 findings.append(replace(finding, examples=kept, count=len(kept)))
@@ -173,7 +177,8 @@ class GatedAudit:
 
     def _has_missed(self, was: _Read) -> bool:
         """A redirect that is only no longer linked to was not missed."""
-        now, model = self._read, self._model
+        now = self._read
+        model = self._model
         return (
             not model.is_complete
             or any(map(is_unread, model.pages))

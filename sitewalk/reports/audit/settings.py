@@ -72,7 +72,8 @@ def _parsed(tables: Mapping[str, Any]) -> AuditSettings:
 
 
 def _value(table: str, name: str, value: Any) -> Any:
-    threshold, kind = check_named(name).threshold, _LEVEL
+    threshold = check_named(name).threshold
+    kind = _LEVEL
     if table == "thresholds":
         if threshold is None:
             having = ", ".join(each.name for each in CHECKS.values() if each.threshold)

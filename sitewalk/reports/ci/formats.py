@@ -96,7 +96,8 @@ def junit(result: Result) -> Iterator[str]:
         case = xml.SubElement(suite, "testcase", classname="incomplete", name=_xml(gap))
         xml.SubElement(case, "error", type="incomplete", message=_xml(gap))
     for problems in _by_subject(result):
-        first, subject = problems[0], _xml(problems[0].subject)
+        first = problems[0]
+        subject = _xml(problems[0].subject)
         case = xml.SubElement(suite, "testcase", classname=first.rule.name, name=subject)
         if first.fails:
             outcome = xml.SubElement(case, "failure", type=first.level, message=subject)

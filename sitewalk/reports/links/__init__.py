@@ -170,7 +170,8 @@ def _report(
         if source := _store_in(target):
             if name := next((name for name in given if DECLARED[name].recheck == "refused"), None):
                 raise UsageError(f"{flag_of(name)} applies to checking a URL, not a store")
-            store, may_ask = stack.enter_context(opened(source)), not offline
+            store = stack.enter_context(opened(source))
+            may_ask = not offline
         else:
             spec = checker.spec(target, outside_too=cache is None)
             if offline and "folders" not in spec.given:

@@ -49,7 +49,10 @@ class Checker:
         stack: ExitStack,
         evidence: Evidence,
     ) -> None:
-        self._rules, self._given, self._run, self._stack = rules, given, run, stack
+        self._rules = rules
+        self._given = given
+        self._run = run
+        self._stack = stack
         self._evidence = evidence
         self._deadline = given.get("max_time") and time.monotonic() + given["max_time"]
         self._has_crawled = False
@@ -86,7 +89,8 @@ class Checker:
 
     def _check_the_rest(self, store: Store) -> LinkScan:
         """In rounds, since a stylesheet that is read in one names more for the next."""
-        rules, evidence = self._rules, self._evidence
+        rules = self._rules
+        evidence = self._evidence
         unasked: set[str] = set()
         scan = LinkScan(store, rules, evidence, unasked)
         unread = scan.stylesheets.unread
@@ -95,7 +99,8 @@ class Checker:
         asked: set[str] = set()
         read: set[str] = set()
         while (unasked or unread) and self._check(store, unasked, unread):
-            asked, read = asked | unasked, read | unread
+            asked = asked | unasked
+            read = read | unread
             judge = Judge(store, rules, evidence)
             stylesheets = Stylesheets(judge, [store, *evidence.checks])
             named = {url for _, urls in stylesheets.walk(scan.stylesheet_urls) for url in urls}
@@ -114,7 +119,8 @@ class Checker:
 
     def _look_at_pages(self, store: Store, scan: LinkScan) -> LinkScan:
         """Outside pages are read for their anchors, and any that may be an error page."""
-        evidence, wanted = self._evidence, scan.outside.with_fragments
+        evidence = self._evidence
+        wanted = scan.outside.with_fragments
         self._read(store, wanted)
         if self._rules.soft_404:
             soft = Soft404s(

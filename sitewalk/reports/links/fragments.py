@@ -52,7 +52,8 @@ class Anchors:
     """The anchors of one store's pages, read as they are needed and cached up to a fixed size."""
 
     def __init__(self, store: Store, *, is_own: bool) -> None:
-        self._store, self._is_own = store, is_own
+        self._store = store
+        self._is_own = is_own
         self._pages: dict[int, str | frozenset[str] | None] = {}
         self._bytes = 0
         self._facts = lru_cache(maxsize=1000)(self._facts_of)
@@ -101,7 +102,8 @@ class Anchors:
     def _read(self, seq: int) -> str | frozenset[str] | None:
         """A few names are kept as one string, in a tenth of a set's room. No name holds a NUL."""
         if self._bytes > _MAX_BYTES:
-            self._pages, self._bytes = {}, 0
+            self._pages = {}
+            self._bytes = 0
         names: str | frozenset[str] | None = None
         if stored := anchors_at(self._store, seq):
             names = _NAMES.decode(stored)

@@ -24,13 +24,17 @@ class Landings:
     """Judges fragments. Most landings are just the seq of a page of the crawl, or 0 for none."""
 
     def __init__(self, store: Store, *, rules: LinkRules, judge: Judge, evidence: Evidence) -> None:
-        self._store, self._rules, self._judge, self._evidence = store, rules, judge, evidence
+        self._store = store
+        self._rules = rules
+        self._judge = judge
+        self._evidence = evidence
         self._anchors = Anchors(store, is_own=True)
         self._outside_anchors = {each: Anchors(each, is_own=False) for each in evidence.pages}
 
     def of(self, judgement: Judgement) -> int | Landing:
         """Other sites are judged only on request, as they often make their anchors with scripts."""
-        fate, hops = judgement.fate, judgement.redirects
+        fate = judgement.fate
+        hops = judgement.redirects
         if judgement.verdict != "ok" or not self._rules.fragments:
             return 0
         if self._judge.is_own(judgement.end):

@@ -13,7 +13,8 @@ class OutsideLinks:
     """Which were good, and whether any could be verified at all."""
 
     def __init__(self, store: Store, judge: Judge) -> None:
-        self._store, self._judge = store, judge
+        self._store = store
+        self._judge = judge
         self._good: dict[str, Judgement] = {}
         self.with_fragments: set[str] = set()
         """Pages whose anchors are wanted."""

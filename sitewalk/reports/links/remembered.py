@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from contextlib import closing
 
 from sitewalk.errors import StoreError, UsageError
-from sitewalk.run.caches import is_own_cache
+from sitewalk.features.cache.files import is_own_cache
 from sitewalk.store import Store, is_postgres, open_database, open_store
 from sitewalk.store.notes import Note
 from sitewalk.store.writer import Batch, Writer
@@ -27,7 +27,8 @@ class LinkCache:
     def __init__(self, path: str, age: float | None, now: float) -> None:
         if path in ("-", ":memory:") or is_postgres(path):
             raise UsageError("--cache takes a file name")
-        self._path, self._now = path, now
+        self._path = path
+        self._now = now
         self._oldest = now - (DEFAULT_AGE if age is None else age)
         try:
             os.makedirs(os.path.dirname(os.path.abspath(path)), exist_ok=True)
@@ -45,7 +46,8 @@ class LinkCache:
         """Gives notes for the report, which a cache that is busy or read-only must not cost."""
         try:
             with closing(open_database(self._path, "resume")) as database:
-                writer, batch = Writer(database), Batch()
+                writer = Writer(database)
+                batch = Batch()
                 batch.set(_GOOD_LINKS, self._times(writer.store) | dict.fromkeys(urls, self._now))
                 writer.commit(batch)
         except (UsageError, StoreError) as error:

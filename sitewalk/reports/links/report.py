@@ -94,7 +94,9 @@ class LinkTarget(Struct, kw_only=True):
     def mark(self, known: list[bool], most: int | None, site: str) -> None:
         """Say of each source whether it is known. The new ones are the first to be kept."""
         marked = [replace(x, known=each) for x, each in zip(self.sources, known, strict=False)]
-        self.known, self.source_count, self.sources = all(known), 0, []
+        self.known = all(known)
+        self.source_count = 0
+        self.sources = []
         for source in sorted(marked, key=lambda each: each.known):
             self.add(source, most, page_key(site, source.page))
 

@@ -84,7 +84,9 @@ class LinkScan:
         self._contents = store.contents
         if "links" not in self._contents:
             raise UsageError(f"{store.name} was crawled without keeping links: check its URL")
-        self._store, self._rules, self._unasked = store, rules, unasked
+        self._store = store
+        self._rules = rules
+        self._unasked = unasked
         self._evidence = evidence = evidence or Evidence()
         self.judge = Judge(store, rules, evidence)
         self._folders = self.judge.folders
@@ -137,9 +139,11 @@ class LinkScan:
 
     def _read_pages(self) -> None:
         """Of a folder, only the files that were named: each has other URLs, and links to more."""
-        is_own, is_ignored = self.judge.is_own, self.judge.ignored.match
+        is_own = self.judge.is_own
+        is_ignored = self.judge.ignored.match
         named = []
-        is_sure, is_folder = not self._evidence.soft_404s, bool(self._folders)
+        is_sure = not self._evidence.soft_404s
+        is_folder = bool(self._folders)
         for seq, url, depth, size, is_plain in good_pages(self._store):
             if not is_own(url):
                 continue
@@ -199,7 +203,8 @@ class LinkScan:
                 target.add(source, self._rules.max_sources, page_key(self._site, page))
 
     def _suspects(self, holder: LinkList) -> set[_Ref]:
-        settled, links = self._settled, _REFS.decode(holder.links)
+        settled = self._settled
+        links = _REFS.decode(holder.links)
         refs = {x for x in links if x.fragment or x.marked or hash(x.url) not in settled}
         if holder.assets and holder.assets != "[]":
             assets = _REFS.decode(holder.assets)  # invalid links are kept with them
@@ -237,7 +242,8 @@ class LinkScan:
             self._harmless.clear()
             self._faulty.clear()
         known = {ref: self._faulty[ref] for ref in self._faulty.keys() & refs}
-        refs, settled = refs.difference(known), self._settled
+        refs = refs.difference(known)
+        settled = self._settled
         self._settle_good({hash(ref.url) for ref in refs})
         doubtful = [
             ref
@@ -290,16 +296,22 @@ class LinkScan:
         return None
 
     def _fault(self, ref: _Ref, judgement: Judgement) -> LinkTarget | None:
-        verdict, reason, fate, name = judgement.verdict, judgement.reason, judgement.fate, None
+        verdict = judgement.verdict
+        reason = judgement.reason
+        fate = judgement.fate
+        name = None
         if ref.fragment and (fault := self._anchor_fault(ref)):
-            (verdict, reason), name = fault, self._landings.name(ref.fragment)
+            (verdict, reason) = fault
+            name = self._landings.name(ref.fragment)
             if not self.judge.is_own(judgement.end):
                 self.outside.with_fragments.add(judgement.end)
         if verdict != "broken" and verdict != "unverified":
             return None
         if ref.kind == "form" and fate and fate.status in _EMPTY_FORM:
-            verdict, reason = "unverified", f"{reason} to a form with no fields"
-        url, rules = self._store.rules.clean(ref.url), self._store.rules
+            verdict = "unverified"
+            reason = f"{reason} to a form with no fields"
+        url = self._store.rules.clean(ref.url)
+        rules = self._store.rules
         shown = self._shown(url)
         key = rules.key(url) if shown == url else shown, name and unquote(name)
         if key not in self._targets:
@@ -314,7 +326,8 @@ class LinkScan:
         return self._targets[key]
 
     def _blame(self, url: str, links: Iterable[Link], faults: dict[_Ref, LinkTarget]) -> None:
-        page, file = self._shown(url), self._folders.file_of(url)
+        page = self._shown(url)
+        file = self._folders.file_of(url)
         key = page_key(self._site, page)
         for link in dict.fromkeys(links):
             ref = _Ref(link.url, link.fragment, link.kind, link.rel, link.marked)
@@ -361,6 +374,7 @@ def _small_batches(pages: Iterable[tuple[int, int]]) -> Iterator[list[int]]:
         total += size
         if len(batch) >= _PAGES_AT_ONCE or total >= _BYTES_AT_ONCE:
             yield batch
-            batch, total = [], 0
+            batch = []
+            total = 0
     if batch:
         yield batch

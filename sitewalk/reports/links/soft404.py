@@ -8,10 +8,10 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 from urllib.parse import unquote
 
+from sitewalk.answers import answer_to
 from sitewalk.extract.content import page_text
 from sitewalk.extract.document import Document
 from sitewalk.extract.shell import looks_like_shell
-from sitewalk.producer.failures import UNREACHABLE
 from sitewalk.reports.links.evidence import Evidence, Fault, Look
 from sitewalk.reports.links.verdicts import Judge
 from sitewalk.safetext import counted
@@ -47,7 +47,9 @@ class Soft404s:
 
         Unless the crawl `is_fresh`, its hosts may have gone since, and its verdicts still stand.
         """
-        self._store, self._judge, self._evidence = store, judge, evidence
+        self._store = store
+        self._judge = judge
+        self._evidence = evidence
         self._is_fresh = is_fresh
         self._seeds = set(store.settings.seeds)
         self._outside: dict[str, list[str]] = defaultdict(list)
@@ -102,7 +104,7 @@ class Soft404s:
         """It or its redirect may not be requested, or the host of an earlier crawl is gone."""
         errors = [end.record.error for end in self._evidence.ends_of(url)]
         if not self._is_fresh:
-            return all(each and each.kind in UNREACHABLE for each in errors)
+            return all(each and answer_to(None, each.kind).describes_host for each in errors)
         entries = (store.entry(store.fingerprint(url)) for store in self._evidence.pages)
         fates = {each.skip.reason if each.skip else each.state for each in entries if each}
         return not errors and fates.isdisjoint(("queued", "robots_unreachable"))
@@ -173,7 +175,8 @@ class _Page:
     """What a visitor sees of a page, less its own URL."""
 
     def __init__(self, look: Look, document: Document) -> None:
-        self.end, self.size = look.record.url, look.record.size or 0
+        self.end = look.record.url
+        self.size = look.record.size or 0
         self.title = _without(self.end, document.title or "")
         self.text = _without(self.end, page_text(document))
         self.is_shell = looks_like_shell(document)

@@ -16,7 +16,9 @@ class Stylesheets:
     """The site's own: those on a seed's domain, where any redirects end."""
 
     def __init__(self, judge: Judge, stores: Sequence[Store]) -> None:
-        self._judge, self._stores, self._sites = judge, stores, sites_of(stores[0])
+        self._judge = judge
+        self._stores = stores
+        self._sites = sites_of(stores[0])
         self.unread: set[str] = set()
         """Never requested, or only checked."""
         self._faults: dict[str, str] = {}

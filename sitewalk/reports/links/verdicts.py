@@ -10,9 +10,9 @@ from collections.abc import Collection, Iterable
 from itertools import islice
 from typing import Literal, NamedTuple
 
+from sitewalk.answers import answer_to
 from sitewalk.config.folders import Folders
-from sitewalk.frontier.scope import SETTLED_REASONS, SKIP_REASONS
-from sitewalk.producer.failures import UNREACHABLE
+from sitewalk.gaps import SETTLED_REASONS, SKIP_REASONS
 from sitewalk.reports.links.evidence import Evidence
 from sitewalk.reports.links.report import Hop, LinkRules
 from sitewalk.reports.site import sites_of
@@ -52,7 +52,9 @@ class Judge:
     """Gives each URL its verdict, from the crawl and from what was learnt after it."""
 
     def __init__(self, store: Store, rules: LinkRules, evidence: Evidence) -> None:
-        self._store, self._evidence, self._rules = store, evidence, rules
+        self._store = store
+        self._evidence = evidence
+        self._rules = rules
         later = evidence.checks
         values = store.settings.values
         self.ignored = Patterns([*rules.ignore, *values.get("exclude", ()), *_NOT_FOLLOWED])
@@ -75,12 +77,14 @@ class Judge:
 
     def judge(self, urls: Collection[str]) -> dict[str, Judgement]:
         """Many at a time, since each step along their redirects is one question to the store."""
-        judged, soft = {}, self._evidence.soft_404s
+        judged = {}
+        soft = self._evidence.soft_404s
         walking: dict[str, tuple[str, tuple[Hop, ...]]] = {url: (url, ()) for url in urls}
         while walking:
             ats = {at for at, _ in walking.values()}
             fates = self._fates(ats if self._rules.external else filter(self.is_own, ats))
-            walked, walking = walking, {}
+            walked = walking
+            walking = {}
             for url, (at, hops) in walked.items():
                 fate = fates.get(at)
                 steps = (*hops, Hop(at, fate.status if fate else None))
@@ -121,7 +125,8 @@ class Judge:
             prints = {url: store.rules.fingerprint(url, kind) for url in asked}
             found = fates_of(store, list(prints.values()))
             for url, fingerprint in prints.items():
-                fate, before = found.get(fingerprint), fates.get(url)
+                fate = found.get(fingerprint)
+                before = fates.get(url)
                 if fate and (before is None or _rank(fate) < _rank(before)):
                     fates[url] = fate
         return fates
@@ -145,11 +150,12 @@ class Judge:
         return self._failure(url, fate), fate.message or f"HTTP {fate.status}"
 
     def _failure(self, url: str, fate: Fate) -> Verdict:
-        own, is_later = self.is_own(url), fate.store is not self._store
+        own = self.is_own(url)
+        is_later = fate.store is not self._store
         if fate.error in _INCONCLUSIVE:
             return "unverified"
         # A site that has gone down since it was crawled says nothing of what it held then.
-        went_down = is_later and fate.error in UNREACHABLE
+        went_down = is_later and answer_to(None, fate.error).describes_host
         if fate.error in _OUR_TROUBLE or (own and (fate.status == 429 or went_down)):
             return "unfinished"
         if own and not is_later:  # a later check lacks the crawl's cookies, and so is a stranger

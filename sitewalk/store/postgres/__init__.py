@@ -237,7 +237,8 @@ class PostgresDraft(Postgres):
     """Each `write` is a savepoint. Closing it before `publish` leaves everything as it was."""
 
     def __init__(self, location: str, overwrite: bool) -> None:
-        self._overwrite, self._publishing = overwrite, False
+        self._overwrite = overwrite
+        self._publishing = False
         super().__init__(location, "overwrite")
 
     def publish(self) -> None:

@@ -46,7 +46,8 @@ class TsVector:
         names = [f"'{token}'" for token in terms.name_tokens() if len(token) <= 2 * MAX_NAME]
         # The index finds the pages that have the words. Only phrases need a closer look.
         named = names[0] if names and terms.dotted() else _NOTHING
-        tests, values = list[str](), [_all(wanted, between="&"), named]
+        tests = list[str]()
+        values = [_all(wanted, between="&"), named]
         for group in wanted:
             if any(len(term.words) > 1 for term in group):
                 tests.append(f"({_has_any(group, values)} OR s.vector @@ ?::tsquery)")
@@ -69,7 +70,9 @@ class TsVector:
 
 
 def _row(seq: int, title: str, url: str, text: str, names: str) -> Row:
-    title, url, text = _cut(title, _MAX_NAME), _cut(url, _MAX_NAME), _cut(text, MAX_TEXT)
+    title = _cut(title, _MAX_NAME)
+    url = _cut(url, _MAX_NAME)
+    text = _cut(text, MAX_TEXT)
     found = f"{title} _ {url} _ {text}".split()
     long_text = f" {' '.join(found)} " if len(found) > _LONG else ""
     return seq, title, url, text, _cut(names, _MAX_TOKENS), long_text

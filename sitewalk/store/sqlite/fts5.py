@@ -21,7 +21,8 @@ class Fts5:
 
     def matching(self, terms: Terms, condition: str, parameters: list[Any]) -> Matching:
         inflected = terms.inflected()
-        wanted, typed = _all(inflected.wanted), _all(terms.as_typed())
+        wanted = _all(inflected.wanted)
+        typed = _all(terms.as_typed())
         names = [Term((token,)) for token in terms.name_tokens()]
         if terms.dotted():
             wanted = typed = f"({wanted} OR {_any(names[:1])})"

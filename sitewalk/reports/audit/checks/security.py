@@ -48,7 +48,8 @@ def insecure_form(page: Facts) -> str | None:
 
 def over_http(site: SiteModel) -> Iterator[Affected]:
     has_https = site.kept(SUBJECTS["https page"])
-    origin, is_fault = None, False
+    origin = None
+    is_fault = False
     for page in site.pages:
         if not (origin and page.url.startswith(origin)):
             origin = origin_of(page.url) + "/"

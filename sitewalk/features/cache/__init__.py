@@ -1,0 +1,1 @@
+"""`--cache`, `--offline` and `--archive`: answering from stored responses, and keeping new ones."""

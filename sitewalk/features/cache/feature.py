@@ -1,0 +1,283 @@
+"""Answering tasks from stored responses, and keeping new ones: the cache and the archive.
+
+The producer looks a response up and sends it with the job, so consumers need no access to the file,
+and a task that needs no request waits for no host.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+
+import msgspec
+
+from sitewalk.answers import answer_to
+from sitewalk.captures import LOGIN, RENDERED, Capture, ResponseSource, conditions_for, request_key
+from sitewalk.config.options import DECLARED, Options
+from sitewalk.consumer.hooks import PageHook
+from sitewalk.consumer.messages import Job, Outcome
+from sitewalk.features.cache.replay import STORED, Replay, Stored
+from sitewalk.features.login.rules import LOOKS_LIKE_LOGIN
+from sitewalk.features.login.signs import signs_of
+from sitewalk.frontier.robots_gate import RULES_LIFETIME
+from sitewalk.logs import log
+from sitewalk.producer.core import Core, Feature
+from sitewalk.producer.ending import warn_of_skipped
+from sitewalk.producer.hooks import Retry, Verdict
+from sitewalk.records import timestamp
+from sitewalk.sessions.credentials import without_passwords
+from sitewalk.standards.urls import fingerprint
+from sitewalk.store.writer import Batch
+from sitewalk.tasks import KINDS, NOT_CACHED, Skip, Task, to_json
+
+_CONDITIONS = ("if-none-match", "if-modified-since")
+_OF_FETCHING = ("user_agent", "asp", "country")
+_OF_RENDERING = (
+    *("render_js_auto", "wait_for", "render_wait", "scroll", "click", "interact", "capture"),
+    "screenshots",
+)
+"""Both name the options that change what comes back."""
+_MISSES_NAMED = 10
+_MAX_HELD = 200
+
+
+class Cache(Feature):
+    """Gives each job the stored response that answers it, and keeps the responses that come."""
+
+    def __init__(self, core: Core) -> None:
+        super().__init__(core)
+        options = core.options
+        self._config = core.setup.config
+        self._cache = core.setup.cache
+        self._earlier_archive = _earlier_archive(core)
+        self._archives = options.archive.archive
+        self._offline = options.archive.offline
+        self._oldest_fresh = _ago(options.archive.cache_age)
+        self._identity = _identity(options)
+        self._rendering = [RENDERED, *_changed(options, _OF_RENDERING)]
+        self._to_add: list[Capture] = []
+        self._misses = 0
+        self._has_warned_of_variant = False
+
+    @classmethod
+    def is_wanted(cls, core: Core) -> bool:
+        return bool(core.setup.cache or core.options.archive.archive or _earlier_archive(core))
+
+    def page_hook(self) -> PageHook:
+        return Replay(fills_cache=self._cache is not None)
+
+    def has_answer(self, task: Task) -> bool:
+        return self._offline or any(self._fresh(task))
+
+    def prepare(self, task: Task, job: Job) -> None:
+        if self._archives and task.uses_head:  # an archive needs the body
+            job.method = "GET"
+            task.head_failed = True
+        if self._cache and task.cached:
+            if capture := next(self._fresh(task), None):
+                STORED.put(job, Stored(self._cache.load(capture), is_fresh=True))
+                self._warn_of_other_variant(task, capture)
+        elif job.method in ("GET", "HEAD") and not (task.attempts or KINDS[task.kind].is_own):
+            self._ask_if_changed(task, job)
+
+    def decide(self, task: Task, outcome: Outcome) -> Verdict | None:
+        error = outcome.record.error
+        if self._cache and outcome.traceback:
+            outcome.retry = False  # the user's code would fail on the same page again
+        if self._offline and error:
+            outcome.retry = False
+            outcome.steer = None
+            if error.kind == NOT_CACHED:
+                self._warn_of_miss(task)
+                return Skip(NOT_CACHED)
+        if outcome.was_cached and signs_of(outcome).logged_out and not self._offline:
+            task.attempts += 1  # which has it fetched
+            return Retry()
+        return None
+
+    def amend(self, task: Task, outcome: Outcome) -> None:
+        """Keep the response that ends a task or a hop."""
+        capture = outcome.record.response
+        outcome.record.response = None
+        if outcome.was_cached and task.kind != "robots":
+            self.core.counters.stats.cached += 1
+        if capture is None:
+            return
+        capture.key = self._key(task)
+        if not outcome.was_cached:
+            self._describe_request(task, outcome, capture)
+            if self._cache and _is_answer(capture) and not _is_doubtful(outcome):
+                self._to_add.append(msgspec.structs.replace(capture))
+        if self._archives and task.kind == "robots":
+            self.core.commits.batch.pageless_responses[capture.key] = capture
+        elif self._archives:
+            outcome.record.response = capture
+
+    def before_commit(self, batch: Batch) -> None:
+        if self._cache is None:
+            return
+        if self.core.sessions.are_in_doubt:  # a visitor's pages must not pass for a member's
+            del self._to_add[:-_MAX_HELD]
+            return
+        for capture in self._to_add:
+            self._cache.add(capture)
+        self._to_add.clear()
+        self._cache.commit()
+
+    def warn(self) -> None:
+        if self._archives:
+            warn_of_skipped(self.core.store, "check", "asset", "archived", "--check-external")
+
+    def _ask_if_changed(self, task: Task, job: Job) -> None:
+        """Make the request conditional on a stale response, or on an earlier archive's."""
+        for source in filter(None, (self._cache, self._earlier_archive)):
+            for capture in self._usable(source, task):
+                conditions = conditions_for(capture.response_headers())
+                if capture.status != 200 or not conditions:
+                    continue
+                STORED.put(job, Stored(source.load(capture), is_fresh=False))
+                others = {k: v for k, v in job.headers.items() if k.lower() not in _CONDITIONS}
+                job.headers = others | conditions
+                return
+
+    def _fresh(self, task: Task) -> Iterator[Capture]:
+        """Yield the cache's responses that can answer the task with no request."""
+        if self._cache is None or KINDS[task.kind].is_own:
+            return
+        if self._offline:
+            yield from self._usable(self._cache, task)
+            return
+        if task.attempts:
+            return
+        oldest = self._oldest_fresh
+        if task.kind == "robots":  # old rules must not let new requests through
+            oldest = max(oldest, _ago(RULES_LIFETIME))
+        yield from (each for each in self._usable(self._cache, task) if each.fetched_at > oldest)
+
+    def _usable(self, source: ResponseSource, task: Task) -> list[Capture]:
+        wanted = self._variant(task)
+        found = [each for each in source.find(self._key(task)) if self._suits(each, task)]
+        if self._offline:  # a response to the nearest variant of the request is better than none
+            return sorted(found, key=lambda each: len(wanted ^ set(each.variant.split()) - {LOGIN}))
+        if LOGIN in wanted:
+            return []
+        return [each for each in found if set(each.variant.split()) == wanted]
+
+    def _suits(self, capture: Capture, task: Task) -> bool:
+        """Return whether a response has all of the body that the task would read."""
+        if not _is_answer(capture):
+            return False
+        if task.method == "HEAD" or (KINDS[task.kind].body == "none" and not self._archives):
+            return True
+        if capture.method == "HEAD":
+            return False
+        if capture.status >= 300 and not self._config.handle_status:
+            return True
+        request = self._config.request_for(task.url, task.kind, is_seed=task.is_seed)
+        limit = request.body_limit(capture.response_headers())
+        if capture.digest is None:
+            return limit == 0 or (self._offline and task.is_check)
+        return not capture.truncated or (capture.size or 0) >= limit
+
+    def _key(self, task: Task) -> bytes:
+        extras = self.core.credentials.restore(task)
+        if extras is None:
+            return request_key(task.url)
+        return request_key(task.url, extras.method, without_passwords(extras.body or b""))
+
+    def _variant(self, task: Task) -> set[str]:
+        """Return words for all that shapes the task's response, besides its key."""
+        words = set(self._identity)
+        if self._config.fetch.renders and task.is_page:
+            words.update(self._rendering)
+        extras = task.extras
+        if extras is None:
+            return words
+        if extras.withheld:
+            sends_password = extras.body is None and extras.method == "POST"
+            words.add(LOGIN if sends_password else "credentials")
+        headers = {name.lower(): value for name, value in extras.headers.items()}
+        headers.pop("referer", None)
+        if headers:
+            words.add(_mark("request", sorted(headers.items())))
+        return words
+
+    def _describe_request(self, task: Task, outcome: Outcome, capture: Capture) -> None:
+        """Fill in the request's side of a new response, from the extras that may be stored."""
+        words = self._variant(task) | set(capture.variant.split())
+        if "credentials" in words and _asks_for_login(outcome):
+            words.add(LOGIN)  # they may have expired, and the next run's may be good
+        capture.variant = " ".join(sorted(words))
+        if task.extras:
+            sent = dict(msgspec.json.decode(capture.request_headers)) | task.extras.headers
+            capture.request_headers = to_json(list(sent.items()))
+            capture.request_body = task.extras.body
+
+    def _warn_of_miss(self, task: Task) -> None:
+        self._misses += 1
+        if self._misses <= _MISSES_NAMED:
+            log.warning("%s is not in the cache", task.url)
+        elif self._misses == _MISSES_NAMED + 1:
+            log.warning("more URLs are not in the cache: -v names them all")
+
+    def _warn_of_other_variant(self, task: Task, capture: Capture) -> None:
+        lacking = self._variant(task) - set(capture.variant.split())
+        if not lacking or not task.is_page or self._has_warned_of_variant:
+            return
+        self._has_warned_of_variant = True
+        what = "rendering" if RENDERED in lacking else "this crawl's options or credentials"
+        log.warning("the cache has %s, and maybe more, only as fetched without %s", task.url, what)
+
+
+def _earlier_archive(core: Core) -> ResponseSource | None:
+    """Return the responses of the crawl that `--since` names, if it kept them."""
+    earlier = core.setup.earlier
+    return earlier.responses if earlier and earlier.is_archive else None
+
+
+def _is_answer(capture: Capture) -> bool:
+    """Return whether a response may stand for its URL later."""
+    if capture.status >= 400 and capture.method == "HEAD":  # only a GET may call a link broken
+        return False
+    return answer_to(capture.status).describes_url and capture.status != 206
+
+
+def _is_doubtful(outcome: Outcome) -> bool:
+    error = outcome.record.error
+    return bool(outcome.retry or outcome.steer or (error and error.kind == "login"))
+
+
+def _asks_for_login(outcome: Outcome) -> bool:
+    return signs_of(outcome).has_password or bool(LOOKS_LIKE_LOGIN.search(outcome.location or ""))
+
+
+def _identity(options: Options) -> list[str]:
+    """Return what in the options changes a response. It has no secret, not even as a hash."""
+    identity = options.identity
+    words = _changed(options, _OF_FETCHING)
+    if identity.auth or identity.cookies or options.login.has_account:
+        words.append("credentials")
+    if identity.header:
+        names = {name.lower(): value for name, value in identity.header.items()}
+        shown = [(k, v if k.startswith("accept") else "") for k, v in sorted(names.items())]
+        words.append(_mark("headers", shown))
+    return words
+
+
+def _changed(options: Options, names: tuple[str, ...]) -> list[str]:
+    """Return a word for each that is not at its default. A function is known only by its name."""
+    values = ((name, getattr(options.fetch, name)) for name in names)
+    return [
+        _mark(name, getattr(value, "__qualname__", "") if callable(value) else value)
+        for name, value in values
+        if value != DECLARED[name].default
+    ]
+
+
+def _mark(name: str, value: object) -> str:
+    return f"{name}:{fingerprint(to_json(value))[:8].hex()}"
+
+
+def _ago(seconds: float | None) -> str:
+    """Return a timestamp, which sorts as its time does. For None, one before all others."""
+    return "" if seconds is None else timestamp(datetime.now(UTC) - timedelta(seconds=seconds))

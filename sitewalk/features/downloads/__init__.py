@@ -1,0 +1,1 @@
+"""`--download` and `ctx.download`: saving files, each exactly once."""

@@ -1,0 +1,1 @@
+"""Crawling as someone who has logged in, and noticing when that is needed."""

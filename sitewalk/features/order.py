@@ -1,0 +1,37 @@
+"""Every feature, in the order in which its hooks are called."""
+
+from __future__ import annotations
+
+from sitewalk.features.cache.feature import Cache
+from sitewalk.features.domain_limit import DomainLimit
+from sitewalk.features.downloads.feature import Downloads
+from sitewalk.features.javascript import JavaScriptHints
+from sitewalk.features.login.account import Account
+from sitewalk.features.login.guest import Guest
+from sitewalk.features.login.login import Login
+from sitewalk.features.outages import Outages
+from sitewalk.features.since import Since
+from sitewalk.features.sitemaps import Sitemaps
+from sitewalk.features.traps.feature import Traps
+from sitewalk.producer.core import Feature
+
+FEATURES: tuple[type[Feature], ...] = (
+    # These two go first: an outcome that they reject is no answer, and nothing may count it.
+    # The cache also keeps a response as it came, before `Since` fills a 304 in.
+    Cache,
+    Since,
+    # Before the login, since every answer of a host that may be down counts, a login's too.
+    Outages,
+    # One of these three is wanted. They come before all that reads a page, so that nothing takes
+    # a login form for content, and before the limits, so that nothing is skipped during a login.
+    Guest,
+    Account,
+    Login,
+    JavaScriptHints,
+    # After the cache, so that a cached file is written to disk like any other.
+    Downloads,
+    # Before traps, which must know that a seed has turned out to be a sitemap.
+    Sitemaps,
+    DomainLimit,
+    Traps,
+)

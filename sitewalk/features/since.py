@@ -1,0 +1,137 @@
+"""`--since`: ask only for what changed since an earlier crawl, and take the rest from its store."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from msgspec.structs import replace
+
+from sitewalk.captures import conditions_for, renewed
+from sitewalk.consumer.messages import Job, Outcome
+from sitewalk.consumer.outlinks import Outlinks
+from sitewalk.extract.links import followed_urls
+from sitewalk.extract.media import reader_of
+from sitewalk.headers import Headers
+from sitewalk.logs import log
+from sitewalk.producer.core import Core, Feature
+from sitewalk.producer.hooks import Retry, Verdict
+from sitewalk.store import Store
+from sitewalk.store.notes import NOTICES
+from sitewalk.tasks import Record, Task, to_json
+
+_READ_WITH_THE_BODY = ("x-robots-tag", "link")
+"""Headers that the extractors combine with the markup, which the earlier store may not have."""
+_COLUMNS = {"assets": ("assets", "anchors"), "html": ("html", "charset", "markdown"), "edges": ()}
+
+
+class Since(Feature):
+    """Makes requests conditional, and turns a 304 into the page that the earlier store has."""
+
+    def __init__(self, core: Core) -> None:
+        super().__init__(core)
+        assert core.setup.earlier
+        earlier = self._earlier = core.setup.earlier
+        config = self._config = core.setup.config
+        self._outlinks = Outlinks(config, core.candidates)
+        needed = {*config.contents, "links", "headers"} - {"edges"}
+        if config.check_assets:
+            needed.add("assets")
+        if config.obey_nofollow:
+            needed.add("data:meta")
+        self._columns = {"data"}.union(*(_COLUMNS.get(part, (part,)) for part in needed))
+        self._outdated: set[int] = set()
+        notices = earlier.all(NOTICES).items()
+        self._rereads_seeds = any(name != "login" or each.stopped_a_seed for name, each in notices)
+        """Only its body shows that a seed still needs a browser or a login."""
+        self._obstacle = _obstacle(core, earlier, needed)
+        if self._obstacle:
+            log.warning("%s %s, so every page is fetched in full", earlier.name, self._obstacle)
+
+    @classmethod
+    def is_wanted(cls, core: Core) -> bool:
+        """An earlier archive has whole responses, which the cache feature revalidates."""
+        earlier = core.setup.earlier
+        return earlier is not None and not earlier.is_archive
+
+    def prepare(self, task: Task, job: Job) -> None:
+        job.headers.update(self._conditions(task))
+
+    def decide(self, task: Task, outcome: Outcome) -> Verdict | None:
+        """Fetch a page in full if the headers of its 304 change what was extracted."""
+        if outcome.record.status != 304 or not (old := self._reusable(task, ["headers"])):
+            return None
+        before = Headers(old.header_pairs())
+        now = Headers(outcome.record.header_pairs())
+        if all(now.get_all(name) in ([], before.get_all(name)) for name in _READ_WITH_THE_BODY):
+            return None
+        self._outdated.add(task.id)
+        return Retry()
+
+    def amend(self, task: Task, outcome: Outcome) -> None:
+        """Turn a 304 into the page that it stands for, links included."""
+        fresh = outcome.record
+        if fresh.status != 304 or not (old := self._reusable(task, self._columns)):
+            return
+        log.debug("not modified: %s", task.url)
+        details = old.details()
+        kept = (*self._config.extractors, "outline", "unread")
+        data = {name: details[name] for name in kept if name in details}
+        headers = renewed(Headers(old.header_pairs()), Headers(fresh.header_pairs()))
+        outcome.record = replace(
+            old,
+            url=fresh.url,
+            fetched_at=fresh.fetched_at,
+            elapsed_ms=fresh.elapsed_ms,
+            data=to_json(data) if data else None,
+            headers=to_json(headers.pairs),
+            duplicate_of=None,
+        )
+        links = old.link_list()
+        outcome.found = self._outlinks.of_links(
+            outcome, (link.url for link in links), lambda: followed_urls(links, old.says_nofollow())
+        )
+        outcome.found += self._outlinks.of_assets(task.url, old.asset_list())
+
+    def _conditions(self, task: Task) -> dict[str, str]:
+        old = self._reusable(task, ["headers"])
+        return conditions_for(Headers(old.header_pairs())) if old else {}
+
+    def _reusable(self, task: Task, columns: Collection[str]) -> Record | None:
+        """Return the earlier crawl's record, if a 304 would let it stand for this task's."""
+        if self._obstacle or not task.is_page or task.extras or task.id in self._outdated:
+            return None
+        if self._rereads_seeds and task.is_seed:
+            return None
+        old = self._earlier.record(task.url, columns)
+        # A seed that was a sitemap has no links to reuse: what it lists would be lost.
+        if old is None or not old.ok or old.truncated or old.kind != "page":
+            return None
+        if old.title is None and reader_of(old.content_type, old.url):  # it was not read then
+            return None
+        return old if conditions_for(Headers(old.header_pairs())) else None
+
+
+def _obstacle(core: Core, earlier: Store, needed: set[str]) -> str | None:
+    """Return why the earlier crawl's pages cannot stand for this one's."""
+    from sitewalk.extract.select import Selection  # it brings the HTML parser with it
+
+    config = core.setup.config
+    if core.setup.cache and not config.offline:
+        return "had no --archive, from which --cache could be filled"
+    if missing := needed - earlier.contents:
+        return "has no " + ", ".join(sorted(part.removeprefix("data:") for part in missing))
+    if needed & {"markdown", "data:content"} and earlier.content_by != config.content_by:
+        return f"was made with --content {earlier.content_by}"
+    if "data:seo" in needed and earlier.format_1_fingerprints != config.format_1_fingerprints:
+        return "has its near-duplicate fingerprints in another format"
+    if "max_links" in earlier.stats.by_skip_reason:
+        return "lacks the links past its --max-links"
+    selected = {
+        name.removesuffix("[]"): Selection.parse(name, css)
+        for name, css in earlier.settings.values.get("select", {}).items()
+    }
+    for name, extractor in config.extractors.items():
+        is_selection = name in selected or isinstance(extractor, Selection)
+        if is_selection and extractor != selected.get(name):
+            return f"has another --select for {name}"
+    return None

@@ -1,0 +1,1 @@
+"""Trap detection: it ends the crawl of a site that makes up URLs for ever."""

@@ -1,0 +1,42 @@
+"""What a crawl did not see: the reasons for which a URL is skipped, and the record of a gap."""
+
+from __future__ import annotations
+
+from msgspec import Struct
+
+SKIP_REASONS = {
+    "scope": "out of scope",
+    "exclude": "excluded",
+    "include": "not included",
+    "depth": "past --max-depth",
+    "nofollow": "marked nofollow",
+    "single_depth": "listed, not fetched",
+    "url_length": "past --max-url-length",
+    "repeated_segments": "past --max-repeats",
+    "trap_depth": "more than 1,000 links deep",
+    "trap": "in an endless family",
+    "domain_limit": "past --max-pages-per-domain",
+    "max_links": "past --max-links",
+    "logout": "would log out",
+    "login": "the login page",
+    "not_cached": "not in --cache",
+    "robots": "disallowed by robots.txt",
+    "robots_unreachable": "robots.txt never answered",
+}
+"""Each reason as it is stored, and as it is shown."""
+
+SETTLED_REASONS = ("robots", "robots_unreachable", "logout", "not_cached")
+"""Meeting the URL again cannot change these. For the others it may: a better link, a handler."""
+
+
+class Gap(Struct, frozen=True, omit_defaults=True):
+    """Something that a crawl should have seen, and did not."""
+
+    code: str
+    """Names its kind, for programs."""
+    message: str
+    count: int = 0
+    """How many URLs it is known to cover."""
+    examples: tuple[str, ...] = ()
+    option: str | None = None
+    """The option that would close it."""
