@@ -11,8 +11,8 @@ from sitewalk.cli.main import FAILED, FINDINGS, OK
 from sitewalk.cli.reporting import add_output, format_by_ending, keeping_exit_code, screen
 from sitewalk.formats.destination import spare_the_store, writing
 from sitewalk.formats.rows import BOM, csv_line, json_line
-from sitewalk.reports.changereport import text_lines, to_html, totals
 from sitewalk.reports.diff import FIELDS, MAX_LINES, Diff, diff
+from sitewalk.reports.diff.terminal import text_lines, to_html, totals
 from sitewalk.safetext import printable
 from sitewalk.store import open_store
 

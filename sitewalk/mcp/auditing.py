@@ -13,9 +13,9 @@ from sitewalk.mcp.budget import paged, reworded, size_of
 from sitewalk.mcp.call import Call
 from sitewalk.mcp.manifest import open_manifest
 from sitewalk.mcp.tool import Limit, ManifestPath, Offset, Tool
-from sitewalk.reports import audit, changes
+from sitewalk.reports import audit
 from sitewalk.reports.audit.terminal import limits
-from sitewalk.reports.diff import diff
+from sitewalk.reports.diff import changes, diff
 
 _BRIEF = 7_500
 """Bytes."""

@@ -6,8 +6,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from sitewalk.reports.changegroups import described
 from sitewalk.reports.diff import Diff
+from sitewalk.reports.diff.groups import described
 from sitewalk.reports.explain import explain
 from sitewalk.web.params import analyses_of, paging, shown_in, text, whole
 from sitewalk.web.rendering import render

@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sitewalk import Request, UsageError, check, crawl, diff, open_store
-from sitewalk.reports.changedlines import changed_lines
+from sitewalk.reports.diff.lines import changed_lines
 from sitewalk.store.query import Query
 from tests.support.commands import run
 from tests.support.sites import Reply, Site, links, redirect

@@ -7,7 +7,7 @@ from html import escape
 
 from sitewalk.config.saved import Settings
 from sitewalk.reports.audit.findings import Finding
-from sitewalk.reports.changes import ChangeGroup, Diff
+from sitewalk.reports.diff.changes import ChangeGroup, Diff
 from sitewalk.reports.htmlpage import html_page, linked, tagged, text, tiles, url_list
 from sitewalk.safetext import and_more, counted, printable
 from sitewalk.standards.urls import origin_of, target_of

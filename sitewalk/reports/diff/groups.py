@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from sitewalk.reports.changedlines import common_start
-from sitewalk.reports.changes import PAGE_FIELDS, ChangeGroup, DiffPage, PageChange
+from sitewalk.reports.diff.changes import PAGE_FIELDS, ChangeGroup, DiffPage, PageChange
+from sitewalk.reports.diff.lines import common_start
 from sitewalk.safetext import counted
 from sitewalk.standards.urls import origin_of, target_of
 

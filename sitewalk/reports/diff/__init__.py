@@ -12,10 +12,17 @@ from sitewalk.config.values import unknown
 from sitewalk.errors import UsageError
 from sitewalk.reports.audit import chosen
 from sitewalk.reports.audit.settings import AuditSettings, audit_settings
-from sitewalk.reports.changedfindings import FindingChanges, is_only_read_anew
-from sitewalk.reports.changedlines import changed_lines
-from sitewalk.reports.changegroups import grouped, harm
-from sitewalk.reports.changes import FIELDS, PAGE_FIELDS, ChangeGroup, Diff, DiffPage, PageChange
+from sitewalk.reports.diff.changes import (
+    FIELDS,
+    PAGE_FIELDS,
+    ChangeGroup,
+    Diff,
+    DiffPage,
+    PageChange,
+)
+from sitewalk.reports.diff.findings import FindingChanges, is_only_read_anew
+from sitewalk.reports.diff.groups import grouped, harm
+from sitewalk.reports.diff.lines import changed_lines
 from sitewalk.reports.facts import PARTS, Facts, facts_of
 from sitewalk.reports.site import SiteModel, cut_short
 from sitewalk.safetext import counted
