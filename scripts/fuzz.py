@@ -67,8 +67,9 @@ def amounts(data: bytes) -> None:
 
 def seeds(data: bytes) -> None:
     from sitewalk import UsageError, normalize_url
-    from sitewalk.config.seeds import parse_seed, parse_seed_list
-    from sitewalk.config.userfiles import decode_text
+    from sitewalk.config.seeds import parse_seed
+    from sitewalk.inputs.seed_lists import parse_seed_list
+    from sitewalk.inputs.text import decode_text
 
     try:
         urls = parse_seed_list(decode_text(data), "seeds")
@@ -81,8 +82,8 @@ def seeds(data: bytes) -> None:
 
 def cookies(data: bytes) -> None:
     from sitewalk import UsageError
-    from sitewalk.config.cookiefile import parse_cookie_file
-    from sitewalk.config.userfiles import decode_text
+    from sitewalk.inputs.cookie_files import parse_cookie_file
+    from sitewalk.inputs.text import decode_text
     from sitewalk.sessions.cookies import Cookies
     from sitewalk.tasks import to_json
 

@@ -18,9 +18,9 @@ from sitewalk.cli.reporting import (
     write_report,
 )
 from sitewalk.config.options import build_options, flag_of, options_of, parse_options
-from sitewalk.config.userfiles import read_text
 from sitewalk.errors import UsageError
 from sitewalk.formats.rows import BOM, csv_line, json_line
+from sitewalk.inputs.text import read_text
 from sitewalk.reports.ci.formats import CI_FORMATS
 from sitewalk.reports.links import (
     CHECKS_OWN,

@@ -17,10 +17,10 @@ from sitewalk.cli.main import BAD_USAGE, COMMANDS, FAILED, INTERRUPTED, OK, prog
 from sitewalk.cli.summary import resume_command, summary
 from sitewalk.config.options import DECLARED, parse_options
 from sitewalk.config.output import LogOptions
-from sitewalk.config.scrapfly import path_pattern
 from sitewalk.config.seeds import path_hint
 from sitewalk.config.values import suggestion
 from sitewalk.errors import CrawlError, StoreError, UsageError
+from sitewalk.inputs.scrapfly import path_pattern
 from sitewalk.logs import log
 from sitewalk.run.crawl import Crawl, run_of
 from sitewalk.run.spec import CrawlSpec, make_spec

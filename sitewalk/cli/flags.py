@@ -11,9 +11,9 @@ from typing import Any, NoReturn
 
 from sitewalk.cli.main import program
 from sitewalk.config.options import DECLARED, GROUPS, flag_of, parse_options
-from sitewalk.config.sources import from_variables
 from sitewalk.config.values import SWITCH, Option, suggestion
 from sitewalk.errors import UsageError
+from sitewalk.inputs.config_files import from_variables
 
 _HELP_COLUMN = 24
 

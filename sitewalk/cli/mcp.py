@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from sitewalk.cli.flags import Parser
 from sitewalk.cli.main import INTERRUPTED, OK
 from sitewalk.config.options import options_of
-from sitewalk.config.userfiles import read_text
 from sitewalk.errors import UsageError, require
+from sitewalk.inputs.text import read_text
 
 
 def parser() -> Parser:

@@ -11,11 +11,11 @@ from sitewalk.cli.flags import Parser
 from sitewalk.cli.main import FAILED, FINDINGS, INTERRUPTED, OK
 from sitewalk.cli.reporting import add_output, format_by_ending, keeping_exit_code
 from sitewalk.config.options import build_options
-from sitewalk.config.redirectmap import read_map
 from sitewalk.errors import UsageError
 from sitewalk.formats.destination import writing
 from sitewalk.formats.rows import BOM, csv_line, json_line
 from sitewalk.formats.xlsx import require_xlsx, workbook
+from sitewalk.inputs.redirect_maps import read_map
 from sitewalk.reports.redirects import COLUMNS, OPTIONS, VERDICTS, RedirectReport, verify
 from sitewalk.run.crawl import Crawl
 from sitewalk.safetext import counted, printable

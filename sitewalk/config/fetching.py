@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from sitewalk.config.checks import ADDRESSES, PATTERNS
-from sitewalk.config.folders import BASE, FOLDERS
+from sitewalk.config.seeds import BASE, FOLDERS
 from sitewalk.config.values import (
     DURATION,
     PATH,

@@ -1,17 +1,17 @@
-"""Seeds, as typed on a command line or saved in a list."""
+"""Seeds, as users type them, and the addresses at which folders are served."""
 
 from __future__ import annotations
 
-import csv
 import os
 import re
 from collections.abc import Iterable
+from typing import Any
 
-from sitewalk.config.spreadsheets import read_as_text
+from sitewalk.config.values import Type
 from sitewalk.errors import UsageError
 from sitewalk.safetext import printable, redact_written
 from sitewalk.standards.routes import route_of
-from sitewalk.standards.urls import resolve_url
+from sitewalk.standards.urls import origin_of, resolve_url, target_of
 
 MAX_SEED_LENGTH = 65_000
 HTML_ENDINGS = (".html", ".htm", ".xhtml")
@@ -20,15 +20,7 @@ MARKDOWN_ENDINGS = (".md", ".markdown")
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*):(?://|(?![^/]*@|\d+(?:[/?#]|$)))|(mailto):")
 _PATH_START = re.compile(r"\.|/(?!/)|file:(?!\d+(?:/|$))", re.I)
 _HOSTNAME = re.compile(r"https?://(?:[^/@]*@)?(?:\[[^/]+\]|(?:[\w-]+\.)*[\w-]+\.?)(?::\d+)?/")
-_WHOLE_URL = re.compile(r"https?://\S", re.I)
-_BARE_HOST = re.compile(
-    r"(?:localhost|\[[0-9a-f:.]+\]|\d+(?:\.\d+){3}|[\w.-]+\.[^\W\d][\w-]+\.?)(?:[:/?#]|$)", re.I
-)
-_MISTYPED_URL = re.compile(r"[:/]/")
-_URL_COLUMNS = ("url", "urls", "address", "link", "loc", "seed", "seeds", "website", "domain")
-_BLANKS = " \t\xa0\u200b\u3000"
-_MAX_HEADER_ROWS = 5
-_MAX_ROW_LINES = 100
+BLANKS = " \t\xa0\u200b\u3000"
 
 
 def is_path(seed: object) -> bool:
@@ -52,8 +44,8 @@ def path_hint(words: Iterable[object]) -> str:
 
 def parse_seed(text: str, *, route: bool = False) -> str:
     """The URL that a seed means. `example.com` and `localhost:8000` mean `http://`."""
-    text = text.strip().strip(_BLANKS)
-    shown = _shown(text)
+    text = text.strip().strip(BLANKS)
+    shown = quoted(text)
     scheme = _SCHEME.match(text)
     if scheme and (scheme[1] or scheme[2]).lower() not in ("http", "https"):
         raise UsageError(f"{shown} is not a valid seed: only http and https URLs can be crawled")
@@ -66,81 +58,30 @@ def parse_seed(text: str, *, route: bool = False) -> str:
     return url + route_of(text) if route else url
 
 
-def _shown(text: str) -> str:
+def quoted(text: str) -> str:
     return repr(printable(redact_written(text))[:200])
 
 
-def read_seed_list(path: str) -> list[str]:
-    if _WHOLE_URL.match(path):
-        raise UsageError("--seeds takes a file of URLs: give a URL itself as an argument")
-    seeds = parse_seed_list(read_as_text(path, "seed list"), path)
-    if not seeds:
-        raise UsageError(f"the seed list {path} has no URLs")
-    return seeds
-
-
-def parse_seed_list(text: str, name: str) -> list[str]:
-    """One seed a line, or a table with a column of them. Comments and headers are skipped."""
-    seeds: list[str] = []
-    header_rows = 0
-    column = None
-    delimiter = None
-    lines = text.split("\n")
-    end = 0
-    while end < len(lines):
-        number = end + 1
-        end = _end_of_row(lines, end, delimiter)
-        raw = " ".join(lines[number - 1 : end])
-        line = raw.strip(_BLANKS)
-        if not line.strip(',;|"' + _BLANKS) or line.lstrip('"').startswith("#"):
-            continue
-        cells = _cells(raw if delimiter else line, delimiter)
-        cell = _seed_cell(cells, column)
-        try:
-            if cell is not None:
-                seeds.append(parse_seed(re.split(r"\s#", cell)[0], route=True))
-            elif seeds or header_rows == _MAX_HEADER_ROWS:
-                raise UsageError(f"{_shown(line)} is not a URL")
-            else:
-                header_rows += 1
-                delimiter = next((mark for mark in "\t;,|" if mark in raw), None)
-                names = [cell.lower() for cell in _cells(raw, delimiter)]
-                column = next((names.index(name) for name in _URL_COLUMNS if name in names), None)
-        except UsageError as error:
-            raise UsageError(f"{name}, line {number}: {error}") from None
-    return seeds
-
-
-def _end_of_row(lines: list[str], start: int, delimiter: str | None) -> int:
-    """In a table, a quoted cell may hold line breaks. A stray quote takes no other line with it."""
-    if delimiter is None or '"' not in lines[start] or lines[start].lstrip().startswith("#"):
-        return start + 1
-    rest = (lines[at].strip(" ") for at in range(start, min(start + _MAX_ROW_LINES, len(lines))))
-    reader = csv.reader(rest, delimiter=delimiter, skipinitialspace=True, strict=True)
+def _base(value: Any) -> str:
+    expected = "the URL at which the folder is served, such as https://example.com/docs/"
     try:
-        next(reader)
-    except csv.Error:
-        return start + 1
-    return start + reader.line_num
+        url = parse_seed(value) if isinstance(value, str) else "?"
+    except UsageError:
+        url = "?"
+    if "?" in url:
+        raise ValueError(expected)
+    return origin_of(url) + target_of(url).removesuffix("index.html").rstrip("/") + "/"
 
 
-def _cells(line: str, delimiter: str | None) -> list[str]:
-    """A comma or semicolon can be part of a URL, so it splits a line only on further evidence."""
-    if delimiter is None:
-        evidence = re.match(r'"[^"]*"([,;])|[^/,;\t]*([,;])|[^\t]*(\t)|[^,;]*([,;])\s', line)
-        delimiter = evidence[evidence.lastindex or 0] if evidence else "\t"
+def _folders(value: Any) -> dict[str, dict[str, Any]]:
     try:
-        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-    except csv.Error:
-        cells = [line]
-    return [cell.strip(_BLANKS) for cell in cells]
+        return {
+            _base(base): {"path": os.path.realpath(each["path"]), "is_build": each["is_build"]}
+            for base, each in value.items()
+        }
+    except (AttributeError, KeyError, TypeError):
+        raise ValueError("a mapping from base URLs to their `path` and `is_build`") from None
 
 
-def _seed_cell(cells: list[str], column: int | None) -> str | None:
-    if column is not None and column < len(cells):
-        cells = [cells[column]]
-    for looks_right in (_WHOLE_URL.match, _BARE_HOST.match, _MISTYPED_URL.search):
-        for cell in cells:
-            if looks_right(cell):
-                return cell
-    return cells[0] if re.fullmatch(r"[\w-]+:\d+(/.*)?", cells[0]) else None
+BASE = Type(_base, "URL", "str")
+FOLDERS = Type(_folders, "", "Mapping[str, Mapping[str, Any]]")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from msgspec import Struct
 
-from sitewalk.config.folders import Folders
 from sitewalk.consumer.config import ConsumerConfig
 from sitewalk.consumer.hooks import PageHook
 from sitewalk.consumer.messages import Attachment, Job, Outcome
@@ -12,6 +11,7 @@ from sitewalk.extract.document import Document
 from sitewalk.extract.routes import links_only_to_routes
 from sitewalk.extract.shell import looks_like_shell, refreshes_elsewhere
 from sitewalk.fetch.protocol import Visit
+from sitewalk.inputs.folders import Folders
 from sitewalk.logs import log
 from sitewalk.producer.core import Core, Feature
 from sitewalk.safetext import counted, printable

@@ -7,11 +7,11 @@ import os
 import re
 
 from sitewalk.config.fetching import FetchOptions
-from sitewalk.config.folders import Folder, Folders
 from sitewalk.errors import FetchError, UsageError
 from sitewalk.fetch.guard import Guard
 from sitewalk.fetch.protocol import Done, Driver, FetchRequest, FetchResponse
 from sitewalk.headers import Headers
+from sitewalk.inputs.folders import Folder, Folders
 from sitewalk.standards.urls import host_of, origin_of, target_of
 
 _TYPES = {

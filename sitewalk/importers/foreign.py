@@ -9,8 +9,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from sitewalk.config.userfiles import read_text
 from sitewalk.errors import UsageError
+from sitewalk.inputs.text import read_text
 from sitewalk.records import Request
 from sitewalk.tasks import Value, Via
 

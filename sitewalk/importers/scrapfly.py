@@ -14,9 +14,9 @@ from typing import Literal
 import msgspec
 from msgspec import Struct, field
 
-from sitewalk.config.scrapfly import path_pattern
 from sitewalk.errors import UsageError
 from sitewalk.importers.foreign import ForeignCrawl, Visit, parse_json, read_json, utc_time
+from sitewalk.inputs.scrapfly import path_pattern
 from sitewalk.logs import log
 from sitewalk.records import Request
 from sitewalk.safetext import counted

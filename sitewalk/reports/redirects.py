@@ -14,9 +14,9 @@ from msgspec import Struct
 
 from sitewalk.config.crawling import QUICK_RETRIES
 from sitewalk.config.options import flag_of, options_of, parse_options
-from sitewalk.config.redirectmap import Move, moves_of, read_map
 from sitewalk.errors import UsageError
 from sitewalk.gaps import SKIP_REASONS
+from sitewalk.inputs.redirect_maps import Move, moves_of, read_map
 from sitewalk.records import Request
 from sitewalk.reports.facts import NOINDEX, PARTS, REFRESH, Facts, facts_of
 from sitewalk.reports.tables import PERMANENT

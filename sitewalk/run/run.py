@@ -8,10 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sitewalk.config.cookiefile import read_cookie_file
 from sitewalk.config.options import Options, build_options
 from sitewalk.config.saved import Settings, resumed, to_save
-from sitewalk.config.storagestate import read_storage_state
 from sitewalk.consumer.config import ConsumerConfig, consumer_config
 from sitewalk.errors import SitewalkError, StoreError, UsageError
 from sitewalk.features.cache.files import open_cache
@@ -19,6 +17,8 @@ from sitewalk.fetch.layers import check_transport
 from sitewalk.formats.rows import ROW_FORMATS
 from sitewalk.frontier.candidates import Candidates
 from sitewalk.frontier.politeness import Politeness
+from sitewalk.inputs.cookie_files import read_cookie_file
+from sitewalk.inputs.storage_state import read_storage_state
 from sitewalk.logs import log
 from sitewalk.pool.backend import Backend
 from sitewalk.pool.browsers import browsers_for

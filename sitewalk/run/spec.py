@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 from msgspec import structs
 
 from sitewalk.config.options import PUBLIC, Options, build_options
-from sitewalk.config.scrapfly import scrapfly_defaults
-from sitewalk.config.seeds import is_path, parse_seed, read_seed_list
-from sitewalk.config.sources import from_file
+from sitewalk.config.seeds import is_path, parse_seed
 from sitewalk.config.values import unknown
 from sitewalk.errors import UsageError
 from sitewalk.frontier.candidates import Candidates, extras_of
+from sitewalk.inputs.config_files import from_file
+from sitewalk.inputs.scrapfly import scrapfly_defaults
+from sitewalk.inputs.seed_lists import read_seed_list
 from sitewalk.producer.control import Control
 from sitewalk.records import Request
 from sitewalk.standards.urls import origin_of, target_of
@@ -85,7 +86,7 @@ def make_spec(
     words = list(_each(urls))
     may_read_files = kind == "page" and not given.get("untrusted_seeds")
     if may_read_files and words and (given.get("base") or any(map(is_path, words))):
-        from sitewalk.config.pathseeds import path_seeds
+        from sitewalk.inputs.path_seeds import path_seeds
 
         given["folders"], starts, others = path_seeds(words, given.get("base"))
         seeds = [Seed(url, "list") for url in starts] + [Seed(url, "file") for url in others]

@@ -7,7 +7,7 @@ import pytest
 from sitewalk import UsageError
 from sitewalk.cli import crawl as command
 from sitewalk.config.options import parse_options
-from sitewalk.config.scrapfly import variables
+from sitewalk.inputs.scrapfly import variables
 from sitewalk.run.spec import make_spec
 from sitewalk.standards.patterns import Patterns
 from tests.support.commands import rows, run

@@ -23,7 +23,7 @@ from sitewalk import (
     parse_sitemap,
 )
 from sitewalk.cli.main import main
-from sitewalk.config.sources import from_file
+from sitewalk.inputs.config_files import from_file
 from sitewalk.reports.audit.terminal import limits
 from sitewalk.reports.htmlpage import linked
 from sitewalk.reports.richresults import rich_result_faults

@@ -6,9 +6,9 @@ import subprocess
 import pytest
 
 from sitewalk import UsageError, audit, check, crawl, diff
-from sitewalk.config.folders import Folder
-from sitewalk.config.pathseeds import path_seeds
 from sitewalk.config.seeds import is_path, path_hint
+from sitewalk.inputs.folders import Folder
+from sitewalk.inputs.path_seeds import path_seeds
 from tests.support.commands import run
 from tests.support.sites import folder, links, redirect, text
 

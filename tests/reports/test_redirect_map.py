@@ -9,8 +9,8 @@ import pytest
 
 from sitewalk import UsageError, redirects
 from sitewalk.cli.main import main
-from sitewalk.config.redirectmap import read_map
-from sitewalk.config.seeds import read_seed_list
+from sitewalk.inputs.redirect_maps import read_map
+from sitewalk.inputs.seed_lists import read_seed_list
 from tests.support.sites import Reply, Site, closed_port, links, redirect, text
 
 pytestmark = pytest.mark.xdist_group("redirect_map")

@@ -16,13 +16,13 @@ from urllib.parse import quote, urlencode
 from msgspec.structs import replace
 
 from sitewalk.config.fetching import FetchOptions
-from sitewalk.config.scrapfly import api_key
 from sitewalk.errors import FetchError, UsageError
 from sitewalk.fetch.guard import Guard
 from sitewalk.fetch.protocol import Driver, FetchRequest, FetchResponse, timed_out
 from sitewalk.fetch.scrapfly.replies import MAX_REPLY, Result, read_reply, refusal
 from sitewalk.fetch.threaded import Threaded
 from sitewalk.fetch.via_requests import RequestsTransport
+from sitewalk.inputs.scrapfly import api_key
 from sitewalk.standards.urls import UrlRules, hostname_of, origin_of, resolve_url
 
 _EXACT = UrlRules(keep_params=True)

@@ -10,10 +10,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from sitewalk.config.scrapfly import KEY_VARIABLE
 from sitewalk.errors import FetchError
 from sitewalk.fetch.protocol import FetchResponse
 from sitewalk.headers import Headers
+from sitewalk.inputs.scrapfly import KEY_VARIABLE
 from sitewalk.standards.charsets import media_type
 from sitewalk.standards.retry_after import retry_after
 

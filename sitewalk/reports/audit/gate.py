@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
-from sitewalk.config.folders import Folders
+from sitewalk.inputs.folders import Folders
 from sitewalk.reports.audit.checks import CHECKS
 from sitewalk.reports.audit.findings import SEVERITIES, Affected, Audit
 from sitewalk.reports.audit.fixes import Fixes, is_unread

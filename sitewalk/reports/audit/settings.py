@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from sitewalk.config.sources import command_table
 from sitewalk.config.values import choice, unknown
 from sitewalk.errors import UsageError
+from sitewalk.inputs.config_files import command_table
 from sitewalk.reports.audit.checks import CHECKS, check_named
 from sitewalk.reports.audit.checks.check import Check
 from sitewalk.reports.audit.findings import SEVERITIES

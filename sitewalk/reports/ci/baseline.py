@@ -14,8 +14,8 @@ from typing import TypeVar
 import msgspec
 from msgspec import Struct
 
-from sitewalk.config.userfiles import read_text
 from sitewalk.errors import UsageError
+from sitewalk.inputs.text import read_text
 from sitewalk.safetext import counted
 
 T = TypeVar("T")

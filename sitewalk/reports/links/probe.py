@@ -9,11 +9,11 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
-from sitewalk.config.folders import Folders
 from sitewalk.config.options import DECLARED, flag_of, parse_options
-from sitewalk.config.scrapfly import scrapfly_defaults
 from sitewalk.errors import UsageError
 from sitewalk.frontier.candidates import Candidates
+from sitewalk.inputs.folders import Folders
+from sitewalk.inputs.scrapfly import scrapfly_defaults
 from sitewalk.reports.site import sites_of
 from sitewalk.run.spec import CrawlSpec, Seed
 from sitewalk.standards.urls import hostname_of, origin_of

@@ -11,8 +11,8 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from sitewalk.answers import answer_to
-from sitewalk.config.folders import Folders
 from sitewalk.gaps import SETTLED_REASONS, SKIP_REASONS
+from sitewalk.inputs.folders import Folders
 from sitewalk.reports.links.evidence import Evidence
 from sitewalk.reports.links.report import Hop, LinkRules
 from sitewalk.reports.site import sites_of

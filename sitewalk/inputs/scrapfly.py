@@ -8,8 +8,8 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from sitewalk.config.options import parse_options
-from sitewalk.config.userfiles import read_text
 from sitewalk.errors import UsageError
+from sitewalk.inputs.text import read_text
 
 KEY_VARIABLE = "SCRAPFLY_API_KEY"
 

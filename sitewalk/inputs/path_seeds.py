@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
-from sitewalk.config.folders import INDEXES, Folder, is_inside, shown_path
 from sitewalk.config.seeds import HTML_ENDINGS, MARKDOWN_ENDINGS
 from sitewalk.errors import UsageError
 from sitewalk.extract.document import Document
+from sitewalk.inputs.folders import INDEXES, Folder, is_inside, shown_path
 from sitewalk.logs import log
 from sitewalk.safetext import counted, printable, redact_written
 from sitewalk.standards.bases import is_stand_in, stand_in

@@ -7,11 +7,8 @@ from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 from urllib.parse import quote, unquote
 
-from sitewalk.config.seeds import parse_seed
-from sitewalk.config.values import Type
-from sitewalk.errors import UsageError
 from sitewalk.standards.bases import is_stand_in, path_under
-from sitewalk.standards.urls import host_of, origin_of, target_of
+from sitewalk.standards.urls import host_of
 
 Kind = Literal["file", "folder", "outside", "missing"]
 """`outside` is a symbolic link that leads out of the folder."""
@@ -145,28 +142,3 @@ def shown_path(path: str, here: str | None = None) -> str:
     here = here or os.path.realpath(os.getcwd())
     path = path[len(here) :].lstrip(os.sep) or "." if is_inside(path, here) else path
     return os.fsencode(path).decode("utf-8", "replace").replace(os.sep, "/")
-
-
-def _base(value: Any) -> str:
-    expected = "the URL at which the folder is served, such as https://example.com/docs/"
-    try:
-        url = parse_seed(value) if isinstance(value, str) else "?"
-    except UsageError:
-        url = "?"
-    if "?" in url:
-        raise ValueError(expected)
-    return origin_of(url) + target_of(url).removesuffix(INDEXES[0]).rstrip("/") + "/"
-
-
-def _folders(value: Any) -> dict[str, dict[str, Any]]:
-    try:
-        return {
-            _base(base): {"path": os.path.realpath(each["path"]), "is_build": each["is_build"]}
-            for base, each in value.items()
-        }
-    except (AttributeError, KeyError, TypeError):
-        raise ValueError("a mapping from base URLs to their `path` and `is_build`") from None
-
-
-BASE = Type(_base, "URL", "str")
-FOLDERS = Type(_folders, "", "Mapping[str, Mapping[str, Any]]")

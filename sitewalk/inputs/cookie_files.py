@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from sitewalk.config.userfiles import read_text
 from sitewalk.errors import UsageError
+from sitewalk.inputs.text import read_text
 from sitewalk.standards.set_cookie import SavedCookie
 
 _FIELDS = re.compile(

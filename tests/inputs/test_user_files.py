@@ -3,11 +3,11 @@
 import pytest
 
 from sitewalk import UsageError
-from sitewalk.config.cookiefile import read_cookie_file
 from sitewalk.config.options import parse_options
-from sitewalk.config.seeds import read_seed_list
-from sitewalk.config.sources import from_file
 from sitewalk.config.values import parse_duration, parse_size
+from sitewalk.inputs.config_files import from_file
+from sitewalk.inputs.cookie_files import read_cookie_file
+from sitewalk.inputs.seed_lists import read_seed_list
 
 SAVES = {
     "plain": str.encode,

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from sitewalk.config.options import DECLARED, parse_options
-from sitewalk.config.userfiles import read_text
 from sitewalk.config.values import unknown
 from sitewalk.errors import UsageError
+from sitewalk.inputs.text import read_text
 
 _PREFIX = "SITEWALK_"
 

@@ -9,8 +9,8 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from sitewalk.config.userfiles import MAX_USER_FILE, read_text
 from sitewalk.errors import UsageError, require
+from sitewalk.inputs.text import MAX_USER_FILE, read_text
 
 Row = tuple[int, list[str]]
 """Its number in the file, and its cells."""

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from sitewalk.config.seeds import parse_seed
-from sitewalk.config.spreadsheets import Row, read_table
 from sitewalk.errors import UsageError
+from sitewalk.inputs.tables import Row, read_table
 from sitewalk.safetext import printable, redact_written
 from sitewalk.standards.urls import origin_of
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
-from sitewalk.config.userfiles import read_text
 from sitewalk.errors import UsageError
+from sitewalk.inputs.text import read_text
 from sitewalk.standards.set_cookie import SavedCookie
 from sitewalk.standards.urls import origin_of, resolve_url
 

@@ -1,0 +1,1 @@
+"""The files that users bring: seed lists, tables, cookies, config files and folders of pages."""
