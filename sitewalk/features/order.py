@@ -5,13 +5,13 @@ from __future__ import annotations
 from sitewalk.features.cache.feature import Cache
 from sitewalk.features.domain_limit import DomainLimit
 from sitewalk.features.downloads.feature import Downloads
-from sitewalk.features.javascript import JavaScriptHints
+from sitewalk.features.javascript.feature import JavaScriptHints
 from sitewalk.features.login.account import Account
 from sitewalk.features.login.guest import Guest
 from sitewalk.features.login.login import Login
 from sitewalk.features.outages import Outages
 from sitewalk.features.since import Since
-from sitewalk.features.sitemaps import Sitemaps
+from sitewalk.features.sitemaps.feature import Sitemaps
 from sitewalk.features.traps.feature import Traps
 from sitewalk.producer.core import Feature
 

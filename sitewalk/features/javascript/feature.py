@@ -2,35 +2,17 @@
 
 from __future__ import annotations
 
-from msgspec import Struct
-
-from sitewalk.consumer.config import ConsumerConfig
 from sitewalk.consumer.hooks import PageHook
-from sitewalk.consumer.messages import Attachment, Job, Outcome
-from sitewalk.extract.document import Document
-from sitewalk.extract.routes import links_only_to_routes
-from sitewalk.extract.shell import looks_like_shell, refreshes_elsewhere
+from sitewalk.consumer.messages import Outcome
+from sitewalk.features.javascript.page import NEEDS, FindNeeds
 from sitewalk.fetch.protocol import Visit
 from sitewalk.inputs.folders import Folders
 from sitewalk.logs import log
 from sitewalk.producer.core import Core, Feature
 from sitewalk.safetext import counted, printable
-from sitewalk.standards.charsets import HTML_TYPES
 from sitewalk.standards.urls import origin_of
 from sitewalk.store.notes import SEED_IS_SHELL, Notice
 from sitewalk.tasks import Record, Task
-
-
-class Needs(Struct, array_like=True):
-    """What a page lacks without a browser."""
-
-    is_shell: bool = False
-    """It has next to nothing in it until its scripts run."""
-    only_routes: bool = False
-    """Its only links are routes such as `#/a`, which the crawl does not follow."""
-
-
-NEEDS = Attachment("javascript", Needs)
 
 
 class JavaScriptHints(Feature):
@@ -46,7 +28,7 @@ class JavaScriptHints(Feature):
         self._unmatched_options = {name for name in ("click", "capture") if getattr(options, name)}
 
     def page_hook(self) -> PageHook:
-        return _FindNeeds()
+        return FindNeeds()
 
     def accept(self, task: Task, outcome: Outcome) -> None:
         needs = NEEDS.get(outcome)
@@ -94,20 +76,3 @@ class JavaScriptHints(Feature):
         if visit.requests and frontier.politeness.gap(frontier.host(task.host)):
             made = counted(visit.requests, "sub-request")
             log.info("%s made %s, which the delay does not space out", task.url, made)
-
-
-class _FindNeeds(PageHook):
-    """Looks at the seeds, and at rendered pages."""
-
-    def open(self, config: ConsumerConfig) -> None:
-        self._renders = config.fetch.renders
-
-    def inspect_page(self, job: Job, page: Document, outcome: Outcome) -> None:
-        if not (job.is_seed or outcome.visit):
-            return
-        needs = Needs()
-        is_html = outcome.record.content_type in (None, *HTML_TYPES)
-        if is_html and outcome.record.ok and not self._renders:
-            needs.is_shell = looks_like_shell(page) and not refreshes_elsewhere(page)
-        needs.only_routes = not page.hash_routes and links_only_to_routes(page)
-        NEEDS.put(outcome, needs)

@@ -6,23 +6,19 @@ import logging
 
 from msgspec.structs import replace
 
-from sitewalk.consumer.config import ConsumerConfig
 from sitewalk.consumer.hooks import PageHook
-from sitewalk.consumer.messages import Attachment, Job, Outcome
-from sitewalk.extract.media import READERS
-from sitewalk.fetch.protocol import FetchResponse
+from sitewalk.consumer.messages import Outcome
+from sitewalk.features.sitemaps.page import SITEMAP, ReadSitemap
 from sitewalk.logs import log
 from sitewalk.producer.core import Core, Feature
 from sitewalk.safetext import counted
 from sitewalk.standards.bases import is_guessed_sitemap, sitemap_beside
 from sitewalk.standards.robots import ParsedRobots
-from sitewalk.standards.sitemaps import Sitemap, parse_sitemap
+from sitewalk.standards.sitemaps import Sitemap
 from sitewalk.standards.urls import origin_of, resolve_url
 from sitewalk.tasks import KINDS, Extras, Found, Record, Task, to_json
 
 MAX_SITEMAP_NESTING = 5
-SITEMAP = Attachment("sitemap", Sitemap)
-_GZIP = b"\x1f\x8b"
 
 
 class Sitemaps(Feature):
@@ -36,7 +32,7 @@ class Sitemaps(Feature):
             core.robots_gate.always_read = core.sites.origins
 
     def page_hook(self) -> PageHook:
-        return _ReadSitemap()
+        return ReadSitemap()
 
     def start(self) -> None:
         core = self.core
@@ -117,36 +113,3 @@ class Sitemaps(Feature):
         core.admission.offer(founds, depth, index)
         if outside := skips.get("scope", 0) - before:
             log.warning("not reading %s, out of scope (-v says where)", counted(outside, "sitemap"))
-
-
-class _ReadSitemap(PageHook):
-    """Parses sitemaps, and the seeds that turn out to be one."""
-
-    def open(self, config: ConsumerConfig) -> None:
-        self._seeds_may_be_sitemaps = config.detect_sitemaps
-        self._seed_formats = {"urlset", "index"}
-        if not config.handler:  # a handler gets feeds and text files for itself
-            self._seed_formats |= {"feed", "text"}
-
-    def read(self, job: Job, response: FetchResponse, outcome: Outcome) -> bool:
-        body = response.body or b""
-        if job.kind == "sitemap":
-            SITEMAP.put(outcome, parse_sitemap(body, job.url))
-            return True
-        if not (job.is_seed and KINDS[job.kind].is_page and self._seeds_may_be_sitemaps):
-            return False
-        if not _may_be_sitemap(body, outcome.record.content_type or ""):
-            return False
-        sitemap = parse_sitemap(body, job.url)
-        if sitemap.format not in self._seed_formats:
-            return False
-        SITEMAP.put(outcome, sitemap)
-        return True
-
-
-def _may_be_sitemap(body: bytes, media: str) -> bool:
-    start = body[:4096]
-    if b"<urlset" in start or b"<sitemapindex" in start or body.startswith(_GZIP):
-        return True
-    is_document = media in READERS and media != "text/plain"  # which may be a list of URLs
-    return bool(body) and not is_document and "json" not in media

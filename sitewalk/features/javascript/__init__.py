@@ -1,0 +1,1 @@
+"""Noticing the pages that need a browser."""

@@ -1,0 +1,1 @@
+"""`--sitemaps`, and seeds that are sitemaps."""
