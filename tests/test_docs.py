@@ -1,6 +1,7 @@
 """The docs say all that there is, and their examples work."""
 
 import configparser
+import importlib
 import os
 import re
 import runpy
@@ -14,7 +15,6 @@ import pytest
 import sitewalk
 from sitewalk import crawl, export
 from sitewalk.cli.main import COMMANDS
-from tests.promises.interface import parsers
 from tests.support.commands import ROOT, run
 
 PAGES = {
@@ -23,6 +23,14 @@ PAGES = {
 }
 EVERYTHING = "\n".join(PAGES.values())
 EXAMPLES = {path.read_text(encoding="utf-8") for path in ROOT.glob("examples/*.py")}
+
+
+def parsers():
+    modules = {"crawl": "crawl", **{name: module for name, (module, _, _) in COMMANDS.items()}}
+    return {
+        name: importlib.import_module(f"sitewalk.cli.{module}").parser()
+        for name, module in modules.items()
+    }
 
 
 def blocks(language, text):
