@@ -72,7 +72,7 @@ def seeds(data: bytes) -> None:
     from sitewalk.inputs.text import decode_text
 
     try:
-        urls = parse_seed_list(decode_text(data), "seeds")
+        urls = parse_seed_list(decode_text(data) or "", "seeds")
     except UsageError:
         return
     for url in urls:
@@ -89,7 +89,7 @@ def cookies(data: bytes) -> None:
 
     jar = Cookies()
     with suppress(UsageError):
-        jar.add(parse_cookie_file(decode_text(data), "cookies"))
+        jar.add(parse_cookie_file(decode_text(data) or "", "cookies"))
     to_json([jar.saved(domain) for domain in jar.changed])
     assert not set(jar.header(_PAGE) or "") & set("\0\r\n")
 

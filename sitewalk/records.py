@@ -181,7 +181,7 @@ class Stats(Struct, kw_only=True):
 class Load(Struct, frozen=True, kw_only=True):
     """How hard the machine is working, as the `load` event reports it."""
 
-    memory: float | None
+    memory: float
     """The share of memory in use, of the container's limit where there is one."""
     lag: float
     """The longest that a fetched page lately waited for a CPU, in seconds."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import os
-import shutil
 import signal
 import sys
 import threading
@@ -12,6 +11,8 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from sitewalk.cli.main import INTERRUPTED
 from sitewalk.config.output import LogOptions
@@ -20,66 +21,100 @@ from sitewalk.records import Stats
 from sitewalk.run.crawl import Crawl, interrupt
 from sitewalk.safetext import printable
 
-_CLEAR_LINE = "\r\x1b[K"
+if TYPE_CHECKING:
+    from rich.live import Live
+
+_RATE_SAMPLES = 15
 
 
 class Console(logging.Handler):
-    """The progress line is cleared before anything else is written, and drawn again afterwards."""
+    """Writes the log to stderr. On a terminal it adds colours, and a progress line underneath."""
 
     def __init__(self, options: LogOptions) -> None:
         super().__init__()
         on_terminal = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
-        self._live = on_terminal and not options.silent and options.log_format == "text"
-        self._colour = self._live and not os.environ.get("NO_COLOR")
-        self._drawn = False
+        self._is_live = on_terminal and not options.silent and options.log_format == "text"
         self._status = ""
-        self._samples: deque[tuple[float, int]] = deque(maxlen=15)
+        self._samples: deque[tuple[float, int]] = deque(maxlen=_RATE_SAMPLES)
+
+    @cached_property
+    def _live(self) -> Live:
+        import rich.console
+        import rich.live
+
+        return rich.live.Live(
+            console=rich.console.Console(stderr=True),
+            auto_refresh=False,
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
 
     def emit(self, record: logging.LogRecord) -> None:
-        text = self.format(record)
-        if self._colour and record.levelno >= logging.WARNING:
-            level, colon, rest = text.partition(":")
-            colour = 33 if record.levelno == logging.WARNING else 31
-            text = f"\x1b[{colour}m{level}{colon}\x1b[0m{rest}"
-        self.clear()
-        _write(text + "\n")
+        with suppress(OSError):  # a crawl outlives the reader of its log
+            if self._is_live:
+                self._print_above_progress(record)
+            else:
+                sys.stderr.write(self.format(record) + "\n")
+                sys.stderr.flush()
 
     def follow(self, crawl: Crawl) -> None:
-        if self._live:
-            crawl.on("progress", self._draw).on("status", self._set_status)
-            if sys.stdout.isatty():  # results are about to be printed on the same screen
-                crawl.on("saved", lambda _: self.clear())
+        """Show the crawl's progress, if this is a terminal."""
+        if not self._is_live:
+            return
+        crawl.on("progress", self._draw)
+        crawl.on("status", self._set_status)
+        if sys.stdout.isatty():  # results are about to be printed on the same screen
+            crawl.on("saved", lambda _: self.clear())
 
     def clear(self) -> None:
-        if self._drawn:
-            self._drawn = False
-            _write(_CLEAR_LINE)
+        """Remove the progress line, until the next `progress` event."""
+        if self._is_live:
+            with suppress(OSError):
+                self._live.stop()
+
+    def _print_above_progress(self, record: logging.LogRecord) -> None:
+        from rich.text import Text
+
+        text = Text(self.format(record))
+        if record.levelno >= logging.WARNING:
+            colour = "yellow" if record.levelno == logging.WARNING else "red"
+            text.stylize(colour, 0, len(f"{record.levelname}:"))
+        self._live.console.print(text, soft_wrap=True)
 
     def _set_status(self, message: str) -> None:
         self._status = f" | {message}"
 
     def _draw(self, stats: Stats) -> None:
-        done = stats.pages + stats.checked
-        self._samples.append((time.monotonic(), done))
-        (start, done_then) = self._samples[0]
-        (now, _) = self._samples[-1]
-        rate = (done - done_then) / (now - start) if now > start else 0.0
-        parts = [f"{done:,} done", f"{stats.queued:,} queued", f"{stats.failed:,} failed"]
-        if rate or not stats.waiting:  # otherwise the wait needs the room
-            parts.append(f"{rate:,.1f} pages/s")
-            if stats.retries:
-                parts.append(f"{stats.retries:,} retried")
-        if stats.waiting:
-            parts.append(printable(stats.waiting))
-        line = ", ".join(parts) + self._status
-        _write(_CLEAR_LINE + line[: shutil.get_terminal_size().columns - 1])
-        self._drawn = True
+        from rich.text import Text
+
+        rate = self._measure_rate(stats.pages + stats.checked)
+        line = Text(_progress(stats, rate) + self._status, no_wrap=True, overflow="ellipsis")
+        with suppress(OSError):
+            self._live.start()
+            self._live.console.show_cursor()  # a kill or Ctrl-Z would leave it hidden
+            self._live.update(line, refresh=True)
+
+    def _measure_rate(self, done: int) -> float:
+        """Take a sample, and return the pages a second over the latest samples."""
+        now = time.monotonic()
+        self._samples.append((now, done))
+        start, done_at_start = self._samples[0]
+        if now == start:
+            return 0.0
+        return (done - done_at_start) / (now - start)
 
 
-def _write(text: str) -> None:
-    with suppress(OSError):  # a crawl outlives the reader of its log
-        sys.stderr.write(text)
-        sys.stderr.flush()
+def _progress(stats: Stats, rate: float) -> str:
+    done = stats.pages + stats.checked
+    parts = [f"{done:,} done", f"{stats.queued:,} queued", f"{stats.failed:,} failed"]
+    if rate or not stats.waiting:  # otherwise the wait needs the room
+        parts.append(f"{rate:,.1f} pages/s")
+        if stats.retries:
+            parts.append(f"{stats.retries:,} retried")
+    if stats.waiting:
+        parts.append(printable(stats.waiting))
+    return ", ".join(parts)
 
 
 @contextmanager
@@ -97,12 +132,10 @@ def watching(crawl: Crawl, console: Console) -> Iterator[None]:
         if not interrupt(crawl):
             os._exit(INTERRUPTED)
 
-    on_main = threading.current_thread() is threading.main_thread()
-    before = {
-        number: signal.signal(number, on_signal)
-        for number in (signal.SIGINT, signal.SIGTERM)
-        if on_main
-    }
+    before = {}
+    if threading.current_thread() is threading.main_thread():
+        for number in (signal.SIGINT, signal.SIGTERM):
+            before[number] = signal.signal(number, on_signal)
     console.follow(crawl)
     try:
         yield

@@ -31,8 +31,7 @@ def parser() -> Parser:
 def main(argv: Sequence[str]) -> int:
     args = parser().parse(argv)
     uvicorn = require("uvicorn", "web")
-    for package in ("starlette", "jinja2"):
-        require(package, "web")
+    require("starlette", "web")
     from sitewalk.web.app import make_app
     from sitewalk.web.served import Served
 

@@ -45,7 +45,6 @@ DECLARED: dict[str, Option] = {
     each.name: each.metadata["option"] for group in GROUPS.values() for each in fields(group)
 }
 PUBLIC = {name: each for name, each in DECLARED.items() if not each.internal}
-_ALIASES = {"headers": "header", "proxies": "proxy"}
 _CONFLICTS = (
     ("robots", "ignore_robots"),
     ("resume", "overwrite"),
@@ -68,23 +67,28 @@ def options_of(command: str) -> list[str]:
 def parse_options(given: Mapping[str, Any], spell: Callable[[str], str] = str) -> dict[str, Any]:
     """Check each value and convert it to its type. `spell` names an option as its user wrote it."""
     parsed: dict[str, Any] = {}
-    for written, value in given.items():
-        name = _ALIASES.get(written, written)
+    for name, value in given.items():
         if name not in DECLARED:
-            raise unknown("option", spell(written), map(spell, PUBLIC))
+            raise unknown("option", spell(name), map(spell, PUBLIC))
         declared = DECLARED[name]
-        if value is None or (value == "none" and declared.default is None and name != "extractors"):
+        if _asks_for_default(name, value):
             parsed[name] = declared.default
             continue
         try:
             parsed[name] = declared.type.parse(value)
         except UsageError as error:
-            raise UsageError(f"{spell(written)}: {error}") from None
+            raise UsageError(f"{spell(name)}: {error}") from None
         except ValueError as error:
-            raise UsageError(
-                f"{spell(written)} takes {_expected(declared, value, error)}"
-            ) from None
+            raise UsageError(f"{spell(name)} takes {_expected(declared, value, error)}") from None
     return parsed
+
+
+def _asks_for_default(name: str, value: Any) -> bool:
+    if value is None:
+        return True
+    if name == "extractors":  # there, `none` is a choice that differs from the default
+        return False
+    return bool(value == "none") and DECLARED[name].default is None
 
 
 def _expected(declared: Option, value: Any, error: ValueError) -> str:

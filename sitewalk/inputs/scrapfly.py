@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import re
 from collections.abc import Collection, Mapping
@@ -59,27 +60,18 @@ def path_pattern(text: str) -> str:
     return f"re:^[^/]+//[^/]+(?=/)[^?]*{re.escape(text)}"
 
 
-_ASSIGNMENT = re.compile(
-    r"""^[ \t]*(?:export[ \t]+)?(?P<name>\w+)[ \t]*=
-    (?: [ \t]*"(?P<double>(?:[^"\\]|\\.)*+)" | [ \t]*'(?P<single>[^']*)' | (?P<bare>.*) )""",
-    re.M | re.X,
-)
-
-
 def variables(names: Collection[str]) -> dict[str, str]:
-    """Those of `names` that are set and not empty. The environment is left as it is."""
-    found = {name: value for name in names if (value := os.environ.get(name, "").strip())}
+    """Look `names` up in the environment, then in `.env`. Empty values are left out."""
+    found = _with_values(names, os.environ)
     # A folder called .env is a virtual environment.
-    if len(found) < len(names) and os.path.isfile(".env"):
-        saved = parse_dotenv(read_text(".env", "file"))
-        found = {name: saved[name] for name in names if saved.get(name)} | found
-    return found
+    if len(found) == len(names) or not os.path.isfile(".env"):
+        return found
+    from dotenv import dotenv_values
+
+    saved = dotenv_values(stream=io.StringIO(read_text(".env", "file")), interpolate=False)
+    return _with_values(names, saved) | found
 
 
-def parse_dotenv(text: str) -> dict[str, str]:
-    """`NAME=value` lines, with optional `export`, quotes and comments. Nothing is expanded."""
-    values = {}
-    for match in _ASSIGNMENT.finditer(text):
-        bare = re.split(r"\s#", match["bare"] or "")[0]
-        values[match["name"]] = (match["double"] or match["single"] or bare).strip()
-    return values
+def _with_values(names: Collection[str], source: Mapping[str, str | None]) -> dict[str, str]:
+    values = {name: (source.get(name) or "").strip() for name in names}
+    return {name: value for name, value in values.items() if value}

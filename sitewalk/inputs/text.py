@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-import codecs
+import math
 import sys
 
 from sitewalk.errors import UsageError
 
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_MARKED_ENCODINGS = ["utf_16", "utf_32"]
+"""These are tried only after their BOM."""
+_NARROW_ENCODINGS = ["utf_8", "cp1252"]
+_WIDE_ENCODINGS = ["utf_16_le", "utf_16_be"]
+"""These write every ASCII character with a zero byte, which text in the narrow ones never has."""
 MAX_USER_FILE = 500 * 1024**2
 
 
 def read_text(path: str, what: str) -> str:
-    """The file's text, with `\\n` line ends. `-` is stdin."""
+    """Read a file, or stdin for `-`, as text with `\\n` line ends."""
     try:
         if path == "-":
             data = sys.stdin.buffer.read(MAX_USER_FILE + 1)
@@ -29,19 +28,27 @@ def read_text(path: str, what: str) -> str:
     if len(data) > MAX_USER_FILE:
         raise UsageError(f"the {what} {path} is larger than 500 MiB")
     text = decode_text(data)
-    if "\0" in text:
+    if text is None or "\0" in text:
         raise UsageError(f"the {what} {path} is not a text file")
     return text
 
 
-def decode_text(data: bytes) -> str:
-    name = next((name for bom, name in _BOMS if data.startswith(bom)), "utf-8")
-    if name == "utf-8" and data[:2].count(0) == 1:
-        name = "utf-16-le" if data[0] else "utf-16-be"
-    try:
-        text = data.decode(name)
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", "replace")
+def decode_text(data: bytes) -> str | None:
+    """Decode a file's bytes, or return None if they are not text."""
+    from charset_normalizer import from_bytes
+
+    unmarked = _WIDE_ENCODINGS if b"\0" in data else _NARROW_ENCODINGS
+    # URLs and tokens look like noise to it, so no reading is refused for that.
+    matches = from_bytes(
+        data,
+        cp_isolation=_MARKED_ENCODINGS + unmarked,
+        threshold=math.inf,
+        preemptive_behaviour=False,
+    )
+    if not matches:
+        return None
+    # Valid UTF-8 is no accident, though its statistics can favour Windows-1252.
+    text = str(min(matches, key=lambda match: match.encoding != "utf_8"))
     # Files that were joined have a BOM in the middle, and DOS tools end one with Ctrl-Z.
     text = text.replace("\ufeff", "").rstrip("\x1a")
     return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -23,7 +23,7 @@ def autoscale(frontier: Frontier, pool: Pool) -> Load:
     pool.lag = 0.0
     politeness.limit = next_limit(politeness, memory, lag, len(pool))
     return Load(
-        memory=memory.share_used if memory else None,
+        memory=memory.share_used,
         lag=lag,
         concurrency=politeness.limit,
         in_flight=frontier.in_flight,
@@ -31,11 +31,11 @@ def autoscale(frontier: Frontier, pool: Pool) -> Load:
     )
 
 
-def next_limit(politeness: Politeness, memory: Memory | None, lag: float, consumers: int) -> int:
+def next_limit(politeness: Politeness, memory: Memory, lag: float, consumers: int) -> int:
     """It falls fast and rises slowly. A lag of 0 means that no page was finished: no news."""
     limit = politeness.limit
     lower = max(politeness.least, politeness.limit * 3 // 4)
-    if memory and memory.share_used > MOST_MEMORY and memory.free < PLENTY_OF_MEMORY:
+    if memory.share_used > MOST_MEMORY and memory.free < PLENTY_OF_MEMORY:
         return lower
     if lag > MOST_LAG:
         return min(limit, max(lower, consumers))  # an idle consumer would shorten no wait

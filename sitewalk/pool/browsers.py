@@ -22,9 +22,9 @@ class BrowserCount(NamedTuple):
     tabs: int
 
 
-def browsers_for(cpus: int, memory: Memory | None, workers: int | None = None) -> BrowserCount:
+def browsers_for(cpus: int, memory: Memory, workers: int | None = None) -> BrowserCount:
     """Enough to keep the CPUs busy while some tabs wait, in half of the memory that is free."""
-    room = memory.free / 2 if memory else math.inf
+    room = memory.free / 2
     fitting = room / (_BROWSER_BYTES + 2 * _TAB_BYTES)
     browsers = workers or max(1, int(min(math.ceil(cpus / _CPUS_A_BROWSER), fitting)))
     wanted = min(_MOST_TABS, max(2, math.ceil((cpus * _TABS_A_CPU + 2) / browsers)))

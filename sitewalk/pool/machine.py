@@ -33,7 +33,9 @@ class Memory(NamedTuple):
 
 def cpu_count(root: Path = _ROOT) -> int:
     """The CPUs that we may run on, or fewer under a quota."""
-    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cpus = os.cpu_count() or 1
+    if hasattr(os, "sched_getaffinity"):
+        cpus = len(os.sched_getaffinity(0))
     for group in _groups(root, "cpu"):
         quota = _words(group / "cpu.max") or [
             *_words(group / "cpu.cfs_quota_us"),
@@ -44,13 +46,12 @@ def cpu_count(root: Path = _ROOT) -> int:
     return max(1, cpus)
 
 
-def memory(root: Path = _ROOT) -> Memory | None:
-    """That of the machine or of a limit on us, whichever runs out first. None except on Linux."""
-    machine = _table(root / "proc/meminfo")
-    if "MemAvailable:" not in machine:
-        return None
-    whole = Memory(machine["MemAvailable:"] * 1024, machine["MemTotal:"] * 1024)
-    return min([whole, *_memory_limits(root, whole.total)])
+def memory(root: Path = _ROOT) -> Memory:
+    """Read the memory of the machine or of a limit on us, whichever runs out first."""
+    import psutil
+
+    machine = psutil.virtual_memory()
+    return min([Memory(machine.available, machine.total), *_memory_limits(root, machine.total)])
 
 
 def _memory_limits(root: Path, physical: int) -> Iterator[Memory]:

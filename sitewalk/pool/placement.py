@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from cachetools import LRUCache
+
 from sitewalk.consumer.messages import Job
 from sitewalk.standards.urls import origin_of
 
@@ -12,12 +14,10 @@ class Placement:
     """Remembers which consumer last finished with each HTTPS origin, and so is connected to it."""
 
     def __init__(self) -> None:
-        self._connected: dict[str, int] = {}
+        self._connected: LRUCache[str, int] = LRUCache(_MOST_ORIGINS)
 
     def finished(self, job: Job, consumer: int) -> None:
         if job.url.startswith("https:"):
-            if len(self._connected) >= _MOST_ORIGINS:
-                self._connected.clear()
             self._connected[origin_of(job.url)] = consumer
 
     def choose(self, job: Job, loads: dict[int, int], most: int) -> int:

@@ -132,7 +132,7 @@ def _most_growth() -> int:
     from sitewalk.consumer.leaks import LEAST_GROWTH, MOST_GROWTH
     from sitewalk.pool.machine import cpu_count, memory
 
-    share = found.total // (4 * cpu_count()) if (found := memory()) else MOST_GROWTH
+    share = memory().total // (4 * cpu_count())
     return max(LEAST_GROWTH, min(MOST_GROWTH, share))
 
 

@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import subprocess
+import time
 from contextlib import suppress
 from importlib import import_module
 
@@ -15,9 +17,10 @@ from tests.support.sites import links
 
 
 def on_a_terminal(*args):
+    env = {**os.environ, "TERM": "xterm", "NO_COLOR": ""}
     ours, theirs = pytest.importorskip("pty").openpty()
     shown = b""
-    with subprocess.Popen(command(*args), stdout=theirs, stderr=theirs), suppress(OSError):
+    with subprocess.Popen(command(*args), stdout=theirs, stderr=theirs, env=env), suppress(OSError):
         os.close(theirs)
         while data := os.read(ours, 4096):
             shown += data
@@ -40,6 +43,35 @@ def test_an_error_is_marked_on_a_terminal_alone(serve):
     assert f"{site.url}\r\n" in (shown := on_a_terminal(site.url))
     assert f"{site('/gone')}  [404]\r\n" in shown
     assert run(site.url).stdout == f"{site.url}\n{site('/gone')}\n"
+
+
+@pytest.mark.slow
+def test_the_progress_line_gives_way_to_results_and_leaves_the_cursor_shown(serve):
+    def late(seen):
+        time.sleep(1.5)
+        return links("/gone")
+
+    site = serve({"/": links("/late"), "/late": late})
+    shown = on_a_terminal(site.url, "-l")
+    assert "1 done, 1 queued, 0 failed" in shown
+    assert shown.rfind("\x1b[?25h") > shown.rfind("\x1b[?25l")
+    assert left_on_screen(shown)[:3] == [site.url, site("/late"), site("/gone") + "  [404]"]
+    assert not any("queued" in line for line in left_on_screen(shown))
+
+
+def left_on_screen(shown):
+    """The lines that remain, once a terminal has moved up and erased as it was told."""
+    lines = [""]
+    for piece in re.split(r"(\x1b\[[?\d;]*\w|\r|\n)", shown):
+        if piece == "\n":
+            lines.append("")
+        elif piece == "\x1b[1A":
+            lines.pop()
+        elif piece == "\x1b[2K":
+            lines[-1] = ""
+        elif piece.isprintable():
+            lines[-1] += piece
+    return lines
 
 
 @pytest.mark.slow

@@ -1,5 +1,7 @@
 """Seed lists, config files and cookie files, as people really save them."""
 
+import random
+
 import pytest
 
 from sitewalk import UsageError
@@ -8,6 +10,7 @@ from sitewalk.config.values import parse_duration, parse_size
 from sitewalk.inputs.config_files import from_file
 from sitewalk.inputs.cookie_files import read_cookie_file
 from sitewalk.inputs.seed_lists import read_seed_list
+from sitewalk.inputs.text import decode_text
 
 SAVES = {
     "plain": str.encode,
@@ -59,6 +62,23 @@ def test_a_bad_seed_list_names_the_line(tmp_path, text, message):
     (tmp_path / "seeds").write_text(text)
     with pytest.raises(UsageError, match=message):
         read_seed_list(str(tmp_path / "seeds"))
+
+
+WESTERN = ["café", "São", "œuvre", "€5", "“q”", "é", "Å", "index", "a/b?x=1,2;3&y=%20"]
+OTHERS = ["東京", "Москва", "Łódź", "😀", "العربية", "→"]
+LINES = ["a.test/{}\n", 'exclude = "{}"\n', '{{"n":"{}"}}', "K={}\n", "/{},/new\n"]
+
+
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+)
+def test_text_reads_back_the_same_however_short_or_unlike_prose(encoding):
+    chance = random.Random(1)
+    words = WESTERN if encoding == "cp1252" else WESTERN + OTHERS
+    for _ in range(150):
+        line = chance.choice(LINES)
+        text = "".join(map(line.format, chance.choices(words, k=chance.choice([0, 1, 1, 2, 30]))))
+        assert decode_text(text.encode(encoding)) == text
 
 
 def test_a_config_file(save):

@@ -14,9 +14,8 @@ from sitewalk.pool.machine import Memory
         (12, 4, None, (2, 3)),
         (12, 0.5, None, (1, 1)),
         (2, 16, 4, (4, 2)),
-        (6, None, None, (2, 7)),
     ],
 )
 def test_cpus_ask_for_browsers_and_memory_limits_them(cpus, free_gib, workers, expected):
-    memory = free_gib and Memory(int(free_gib * 1024**3), 64 * 1024**3)
+    memory = Memory(int(free_gib * 1024**3), 64 * 1024**3)
     assert browsers_for(cpus, memory, workers) == expected

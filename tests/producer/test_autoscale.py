@@ -3,7 +3,9 @@
 import os
 import time
 from itertools import groupby
+from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from sitewalk import crawl
@@ -16,21 +18,18 @@ from tests.support.sites import Reply, links
 
 MIB, GIB = 2**20, 2**30
 SHORT, AMPLE = Memory(10 * MIB, GIB), Memory(800 * MIB, GIB)
-MEMINFO = f"MemTotal: {16 * MIB} kB\nMemFree: 1 kB\nMemAvailable: {12 * MIB} kB\n"
 
 
 @pytest.fixture
 def system(tmp_path, monkeypatch):
     """A machine with 8 CPUs and 16 GiB, 12 of them free. `files` are under /sys/fs/cgroup."""
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
+    whole = SimpleNamespace(available=12 * GIB, total=16 * GIB)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: whole)
 
     def make(groups, files):
         everything = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
-        for name, text in {
-            "proc/meminfo": MEMINFO,
-            "proc/self/cgroup": groups,
-            **everything,
-        }.items():
+        for name, text in {"proc/self/cgroup": groups, **everything}.items():
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_text(f"{text}\n")
         return tmp_path
@@ -86,8 +85,8 @@ def test_under_a_limit_the_page_cache_is_not_used_memory(
     assert machine.memory(root).share_used == 0.25
 
 
-def test_a_system_that_says_nothing_is_never_short(tmp_path):
-    assert machine.memory(tmp_path) is None
+def test_a_system_without_control_groups_has_the_machines_memory(tmp_path):
+    assert machine.memory(tmp_path).total == psutil.virtual_memory().total
     assert machine.cpu_count(tmp_path) >= 1
 
 
@@ -114,7 +113,6 @@ def test_short_cpu_lowers_concurrency_but_leaves_no_consumer_idle():
 
 def test_concurrency_rises_again_only_on_good_news():
     assert [settled(AMPLE, lag, 8) for lag in (0, 1.5, 0.1)] == [8, 8, 64]
-    assert settled(None, 0.1, 8) == 64
 
 
 def loads_until(run, condition):
