@@ -28,6 +28,22 @@ SKIP_REASONS = {
 SETTLED_REASONS = ("robots", "robots_unreachable", "logout", "not_cached")
 """Meeting the URL again cannot change these. For the others it may: a better link, a handler."""
 
+BOUNDARY_REASONS = ("scope", "exclude", "include", "nofollow", "robots", "logout", "login")
+"""These draw the bounds of what is crawled. Any other reason leaves a gap inside those bounds."""
+
+SKIP_OPTIONS = {
+    "depth": "max_depth",
+    "single_depth": "single_depth",
+    "url_length": "max_url_length",
+    "repeated_segments": "max_repeats",
+    "trap_depth": "max_depth",
+    "trap": "follow_traps",
+    "domain_limit": "max_pages_per_domain",
+    "max_links": "max_links",
+    "not_cached": "offline",
+}
+"""The option that decides each reason that leaves a gap."""
+
 
 class Gap(Struct, frozen=True, omit_defaults=True):
     """Something that a crawl should have seen, and did not."""

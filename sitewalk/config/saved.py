@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import Struct
 
 from sitewalk.config.checks import HANDLER
-from sitewalk.config.options import DECLARED, flag_of, parse_options
+from sitewalk.config.options import DECLARED, Options, build_options, flag_of, parse_options
 from sitewalk.config.values import PATH
 from sitewalk.errors import UsageError
 from sitewalk.safetext import redact
@@ -24,6 +24,15 @@ class Settings(Struct):
     seeds: list[str] = []
     """The first hundred, to show."""
     started_at: str = ""
+
+
+def saved_options(settings: Settings) -> Options:
+    """Return a stored crawl's options. They are not parsed again: their files may be gone."""
+    values = {
+        name: tuple(value) if isinstance(value, list) else value
+        for name, value in settings.values.items()
+    }
+    return build_options(values)
 
 
 def to_save(values: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, list[str]]]:

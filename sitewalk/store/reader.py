@@ -10,12 +10,15 @@ from typing import Any, Self, TypeVar
 import msgspec
 
 from sitewalk.captures import SavedFile
-from sitewalk.config.saved import Settings
+from sitewalk.config.options import Options
+from sitewalk.config.saved import Settings, saved_options
 from sitewalk.records import Page, Stats
 from sitewalk.standards.routes import route_of
 from sitewalk.standards.sitemaps import SitemapEntry
 from sitewalk.standards.urls import UrlRules, resolve_url
 from sitewalk.store import archive
+from sitewalk.store.chain import Chain, follow_redirects
+from sitewalk.store.coverage import Coverage
 from sitewalk.store.notes import (
     CONTENTS,
     FORMAT_1_FINGERPRINTS,
@@ -130,6 +133,20 @@ class Store:
         return self.get(SETTINGS) or Settings()
 
     @property
+    def options(self) -> Options:
+        """How it was crawled. Secrets and functions are never stored, and have their defaults."""
+        return saved_options(self.settings)
+
+    @property
+    def coverage(self) -> Coverage:
+        """What the crawl has not seen, as of now. Keep the result to ask it many questions."""
+        return Coverage(self)
+
+    def chain(self, url: str, parts: Collection[str] = (), kind: str = "page") -> Chain[Record]:
+        """Follow a URL's redirects through the crawl's records."""
+        return follow_redirects(url, lambda hop: self.record(hop, parts, kind))
+
+    @property
     def contents(self) -> frozenset[str]:
         """What the crawl kept of every page, such as `text`, `edges` and `data:seo`."""
         return frozenset(self.get(CONTENTS) or ())
@@ -154,9 +171,8 @@ class Store:
 
     @cached_property
     def rules(self) -> UrlRules:
-        values = self.settings.values
-        ignored = tuple(values.get("ignore_param", ()))
-        return UrlRules(values.get("fold_slash", False), values.get("keep_params", False), ignored)
+        scope = self.options.scope
+        return UrlRules(scope.fold_slash, scope.keep_params, scope.ignore_param)
 
     @property
     def content_by(self) -> str:

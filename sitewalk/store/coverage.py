@@ -1,0 +1,247 @@
+"""What a stored crawl did not see. Every verdict about a crawl asks here.
+
+A skip reason or an error that this file does not name is a gap. A report names the gaps that it
+can do without, and never those that it minds, so a new feature cannot make a false success.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from sitewalk.answers import answer_to, classify
+from sitewalk.errors import UNREAD_REASONS
+from sitewalk.gaps import BOUNDARY_REASONS, SKIP_OPTIONS, SKIP_REASONS, Gap
+from sitewalk.safetext import and_more, counted, with_detail
+from sitewalk.standards.charsets import HTML_TYPES
+from sitewalk.store.notes import GAPS, NOTICES
+from sitewalk.store.rows import marks
+from sitewalk.tasks import SEEDS, Record
+
+if TYPE_CHECKING:
+    from sitewalk.store.reader import Store
+
+UNFINISHED = "unfinished"
+"""The crawl ended before its queue did, or has not ended."""
+HOST_GIVEN_UP = "host_given_up"
+IMPORTED = "imported"
+"""Another crawler fetched some URLs, and the store has no pages for them."""
+ROBOTS_CLOSED = "robots_closed"
+SEED_DEAD_END = "seed_dead_end"
+"""A seed led nowhere, for want of the gap's `option`."""
+HIDDEN_CONTENT = "hidden_content"
+"""The gap's `option` would have shown more."""
+UNANSWERED = "unanswered"
+"""Pages whose answers say nothing of what they hold, such as a 503, a 403 or a timeout."""
+PARTLY_READ = "partly_read"
+UNREAD_DOCUMENTS = "unread_documents"
+OUTDATED = "outdated"
+"""An earlier version read some pages, and noted less of them."""
+
+_MAX_EXAMPLES = 3
+_TYPES_WITH_LINKS = (None, *HTML_TYPES, "text/markdown")
+_ENDINGS = {
+    None: "is still running, or was killed",
+    "max_pages": "stopped at --max-pages",
+    "max_time": "stopped at --max-time",
+    "interrupted": "was interrupted",
+    "host_given_up": "gave up on a host",
+}
+
+
+def was_seen(record: Record) -> bool:
+    """Return whether a record, read with its `data`, says all that is at its URL."""
+    if not classify(record).describes_url:
+        return False
+    if not record.ok:
+        return True
+    return not record.truncated and record.unread_reason() in (None, "partly_scanned")
+
+
+class Coverage:
+    """The gaps of one crawl. They are worked out once, when they are first asked for.
+
+    Besides the codes above, a gap's code is a skip reason, or one that the run itself gave.
+    """
+
+    def __init__(self, store: Store, matters: Callable[[str], object] = bool) -> None:
+        self._store = store
+        self._matters = matters
+        self._stats = store.stats
+
+    def within(self, matters: Callable[[str], object]) -> Coverage:
+        """Return the coverage of only the URLs that matter to a report, such as one site's."""
+        return Coverage(self._store, matters)
+
+    @cached_property
+    def gaps(self) -> list[Gap]:
+        """Every gap, the likeliest cause of the others first."""
+        return [
+            *self._problems(),
+            *self._ending(),
+            *self._imported(),
+            *self._closed_by_robots(),
+            *self._notices(),
+            *self._skipped(),
+            *self._failed(),
+            *self._unread_documents(),
+            *self._outdated(),
+        ]
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it read every page inside its bounds, so that what it lacks is not linked to."""
+        return not self.gaps_except(OUTDATED)
+
+    def gaps_except(self, *codes: str) -> list[Gap]:
+        """Return the gaps, less those that the caller can do without."""
+        return [gap for gap in self.gaps if gap.code not in codes]
+
+    def gap(self, code: str) -> Gap | None:
+        return next((gap for gap in self.gaps if gap.code == code), None)
+
+    def saw(self, url: str, kind: str = "page") -> bool:
+        """Return whether the crawl knows what is at a URL, and at the end of its redirects."""
+        chain = self._store.chain(url, ["data"], kind)
+        if not chain.hops:
+            return False
+        last = chain.hops[-1]
+        if chain.end or chain.is_endless or last.error:
+            return was_seen(last)
+        # A redirect that leaves the crawl's scope says all that the crawl could learn.
+        target = self._store.entry(self._store.fingerprint(chain.end_url, kind))
+        return bool(target and target.skip and target.skip.reason == "scope")
+
+    def _problems(self) -> list[Gap]:
+        """Return what the run itself found wrong. An import has only `stats.problem`."""
+        if gaps := self._store.get(GAPS):
+            return gaps
+        problem = self._stats.problem
+        return [Gap("problem", problem)] if problem else []
+
+    def _ending(self) -> Iterator[Gap]:
+        reason = self._stats.stop_reason
+        queued = self._stats.queued
+        if reason == "done" and not queued:
+            return
+        code = HOST_GIVEN_UP if reason == "host_given_up" else UNFINISHED
+        how = _ENDINGS.get(reason, "was stopped")
+        message = f"the crawl {how}, with {counted(queued, 'URL')} queued"
+        yield Gap(code, message, queued, option="resume")
+
+    def _imported(self) -> Iterator[Gap]:
+        sql = """SELECT u.id, u.url FROM urls u WHERE u.id > ? AND u.state = 'done'
+            AND NOT EXISTS (SELECT 1 FROM pages p WHERE p.url_id = u.id) ORDER BY u.id"""
+        urls = _Tally(url for _, url in self._store.scan(sql))
+        if urls.count:
+            handled = f"{counted(urls.count, 'URL')} that another crawler handled"
+            yield urls.gap(IMPORTED, f"the store has no links for {handled}")
+
+    def _closed_by_robots(self) -> Iterator[Gap]:
+        """One closed folder is ordinary. A closed site looks whole, since seeds are exempt."""
+        if not self._stats.by_skip_reason.get("robots"):
+            return
+        seeds = marks(len(SEEDS))
+        on_seed_host = f"u.host IN (SELECT host FROM urls WHERE via IN ({seeds}))"
+        sql = f"""SELECT 1 FROM pages p JOIN urls u ON u.id = p.url_id
+            WHERE p.kind = 'page' AND p.status BETWEEN 200 AND 299
+            AND p.content_type IN ({marks(len(HTML_TYPES))})
+            AND u.via NOT IN ({seeds}) AND {on_seed_host} LIMIT 1"""
+        if self._store.db.rows(sql, [*HTML_TYPES, *SEEDS, *SEEDS]):
+            return
+
+        sql = f"""SELECT u.id, u.url, u.detail FROM urls u WHERE u.id > ? AND u.state = 'skipped'
+            AND u.reason = 'robots' AND u.kind IN ('page', 'sitemap') AND {on_seed_host}
+            ORDER BY u.id"""
+        rules = {url: rule for _, url, rule in self._store.scan(sql, SEEDS) if self._matters(url)}
+        if rules:
+            robots = with_detail("robots.txt", next(iter(rules.values())))
+            message = f"{robots} kept the crawl from every page but its seeds"
+            yield _Tally(rules).gap(ROBOTS_CLOSED, message, "ignore_robots")
+
+    def _notices(self) -> Iterator[Gap]:
+        for option, notice in self._store.all(NOTICES).items():
+            if option == "login" and notice.stopped_a_seed and self._stats.problem:
+                continue  # the run's own gap says it
+            code = SEED_DEAD_END if notice.stopped_a_seed else HIDDEN_CONTENT
+            yield Gap(code, notice.text, option=option)
+
+    def _skipped(self) -> Iterator[Gap]:
+        sql = """SELECT id, url, kind FROM urls WHERE id > ? AND state = 'skipped' AND reason = ?
+            ORDER BY id"""
+        for reason, total in self._stats.by_skip_reason.items():
+            if reason in BOUNDARY_REASONS:
+                continue
+            urls = _Tally()
+            stored = 0
+            for _, url, kind in self._store.scan(sql, [reason]):
+                stored += 1
+                if kind != "check" and self._matters(url):
+                    urls.add(url)
+            urls.count += max(0, total - stored)  # links past --max-links are only counted
+            if urls.count:
+                why = SKIP_REASONS.get(reason, reason)
+                message = f"the crawl skipped {counted(urls.count, 'URL')} ({why})"
+                yield urls.gap(reason, message, SKIP_OPTIONS.get(reason))
+
+    def _failed(self) -> Iterator[Gap]:
+        sql = """SELECT seq, url, kind, status, error_kind, error_message, content_type FROM pages
+            WHERE seq > ? AND kind <> 'check'
+            AND (status IS NULL OR status >= 300 OR error_kind IS NOT NULL OR truncated = 1)
+            ORDER BY seq"""
+        unanswered = _Tally()
+        partial = _Tally()
+        for _, url, kind, status, error, message, media in self._store.scan(sql):
+            if not self._matters(url):
+                continue
+            has_links = kind == "sitemap" or media in _TYPES_WITH_LINKS
+            if has_links and status is not None and 200 <= status < 300:
+                partial.add(url, message or "cut off, or too large")
+            elif not answer_to(status, error).describes_url:
+                unanswered.add(url, message or f"HTTP {status}")
+        if unanswered.count:
+            yield unanswered.gap(UNANSWERED, f"could not read {unanswered}", "retry_failed")
+        if partial.count:
+            yield partial.gap(PARTLY_READ, f"could not read all of {partial}")
+
+    def _unread_documents(self) -> Iterator[Gap]:
+        for reason, count in self._stats.by_unread_reason.items():
+            why = UNREAD_REASONS.get(reason, reason)
+            message = f"the links in {counted(count, 'document')} ({why}) were not read"
+            yield Gap(UNREAD_DOCUMENTS, message, count, tuple(self._stats.first_unread[reason]))
+
+    def _outdated(self) -> Iterator[Gap]:
+        """The `meta` extractor's result has had its `html` part only since format 2."""
+        sql = """SELECT p.seq, p.url FROM pages p JOIN contents c ON c.seq = p.seq
+            WHERE p.seq > ? AND c.data LIKE ? AND c.data NOT LIKE ? ORDER BY p.seq"""
+        rows = self._store.scan(sql, ['%"canonical_count":%', '%"html":{%'])
+        urls = _Tally(url for _, url in rows if self._matters(url))
+        if urls.count:
+            pages = counted(urls.count, "page")
+            message = f"an earlier version read {pages} (crawl again, without --since)"
+            yield urls.gap(OUTDATED, message)
+
+
+class _Tally:
+    """Counts the URLs of one gap, and keeps the first few."""
+
+    def __init__(self, urls: Iterable[str] = ()) -> None:
+        self.count = 0
+        self._examples: list[str] = []
+        self._first_cause: str | None = None
+        for url in urls:
+            self.add(url)
+
+    def add(self, url: str, cause: str | None = None) -> None:
+        if not self.count:
+            self._first_cause = cause
+        if self.count < _MAX_EXAMPLES:
+            self._examples.append(url)
+        self.count += 1
+
+    def gap(self, code: str, message: str, option: str | None = None) -> Gap:
+        return Gap(code, message, self.count, tuple(self._examples), option)
+
+    def __str__(self) -> str:
+        return and_more(with_detail(self._examples[0], self._first_cause), self.count - 1)
