@@ -9,24 +9,25 @@ from msgspec import Meta
 
 from sitewalk.errors import CrawlError
 from sitewalk.formats.manifest import Json, present
-from sitewalk.mcp.budget import reworded, size_of
+from sitewalk.mcp.budget import size_of
 from sitewalk.mcp.call import Call
 from sitewalk.mcp.fetching import Delay, Headers, Timeout
-from sitewalk.mcp.tool import GRACE, BypassBot, SaveTo, Tool, Url
+from sitewalk.mcp.tool import GRACE, Tool, Url
+from sitewalk.mcp.wording import reworded
 from sitewalk.run.api_walk import Walk
 from sitewalk.run.crawl import Crawl
 from sitewalk.safetext import redact_api_keys
 
 _API_SECONDS = 300
 _MAX_API_BYTES = 50 * 1024**2
+_SUMMARY_BYTES = 3000
 
-DottedPath = Annotated[str, Meta(max_length=200, description="a dotted path, such as data.items")]
+DottedPath = Annotated[str, Meta(max_length=200)]
 
 
 class FetchApi(Tool):
-    """Collect the items of a paginated JSON API. It follows {offset}, {page}, or {cursor} with
-    cursorPath, in the URL or the body; or the URL at nextPath; or else the Link header's rel=next.
-    {limit} is the page size."""
+    """Collect a JSON API's items. It pages by {offset}, {page} or {cursor} and {limit} in the URL
+    or body, by nextPath, or by Link. Paths are dotted."""
 
     network = True
 
@@ -45,8 +46,8 @@ class FetchApi(Tool):
     request_content_type: str = "application/json"
     timeout_ms: Timeout = 10_000
     delay_ms: Delay = 300
-    bypass_bot: BypassBot = False
-    save_to_file: SaveTo | None = None
+    bypass_bot: bool = False
+    save_to_file: str | None = None
 
     def seconds(self) -> float:
         return _API_SECONDS + GRACE
@@ -55,15 +56,16 @@ class FetchApi(Tool):
         call.folder.check_target(self.save_to_file, (".json",))
         walk, crawl = self._prepare(call)
         items, warning = self._collect(walk, crawl)
-        ended = not warning and crawl.stats.stop_reason == "done" and len(items) < self.max_items
-        can_go_on = not ended and walk.paging == "offset"
+        reached_end = crawl.stats.stop_reason == "done" and len(items) < self.max_items
+        ended = reached_end and not warning
+        can_resume = not ended and walk.paging == "offset"
         summary = present(
             urlTemplate=redact_api_keys(self.url_template),
             method=self.method,
             pagesFetched=sum(n for status, n in crawl.stats.by_status.items() if status < 300),
             itemsCollected=len(items),
             naturalEnd=ended,
-            nextStartOffset=self.start_offset + len(items) if can_go_on else None,
+            nextStartOffset=self.start_offset + len(items) if can_resume else None,
             autoBypass=False,
             warning=warning,
         )
@@ -74,16 +76,19 @@ class FetchApi(Tool):
         return {"savedTo": self.save_to_file, "summary": summary}
 
     def _collect(self, walk: Walk, crawl: Crawl) -> tuple[list[Any], str | None]:
-        """The items, and what cut the walk short."""
+        """Return the items, and what cut the walk short."""
+        if self.save_to_file:
+            room = _MAX_API_BYTES
+            container = "50 MiB"
+        else:
+            room = self.budget - size_of(self.url_template) - _SUMMARY_BYTES
+            container = "a result: give saveToFile"
         items = []
-        room = (
-            _MAX_API_BYTES if self.save_to_file else self.budget - size_of(self.url_template) - 3000
-        )
         try:
             for item in walk.items(crawl):
-                if (room := room - size_of(item) - 1) < 0:
-                    full = "50 MiB" if self.save_to_file else "a result: give saveToFile"
-                    raise CrawlError(f"the items are more than fit in {full}")
+                room -= size_of(item) + 1
+                if room < 0:
+                    raise CrawlError(f"the items are more than fit in {container}")
                 items.append(item)
         except CrawlError as error:
             if not items:

@@ -15,28 +15,22 @@ _MAX_NESTING = 100
 """The SDK cannot send or read JSON that is much deeper."""
 _ROOM_FOR_NOTES = 1000
 _WINDOW_BYTES = 45_000
-_ARGUMENT_FOR_FLAG = {
-    "--max-pages": "maxPages",
-    "--max-time": "the time limit",
-    "--sitemaps": "sitemaps=true",
-    "--check-assets": "checkAssets",
-    "--store and the default extractors": "a saveToFile that ends with .db",
-    "see sitewalk check": "see check_links",
-    "--ignore-robots": "crawl's respectRobotsTxt",
-    "--allow-private permits it": "ask the user to start this server with --allow-private",
-    "results_path": "resultsPath",
-}
+_BRIEF_BYTES = 7_500
+_BRIEF_TEXT = 200
 
 
 def paged(lists: Json, offset: int, limit: int) -> Json:
-    """The same window of each list, at any depth of keys, and where the next one starts.
+    """Return the same window of each list, at any depth of keys, and where the next one starts.
 
     A window that would be too large is narrowed, so following `nextOffset` misses nothing.
     """
-    while size_of(window := _window(lists, offset, offset + limit)) > _WINDOW_BYTES and limit > 1:
+    window: Json = _window(lists, offset, offset + limit)
+    while limit > 1 and size_of(window) > _WINDOW_BYTES:
         limit //= 2
-    more = _longest(lists) > offset + limit
-    return {**window, **({"nextOffset": offset + limit} if more else {})}
+        window = _window(lists, offset, offset + limit)
+    if _longest(lists) > offset + limit:
+        window["nextOffset"] = offset + limit
+    return window
 
 
 def _window(lists: Any, start: int, end: int) -> Any:
@@ -46,29 +40,37 @@ def _window(lists: Any, start: int, end: int) -> Any:
 
 
 def _longest(lists: Any) -> int:
-    return max(map(_longest, lists.values()), default=0) if isinstance(lists, dict) else len(lists)
+    if isinstance(lists, dict):
+        return max(map(_longest, lists.values()), default=0)
+    return len(lists)
 
 
-def reworded(message: str) -> str:
-    """The library's message, with the tools' arguments in place of the command line's flags."""
-    for flag, argument in _ARGUMENT_FOR_FLAG.items():
-        message = message.replace(flag, argument)
-    return message
+def first_to_fit(layouts: Iterator[Json]) -> Json:
+    """Return the first of these forms of one result that is brief, or else the last."""
+    for layout in layouts:
+        if size_of(layout) <= _BRIEF_BYTES:
+            break
+    return layout
+
+
+def shortened(text: str) -> str:
+    if len(text) <= _BRIEF_TEXT:
+        return text
+    return text[: _BRIEF_TEXT - 1] + "…"
 
 
 def counts(lists: Json) -> Json:
-    """The length of each list, at any depth of keys."""
+    """Return the length of each list, at any depth of keys."""
     return {key: counts(v) if isinstance(v, dict) else len(v) for key, v in lists.items()}
 
 
 def piece(text: str, offset: int, size: int) -> tuple[str, Json]:
-    """Part of a text, and the fields that say whether more follows."""
-    more = len(text) > offset + size
-    return text[offset : offset + size], {
-        "length": len(text),
-        "truncated": more,
-        **({"nextOffset": offset + size} if more else {}),
-    }
+    """Return part of a text, and the fields that say whether more follows."""
+    end = offset + size
+    fields: Json = {"length": len(text), "truncated": len(text) > end}
+    if len(text) > end:
+        fields["nextOffset"] = end
+    return text[offset:end], fields
 
 
 def size_of(value: Any) -> int:
@@ -76,7 +78,7 @@ def size_of(value: Any) -> int:
 
 
 def fitted(result: Json | list[Json], budget: int) -> Json | list[Json]:
-    """The result, with its largest lists shortened until it fits. `omitted` counts the loss."""
+    """Shorten the result's largest lists until it fits. `omitted` counts the loss."""
     if _is_deeper(result, _MAX_NESTING):
         raise UsageError(f"the result is nested more than {_MAX_NESTING} deep: give saveToFile")
     if size_of(result) <= budget:
@@ -110,11 +112,13 @@ def _clip(value: Any) -> Any:
         return {key: _clip(each) for key, each in value.items()}
     if isinstance(value, list):
         return [_clip(each) for each in value]
-    return value[:_MAX_TEXT] + "…" if isinstance(value, str) and len(value) > _MAX_TEXT else value
+    if isinstance(value, str) and len(value) > _MAX_TEXT:
+        return value[:_MAX_TEXT] + "…"
+    return value
 
 
 def _lists(value: Any, path: str) -> Iterator[tuple[str, list[Any]]]:
-    """The outermost lists that can still be shortened, so that entries stay whole if they can."""
+    """Yield the outermost lists that can be shortened, so that entries stay whole if they can."""
     if isinstance(value, dict):
         for key, each in value.items():
             yield from _lists(each, f"{path}.{key}" if path else key)

@@ -55,7 +55,7 @@ class Call:
     def options(
         self, *, bypass_bot: bool = False, proxy: str | None = None, **wanted: Any
     ) -> dict[str, Any]:
-        """Parsed options for a crawl. No tool makes a request with any others."""
+        """Return parsed options for a crawl. No tool makes a request with any others."""
         if self._policy.offline:
             raise UsageError("this server makes no requests: give manifestPath")
         options = {**_ALWAYS, **wanted, **self._policy.options, "untrusted_seeds": True}
@@ -82,7 +82,7 @@ class Call:
 
 
 def pinned_proxy(proxy: str, guard: Guard, allow_private: bool) -> dict[str, Any]:
-    """Options for a caller's proxy. The engine trusts any proxy, so it is checked here.
+    """Return the options for a caller's proxy. The engine trusts any proxy, so it is checked here.
 
     The connection goes to the address that was checked, whatever DNS says later. The URL is
     built anew, so that no other parser can find a different host in it.
@@ -96,16 +96,21 @@ def pinned_proxy(proxy: str, guard: Guard, allow_private: bool) -> dict[str, Any
         raise UsageError("proxy takes a URL such as http://user:password@host:3128") from None
     except FetchError as error:
         raise UsageError(f"cannot use the proxy: {error}") from None
+    is_tls = parts.scheme == "https"
+    authority = name if is_tls else address  # its certificate is for its name
+    if ":" in authority:
+        authority = f"[{authority}]"
+    if port:
+        authority += f":{port}"
     secrets = (part for part in (parts.username, parts.password) if part is not None)
-    login = ":".join(quote(unquote(part), safe="") for part in secrets)
-    host = name if parts.scheme == "https" else address  # its certificate is for its name
-    host = f"[{host}]" if ":" in host else host
-    url = f"{parts.scheme}://{login}{'@' * bool(login)}{host}{f':{port}' if port else ''}"
-    return {"proxy": url, "resolve": {name: address} if parts.scheme == "https" else None}
+    if login := ":".join(quote(unquote(part), safe="") for part in secrets):
+        authority = f"{login}@{authority}"
+    resolve = {name: address} if is_tls else None
+    return {"proxy": f"{parts.scheme}://{authority}", "resolve": resolve}
 
 
 def readings(pattern: str | None) -> list[str]:
-    """A caller's pattern as sitewalk's. A bare one matches as text, and as a regex if it is one."""
+    """Turn a caller's pattern into sitewalk's: a bare one is text, and a regex or else a glob."""
     if pattern is None:
         return []
     if pattern.startswith(("re:", "glob:")):

@@ -29,7 +29,7 @@ from sitewalk.importers.manifest import listed_from
 from sitewalk.mcp.budget import size_of
 from sitewalk.mcp.call import MAX_DOWNLOAD, Call, readings
 from sitewalk.mcp.manifest import Manifest
-from sitewalk.mcp.tool import GRACE, BypassBot, Pattern, RenderJs, SaveTo, Tool, Url
+from sitewalk.mcp.tool import GRACE, Pattern, Tool, Url
 from sitewalk.reports.sitemap import SitemapReading
 from sitewalk.run.crawl import Crawl
 from sitewalk.run.spec import make_spec
@@ -42,15 +42,14 @@ from sitewalk.store.query import Query
 _SITEMAP_SECONDS = 120
 _NAMES_A_SITEMAP = re.compile(r"sitemap|\?|\.(xml|gz|txt)$|[./](feed|rss|atom)/?$|^/$", re.I)
 
-MaxDepth = Annotated[int, Meta(ge=0, le=10, description="most links from the start page")]
+MaxDepth = Annotated[int, Meta(ge=0, le=10)]
 MaxPages = Annotated[int, Meta(ge=1, le=500)]
 TimeLimit = Annotated[int, Meta(ge=10, le=300)]
 
 
 class CrawlSite(Tool):
-    """Crawl a site from a URL, and get each page's title, description, H1 and word count. Give
-    saveToFile (NAME.json, or NAME.db for a sitewalk store) to keep everything, text and links
-    included, as a manifest that the other tools search and analyze without crawling again."""
+    """Crawl a site. saveToFile (NAME.json or NAME.db) keeps a manifest for the other tools.
+    sitemaps and checkAssets need .db."""
 
     network = True
 
@@ -62,11 +61,11 @@ class CrawlSite(Tool):
     exclude_pattern: Pattern | None = None
     crawl_subdomains: bool = False
     respect_robots_txt: bool = True
-    render_js: RenderJs = False
-    bypass_bot: BypassBot = False
-    save_to_file: SaveTo | None = None
-    sitemaps: Annotated[bool, Meta(description="for audit; needs a NAME.db")] = False
-    check_assets: Annotated[bool, Meta(description="for audit; needs a NAME.db")] = False
+    render_js: bool = False
+    bypass_bot: bool = False
+    save_to_file: str | None = None
+    sitemaps: bool = False
+    check_assets: bool = False
 
     @classmethod
     def name(cls) -> str:
@@ -157,7 +156,7 @@ class CrawlSite(Tool):
                 }
             )
         failures = _failures(store)
-        result: Json = {"summary": summary, "pages": pages, **present(failures=failures or None)}
+        result = present(summary=summary, pages=pages, failures=failures or None)
         if size_of(result) > self.budget:  # it will be cut short, and no page should be lost
             name = f"crawl-{strftime('%Y%m%d-%H%M%S')}-{uuid4().hex[:4]}.json"
             call.folder.check_target(name, (".json",))
@@ -176,13 +175,12 @@ def _save_json(call: Call, name: str, store: Store, summary: Json) -> None:
 
 
 class ParseSitemap(Tool):
-    """Save the URLs that a sitemap lists, through any indexes, as a manifest, without fetching
-    them. Given a site's address, it finds the sitemaps through robots.txt and /sitemap.xml."""
+    """Save the URLs in a sitemap, or in a site's sitemaps, as a manifest."""
 
     network = True
 
     url: Url
-    save_to_file: SaveTo
+    save_to_file: str
     max_urls: Annotated[int, Meta(ge=1, le=50_000)] = 5000
 
     def seconds(self) -> float:

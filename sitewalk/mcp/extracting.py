@@ -15,14 +15,14 @@ from sitewalk.extract.registry import built_in
 from sitewalk.formats.manifest import EXTRACTORS, Json, crawl_manifest, shown
 from sitewalk.jsonable import plain
 from sitewalk.mcp.call import Call
-from sitewalk.mcp.tool import SaveTo, Tool, Url
+from sitewalk.mcp.tool import Tool, Url
 from sitewalk.standards.urls import UrlRules
 from sitewalk.tasks import Record, to_json
 
 MAX_HTML = 10 * 1024**2
 _MAX_BATCH = 3 * MAX_HTML
 
-Html = Annotated[str, Meta(max_length=MAX_HTML, description="the page's HTML")]
+Html = Annotated[str, Meta(max_length=MAX_HTML)]
 
 
 class _OnePage(Tool):
@@ -31,21 +31,21 @@ class _OnePage(Tool):
 
 
 class ExtractPage(_OnePage):
-    """Get a page's SEO basics, links, headings, JSON-LD and social tags from its HTML."""
+    """Get SEO basics, links, headings and JSON-LD from HTML."""
 
     def run(self, call: Call) -> Json:
         return _everything(document_of(self.url, self.html))
 
 
 class ExtractSeo(_OnePage):
-    """Get the title, description, canonical, robots, H1 and word counts from a page's HTML."""
+    """Get the title, description and word counts from HTML."""
 
     def run(self, call: Call) -> Json:
         return _seo(document_of(self.url, self.html))
 
 
 class ExtractLinks(_OnePage):
-    """Get each distinct link from a page's HTML, as internal (the same origin) or external."""
+    """Get the internal and external links from HTML."""
 
     def run(self, call: Call) -> Json:
         return _extracted("links", document_of(self.url, self.html))
@@ -57,13 +57,12 @@ class _Given(Struct, forbid_unknown_fields=True):
 
 
 class BatchExtract(Tool):
-    """Run extract_page on up to 100 pages. With saveToFile, save them as a crawl manifest
-    instead, for the other tools to analyze; the first page counts as the start page."""
+    """Run extract_page on up to 100 pages, or save them as a manifest."""
 
     budget = 300_000
 
     pages: Annotated[list[_Given], Meta(min_length=1, max_length=100)]
-    save_to_file: SaveTo | None = None
+    save_to_file: str | None = None
 
     def run(self, call: Call) -> Json | list[Json]:
         call.folder.check_target(self.save_to_file, (".json",))
@@ -87,11 +86,11 @@ def _extracted(name: str, document: Document) -> Json:
 
 
 def _seo(document: Document) -> Json:
-    said = meta(document)
+    tags = meta(document)
     return {
         **_extracted("seo", document),
-        "canonical": said.canonical,
-        "robots": said.robots.raw,
+        "canonical": tags.canonical,
+        "robots": tags.robots.raw,
     }
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import msgspec
 from msgspec import Meta
 
+from sitewalk.answers import classify
 from sitewalk.config.seeds import parse_seed
 from sitewalk.errors import CrawlError, UsageError
 from sitewalk.extract.content import main_markdown
@@ -19,7 +20,7 @@ from sitewalk.mcp.budget import piece
 from sitewalk.mcp.call import Call
 from sitewalk.mcp.extracting import MAX_HTML, Html, document_of
 from sitewalk.mcp.manifest import open_manifest
-from sitewalk.mcp.tool import GRACE, BypassBot, ManifestPath, Offset, RenderJs, SaveTo, Tool, Url
+from sitewalk.mcp.tool import GRACE, Offset, Tool, Url
 from sitewalk.records import Page
 from sitewalk.run.crawl import Crawl
 from sitewalk.run.spec import make_spec
@@ -32,15 +33,14 @@ _PAGE_SECONDS = 90
 _TEXT_BUDGET = 350_000
 """Room for 100,000 characters of any script."""
 
-Headers = Annotated[dict[str, str], Meta(max_length=50, description="sent to this origin only")]
-Timeout = Annotated[int, Meta(ge=1000, le=30_000, description="for each request")]
-Delay = Annotated[int, Meta(ge=0, le=30_000, description="least gap between requests")]
+Headers = Annotated[dict[str, str], Meta(max_length=50)]
+Timeout = Annotated[int, Meta(ge=1000, le=30_000)]
+Delay = Annotated[int, Meta(ge=0, le=30_000)]
 MaxChars = Annotated[int, Meta(ge=100, le=100_000)]
 
 
 class FetchPage(Tool):
-    """Fetch one URL, and get its main content as Markdown, with its title, author and date; or
-    its raw HTML; or, if it is not HTML, its text. saveToFile saves all of it, whatever maxChars."""
+    """Fetch a URL's main content as Markdown, or its raw HTML."""
 
     network = True
     budget = _TEXT_BUDGET
@@ -52,13 +52,13 @@ class FetchPage(Tool):
     max_chars: MaxChars = 3000
     offset: Offset = 0
     raw_html: bool = False
-    render_js: RenderJs = False
-    bypass_bot: BypassBot = False
+    render_js: bool = False
+    bypass_bot: bool = False
     delay_ms: Delay = 0
-    proxy: Annotated[str, Meta(max_length=1000, description="an HTTP or SOCKS URL")] | None = None
+    proxy: Annotated[str, Meta(max_length=1000)] | None = None
     preloaded_html: Html | None = None
-    preloaded_html_file: Annotated[str, Meta(description="read this, not the URL")] | None = None
-    save_to_file: SaveTo | None = None
+    preloaded_html_file: str | None = None
+    save_to_file: str | None = None
 
     def seconds(self) -> float:
         return _PAGE_SECONDS + GRACE
@@ -88,9 +88,11 @@ class FetchPage(Tool):
         return {**result, **more, "truncated": more["truncated"] or page.truncated, key: part}
 
     def _saved(self, whole: Json, text: str) -> bytes:
-        """A .json file must hold JSON, which the text of a page is not."""
-        wraps = (self.save_to_file or "").lower().endswith(".json") and "body" not in whole
-        return msgspec.json.encode(whole) if wraps else text.encode()
+        """Return the file's content. A .json file must hold JSON, which a page's text is not."""
+        is_json_file = (self.save_to_file or "").lower().endswith(".json")
+        if is_json_file and "body" not in whole:
+            return msgspec.json.encode(whole)
+        return text.encode()
 
     def _get(self, call: Call) -> tuple[Page, Document | str]:
         html: str | bytes | None = self.preloaded_html or None  # models send "" for nothing
@@ -119,15 +121,14 @@ class FetchPage(Tool):
 
 
 class ReadPage(Tool):
-    """Read a page's main content as Markdown, a piece at a time: from a manifest if one is given,
-    and otherwise from the web."""
+    """Read a page's Markdown in pieces, from a manifest or the web."""
 
     network = True
     only_network = False
     budget = _TEXT_BUDGET
 
     url: Url
-    manifest_path: ManifestPath | None = None
+    manifest_path: str | None = None
     offset: Offset = 0
     max_chars: MaxChars = 10_000
 
@@ -167,8 +168,9 @@ class ReadPage(Tool):
 
 
 def _cut_note(page: Page) -> Json:
-    note = "only the start of the page was read: see fetch_page's maxBodyBytes"
-    return {"note": note} if page.truncated else {}
+    if not page.truncated:
+        return {}
+    return {"note": "only the start of the page was read: see fetch_page's maxBodyBytes"}
 
 
 def _about(document: Document) -> Json:
@@ -181,16 +183,21 @@ def _about(document: Document) -> Json:
 
 
 def _hand_back(ctx: Context) -> None:
-    """Runs in the consumer. A binary body gives no text."""
+    """Send the body's text from the consumer, or None for a binary body."""
+    ctx.push_data({"html": ctx.is_html, "text": None if _is_binary(ctx) else ctx.text})
+
+
+def _is_binary(ctx: Context) -> bool:
+    if ctx.is_html:
+        return False
+    if "\0" in ctx.text:
+        return True
     says_text = (ctx.content_type or "").startswith("text/")
-    is_binary = not ctx.is_html and (
-        "\0" in ctx.text or (not says_text and "\ufffd" in ctx.text[:16])
-    )
-    ctx.push_data({"html": ctx.is_html, "text": None if is_binary else ctx.text})
+    return not says_text and "\ufffd" in ctx.text[:16]
 
 
 def _fetch(call: Call, url: str, **wanted: Any) -> tuple[Page, Document | str]:
-    """The page at the end of any redirects, with its HTML parsed or its other text."""
+    """Fetch the page at the end of any redirects, with its HTML parsed or its other text."""
     options = call.options(
         handler=_hand_back,
         single_depth=True,
@@ -205,10 +212,18 @@ def _fetch(call: Call, url: str, **wanted: Any) -> tuple[Page, Document | str]:
     page = next((each for each in pages if each.ok and each.items), None)
     if page is None:
         problem = crawl.stats.problem or f"no answer within {_PAGE_SECONDS}s"
-        if any(each.status in (401, 403, 429, 503) for each in pages):
+        if any(map(_may_open_to_a_browser, pages)):
             problem += "; try headers, bypassBot or renderJs in fetch_page"
         raise CrawlError(problem)
     (item,) = page.items
     if item["text"] is None or (page.size != 0 and not item["text"]):
         raise CrawlError(f"{page.url} is {page.content_type}, which cannot be read as text")
-    return page, Document(page.url, item["text"]) if item["html"] else item["text"]
+    if item["html"]:
+        return page, Document(page.url, item["text"])
+    return page, item["text"]
+
+
+def _may_open_to_a_browser(page: Page) -> bool:
+    """Say whether the answer is one that sites give to keep crawlers out."""
+    answer = classify(page)
+    return answer.is_refusal or answer.is_temporary

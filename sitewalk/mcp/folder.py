@@ -33,7 +33,7 @@ class Folder:
         self._root = Path(os.path.realpath(root))
 
     def path(self, name: str) -> Path:
-        """Always absolute, so that nothing downstream can take it for a URL or `:memory:`."""
+        """Return the absolute path of a name, which nothing can take for a URL or `:memory:`."""
         parts = PurePosixPath(name.replace("\\", "/")).parts
         if parts and parts[0].startswith("/"):
             raise UsageError(
@@ -66,7 +66,7 @@ class Folder:
         return path.read_bytes()
 
     def check_target(self, name: str | None, endings: Collection[str]) -> None:
-        """Called before the work, so that none is done for a file that cannot be saved."""
+        """Refuse a name that cannot be saved to, before any work is done for it."""
         if name is None:
             return
         path = self.path(name)
@@ -88,7 +88,7 @@ class Folder:
 
     @contextmanager
     def draft(self) -> Iterator[Path]:
-        """Where to build a file, so that a failure leaves the one that it replaces whole."""
+        """Yield a path to build a file at, so that a failure leaves the old file whole."""
         self._root.mkdir(parents=True, exist_ok=True)
         for left in self._root.glob(".draft-*"):  # by a worker that was killed
             with suppress(OSError):
@@ -103,7 +103,7 @@ class Folder:
         os.replace(draft, path)
 
     def hide(self, message: str) -> str:
-        """The caller knows files by their names, and has no need to know where the folder is."""
+        """Take the folder's location out of a message."""
         return message.replace(f"{self._root}{os.sep}", "")
 
     def _files(self) -> Iterator[Path]:
@@ -124,7 +124,7 @@ def is_sqlite(path: Path) -> bool:
 
 
 def _is_plain(part: str) -> bool:
-    """The same on every system: what Windows reads as a drive, stream or device is refused."""
+    """Say whether a part of a name is safe everywhere: no Windows drive, stream or device."""
     return (
         part.isprintable()
         and not part.startswith(".")

@@ -25,7 +25,7 @@ MIN_TOKEN = 16
 def serve_http(
     server: Server[Any], host: str, port: int, token: str | None, ready: Callable[[str], None]
 ) -> None:
-    """`ready` gets the server's URL once it is listening."""
+    """Serve until stopped. `ready` gets the server's URL once it is listening."""
     host = "127.0.0.1" if host == "localhost" else host.strip("[]")
     if not is_address(host):
         raise UsageError(f"--host takes an IP address such as 127.0.0.1, not {host!r}")

@@ -13,7 +13,6 @@ from sitewalk.importers.manifest import Listed, load, parse_manifest
 from sitewalk.mcp.folder import Folder, is_sqlite
 from sitewalk.reports.audit import Facts, facts_of, page_faults
 from sitewalk.reports.facts import PARTS
-from sitewalk.standards.urls import UrlRules
 from sitewalk.store import Store, open_store
 from sitewalk.tasks import Record
 
@@ -26,10 +25,11 @@ class Captured(NamedTuple):
     facts: Facts
     faults: dict[str, str]
     """The audit's checks that it fails, by name."""
-    rules: UrlRules
 
-    def brief(self, **more: object) -> Json:
-        return {"url": self.record.url, "title": self.record.title or "", **more}
+
+def entry(page: Facts, **more: object) -> Json:
+    """Return a page as an entry of a result's list."""
+    return {"url": page.url, "title": page.title, **more}
 
 
 @dataclass(frozen=True)
@@ -53,24 +53,10 @@ class Manifest:
         for record in self.store.records(parts=(*PARTS, *parts)):
             if is_captured(record):
                 facts = facts_of(record, self.store.rules)
-                yield Captured(record, details(record), facts, page_faults(facts), self.store.rules)
-
-    def analyzed(self, extractor: str) -> Iterator[Captured]:
-        """The whole 2xx HTML pages that have this extractor's data, and one for each set of copies.
-
-        A copy whose headers tell search engines something else is a page of its own.
-        """
-        self.require(f"data:{extractor}")
-        seen = set()
-        for page in self.pages():
-            likeness = page.facts.likeness
-            is_copy = likeness in seen if page.record.digest else page.record.duplicate_of
-            seen.add(likeness)
-            if getattr(page.facts, extractor) and not is_copy:
-                yield page
+                yield Captured(record, details(record), facts, page_faults(facts))
 
     def require(self, part: str) -> None:
-        """So that a clean report is never given on data that nobody kept."""
+        """Refuse a manifest that lacks a part, so that missing data never reads as a clean site."""
         if part not in self.store.contents:
             raise UsageError(
                 f"{self.name} holds no {part.removeprefix('data:')} data: "

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import operator
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
 from statistics import mean, median
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 from msgspec import Meta
 
 from sitewalk.config.values import unknown
 from sitewalk.errors import UsageError
-from sitewalk.formats.manifest import Json, basics, camel
+from sitewalk.formats.manifest import Json, basics, camel, present
 from sitewalk.mcp.budget import paged
 from sitewalk.mcp.call import Call, readings
 from sitewalk.mcp.manifest import Captured, Manifest, open_manifest
-from sitewalk.mcp.tool import ManifestPath, Offset, Pattern, Tool
+from sitewalk.mcp.tool import Count, Offset, Pattern, Tool
+from sitewalk.mcp.wording import reworded
 from sitewalk.reports.audit import SiteModel, notes_on, overview_of
 from sitewalk.reports.search import search
 from sitewalk.reports.sitemap import distribution, moment, sitemap_figures
@@ -43,11 +46,15 @@ _FIELDS = {
 }
 _MORE_FIELDS = ("excerpt", "isDuplicate")
 
-Count = Annotated[int, Meta(ge=0)]
 PageSize = Annotated[int, Meta(ge=1, le=100)]
-Flag = Annotated[str, Meta(extra_json_schema={"enum": list(FLAGS)})]
-Keyword = Annotated[str, Meta(description="text in the title, H1 or description, in any case")]
-Date = Annotated[str, Meta(description="for a sitemap: a date such as 2026-01-31")]
+
+
+class _Filter(NamedTuple):
+    """An argument of search_manifest: the field that it reads, and whether a value passes."""
+
+    field: str
+    passes: Callable[[Any, Any], object]
+    """Takes the field's value and the argument's."""
 
 
 def flags_of(page: Captured) -> list[str]:
@@ -55,28 +62,28 @@ def flags_of(page: Captured) -> list[str]:
     faults = set(page.faults)
     if page.facts.seo and not page.facts.headings and not page.data["seo"].get("h1"):
         faults.add("h1_missing")  # other tools' manifests have no outline
-    return [
-        *([f"ERR_{status // 100}XX"] if 400 <= status < 600 else []),
-        *(["WARN_DUPLICATE"] if page.record.duplicate_of is not None else []),
-        *(flag for check, flag in _FLAG_OF_CHECK.items() if check in faults),
-    ]
+    flags = []
+    if 400 <= status < 600:
+        flags.append(f"ERR_{status // 100}XX")
+    if page.record.duplicate_of is not None:
+        flags.append("WARN_DUPLICATE")
+    return flags + [flag for check, flag in _FLAG_OF_CHECK.items() if check in faults]
 
 
 class SearchManifest(Tool):
-    """List the pages of a crawl, or the URLs of a sitemap, that pass all of the filters given.
-    To search the pages' whole text, use search_pages."""
+    """Filter a manifest's pages. summarize_manifest names the flags."""
 
-    manifest_path: ManifestPath
+    manifest_path: str
     url_pattern: Pattern | None = None
-    keyword: Keyword | None = None
+    keyword: str | None = None
     status_code: int | None = None
-    has_flag: Flag | None = None
+    has_flag: str | None = None
     min_word_count: Count | None = None
     max_word_count: Count | None = None
     min_article_word_count: Count | None = None
     max_article_word_count: Count | None = None
-    modified_after: Date | None = None
-    fields: Annotated[list[str], Meta(description="the only fields to return")] = []
+    modified_after: str | None = None
+    fields: list[str] = []
     format: Literal["json", "table"] = "json"
     limit: PageSize = 20
     offset: Offset = 0
@@ -123,30 +130,38 @@ class SearchManifest(Tool):
         since = moment(self.modified_after)
         if self.modified_after is not None and since is None:
             raise UsageError("modifiedAfter takes a date such as 2026-01-31")
-        filters: dict[str, tuple[str, Callable[[Any, Any], object]]] = {
-            "url_pattern": ("url", lambda url, _: patterns.match(url)),
-            "status_code": ("statusCode", int.__eq__),
-            "has_flag": ("flags", list.__contains__),
-            "min_word_count": ("wordCount", int.__ge__),
-            "max_word_count": ("wordCount", int.__le__),
-            "min_article_word_count": ("articleWordCount", int.__ge__),
-            "max_article_word_count": ("articleWordCount", int.__le__),
-            "modified_after": ("lastmod", lambda at, _: since and (moment(at) or since) > since),
+
+        def is_later(lastmod: str, _: str) -> bool:
+            modified = moment(lastmod)
+            return modified is not None and since is not None and modified > since
+
+        filters = {
+            "url_pattern": _Filter("url", lambda url, _: patterns.match(url)),
+            "status_code": _Filter("statusCode", operator.eq),
+            "has_flag": _Filter("flags", operator.contains),
+            "min_word_count": _Filter("wordCount", operator.ge),
+            "max_word_count": _Filter("wordCount", operator.le),
+            "min_article_word_count": _Filter("articleWordCount", operator.ge),
+            "max_article_word_count": _Filter("articleWordCount", operator.le),
+            "modified_after": _Filter("lastmod", is_later),
         }
-        for name, (key, test) in filters.items():
-            if (wanted := getattr(self, name)) is not None:
-                if key not in _FIELDS[manifest.source]:
-                    (argument,) = camel({name: None})
-                    raise UsageError(f"{argument} does not apply to a {manifest.source} manifest")
-                yield _on(key, test, wanted)
+        for name, row_filter in filters.items():
+            wanted = getattr(self, name)
+            if wanted is None:
+                continue
+            if row_filter.field not in _FIELDS[manifest.source]:
+                (argument,) = camel({name: None})
+                raise UsageError(f"{argument} does not apply to a {manifest.source} manifest")
+            yield partial(_passes, row_filter, wanted)
         if self.keyword:
             word = self.keyword.casefold()
             keys = ("title", "h1", "description") if manifest.crawl else ("url", "title", "snippet")
             yield lambda row: any(word in row.get(key, "").casefold() for key in keys)
 
 
-def _on(key: str, test: Callable[[Any, Any], object], wanted: Any) -> Callable[[Json], object]:
-    return lambda row: row.get(key) is not None and test(row[key], wanted)
+def _passes(row_filter: _Filter, wanted: Any, row: Json) -> object:
+    value = row.get(row_filter.field)
+    return value is not None and row_filter.passes(value, wanted)
 
 
 def _rows(manifest: Manifest) -> Iterator[Json]:
@@ -167,22 +182,23 @@ def _rows(manifest: Manifest) -> Iterator[Json]:
 
 
 def _table(names: list[str], rows: list[Json]) -> str:
-    def cell(value: Any) -> str:
-        text = ", ".join(value) if isinstance(value, list) else "" if value is None else str(value)
-        return " ".join(text.split()).replace("|", r"\|")
-
-    lines = [names, ["---"] * len(names), *([cell(row.get(n)) for n in names] for row in rows)]
+    lines = [names, ["---"] * len(names)]
+    lines += [[_cell(row.get(name)) for name in names] for row in rows]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-class SearchPages(Tool):
-    """Search the titles, URLs and whole text of a crawl's pages, best match first, with snippets.
-    Then read a hit with read_page."""
+def _cell(value: Any) -> str:
+    if value is None:
+        return ""
+    text = ", ".join(value) if isinstance(value, list) else str(value)
+    return " ".join(text.split()).replace("|", r"\|")
 
-    manifest_path: ManifestPath
-    query: Annotated[
-        str, Meta(max_length=1000, description='words, "a phrase", -unwanted, a or b, prefix*')
-    ]
+
+class SearchPages(Tool):
+    """Search a crawl's text: words, "a phrase", -not, a or b, prefix*."""
+
+    manifest_path: str
+    query: Annotated[str, Meta(max_length=1000)]
     limit: PageSize = 10
     offset: Offset = 0
 
@@ -195,7 +211,7 @@ class SearchPages(Tool):
             "query": found.query,
             "totalMatched": found.total,
             "returned": len(found.hits),
-            **({"nextOffset": end} if end < found.total else {}),
+            **present(nextOffset=end if end < found.total else None),
             "results": [
                 {"url": hit.url, "title": hit.title or "", "snippet": hit.to_dict()["snippet"]}
                 for hit in found.hits
@@ -207,10 +223,9 @@ _TOP = 10
 
 
 class SummarizeManifest(Tool):
-    """Sum up a crawl (statuses, depths, word counts, SEO flags, most-linked pages) or a sitemap
-    (dates, priorities, depths). List a flag's pages with search_manifest."""
+    """Count a manifest's statuses, depths, words and flags."""
 
-    manifest_path: ManifestPath
+    manifest_path: str
 
     def run(self, call: Call) -> Json:
         with open_manifest(call.folder, self.manifest_path) as manifest:
@@ -254,7 +269,7 @@ def _of_crawl(manifest: Manifest) -> Json:
             "topInLinkedPages": [{"url": u, "inLinks": n} for u, n in overview.most_linked.items()],
             "topExternalDomains": [{"domain": d, "count": n} for d, n in domains.most_common(_TOP)],
         },
-        "notes": list(notes_on(site)),
+        "notes": [reworded(note) for note in notes_on(site)],
     }
 
 

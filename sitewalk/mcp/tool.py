@@ -21,22 +21,22 @@ if TYPE_CHECKING:
 GRACE = 45
 """Seconds past a crawl's own time limit, for it to start and to save."""
 
-Url = Annotated[str, Meta(max_length=8192, description="an http or https URL")]
-ManifestPath = Annotated[str, Meta(description="a file that was saved with saveToFile")]
-SaveTo = Annotated[str, Meta(description="a file name in the server's folder; it is replaced")]
-Limit = Annotated[int, Meta(ge=1, le=500, description="most entries in each list")]
-Offset = Annotated[int, Meta(ge=0, le=10**9, description="how many to skip: give nextOffset")]
-RenderJs = Annotated[bool, Meta(description="run the page's JavaScript in Chromium: slower")]
-BypassBot = Annotated[bool, Meta(description="use a browser's TLS fingerprint")]
-Pattern = Annotated[
-    str,
-    Meta(min_length=1, max_length=500, description="text in the URL, a regex, or glob:/path/*"),
-]
+REPORT_SECONDS = 300
+
+Url = Annotated[str, Meta(max_length=8192)]
+Count = Annotated[int, Meta(ge=0)]
+Limit = Annotated[int, Meta(ge=1, le=500)]
+Offset = Annotated[int, Meta(ge=0, le=10**9)]
+Pattern = Annotated[str, Meta(min_length=1, max_length=500)]
+
+_LISTED_KEYWORDS = ("type", "description", "enum", "required", "maximum", "default")
+_PAGING = {"limit", "offset"}
+"""The server's instructions explain these once, for every tool."""
 
 
 class Tool(Struct, rename="camel", forbid_unknown_fields=True, kw_only=True):
     network: ClassVar[bool] = False
-    """It makes requests, so --offline leaves it out."""
+    """Whether it makes requests, so that --offline leaves it out."""
     only_network: ClassVar[bool] = True
     """False if, of its two forms, one needs no network."""
     budget: ClassVar[int] = 60_000
@@ -46,7 +46,7 @@ class Tool(Struct, rename="camel", forbid_unknown_fields=True, kw_only=True):
         raise NotImplementedError
 
     def seconds(self) -> float:
-        """The time after which it is killed."""
+        """Return the time after which the call is killed."""
         return 60
 
     @classmethod
@@ -63,14 +63,17 @@ class Tool(Struct, rename="camel", forbid_unknown_fields=True, kw_only=True):
 
     @classmethod
     def schema(cls) -> Json:
+        """Return the JSON Schema of the arguments, as the tool list shows it."""
         (reference,), named = msgspec.json.schema_components([cls], ref_template="{name}")
-        schema: Json = _flat(reference, named)
+        schema = _compact(reference, named)
         del schema["description"]
+        for name in _PAGING & schema["properties"].keys():
+            schema["properties"][name] = {"type": "integer"}
         return schema
 
     @classmethod
     def parse(cls, arguments: Mapping[str, Any]) -> Self:
-        """Null means the default, and a number may come as text: models send both."""
+        """Check a call's arguments. Models send null for a default, and numbers as text."""
         known = cls.arguments()
         for name in arguments:
             if name not in known:
@@ -91,13 +94,21 @@ class Listing(Tool, kw_only=True):
     offset: Offset = 0
 
 
-def _flat(schema: Any, named: Json) -> Any:
-    """With no `$ref` and no union with null, which some clients cannot read."""
-    if not isinstance(schema, dict):
-        return schema
+def _compact(schema: Json, named: Json) -> Json:
+    """Keep what a model needs to write a call, since the list is in each of its prompts.
+
+    `Tool.parse` still enforces every bound, and its error names the bound. The result has no
+    `$ref` and no union with null, which some clients cannot read.
+    """
     if "$ref" in schema:
-        return _flat({k: v for k, v in named[schema["$ref"]].items() if k != "title"}, named)
+        return _compact(named[schema["$ref"]], named)
     if "anyOf" in schema:
         (schema,) = (each for each in schema["anyOf"] if each != {"type": "null"})
-        return _flat(schema, named)
-    return {key: _flat(value, named) for key, value in schema.items()}
+        return _compact(schema, named)
+    compact = {key: schema[key] for key in _LISTED_KEYWORDS if schema.get(key)}
+    if "items" in schema:
+        compact["items"] = _compact(schema["items"], named)
+    if "properties" in schema:
+        properties = schema["properties"].items()
+        compact["properties"] = {name: _compact(each, named) for name, each in properties}
+    return compact

@@ -19,25 +19,46 @@ import msgspec
 
 from sitewalk.errors import SitewalkError
 from sitewalk.formats.manifest import Json
-from sitewalk.mcp.analyzing import AnalyzeHeadings, AnalyzeImages, AnalyzeMeta, AnalyzeSchema
-from sitewalk.mcp.api import FetchApi
-from sitewalk.mcp.auditing import Audit, Diff
-from sitewalk.mcp.budget import fitted, reworded
+from sitewalk.mcp import (
+    analyzing,
+    api,
+    auditing,
+    comparing,
+    crawling,
+    extracting,
+    fetching,
+    linking,
+    searching,
+)
+from sitewalk.mcp.budget import fitted
 from sitewalk.mcp.call import Call, Policy
-from sitewalk.mcp.crawling import CrawlSite, ParseSitemap
-from sitewalk.mcp.extracting import BatchExtract, ExtractLinks, ExtractPage, ExtractSeo
-from sitewalk.mcp.fetching import FetchPage, ReadPage
-from sitewalk.mcp.linking import AnalyzeLinks, CheckLinks, CompareManifests, FindOrphans
-from sitewalk.mcp.searching import SearchManifest, SearchPages, SummarizeManifest
 from sitewalk.mcp.tool import Tool
+from sitewalk.mcp.wording import reworded
 from sitewalk.safetext import printable, redact
 
 _ALL: tuple[type[Tool], ...] = (
-    *(CrawlSite, FetchPage, ReadPage, FetchApi, ParseSitemap, CheckLinks),
-    *(Audit, Diff, SummarizeManifest, SearchManifest, SearchPages),
-    *(AnalyzeLinks, AnalyzeMeta, AnalyzeHeadings, AnalyzeImages, AnalyzeSchema),
-    *(CompareManifests, FindOrphans),
-    *(ExtractPage, ExtractSeo, ExtractLinks, BatchExtract),
+    crawling.CrawlSite,
+    fetching.FetchPage,
+    fetching.ReadPage,
+    api.FetchApi,
+    crawling.ParseSitemap,
+    linking.CheckLinks,
+    auditing.Audit,
+    comparing.Diff,
+    searching.SummarizeManifest,
+    searching.SearchManifest,
+    searching.SearchPages,
+    analyzing.AnalyzeLinks,
+    analyzing.AnalyzeMeta,
+    analyzing.AnalyzeHeadings,
+    analyzing.AnalyzeImages,
+    analyzing.AnalyzeSchema,
+    comparing.CompareManifests,
+    comparing.FindOrphans,
+    extracting.ExtractPage,
+    extracting.ExtractSeo,
+    extracting.ExtractLinks,
+    extracting.BatchExtract,
 )
 TOOLS = {tool.name(): tool for tool in _ALL}
 
@@ -75,12 +96,13 @@ def main() -> None:
         job = msgspec.json.decode(line, type=ToolCall)
         # This timer needs no interpreter, so a stuck worker ends even if its server was killed.
         faulthandler.dump_traceback_later(job.seconds + _ORPHAN_GRACE, exit=True)
-        send(**_answer(job, Call(job.policy, lambda *figures: send(progress=figures), ended)))
+        call = Call(job.policy, lambda *figures: send(progress=figures), ended)
+        send(**_answer(job, call))
         faulthandler.cancel_dump_traceback_later()
 
 
 def _take_pipes() -> tuple[BinaryIO, BinaryIO]:
-    """From here on, whatever this process or a child prints goes to stderr."""
+    """Take stdin and stdout for the protocol, and send all later printing to stderr."""
     inbox = os.fdopen(os.dup(0), "rb")
     outbox = os.fdopen(os.dup(1), "wb")
     with open(os.devnull, "rb") as nothing:
@@ -94,7 +116,8 @@ def _answer(job: ToolCall, call: Call) -> Json:
         tool = TOOLS[job.tool].parse(job.arguments)
         return {"result": fitted(tool.run(call), tool.budget)}
     except (SitewalkError, OSError) as error:
-        return {"error": printable(redact(call.folder.hide(reworded(str(error)))))[:2000]}
+        message = call.folder.hide(reworded(str(error)))
+        return {"error": printable(redact(message))[:2000]}
     except Exception as error:
         traceback.print_exc()
         return {"error": f"{job.tool} failed with {type(error).__name__}: see the server's log"}

@@ -46,7 +46,7 @@ class _Worker:
             await progress(*message["progress"])
 
     async def end(self, grace: float) -> None:
-        """Its consumers follow by themselves, as they do any producer."""
+        """Ask the worker to stop, and kill it after `grace`. Its consumers end by themselves."""
         with anyio.move_on_after(grace, shield=True), suppress(OSError, *_LOST):
             await self._input.aclose()
             await self.process.wait()
@@ -65,7 +65,7 @@ class Workers:
         self._calls = 0
 
     async def run(self, job: ToolCall, progress: Progress) -> Json:
-        """The worker's answer, which has a `result` or an `error`."""
+        """Return the worker's answer, which has a `result` or an `error`."""
         if self._calls >= MAX_RUNNING + MAX_WAITING:
             raise CrawlError("the server is busy: try again when an earlier call has finished")
         self._calls += 1

@@ -1,15 +1,12 @@
 """What the tools say of pages that fail, and of requests that they must turn down."""
 
 import shutil
-import threading
 
 import pytest
 
 from sitewalk import audit, crawl
-from sitewalk.mcp.call import Call, Policy
-from sitewalk.mcp.linking import AnalyzeLinks
 from tests.support.mcp_client import over_stdio
-from tests.support.sites import Site, links
+from tests.support.sites import Reply, Site, links
 
 pytestmark = pytest.mark.xdist_group("mcp_troubles")
 
@@ -85,12 +82,40 @@ def test_a_private_address_is_for_the_user_to_allow(tmp_path, site):
         assert "ask the user to start this server with" in strict.error("read_page", url=site.url)
 
 
-def test_a_page_that_links_only_to_itself_is_a_dead_end_to_both_mcp_and_the_audit(serve, tmp_path):
+def test_a_page_that_links_only_to_itself_is_a_dead_end_to_mcp_and_the_audit(ask, serve, folder):
     site = serve({"/": links("/a"), "/a": links("/a?utm_source=x")})
-    crawl(site.url, store=tmp_path / "site.db").run()
-    call = Call(Policy(str(tmp_path)), print, threading.Event())
-    sinks = AnalyzeLinks(manifest_path="site.db").run(call)["sinks"]
-    (finding,) = audit(tmp_path / "site.db", only="dead_end").findings
+    crawl(site.url, store=folder / "self.db").run()
+    sinks = ask("analyze_links", manifestPath="self.db")["sinks"]
+    (finding,) = audit(folder / "self.db", only="dead_end").findings
     assert (
         [each["url"] for each in sinks] == [each.url for each in finding.examples] == [site("/a")]
     )
+
+
+def test_the_analyze_tools_list_the_pages_of_the_audits_findings(ask, serve, folder):
+    site = serve(
+        {
+            "/": links("/hidden", "/hidden?page=2", "/file", "/moved", "/variant"),
+            "/hidden": "<meta name=robots content=noindex><h1>One</h1><h1>Two</h1>",
+            "/file": Reply("Notes", type="text/plain", headers={"X-Robots-Tag": "noindex"}),
+            "/moved": "<meta http-equiv=refresh content='0; url=/'>",
+            "/variant": "<link rel=canonical href=/><h1>One</h1><h3>Three</h3>",
+        }
+    )
+    ask("crawl", url=site.url, saveToFile="views.db")
+    meta = ask("analyze_meta", manifestPath="views.db")
+    headings = ask("analyze_headings", manifestPath="views.db")
+    views = {
+        "noindex": meta["noindex"],
+        "canonical_missing": meta["canonicalization"]["missing"],
+        "canonical_elsewhere": meta["canonicalization"]["crossPage"],
+        "viewport_missing": meta["missingViewport"],
+        "h1_missing": headings["missingH1"],
+        "h1_multiple": headings["multipleH1"],
+        "heading_skipped": headings["skippedLevels"],
+    }
+    findings = audit(folder / "views.db", only=list(views), examples=None).findings
+    assert {each.check: [x.url for x in each.examples] for each in findings} == {
+        check: [each["url"] for each in listed] for check, listed in views.items()
+    }
+    assert site("/file") in [each["url"] for each in meta["noindex"]]

@@ -99,9 +99,14 @@ def test_the_tools_are_listed_with_their_ranges(ask):
     assert all(len(tool.description) > 40 for tool in tools.values())
     schema = tools["crawl"].input_schema
     assert schema["required"] == ["url"]
-    pages = {"type": "integer", "minimum": 1, "maximum": 500, "default": 50}
+    pages = {"type": "integer", "maximum": 500, "default": 50}
     assert schema["properties"]["maxPages"] == pages
     assert not any("$ref" in json.dumps(tool.input_schema) for tool in tools.values())
+
+
+def test_the_tool_list_takes_little_of_a_models_context(ask):
+    tools = [tool.model_dump(by_alias=True, exclude_none=True) for tool in ask.tools().values()]
+    assert len(json.dumps(tools, separators=",:")) <= 10_000
 
 
 def test_crawl_saves_a_manifest_of_the_documented_shape(world, site):
