@@ -46,7 +46,6 @@ class ConsumerConfig:
     only_loaded: bool = False
     """Of the assets, request only what a browser needs: no canonical, alternate or form."""
     content_by: str = "model"
-    format_1_fingerprints: bool = False
     robots_agent: str = "sitewalk"
     kept: bool = False
     hooks: tuple[PageHook, ...] = ()

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import sys
 import traceback
-from functools import partial
 from hashlib import sha256
 from math import inf
 from types import TracebackType
@@ -50,11 +49,6 @@ class Scraper:
             name: built_in(each) if isinstance(each, str) else each
             for name, each in config.extractors.items()
         }
-        if config.format_1_fingerprints and config.extractors.get("seo") == "seo":
-            from sitewalk.extract.minhash import format_1_fingerprint
-            from sitewalk.extract.seo import seo
-
-            self._extractors["seo"] = partial(seo, recipe=format_1_fingerprint)
         self._limit: TimeLimit | None = None
         if config.runs_user_code and not config.in_process:
             self._limit = TimeLimit(config.time_limit)

@@ -2,7 +2,7 @@
 
 Each phrase's hash picks one of 64 bins, and a bin keeps one byte of its least hash, or 0 if it has
 none. The share of bins in which two texts agree estimates the Jaccard index of their phrases.
-Fingerprints are stored, so a recipe never changes, and all of one store's are by the same recipe.
+Fingerprints are stored, so a change to the recipe needs a migration that computes them again.
 """
 
 from __future__ import annotations
@@ -12,7 +12,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import compress
-from zlib import crc32
 
 MIN_WORDS = 50
 """A shorter text is too short to judge."""
@@ -42,18 +41,6 @@ def fingerprint(text: bytes) -> str:
                 least.setdefault(rest[1] % _BINS, rest[2])
         if len(least) == _BINS:
             break
-    return _written(least)
-
-
-def format_1_fingerprint(text: bytes) -> str:
-    """A phrase is three words. It is slower, and kept for crawls that build on a format-1 store."""
-    words = text.lower().split()
-    phrases = map(b" ".join, zip(words, words[1:], words[2:], strict=False))
-    hashes = sorted(map(crc32, phrases), reverse=True)
-    return _written({value % _BINS: value // _BINS for value in hashes})
-
-
-def _written(least: dict[int, int]) -> str:
     bins = [least[at] % 255 + 1 if at in least else 0 for at in range(_BINS)]
     return b64encode(bytes(bins)).decode()
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from sitewalk.extract.content import body_text, marked_text
@@ -40,7 +39,7 @@ def count_words(text: bytes) -> int:
     return (letters ^ letters << 8).bit_count() // 2
 
 
-def seo(document: Document, recipe: Callable[[bytes], str] = fingerprint) -> Seo:
+def seo(document: Document) -> Seo:
     h1 = document.doc.select_one('h1:not([aria-hidden="true"])')
     text = marked_text(document)
     body = body_text(document)
@@ -53,5 +52,5 @@ def seo(document: Document, recipe: Callable[[bytes], str] = fingerprint) -> Seo
         word_count=count if body == text else count_words(spaced(body)),
         article_word_count=count,
         excerpt=" ".join(text.split(maxsplit=_EXCERPT // 2 + 1)[: _EXCERPT // 2 + 1])[:_EXCERPT],
-        fingerprint=recipe(words) if count >= MIN_WORDS else None,
+        fingerprint=fingerprint(words) if count >= MIN_WORDS else None,
     )

@@ -120,10 +120,9 @@ def _obstacle(core: Core, earlier: Store, needed: set[str]) -> str | None:
         return "had no --archive, from which --cache could be filled"
     if missing := needed - earlier.contents:
         return "has no " + ", ".join(sorted(part.removeprefix("data:") for part in missing))
-    if needed & {"markdown", "data:content"} and earlier.content_by != config.content_by:
-        return f"was made with --content {earlier.content_by}"
-    if "data:seo" in needed and earlier.format_1_fingerprints != config.format_1_fingerprints:
-        return "has its near-duplicate fingerprints in another format"
+    content_by = earlier.options.scrape.content
+    if needed & {"markdown", "data:content"} and content_by != config.content_by:
+        return f"was made with --content {content_by}"
     if "max_links" in earlier.stats.by_skip_reason:
         return "lacks the links past its --max-links"
     selected = {

@@ -35,7 +35,7 @@ class Bodies:
             )
         self.parts = {best, "charset", "markdown", "data"}
         """What to read of each record."""
-        self._content_by = store.content_by
+        self._content_by = store.options.scrape.content
 
     def of(self, record: Record) -> Body | None:
         if not record.ok:

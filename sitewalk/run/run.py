@@ -42,7 +42,6 @@ from sitewalk.store.locations import is_at
 from sitewalk.store.notes import (
     CONTENTS,
     DELIVERED,
-    FORMAT_1_FINGERPRINTS,
     GAPS,
     OUTPUT,
     SETTINGS,
@@ -210,9 +209,6 @@ class Run:
             needs.append("links")
         config = consumer_config(options, kept=self.kept, needs=needs)
         earlier = self._earlier or self._open_earlier(options)
-        built_on = earlier if earlier and not self.stats.pages else self.store
-        if built_on.format_1_fingerprints:
-            config = replace(config, format_1_fingerprints=True)
         earlier_options = None
         if self._settings:
             earlier_options = build_options(resumed(Settings(self._settings.values), {}))
@@ -280,7 +276,6 @@ class Run:
                 before.started_at if before else timestamp(),
             ),
         )
-        batch.set(FORMAT_1_FINGERPRINTS, config.format_1_fingerprints or None)
         # What every page of this store has, whichever run fetched it.
         had = self.store.get(CONTENTS)
         if had is not None and self.stats.pages and (lacking := config.contents - set(had)):

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from sitewalk.errors import UsageError, require
+from sitewalk.store import schema
 from sitewalk.store.protocol import Database, Mode
 from sitewalk.store.reader import Store
 
@@ -33,6 +34,20 @@ def is_postgres(location: str) -> bool:
 
 
 def open_database(location: str, mode: Mode) -> Database:
+    """Open a store in today's format. An older one is changed only if it is opened to write."""
+    database = _open_back_end(location, mode)
+    try:
+        if database.revision().format == schema.FORMAT:
+            return database
+    except BaseException:
+        database.close()
+        raise
+    from sitewalk.store.migrated import MigratedDatabase
+
+    return MigratedDatabase(database)
+
+
+def _open_back_end(location: str, mode: Mode) -> Database:
     if is_postgres(location):
         require("psycopg", "postgres")
         from sitewalk.store.postgres import Postgres

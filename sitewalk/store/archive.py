@@ -98,7 +98,7 @@ def adding_files(files: Sequence[tuple[int, int, SavedFile]]) -> Statement:
 def saved_files(database: Database) -> Iterator[SavedFile]:
     sql = "SELECT seq, url, path, size, sha256 FROM files WHERE seq > ? ORDER BY seq LIMIT 1000"
     after = 0
-    while database.format >= 2 and (rows := database.rows(sql, [after])):
+    while rows := database.rows(sql, [after]):
         yield from (SavedFile(*row[1:]) for row in rows)
         after = rows[-1][0]
 

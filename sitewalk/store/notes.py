@@ -95,8 +95,6 @@ STATS = Note("stats", Stats)
 STATE = Note("state", dict[str, Any])
 CONTENTS = Note("contents", list[str])
 """What the crawl kept of every page."""
-FORMAT_1_FINGERPRINTS = Note("format_1_fingerprints", bool)
-"""Its texts' fingerprints are by format 1's recipe, so those of further pages must be too."""
 COUNTED = Note("counted", int)
 """Pages that count towards --max-pages."""
 DELIVERED = Note("delivered", int)

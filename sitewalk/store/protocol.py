@@ -17,6 +17,14 @@ Statement = tuple[str, Sequence[Row]]
 """SQL with `?` placeholders, and the rows to run it with."""
 
 
+class Revision(NamedTuple):
+    """The state that a store is in now."""
+
+    format: int
+    commit: object
+    """Differs after each commit by another connection."""
+
+
 class Matching(NamedTuple):
     """Two queries, each with its parameters."""
 
@@ -29,6 +37,9 @@ class Matching(NamedTuple):
 class Index(Protocol):
     """The SQL for the `search` table, which is the one table that differs between back ends."""
 
+    clearing: str
+    """The statement that empties it."""
+
     def adding(self, documents: list[PageWords]) -> Statement: ...
 
     def matching(self, terms: Terms, condition: str, parameters: list[Any]) -> Matching:
@@ -40,14 +51,16 @@ class Database(Protocol):
 
     name: str
     """Its location, with no password in it."""
-    index: Index
-    format: int
-    """Today's, unless it is open only to read: reading never migrates."""
+
+    @property
+    def index(self) -> Index: ...
 
     def rows(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]: ...
 
     def write(self, statements: Sequence[Statement]) -> None:
         """Apply all of them exactly once, or none and raise StoreError."""
+
+    def revision(self) -> Revision: ...
 
     def has_writer(self) -> bool:
         """Whether a crawl holds the store's lock now."""

@@ -21,7 +21,6 @@ from sitewalk.store.chain import Chain, follow_redirects
 from sitewalk.store.coverage import Coverage
 from sitewalk.store.notes import (
     CONTENTS,
-    FORMAT_1_FINGERPRINTS,
     SETTINGS,
     STATE,
     STATS,
@@ -119,11 +118,6 @@ class Store:
     def name(self, name: str) -> None:
         self.db.name = name
 
-    @property
-    def format(self) -> int:
-        """An older store lacks the tables of later formats."""
-        return self.db.format
-
     def has_writer(self) -> bool:
         """Whether a crawl is writing it now."""
         return self.db.has_writer()
@@ -154,7 +148,7 @@ class Store:
     @property
     def is_archive(self) -> bool:
         """Some of it, at least, was crawled with --archive."""
-        return "responses" in self.contents or (self.format >= 2 and self.responses.last_id() > 0)
+        return "responses" in self.contents or self.responses.last_id() > 0
 
     @property
     def responses(self) -> archive.Responses:
@@ -173,15 +167,6 @@ class Store:
     def rules(self) -> UrlRules:
         scope = self.options.scope
         return UrlRules(scope.fold_slash, scope.keep_params, scope.ignore_param)
-
-    @property
-    def content_by(self) -> str:
-        """What chose the main content. There was no model when format 1 was written."""
-        return str(self.settings.values.get("content", "model" if self.format >= 2 else "markup"))
-
-    @property
-    def format_1_fingerprints(self) -> bool:
-        return self.format < 2 or bool(self.get(FORMAT_1_FINGERPRINTS))
 
     def get(self, note: Note[T]) -> T | None:
         value: T | None = self.note(note.topic, note.name, note.type)

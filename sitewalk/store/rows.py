@@ -107,21 +107,11 @@ def to_entry(row: Row) -> Entry:
     task = Task(*row[:9], bool(anywhere), request and _EXTRAS.decode(request))  # type: ignore[call-arg]
     if rank != task.id:
         task.priority = priority_of(rank, task.place)
-    if task.extras and task.kind != "page":
-        task.extras = _without_marks(task.extras)
-        if task.kind == "check":
-            task.kind = kind_of_check(task.url, task.extras)
+    if task.kind == "check":
+        task.kind = kind_of_check(task.url, task.extras)
     if len(task.host) > MAX_KEY:
         task.host = host_of(task.url)
     return Entry(task, state, reason and Skip(reason, detail))
-
-
-def _without_marks(extras: Extras) -> Extras:
-    """Format 1 kept these two fields of a stylesheet or a sitemap in `user_data`."""
-    marks = extras.user_data
-    if "nesting" not in marks:
-        return extras
-    return Extras(loaded_by=marks.get("stylesheet_of"), nesting=marks["nesting"])
 
 
 def short_key(text: str) -> str:

@@ -3,9 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from itertools import chain
 
 from sitewalk.errors import UsageError
+from sitewalk.store import upgrades
+from sitewalk.store.migration import Migration
+
+Step = str | Callable[[Migration], None]
+"""One SQL statement, or a function that changes data."""
 
 # {int} is 64 bits wide, and {blob} holds bytes. JSON is kept as text.
 _FORMAT_1 = (
@@ -49,7 +55,6 @@ _FORMAT_1 = (
     "{search_1}",
 )
 
-# It only adds tables and a note, so a reader can use format 1 as it is: see `Store.format`.
 _FORMAT_2: tuple[str, ...] = (
     # An archive's or a cache's responses. `seq` is 0 for one with no page, such as a robots.txt.
     """CREATE TABLE responses (
@@ -68,6 +73,14 @@ _FORMAT_2: tuple[str, ...] = (
     "CREATE TABLE item_keys (fingerprint {blob} PRIMARY KEY) {clustered}",
     """INSERT INTO notes SELECT 'crawl', 'format_1_fingerprints', 'true'
         WHERE EXISTS (SELECT 1 FROM pages)""",
+)
+
+# A reader of an older store copies each table that a step changes (see migrated.py). So a new table
+# or a note costs it nothing, and a new column in `pages` or `contents` costs a copy of the crawl.
+_FORMAT_3: tuple[Step, ...] = (
+    upgrades.record_content_option,
+    upgrades.record_shell_as_notice,
+    upgrades.upgrade_format_1_rows,
 )
 
 # What each back end puts in the braces above. The search index holds the output of words.py.
@@ -89,18 +102,27 @@ POSTGRESQL = {
         CREATE INDEX search_words ON search USING gin (vector)""",
 }
 
-MIGRATIONS: tuple[tuple[str, ...], ...] = (_FORMAT_1, _FORMAT_2)
+MIGRATIONS: tuple[tuple[Step, ...], ...] = (_FORMAT_1, _FORMAT_2, _FORMAT_3)
 FORMAT = len(MIGRATIONS)
 
 
-def steps_from(version: int, dialect: Mapping[str, str]) -> list[str]:
-    """The SQL that takes a store from `version` (0 is empty) to today's format."""
-    return [sql.format_map(dialect) for migration in MIGRATIONS[version:] for sql in migration]
+def migrate(migration: Migration) -> None:
+    """Run the steps that lead to today's format. Format 0 is empty, and has no data to change."""
+    for step in chain.from_iterable(MIGRATIONS[migration.start :]):
+        if isinstance(step, str):
+            migration.execute(step.format_map(migration.dialect))
+        elif migration.start > 0:
+            step(migration)
+
+
+def statements(version: int, dialect: Mapping[str, str]) -> list[str]:
+    """Return the SQL that makes an empty store of this format."""
+    steps = chain.from_iterable(MIGRATIONS[:version])
+    return [step.format_map(dialect) for step in steps if isinstance(step, str)]
 
 
 def tables(version: int) -> list[str]:
-    steps = (sql.format_map(POSTGRESQL) for migration in MIGRATIONS[:version] for sql in migration)
-    return re.findall(r"CREATE TABLE (\w+)", " ".join(steps))
+    return re.findall(r"CREATE TABLE (\w+)", " ".join(statements(version, POSTGRESQL)))
 
 
 def refuse_newer(name: str, version: int) -> None:

@@ -1,7 +1,7 @@
 """What a word is. Pages, queries and snippets all go through here, so every back end agrees.
 
-The index holds what this module makes: a change to `words` needs a migration that rebuilds the
-index. Pages that were indexed in format 1 have no name tokens, and are found by their words.
+The index holds what this module makes: a change to `words` needs a migration step that calls
+`rebuild_search_index`.
 """
 
 from __future__ import annotations

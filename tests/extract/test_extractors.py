@@ -20,8 +20,8 @@ from tests.support.commands import run
 URL = "http://example.test/a/page"
 
 
-def fingerprint(words, recipe=minhash.fingerprint):
-    return recipe(spaced(" ".join(words)))
+def fingerprint(words):
+    return minhash.fingerprint(spaced(" ".join(words)))
 
 
 def extract(name, html, *headers):
@@ -178,15 +178,14 @@ def words(seed, count):
     return [f"w{number}" for number in random.Random(seed).choices(range(5000), k=count)]
 
 
-@pytest.mark.parametrize("recipe", [minhash.fingerprint, minhash.format_1_fingerprint])
 @pytest.mark.parametrize("length", [60, 300, 3000])
-def test_fingerprints_pair_slight_edits_and_not_texts_that_share_two_thirds(length, recipe):
+def test_fingerprints_pair_slight_edits_and_not_texts_that_share_two_thirds(length):
     texts = []
     for seed in range(30):
         text, other = words(seed, length), words(-seed - 1, length)
         edited, kept = length // 50, length * 2 // 3
         texts += [text, text[:-edited] + other[:edited], text[:kept] + other[kept:]]
-    pairs = [pair[:2] for pair in similar_pairs([fingerprint(text, recipe) for text in texts])]
+    pairs = [pair[:2] for pair in similar_pairs([fingerprint(text) for text in texts])]
     assert pairs == [(at + 1, at) for at in range(0, 90, 3)]
 
 
@@ -202,21 +201,6 @@ def test_the_fingerprint_recipe_never_changes():
 def test_a_fingerprint_ignores_case_and_where_lines_end():
     text = " ".join(words(1, 200)).encode()
     assert minhash.fingerprint(text) == minhash.fingerprint(text.upper().replace(b" ", b"\n"))
-
-
-def test_format_1_keeps_its_recipe():
-    def old(words):
-        return fingerprint(words, minhash.format_1_fingerprint)
-
-    assert old([f"Word{number}" for number in range(200)]) == (
-        "ALBqmAAubSy8yfyIcrYP5amiAFKG4QDEGyJ5SNfvnMTksxURROZh0lNPQ9QNGwCMAClZ0YKr0FZVLjDWotp9oA=="
-    )
-    assert old([f"Word{number}" for number in range(5000)]) == (
-        "mJ9f3xwuo5qQC7NGheTo+JvqznCYVdeN+VjuCrl/TBvc/04gLVUsV38HYC7dW16MAxNdXUs0NOh4Lv42hvB9Ug=="
-    )
-    assert old([f"Word{number % 200}" for number in range(5000)]) == (
-        "ALBqmAAubSy8yfyIcrYP5amiAFKG4QDEGyJ5SNfvnMTksxURROZh0lNPQ9QNGwCMAClZ0YKr0FZVLjDWotp9oA=="
-    )
 
 
 SHOP = """<base href=/shop/><h1>Tea<br>pots<script>x()</script></h1><script id=d>{"a": 1}</script>

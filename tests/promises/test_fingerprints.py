@@ -12,6 +12,8 @@ from sitewalk.extract.minhash import fingerprint
 from tests.promises.stored_crawls import FOLDER, SHOP, shop
 
 TEXT = " ".join(f"Word{number}" for number in range(200))
+HEADER = "Free delivery on all orders this week. " * 10
+FOOTER = " ".join(f"Branch{number}" for number in range(100))
 AS_RELEASED = (
     "ALBqmAAubSy8yfyIcrYP5amiAFKG4QDEGyJ5SNfvnMTksxURROZh0lNPQ9QNGwCMAClZ0YKr0FZVLjDWotp9oA=="
 )
@@ -20,24 +22,16 @@ LONG_PAGE = {f"{SHOP}/later": f"<title>Teapot</title><p>{TEXT}"}
 
 @pytest.fixture
 def old(tmp_path):
-    """Its /kettle has TEXT's fingerprint, and /later is still queued."""
+    """Its /kettle has TEXT, with the fingerprint of that time, and /later is still queued."""
     path = shutil.copy(FOLDER / "format-1.db", tmp_path)
     with closing(sqlite3.connect(path)) as db, db:
         sql = "SELECT seq, data FROM contents JOIN pages USING (seq) WHERE url = ?"
         seq, data = db.execute(sql, [f"{SHOP}/kettle"]).fetchone()
         data = json.loads(data)
-        data["seo"]["fingerprint"] = AS_RELEASED
-        db.execute("UPDATE contents SET data = ? WHERE seq = ?", [json.dumps(data), seq])
+        data["seo"].update(fingerprint=AS_RELEASED, excerpt=TEXT[:300], article_word_count=200)
+        sql = "UPDATE contents SET data = ?, text = ? WHERE seq = ?"
+        db.execute(sql, [json.dumps(data), f"{HEADER}\n{TEXT}\n{FOOTER}", seq])
     return path
-
-
-def crawl_long_page(store, **options):
-    with shop(LONG_PAGE) as (proxy, _):
-        resolve = {"shop.test": "127.0.0.1"}
-        crawl(*LONG_PAGE, store=store, proxy=proxy.origin, resolve=resolve, **options).run()
-    with open_store(store) as saved:
-        (page,) = saved.pages()
-    return page.data["seo"]["fingerprint"]
 
 
 def test_a_resume_pairs_new_pages_with_old_ones(old):
@@ -47,11 +41,17 @@ def test_a_resume_pairs_new_pages_with_old_ones(old):
     assert [each.url for each in finding.examples] == [f"{SHOP}/later"]
 
 
-def test_since_hands_the_old_recipe_on(old, tmp_path):
-    second, third = str(tmp_path / "second.db"), str(tmp_path / "third.db")
-    assert crawl_long_page(second, since=old) == AS_RELEASED
-    assert crawl_long_page(third, since=second) == AS_RELEASED
+def test_the_main_content_gets_todays_fingerprint_without_the_text_around_it(old):
+    with open_store(old) as store:
+        assert store.page(f"{SHOP}/kettle").data["seo"]["fingerprint"] == fingerprint(TEXT.encode())
 
 
-def test_a_new_crawl_uses_the_quick_recipe(tmp_path):
-    assert crawl_long_page(str(tmp_path / "new.db")) == fingerprint(TEXT.encode()) != AS_RELEASED
+def test_since_pairs_fetched_pages_with_those_that_it_took_over(old, tmp_path):
+    with closing(sqlite3.connect(old)) as db, db:
+        db.execute("""UPDATE contents SET headers = '[["ETag","1"]]' WHERE text LIKE '%Word1%'""")
+    pages = {**LONG_PAGE, f"{SHOP}/kettle": 304}
+    with shop(pages) as (proxy, _):
+        options = {"proxy": proxy.origin, "resolve": {"shop.test": "127.0.0.1"}, "max_retries": 0}
+        crawl(SHOP, store=tmp_path / "new.db", since=old, **options).run()
+    (finding,) = (f for f in audit(tmp_path / "new.db").findings if f.check == "near_duplicate")
+    assert finding.count == 1

@@ -1,24 +1,14 @@
 """The stores that a release wrote keep opening."""
 
-import shutil
-
 import pytest
 
 from sitewalk import audit, crawl, diff, explain, open_store, search
-from sitewalk.store.schema import FORMAT
 from tests.promises.stored_crawls import FOLDER, SHOP, shop
 
 
-@pytest.fixture(params=[(n, kind) for n in range(1, FORMAT + 1) for kind in ("db", "sql")], ids=str)
-def released(request, tmp_path):
-    number, kind = request.param
-    saved = FOLDER / f"format-{number}.{kind}"
-    if kind == "db":
-        return shutil.copy(saved, tmp_path)
-    postgres = request.getfixturevalue("postgres")
-    postgres.sql(f"DROP SCHEMA IF EXISTS sitewalk_format{number} CASCADE")  # an earlier test's
-    postgres.sql(saved.read_text(encoding="utf-8"))
-    return postgres.url(f"format{number}")
+@pytest.fixture(params=sorted(path.name for path in FOLDER.glob("format-?.*")))
+def released(request, load):
+    return load(request.param)
 
 
 def test_a_released_store_opens_whole_and_can_be_searched_and_resumed(released):
@@ -64,7 +54,11 @@ def test_since_and_diff_leave_a_released_store_as_it_is(released, tmp_path):
     def state():
         with open_store(released) as store:
             pages = [page.to_dict() for page in store.pages()]
-            return store.format, pages, [path.read_bytes() for path in tmp_path.glob("format-*")]
+            return (
+                store.db.revision().format,
+                pages,
+                [path.read_bytes() for path in tmp_path.glob("format-*")],
+            )
 
     before, new = state(), tmp_path / "new.db"
     with shop({f"{SHOP}/kettle": "<title>Pot</title>"}) as (proxy, _):

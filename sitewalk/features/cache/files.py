@@ -101,7 +101,7 @@ def open_cache(options: Options, store_location: str, stack: ExitStack) -> Respo
 
 def is_own_cache(store: Store) -> bool:
     """Whether `--cache` made it, for a crawl or for a check."""
-    return store.format >= 2 and store.get(SETTINGS) is None
+    return store.get(SETTINGS) is None
 
 
 def _own(path: str, stack: ExitStack) -> ResponseCache:

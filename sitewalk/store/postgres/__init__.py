@@ -19,7 +19,6 @@ import psycopg
 
 from sitewalk.errors import StoreError, UsageError
 from sitewalk.logs import log
-from sitewalk.store import schema
 from sitewalk.store.postgres import migrations
 from sitewalk.store.postgres.connection import (
     Connection,
@@ -30,7 +29,7 @@ from sitewalk.store.postgres.connection import (
     shares_sessions,
 )
 from sitewalk.store.postgres.tsvector import TsVector
-from sitewalk.store.protocol import Index, Mode, Row, Statement
+from sitewalk.store.protocol import Index, Mode, Revision, Row, Statement
 
 T = TypeVar("T")
 
@@ -62,7 +61,6 @@ class Postgres:
     def __init__(self, location: str, mode: Mode) -> None:
         self._url = parse_url(location)
         self.name = self._url.name
-        self.format = schema.FORMAT
         self._writes = mode != "read"
         self._lock = threading.RLock()
         self._closed = self._gave_up = False
@@ -81,6 +79,9 @@ class Postgres:
         with self._lock:
             self._sent_commit = _commit_name()
             self._insist("write", lambda: self._commit(statements))
+
+    def revision(self) -> Revision:
+        return Revision(*self.rows("SELECT format, last_commit FROM sitewalk")[0])
 
     def has_writer(self) -> bool:
         sql = """SELECT 1 FROM pg_locks l JOIN pg_database d ON d.oid = l.database
@@ -173,7 +174,7 @@ class Postgres:
 
     def _open(self, connection: Connection, mode: Mode) -> None:
         if mode == "read":
-            self.format = migrations.stored_format(connection, self._url, mode)
+            migrations.stored_format(connection, self._url, mode)
             return
         if not self._take_lock(connection):
             raise UsageError(f"another crawl is writing {self.name}")

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any
+
 from sitewalk.errors import UsageError
 from sitewalk.store import schema
-from sitewalk.store.postgres.connection import SCHEMA_PREFIX, Connection, PostgresUrl, select
-from sitewalk.store.protocol import Mode
+from sitewalk.store.migration import Migration
+from sitewalk.store.postgres.connection import SCHEMA_PREFIX, Connection, PostgresUrl, apply, select
+from sitewalk.store.postgres.tsvector import TsVector
+from sitewalk.store.protocol import Index, Mode, Row
 
 # One row. It marks the schema as ours, and names the last commit that was made.
 _MARKER = "CREATE TABLE sitewalk (format INTEGER NOT NULL, last_commit TEXT NOT NULL)"
@@ -14,7 +19,7 @@ _COLUMNS = """SELECT n.nspname, c.relname, a.attname FROM pg_namespace n
 
 
 def stored_format(connection: Connection, url: PostgresUrl, mode: Mode) -> int:
-    """0 where there is no crawl. What this mode may not use is refused."""
+    """Return the format, or 0 if there is no crawl. Refuse what this mode may not use."""
     encoding = connection.info.parameter_status("server_encoding")
     if encoding != "UTF8":
         raise UsageError(f"{url.name} is in the encoding {encoding}: make it with createdb -E UTF8")
@@ -44,7 +49,7 @@ def stored_format(connection: Connection, url: PostgresUrl, mode: Mode) -> int:
 
 
 def migrate(connection: Connection, url: PostgresUrl, version: int, *, afresh: bool) -> None:
-    """Inside a transaction, by the holder of the crawl's lock."""
+    """Bring the schema to today's format. The caller holds the lock, and is in a transaction."""
     if version and afresh:  # without CASCADE, so that what the user built on them is never lost
         connection.execute(f"DROP TABLE IF EXISTS sitewalk, {', '.join(schema.tables(version))}")
         version = 0
@@ -54,8 +59,27 @@ def migrate(connection: Connection, url: PostgresUrl, version: int, *, afresh: b
             connection.execute(f'CREATE SCHEMA "{url.schema}"')
         connection.execute(f"{_MARKER}; INSERT INTO sitewalk VALUES (0, '')")
     if version < schema.FORMAT:
-        steps = schema.steps_from(version, schema.POSTGRESQL)
-        connection.execute("; ".join([*steps, f"UPDATE sitewalk SET format = {schema.FORMAT}"]))
+        connection.execute("SET LOCAL statement_timeout = 0")
+        schema.migrate(_PostgresMigration(connection, version))
+        connection.execute(f"UPDATE sitewalk SET format = {schema.FORMAT}")
+
+
+class _PostgresMigration(Migration):
+    dialect = schema.POSTGRESQL
+    index: Index = TsVector()
+
+    def __init__(self, connection: Connection, start: int) -> None:
+        super().__init__(start)
+        self._connection = connection
+
+    def execute(self, sql: str) -> None:
+        self._connection.execute(sql)
+
+    def rows(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
+        return select(self._connection, sql, parameters)
+
+    def write(self, sql: str, rows: Sequence[Row]) -> None:
+        apply(self._connection, sql, rows)
 
 
 def _other_crawls(connection: Connection) -> str:

@@ -37,6 +37,8 @@ _ITS_PAGE = "CROSS JOIN LATERAL (SELECT * FROM pages WHERE seq = s.seq OFFSET 0)
 class TsVector:
     """Gives the SQL that fills and searches the `tsvector` index."""
 
+    clearing = "DELETE FROM search"
+
     def adding(self, documents: list[PageWords]) -> Statement:
         return _ADD, [_row(*document) for document in documents]
 

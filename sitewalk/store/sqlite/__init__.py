@@ -12,7 +12,8 @@ from typing import Any
 
 from sitewalk.errors import StoreError, UsageError
 from sitewalk.store import schema
-from sitewalk.store.protocol import Index, Mode, Row, Statement
+from sitewalk.store.migration import Migration
+from sitewalk.store.protocol import Index, Mode, Revision, Row, Statement
 from sitewalk.store.rows import storable
 from sitewalk.store.sqlite.filelock import FileLock, file_identity, file_uri, is_held
 from sitewalk.store.sqlite.fts5 import Fts5
@@ -30,7 +31,6 @@ class Sqlite:
 
     def __init__(self, location: str, mode: Mode) -> None:
         self.name = location
-        self.format = schema.FORMAT
         self._writes = mode != "read"
         self._file_lock: FileLock | None = None
         self._lock = threading.RLock()
@@ -70,6 +70,9 @@ class Sqlite:
         except sqlite3.Error as error:
             raise StoreError(f"cannot write the store {self.name}: {error}") from None
 
+    def revision(self) -> Revision:
+        return Revision(*self.rows("SELECT * FROM pragma_user_version, pragma_data_version")[0])
+
     def has_writer(self) -> bool:
         return self._writes or is_held(self._path + "-lock")
 
@@ -88,7 +91,7 @@ class Sqlite:
         if not exists:
             raise UsageError(f"there is no store at {self.name}: a crawl with --store makes one")
         self._identity = file_identity(path)
-        self.format = self._version(path, check=False)
+        self._version(path, check=False)
         # Where no log can be made, SQLite reads a file that was left in WAL mode in no other way.
         frozen = _is_alone(path) and not os.access(os.path.dirname(path), os.W_OK)
         return _connect(path, read_only=True, untouched=frozen and not _is_readable(path))
@@ -202,14 +205,33 @@ def _put_to_rest(db: sqlite3.Connection) -> None:
         )
 
 
+class _SqliteMigration(Migration):
+    dialect = schema.SQLITE
+    index: Index = Fts5()
+
+    def __init__(self, db: sqlite3.Connection, start: int) -> None:
+        super().__init__(start)
+        self._db = db
+
+    def execute(self, sql: str) -> None:
+        self._db.execute(sql)
+
+    def rows(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
+        return self._db.execute(sql, parameters).fetchall()
+
+    def write(self, sql: str, rows: Sequence[Row]) -> None:
+        self._db.executemany(sql, rows)
+
+
 def _migrate(db: sqlite3.Connection, version: int) -> None:
-    if version < schema.FORMAT:
-        with db:
-            db.execute("BEGIN IMMEDIATE")
-            for sql in schema.steps_from(version, schema.SQLITE):
-                db.execute(sql)
-            db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-            db.execute(f"PRAGMA user_version = {schema.FORMAT}")
+    """Bring the store to today's format in one transaction."""
+    if version == schema.FORMAT:
+        return
+    with db:
+        db.execute("BEGIN IMMEDIATE")
+        schema.migrate(_SqliteMigration(db, version))
+        db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+        db.execute(f"PRAGMA user_version = {schema.FORMAT}")
 
 
 def _create(path: str) -> None:

@@ -15,6 +15,8 @@ _ROWS = "SELECT rowid FROM search WHERE search MATCH ?"
 class Fts5:
     """Gives the SQL that fills and searches the FTS5 index."""
 
+    clearing = "INSERT INTO search (search) VALUES ('delete-all')"
+
     def adding(self, documents: list[PageWords]) -> Statement:
         rows = [(seq, title, url, f"{text} {names}") for seq, title, url, text, names in documents]
         return "INSERT INTO search (rowid, title, url, text) VALUES (?, ?, ?, ?)", rows

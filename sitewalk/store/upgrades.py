@@ -1,0 +1,92 @@
+"""The steps of migrations that change data. No other code knows what an older format held."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import msgspec
+
+from sitewalk.store.migration import Migration
+from sitewalk.tasks import to_json
+
+_OLD_RECIPE = ("crawl", "format_1_fingerprints")
+"""Format 2 set this note in a store that began in format 1, or took pages from one by --since."""
+
+
+def record_content_option(migration: Migration) -> None:
+    """Format 1 chose the main content by its markup, which is no longer the default."""
+    if migration.start != 1:
+        return
+    if settings := migration.note("crawl", "settings"):
+        settings["values"].setdefault("content", "markup")
+        migration.set_note("crawl", "settings", settings)
+
+
+def record_shell_as_notice(migration: Migration) -> None:
+    """Formats 1 and 2 had a note of its own for a seed that needs JavaScript."""
+    if not migration.note("crawl", "seed_is_shell"):
+        return
+    if not migration.note("notices", "render_js"):
+        text = "a seed looks empty without JavaScript: try --render-js"
+        migration.set_note("notices", "render_js", {"text": text})
+    migration.drop_note("crawl", "seed_is_shell")
+
+
+def upgrade_format_1_rows(migration: Migration) -> None:
+    """Rewrite the rows that format 1 wrote, which format 2 left as they were."""
+    if migration.start != 1 and not migration.note(*_OLD_RECIPE):
+        return
+    _move_nesting_out_of_user_data(migration)
+    _recompute_fingerprints(migration)
+    migration.rebuild_search_index()  # it lacked the names of headings and anchors
+    migration.drop_note(*_OLD_RECIPE)
+
+
+def _move_nesting_out_of_user_data(migration: Migration) -> None:
+    sql = """SELECT id, request FROM urls
+        WHERE id > ? AND kind <> 'page' AND request IS NOT NULL ORDER BY id"""
+    for rows in migration.slices(sql):
+        changed = []
+        for id, request in rows:
+            marks = msgspec.json.decode(request).get("user_data", {})
+            if "nesting" in marks:
+                extras = {"loaded_by": marks.get("stylesheet_of"), "nesting": marks["nesting"]}
+                changed.append((to_json(extras), id))
+        migration.write("UPDATE urls SET request = ? WHERE id = ?", changed)
+
+
+def _recompute_fingerprints(migration: Migration) -> None:
+    sql = """SELECT seq, data, text FROM contents
+        WHERE seq > ? AND data LIKE '%"fingerprint"%' ORDER BY seq"""
+    for rows in migration.slices(sql):
+        changed = []
+        for seq, data, text in rows:
+            # The results of other extractors are not decoded, so that they stay byte for byte.
+            details = msgspec.json.decode(data, type=dict[str, msgspec.Raw])
+            seo = msgspec.json.decode(details.get("seo", b"null"))
+            if _has_built_in_fingerprint(seo):
+                seo["fingerprint"] = _main_content_fingerprint(seo, text)
+                changed.append((to_json({**details, "seo": seo}), seq))
+        migration.write("UPDATE contents SET data = ? WHERE seq = ?", changed)
+
+
+def _has_built_in_fingerprint(seo: Any) -> bool:
+    """A user's own extractor may have the name `seo`, and give anything."""
+    if not isinstance(seo, dict):
+        return False
+    fields = {"fingerprint": str, "excerpt": str, "article_word_count": int}
+    return all(isinstance(seo.get(name), kind) for name, kind in fields.items())
+
+
+def _main_content_fingerprint(seo: dict[str, Any], text: str | None) -> str | None:
+    """Find the main content in the whole page's text, by its first words and its length."""
+    from sitewalk.extract.minhash import fingerprint
+    from sitewalk.extract.seo import spaced  # it brings the HTML parser with it
+
+    if text is None:
+        return None
+    page = b" ".join(spaced(text).split())
+    opening = spaced(seo["excerpt"]).split()
+    while (start := page.find(b" ".join(opening))) < 0:  # a byline or an aside may interrupt it
+        opening.pop()
+    return fingerprint(b" ".join(page[start:].split()[: seo["article_word_count"]]))
