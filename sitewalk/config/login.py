@@ -6,13 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from sitewalk.config.seeds import parse_seed
 from sitewalk.config.values import CALLBACK, PATH, Type, option, text
 from sitewalk.errors import UsageError
 
 
 def _page(value: Any) -> str:
-    from sitewalk.config.seeds import parse_seed
-
     try:
         return parse_seed(text("URL").parse(value))
     except UsageError:
@@ -20,7 +19,7 @@ def _page(value: Any) -> str:
 
 
 def _fields(value: Any) -> dict[str, str]:
-    """A value is kept exactly, since a password may end in a space."""
+    """Parse form fields. A value is kept exactly, since a password may end in a space."""
     if not isinstance(value, Mapping):
         lines = value if isinstance(value, list | tuple) else [value]
         if not all(isinstance(line, str) and "=" in line for line in lines):

@@ -20,11 +20,16 @@ MARKDOWN_ENDINGS = (".md", ".markdown")
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*):(?://|(?![^/]*@|\d+(?:[/?#]|$)))|(mailto):")
 _PATH_START = re.compile(r"\.|/(?!/)|file:(?!\d+(?:/|$))", re.I)
 _HOSTNAME = re.compile(r"https?://(?:[^/@]*@)?(?:\[[^/]+\]|(?:[\w-]+\.)*[\w-]+\.?)(?::\d+)?/")
+_LOCAL_PATH = re.compile(r"[.\\]|/(?!/)")
+_MISTYPED_SCHEME = re.compile(r"http://https?//")
 BLANKS = " \t\xa0\u200b\u3000"
 
 
 def is_path(seed: object) -> bool:
-    """`example.com` is a host even where a folder has that name, and so is `//example.com`."""
+    """Tell whether a seed names a file or folder.
+
+    `example.com` is a host even where a folder has that name, and so is `//example.com`.
+    """
     if not isinstance(seed, str):
         return isinstance(seed, os.PathLike)
     if _PATH_START.match(seed) or os.path.splitdrive(seed)[0][1:] == ":":
@@ -33,8 +38,10 @@ def is_path(seed: object) -> bool:
 
 
 def path_hint(words: Iterable[object]) -> str:
-    """What to add to a failure, if a word that was taken for a host may have been a path."""
-    for word in (each for each in words if isinstance(each, str) and not is_path(each)):
+    """Word a hint for a failure, if a word that was taken for a host may have been a path."""
+    for word in words:
+        if not isinstance(word, str) or is_path(word):
+            continue
         if os.path.isdir(word):
             return f"; for the folder, write ./{word}"
         if word.lower().endswith(HTML_ENDINGS + MARKDOWN_ENDINGS) and ":" not in word:
@@ -43,7 +50,7 @@ def path_hint(words: Iterable[object]) -> str:
 
 
 def parse_seed(text: str, *, route: bool = False) -> str:
-    """The URL that a seed means. `example.com` and `localhost:8000` mean `http://`."""
+    """Return the URL that a seed means. `example.com` and `localhost:8000` mean `http://`."""
     text = text.strip().strip(BLANKS)
     shown = quoted(text)
     scheme = _SCHEME.match(text)
@@ -51,23 +58,27 @@ def parse_seed(text: str, *, route: bool = False) -> str:
         raise UsageError(f"{shown} is not a valid seed: only http and https URLs can be crawled")
     if len(text) > MAX_SEED_LENGTH:
         raise UsageError(f"{shown}… is not a valid seed: it is over {MAX_SEED_LENGTH:,} characters")
-    is_local = text.startswith((".", "\\")) or (text.startswith("/") and not text.startswith("//"))
-    url = None if is_local else resolve_url(None, text if scheme else f"http://{text}")
-    if url is None or not _HOSTNAME.match(url) or re.match(r"http://https?//", url):
+    url = None
+    if not _LOCAL_PATH.match(text):
+        url = resolve_url(None, text if scheme else f"http://{text}")
+    if url is None or not _HOSTNAME.match(url) or _MISTYPED_SCHEME.match(url):
         raise UsageError(f"{shown} is not a valid seed: expected a URL such as https://example.com")
     return url + route_of(text) if route else url
 
 
 def quoted(text: str) -> str:
+    """Quote what a user wrote for an error message, without any password."""
     return repr(printable(redact_written(text))[:200])
 
 
 def _base(value: Any) -> str:
     expected = "the URL at which the folder is served, such as https://example.com/docs/"
+    if not isinstance(value, str):
+        raise ValueError(expected)
     try:
-        url = parse_seed(value) if isinstance(value, str) else "?"
+        url = parse_seed(value)
     except UsageError:
-        url = "?"
+        raise ValueError(expected) from None
     if "?" in url:
         raise ValueError(expected)
     return origin_of(url) + target_of(url).removesuffix("index.html").rstrip("/") + "/"

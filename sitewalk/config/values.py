@@ -28,6 +28,8 @@ _SECONDS = {
     for name in names.split()
 }
 _LONGEST = 365 * 86400
+_MIB = 1024**2
+_GIB = 1024**3
 _SIZE = re.compile(rf"({_NUMBER})\s*(?:([kmg])(i?))?b?")
 _WHOLE = re.compile(r"[+-]?(?:[0-9]{1,15}|[0-9]{1,3}(?:[,_][0-9]{3}){1,4})")
 _TRUTH = {
@@ -38,7 +40,7 @@ _TRUTH = {
 
 @dataclass(frozen=True)
 class Type:
-    """`parse` raises ValueError with what was expected, and accepts its own results."""
+    """A type of value. `parse` raises ValueError with what it expected, and is idempotent."""
 
     parse: Callable[[Any], Any]
     metavar: str
@@ -51,7 +53,7 @@ def _is_number(value: Any) -> bool:
 
 
 def parse_duration(value: Any) -> float:
-    """Seconds, from a number, a timedelta, or text such as `500ms` or `1m30s`."""
+    """Parse seconds from a number, a timedelta, or text such as `500ms` or `1m30s`."""
     if hasattr(value, "total_seconds"):
         value = value.total_seconds()
     elif isinstance(value, str):
@@ -67,9 +69,11 @@ def _seconds(text: str) -> float:
     total = 0.0
     at = 0
     while (match := _TIME_PART.match(text, at)) and match[2] in _SECONDS:
-        total = total + float(match[1]) * _SECONDS[match[2]]
+        total += float(match[1]) * _SECONDS[match[2]]
         at = match.end()
-    return total if text and at == len(text) else math.nan
+    if not text or at < len(text):
+        return math.nan
+    return total
 
 
 def _positive_duration(value: Any) -> float:
@@ -79,19 +83,21 @@ def _positive_duration(value: Any) -> float:
     return seconds
 
 
-def parse_size(value: Any, most: int = 500 * 1024**2) -> int:
-    """Bytes. `5MB` is 5,000,000 and `5MiB` is 5,242,880."""
+def parse_size(value: Any, most: int = 500 * _MIB) -> int:
+    """Parse a number of bytes. `5MB` is 5,000,000 and `5MiB` is 5,242,880."""
     if isinstance(value, str) and (match := _SIZE.fullmatch(value.strip().lower())):
         power = " kmg".index(match[2] or " ")
-        value = float(match[1]) * (1024 if match[3] else 1000) ** power
+        base = 1024 if match[3] else 1000
+        value = float(match[1]) * base**power
     if not _is_number(value) or not 1 <= value <= most:
-        largest = f"{most >> 30}GiB" if most >> 30 else f"{most >> 20}MiB"
+        largest = f"{most // _GIB}GiB" if most >= _GIB else f"{most // _MIB}MiB"
         raise ValueError(f"a size such as 500KB or 5MiB, from 1 byte to {largest}")
     return int(value)
 
 
 def _switch(value: Any) -> bool:
-    value = _TRUTH.get(value.strip().lower()) if isinstance(value, str) else value
+    if isinstance(value, str):
+        value = _TRUTH.get(value.strip().lower())
     if not isinstance(value, bool):
         raise ValueError("true or false")
     return value
@@ -104,11 +110,13 @@ def _text(value: Any) -> str:
 
 
 def _path(value: Any) -> str:
-    value = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if isinstance(value, os.PathLike):
+        value = os.fspath(value)
     if not isinstance(value, str) or not value or "\0" in value:
         raise ValueError("a file name")
-    special = value in ("-", ":memory:") or "://" in value
-    return value if special else os.path.expanduser(value)
+    if value in ("-", ":memory:") or "://" in value:
+        return value
+    return os.path.expanduser(value)
 
 
 def _callback(value: Any) -> Any:
@@ -123,24 +131,21 @@ def whole(least: int, most: int | None = None) -> Type:
     def parse(value: Any) -> int:
         if isinstance(value, str) and _WHOLE.fullmatch(value.strip()):
             value = int(value.strip().replace(",", ""))
-        if (
-            not isinstance(value, int)
-            or isinstance(value, bool)
-            or not least <= value <= (most or 2**62)
-        ):
+        is_whole = isinstance(value, int) and not isinstance(value, bool)
+        if not is_whole or not least <= value <= (most or 2**62):
             bound = f"from {least} to {most:,}" if most else f"of at least {least}"
             raise ValueError(f"a whole number {bound}")
-        return value
+        return int(value)
 
     return Type(parse, "N", "int")
 
 
 def number(metavar: str, least: float, most: float) -> Type:
     def parse(value: Any) -> float:
-        if isinstance(value, str) and re.fullmatch(
-            _NUMBER, text := value.strip().removesuffix("%")
-        ):
-            value = float(text)
+        if isinstance(value, str):
+            digits = value.strip().removesuffix("%")
+            if re.fullmatch(_NUMBER, digits):
+                value = float(digits)
         if not _is_number(value) or not least <= value <= most:
             raise ValueError(f"a number from {least:g} to {most:,.0f}")
         return float(value)
@@ -167,19 +172,23 @@ def text(metavar: str, check: Callable[[str], object] | None = None) -> Type:
     return Type(parse, metavar, "str")
 
 
+def one_or_many(value: Any) -> Iterable[Any]:
+    """Return the items of a collection, or else a list of the one value. Text is one value."""
+    if isinstance(value, Iterable) and not isinstance(value, str | bytes):
+        return value
+    return [value]
+
+
 def several(one: Type, *, commas: bool = False) -> Type:
-    """One value or many. The flag may repeat."""
+    """Make a type that takes one value or many. Its flag may repeat."""
 
     def parse(value: Any) -> tuple[Any, ...]:
-        values = (
-            value if isinstance(value, Iterable) and not isinstance(value, str | bytes) else [value]
-        )
-        parts = [
-            part
-            for each in values
-            for part in (each.split(",") if commas and isinstance(each, str) else [each])
-            if not (commas and part == "")
-        ]
+        parts = []
+        for each in one_or_many(value):
+            if commas and isinstance(each, str):
+                parts += [part for part in each.split(",") if part]
+            else:
+                parts.append(each)
         return tuple(map(one.parse, parts))
 
     metavar = one.metavar.replace("|", ",") if commas else one.metavar
@@ -187,7 +196,7 @@ def several(one: Type, *, commas: bool = False) -> Type:
 
 
 def pairs(metavar: str, separator: str, check: Callable[[str, str], tuple[str, str]]) -> Type:
-    """A mapping, or `name<separator>value` strings."""
+    """Make a type that takes a mapping, or `name<separator>value` strings."""
 
     def split(line: Any) -> tuple[str, str]:
         if not isinstance(line, str) or separator not in line:
@@ -198,10 +207,10 @@ def pairs(metavar: str, separator: str, check: Callable[[str, str], tuple[str, s
     def parse(value: Any) -> dict[str, str]:
         if isinstance(value, Mapping):
             items = list(value.items())
+        elif isinstance(value, list | tuple):
+            items = [split(line) for line in value]
         else:
-            items = [
-                split(line) for line in (value if isinstance(value, list | tuple) else [value])
-            ]
+            items = [split(value)]
         if not all(isinstance(part, str) for item in items for part in item):
             raise ValueError("names and values that are text")
         return dict(check(name.strip(), each.strip()) for name, each in items)
@@ -210,7 +219,7 @@ def pairs(metavar: str, separator: str, check: Callable[[str, str], tuple[str, s
 
 
 def suggestion(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
-    """`; did you mean …?`, or nothing."""
+    """Return `; did you mean …?` with the closest known word, or nothing."""
     from difflib import get_close_matches
 
     close = get_close_matches(word, list(known), n=1, cutoff=cutoff)
@@ -257,6 +266,6 @@ class Option:
 
 
 def option(default: Any, type: Type, help: str, **more: Any) -> Any:
-    """A field of an option group. With a default of None, the word `none` clears it."""
+    """Declare a field of an option group. With a default of None, the word `none` clears it."""
     metadata = {"option": Option(type, default, help, **more)}
     return field(default_factory=lambda: default, metadata=metadata)

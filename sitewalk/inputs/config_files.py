@@ -15,7 +15,7 @@ _PREFIX = "SITEWALK_"
 
 
 def from_variables(environ: Mapping[str, str]) -> dict[str, Any]:
-    """An option that may repeat takes one value a line."""
+    """Read options from SITEWALK_* variables. One that may repeat takes one value a line."""
     given: dict[str, Any] = {}
     for name, declared in DECLARED.items():
         if declared.flag and (value := environ.get(_variable(name))):
@@ -38,7 +38,7 @@ def _read(path: str) -> dict[str, Any]:
 
 
 def command_table(path: str, command: str) -> dict[str, Any]:
-    """A command's own table, such as `[audit]`. A crawl passes over it."""
+    """Read a command's own table, such as `[audit]`, which a crawl passes over."""
     table = _read(path).get(command)
     if not isinstance(table, dict):
         raise UsageError(f"{path} has no [{command}] table")
@@ -46,11 +46,12 @@ def command_table(path: str, command: str) -> dict[str, Any]:
 
 
 def from_file(path: str) -> tuple[dict[str, Any], list[str]]:
-    """The file's options, and the seeds under its key `urls`."""
+    """Read a file's options, and the seeds under its key `urls`."""
     given = _read(path)
     given.pop("audit", None)
     urls = given.pop("urls", [])
-    urls = [urls] if isinstance(urls, str) else urls
+    if isinstance(urls, str):
+        urls = [urls]
     try:
         if not isinstance(urls, list) or not all(isinstance(url, str) for url in urls):
             raise UsageError("urls takes a list of URLs")
@@ -63,8 +64,8 @@ def from_file(path: str) -> tuple[dict[str, Any], list[str]]:
         raise UsageError(f"{path}: {error}") from None
 
 
-_SECTIONS = ("crawler", "politeness", "logging")
-_OPTIONS = {
+_CROWLR_SECTIONS = ("crawler", "politeness", "logging")
+_CROWLR_OPTIONS = {
     "dsn": "store",
     "crawler.user_agent": "user_agent",
     "crawler.seeds_file": "seeds",
@@ -79,40 +80,49 @@ _ZERO_MEANS_UNSET = ("max_pages", "concurrency")
 
 
 def is_crowlr(table: Mapping[str, Any]) -> bool:
-    return "dsn" in table or any(isinstance(table.get(name), dict) for name in _SECTIONS)
+    return "dsn" in table or any(isinstance(table.get(name), dict) for name in _CROWLR_SECTIONS)
 
 
 def from_crowlr(table: Mapping[str, Any], folder: str) -> dict[str, Any]:
-    """Parsed options. Ours may stand at the top of the file, and beat crowlr's."""
+    """Translate crowlr's settings. Our own options may stand at the top, and beat them."""
     ours: dict[str, Any] = {}
     theirs: dict[str, Any] = {}
     for key, value in table.items():
-        if key in _SECTIONS and isinstance(value, dict):
+        if key in _CROWLR_SECTIONS and isinstance(value, dict):
             theirs.update({f"{key}.{inner}": each for inner, each in value.items()})
+        elif key == "dsn":
+            theirs[key] = value
         else:
-            (theirs if key == "dsn" else ours)[key] = value
+            ours[key] = value
     values: dict[str, Any] = {"delay": 1.0}
-    if os.path.isfile(usual := _located("seeds.txt", folder)):
+    if os.path.isfile(usual := _locate("seeds.txt", folder)):
         values["seeds"] = (usual,)
     for key, value in theirs.items():
-        if key not in _OPTIONS:
-            raise unknown("crowlr setting", key, _OPTIONS)
-        name = _OPTIONS[key]
-        if name and value != "" and not (value == 0 and name in _ZERO_MEANS_UNSET):
-            values |= parse_options({name: _ours(name, value, folder)}, {name: key}.__getitem__)
+        if key not in _CROWLR_OPTIONS:
+            raise unknown("crowlr setting", key, _CROWLR_OPTIONS)
+        name = _CROWLR_OPTIONS[key]
+        if name is None or value == "":
+            continue
+        if value == 0 and name in _ZERO_MEANS_UNSET:
+            continue
+        values |= parse_options({name: _translate(name, value, folder)}, {name: key}.__getitem__)
     return values | parse_options(ours)
 
 
-def _ours(name: str, value: Any, folder: str) -> Any:
+def _translate(name: str, value: Any, folder: str) -> Any:
     if name == "store" and not str(value).startswith(("postgres://", "postgresql://")):
         # Taken for a file name, `host=… password=…` would put the password on disk.
         raise UsageError("dsn must be a URL, such as postgresql://user@localhost/crawls")
     if name == "seeds" and isinstance(value, str):
-        return _located(value, folder)
-    return "warning" if name == "log_level" and str(value).lower() == "warn" else value
+        return _locate(value, folder)
+    if name == "log_level" and str(value).lower() == "warn":
+        return "warning"
+    return value
 
 
-def _located(path: str, folder: str) -> str:
-    """crowlr looks in the working folder. Failing that, a file beside the config will do."""
+def _locate(path: str, folder: str) -> str:
+    """Look for a file in the working folder, as crowlr does, and then beside the config."""
     beside = os.path.join(folder, path)
-    return beside if not os.path.exists(path) and os.path.exists(beside) else path
+    if not os.path.exists(path) and os.path.exists(beside):
+        return beside
+    return path

@@ -14,6 +14,9 @@ _FIELDS = re.compile(
     re.I,
 )
 """wget writes a port after the domain, though cookies are shared by all of a host's ports."""
+_HEADER_ROW = re.compile(r"(domain|host)\s", re.I)
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+_HTTP_ONLY = "#HttpOnly_"
 
 
 def read_cookie_file(path: str) -> list[SavedCookie]:
@@ -24,39 +27,42 @@ def read_cookie_file(path: str) -> list[SavedCookie]:
 
 
 def parse_cookie_file(text: str, path: str) -> list[SavedCookie]:
-    """Unlike `MozillaCookieJar`, this needs no magic first line, and no error shows a value."""
+    """Parse the cookies. Unlike `MozillaCookieJar`, it needs no first line and shows no value."""
     cookies: list[SavedCookie] = []
     for number, raw in enumerate(text.split("\n"), 1):
-        line = raw.strip().removeprefix("#HttpOnly_")
-        if (
-            not line
-            or line.startswith("#")
-            or (not cookies and re.match(r"(domain|host)\s", line, re.I))
-        ):
+        http_only = raw.lstrip().startswith(_HTTP_ONLY)
+        line = raw.strip().removeprefix(_HTTP_ONLY)
+        if not line or line.startswith("#"):
             continue
-        # An editor may have turned the tabs into spaces, or lined the fields up with more.
-        match = _FIELDS.fullmatch(line) or _FIELDS.fullmatch(
-            "\t".join(re.split("[ \t]+", line, maxsplit=6))
-        )
-        if match is None or re.search(r"[\x00-\x08\x0a-\x1f\x7f]", line):
+        if not cookies and _HEADER_ROW.match(line):
+            continue
+        cookie = _parse_line(line, http_only)
+        if cookie is None:
             raise UsageError(
                 f"{path}, line {number}: not a Netscape cookie. Expected seven fields: domain, "
                 "subdomains (TRUE or FALSE), path, secure (TRUE or FALSE), expiry, name, value"
             )
-        domain, subdomains, folder, secure, expires, name, value = map(str.strip, match.groups(""))
-        flags = subdomains.upper() == "TRUE", secure.upper() == "TRUE"
-        http_only = raw.lstrip().startswith("#HttpOnly_")
-        expiry = max(0, int(expires or 0)) or None
-        cookies.append(
-            SavedCookie(
-                domain.lower().lstrip("."),
-                flags[0],
-                folder,
-                flags[1],
-                expiry,
-                name,
-                value,
-                http_only,
-            )
-        )
+        cookies.append(cookie)
     return cookies
+
+
+def _parse_line(line: str, http_only: bool) -> SavedCookie | None:
+    if _CONTROL.search(line):
+        return None
+    # An editor may have turned the tabs into spaces, or lined the fields up with more.
+    with_tabs = "\t".join(re.split("[ \t]+", line, maxsplit=6))
+    match = _FIELDS.fullmatch(line) or _FIELDS.fullmatch(with_tabs)
+    if match is None:
+        return None
+    domain, subdomains, path, secure, expires, name, value = map(str.strip, match.groups(""))
+    expiry = int(expires or 0)
+    return SavedCookie(
+        domain=domain.lower().lstrip("."),
+        subdomains=subdomains.upper() == "TRUE",
+        path=path,
+        secure=secure.upper() == "TRUE",
+        expires=expiry if expiry > 0 else None,
+        name=name,
+        value=value,
+        http_only=http_only,
+    )

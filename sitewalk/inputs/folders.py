@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 from urllib.parse import quote, unquote
 
@@ -13,6 +14,7 @@ from sitewalk.standards.urls import host_of
 Kind = Literal["file", "folder", "outside", "missing"]
 """`outside` is a symbolic link that leads out of the folder."""
 
+_FOUND = ("file", "outside")
 INDEXES = ("index.html", "index.htm")
 _READMES = ("README.md", "readme.md", "Readme.md")
 
@@ -47,28 +49,40 @@ class Folder:
         return self.base + quote(os.fsencode(path), safe="/!$&'()*+,=:@")
 
     def find(self, url: str) -> Entry:
-        """A `folder` is one whose URL lacks its slash, or one of sources that has no README."""
+        """Find what answers a URL.
+
+        The result is a `folder` if the URL lacks its slash, or if sources have no README there.
+        """
         names = self._names(url)
-        path = "/".join(names)
-        entry = self._at(names)
-        if not url.partition("?")[0].endswith("/"):
-            if self.is_build and names and entry.kind in ("folder", "missing"):
-                page = self._at([*names[:-1], names[-1] + ".html"])
-                return page if page.kind in ("file", "outside") else entry
+        if url.partition("?")[0].endswith("/"):
+            return self._find_index(names)
+        entry = self._entry_at(names)
+        if not self.is_build or not names or entry.kind in _FOUND:
             return entry
+        page = self._entry_at([*names[:-1], names[-1] + ".html"])
+        return page if page.kind in _FOUND else entry
+
+    def _find_index(self, names: list[str]) -> Entry:
+        entry = self._entry_at(names)
+        if entry.kind == "file":
+            return Entry("missing", f"{entry.path}/")
         if entry.kind != "folder":
-            return Entry("missing", f"{path}/") if entry.kind == "file" else entry
-        for name in INDEXES if self.is_build else (*_READMES, *INDEXES):
-            if (index := self._at([*names, name])).kind in ("file", "outside"):
+            return entry
+        index_names = INDEXES if self.is_build else (*_READMES, *INDEXES)
+        for name in index_names:
+            index = self._entry_at([*names, name])
+            if index.kind in _FOUND:
                 return index
-        return Entry("missing", "/".join([*names, INDEXES[0]])) if self.is_build else entry
+        if self.is_build:
+            return Entry("missing", "/".join([*names, INDEXES[0]]))
+        return entry
 
     def file_of(self, url: str) -> str:
-        """The path to show: from the working folder, if it is in there."""
+        """Return the path of a URL's file, as `shown_path` writes it."""
         return shown_path(os.path.join(self.path, self.find(url).path), self._here)
 
     def other_case(self, url: str) -> str | None:
-        """The path of a file that differs from a missing one only in letter case."""
+        """Find a file whose path differs from a missing one only in letter case."""
         found: list[str] = []
         for name in self._names(url):
             listing = self._listing("/".join(found))
@@ -83,14 +97,16 @@ class Folder:
         parts = (path_under(self.base, url) or "").split("/")
         return [unquote(part, errors="surrogateescape") for part in parts if part]
 
-    def _at(self, names: list[str]) -> Entry:
+    def _entry_at(self, names: list[str]) -> Entry:
+        path = "/".join(names)
         kind: Kind = "folder"
-        for at, name in enumerate(names):
-            if kind != "folder":
-                kind = "outside" if kind == "outside" else "missing"
+        for depth, name in enumerate(names):
+            if kind == "outside":
                 break
-            kind = self._listing("/".join(names[:at])).get(name, "missing")
-        return Entry(kind, "/".join(names))
+            if kind != "folder":
+                return Entry("missing", path)
+            kind = self._listing("/".join(names[:depth])).get(name, "missing")
+        return Entry(kind, path)
 
     def _listing(self, path: str) -> dict[str, Kind]:
         if path not in self._listings:
@@ -104,10 +120,12 @@ class Folder:
     def _kind(self, entry: os.DirEntry[str]) -> Kind:
         if entry.is_symlink() and not is_inside(os.path.realpath(entry.path), self.path):
             return "outside"
-        try:
-            return "folder" if entry.is_dir() else "file" if entry.is_file() else "missing"
-        except OSError:  # links in a loop
-            return "missing"
+        with suppress(OSError):  # links in a loop
+            if entry.is_dir():
+                return "folder"
+            if entry.is_file():
+                return "file"
+        return "missing"
 
 
 class Folders(list[Folder]):
@@ -118,6 +136,7 @@ class Folders(list[Folder]):
         return cls(Folder(base, **each) for base, each in (option or {}).items())
 
     def holding(self, url: str) -> Folder | None:
+        """Find the folder that answers a URL."""
         for folder in self:
             if folder.holds(url):
                 return folder
@@ -128,9 +147,11 @@ class Folders(list[Folder]):
         return folder.file_of(url) if folder else None
 
     def shown(self, url: str) -> str:
-        """A path in place of a URL that is only a stand-in."""
+        """Return the URL, or its file's path if the URL is only a stand-in."""
         page, mark, fragment = url.partition("#")
-        file = self.file_of(page) if is_stand_in(page) else None
+        if not is_stand_in(page):
+            return url
+        file = self.file_of(page)
         return file + mark + fragment if file else url
 
 
@@ -139,6 +160,8 @@ def is_inside(path: str, folder: str) -> bool:
 
 
 def shown_path(path: str, here: str | None = None) -> str:
+    """Write a path for users: relative to the working folder, if it is in there."""
     here = here or os.path.realpath(os.getcwd())
-    path = path[len(here) :].lstrip(os.sep) or "." if is_inside(path, here) else path
+    if is_inside(path, here):
+        path = path[len(here) :].lstrip(os.sep) or "."
     return os.fsencode(path).decode("utf-8", "replace").replace(os.sep, "/")

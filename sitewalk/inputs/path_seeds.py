@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import subprocess
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
@@ -18,11 +19,11 @@ from sitewalk.standards.bases import is_stand_in, stand_in
 
 _PAGE_ENDINGS = HTML_ENDINGS + MARKDOWN_ENDINGS
 _DOTTED_AND_READ = (".github", ".well-known")
-_MOST_READ = 2 * 1024**2
+_MAX_READ = 2 * 1024**2
 
 
 class PathSeeds(NamedTuple):
-    """What some paths come to."""
+    """The sites and seeds that some paths stand for."""
 
     folders: dict[str, dict[str, Any]]
     """The value of the option `folders`."""
@@ -32,37 +33,53 @@ class PathSeeds(NamedTuple):
     """The other pages of builds, which links may or may not lead to."""
 
 
+class _Site(NamedTuple):
+    root: str
+    is_build: bool
+    pages: list[str]
+
+
 def path_seeds(words: Sequence[Any], base: str | None) -> PathSeeds:
-    """Each build is a site. All else is one site of sources, whose root is the work tree's."""
+    """Turn files and folders into sites and seeds. `base` is the address of the first site."""
+    seeds = PathSeeds({}, [], [])
+    for number, site in enumerate(_group_into_sites(words, base), 1):
+        address = base if base and number == 1 else stand_in(number)
+        seeds.folders[address] = {"path": site.root, "is_build": site.is_build}
+        pages = [_relative(page, site.root) for page in dict.fromkeys(site.pages)]
+        _add_pages(seeds, Folder(address, site.root, site.is_build), pages)
+    return seeds
+
+
+def _group_into_sites(words: Sequence[Any], base: str | None) -> list[_Site]:
+    """Make a site of each build, and one of all the sources, rooted at their work tree."""
     builds: dict[str, list[str]] = {}
     sources: dict[str, list[str]] = {}
-    for path in dict.fromkeys(map(_existing, words)):
+    for path in dict.fromkeys(map(_existing_path, words)):
         is_build, pages = _contents(path, base is not None)
-        (builds if is_build else sources)[path] = pages
+        if is_build:
+            builds[path] = pages
+        else:
+            sources[path] = pages
     if base and len(builds) > 1:
         root = os.path.commonpath([_folder_of(path) for path in builds])
         if root not in builds and any(map(os.path.isdir, builds)):
             raise UsageError("--base is the address of one build: give that folder alone")
-        builds = {root: [page for pages in builds.values() for page in pages]}
-    sites = [(_folder_of(path), True, pages) for path, pages in builds.items()]
+        builds = {root: list(chain(*builds.values()))}
+    sites = [_Site(_folder_of(path), True, pages) for path, pages in builds.items()]
     if sources:
         root = _root_of(list(sources), widen=bool(builds) or not base)
-        sites.append((root, False, [page for pages in sources.values() for page in pages]))
-    seeds = PathSeeds({}, [], [])
-    for number, (root, is_build, pages) in enumerate(sites, 1):
-        folder = Folder(base if base and number == 1 else stand_in(number), root, is_build)
-        seeds.folders[folder.base] = {"path": root, "is_build": is_build}
-        _add_pages(seeds, folder, [_relative(page, root) for page in dict.fromkeys(pages)])
-    return seeds
+        sites.append(_Site(root, False, list(chain(*sources.values()))))
+    return sites
 
 
-def _existing(word: Any) -> str:
+def _existing_path(word: Any) -> str:
     path = os.fspath(word) if isinstance(word, os.PathLike) else word
     if not isinstance(path, str) or ("://" in path and not path.lower().startswith("file:")):
         raise UsageError("give either files and folders or URLs: --base says where a folder is")
     if path.lower().startswith("file:") and urlsplit(path).netloc in ("", "localhost"):
         path = unquote(urlsplit(path).path)
-        path = path.lstrip("/") if os.name == "nt" else path
+        if os.name == "nt":
+            path = path.lstrip("/")
     if not os.path.exists(path):
         shown = printable(redact_written(path))[:200]
         raise UsageError(f"{shown!r} is not a valid seed: there is no such file or folder")
@@ -75,27 +92,48 @@ def _existing(word: Any) -> str:
 
 
 def _contents(path: str, has_base: bool) -> tuple[bool, list[str]]:
-    """Whether it is a build, and its pages. A build's HTML counts even if git ignores it."""
+    """Return whether a file or folder is a build, and its pages."""
     if not os.path.isdir(path):
         return has_base and _is_html(path), [path]
-    known = _git(path, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    names = (os.path.normpath(os.path.join(path, name)) for name in (known or "").split("\0"))
-    pages = [name for name in names if _is_page(name) and os.path.isfile(name)]
-    indexes = list(filter(os.path.isfile, (os.path.join(path, name) for name in INDEXES)))
-    if not pages or has_base or not set(indexes) <= set(pages):
-        walked = list(_walk(path))
-        kept = walked if known is None else [*filter(_is_html, walked), *pages]
-        pages = kept or walked  # all of it is ignored, and yet it was named
+    pages = sorted(set(_find_pages(path, has_base)))
     if not pages:
         raise UsageError(f"{shown_path(path)} holds no HTML or Markdown file")
-    pages = sorted(set(pages))
-    html = sum(map(_is_html, pages))
-    is_site = indexes and 2 * html >= len(pages) and not os.path.exists(os.path.join(path, ".git"))
-    if is_site or html == len(pages) or (has_base and html):
+    if _is_build(path, pages, has_base):
         return True, pages
     if templates := set(filter(_is_template, pages)):
         log.info("Leaving out %s.", counted(len(templates), "HTML template"))
     return False, [page for page in pages if page not in templates]
+
+
+def _find_pages(folder: str, has_base: bool) -> list[str]:
+    """List the pages that git does not ignore. A build's HTML counts even if it does."""
+    listed = _git(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    if listed is None:
+        return list(_walk(folder))
+    paths = (os.path.normpath(os.path.join(folder, name)) for name in listed.split("\0"))
+    pages = [path for path in paths if _is_page(path) and os.path.isfile(path)]
+    ignores_index = not set(_indexes_in(folder)) <= set(pages)
+    if pages and not has_base and not ignores_index:
+        return pages
+    walked = list(_walk(folder))
+    pages += filter(_is_html, walked)
+    return pages or walked  # all of it is ignored, and yet it was named
+
+
+def _is_build(folder: str, pages: list[str], has_base: bool) -> bool:
+    html_count = len(list(filter(_is_html, pages)))
+    if html_count == len(pages):
+        return True
+    if has_base and html_count:
+        return True
+    if os.path.exists(os.path.join(folder, ".git")):
+        return False
+    return bool(_indexes_in(folder)) and 2 * html_count >= len(pages)
+
+
+def _indexes_in(folder: str) -> list[str]:
+    paths = (os.path.join(folder, name) for name in INDEXES)
+    return list(filter(os.path.isfile, paths))
 
 
 def _is_template(path: str) -> bool:
@@ -110,7 +148,7 @@ def _start_of(path: str) -> bytes:
         if not os.path.isfile(path):  # a pipe would never end
             return b""
         with open(path, "rb") as file:
-            return file.read(_MOST_READ)
+            return file.read(_MAX_READ)
     except OSError as error:
         raise UsageError(f"cannot read {shown_path(path)}: {error.strerror}") from None
 
@@ -129,7 +167,7 @@ def _walk(path: str) -> Iterator[str]:
 
 
 def _root_of(paths: list[str], *, widen: bool) -> str:
-    """Sources link to the rest of their work tree, or else of the working folder."""
+    """Find the root of some sources. `widen` goes up to their work tree or the working folder."""
     root = os.path.commonpath([_folder_of(path) for path in paths])
     if not widen:
         return root
@@ -139,7 +177,7 @@ def _root_of(paths: list[str], *, widen: bool) -> str:
 
 
 def _git(folder: str, *words: str) -> str | None:
-    """None outside a work tree, or without git."""
+    """Run git and return its output, or None outside a work tree or without git."""
     command = ["git", "-c", "core.fsmonitor=false", "-C", folder, *words]
     # In a hook these name the repository, and git would take `folder` for its top.
     variables = {k: v for k, v in os.environ.items() if k not in ("GIT_DIR", "GIT_INDEX_FILE")}
@@ -155,45 +193,61 @@ def _add_pages(seeds: PathSeeds, folder: Folder, pages: list[str]) -> None:
         seeds.starts.extend(map(folder.url_of, pages))
         return
     home = next((name for name in INDEXES if name in pages), None)
-    spell = _spelling(folder)
-    seeds.starts.extend([folder.base] if home else map(spell, pages))
-    seeds.others.extend(spell(page) for page in pages if home and page != home)
+    spelling = _Spelling(folder)
+    if home is None:
+        seeds.starts.extend(map(spelling.url_of, pages))
+        return
+    seeds.starts.append(folder.base)
+    seeds.others.extend(spelling.url_of(page) for page in pages if page != home)
 
 
-def _spelling(folder: Folder) -> Callable[[str], str]:
-    """A file has several URLs. The one to use is the one that the home page's links would."""
-    spellings = []
-    if (home := folder.find(folder.base)).kind == "file":
-        page = Document(folder.base, _start_of(os.path.join(folder.path, home.path)))
-        _suggest_base(folder, page)
-        urls = {link.url.partition("?")[0] for link in page.links if folder.holds(link.url)}
-        # A doubled slash finds the file too, but changes where its relative links lead.
-        found = ((url, folder.find(url)) for url in urls - {folder.base} if url.count("//") == 1)
-        spellings = [(url, entry.path) for url, entry in found if entry.kind == "file"]
+class _Spelling:
+    """Picks, from the several URLs of a build's file, the one that the home page would link to."""
 
-    def mostly_named(are_indexes: bool) -> bool | None:
-        named = [
-            url.lower().endswith(HTML_ENDINGS)
-            for url, path in spellings
-            if _is_html(path) and (os.path.basename(path) in INDEXES) == are_indexes
-        ]
-        return 2 * sum(named) >= len(named) if named else None
+    def __init__(self, folder: Folder) -> None:
+        self._folder = folder
+        links = _home_links(folder)
+        self._linked = {path: url for url, path in sorted(links.items())}
+        index_urls = []
+        page_urls = []
+        for url, path in links.items():
+            if os.path.basename(path) in INDEXES:
+                index_urls.append(url)
+            elif _is_html(path):
+                page_urls.append(url)
+        self._names_indexes = bool(index_urls) and _mostly_end_in_html(index_urls)
+        self._keeps_endings = _mostly_end_in_html(page_urls)
 
-    names_index = mostly_named(True)
-    has_ending = mostly_named(False) is not False
-    linked = {path: url for url, path in sorted(spellings)}
+    def url_of(self, path: str) -> str:
+        if path in self._linked:
+            return self._linked[path]
+        url = self._folder.url_of(self._shortened(path))
+        if self._folder.find(url).path == path:
+            return url
+        return self._folder.url_of(path)
 
-    def spell(path: str) -> str:
+    def _shortened(self, path: str) -> str:
         name = os.path.basename(path)
-        if path in linked:
-            return linked[path]
         if name in INDEXES:
-            url = folder.url_of(path if names_index else path.removesuffix(name))
-        else:
-            url = folder.url_of(path if has_ending else path.removesuffix(".html"))
-        return url if folder.find(url).path == path else folder.url_of(path)
+            return path if self._names_indexes else path.removesuffix(name)
+        return path if self._keeps_endings else path.removesuffix(".html")
 
-    return spell
+
+def _mostly_end_in_html(urls: list[str]) -> bool:
+    return 2 * len(list(filter(_is_html, urls))) >= len(urls)
+
+
+def _home_links(folder: Folder) -> dict[str, str]:
+    """Map each URL that the home page links to in the folder to the path of its file."""
+    home = folder.find(folder.base)
+    if home.kind != "file":
+        return {}
+    page = Document(folder.base, _start_of(os.path.join(folder.path, home.path)))
+    _suggest_base(folder, page)
+    urls = {link.url.partition("?")[0] for link in page.links if folder.holds(link.url)}
+    # A doubled slash finds the file too, but changes where its relative links lead.
+    entries = {url: folder.find(url) for url in urls - {folder.base} if url.count("//") == 1}
+    return {url: entry.path for url, entry in entries.items() if entry.kind == "file"}
 
 
 def _suggest_base(folder: Folder, home: Document) -> None:

@@ -6,10 +6,9 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from sitewalk.config.seeds import parse_seed
+from sitewalk.config.seeds import parse_seed, quoted
 from sitewalk.errors import UsageError
 from sitewalk.inputs.tables import Row, read_table
-from sitewalk.safetext import printable, redact_written
 from sitewalk.standards.urls import origin_of
 
 _LOOKS_LIKE_URL = re.compile(r"https?:/|/|(?:localhost|[\w.-]+\.[^\W\d][\w-]+|[\d.]{7,})[:/]", re.I)
@@ -30,6 +29,7 @@ class Move(NamedTuple):
 
 
 def read_map(path: str, old_site: str | None, new_site: str | None) -> list[Move]:
+    """Read a map from a file. `old_site` and `new_site` complete its paths."""
     rows = read_table(path, "redirect map")
     first = next((at for at, row in enumerate(rows) if any(map(_is_url, row[1]))), None)
     if first is None or first > _MAX_HEADER_ROWS:
@@ -42,9 +42,10 @@ def read_map(path: str, old_site: str | None, new_site: str | None) -> list[Move
         raise UsageError(f"{path}: {error}") from None
     moves = []
     for number, cells in body:
+        if cells == header:
+            continue
         try:
-            if cells != header:
-                moves.append(_move(_cell(cells, old), _cell(cells, new), old_site, new_site))
+            moves.append(_move(_cell(cells, old), _cell(cells, new), old_site, new_site))
         except UsageError as error:
             raise UsageError(f"{path}, line {number}: {error}") from None
     return moves
@@ -55,9 +56,13 @@ def moves_of(
     old_site: str | None,
     new_site: str | None,
 ) -> list[Move]:
+    """Make a map from Python values, as `read_map` does from a file."""
     rows = pairs.items() if isinstance(pairs, Mapping) else pairs
-    both = ((row, None) if isinstance(row, str) else row for row in rows)
-    if not (moves := [_move(old, new or "", old_site, new_site) for old, new in both]):
+    moves = []
+    for row in rows:
+        old, new = (row, None) if isinstance(row, str) else row
+        moves.append(_move(old, new or "", old_site, new_site))
+    if not moves:
         raise UsageError("the redirect map has no URLs")
     return moves
 
@@ -71,29 +76,31 @@ def _cell(cells: list[str], column: int | None) -> str:
 
 
 def _columns(header: list[str], body: list[Row]) -> tuple[int, int | None]:
-    """Of the columns that hold URLs, those that the header names, or else old and then new."""
-    holding = sorted({at for _, cells in body for at, cell in enumerate(cells) if _is_url(cell)})
-    names = {at: _words(_cell(header, at)) for at in holding}
-    news = [at for at in holding if _NEW.search(names[at]) and not _OLD.search(names[at])]
-    others = [at for at in holding if at not in news]
-    olds = [at for at in others if _OLD.search(names[at])] or others
-    if len(holding) == 1:
-        if news:
-            raise UsageError(f"only the column {header[news[0]]!r} holds URLs or paths from /")
-        return holding[0], _named_but_odd(header, holding)
-    if len(holding) == 2 and len(news) < 2:
-        return olds[0], next(at for at in holding if at != olds[0])
-    olds = [at for at in olds if _ANY.search(names[at])] or olds
-    news = [at for at in news if "expected" in names[at]] or news
-    if len(olds) != 1 or len(news) != 1:
-        raise UsageError(f"{len(holding)} columns hold URLs: head two of them old and new")
-    return olds[0], news[0]
+    """Choose the columns of old and new URLs: by the header, or else in that order."""
+    with_urls = sorted({at for _, cells in body for at, cell in enumerate(cells) if _is_url(cell)})
+    names = {at: _words(_cell(header, at)) for at in with_urls}
+    named_new = [at for at in with_urls if _NEW.search(names[at]) and not _OLD.search(names[at])]
+    others = [at for at in with_urls if at not in named_new]
+    named_old = [at for at in others if _OLD.search(names[at])] or others
+    if len(with_urls) == 1:
+        if named_new:
+            raise UsageError(f"only the column {header[named_new[0]]!r} holds URLs or paths from /")
+        return with_urls[0], _column_headed_new(header, with_urls)
+    if len(with_urls) == 2 and len(named_new) < 2:
+        return named_old[0], next(at for at in with_urls if at != named_old[0])
+    named_old = [at for at in named_old if _ANY.search(names[at])] or named_old
+    named_new = [at for at in named_new if "expected" in names[at]] or named_new
+    if len(named_old) != 1 or len(named_new) != 1:
+        raise UsageError(f"{len(with_urls)} columns hold URLs: head two of them old and new")
+    return named_old[0], named_new[0]
 
 
-def _named_but_odd(header: list[str], holding: list[int]) -> int | None:
-    """A column that is headed as the new URL is read as that, so that its mistakes are told."""
-    names = ((at, _words(name)) for at, name in enumerate(header) if at not in holding)
-    return next((at for at, x in names if _NEW.fullmatch(_ANY.sub("", x).strip())), None)
+def _column_headed_new(header: list[str], with_urls: list[int]) -> int | None:
+    """Find a column that is headed as the new URL but holds none, so that its mistakes are told."""
+    for column, name in enumerate(header):
+        if column not in with_urls and _NEW.fullmatch(_ANY.sub("", _words(name)).strip()):
+            return column
+    return None
 
 
 def _words(name: str) -> str:
@@ -104,7 +111,7 @@ def _move(old: str, expected: str, old_site: str | None, new_site: str | None) -
     if not old:
         raise UsageError("the old URL is missing")
     if _is_path(old) and old_site is None:
-        raise UsageError(f"{_shown(old)} is a path: give --old-site with the old site's address")
+        raise UsageError(f"{quoted(old)} is a path: give --old-site with the old site's address")
     url = _url(old, old_site)
     if expected.lower() in _NONE:
         return Move(url, None)
@@ -125,8 +132,4 @@ def _url(text: str, site: str | None) -> str:
             return parse_seed(text)
     except UsageError:
         pass
-    raise UsageError(f"{_shown(text)} is neither a URL nor a path that starts with /")
-
-
-def _shown(text: str) -> str:
-    return repr(printable(redact_written(text))[:200])
+    raise UsageError(f"{quoted(text)} is neither a URL nor a path that starts with /")

@@ -42,7 +42,7 @@ def api_key() -> str:
 
 
 def scrapfly_defaults(given: Mapping[str, Any]) -> dict[str, Any]:
-    """Parsed values for the options that the user left alone."""
+    """Return parsed values for the options that the user left alone."""
     found = variables(_OPTIONS)
     values: dict[str, Any] = {}
     for variable, name in _OPTIONS.items():
@@ -54,7 +54,7 @@ def scrapfly_defaults(given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def path_pattern(text: str) -> str:
-    """Our pattern for one of scrapfly-crawler's, which is a substring of the path alone."""
+    """Translate a pattern of scrapfly-crawler's, which is a substring of the path alone."""
     if not text or text.startswith(("re:", "glob:", "http://", "https://")):
         return text
     return f"re:^[^/]+//[^/]+(?=/)[^?]*{re.escape(text)}"

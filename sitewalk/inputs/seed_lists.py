@@ -29,7 +29,7 @@ def read_seed_list(path: str) -> list[str]:
 
 
 def parse_seed_list(text: str, name: str) -> list[str]:
-    """One seed a line, or a table with a column of them. Comments and headers are skipped."""
+    """Parse one seed a line, or a table with a column of them, less comments and headers."""
     seeds: list[str] = []
     header_rows = 0
     column = None
@@ -37,9 +37,9 @@ def parse_seed_list(text: str, name: str) -> list[str]:
     lines = text.split("\n")
     end = 0
     while end < len(lines):
-        number = end + 1
-        end = _end_of_row(lines, end, delimiter)
-        raw = " ".join(lines[number - 1 : end])
+        start = end
+        end = _end_of_row(lines, start, delimiter)
+        raw = " ".join(lines[start:end])
         line = raw.strip(BLANKS)
         if not line.strip(',;|"' + BLANKS) or line.lstrip('"').startswith("#"):
             continue
@@ -53,16 +53,28 @@ def parse_seed_list(text: str, name: str) -> list[str]:
             else:
                 header_rows += 1
                 delimiter = next((mark for mark in "\t;,|" if mark in raw), None)
-                names = [cell.lower() for cell in _cells(raw, delimiter)]
-                column = next((names.index(name) for name in _URL_COLUMNS if name in names), None)
+                column = _url_column(_cells(raw, delimiter))
         except UsageError as error:
-            raise UsageError(f"{name}, line {number}: {error}") from None
+            raise UsageError(f"{name}, line {start + 1}: {error}") from None
     return seeds
 
 
+def _url_column(header: list[str]) -> int | None:
+    names = [cell.lower() for cell in header]
+    for name in _URL_COLUMNS:
+        if name in names:
+            return names.index(name)
+    return None
+
+
 def _end_of_row(lines: list[str], start: int, delimiter: str | None) -> int:
-    """In a table, a quoted cell may hold line breaks. A stray quote takes no other line with it."""
-    if delimiter is None or '"' not in lines[start] or lines[start].lstrip().startswith("#"):
+    """Find the line after a row, whose quoted cells may hold line breaks.
+
+    A stray quote takes no other line with it.
+    """
+    if delimiter is None or '"' not in lines[start]:
+        return start + 1
+    if lines[start].lstrip().startswith("#"):
         return start + 1
     rest = (lines[at].strip(" ") for at in range(start, min(start + _MAX_ROW_LINES, len(lines))))
     reader = csv.reader(rest, delimiter=delimiter, skipinitialspace=True, strict=True)
@@ -74,7 +86,7 @@ def _end_of_row(lines: list[str], start: int, delimiter: str | None) -> int:
 
 
 def _cells(line: str, delimiter: str | None) -> list[str]:
-    """A comma or semicolon can be part of a URL, so it splits a line only on further evidence."""
+    """Split a line. A comma or semicolon may be part of a URL, so it needs further evidence."""
     if delimiter is None:
         evidence = re.match(r'"[^"]*"([,;])|[^/,;\t]*([,;])|[^\t]*(\t)|[^,;]*([,;])\s', line)
         delimiter = evidence[evidence.lastindex or 0] if evidence else "\t"

@@ -48,7 +48,7 @@ class _File(Struct):
 
 
 def read_storage_state(path: str | None) -> StorageState:
-    """No error shows a value."""
+    """Read the file, if there is one. No error shows a value from it."""
     if path is None:
         return StorageState([], {})
     try:
@@ -60,17 +60,17 @@ def read_storage_state(path: str | None) -> StorageState:
         ) from None
     if isinstance(saved, list):  # what `context.cookies()` gives
         saved = _File(saved)
-    storage = {
-        origin_of(url): {item.name: item.value for item in each.local_storage}
-        for each in saved.origins
-        if each.local_storage and (url := resolve_url(None, each.origin))
-    }
+    storage = {}
+    for origin in saved.origins:
+        url = resolve_url(None, origin.origin)
+        if url and origin.local_storage:
+            storage[origin_of(url)] = {item.name: item.value for item in origin.local_storage}
     if not saved.cookies and not storage:
         raise UsageError(f"the storage state {path} has no cookies and no localStorage")
-    return StorageState([_saved(each, path) for each in saved.cookies], storage)
+    return StorageState([_convert_cookie(each, path) for each in saved.cookies], storage)
 
 
-def _saved(cookie: _Cookie, path: str) -> SavedCookie:
+def _convert_cookie(cookie: _Cookie, path: str) -> SavedCookie:
     if _UNSENDABLE.search(cookie.name + cookie.value):
         raise UsageError(f"{path}: the cookie {cookie.name!r} has a character that cannot be sent")
     return SavedCookie(

@@ -9,13 +9,13 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
+from sitewalk.config.seeds import BLANKS
 from sitewalk.errors import UsageError, require
 from sitewalk.inputs.text import MAX_USER_FILE, read_text
 
 Row = tuple[int, list[str]]
 """Its number in the file, and its cells."""
 
-_BLANKS = " \t\xa0\u200b\u3000"
 _HYPERLINK = re.compile(r'=\s*HYPERLINK\(\s*"([^"]+)"', re.I)
 _ARROW = re.compile(r"\s+(?:-+>|=>|→)\s+|\s+(?=https?://|/)")
 _COMMENT = re.compile(r"#(?![A-Z/0]*[!?]?$)")
@@ -28,7 +28,7 @@ def is_workbook(path: str) -> bool:
 
 
 def read_as_text(path: str, what: str) -> str:
-    """A text file, or a workbook's first sheet with a line for each row and tabs between cells."""
+    """Read a text file, or a workbook's first sheet as lines with tabs between the cells."""
     if not is_workbook(path):
         return read_text(path, what)
     text = io.StringIO()
@@ -37,10 +37,14 @@ def read_as_text(path: str, what: str) -> str:
 
 
 def read_table(path: str, what: str) -> list[Row]:
-    """The rows that are neither blank nor `#` comments."""
+    """Read the rows that are neither blank nor `#` comments."""
     rows = enumerate(_sheet(path, what), 1) if is_workbook(path) else _text_rows(path, what)
-    stripped = ((number, [cell.strip(_BLANKS) for cell in cells]) for number, cells in rows)
-    return [row for row in stripped if any(row[1]) and not _COMMENT.match(row[1][0])]
+    table = []
+    for number, raw in rows:
+        cells = [cell.strip(BLANKS) for cell in raw]
+        if any(cells) and not _COMMENT.match(cells[0]):
+            table.append((number, cells))
+    return table
 
 
 def _text_rows(path: str, what: str) -> Iterator[Row]:
@@ -48,7 +52,7 @@ def _text_rows(path: str, what: str) -> Iterator[Row]:
     delimiter = _delimiter([line for line in lines[:_SAMPLE] if line.strip() and line[0] != "#"])
     if delimiter is None:
         for number, line in enumerate(lines, 1):
-            yield number, [cell.strip('"') for cell in _ARROW.split(line.strip(_BLANKS))]
+            yield number, [cell.strip('"') for cell in _ARROW.split(line.strip(BLANKS))]
         return
     reader = csv.reader((line + "\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
     try:
@@ -61,12 +65,12 @@ def _text_rows(path: str, what: str) -> Iterator[Row]:
 
 
 def _delimiter(lines: list[str]) -> str | None:
-    """A mark can be part of a URL or a note, so it counts only where it parts two cells."""
+    """Choose the delimiter. A mark may be part of a URL, so it counts only between two cells."""
     evidence = {}
     for mark in "\t,;|":
-        m = re.escape(mark)
-        splits = re.compile(rf'{m}[ "]*(?:https?://|/|www\.|$)|"{m}|^[^/]*{m}', re.I).search
-        evidence[mark] = sum(1 for line in lines if splits(line))
+        escaped = re.escape(mark)
+        between = rf'{escaped}[ "]*(?:https?://|/|www\.|$)|"{escaped}|^[^/]*{escaped}'
+        evidence[mark] = sum(1 for line in lines if re.search(between, line, re.I))
     best = max(evidence, key=evidence.__getitem__)
     if evidence[best] or any("\t" in line.strip() for line in lines):
         return best
@@ -100,8 +104,11 @@ def _cells(book: Any) -> list[tuple[Any, ...]]:
 
 
 def _text(value: Any, written: Any) -> str:
-    """A cell's value; but the address of a HYPERLINK, and a formula that was never computed."""
+    """Return a cell's value, the address of its HYPERLINK, or a formula never computed."""
     if link := _HYPERLINK.match(str(written)):
         return link[1]
-    value = written if value is None else value
-    return "" if value is None else " ".join(str(value).splitlines())
+    if value is None:
+        value = written
+    if value is None:
+        return ""
+    return " ".join(str(value).splitlines())

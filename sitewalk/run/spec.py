@@ -11,7 +11,7 @@ from msgspec import structs
 
 from sitewalk.config.options import PUBLIC, Options, build_options
 from sitewalk.config.seeds import is_path, parse_seed
-from sitewalk.config.values import unknown
+from sitewalk.config.values import one_or_many, unknown
 from sitewalk.errors import UsageError
 from sitewalk.frontier.candidates import Candidates, extras_of
 from sitewalk.inputs.config_files import from_file
@@ -83,7 +83,7 @@ def make_spec(
         raise unknown("option", min(internal), PUBLIC)
     if given.get("transport") == "scrapfly":
         defaults = {**(defaults or {}), **scrapfly_defaults(given)}
-    words = list(_each(urls))
+    words = list(one_or_many(urls))
     may_read_files = kind == "page" and not given.get("untrusted_seeds")
     if may_read_files and words and (given.get("base") or any(map(is_path, words))):
         from sitewalk.inputs.path_seeds import path_seeds
@@ -102,10 +102,6 @@ def make_spec(
         other_way = ", or --store to say which crawl to resume" if store.resume else ""
         raise UsageError(f"give a URL to crawl{other_way}")
     return spec
-
-
-def _each(urls: Seeds) -> Iterable[object]:
-    return urls if isinstance(urls, Iterable) and not isinstance(urls, str | bytes) else [urls]
 
 
 def _seed(seed: object) -> Seed:
