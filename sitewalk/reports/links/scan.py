@@ -107,6 +107,8 @@ class LinkScan:
         self._unfinished: Counter[str] = Counter()
         self._targets: dict[tuple[str, str | None], LinkTarget] = {}
         self._pages = 0
+        self.read_keys: set[str] = set()
+        """The key of each page, stylesheet and sitemap whose links were read."""
         self.outside = OutsideLinks(store, self.judge)
         self.stylesheet_urls: set[str] = set()
         """Those that pages load."""
@@ -157,6 +159,7 @@ class LinkScan:
             self._read(pages, are_pages=True)
 
     def _read(self, holders: list[LinkList], *, are_pages: bool) -> None:
+        self._note_read(holder.url for holder in holders)
         held = list(map(self._suspects, holders))
         suspects = set[_Ref]().union(*held)
         odd = {ref for ref in suspects if ref.marked or ref.url == INVALID}
@@ -173,12 +176,16 @@ class LinkScan:
                 links = [*_links_to(urls, holder.links), *_links_to(urls, holder.assets or "")]
                 self._blame(holder.url, links, faults)
 
+    def _note_read(self, urls: Iterable[str]) -> None:
+        self.read_keys.update(page_key(self._site, self._shown(url)) for url in urls)
+
     def _read_listed(self) -> None:
         """Seeds and what sitemaps list are targets too, though no page may link to them."""
         store = self._store
         for seeds in _batches(store.records(Query(depth=0)), 1000):
             self._faults({_Ref(seed.url) for seed in seeds if seed.parent is None})
         for entries in _batches(store.sitemap_entries(), 1000):
+            self._note_read({sitemap for _, sitemap in entries})
             faults = self._faults({_Ref(entry.url, kind="sitemap") for entry, _ in entries})
             for entry, sitemap in entries if faults else ():
                 self._blame(sitemap, [Link(entry.url, kind="sitemap")], faults)
