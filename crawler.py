@@ -5,6 +5,7 @@
 
 Everything that the sitewalk package exports can be imported from here too:
 
+    from crawler import crawl
 
 The producer's loop is in sitewalk/producer/loop.py, and a consumer's in sitewalk/consumer/loop.py.
 """

@@ -49,7 +49,9 @@ __all__ = ["__version__", *_HOME_OF]
 def __getattr__(name: str) -> Any:
     if name not in _HOME_OF:
         raise AttributeError(f"module 'sitewalk' has no attribute {name!r}")
-    value = globals()[name] = getattr(importlib.import_module(f"sitewalk.{_HOME_OF[name]}"), name)
+    module = importlib.import_module(f"sitewalk.{_HOME_OF[name]}")
+    value = getattr(module, name)
+    globals()[name] = value
     return value
 
 

@@ -54,8 +54,10 @@ class Capture(Struct, array_like=True, gc=False):
         self.packed = zlib.compress(body, level)
 
     def body(self) -> bytes | None:
+        if self.packed is None:
+            return None
         try:
-            return None if self.packed is None else zlib.decompress(self.packed)
+            return zlib.decompress(self.packed)
         except zlib.error:
             raise StoreError(f"the stored body of {self.url} is damaged") from None
 
@@ -92,19 +94,21 @@ class SavedFile(Struct, frozen=True, gc=False):
 
 
 def request_key(url: str, method: str = "GET", body: bytes = b"") -> bytes:
-    """What a response is looked up by. A GET can answer a HEAD, so the two share a key."""
-    line = f"{'GET' if method == 'HEAD' else method} {_AS_WRITTEN.key(url)}\n"
+    """Compute the key of a response. A GET can answer a HEAD, so the two share one."""
+    if method == "HEAD":
+        method = "GET"
+    line = f"{method} {_AS_WRITTEN.key(url)}\n"
     return blake2b(line.encode() + body, digest_size=16).digest()
 
 
 def kept_headers(headers: Headers) -> str:
-    """As JSON pairs, less the credentials."""
+    """Encode headers as JSON pairs, less the credentials."""
     pairs = [pair for pair in headers.pairs if pair[0].lower() not in _NEVER_KEPT]
     return msgspec.json.encode(pairs).decode()
 
 
 def conditions_for(headers: Headers) -> dict[str, str]:
-    """The request headers that ask whether a response has changed."""
+    """Build the request headers that ask whether a response has changed."""
     values = {ask: headers.get(name) for name, ask in _VALIDATORS.items()}
     return {
         ask: value
@@ -114,7 +118,7 @@ def conditions_for(headers: Headers) -> dict[str, str]:
 
 
 def renewed(stored: Headers, not_modified: Headers) -> Headers:
-    """Stored headers, updated from a 304 (RFC 9111, 3.2). Those that describe the bytes stay."""
+    """Update stored headers from a 304 (RFC 9111, 3.2). Those that describe the bytes stay."""
     fixed = (*_OF_THE_BODY, "content-type")  # some servers put their default type on every 304
     new = Headers(pair for pair in not_modified.pairs if pair[0].lower() not in fixed)
     return Headers([pair for pair in stored.pairs if pair[0] not in new] + new.pairs)

@@ -65,8 +65,9 @@ def missing_extra(module: str, extra: str) -> UsageError:
 
 def is_closed_pipe(error: OSError) -> bool:
     """Whether a write failed since its reader, such as `head`, is gone. Windows says EINVAL."""
-    on_windows = sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename
-    return isinstance(error, BrokenPipeError) or on_windows
+    if isinstance(error, BrokenPipeError):
+        return True
+    return sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename
 
 
 UNREAD_REASONS = {

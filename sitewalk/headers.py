@@ -10,6 +10,7 @@ from sitewalk.errors import UsageError
 
 TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 T = TypeVar("T")
+_SPACE = " \t\r\n"
 _FORBIDDEN = re.compile("[\x00-\x08\x0a-\x1f\x7f]")
 
 
@@ -19,22 +20,25 @@ class Headers(Mapping[str, str]):
     __slots__ = ("_first", "pairs")
 
     def __init__(self, pairs: Iterable[tuple[str, str]] | Mapping[str, str] = ()) -> None:
-        self.pairs: list[tuple[str, str]] = list(
-            pairs.items() if isinstance(pairs, Mapping) else pairs
-        )
+        if isinstance(pairs, Mapping):
+            pairs = pairs.items()
+        self.pairs: list[tuple[str, str]] = list(pairs)
         self._first = {name.lower(): value for name, value in reversed(self.pairs)}
 
     @classmethod
     def parse(cls, lines: Iterable[bytes]) -> Headers:
-        """Raw header lines. A malformed one is passed over, and costs none of the others."""
+        """Parse raw header lines. A malformed one is passed over, and costs none of the others."""
         pairs: list[tuple[str, str]] = []
         for raw in lines:
             line = raw.decode("latin-1")
+            if pairs and line.startswith((" ", "\t")):  # it continues the line before
+                name, value = pairs[-1]
+                pairs[-1] = name, f"{value} {line.strip(_SPACE)}"
+                continue
             name, colon, value = line.partition(":")
-            if line[:1] in (" ", "\t") and pairs:
-                pairs[-1] = pairs[-1][0], pairs[-1][1] + " " + line.strip(" \t\r\n")
-            elif colon and TOKEN.fullmatch(name := name.rstrip(" \t")):
-                pairs.append((name, value.strip(" \t\r\n")))
+            name = name.rstrip(" \t")
+            if colon and TOKEN.fullmatch(name):
+                pairs.append((name, value.strip(_SPACE)))
         return cls(pairs)
 
     def __contains__(self, name: object) -> bool:
@@ -67,7 +71,7 @@ class Headers(Mapping[str, str]):
 
 
 def checked_header(name: str, value: str) -> tuple[str, str]:
-    """A request header that is safe to send. The error never shows the value."""
+    """Check that a request header is safe to send. The error never shows the value."""
     if not isinstance(name, str) or not TOKEN.fullmatch(name.strip()):
         raise UsageError("a header is written 'Name: value', with no spaces in the name")
     if not isinstance(value, str) or _FORBIDDEN.search(value.strip()):
@@ -76,7 +80,7 @@ def checked_header(name: str, value: str) -> tuple[str, str]:
 
 
 def merged(base: Mapping[str, str], more: Mapping[str, str]) -> dict[str, str]:
-    """`base` with `more` laid over it, whatever the case of the names."""
+    """Lay `more` over `base`, whatever the case of the names."""
     if not more:
         return dict(base)
     names = {name.lower() for name in more}

@@ -18,19 +18,24 @@ _SIMPLER: dict[Any, Callable[[Any], object]] = {
 
 
 def encoded(value: object) -> bytes:
-    """Half of a surrogate pair, which APIs leave when they cut an emoji, becomes U+FFFD."""
+    """Encode a value as JSON.
+
+    Half of a surrogate pair, which APIs leave when they cut an emoji, becomes U+FFFD.
+    """
     try:
-        return msgspec.json.encode(value, enc_hook=_simpler)
+        return msgspec.json.encode(value, enc_hook=_simplify)
     except UnicodeEncodeError:
-        return msgspec.json.encode(_mended(msgspec.to_builtins(value, enc_hook=_simpler)))
+        return msgspec.json.encode(
+            _without_surrogates(msgspec.to_builtins(value, enc_hook=_simplify))
+        )
 
 
 def plain(value: object) -> Any:
-    """The value as it will be read back."""
+    """Return the value as it will be read back from JSON."""
     return msgspec.json.decode(encoded(value))
 
 
-def _simpler(value: Any) -> object:
+def _simplify(value: Any) -> object:
     for kind, convert in _SIMPLER.items():
         if isinstance(value, kind):
             return convert(value)
@@ -41,9 +46,11 @@ def _simpler(value: Any) -> object:
     raise TypeError(f"JSON cannot hold {name}{advice}")
 
 
-def _mended(value: Any) -> Any:
+def _without_surrogates(value: Any) -> Any:
     if isinstance(value, str):
         return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     if isinstance(value, dict):
-        return {_mended(key): _mended(each) for key, each in value.items()}
-    return [_mended(each) for each in value] if isinstance(value, list | tuple) else value
+        return {_without_surrogates(key): _without_surrogates(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_without_surrogates(each) for each in value]
+    return value

@@ -44,19 +44,27 @@ class JsonFormatter(logging.Formatter):
         return json.dumps({**line, **getattr(record, "fields", {})})
 
 
+def _level(options: LogOptions) -> str:
+    if options.silent:
+        return "CRITICAL"
+    if options.verbose:
+        return "DEBUG"
+    return (options.log_level or "info").upper()
+
+
 @contextmanager
 def logging_to(options: LogOptions, handler: logging.Handler | None = None) -> Iterator[None]:
     """Send the log to stderr, or to `handler`, as the options say."""
     handler = handler or logging.StreamHandler(sys.stderr)
     handler.setFormatter(JsonFormatter() if options.log_format == "json" else TextFormatter())
-    level = "debug" if options.verbose else options.log_level or "info"
-    before = log.level, log.propagate
-    log.setLevel(logging.CRITICAL if options.silent else level.upper())
+    old_level = log.level
+    old_propagate = log.propagate
+    log.setLevel(_level(options))
     log.propagate = False
     log.addHandler(handler)
     try:
         yield
     finally:
         log.removeHandler(handler)
-        log.setLevel(before[0])
-        log.propagate = before[1]
+        log.setLevel(old_level)
+        log.propagate = old_propagate

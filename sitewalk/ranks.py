@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from contextlib import suppress
 from struct import pack, unpack
 
 _HIGHEST = 2.0**126
@@ -11,22 +12,23 @@ LAST = -2 * _HIGHEST
 
 
 def as_priority(value: object) -> float:
-    """The nearest number that a rank can hold, which has seven significant digits."""
-    try:
-        number = math.nan if isinstance(value, str | bytes) else float(value)  # type: ignore[arg-type]
-    except (TypeError, ValueError, OverflowError):
-        number = math.nan
+    """Round to the nearest number that a rank can hold, which has seven significant digits."""
+    number = math.nan
+    if not isinstance(value, str | bytes):
+        with suppress(TypeError, ValueError, OverflowError):
+            number = float(value)  # type: ignore[arg-type]
     if math.isnan(number):
         raise ValueError(f"a priority is a number, not {repr(value)[:80]}")
     return float(unpack("f", pack("f", max(-_HIGHEST, min(_HIGHEST, number))))[0])
 
 
 def rank_of(priority: float, place: int) -> int:
-    """The bits of a positive float sort as the float does. With no priority, it is `place`."""
+    """Put the priority above `place`, as a float's bits, which sort as the float does."""
     bits: int = unpack("i", pack("f", abs(priority)))[0] << 32
     return place - bits if priority > 0 else place + bits
 
 
 def priority_of(rank: int, place: int) -> float:
+    """Recover the priority that `rank_of` was given."""
     bits = (place - rank) >> 32
     return math.copysign(unpack("f", pack("i", abs(bits)))[0], bits)

@@ -72,7 +72,8 @@ class Page(Struct, frozen=True, kw_only=True):
     def to_dict(self) -> dict[str, Any]:
         """The JSON Lines row. It has `html`, `text` and `markdown` only where the page does."""
         row = msgspec.structs.asdict(self)
-        row["error"] = self.error and msgspec.structs.asdict(self.error)
+        if self.error:
+            row["error"] = msgspec.structs.asdict(self.error)
         row["links"] = [
             {"url": link.url, "text": link.text, "rel": link.rel, "kind": link.kind}
             for link in self.links
@@ -191,7 +192,7 @@ class Load(Struct, frozen=True, kw_only=True):
 
 
 def timestamp(moment: datetime | None = None) -> str:
-    """Of now, or of a moment in UTC."""
+    """Format now, or a moment in UTC, as ISO 8601 with milliseconds."""
     if moment:
         return moment.isoformat(timespec="milliseconds")[:-6] + "Z"
     second, milliseconds = divmod(time.time_ns() // 1_000_000, 1000)

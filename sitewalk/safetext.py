@@ -13,28 +13,28 @@ _PASSWORD = re.compile(r"(?i)(password=)(?!…)[^&\s#]+")
 
 
 def printable(text: str) -> str:
-    """One line that cannot move a terminal's cursor or change its colours, or command CI."""
+    """Make text one line that cannot move a terminal's cursor, colour it, or command CI."""
     text = text.replace("##[", "## [").replace("##vso[", "## vso[")
     return _UNPRINTABLE.sub(lambda match: " " if match[0].isspace() else "\ufffd", text)
 
 
 def redact(text: str) -> str:
-    """The text with the credentials of any URL in it hidden."""
+    """Hide the credentials of any URL in the text."""
     return _PASSWORD.sub(r"\1***", _USERINFO.sub("***@", text))
 
 
 def redact_written(url: str) -> str:
-    """For one URL that may be invalid: a `/` or `#` in its password is often what makes it so."""
+    """Hide the credentials of one URL that may be invalid, as with a `/` in its password."""
     return redact(_LOOSE_USERINFO.sub(r"\1***@", url))
 
 
 def redact_api_keys(text: str) -> str:
-    """APIs also take their keys in the query."""
+    """Hide credentials, and the keys that APIs take in the query."""
     return _API_KEY.sub(r"\1***", redact(text))
 
 
 def spreadsheet_cell(text: str) -> str:
-    """A cell that no spreadsheet runs as a formula."""
+    """Escape a cell, so that no spreadsheet runs it as a formula."""
     risky = text.startswith(("\t", "\r")) or text.lstrip().startswith(("=", "+", "-", "@"))
     return "'" + text if risky else text
 

@@ -32,13 +32,13 @@ class Backend(Protocol):
         """Start a consumer, without waiting for it. A number is never used twice."""
 
     def send(self, number: int, message: bytes) -> None:
-        """Never blocks. Messages arrive in order, the config first."""
+        """Send a message without blocking. Messages arrive in order, the config first."""
 
     def wait(self, timeout: float) -> list[Heard]:
-        """Whatever has come, waiting up to `timeout` for the first of it."""
+        """Return whatever has come, waiting up to `timeout` for the first of it."""
 
     def kill(self, number: int) -> None:
-        """Nothing more is heard from it."""
+        """End a consumer at once. Nothing more is heard from it."""
 
     def close(self) -> None:
         """End every consumer, and wait until they are gone."""

@@ -32,14 +32,14 @@ class Memory(NamedTuple):
 
 
 def cpu_count(root: Path = _ROOT) -> int:
-    """The CPUs that we may run on, or fewer under a quota."""
+    """Count the CPUs that we may run on, or fewer under a quota."""
     cpus = os.cpu_count() or 1
     if hasattr(os, "sched_getaffinity"):
         cpus = len(os.sched_getaffinity(0))
-    for group in _groups(root, "cpu"):
-        quota = _words(group / "cpu.max") or [
-            *_words(group / "cpu.cfs_quota_us"),
-            *_words(group / "cpu.cfs_period_us"),
+    for group in _cgroup_folders(root, "cpu"):
+        quota = _read_words(group / "cpu.max") or [
+            *_read_words(group / "cpu.cfs_quota_us"),
+            *_read_words(group / "cpu.cfs_period_us"),
         ]
         if len(quota) == 2 and quota[0].isdigit():
             cpus = min(cpus, math.ceil(int(quota[0]) / int(quota[1])))
@@ -55,19 +55,22 @@ def memory(root: Path = _ROOT) -> Memory:
 
 
 def _memory_limits(root: Path, physical: int) -> Iterator[Memory]:
-    for group in _groups(root, "memory"):
+    for group in _cgroup_folders(root, "memory"):
         for limit_file, usage_file, prefix in _MEMORY_FILES:
-            limit = _number(group / limit_file)
+            limit = _read_number(group / limit_file)
             if 0 < limit < physical:
-                stat = _table(group / "memory.stat")
+                stat = _read_table(group / "memory.stat")
                 cache = sum(stat.get(f"{prefix}{age}_file", 0) for age in ("active", "inactive"))
-                used = _number(group / usage_file) - cache
+                used = _read_number(group / usage_file) - cache
                 yield Memory(limit - min(max(used, 0), limit), limit)
 
 
-def _groups(root: Path, controller: str) -> Iterator[Path]:
-    """Folders that may not exist: a container sees its own group at the top, under any name."""
-    for line in _text(root / "proc/self/cgroup").splitlines():
+def _cgroup_folders(root: Path, controller: str) -> Iterator[Path]:
+    """Yield the folders of our group and those above it.
+
+    Some may not exist: a container sees its own group at the top, under any name.
+    """
+    for line in _read_text(root / "proc/self/cgroup").splitlines():
         _, controllers, path = line.split(":", 2)
         if not controllers or controller in controllers.split(","):
             mount = root / "sys/fs/cgroup" / (controller if controllers else "")
@@ -75,23 +78,23 @@ def _groups(root: Path, controller: str) -> Iterator[Path]:
             yield from (mount / each for each in (own, *own.parents))
 
 
-def _text(path: Path) -> str:
+def _read_text(path: Path) -> str:
     try:
         return path.read_text(errors="replace")
     except OSError:
         return ""
 
 
-def _words(path: Path) -> list[str]:
-    return _text(path).split()
+def _read_words(path: Path) -> list[str]:
+    return _read_text(path).split()
 
 
-def _number(path: Path) -> int:
-    """0 for a file that is missing or says `max`."""
-    text = _text(path).strip()
+def _read_number(path: Path) -> int:
+    """Read a number, or 0 from a file that is missing or says `max`."""
+    text = _read_text(path).strip()
     return int(text) if text.isdigit() else 0
 
 
-def _table(path: Path) -> dict[str, int]:
-    rows = map(str.split, _text(path).splitlines())
+def _read_table(path: Path) -> dict[str, int]:
+    rows = map(str.split, _read_text(path).splitlines())
     return {row[0]: int(row[1]) for row in rows if len(row) > 1 and row[1].isdigit()}

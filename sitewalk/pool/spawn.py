@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import importlib
 import os
+import selectors
 import signal
 import socket
 import sys
@@ -19,17 +20,17 @@ from typing import Any
 from sitewalk.fetch.openfiles import raise_limit
 
 _NAME = "sitewalk-consumer"
-_LAST_WORDS = 1.5
+_ORPHAN_GRACE = 1.5
 """Seconds for an orphan to close its transport."""
 _GC_THRESHOLD = 10_000
 """Objects. A page makes and frees more than Python's own 700."""
 
-_ahead: list[tuple[BaseProcess, socket.socket]] = []
+_spares: list[tuple[BaseProcess, socket.socket]] = []
 
 
 def spawn_consumer(preload: Sequence[str]) -> tuple[BaseProcess, socket.socket]:
-    """`preload` names modules to import while the producer is still getting ready."""
-    process, sock = _ahead.pop() if _ahead else _spawn()
+    """Start a consumer, which imports the modules in `preload` while the producer gets ready."""
+    process, sock = _spares.pop() if _spares else _spawn()
     with suppress(OSError):  # it has died, as the first read will show
         sock.sendall(framed(" ".join(preload).encode()))
     return process, sock
@@ -38,9 +39,9 @@ def spawn_consumer(preload: Sequence[str]) -> tuple[BaseProcess, socket.socket]:
 def _spawn() -> tuple[BaseProcess, socket.socket]:
     _skip_main_import()
     ours, theirs = socket.socketpair()
-    with theirs, _interrupts_held():
+    with theirs, _sigint_blocked():
         process = get_context("spawn").Process(
-            target=_live, args=(_passed_on(theirs),), name=_NAME, daemon=True
+            target=_run_consumer, args=(_for_child(theirs),), name=_NAME, daemon=True
         )
         process.start()
     return process, ours
@@ -49,13 +50,13 @@ def _spawn() -> tuple[BaseProcess, socket.socket]:
 def spawn_ahead() -> None:
     """Start a command's first consumer before its options are read, so both import at once."""
     with suppress(OSError):  # it is reported when a consumer is really needed
-        _ahead.append(_spawn())
+        _spares.append(_spawn())
 
 
 def dismiss_spare() -> None:
     """End the consumer that was spawned ahead, if nothing has taken it."""
-    while _ahead:
-        process, sock = _ahead.pop()
+    while _spares:
+        process, sock = _spares.pop()
         process.kill()
         process.join()
         sock.close()
@@ -77,7 +78,7 @@ if sys.platform == "win32":
             return socket.fromshare, (self._sock.share(child.pid),)
 
 
-def _passed_on(sock: socket.socket) -> object:
+def _for_child(sock: socket.socket) -> object:
     if sys.platform == "win32":
         return _SharedSocket(sock)
     return sock
@@ -85,7 +86,7 @@ def _passed_on(sock: socket.socket) -> object:
 
 @cache
 def _skip_main_import() -> None:
-    """Spawn would run the caller's script again in each child. Ours need nothing from it."""
+    """Keep spawn from running the caller's script again in each consumer."""
     original = spawn.get_preparation_data
 
     def get_preparation_data(name: str) -> dict[str, Any]:
@@ -99,8 +100,8 @@ def _skip_main_import() -> None:
 
 
 @contextmanager
-def _interrupts_held() -> Iterator[None]:
-    """The child inherits the mask, so Ctrl-C cannot hit it before it has chosen to ignore it."""
+def _sigint_blocked() -> Iterator[None]:
+    """Block SIGINT. A child inherits the mask, so Ctrl-C cannot hit it before it ignores it."""
     if sys.platform == "win32":
         yield
         return
@@ -127,8 +128,8 @@ def _warm_up(inbox: Iterator[bytes]) -> None:
     gc.enable()
 
 
-def _most_growth() -> int:
-    """With two consumers for each CPU, their leaks together take at most half of the memory."""
+def _max_growth() -> int:
+    """Limit a consumer's leak, so that two for each CPU take at most half of the memory."""
     from sitewalk.consumer.leaks import LEAST_GROWTH, MOST_GROWTH
     from sitewalk.pool.machine import cpu_count, memory
 
@@ -136,7 +137,7 @@ def _most_growth() -> int:
     return max(LEAST_GROWTH, min(MOST_GROWTH, share))
 
 
-def _live(sock: socket.socket) -> None:
+def _run_consumer(sock: socket.socket) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     sock.set_inheritable(False)  # or a child of ours would hide our death from the producer
     sock.setblocking(True)
@@ -148,7 +149,7 @@ def _live(sock: socket.socket) -> None:
     from sitewalk.consumer.leaks import Leaks
     from sitewalk.consumer.loop import Consumer
 
-    leaks = Leaks(_most_growth())
+    leaks = Leaks(_max_growth())
 
     def listen(consumer: Consumer) -> None:
         try:
@@ -156,16 +157,15 @@ def _live(sock: socket.socket) -> None:
                 consumer.receive(message)
         finally:
             consumer.stop()
-            threading.Event().wait(_LAST_WORDS)
+            threading.Event().wait(_ORPHAN_GRACE)
             os._exit(0)
+
+    def send(message: bytes) -> None:
+        sock.sendall(framed(message))
 
     with suppress(ConnectionError):
         config = next(inbox, None)
-        if config and (
-            consumer := Consumer.from_message(
-                config, lambda data: sock.sendall(framed(data)), leaks
-            )
-        ):
+        if config and (consumer := Consumer.from_message(config, send, leaks)):
             threading.Thread(target=listen, args=(consumer,), name="inbox", daemon=True).start()
             consumer.run()
     os._exit(0)
@@ -182,15 +182,17 @@ _READ_SIZE = 256 * 1024
 
 
 def framed(message: bytes) -> bytes:
+    """Put its length before a message."""
     return len(message).to_bytes(_HEADER) + message
 
 
 def messages(sock: socket.socket) -> Iterator[bytes]:
-    """The consumer's end: each message in turn, until the producer is gone."""
+    """Yield each message at the consumer's end, until the producer is gone."""
     stream = sock.makefile("rb")
     try:
         while len(header := stream.read(_HEADER)) == _HEADER:
-            message = stream.read(size := int.from_bytes(header))
+            size = int.from_bytes(header)
+            message = stream.read(size)
             if len(message) < size:
                 return
             yield message
@@ -207,6 +209,13 @@ class ProducerEnd:
         self.unsent = bytearray()
         self._received = bytearray()
 
+    @property
+    def events(self) -> int:
+        """What a selector should wait for."""
+        if self.unsent:
+            return selectors.EVENT_READ | selectors.EVENT_WRITE
+        return selectors.EVENT_READ
+
     def flush(self) -> None:
         try:
             del self.unsent[: self.sock.send(self.unsent)]
@@ -216,7 +225,7 @@ class ProducerEnd:
             self.unsent.clear()
 
     def read(self) -> list[bytes] | None:
-        """The whole messages that have come. None when the consumer is gone."""
+        """Return the whole messages that have come, or None when the consumer is gone."""
         try:
             data = self.sock.recv(_READ_SIZE)
         except BlockingIOError:

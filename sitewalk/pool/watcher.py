@@ -27,20 +27,25 @@ class Watcher:
 
     def __init__(self, pid: int | None) -> None:
         self._shell: subprocess.Popen[bytes] | None = None
-        if sys.platform != "win32":
-            script, folder = (_BY_FOLDER, f"/proc/{pid}") if _has_proc() else (_BY_START, "/")
-            with suppress(OSError):  # a container may have no shell
-                self._shell = subprocess.Popen(
-                    ["/bin/sh", "-c", script, "sitewalk-watcher", str(pid)],
-                    cwd=folder,
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.DEVNULL,
-                    stderr=subprocess.DEVNULL,
-                    start_new_session=True,
-                )
+        if sys.platform == "win32":
+            return
+        script = _BY_START
+        folder = "/"
+        if _has_proc():
+            script = _BY_FOLDER
+            folder = f"/proc/{pid}"
+        with suppress(OSError):  # a container may have no shell
+            self._shell = subprocess.Popen(
+                ["/bin/sh", "-c", script, "sitewalk-watcher", str(pid)],
+                cwd=folder,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
 
     def dismiss(self) -> None:
-        """Call it once the process has ended."""
+        """End the shell. Call it once the process has ended."""
         if self._shell:
             self._shell.kill()
             self._shell.communicate()
@@ -48,7 +53,7 @@ class Watcher:
 
 
 def _has_proc() -> bool:
-    """The /proc of another namespace has other processes under the same ids."""
+    """Tell whether /proc is ours. That of another namespace gives our ids to other processes."""
     with suppress(OSError):
         return sys.platform == "linux" and os.readlink("/proc/self") == str(os.getpid())
     return False

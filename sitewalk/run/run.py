@@ -20,8 +20,8 @@ from sitewalk.frontier.politeness import Politeness
 from sitewalk.inputs.cookie_files import read_cookie_file
 from sitewalk.inputs.storage_state import read_storage_state
 from sitewalk.logs import log
+from sitewalk.pool.autoscale import browsers_for
 from sitewalk.pool.backend import Backend
-from sitewalk.pool.browsers import browsers_for
 from sitewalk.pool.machine import cpu_count, memory
 from sitewalk.pool.pool import Pool
 from sitewalk.producer.commits import Commits

@@ -67,7 +67,7 @@ class Sessions:
         return None if id is None else self._live.get(id)
 
     def pick(self, keep: int | None = None, avoid: int | None = None) -> Session:
-        """The session `keep` while it lives, or else the next in turn."""
+        """Return the session `keep` while it lives, or else the next in turn."""
         if session := self.get(keep):
             return session
         self._turn = (self._turn + 1) % self.size
@@ -77,17 +77,19 @@ class Sessions:
 
     def retire(self, id: int | None) -> None:
         """Replace a session with a fresh one, on the next proxy."""
-        if session := self.get(id):
-            del self._live[session.id]
-            session.cookies.clear()
-            self._retired.append(session)
-            count = len(self._proxies)
-            if count > 1 and self._next_id % count == session.id % count:
-                self._next_id += 1
-            self.ids[self.ids.index(session.id)] = self._open()
+        session = self.get(id)
+        if session is None:
+            return
+        del self._live[session.id]
+        session.cookies.clear()
+        self._retired.append(session)
+        count = len(self._proxies)
+        if count > 1 and self._next_id % count == session.id % count:
+            self._next_id += 1
+        self.ids[self.ids.index(session.id)] = self._open()
 
     def unsaved_cookies(self) -> Iterator[tuple[str, list[SavedCookie] | None]]:
-        """Each jar that changed since the last call, by name. None is one that is gone."""
+        """Yield each jar that changed since the last call, by name. None is one that is gone."""
         for session in (*self._live.values(), *self._retired):
             while session.cookies.changed:
                 domain = session.cookies.changed.pop()
@@ -95,10 +97,13 @@ class Sessions:
         self._retired.clear()
 
     def _make(self, id: int) -> Session:
-        return Session(id, self._proxies[id % len(self._proxies)] if self._proxies else None)
+        if not self._proxies:
+            return Session(id, None)
+        return Session(id, self._proxies[id % len(self._proxies)])
 
     def _open(self) -> int:
-        session = self._live[self._next_id] = self._make(self._next_id)
+        session = self._make(self._next_id)
+        self._live[session.id] = session
         session.cookies.add(self._starting)
         self._next_id += 1
         return session.id

@@ -37,33 +37,31 @@ class Cookies:
         """Domains whose cookies have not been saved yet."""
 
     def header(self, url: str) -> str | None:
+        """Build the Cookie header for a URL, if it gets any cookies."""
         if not self._jars:
             return None
         host = hostname_of(url)
         path = target_of(url).partition("?")[0]
-        sent = [
-            each
-            for each in self.saved(site_of(host))
-            if (domain_matches(host, each.domain) if each.subdomains else host == each.domain)
-            and path_matches(path, each.path)
-            and (not each.secure or is_secure(url))
-        ]
+        sent = [each for each in self.saved(site_of(host)) if _is_sent(each, url, host, path)]
         sent.sort(key=lambda each: -len(each.path))
-        return "; ".join(f"{x.name}={x.value}" if x.name else x.value for x in sent) or None
+        return "; ".join(map(_as_sent, sent)) or None
 
     def receive(self, url: str, lines: list[str]) -> None:
+        """Take in a response's Set-Cookie lines."""
         domain = site_of(hostname_of(url))
         now = time.time()
         before = self.saved(domain)
         jar = self._jar(domain)
         for line in lines[:MAX_COOKIES_A_DOMAIN]:
             cookie = parse_set_cookie(line, url, now)
-            if cookie and (is_secure(url) or not any(_shadows(cookie, x) for x in jar.values())):
+            if cookie is None:
+                continue
+            if is_secure(url) or not any(_shadows(cookie, old) for old in jar.values()):
                 _put(jar, cookie, now)
         after = self.saved(domain)
         if after != before:
             self.changed.add(domain)
-        if [(x.name, x.value) for x in after] != [(x.name, x.value) for x in before]:
+        if _names_and_values(after) != _names_and_values(before):
             self.version += 1
 
     def add(self, cookies: Iterable[SavedCookie]) -> None:
@@ -74,7 +72,7 @@ class Cookies:
 
     def saved(self, domain: str) -> list[SavedCookie]:
         now = time.time()
-        return [each for each in self._jars.get(domain, {}).values() if _lives(each, now)]
+        return [each for each in self._jars.get(domain, {}).values() if _is_unexpired(each, now)]
 
     def clear(self) -> None:
         self.changed.update(self._jars)
@@ -82,7 +80,8 @@ class Cookies:
         self.version += 1
 
     def _jar(self, domain: str) -> _Jar:
-        jar = self._jars[domain] = self._jars.pop(domain, {})
+        jar = self._jars.pop(domain, {})
+        self._jars[domain] = jar  # the most recently used comes last
         if len(self._jars) > MAX_DOMAINS:
             oldest = next(iter(self._jars))
             del self._jars[oldest]
@@ -90,20 +89,42 @@ class Cookies:
         return jar
 
 
-def _lives(cookie: SavedCookie, now: float) -> bool:
+def _is_sent(cookie: SavedCookie, url: str, host: str, path: str) -> bool:
+    if cookie.secure and not is_secure(url):
+        return False
+    if not path_matches(path, cookie.path):
+        return False
+    if cookie.subdomains:
+        return domain_matches(host, cookie.domain)
+    return host == cookie.domain
+
+
+def _as_sent(cookie: SavedCookie) -> str:
+    return f"{cookie.name}={cookie.value}" if cookie.name else cookie.value
+
+
+def _names_and_values(cookies: list[SavedCookie]) -> list[tuple[str, str]]:
+    return [(cookie.name, cookie.value) for cookie in cookies]
+
+
+def _is_unexpired(cookie: SavedCookie, now: float) -> bool:
     return cookie.expires is None or cookie.expires > now
 
 
 def _put(jar: _Jar, cookie: SavedCookie, now: float) -> None:
     key = cookie.domain, cookie.subdomains, cookie.path, cookie.name
     jar[key] = cookie
-    if not _lives(cookie, now):
+    if not _is_unexpired(cookie, now):
         del jar[key]
     elif len(jar) > MAX_COOKIES_A_DOMAIN:
-        del jar[next((old for old in jar if not _lives(jar[old], now)), next(iter(jar)))]
+        oldest = next(iter(jar))
+        expired = (old for old in jar if not _is_unexpired(jar[old], now))
+        del jar[next(expired, oldest)]
 
 
 def _shadows(new: SavedCookie, old: SavedCookie) -> bool:
-    """A page over plain HTTP may not replace a secure cookie."""
+    """Tell whether a new cookie would hide a secure one, which plain HTTP may not do."""
+    if not old.secure or old.name != new.name:
+        return False
     related = domain_matches(new.domain, old.domain) or domain_matches(old.domain, new.domain)
-    return old.secure and old.name == new.name and related and path_matches(new.path, old.path)
+    return related and path_matches(new.path, old.path)

@@ -22,7 +22,7 @@ _BODY = "password"
 
 
 def without_passwords(body: bytes) -> bytes:
-    """A form or JSON body less its passwords, so that not even their hash is stored."""
+    """Remove the passwords from a form or JSON body, so that not even their hash is stored."""
     return _SECRET_FIELD.sub(rb"\1", body)
 
 
@@ -31,9 +31,13 @@ def basic_auth(credentials: str) -> dict[str, str]:
 
 
 def userinfo_of(url: str) -> str | None:
-    """The `user:password` in a resolved URL."""
+    """Return the `user:password` in a resolved URL."""
     userinfo, at, _ = url.split("/", 3)[2].rpartition("@")
-    return unquote(userinfo if ":" in userinfo else userinfo + ":") if at else None
+    if not at:
+        return None
+    if ":" not in userinfo:
+        userinfo += ":"
+    return unquote(userinfo)
 
 
 class Credentials:
@@ -46,14 +50,18 @@ class Credentials:
         self._latest: dict[tuple[str, str], str] = {}
 
     def trust(self, origin: str, userinfo: str | None = None) -> None:
-        """A seed's origin gets the crawl's headers, and so does the same host over https."""
-        headers = merged(self._shared, basic_auth(userinfo)) if userinfo else self._shared
-        for each in {origin, origin.replace("http:", "https:", 1)} if headers else ():
-            if userinfo or each not in self._by_origin:
-                self._by_origin[each] = headers
+        """Let a seed's origin have the crawl's headers, and the same host over https too."""
+        origins = {origin, origin.replace("http:", "https:", 1)}
+        for each in origins:
+            if userinfo:
+                self._by_origin[each] = merged(self._shared, basic_auth(userinfo))
+            elif self._shared:
+                self._by_origin.setdefault(each, self._shared)
 
     def headers_for(self, url: str) -> Mapping[str, str]:
-        return self._by_origin.get(origin_of(url), {}) if self._by_origin else {}
+        if not self._by_origin:
+            return {}
+        return self._by_origin.get(origin_of(url), {})
 
     def withhold(self, found: Found) -> Found:
         """Keep a request's secrets here, and give back the part that may be stored."""
@@ -67,30 +75,26 @@ class Credentials:
         self._by_request.setdefault(found.fingerprint, extras)
         origin = origin_of(found.url)
         self._latest.update({(origin, name.lower()): extras.headers[name] for name in names})
-        stored = replace(
-            extras,
-            headers={name: value for name, value in extras.headers.items() if name not in names},
-            body=None if has_password else extras.body,
-            withheld=(*names, _BODY) if has_password else tuple(names),
-        )
+        headers = {name: value for name, value in extras.headers.items() if name not in names}
+        stored = replace(extras, headers=headers, withheld=tuple(names))
+        if has_password:
+            stored = replace(stored, body=None, withheld=(*names, _BODY))
         return replace(found, extras=stored)
 
     def restore(self, task: Task) -> Extras | None:
-        """The request with its secrets. Any that an earlier run took with it stay in `withheld`."""
+        """Put a request's secrets back. Any that ended with an earlier run stay in `withheld`."""
         extras = task.extras
         if extras is None or not extras.withheld:
             return extras
         if task.fingerprint in self._by_request:
             return self._by_request[task.fingerprint]
         shared = {name.lower(): value for name, value in self.headers_for(task.url).items()}
-        known = {
-            name: value
-            for name in extras.withheld
-            if (
-                value := self._latest.get((origin_of(task.url), name.lower()))
-                or shared.get(name.lower())
-            )
-        }
+        origin = origin_of(task.url)
+        known = {}
+        for name in extras.withheld:
+            value = self._latest.get((origin, name.lower())) or shared.get(name.lower())
+            if value:
+                known[name] = value
         missing = tuple(name for name in extras.withheld if name not in known)
         return replace(extras, headers={**extras.headers, **known}, withheld=missing)
 

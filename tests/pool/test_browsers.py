@@ -2,7 +2,7 @@
 
 import pytest
 
-from sitewalk.pool.browsers import browsers_for
+from sitewalk.pool.autoscale import browsers_for
 from sitewalk.pool.machine import Memory
 
 

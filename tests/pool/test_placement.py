@@ -3,7 +3,7 @@
 import pytest
 
 from sitewalk.consumer.messages import Job
-from sitewalk.pool.placement import Placement
+from sitewalk.pool.pool import Placement
 
 NEXT = Job(2, "https://a.test/next")
 

@@ -155,7 +155,7 @@ def test_a_crawl_slows_while_memory_is_short_and_then_recovers(endless, monkeypa
 
 @pytest.mark.slow
 def test_a_crawl_slows_when_pages_wait_for_their_handler(endless, monkeypatch):
-    monkeypatch.setattr(autoscale, "MOST_LAG", 0.1)
+    monkeypatch.setattr(autoscale, "MAX_LAG", 0.1)
 
     def slow(ctx):
         time.sleep(0.05)

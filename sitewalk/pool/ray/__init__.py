@@ -77,11 +77,11 @@ News = Census | Refusal | Said
 
 
 _DRIVER = "sitewalk.pool.ray.driver"
-_KNOCK_TIME = 10.0
+_REACH_TIME = 10.0
 _CONNECT_TIME = 180.0
 _CLOSE_TIME = 30.0
 _LOG_PREFIX = re.compile(r"^\[.*?\] \S+:\d+: ")
-_COMPLAINT = re.compile(r"\[\S+ \S+ [EC] |[\w.]*Error: ")
+_ERROR_LINE = re.compile(r"\[\S+ \S+ [EC] |[\w.]*Error: ")
 """A line of Ray's log at the level of error or critical, or the end of a traceback."""
 _NEWS = msgspec.msgpack.Decoder(News)
 _LOCAL_ENVIRONMENT = {
@@ -93,7 +93,7 @@ _LOCAL_ENVIRONMENT = {
 
 
 def open_cluster(address: str, workers: int | None) -> Backend:
-    """`address` is `local`, `auto` or the head node's `HOST:PORT`. It returns once connected."""
+    """Connect to `local`, `auto` or the head node's `HOST:PORT`."""
     if sys.platform == "win32":
         raise UsageError("--ray needs Linux or macOS")
     if find_spec("ray") is None:
@@ -160,7 +160,7 @@ class Cluster:
         self._selector.select(timeout)
         messages = self._end.read()
         if messages is None:
-            raise CrawlError(f"lost the Ray cluster at {self._address}: {self._last_words()}")
+            raise CrawlError(f"lost the Ray cluster at {self._address}: {self._last_error()}")
         heard: list[Heard] = []
         for news in map(_NEWS.decode, messages):
             match news:
@@ -201,34 +201,33 @@ class Cluster:
         end = self._end
         if end.unsent:
             end.flush()
-            self._selector.modify(
-                end.sock, selectors.EVENT_READ | (selectors.EVENT_WRITE if end.unsent else 0)
-            )
+            self._selector.modify(end.sock, end.events)
 
-    def _last_words(self) -> str:
+    def _last_error(self) -> str:
         self._output.seek(0)
         lines = self._output.read().decode(errors="replace").strip().splitlines()
-        complaints = [line for line in lines if _COMPLAINT.match(line)]
-        if not complaints:
+        errors = [line for line in lines if _ERROR_LINE.match(line)]
+        if not errors:
             return "its driver process ended"
-        return _LOG_PREFIX.sub("", complaints[-1]).partition(". ")[0][:300]
+        return _LOG_PREFIX.sub("", errors[-1]).partition(". ")[0][:300]
 
 
 def _target(address: str) -> Connect:
-    """A caller who has called `ray.init` means that cluster by `auto`, with that environment."""
+    """Choose the cluster. After `ray.init`, `auto` means that one, with its environment."""
     ray: Any = sys.modules.get("ray")
     if address != "local" and ray and ray.is_initialized():
         context = ray.get_runtime_context()
         if address in ("auto", context.gcs_address):
             return Connect(context.gcs_address, dict(context.runtime_env))
     if address not in ("local", "auto"):
-        _knock(address)
+        _check_reachable(address)
     return Connect(address)
 
 
-def _knock(address: str) -> None:
-    """Ray would try a wrong address for minutes."""
-    host = port = None
+def _check_reachable(address: str) -> None:
+    """Refuse an address where nothing listens, which Ray would try for minutes."""
+    host = None
+    port = None
     with suppress(ValueError):
         parts = urlsplit(f"//{address}")
         if parts.netloc == address and "@" not in address:
@@ -237,7 +236,7 @@ def _knock(address: str) -> None:
     if not (host and port):
         raise UsageError(f"--ray must be local, auto or the head node's HOST:PORT, not {address!r}")
     try:
-        socket.create_connection((host, port), _KNOCK_TIME).close()
+        socket.create_connection((host, port), _REACH_TIME).close()
     except (OSError, UnicodeError) as error:
         raise _unusable(address, getattr(error, "strerror", None) or str(error)) from None
 
@@ -252,4 +251,6 @@ def _import_path() -> list[str]:
 
 def _environment(address: str) -> dict[str, str]:
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(_import_path())}
-    return environment | _LOCAL_ENVIRONMENT if address == "local" else environment
+    if address == "local":
+        environment |= _LOCAL_ENVIRONMENT
+    return environment

@@ -42,7 +42,7 @@ from sitewalk.version import __version__
 
 _CENSUS_EVERY = 1.0
 _END_TIME = 5.0
-_LAST_WORDS = 15.0
+_SHUTDOWN_TIME = 15.0
 """Seconds to end the actors and a local cluster, once the producer is gone."""
 _LOCAL_OBJECT_STORE = 512 * 1024**2
 """Only messages pass through it. Ray's default is almost a third of the memory."""
@@ -97,10 +97,10 @@ class ActorLink:
 
     async def _hear(self) -> None:
         heard = await self._actor.hear.remote()
-        if isinstance(heard[0], bytes) and (
-            problem := msgspec.msgpack.decode(heard[0], type=Report).fatal
-        ):
-            heard[0] = self._fatal(problem)
+        if isinstance(heard[0], bytes):
+            greeting = msgspec.msgpack.decode(heard[0], type=Report)
+            if greeting.fatal:
+                heard[0] = self._fatal(greeting.fatal)
         while isinstance(heard[-1], bytes):
             self._say(heard)
             heard = await self._actor.hear.remote()
@@ -153,7 +153,7 @@ class Relay:
 
 
 def _cpus() -> tuple[int, int]:
-    """In all, and free."""
+    """Count the cluster's CPUs: all of them, and the free ones."""
     total = ray.cluster_resources()
     free = ray.available_resources()
     return int(total.get("CPU", 0)), int(free.get("CPU", 0))
@@ -181,11 +181,11 @@ def _listen(inbox: Iterator[Command], deliver: Callable[[Command | None], object
         for command in inbox:
             deliver(command)
         deliver(None)
-    time.sleep(_LAST_WORDS)
+    time.sleep(_SHUTDOWN_TIME)
     os.killpg(os.getpid(), signal.SIGKILL)
 
 
-async def _live(sock: socket.socket) -> None:
+async def _run_driver(sock: socket.socket) -> None:
     def tell(news: News) -> None:
         with suppress(OSError):  # the producer is gone, as `_listen` will see
             sock.sendall(framed(msgspec.msgpack.encode(news)))
@@ -211,4 +211,4 @@ async def _live(sock: socket.socket) -> None:
 if __name__ == "__main__":
     os.set_inheritable(int(sys.argv[1]), False)  # or Ray's processes would hide our death
     pipe = socket.socket(fileno=int(sys.argv[1]))
-    asyncio.run(_live(pipe))
+    asyncio.run(_run_driver(pipe))
