@@ -36,7 +36,7 @@ from sitewalk.run.spec import make_spec
 from sitewalk.standards.urls import origin_of, target_of
 from sitewalk.store import STORE_ENDINGS, Store, open_database, open_store
 from sitewalk.store.lookups import count_listed
-from sitewalk.store.notes import SEED_IS_SHELL
+from sitewalk.store.notes import NOTICES
 from sitewalk.store.query import Query
 
 _SITEMAP_SECONDS = 120
@@ -138,7 +138,7 @@ class CrawlSite(Tool):
     def _warning(self, store: Store) -> str | None:
         if store.stats.bytes > MAX_DOWNLOAD:
             return "stopped at 500 MiB"
-        if store.get(SEED_IS_SHELL):
+        if store.get(NOTICES["render_js"]):
             return "the page has no links and little text: if JavaScript builds it, try renderJs"
         return store.stats.problem
 

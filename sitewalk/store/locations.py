@@ -11,7 +11,7 @@ from sitewalk.errors import StoreError, UsageError, require
 from sitewalk.store import Store, is_postgres, open_database, open_store
 from sitewalk.store.protocol import Database
 from sitewalk.store.sqlite import remove_files
-from sitewalk.store.sqlite.filelock import FileLock
+from sitewalk.store.sqlite.lock import FileLock
 
 
 def drafted(location: str, *, overwrite: bool) -> AbstractContextManager[Database]:

@@ -105,8 +105,6 @@ SEEDING = Note("seeding", bool)
 """The store has only some of its seeds."""
 SEED_REACHED = Note("seed_reached", bool)
 SEED_LEADS = Note("seed_leads", list[str])
-SEED_IS_SHELL = Note("seed_is_shell", bool)
-"""A seed looked empty without JavaScript."""
 GAPS = Note("gaps", list[Gap])
 """What made the last run incomplete, by the engine and its features."""
 SESSIONS = Note("sessions", list[int])

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-import sys
 import time
 from collections.abc import Iterable
 from contextlib import suppress
 from hashlib import blake2b
 from pathlib import Path
+
+from platformdirs import user_state_path
 
 from sitewalk.errors import StoreError
 
@@ -18,9 +19,7 @@ LIFETIME = 30 * 86400
 def state_folder() -> Path:
     if named := os.environ.get("SITEWALK_STATE_DIR"):
         return Path(named)
-    usual = {"win32": "AppData/Local", "darwin": "Library/Application Support"}
-    base = os.environ.get("LOCALAPPDATA" if os.name == "nt" else "XDG_STATE_HOME")
-    return Path(base or Path.home() / usual.get(sys.platform, ".local/state")) / "sitewalk"
+    return user_state_path("sitewalk", appauthor=False)
 
 
 def temporary_location(seed_fingerprints: Iterable[bytes], resume: bool) -> str:

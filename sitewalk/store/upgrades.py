@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 import msgspec
@@ -85,8 +86,21 @@ def _main_content_fingerprint(seo: dict[str, Any], text: str | None) -> str | No
 
     if text is None:
         return None
-    page = b" ".join(spaced(text).split())
-    opening = spaced(seo["excerpt"]).split()
-    while (start := page.find(b" ".join(opening))) < 0:  # a byline or an aside may interrupt it
-        opening.pop()
-    return fingerprint(b" ".join(page[start:].split()[: seo["article_word_count"]]))
+    page = spaced(text)
+    words = page.split()
+    start = _best_match(words, spaced(seo["excerpt"]).split())
+    spans = [word.span() for word in re.finditer(rb"\S+", page)]
+    spans = spans[start : start + seo["article_word_count"]]
+    if not spans:
+        return None
+    return fingerprint(page[spans[0][0] : spans[-1][1]])
+
+
+def _best_match(words: list[bytes], opening: list[bytes]) -> int:
+    """Return where the longest start of `opening` is. A byline or an aside may interrupt it."""
+    text = b" " + b" ".join(words)
+    for length in range(len(opening), 0, -1):
+        at = text.find(b" " + b" ".join(opening[:length]))
+        if at >= 0:
+            return text.count(b" ", 0, at)
+    return 0

@@ -2,7 +2,7 @@
 
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from sitewalk import Request, crawl
@@ -54,21 +54,21 @@ def _crawl_into(store):
         walk.run()
 
 
+def dump(server, name, path):
+    """Save one crawl of a PostgreSQL server as SQL."""
+    flags = ["--inserts", "--no-owner", "--no-privileges", f"--schema=sitewalk_{name}"]
+    command = [_programs() / "pg_dump", *flags, server.url(name).partition("?")[0]]
+    sql = subprocess.check_output(command, text=True)
+    # Without psql's own commands, any client can load it.
+    lines = [line for line in sql.splitlines() if line and not line.startswith(("\\", "--"))]
+    path.write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+
 if __name__ == "__main__":
-    file, dump = (FOLDER / f"format-{FORMAT}.{ending}" for ending in ("db", "sql"))
+    file = FOLDER / f"format-{FORMAT}.db"
     if file.exists():
         sys.exit(f"{file} exists, and a released store is never rewritten")
     _crawl_into(file)
-    server = Server()
-    try:
-        url = server.url(f"format{FORMAT}")
-        _crawl_into(url)
-        flags = ["--inserts", "--no-owner", "--no-privileges", f"--schema=sitewalk_format{FORMAT}"]
-        sql = subprocess.check_output(
-            [_programs() / "pg_dump", *flags, url.partition("?")[0]], text=True
-        )
-        # Without psql's own commands, any client can load it.
-        lines = [line for line in sql.splitlines() if line and not line.startswith(("\\", "--"))]
-        dump.write_text("\n".join(lines) + "\n", encoding="utf-8")
-    finally:
-        server.close()
+    with closing(Server()) as server:
+        _crawl_into(server.url(f"format{FORMAT}"))
+        dump(server, f"format{FORMAT}", file.with_suffix(".sql"))

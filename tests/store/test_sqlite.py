@@ -17,7 +17,7 @@ import pytest
 from sitewalk.errors import StoreError, UsageError
 from sitewalk.reports.search import search
 from sitewalk.store import open_database, open_store
-from sitewalk.store.sqlite.filelock import FileLock
+from sitewalk.store.sqlite.lock import FileLock
 from sitewalk.store.temporary import LIFETIME, temporary_location
 from tests.support.commands import ROOT, run
 from tests.support.filling import add, fill, page, paths, writing

@@ -11,7 +11,7 @@ from sitewalk.logs import log
 from sitewalk.producer.core import Core, Feature
 from sitewalk.safetext import counted, printable
 from sitewalk.standards.urls import origin_of
-from sitewalk.store.notes import SEED_IS_SHELL, Notice
+from sitewalk.store.notes import Notice
 from sitewalk.tasks import Record, Task
 
 
@@ -54,7 +54,6 @@ class JavaScriptHints(Feature):
         return f"{url} {trouble}: try {flag}"
 
     def _warn_of_shell(self, url: str, record: Record) -> None:
-        self.core.commits.set(SEED_IS_SHELL, True)
         text = self._advice(url, "looks empty without JavaScript", "--render-js")
         links_into_site = any(origin_of(link.url) == origin_of(url) for link in record.link_list())
         stopped_a_seed = not (links_into_site or self._folders.holding(url))

@@ -15,8 +15,8 @@ from sitewalk.store import schema
 from sitewalk.store.migration import Migration
 from sitewalk.store.protocol import Index, Mode, Revision, Row, Statement
 from sitewalk.store.rows import storable
-from sitewalk.store.sqlite.filelock import FileLock, file_identity, file_uri, is_held
 from sitewalk.store.sqlite.fts5 import Fts5
+from sitewalk.store.sqlite.lock import FileLock, file_identity, file_uri, is_held
 
 APPLICATION_ID = int.from_bytes(b"walk")
 _CHECKED_WHOLE_UP_TO = 128 * 1024**2

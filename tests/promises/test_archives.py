@@ -1,0 +1,85 @@
+"""A released crawl keeps its archive, its cache, its traps and its downloads."""
+
+from pathlib import Path
+
+import pytest
+
+from sitewalk import audit, crawl, diff, export, open_store
+from sitewalk.store.traps import traps_of
+from tests.promises.stored_archives import LIBRARY, library
+from tests.promises.stored_crawls import FOLDER
+
+pytestmark = pytest.mark.xdist_group("stores")
+
+
+@pytest.fixture(params=sorted(path.name for path in FOLDER.glob("archive-*")))
+def archive(request, load):
+    return load(request.param)
+
+
+@pytest.fixture(params=sorted(path.name for path in FOLDER.glob("cache-*")))
+def cache(request, load):
+    return load(request.param)
+
+
+def asked(proxy):
+    return sorted({seen.path.removeprefix(LIBRARY) for seen in proxy.requests} - {"/robots.txt"})
+
+
+def statuses(pages):
+    return {page.url.removeprefix(LIBRARY): page.status for page in pages}
+
+
+def test_it_opens_whole(archive, tmp_path):
+    with open_store(archive) as store:
+        assert (len(list(store.pages())), store.stats.queued) == (59, 1)
+        assert [(file.path, file.size) for file in store.files()] == [("library.test/rules.zip", 8)]
+        (trap,) = traps_of(store)
+        assert (trap.fetched, trap.skipped, trap.flags) == (55, 1, ["--ignore-param", "day"])
+        assert [gap.code for gap in store.coverage.gaps] == ["unfinished", "trap"]
+    export(archive, tmp_path / "mirror", format="mirror")
+    assert (tmp_path / "mirror/library.test/paper.png").read_bytes() == b"\x89PNG"
+
+
+def test_a_resume_repeats_no_download_and_remembers_the_trap(archive, tmp_path):
+    files = tmp_path / "files"
+    with library() as (proxy, options):
+        stats = crawl(store=archive, resume=True, max_pages=None, files=files, **options).run()
+    # A link from outside a cut family is tried, and what it leads to is not.
+    assert asked(proxy) == ["/events?day=900", "/later", "/map.zip"]
+    assert (stats.pages, stats.files, stats.queued, stats.problem) == (61, 2, 0, None)
+    assert stats.by_skip_reason == {"trap": 2}
+    assert (files / "library.test/map.zip").read_bytes() == b"PK map"
+    (finding,) = (each for each in audit(archive).findings if each.check == "near_duplicate")
+    (pair,) = finding.examples
+    assert pair.url == f"{LIBRARY}/story" and pair.detail.endswith(f"{LIBRARY}/later")
+
+
+def test_since_takes_bodies_from_it_and_diff_finds_only_the_change(archive, tmp_path):
+    new, files = tmp_path / "new.db", tmp_path / "files"
+    saving = {"archive": True, "download": "re:zip$", "files": files, "per_host": 1}
+    with library({"/gone": "<title>Back</title>"}) as (proxy, options):
+        crawl(LIBRARY, store=new, since=archive, **saving, **options).run()
+    revalidated = {seen.path for seen in proxy.requests if seen.headers["If-None-Match"]}
+    assert revalidated >= {f"{LIBRARY}/", f"{LIBRARY}/story", f"{LIBRARY}/style.css"}
+    assert (files / "library.test/rules.zip").read_bytes() == b"PK rules"
+    result = diff(archive, new)
+    assert [change.url for change in result.changed] == [f"{LIBRARY}/gone"]
+    assert (result.added, result.removed, result.unchanged) == ([], [], 58)
+
+
+def test_it_answers_an_offline_crawl(archive):
+    pages = statuses(crawl(LIBRARY, cache=archive, offline=True, max_depth=1, workers=1))
+    assert pages.items() >= {"/": 200, "/old": 301, "/story": 200, "/gone": 404}.items()
+
+
+def test_a_released_cache_is_unchanged_offline_and_is_added_to_online(cache):
+    before = Path(cache).read_bytes()
+    pages = statuses(crawl(LIBRARY, cache=cache, offline=True, workers=1))
+    assert pages == {"/": 200, "/old": 301, "/story": 200, "/gone": 404, "/rules.zip": 200}
+    assert Path(cache).read_bytes() == before
+
+    for expected in (["/later", "/map.zip"], []):
+        with library() as (proxy, options):
+            crawl([LIBRARY, f"{LIBRARY}/later"], cache=cache, exclude="/events", **options).run()
+        assert asked(proxy) == expected
