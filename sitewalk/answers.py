@@ -7,6 +7,8 @@ from typing import Protocol
 
 from sitewalk.records import PageError
 
+PERMANENT_REDIRECTS = (301, 308)
+
 
 class Answer(Enum):
     """The meaning of one try at a URL."""
@@ -28,6 +30,8 @@ class Answer(Enum):
     """A 408 or a 5xx."""
     NO_REPLY = "no_reply"
     """The host was reached, and no whole response came."""
+    MALFORMED = "malformed"
+    """What the host sent is not HTTP."""
     UNREACHABLE = "unreachable"
     UNSAFE_HOST = "unsafe_host"
     """Its certificate or its address was refused."""
@@ -84,6 +88,7 @@ _BY_ERROR = {
     "connection": Answer.NO_REPLY,
     "incomplete": Answer.NO_REPLY,
     "timeout": Answer.NO_REPLY,
+    "protocol": Answer.MALFORMED,
     "connect": Answer.UNREACHABLE,
     "dns": Answer.UNREACHABLE,
     "proxy": Answer.UNREACHABLE,

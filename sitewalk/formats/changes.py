@@ -9,9 +9,11 @@ from sitewalk.formats.destination import spare_the_store
 from sitewalk.logs import log
 from sitewalk.safetext import counted
 from sitewalk.store import Source, Store, opened
+from sitewalk.store.coverage import OUTDATED, PARTLY_READ, UNANSWERED, UNREAD_DOCUMENTS
 from sitewalk.tasks import Record
 
-_NOT_NOW = (401, 403, 407, 408, 429)
+_GAPS_AT_KNOWN_URLS = (UNANSWERED, PARTLY_READ, UNREAD_DOCUMENTS, OUTDATED)
+"""A lost page lies behind one of these only if the earlier crawl found it that way."""
 
 
 class Changes:
@@ -20,13 +22,13 @@ class Changes:
     def __init__(self, *, old: Store, new: Store) -> None:
         self.old = old
         self._new = new
-        stats = new.stats
-        self._is_whole = stats.stop_reason == "done" and not stats.problem
+        self._coverage = new.coverage
+        self._has_loose_gap = bool(self._coverage.gaps_except(*_GAPS_AT_KNOWN_URLS))
         self._unknown: dict[str, bool] = {}
         self._spared: set[str] = set()
 
     def is_changed(self, record: Record) -> bool:
-        """It is new, or it has another answer or body."""
+        """Return whether a page is new, or has another answer or body."""
         before = self.old.record(record.url, kind=record.kind)
         return before is None or _state(before) != _state(record)
 
@@ -46,27 +48,32 @@ class Changes:
             )
 
     def _is_unknown(self, url: str) -> bool:
-        """A page that was not reached may be linked only from one that could not be read."""
-        path: dict[str, None] = {}
+        """Return whether a page may still be there, though the new crawl did not read it.
+
+        A page that the new crawl never met takes the answer of the page that it was found on.
+        """
+        path: list[str] = []
+        is_unknown = False
         at: str | None = url
-        unknown = False
         while at and at not in path:
-            if at in self._unknown:
-                unknown = self._unknown[at]
+            path.append(at)
+            answer = self._unknown[at] if at in self._unknown else self._was_missed(at)
+            if answer is None and self._has_loose_gap:
+                answer = True
+            if answer is not None:
+                is_unknown = answer
                 break
-            path[at] = None
-            if record := self._new.record(at, ["data"]):
-                unknown = _says_nothing(record)
-                break
-            entry = self._new.entry(self._new.fingerprint(at))
-            is_unreachable = entry and entry.skip and entry.skip.reason == "robots_unreachable"
-            if is_unreachable or not self._is_whole:
-                unknown = True
-                break
-            before = self.old.record(at)
+            before = self.old.record(at) or self.old.record(at, kind="sitemap")
             at = before.parent if before else None
-        self._unknown.update(dict.fromkeys(path, unknown))
-        return unknown
+        self._unknown.update(dict.fromkeys(path, is_unknown))
+        return is_unknown
+
+    def _was_missed(self, url: str) -> bool | None:
+        """Return whether the new crawl failed to see a URL. None if it never met the URL."""
+        for kind in ("page", "sitemap"):
+            if self._new.entry(self._new.fingerprint(url, kind)):
+                return not self._coverage.saw(url, kind)
+        return None
 
 
 @contextmanager
@@ -79,14 +86,6 @@ def changes_since(old: Source | None, new: Store, output: str | None) -> Iterato
         changes = Changes(old=earlier, new=new)
         yield changes
         changes.warn()
-
-
-def _says_nothing(record: Record) -> bool:
-    status = record.status
-    if status is None or status >= 500 or status in _NOT_NOW:
-        return True
-    is_unread = record.unread_reason() not in (None, "partly_scanned")
-    return status < 300 and (not record.ok or record.truncated or is_unread)
 
 
 def _state(record: Record) -> tuple[object, ...]:

@@ -9,14 +9,14 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
-from sitewalk.config.options import build_options, parse_options
 from sitewalk.config.seeds import parse_seed
 from sitewalk.extract.assets import INVALID
 from sitewalk.frontier.candidates import Candidates
 from sitewalk.frontier.scope import Scope
 from sitewalk.gaps import SKIP_REASONS
 from sitewalk.records import PageError
-from sitewalk.reports.site import cut_short, linking_to, sites_of
+from sitewalk.reports.inlinks import Inlinks
+from sitewalk.reports.site import sites_of
 from sitewalk.safetext import with_detail
 from sitewalk.standards.urls import host_of, target_of
 from sitewalk.store import Source, Store, opened
@@ -73,10 +73,10 @@ class Explanation(Struct, kw_only=True):
 def explain(store: Source, url: str) -> Explanation:
     """`url` may be a path such as `/about`, on the first seed's site."""
     with opened(store) as crawled:
-        url = _whole(crawled, url)
+        url = _absolute(crawled, url)
         entries = _entries(crawled, url)
         result = _seen(crawled, entries) if entries else _unseen(crawled, url)
-        linking = linking_to(crawled, url)
+        linking = Inlinks(crawled, url).query()
         result.link_count = crawled.count(linking)
         result.linked_from = [
             record.url for record in islice(crawled.records(linking), MAX_LINKED_FROM)
@@ -89,12 +89,12 @@ def explain(store: Source, url: str) -> Explanation:
         return result
 
 
-def _whole(store: Store, url: str) -> str:
+def _absolute(store: Store, url: str) -> str:
     if url.startswith("/") and not url.startswith("//") and (seeds := store.settings.seeds):
         reached = next(store.records(Query("2xx", depth=0)), None)  # a seed may have redirected
         seed = reached.url if reached else seeds[0]
         url = seed.removesuffix(target_of(seed)) + url
-    return store.rules.clean(parse_seed(url, route=bool(store.settings.values.get("hash_routes"))))
+    return store.rules.clean(parse_seed(url, route=store.options.fetch.hash_routes))
 
 
 def _entries(store: Store, url: str) -> list[Entry]:
@@ -116,7 +116,9 @@ def _seen(store: Store, entries: list[Entry]) -> Explanation:
         result.status = record.status
         result.error = record.error
         result.redirect_to = record.redirect_to
-        result.summary = _outcome(record) + (f"; not crawled: {_in_words(skip)}" if skip else "")
+        result.summary = _outcome(record)
+        if skip:
+            result.summary += f"; not crawled: {_in_words(skip)}"
     elif skip:
         result.state = "skipped"
         result.summary = f"skipped: {_in_words(skip)}"
@@ -124,8 +126,9 @@ def _seen(store: Store, entries: list[Entry]) -> Explanation:
         result.state = "crawled"
         result.summary = "handled by another crawler, before the import"
     else:
-        how = cut_short(store) or "gave up on its host"
-        result.summary = f"queued, and not fetched: the crawl {how}"
+        result.summary = "queued, and not fetched"
+        if ending := store.coverage.ending:
+            result.summary += f": {ending.message}"
     return result
 
 
@@ -174,8 +177,8 @@ def _step(store: Store, parent: Record | None, task: Task, status: int | None) -
 
 
 def _unseen(store: Store, url: str) -> Explanation:
-    options = build_options(parse_options(store.settings.values))
-    skip = Scope(options.scope, sites_of(store)).judge(Candidates(store.rules).url(url, "link"), 0)
+    scope = Scope(store.options.scope, sites_of(store))
+    skip = scope.judge(Candidates(store.rules).url(url, "link"), 0)
     similar = (entry.task.url for other in _spellings(url) for entry in _entries(store, other))
     return Explanation(
         url=url,
@@ -188,20 +191,34 @@ def _unseen(store: Store, url: str) -> Explanation:
 
 
 def _why_unseen(store: Store, result: Explanation) -> str:
-    why = "no crawled page links to it"
-    if result.link_count:
-        why = "pages link to it, but the handler did not enqueue it"
-        if store.settings.values.get("max_pages_per_domain"):
-            why = "pages link to it, but its domain had enough for --max-pages-per-domain"
-    elif result.sitemap:
-        why = "a sitemap lists it, but it was not queued"
-    elif "edges" not in store.contents:
-        why = "nothing queued it"
+    why = _why_never_queued(store, result)
     if result.rule:
         why += f"; it would be skipped: {_in_words(Skip(result.rule, result.detail))}"
-    elif how := cut_short(store):
-        why += f"; the crawl {how}"
+    elif ending := store.coverage.ending:
+        why += f"; {ending.message}"
     return f"never seen: {why}"
+
+
+def _why_never_queued(store: Store, result: Explanation) -> str:
+    if result.link_count:
+        return _why_not_followed(store, result)
+    if result.sitemap:
+        return "a sitemap lists it, but it was not queued"
+    if "edges" not in store.contents:
+        return "nothing queued it"
+    return "no crawled page links to it"
+
+
+def _why_not_followed(store: Store, result: Explanation) -> str:
+    """Say why a URL that pages name never reached the queue."""
+    if not store.count(Query(links_to=store.fingerprint(result.url))):
+        why = "pages name it only as an asset"
+        if not store.options.scope.check_assets:
+            why += ", and the crawl had no --check-assets"
+        return why
+    if store.options.scope.max_pages_per_domain:
+        return "pages link to it, but its domain had enough for --max-pages-per-domain"
+    return "pages link to it, but the handler did not enqueue it"
 
 
 def _spellings(url: str) -> Iterator[str]:

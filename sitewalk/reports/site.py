@@ -1,7 +1,4 @@
-"""The one model of a crawled site: what links here, what is indexable, and how many clicks deep.
-
-It also says how much the crawl covered: a report must not pass what its crawl never saw.
-"""
+"""The one model of a crawled site: what links here, what is indexable, and how many clicks deep."""
 
 from __future__ import annotations
 
@@ -9,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cached_property, lru_cache
 from heapq import nlargest
+from itertools import takewhile
 from operator import attrgetter, itemgetter
 from typing import Any, TypeVar
 
@@ -16,21 +14,19 @@ from sitewalk.frontier.scope import Sites
 from sitewalk.records import PageError
 from sitewalk.reports.facts import Facts, bare_facts, complete, facts_of, share
 from sitewalk.reports.graph import LinkGraph
-from sitewalk.reports.inlinks import Inlinks
 from sitewalk.safetext import counted
 from sitewalk.standards.domains import site_of
-from sitewalk.standards.robots import Robots
 from sitewalk.standards.urls import hostname_of, target_of
 from sitewalk.store import Store
+from sitewalk.store.chain import follow_redirects
+from sitewalk.store.coverage import ROBOTS_CLOSED
 from sitewalk.store.lookups import count_pageless, listed_keys, page_answers
 from sitewalk.store.notes import ORIGINS
 from sitewalk.store.parts import scan_details
 from sitewalk.store.query import Query
-from sitewalk.tasks import NOT_CACHED, SEEDS, Record, Task
+from sitewalk.tasks import NOT_CACHED, SEEDS, Record
 
 T = TypeVar("T")
-
-_MAX_HOPS = 30
 
 _site_of = lru_cache(maxsize=4096)(site_of)
 
@@ -41,11 +37,12 @@ class SiteModel:
     def __init__(
         self, store: Store, *, every_site: bool = False, like: SiteModel | None = None
     ) -> None:
-        """What is the same as in `like`, another crawl of the site, takes no memory again."""
+        """Read the store. Values that equal those of `like`, another crawl, are shared with it."""
         self.store = store
         self._every_site = every_site
         self.stats = store.stats
         self.contents = store.contents
+        self.coverage = store.coverage.within(self.is_internal)
         self.imported = handled_before_import(store)
         self._hosts = set(map(hostname_of, store.settings.seeds))
         self.by_fingerprint: dict[bytes, Facts] = {}
@@ -60,17 +57,12 @@ class SiteModel:
         self._kept: dict[object, Any] = {}
 
     def _read_answers(self) -> None:
-        """Pages are made in URL order, since the many passes over them then run through memory."""
+        """Make the facts of each page, in URL order."""
         rows = sorted(page_answers(self.store), key=itemgetter(1))
         self._hosts.update([hostname_of(row[1]) for row in rows if row[3] in SEEDS])
-        origin = None
-        is_internal = False
         for row in rows:
             seq, url, key, via, status, kind, why, to, cut, title, digest, media, size, ms = row
-            if not (origin and url.startswith(origin)):
-                origin = url[: url.find("/", 8) + 1]
-                is_internal = self.is_internal(url)
-            if not is_internal:
+            if not self.is_internal(url):
                 self.elsewhere += 1
                 continue
             record = Record(
@@ -115,7 +107,7 @@ class SiteModel:
 
     @cached_property
     def _sites(self) -> set[str]:
-        """Not before it is needed, since the list of suffixes is slow to load."""
+        """The seeds' registered domains. They are lazy, as the list of suffixes is slow to load."""
         return set(map(_site_of, self._hosts))
 
     def page(self, url: str | None) -> Facts | None:
@@ -130,13 +122,16 @@ class SiteModel:
         """What any URL answered, whether it was crawled, or checked as an asset or outside link."""
         if found := self._by_url.get(url):
             return found
-        checked = self._others and self._others.get(self.store.fingerprint(url))
-        return checked or self.page(url)
+        if self._others and (checked := self._others.get(self.store.fingerprint(url))):
+            return checked
+        return self.page(url)
 
     @cached_property
     def _others(self) -> dict[bytes, Facts]:
+        """By fingerprint, the checked URLs and the pages of other sites."""
         store = self.store
-        records = store.records(Query(kinds=("check", "page") if self.elsewhere else ("check",)))
+        kinds = ("check", "page") if self.elsewhere else ("check",)
+        records = store.records(Query(kinds=kinds))
         return {
             store.fingerprint(record.url): facts_of(record, store.rules)
             for record in records
@@ -151,37 +146,30 @@ class SiteModel:
 
     @cached_property
     def _blocked(self) -> set[bytes]:
-        return {self.store.fingerprint(task.url) for task, _ in self._disallowed()}
-
-    def _disallowed(self) -> Iterator[tuple[Task, str | None]]:
-        """Each task that robots.txt kept the crawl from, with the line that did."""
-        for each in self.store.entries("skipped") if "robots" in self.stats.by_skip_reason else ():
-            if each.skip and each.skip.reason == "robots":
-                yield each.task, each.skip.detail
-
-    @cached_property
-    def shut_out(self) -> str | None:
-        """How robots.txt closed the site. Seeds are exempt, so such a crawl still looks whole."""
-        seeds = {self.chain(page)[-1] for page in self._seeds}
-        if any(page.is_html and page not in seeds for page in self.pages):
-            return None
-        rules = {
-            rule
-            for task, rule in self._disallowed()
-            if rule and task.kind in ("page", "sitemap") and self.is_internal(task.url)
+        if "robots" not in self.stats.by_skip_reason:
+            return set()
+        return {
+            self.store.fingerprint(entry.task.url)
+            for entry in self.store.entries("skipped")
+            if entry.skip and entry.skip.reason == "robots"
         }
-        robots = Robots("\n".join(["User-agent: *", *sorted(rules)]))
-        rule = next(filter(None, (robots.blocking_rule(page.url) for page in self._seeds)), None)
-        return rule and f"robots.txt ({rule}) kept the crawl from every page but its seeds"
+
+    @property
+    def shut_out(self) -> str | None:
+        gap = self.coverage.gap(ROBOTS_CLOSED)
+        return gap.message if gap else None
 
     def chain(self, page: Facts) -> list[Facts]:
-        """The page, and then each crawled URL that its redirects pass through."""
-        return _chain(page, self.page)
+        """Return the page, and then each crawled URL that its redirects pass through."""
+        if not page.redirect_to:
+            return [page]
+        onward = follow_redirects(page.redirect_to, self.page).hops
+        return [page, *takewhile(lambda hop: hop is not page, onward)]
 
     def last_answer(self, url: str) -> Facts | None:
-        """`answer`, after any redirects."""
-        first = self.answer(url)
-        return first and _chain(first, self.answer)[-1]
+        """Return `answer` for the last fetched URL of a URL's redirects."""
+        hops = follow_redirects(url, self.answer).hops
+        return hops[-1] if hops else None
 
     def kept(self, work: Callable[[SiteModel], T]) -> T:
         """`work(site)`, worked out once: for a pass over the store that several questions share."""
@@ -193,18 +181,11 @@ class SiteModel:
     @cached_property
     def copies(self) -> list[tuple[Facts, ...]]:
         """HTML pages, grouped by equal bytes. Each group starts with the one that stands for it."""
-        first: dict[bytes | int, Facts] = {}
-        later: dict[Facts, list[Facts]] = defaultdict(list)
+        groups: dict[bytes | int, list[Facts]] = defaultdict(list)
         for page in self.pages:
-            if (
-                page.is_html
-                and (same := first.setdefault(page.digest or page.seq, page)) is not page
-            ):
-                later[same].append(page)
-        return [
-            tuple(sorted([page, *later[page]], key=_best_first)) if page in later else (page,)
-            for page in first.values()
-        ]
+            if page.is_html:
+                groups[page.digest or page.seq].append(page)
+        return [tuple(sorted(group, key=_best_first)) for group in groups.values()]
 
     @cached_property
     def html_pages(self) -> list[Facts]:
@@ -212,7 +193,7 @@ class SiteModel:
 
         One page stands for its copies, unless their headers tell search engines something else.
         """
-        pages = (page for group in self.copies for page in (_unlike(group) if group[1:] else group))
+        pages = (page for group in self.copies for page in _distinct(group))
         return [page for page in pages if not (page.truncated or page.is_stub)]
 
     @cached_property
@@ -223,10 +204,7 @@ class SiteModel:
     @property
     def is_complete(self) -> bool:
         """Whether no limit kept the crawl from pages that may hold more links."""
-        cut = ("depth", "single_depth", "max_links", "domain_limit")
-        skipped = any(self.stats.by_skip_reason.get(reason) for reason in cut)
-        unseen = self.stats.queued or skipped or self.imported or self.shut_out or self.not_cached
-        return self.stats.stop_reason is not None and not unseen
+        return self.coverage.asked_for_everything
 
     @cached_property
     def not_cached(self) -> int:
@@ -297,20 +275,12 @@ class SiteModel:
         return list(self.store.records(Query(kinds=("sitemap",)), ("data",)))
 
 
-def _chain(page: Facts, look_up: Callable[[str], Facts | None]) -> list[Facts]:
-    hops = [page]
-    while len(hops) <= _MAX_HOPS and (url := hops[-1].redirect_to):
-        if (hop := look_up(url)) is None or hop in hops:
-            break
-        hops.append(hop)
-    return hops
-
-
 def _best_first(page: Facts) -> tuple[bool, int]:
     return not page.indexable, len(page.url)
 
 
-def _unlike(copies: Iterable[Facts]) -> Iterable[Facts]:
+def _distinct(copies: Iterable[Facts]) -> Iterable[Facts]:
+    """Return the first of each set of copies that tell search engines the same."""
     first: dict[Hashable, Facts] = {}
     for page in copies:
         first.setdefault(page.likeness, page)
@@ -344,8 +314,10 @@ def sitemap_fault(record: Record) -> str | None:
     """Why a sitemap could not be read. For a redirect, that is asked of where it ends."""
     if record.error:
         return record.error.message
+    if record.redirect_to:
+        return None
     if not record.ok:
-        return None if record.redirect_to else f"HTTP {record.status}"
+        return f"HTTP {record.status}"
     return None if record.details().get("format") else "not a sitemap"
 
 
@@ -357,8 +329,3 @@ def sites_of(store: Store) -> Sites:
         if facts.private is not None:
             sites.resolved(hostname_of(origin + "/"), facts.private)
     return sites
-
-
-def linking_to(store: Store, url: str) -> Query:
-    """The pages that link to one URL, for a caller that cannot wait for the whole model."""
-    return Inlinks(store, url).query()

@@ -12,6 +12,7 @@ from sitewalk.config.seeds import parse_seed
 from sitewalk.errors import CrawlError
 from sitewalk.formats.manifest import Json
 from sitewalk.importers.manifest import Listed, priority_of
+from sitewalk.reports.site import sitemap_fault
 from sitewalk.run.crawl import Crawl
 from sitewalk.run.spec import make_spec
 from sitewalk.safetext import counted
@@ -49,8 +50,10 @@ class SitemapReading:
         if not any(map(_was_read, files)):
             raise CrawlError(stats.problem or "found no sitemap")
         for record in files:
-            guessed = self._guess is not None and record.depth == 0
-            if (fault := _fault(record)) and (record.error or record.truncated or not guessed):
+            is_guess = self._guess is not None and record.depth == 0
+            if is_guess and not (record.error or record.truncated):
+                continue  # a site need not have /sitemap.xml
+            if fault := _fault(record):
                 raise CrawlError(f"the list is incomplete: {record.url} {fault}")
         if unread := stats.queued + stats.skipped:
             raise CrawlError(f"the list is incomplete: {counted(unread, 'sitemap')} went unread")
@@ -61,14 +64,8 @@ def _was_read(record: Record) -> bool:
 
 
 def _fault(record: Record) -> str | None:
-    if record.error:
-        return f"failed: {record.error.message}"
-    if record.redirect_to:
-        return None
-    if not record.ok:
-        return f"failed: HTTP {record.status}"
-    if not _was_read(record):
-        return "is not a sitemap"
+    if fault := sitemap_fault(record):
+        return f"is {fault}" if record.ok else f"failed: {fault}"
     return "was read only in part" if record.truncated else None
 
 

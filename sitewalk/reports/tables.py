@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from sitewalk.answers import PERMANENT_REDIRECTS
 from sitewalk.reports.facts import Facts, details_of
 from sitewalk.reports.site import SiteModel
 from sitewalk.store.parts import scan_links
@@ -78,30 +79,36 @@ class RedirectRow(NamedTuple):
     linked_from: str | None
 
 
-PERMANENT = (301, 308)
-
-
 def page_row(site: SiteModel, page: Facts) -> PageRow:
-    graph = site.graph if "links" in site.contents else None
-    rank = graph.pagerank(page) if graph else None
-    return PageRow(
+    has_unread_tags = page.is_html and not page.meta
+    row = PageRow(
         url=page.url,
         status=page.status,
-        indexable=None if page.indexable and page.is_html and not page.meta else page.indexable,
+        indexable=None if page.indexable and has_unread_tags else page.indexable,
         reason=page.reason,
         title=page.title or None,
         description=page.seo.description if page.seo else None,
         h1=page.seo.h1 if page.seo else None,
         canonical=page.canonical,
         words=page.seo.article_word_count if page.seo else None,
-        links_in=graph.in_links(page) if graph else None,
-        links_out=graph.out_links(page) if graph and page.is_html else None,
-        clicks=graph.clicks(page) if graph else None,
-        pagerank=None if rank is None else round(rank, 3),
+        links_in=None,
+        links_out=None,
+        clicks=None,
+        pagerank=None,
         robots=", ".join(page.robots) or None,
         content_type=page.content_type,
         size=page.size,
         elapsed_ms=page.elapsed_ms,
+    )
+    if "links" not in site.contents:
+        return row
+    graph = site.graph
+    rank = graph.pagerank(page)
+    return row._replace(
+        links_in=graph.in_links(page),
+        links_out=graph.out_links(page) if page.is_html else None,
+        clicks=graph.clicks(page),
+        pagerank=None if rank is None else round(rank, 3),
     )
 
 
@@ -124,19 +131,32 @@ def link_rows(site: SiteModel) -> Iterator[LinkRow]:
         return _status(site, url, site.answer(url)), site.is_internal(url)
 
     for seq, links in scan_links(site.store, "links"):
-        if page := site.at(seq):
-            for link in links:
-                status, internal = about(link.url)
-                target = f"{link.url}#{link.fragment}" if link.fragment else link.url
-                cells = link.text, link.rel, status, link.line, link.kind, internal
-                yield LinkRow(page.url, target, *cells)
+        page = site.at(seq)
+        if page is None:
+            continue
+        for link in links:
+            status, internal = about(link.url)
+            yield LinkRow(
+                source=page.url,
+                target=f"{link.url}#{link.fragment}" if link.fragment else link.url,
+                text=link.text,
+                rel=link.rel,
+                status=status,
+                line=link.line,
+                kind=link.kind,
+                internal=internal,
+            )
 
 
 def image_rows(site: SiteModel) -> Iterator[ImageRow]:
     answer_of = lru_cache(maxsize=10_000)(site.last_answer)
     for record in site.store.records(Query(), ["data"]):
-        found = details_of(record.data).images if record.data and site.at(record.seq) else None
-        for image in found.images if found else ():
+        if not (record.data and site.at(record.seq)):
+            continue
+        found = details_of(record.data).images
+        if found is None:
+            continue
+        for image in found.images:
             is_url = image.src.startswith(("http://", "https://"))
             answer = answer_of(image.src) if is_url else None
             yield ImageRow(
@@ -154,22 +174,24 @@ def image_rows(site: SiteModel) -> Iterator[ImageRow]:
 
 def redirect_rows(site: SiteModel) -> Iterator[RedirectRow]:
     for page in site.pages:
-        if page.redirect_to:
-            hops = [hop for hop in site.chain(page) if hop.redirect_to]
-            last = hops[-1].redirect_to or ""
-            end = next((hop for hop in hops if hop.error), None) or site.last_answer(last)
-            source = site.graph.first_source(page)
-            yield RedirectRow(
-                url=page.url,
-                status=page.status,
-                redirect_to=page.redirect_to,
-                final_url=end.url if end and not end.redirect_to else last,
-                final_status=_status(site, last, end),
-                hops=len(hops),
-                permanent=all(hop.status in PERMANENT for hop in hops),
-                links_in=site.graph.in_links(page) if "links" in site.contents else None,
-                linked_from=source.url if source else None,
-            )
+        if not page.redirect_to:
+            continue
+        hops = [hop for hop in site.chain(page) if hop.redirect_to]
+        last_target = hops[-1].redirect_to or ""
+        failed_hop = next((hop for hop in hops if hop.error), None)
+        end = failed_hop or site.last_answer(last_target)
+        source = site.graph.first_source(page)
+        yield RedirectRow(
+            url=page.url,
+            status=page.status,
+            redirect_to=page.redirect_to,
+            final_url=end.url if end and not end.redirect_to else last_target,
+            final_status=_status(site, last_target, end),
+            hops=len(hops),
+            permanent=all(hop.status in PERMANENT_REDIRECTS for hop in hops),
+            links_in=site.graph.in_links(page) if "links" in site.contents else None,
+            linked_from=source.url if source else None,
+        )
 
 
 class Table(NamedTuple):

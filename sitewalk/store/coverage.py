@@ -15,6 +15,7 @@ from sitewalk.errors import UNREAD_REASONS
 from sitewalk.gaps import BOUNDARY_REASONS, SKIP_OPTIONS, SKIP_REASONS, Gap
 from sitewalk.safetext import and_more, counted, with_detail
 from sitewalk.standards.charsets import HTML_TYPES
+from sitewalk.standards.robots import Robots
 from sitewalk.store.notes import GAPS, NOTICES
 from sitewalk.store.rows import marks
 from sitewalk.tasks import SEEDS, Record
@@ -38,6 +39,11 @@ PARTLY_READ = "partly_read"
 UNREAD_DOCUMENTS = "unread_documents"
 OUTDATED = "outdated"
 """An earlier version read some pages, and noted less of them."""
+
+PAGE_GAPS = (UNANSWERED, PARTLY_READ, UNREAD_DOCUMENTS, HIDDEN_CONTENT, OUTDATED)
+"""The crawl asked for these pages, and did not learn all that they hold."""
+ENDLESS_GAPS = ("trap", "trap_depth", "url_length", "repeated_segments")
+"""The crawl left these URLs out, since the site seemed to make them up without end."""
 
 _MAX_EXAMPLES = 3
 _TYPES_WITH_LINKS = (None, *HTML_TYPES, "text/markdown")
@@ -79,7 +85,7 @@ class Coverage:
         """Every gap, the likeliest cause of the others first."""
         return [
             *self._problems(),
-            *self._ending(),
+            *filter(None, [self.ending]),
             *self._imported(),
             *self._closed_by_robots(),
             *self._notices(),
@@ -93,6 +99,28 @@ class Coverage:
     def is_whole(self) -> bool:
         """Whether it read every page inside its bounds, so that what it lacks is not linked to."""
         return not self.gaps_except(OUTDATED)
+
+    @property
+    def asked_for_everything(self) -> bool:
+        """Whether it requested each real page that it found, though some may have failed."""
+        return not self.gaps_except(*PAGE_GAPS, *ENDLESS_GAPS)
+
+    @property
+    def ending(self) -> Gap | None:
+        """The gap of a crawl that left URLs in its queue. It needs no pass over the store."""
+        reason = self._stats.stop_reason
+        queued = self._stats.queued
+        if reason == "done" and not queued:
+            return None
+        code = HOST_GIVEN_UP if reason == "host_given_up" else UNFINISHED
+        how = _ENDINGS.get(reason, "was stopped")
+        message = f"the crawl {how}, with {counted(queued, 'URL')} queued"
+        return Gap(code, message, queued, option="resume")
+
+    @property
+    def was_cut_short(self) -> bool:
+        """Whether it was stopped, or still runs. One that gave up on a host ended by itself."""
+        return self.ending is not None and self.ending.code == UNFINISHED
 
     def gaps_except(self, *codes: str) -> list[Gap]:
         """Return the gaps, less those that the caller can do without."""
@@ -120,16 +148,6 @@ class Coverage:
         problem = self._stats.problem
         return [Gap("problem", problem)] if problem else []
 
-    def _ending(self) -> Iterator[Gap]:
-        reason = self._stats.stop_reason
-        queued = self._stats.queued
-        if reason == "done" and not queued:
-            return
-        code = HOST_GIVEN_UP if reason == "host_given_up" else UNFINISHED
-        how = _ENDINGS.get(reason, "was stopped")
-        message = f"the crawl {how}, with {counted(queued, 'URL')} queued"
-        yield Gap(code, message, queued, option="resume")
-
     def _imported(self) -> Iterator[Gap]:
         sql = """SELECT u.id, u.url FROM urls u WHERE u.id > ? AND u.state = 'done'
             AND NOT EXISTS (SELECT 1 FROM pages p WHERE p.url_id = u.id) ORDER BY u.id"""
@@ -155,10 +173,18 @@ class Coverage:
             AND u.reason = 'robots' AND u.kind IN ('page', 'sitemap') AND {on_seed_host}
             ORDER BY u.id"""
         rules = {url: rule for _, url, rule in self._store.scan(sql, SEEDS) if self._matters(url)}
-        if rules:
-            robots = with_detail("robots.txt", next(iter(rules.values())))
-            message = f"{robots} kept the crawl from every page but its seeds"
+        if rule := self._rule_against_a_seed(set(filter(None, rules.values()))):
+            message = f"robots.txt ({rule}) kept the crawl from every page but its seeds"
             yield _Tally(rules).gap(ROBOTS_CLOSED, message, "ignore_robots")
+
+    def _rule_against_a_seed(self, rules: set[str]) -> str | None:
+        """Return one of some robots.txt lines that would have disallowed a seed too."""
+        robots = Robots("\n".join(["User-agent: *", *sorted(rules)]))
+        sql = f"SELECT id, url FROM urls WHERE id > ? AND via IN ({marks(len(SEEDS))}) ORDER BY id"
+        for _, url in self._store.scan(sql, SEEDS):
+            if rule := robots.blocking_rule(url):
+                return rule
+        return None
 
     def _notices(self) -> Iterator[Gap]:
         for option, notice in self._store.all(NOTICES).items():

@@ -166,7 +166,10 @@ def links(request: Request) -> Response:
     store = store_of(request)
     verdict = verdict_in(request) or "broken"
     report = analyses_of(request).links.get()
-    given = store.settings.values
+    scope = store.options.scope
+    unchecked = {
+        flag_of(name): what for name, what in _OPTIONAL_CHECKS.items() if not getattr(scope, name)
+    }
     targets = report.broken if verdict == "broken" else report.unverified
     return render(
         request,
@@ -174,9 +177,7 @@ def links(request: Request) -> Response:
         report=report,
         targets=targets,
         verdict=verdict,
-        unchecked={
-            flag_of(name): what for name, what in _OPTIONAL_CHECKS.items() if not given.get(name)
-        },
+        unchecked=unchecked,
         check_command=shlex.join(["sitewalk", "check", store.name]),
         at=paging(request, 25).within(len(targets)),
     )

@@ -292,7 +292,7 @@ def test_an_interrupted_check_reports_what_it_has_and_exits_130(serve):
         (
             {"/": links("/gone"), "/robots.txt": text("User-agent: *\nDisallow: /")},
             {},
-            "robots.txt allowed no page",
+            "robots.txt (Disallow: /) kept the crawl from every page but its seeds",
         ),
     ],
 )

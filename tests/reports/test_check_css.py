@@ -161,7 +161,9 @@ def test_a_stylesheet_that_was_cut_off_does_not_pass_and_invents_no_url(serve, l
 def test_assets_past_the_link_limit_do_not_pass(serve):
     images = "".join(f"<img src=/{name}.png>" for name in ("ok", "ok", "ok", "fine", "gone"))
     site = serve({"/": images, "/ok.png": IMAGE, "/fine.png": IMAGE})
-    assert check(site.url, max_links=2, **QUICK).incomplete == ["1 link came past --max-links"]
+    assert check(site.url, max_links=2, **QUICK).incomplete == [
+        "the crawl skipped 1 URL (past --max-links)"
+    ]
 
 
 def test_a_password_that_makes_its_url_invalid_is_hidden(serve):

@@ -27,13 +27,12 @@ from sitewalk.reports.links.report import (
     LinkTarget,
 )
 from sitewalk.reports.links.scan import LinkScan
-from sitewalk.reports.site import cut_short
 from sitewalk.run.crawl import Crawl
 from sitewalk.safetext import counted
 from sitewalk.store import STORE_ENDINGS, Source, Store, opened
+from sitewalk.store.locations import same_file
 
 __all__ = ["Hop", "LinkReport", "LinkSource", "LinkTarget", "check", "link_report", "run_check"]
-from sitewalk.store.locations import same_file
 
 Target = Source | Sequence[str | os.PathLike[str]]
 
@@ -63,7 +62,11 @@ def check(
     never changed. The other keywords are those of `crawl`.
     """
     rules = link_rules(
-        *(external, assets, fragments, ignore, max_sources),
+        external,
+        assets,
+        fragments,
+        ignore,
+        max_sources,
         external_fragments=external_fragments,
         soft_404=soft_404,
         fail_on=fail_on,
@@ -128,15 +131,7 @@ def run_check(
 ) -> LinkReport:
     """`given` holds parsed options. `run` runs each crawl, and may watch or stop it."""
     earlier = None if baseline is None else LinkBaseline.read(baseline)
-    if given.get("cache_age") is not None and not given.get("cache"):
-        raise UsageError("--cache-age needs --cache")
-    cache = None
-    if given.get("cache"):
-        if given.get("store") and same_file(given["cache"], given["store"]):
-            raise UsageError(
-                f"--cache and --store must be two files, and both are {given['cache']}"
-            )
-        cache = LinkCache(given["cache"], given.get("cache_age"), time.time())
+    cache = _open_cache(given)
     given = {name: value for name, value in given.items() if name not in CHECKS_OWN}
     if rules.ignore:
         given["exclude"] = (*given.get("exclude", ()), *rules.ignore)
@@ -152,6 +147,17 @@ def run_check(
     if earlier:
         earlier.apply(report, rules)
     return report
+
+
+def _open_cache(given: Mapping[str, Any]) -> LinkCache | None:
+    path = given.get("cache")
+    if not path:
+        if given.get("cache_age") is not None:
+            raise UsageError("--cache-age needs --cache")
+        return None
+    if given.get("store") and same_file(path, given["store"]):
+        raise UsageError(f"--cache and --store must be two files, and both are {path}")
+    return LinkCache(path, given.get("cache_age"), time.time())
 
 
 def _report(
@@ -180,12 +186,12 @@ def _report(
                     f"--offline applies to checking a store or a folder, not a URL{hint}"
                 )
             store = checker.crawl(spec)
-            may_ask = cut_short(store) is None
+            may_ask = not store.coverage.was_cut_short
         scan = checker.complete(store) if may_ask else LinkScan(store, rules, evidence)
         report = scan.report()
         report.incomplete += checker.gaps
         report.notes += checker.notes
-        if count := offline and scan.outside.left_out:
+        if offline and (count := scan.outside.left_out):
             report.notes.append(f"Not checked, with --offline: {counted(count, 'outside link')}.")
         if count := scan.outside.remembered:
             report.notes.append(f"Good according to --cache: {counted(count, 'outside link')}.")

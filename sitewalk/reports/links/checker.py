@@ -20,7 +20,6 @@ from sitewalk.reports.links.scan import LinkScan
 from sitewalk.reports.links.soft404 import Soft404s
 from sitewalk.reports.links.stylesheets import Stylesheets
 from sitewalk.reports.links.verdicts import Judge
-from sitewalk.reports.site import cut_short
 from sitewalk.run.crawl import Crawl
 from sitewalk.run.spec import CrawlSpec, make_spec
 from sitewalk.safetext import counted
@@ -54,13 +53,15 @@ class Checker:
         self._run = run
         self._stack = stack
         self._evidence = evidence
-        self._deadline = given.get("max_time") and time.monotonic() + given["max_time"]
+        self._deadline: float | None = None
+        if max_time := given.get("max_time"):
+            self._deadline = time.monotonic() + max_time
         self._has_crawled = False
         self.gaps: list[str] = []
         self.notes: list[str] = []
 
     def spec(self, urls: Any, *, outside_too: bool) -> CrawlSpec:
-        """Unless `outside_too`, outside links are left for `complete`."""
+        """Return the first crawl. Unless `outside_too`, it leaves outside links for `complete`."""
         given = {
             **self._given,
             "check_external": self._rules.external and outside_too,
@@ -83,12 +84,12 @@ class Checker:
 
     def complete(self, store: Store) -> LinkScan:
         scan = self._check_the_rest(store)
-        if any(map(cut_short, self._evidence.checks)):
+        if any(each.coverage.was_cut_short for each in self._evidence.checks):
             return scan
         return self._look_at_pages(store, scan)
 
     def _check_the_rest(self, store: Store) -> LinkScan:
-        """In rounds, since a stylesheet that is read in one names more for the next."""
+        """Request what the crawl did not. It takes rounds, since each stylesheet names more."""
         rules = self._rules
         evidence = self._evidence
         unasked: set[str] = set()
@@ -110,7 +111,7 @@ class Checker:
         return LinkScan(store, rules, evidence)
 
     def _check(self, store: Store, urls: set[str], unread: set[str]) -> bool:
-        """Whether all the answers came."""
+        """Request some links. Return whether all the answers came."""
         urls = urls | unread
         specs = list(probe_specs(store, urls, unread, self._given, CRAWL_DEFAULTS))
         whence = "those name" if self._evidence.checks else "the crawl did not request"
@@ -118,7 +119,7 @@ class Checker:
         return all(self._probe(spec, self._evidence.checks) for spec in specs)
 
     def _look_at_pages(self, store: Store, scan: LinkScan) -> LinkScan:
-        """Outside pages are read for their anchors, and any that may be an error page."""
+        """Read outside pages for their anchors, and any page that may be a soft 404."""
         evidence = self._evidence
         wanted = scan.outside.with_fragments
         self._read(store, wanted)
@@ -136,21 +137,28 @@ class Checker:
                 self.notes.append("Soft 404s were not looked for: give the crawl's secrets again.")
             self.gaps += soft.gaps
             self.notes += soft.notes
-        return LinkScan(store, self._rules, evidence) if wanted or evidence.soft_404s else scan
+        if wanted or evidence.soft_404s:
+            return LinkScan(store, self._rules, evidence)
+        return scan
 
     def _read(self, store: Store, urls: Collection[str]) -> None:
         urls = [url for url in urls if not self._evidence.look_at(url)]
         for spec in probe_specs(store, urls, (), self._given, CRAWL_DEFAULTS, as_pages=True):
-            if not (self.gaps or self._probe(spec, self._evidence.pages)):
-                self.gaps.append(f"the reading of pages {cut_short(self._evidence.pages[-1])}")
+            if self.gaps:
+                return
+            if not self._probe(spec, self._evidence.pages):
+                unread = counted(self._evidence.pages[-1].stats.queued, "URL")
+                self.gaps.append(f"the reading of pages was stopped, with {unread} queued")
 
     def _probe(self, spec: CrawlSpec, stores: list[Store]) -> bool:
         """Add the answers to `stores`, and say whether all of them came."""
-        left = self._deadline and max(self._deadline - time.monotonic(), 0.001)
+        left = None
+        if self._deadline:
+            left = max(self._deadline - time.monotonic(), 0.001)
         location = self._scratch()
         self._run(Crawl(replace(spec, given={**spec.given, "store": location, "max_time": left})))
         stores.append(self._stack.enter_context(open_store(location)))
-        return not cut_short(stores[-1])
+        return not stores[-1].coverage.was_cut_short
 
     def _scratch(self) -> str:
         folder = self._stack.enter_context(TemporaryDirectory(prefix="sitewalk-check-"))

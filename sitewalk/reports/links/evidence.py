@@ -10,8 +10,6 @@ from sitewalk.extract.document import Document
 from sitewalk.store import Store
 from sitewalk.tasks import Record
 
-_MOST_HOPS = 20
-
 Fault = tuple[Literal["broken", "unverified"], str]
 """A verdict and its reason."""
 
@@ -41,15 +39,12 @@ class Evidence:
     """By the URL's key."""
 
     def look_at(self, url: str) -> Look | None:
-        """None unless it ended in a 2xx."""
+        """Return the page that a URL leads to, if a reading of it ended in a 2xx."""
         return next((each for each in self.ends_of(url) if each.record.ok), None)
 
     def ends_of(self, url: str) -> Iterator[Look]:
-        """Where each reading of it ended, well or not."""
+        """Yield where each reading of a URL ended, well or not."""
         for store in self.pages:
-            record = store.record(url)
-            for _ in range(_MOST_HOPS):
-                if record and record.redirect_to:
-                    record = store.record(record.redirect_to)
-            if record:
-                yield Look(store, record)
+            chain = store.chain(url)
+            if chain.end or chain.is_endless:
+                yield Look(store, chain.hops[-1])

@@ -18,7 +18,8 @@ class OutsideLinks:
         self._good: dict[str, Judgement] = {}
         self.with_fragments: set[str] = set()
         """Pages whose anchors are wanted."""
-        self.left_out = self.remembered = 0
+        self.left_out = 0
+        self.remembered = 0
         self._unverified = 0
         self._any_verified = False
 
@@ -29,12 +30,14 @@ class OutsideLinks:
         if judgement.reason == OUTSIDE_LINK:
             self.left_out += 1
         elif fate is None:
-            self.remembered += judgement.verdict == "ok"
+            if judgement.verdict == "ok":
+                self.remembered += 1
         elif judgement.verdict in ("ok", "broken"):
             self._any_verified |= bool(fate.status)
         elif judgement.verdict == "unverified":
             is_left_alone = fate.skip == "robots" or fate.error == "private_address"
-            self._unverified += not is_left_alone
+            if not is_left_alone:
+                self._unverified += 1
         if fate and judgement.verdict == "ok":
             start = url if not self._judge.is_own(url) else judgement.end
             self._good[self._store.rules.clean(start)] = judgement
@@ -52,7 +55,7 @@ class OutsideLinks:
         }
 
     def gaps(self) -> Iterator[str]:
-        """A proxy that refuses everything says as little as no network does."""
+        """Yield a gap if nothing was verified, as with no network or a proxy that refuses all."""
         if self._unverified and not (self._any_verified or self.remembered):
             yield (
                 f"no outside link could be verified, of {self._unverified:,} tried: "

@@ -66,7 +66,7 @@ def probe_specs(
         if trust == "stranger":
             own["untrusted_seeds"] = True
         if trust == "folder":
-            own["folders"] = settings.values["folders"]
+            own["folders"] = store.options.fetch.folders
         via: Via = "handler" if as_pages else "list"  # a seed's body may be taken for a sitemap
         seeds = [(_Stylesheet if url in stylesheets else Seed)(url, via) for url in group]
         seeds.sort(key=lambda seed: seed.url not in stylesheets)  # the first spelling is kept
@@ -80,10 +80,16 @@ def _rechecked(values: Mapping[str, Any], *how: str) -> dict[str, Any]:
 def _by_trust(store: Store, urls: Iterable[str]) -> dict[str, list[str]]:
     sites = sites_of(store)
     trusted = {origin for origin, facts in store.all(ORIGINS).items() if facts.trusted}
-    folders = Folders.of(store.settings.values.get("folders"))
+    folders = Folders.of(store.options.fetch.folders)
     groups: dict[str, list[str]] = {}
     for url in sorted(map(store.rules.clean, urls)):
-        near = "neighbour" if sites.may_be_private(hostname_of(url)) else "stranger"
-        far = "seed" if origin_of(url) in trusted else near
-        groups.setdefault("folder" if folders.holding(url) else far, []).append(url)
+        if folders.holding(url):
+            trust = "folder"
+        elif origin_of(url) in trusted:
+            trust = "seed"
+        elif sites.may_be_private(hostname_of(url)):
+            trust = "neighbour"
+        else:
+            trust = "stranger"
+        groups.setdefault(trust, []).append(url)
     return groups

@@ -19,16 +19,11 @@ from msgspec import Struct
 
 from sitewalk.errors import UsageError
 from sitewalk.extract.assets import INVALID, OUTSIDE, is_stylesheet
+from sitewalk.inputs.folders import Folders
 from sitewalk.records import Link
 from sitewalk.reports.ci.baseline import page_key
 from sitewalk.reports.links.evidence import Evidence, Fault
-from sitewalk.reports.links.gaps import (
-    crawl_gaps,
-    failed_calls,
-    failed_sitemaps,
-    unread_pages,
-    unseen_content,
-)
+from sitewalk.reports.links.gaps import CrawlGaps, failed_calls, failed_sitemaps
 from sitewalk.reports.links.landings import Landing, Landings
 from sitewalk.reports.links.outside import OutsideLinks
 from sitewalk.reports.links.report import LINK_KINDS, LinkReport, LinkRules, LinkSource, LinkTarget
@@ -40,7 +35,6 @@ from sitewalk.standards.urls import origin_of
 from sitewalk.store import Store
 from sitewalk.store.linklists import LinkList, good_pages, link_lists
 from sitewalk.store.query import Query
-from sitewalk.store.traps import trap_notes
 from sitewalk.tasks import to_json
 
 T = TypeVar("T")
@@ -71,7 +65,7 @@ _REFS = msgspec.json.Decoder(list[_Ref])
 
 
 class LinkScan:
-    """Making one reads the store."""
+    """Reads every link of a store, and collects the targets that are not known to work."""
 
     def __init__(
         self,
@@ -87,12 +81,12 @@ class LinkScan:
         self._store = store
         self._rules = rules
         self._unasked = unasked
-        self._evidence = evidence = evidence or Evidence()
+        evidence = evidence or Evidence()
+        self._evidence = evidence
         self.judge = Judge(store, rules, evidence)
         self._folders = self.judge.folders
         self._shown = lru_cache(maxsize=1000)(self._folders.shown)
-        sites = [each.base for each in self._folders] or store.settings.seeds
-        self._site = "" if not sites else sites[0] if self._folders else origin_of(sites[0]) + "/"
+        self._site = _site_of(store, self._folders)
         self._landings = Landings(store, rules=rules, judge=self.judge, evidence=evidence)
         self._settled: set[int] = set()
         """The hash of each URL that a link has led to, and that is no fault."""
@@ -123,6 +117,7 @@ class LinkScan:
         targets = sorted(self._targets.values(), key=lambda each: (each.external, each.url))
         for target in targets:
             target.sources.sort(key=lambda source: (source.page, source.line or 0))
+        crawl_gaps = CrawlGaps(self._store, self.judge)
         return LinkReport(
             pages=self._pages,
             ok=self._tally["ok"],
@@ -130,17 +125,14 @@ class LinkScan:
             unchecked=self._tally["unasked"] + self._tally["unfinished"],
             broken=[each for each in targets if each.verdict == "broken"],
             unverified=[each for each in targets if each.verdict == "unverified"],
-            incomplete=list(self._gaps()),
-            notes=[
-                *trap_notes(self._store, "Not checked"),
-                *unseen_content(self._store, self.judge),
-            ],
+            incomplete=list(self._gaps(list(crawl_gaps.failing()))),
+            notes=list(crawl_gaps.notes()),
             site="" if is_stand_in(self._site) else self._site,
             fail_on=self._rules.fail_on,
         )
 
     def _read_pages(self) -> None:
-        """Of a folder, only the files that were named: each has other URLs, and links to more."""
+        """Read the links of the site's pages. In a folder, those are the files that were named."""
         is_own = self.judge.is_own
         is_ignored = self.judge.ignored.match
         named = []
@@ -163,7 +155,7 @@ class LinkScan:
         held = list(map(self._suspects, holders))
         suspects = set[_Ref]().union(*held)
         odd = {ref for ref in suspects if ref.marked or ref.url == INVALID}
-        valid = suspects - odd if odd else suspects
+        valid = suspects - odd
         if are_pages:
             self.stylesheet_urls.update(
                 [ref.url for ref in valid if ref.rel and is_stylesheet(ref.kind, ref.rel)]
@@ -174,7 +166,7 @@ class LinkScan:
             if not faulty.isdisjoint(refs):
                 urls = {ref.url for ref in refs & faulty}
                 links = [*_links_to(urls, holder.links), *_links_to(urls, holder.assets or "")]
-                self._blame(holder.url, links, faults)
+                self._add_sources(holder.url, links, faults)
 
     def _note_read(self, urls: Iterable[str]) -> None:
         self.read_keys.update(page_key(self._site, self._shown(url)) for url in urls)
@@ -187,13 +179,15 @@ class LinkScan:
         for entries in _batches(store.sitemap_entries(), 1000):
             self._note_read({sitemap for _, sitemap in entries})
             faults = self._faults({_Ref(entry.url, kind="sitemap") for entry, _ in entries})
-            for entry, sitemap in entries if faults else ():
-                self._blame(sitemap, [Link(entry.url, kind="sitemap")], faults)
+            if not faults:
+                continue
+            for entry, sitemap in entries:
+                self._add_sources(sitemap, [Link(entry.url, kind="sitemap")], faults)
         for target in failed_sitemaps(store, self.judge):
             self._targets.setdefault((store.rules.key(target.url), None), target)
 
     def _read_calls(self) -> None:
-        """An app may expect a call to fail, or it may be a route's content that is missing."""
+        """Report the failed calls of rendered pages as unverified: an app may expect them."""
         linked = {target.url.partition("?")[0] for target in self._targets.values()}
         for page, url, reason in failed_calls(self._store, self.judge):
             if url not in linked and self._rules.assets:
@@ -210,18 +204,19 @@ class LinkScan:
                 target.add(source, self._rules.max_sources, page_key(self._site, page))
 
     def _suspects(self, holder: LinkList) -> set[_Ref]:
+        """Return the links of a page that are not yet known to be harmless."""
         settled = self._settled
         links = _REFS.decode(holder.links)
         refs = {x for x in links if x.fragment or x.marked or hash(x.url) not in settled}
         if holder.assets and holder.assets != "[]":
-            assets = _REFS.decode(holder.assets)  # invalid links are kept with them
-            refs.update(
-                assets if self._rules.assets else (x for x in assets if x.kind in LINK_KINDS)
-            )
-        return refs and refs - self._harmless
+            assets = _REFS.decode(holder.assets)
+            if not self._rules.assets:  # invalid links are kept with the assets
+                assets = [ref for ref in assets if ref.kind in LINK_KINDS]
+            refs.update(assets)
+        return refs - self._harmless
 
     def _odd_faults(self, refs: Iterable[_Ref]) -> dict[_Ref, LinkTarget]:
-        """Of the links that are invalid, or are marked to be passed over."""
+        """Judge the links that are invalid, or are marked to be passed over."""
         faults = {}
         for ref in refs:
             written = ref.fragment if ref.url == INVALID else ref.url
@@ -267,7 +262,7 @@ class LinkScan:
         return faults | known
 
     def _settle_good(self, hashes: set[int]) -> None:
-        """A 2xx page of the crawl needs no question."""
+        """Count the links to 2xx pages of the crawl as good, without asking the judge."""
         good = self._good.keys() & (hashes - self._settled)
         seqs = set(map(self._good.__getitem__, good)) - self._tallied
         self._settled |= good
@@ -276,7 +271,9 @@ class LinkScan:
 
     def _note(self, url: str, judgement: Judgement) -> None:
         fate = judgement.fate
-        seq = fate and fate.store is self._store and not judgement.redirects and fate.seq
+        seq = None
+        if fate and fate.store is self._store and not judgement.redirects:
+            seq = fate.seq
         if self._count(seq or self._store.rules.key(url), judgement):
             self.outside.add(url, judgement)
         if judgement.verdict == "unasked" and self._unasked is not None:
@@ -287,7 +284,7 @@ class LinkScan:
                 self._anchored[hash(url)] = landing
 
     def _count(self, key: str | int, judgement: Judgement) -> bool:
-        """Whether the URL is new. Its key is that of its URL, or the seq of its answer."""
+        """Count a verdict once, by its URL's key or its answer's seq. Return whether it is new."""
         if hash(key) in self._tallied:
             return False
         self._tallied.add(hash(key))
@@ -308,7 +305,7 @@ class LinkScan:
         fate = judgement.fate
         name = None
         if ref.fragment and (fault := self._anchor_fault(ref)):
-            (verdict, reason) = fault
+            verdict, reason = fault
             name = self._landings.name(ref.fragment)
             if not self.judge.is_own(judgement.end):
                 self.outside.with_fragments.add(judgement.end)
@@ -318,9 +315,10 @@ class LinkScan:
             verdict = "unverified"
             reason = f"{reason} to a form with no fields"
         url = self._store.rules.clean(ref.url)
-        rules = self._store.rules
         shown = self._shown(url)
-        key = rules.key(url) if shown == url else shown, name and unquote(name)
+        is_file = shown != url
+        place = shown if is_file else self._store.rules.key(url)
+        key = place, name and unquote(name)
         if key not in self._targets:
             self._targets[key] = LinkTarget(
                 url=f"{shown}#{name}" if name else shown,
@@ -328,11 +326,11 @@ class LinkScan:
                 reason=reason,
                 status=fate.status if fate else None,
                 external=not self.judge.is_own(url),
-                redirects=[] if shown != url else list(judgement.redirects),
+                redirects=[] if is_file else list(judgement.redirects),
             )
         return self._targets[key]
 
-    def _blame(self, url: str, links: Iterable[Link], faults: dict[_Ref, LinkTarget]) -> None:
+    def _add_sources(self, url: str, links: Iterable[Link], faults: dict[_Ref, LinkTarget]) -> None:
         page = self._shown(url)
         file = self._folders.file_of(url)
         key = page_key(self._site, page)
@@ -342,10 +340,8 @@ class LinkScan:
                 source = LinkSource(page, link.line, link.text, link.kind, file)
                 target.add(source, self._rules.max_sources, key)
 
-    def _gaps(self) -> Iterator[str]:
-        gaps = list(crawl_gaps(self._store))
-        yield from gaps
-        yield from unread_pages(self._store, self.judge, self._pages)
+    def _gaps(self, crawl_gaps: list[str]) -> Iterator[str]:
+        yield from crawl_gaps
         yield from self.stylesheets.gaps()
         yield from self.outside.gaps()
         if self._rules.assets and "assets" not in self._contents:
@@ -353,14 +349,22 @@ class LinkScan:
         if count := self._tally["unasked"]:
             yield f"the crawl never requested {counted(count, 'link target')}"
         for reason, count in self._unfinished.most_common():
-            if not (gaps and reason == "still queued"):
+            if not (crawl_gaps and reason == "still queued"):
                 yield f"{counted(count, 'link target')} could not be checked: {reason}"
-        if not (self._pages or gaps):
+        if not (self._pages or crawl_gaps):
             yield "found no HTML page to read links from"
 
 
+def _site_of(store: Store, folders: Folders) -> str:
+    """Return the first folder's base, or else the first seed's origin."""
+    for folder in folders:
+        return folder.base
+    seeds = store.settings.seeds
+    return origin_of(seeds[0]) + "/" if seeds else ""
+
+
 def _links_to(urls: set[str], links: str) -> list[Link]:
-    """Looking in the JSON first spares a page's links when only a script of its is missing."""
+    """Return the links to some URLs. The JSON is searched first, as that is quicker."""
     if not any(to_json(url) in links for url in urls):
         return []
     return [link for link in _LINKS.decode(links) if link.url in urls]

@@ -111,9 +111,7 @@ class Soft404s:
 
     def _own_folders(self) -> set[str]:
         """A folder's missing files are known, and a rendered page is not what its server gave."""
-        values = self._store.settings.values
-        renders = any(map(values.get, ("render_js", "render_js_auto")))
-        if self._judge.folders or renders or values.get("transport") == "browser":
+        if self._judge.folders or self._store.options.fetch.renders:
             return set()
         ends = (
             each.end for each in self._judge.judge(self._seeds).values() if each.verdict == "ok"

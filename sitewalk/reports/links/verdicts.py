@@ -10,26 +10,25 @@ from collections.abc import Collection, Iterable
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from sitewalk.answers import answer_to
+from sitewalk.answers import Answer, answer_to
 from sitewalk.gaps import SETTLED_REASONS, SKIP_REASONS
 from sitewalk.inputs.folders import Folders
-from sitewalk.reports.links.evidence import Evidence
+from sitewalk.reports.links.evidence import Evidence, Fault
 from sitewalk.reports.links.report import Hop, LinkRules
 from sitewalk.reports.site import sites_of
 from sitewalk.safetext import with_detail
 from sitewalk.standards.patterns import Patterns
 from sitewalk.standards.urls import hostname_of
 from sitewalk.store import Store
+from sitewalk.store.chain import Chain, follow_redirects
 from sitewalk.store.lookups import Fate, fates_of
 
 Verdict = Literal["ok", "broken", "unverified", "ignored", "unasked", "unfinished"]
 """`unasked` was never meant to be requested by the crawl. `unfinished` was, and has no answer."""
 
 OUTSIDE_LINK = "an outside link"
-_TURNED_AWAY = (401, 403, 407, 408, 429, 451, 999)
-"""Other sites give these to crawlers, for pages that work in a browser."""
-_OUR_TROUBLE = ("proxy", "transport", "credentials", "consumer_crash", "parse")
-_INCONCLUSIVE = ("private_address", "bad_redirect", "outside")
+_CHECKS_OWN_LIMITS = ("private_address", "bad_redirect", "outside")
+"""Errors for a URL that the crawler would not request, and that a browser may well open."""
 _SILENT_DNS = re.compile("temporary|try again|no answer", re.I)
 _NO_ROUTE = re.compile("network is unreachable|unreachable network", re.I)
 _NO_ISSUER = "unable to get local issuer certificate"
@@ -48,6 +47,16 @@ class Judgement(NamedTuple):
     redirects: tuple[Hop, ...] = ()
 
 
+class _Step(NamedTuple):
+    """One URL on the way from a link to where it ends."""
+
+    url: str
+    fate: Fate | None
+    redirect_to: str | None = None
+    ready: Judgement | None = None
+    """Its verdict, where that needs no answer from it."""
+
+
 class Judge:
     """Gives each URL its verdict, from the crawl and from what was learnt after it."""
 
@@ -56,16 +65,16 @@ class Judge:
         self._evidence = evidence
         self._rules = rules
         later = evidence.checks
-        values = store.settings.values
-        self.ignored = Patterns([*rules.ignore, *values.get("exclude", ()), *_NOT_FOLLOWED])
-        self.folders = Folders.of(values.get("folders"))
+        options = store.options
+        self.ignored = Patterns([*rules.ignore, *options.scope.exclude, *_NOT_FOLLOWED])
+        self.folders = Folders.of(options.fetch.folders)
         self._folder_hosts = {hostname_of(folder.base) for folder in self.folders}
         self._places = [(store, "page"), *((each, "check") for each in (store, *later))]
-        self._without_folders = [x for x in later if not x.settings.values.get("folders")]
+        self._without_folders = [each for each in later if not each.options.fetch.folders]
         self._sites = sites_of(store)
         self._seed_origins = tuple(origin + "/" for origin in islice(self._sites.origins, 10))
         """A few of them, as the quick way to know most URLs."""
-        self._scope = "host" if values.get("scope", "all") == "all" else values["scope"]
+        self._scope = "host" if options.scope.scope == "all" else options.scope.scope
         self._gave_up = [
             each for each in (store, *later) if each.stats.stop_reason == "host_given_up"
         ]
@@ -75,30 +84,44 @@ class Judge:
             return self.folders.holding(url) is not None
         return url.startswith(self._seed_origins) or self._sites.contains(url, self._scope)
 
+    def is_checked_here(self, url: str) -> bool:
+        """Return whether a URL is on the checked site, and is not ignored."""
+        return self.is_own(url) and not self.ignored.match(url)
+
     def judge(self, urls: Collection[str]) -> dict[str, Judgement]:
-        """Many at a time, since each step along their redirects is one question to the store."""
-        judged = {}
-        soft = self._evidence.soft_404s
-        walking: dict[str, tuple[str, tuple[Hop, ...]]] = {url: (url, ()) for url in urls}
-        while walking:
-            ats = {at for at, _ in walking.values()}
-            fates = self._fates(ats if self._rules.external else filter(self.is_own, ats))
-            walked = walking
-            walking = {}
-            for url, (at, hops) in walked.items():
-                fate = fates.get(at)
-                steps = (*hops, Hop(at, fate.status if fate else None))
-                if unasked := self._without_asking(at, fate):
-                    judged[url] = unasked
-                elif soft and (fault := soft.get(self._store.rules.key(at))):
-                    judged[url] = Judgement(*fault, at, fate, hops and steps)
-                elif any(hop.url == at for hop in hops):
-                    judged[url] = Judgement("broken", "redirect loop", at, fate, steps)
-                elif fate and fate.redirect_to and fate.error in (None, "redirect_loop"):
-                    walking[url] = fate.redirect_to, steps
-                else:
-                    judged[url] = Judgement(*self._verdict(at, fate), at, fate, hops and steps)
-        return judged
+        """Judge many URLs at once, so that each step of their redirects is one query."""
+        steps: dict[str, _Step] = {}
+        pending = set(urls)
+        while pending:
+            fates = self._fates(pending if self._rules.external else filter(self.is_own, pending))
+            new_steps = [self._step(url, fates.get(url)) for url in pending]
+            steps.update({step.url: step for step in new_steps})
+            pending = {step.redirect_to for step in new_steps if step.redirect_to} - steps.keys()
+        return {url: self._judge_chain(follow_redirects(url, steps.get)) for url in urls}
+
+    def _step(self, url: str, fate: Fate | None) -> _Step:
+        if judgement := self._without_asking(url, fate):
+            return _Step(url, fate, ready=judgement)
+        if fate and fate.error in (None, "redirect_loop") and not self._soft_404(url):
+            return _Step(url, fate, redirect_to=fate.redirect_to)
+        return _Step(url, fate)
+
+    def _judge_chain(self, chain: Chain[_Step]) -> Judgement:
+        last = chain.hops[-1]
+        if last.ready:
+            return last.ready
+        if chain.is_endless:
+            again = next((step for step in chain.hops if step.url == chain.end_url), last)
+            hops = _hops([*chain.hops, again])
+            return Judgement("broken", "redirect loop", again.url, again.fate, hops)
+        verdict, reason = self._soft_404(last.url) or self._verdict(last.url, last.fate)
+        hops = _hops(chain.hops) if len(chain.hops) > 1 else ()
+        return Judgement(verdict, reason, last.url, last.fate, hops)
+
+    def _soft_404(self, url: str) -> Fault | None:
+        if not self._evidence.soft_404s:
+            return None
+        return self._evidence.soft_404s.get(self._store.rules.key(url))
 
     def _without_asking(self, url: str, fate: Fate | None) -> Judgement | None:
         if self.ignored.match(url):
@@ -115,7 +138,7 @@ class Judge:
         return Judgement("ignored", OUTSIDE_LINK, url)
 
     def _fates(self, urls: Iterable[str]) -> dict[str, Fate]:
-        """Of a URL's fates as a page and as a check, in any store, the one that says most."""
+        """Return the most telling of each URL's fates, as a page or a check, in any store."""
         fates: dict[str, Fate] = {}
         for store, kind in self._places:
             urls = [url for url in urls if url not in fates or fates[url].state != "done"]
@@ -142,32 +165,45 @@ class Judge:
             if fate.store in self._gave_up and not self.is_own(url):
                 return "unverified", "its host asked for too long a pause"
             return "unfinished", "still queued"
-        if fate.status is not None and 200 <= fate.status < 300:
+
+        answer = answer_to(fate.status, fate.error)
+        # A 2xx shows that the link works even if its body then failed, unless it is a wall.
+        if answer_to(fate.status) is Answer.CONTENT and not answer.is_refusal:
             return "ok", ""
-        if fate.status == 404 and (folder := self.folders.holding(url)):
+        if answer is Answer.GONE and (folder := self.folders.holding(url)):
             other = folder.other_case(url)
             return "broken", f"no such file: {other} differs in case" if other else "no such file"
-        return self._failure(url, fate), fate.message or f"HTTP {fate.status}"
+        return self._failure(url, fate, answer), fate.message or f"HTTP {fate.status}"
 
-    def _failure(self, url: str, fate: Fate) -> Verdict:
-        own = self.is_own(url)
-        is_later = fate.store is not self._store
-        if fate.error in _INCONCLUSIVE:
+    def _failure(self, url: str, fate: Fate, answer: Answer) -> Verdict:
+        if fate.error in _CHECKS_OWN_LIMITS:
             return "unverified"
-        # A site that has gone down since it was crawled says nothing of what it held then.
-        went_down = is_later and answer_to(None, fate.error).describes_host
-        if fate.error in _OUR_TROUBLE or (own and (fate.status == 429 or went_down)):
+        is_our_trouble = fate.error == "proxy" or (
+            answer is Answer.UNKNOWN and fate.error not in (None, "http")
+        )
+        if is_our_trouble:
             return "unfinished"
-        if own and not is_later:  # a later check lacks the crawl's cookies, and so is a stranger
-            return "broken"
-        in_doubt = fate.status in _TURNED_AWAY or _NO_ISSUER in (fate.message or "")
-        return "unverified" if in_doubt or _is_silence(fate) else "broken"
+        if self.is_own(url):
+            if answer is Answer.THROTTLED or fate.error == "blocked":
+                return "unfinished"
+            if fate.store is self._store:
+                return "broken"
+            if answer.describes_host:  # the site has gone down since it was crawled
+                return "unfinished"
+
+        # Other sites turn crawlers away, and a later check lacks the crawl's cookies.
+        was_turned_away = answer.is_refusal or answer is Answer.THROTTLED or fate.status == 408
+        if was_turned_away or _NO_ISSUER in (fate.message or "") or _is_silence(fate):
+            return "unverified"
+        return "broken"
+
+
+def _hops(steps: Iterable[_Step]) -> tuple[Hop, ...]:
+    return tuple(Hop(step.url, step.fate.status if step.fate else None) for step in steps)
 
 
 def _is_silence(fate: Fate) -> bool:
-    """Nothing came back, as nothing would with no network."""
-    if fate.skip:
-        return fate.skip == "robots_unreachable" and not (fate.detail or "").startswith("HTTP")
+    """Return whether nothing came back, as nothing would with no network."""
     pattern = {"dns": _SILENT_DNS, "connect": _NO_ROUTE}.get(fate.error or "")
     return fate.error == "timeout" or bool(pattern and pattern.search(fate.message or ""))
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
+from sitewalk.answers import PERMANENT_REDIRECTS
 from sitewalk.config.crawling import QUICK_RETRIES
 from sitewalk.config.options import flag_of, options_of, parse_options
 from sitewalk.errors import UsageError
@@ -19,7 +20,6 @@ from sitewalk.gaps import SKIP_REASONS
 from sitewalk.inputs.redirect_maps import Move, moves_of, read_map
 from sitewalk.records import Request
 from sitewalk.reports.facts import NOINDEX, PARTS, REFRESH, Facts, facts_of
-from sitewalk.reports.tables import PERMANENT
 from sitewalk.run.crawl import Crawl
 from sitewalk.run.spec import CrawlSpec, Seed
 from sitewalk.standards.urls import (
@@ -172,35 +172,50 @@ class _Hops:
 
 def _judged(move: Move, answers: list[Facts], unfetched: Entry | None) -> Redirect:
     url = _AS_TYPED.clean(move.old)
+    if not answers:
+        detail = _why_unfetched(unfetched) if unfetched else ""
+        return Redirect(url=url, expected=_expected(move, None), verdict=UNCHECKED, detail=detail)
+
     hops = [each for each in answers if each.redirect_to]
-    last = answers[-1] if answers else None
-    final = (last.redirect_to or last.url) if last else None
+    last = answers[-1]
+    final = last.redirect_to or last.url
     expected = _expected(move, final)
-    arrived = last if last and not last.redirect_to else None
     verdict = _verdict(url, expected, answers, unfetched)
-    said = [f"{hop.status} to {hop.redirect_to}" for hop in hops]
-    if arrived and arrived.status and not (hops and arrived.ok):
-        said.append(f"HTTP {arrived.status}")
-    if last and last.error and (last.status is None or last.status < 400):
-        said.append(last.error.message)
+    details = list(_steps(hops, last))
     if unfetched:
-        skip = unfetched.skip
-        said.append(SKIP_REASONS.get(skip.reason, skip.reason) if skip else "the run stopped first")
+        details.append(_why_unfetched(unfetched))
     if expected and verdict in ("home_page", "wrong_target"):
-        said.append(f"expected {expected}")
-    if arrived and verdict == "not_indexable":
-        said.append(f"{arrived.reason}: {_named_by(arrived)}")
+        details.append(f"expected {expected}")
+    if verdict == "not_indexable":
+        details.append(f"{last.reason}: {_named_by(last)}")
     return Redirect(
         url=url,
         expected=expected,
         final_url=final,
-        final_status=arrived.status if arrived else None,
+        final_status=None if last.redirect_to else last.status,
         hops=len(hops),
-        permanent=all(hop.status in PERMANENT for hop in hops) if hops else None,
-        indexable=None if unfetched or last is None else last.indexable,
+        permanent=all(hop.status in PERMANENT_REDIRECTS for hop in hops) if hops else None,
+        indexable=None if unfetched else last.indexable,
         verdict=verdict,
-        detail=", ".join(said),
+        detail=", ".join(details),
     )
+
+
+def _steps(hops: list[Facts], last: Facts) -> Iterator[str]:
+    """Describe each redirect, and the last answer unless it is the 2xx that they lead to."""
+    for hop in hops:
+        yield f"{hop.status} to {hop.redirect_to}"
+    is_good_landing = bool(hops) and last.ok
+    if last.status and not last.redirect_to and not is_good_landing:
+        yield f"HTTP {last.status}"
+    if last.error and (last.status is None or last.status < 400):
+        yield last.error.message
+
+
+def _why_unfetched(entry: Entry) -> str:
+    if entry.skip is None:
+        return "the run stopped first"
+    return SKIP_REASONS.get(entry.skip.reason, entry.skip.reason)
 
 
 def _named_by(page: Facts) -> str | None:
@@ -216,8 +231,6 @@ def _expected(move: Move, final: str | None) -> str | None:
 
 
 def _verdict(url: str, expected: str | None, answers: list[Facts], unfetched: Entry | None) -> str:
-    if not answers:
-        return UNCHECKED
     last = answers[-1]
     if last.error and last.error.kind in ("redirect_loop", "too_many_redirects"):
         return "loop"
@@ -233,7 +246,7 @@ def _verdict(url: str, expected: str | None, answers: list[Facts], unfetched: En
             return "wrong_target"
     if not last.indexable:
         return "noindex" if last.reason == NOINDEX else "not_indexable"
-    if any(hop.status not in PERMANENT for hop in answers[:-1]):
+    if any(hop.status not in PERMANENT_REDIRECTS for hop in answers[:-1]):
         return "temporary"
     return "chain" if len(answers) > 2 else OK
 
