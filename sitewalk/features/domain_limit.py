@@ -128,7 +128,7 @@ class DomainLimit(Feature):
         if task.is_page:
             self._domain_of(task.url).in_flight.add(task.id)
 
-    def released(self, task: Task) -> None:
+    def try_ended(self, task: Task) -> None:
         if task.is_page:
             self._domain_of(task.url).in_flight.discard(task.id)
 

@@ -69,7 +69,7 @@ class Outages(Feature):
         self._remember_if_working(task, outcome.record)
         if task.kind == "probe" or not self.core.outcomes.retries.tells_of_host(task, outcome):
             return None
-        if self._is_given_up(task.host):
+        if self._drop_if_given_up(task.host):
             return None
         watch = self._watches.get(task.host)
         if watch is None or watch.health is Health.FAILING:
@@ -92,7 +92,7 @@ class Outages(Feature):
 
     def _hear_probe(self, probe: Task, outcome: Outcome | Skip | PageError) -> None:
         watch = self._watches.get(probe.host)
-        if self._is_given_up(probe.host) or watch is None or watch.health is Health.FAILING:
+        if self._drop_if_given_up(probe.host) or watch is None or watch.health is Health.FAILING:
             return
         if isinstance(outcome, Outcome) and _has_failed(probe, outcome):
             self._trial_failed(probe.host, watch, outcome.record)
@@ -133,7 +133,7 @@ class Outages(Feature):
             core.hosts.learn(host, down_since=None, trouble=None)
             log.info("%s answers again, after %.0fs", host, core.now - watch.held_since)
         for task, outcome in watch.held:
-            core.release(self, task, outcome)
+            core.give_back(self, task, outcome)
 
     def _trial_failed(self, host: str, watch: _Watch, record: Record) -> None:
         core = self.core
@@ -184,7 +184,7 @@ class Outages(Feature):
         while watch.held:
             task, outcome = watch.held.pop(0)
             is_excused = self._outages_met[task.id] <= MAX_OUTAGES
-            self.core.release(self, task, outcome, Retry() if is_excused else None)
+            self.core.give_back(self, task, outcome, Retry() if is_excused else None)
 
     def _hold_host(self, host: str, until: float, *, with_probe: bool) -> None:
         core = self.core
@@ -192,13 +192,13 @@ class Outages(Feature):
         if with_probe and (url := self._working_url(host)):
             core.request(core.own_task(url, "probe"), self._hear_probe)
 
-    def _is_given_up(self, host: str) -> bool:
-        """Return whether the host is given up, and if so let go of what is held for it."""
+    def _drop_if_given_up(self, host: str) -> bool:
+        """Give back what is held for a host that is given up, and return whether it is."""
         if host not in self.core.frontier.given_up:
             return False
         if watch := self._watches.pop(host, None):
             for task, outcome in watch.held:
-                self.core.release(self, task, outcome)
+                self.core.give_back(self, task, outcome)
         return True
 
     def _watch(self, host: str) -> _Watch:

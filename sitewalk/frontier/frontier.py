@@ -343,7 +343,7 @@ class Frontier:
                 self._gate.forget(oldest)
 
     def _next_task(self, host: Host, now: float) -> tuple[float, Task | None]:
-        """Return when the host's next task may go, and that task."""
+        """Take off what is refused, and return when the next task may go, and that task."""
         if host.given_up:
             return _NO_TASK
         due, task = self._next_started(host, now)
@@ -365,7 +365,7 @@ class Frontier:
         """Return the next of the host's tasks that are not new from the store."""
         heads = []
         for queue in (host.own_requests, host.started):
-            while queue and (check := self._check(host, queue[0][2], now)) is not _Check.WAIT:
+            while queue and (check := self._vet(host, queue[0][2], now)) is not _Check.WAIT:
                 if check is _Check.GO:
                     heads.append(queue[0])
                     break
@@ -382,14 +382,14 @@ class Frontier:
             if self.pages_left <= 0 and task.is_page:
                 self._parked[host.name] = None
                 return None
-            check = self._check(host, task, now)
+            check = self._vet(host, task, now)
             if check is _Check.GO:
                 return task
             if check is _Check.WAIT:
                 return None
         return None
 
-    def _check(self, host: Host, task: Task, now: float) -> _Check:
+    def _vet(self, host: Host, task: Task, now: float) -> _Check:
         """Put the head of a queue to the screens and robots.txt, and take it off if refused."""
         turn = self._ask_screens(task)
         if turn is Turn.WAIT:

@@ -18,6 +18,7 @@ from sitewalk.producer.jobs import Jobs
 from sitewalk.producer.outcomes import OnDone, Outcomes
 from sitewalk.producer.redirects import Redirects
 from sitewalk.producer.state import Setup, State
+from sitewalk.safetext import counted
 from sitewalk.standards.urls import host_of
 from sitewalk.store.notes import NOTICES, Notice
 from sitewalk.tasks import Kind, Task
@@ -63,7 +64,7 @@ class Core(State):
         self.outcomes.expect(task, on_done)
         self.frontier.again(task, self.now + wait, self.now)
 
-    def release(
+    def give_back(
         self, holder: Hooks, task: Task, outcome: Outcome, verdict: Verdict | None = None
     ) -> None:
         """Give back a held outcome. With no verdict, the features after `holder` decide on it."""
@@ -90,6 +91,9 @@ class Core(State):
             yield Gap("stopped", self.control.problem)
         for feature in self.features["gaps"]:
             yield from feature.gaps()
+        if self.control.stop_reason == "host_given_up" and not self.frontier.given_up:
+            queued = self.counters.stats.queued
+            yield Gap("stalled", f"the crawl stalled with {counted(queued, 'URL')} queued", queued)
         if problem := self.seeds.problem(self.control.stop_reason):
             yield Gap("seeds", problem)
         if problem := too_many_failures(self.counters.stats, self.counters.counted):

@@ -15,7 +15,7 @@ from sitewalk.tasks import Found, Offer, Record, Skip, Task
 
 
 class Retry:
-    """Fetch the task again now. It spends none of its retries."""
+    """Fetch the task again now. It spends none of its retries, so the feature must count them."""
 
 
 class Restart(NamedTuple):
@@ -26,7 +26,7 @@ class Restart(NamedTuple):
 
 
 class Hold:
-    """The feature keeps the outcome, until it gives it back with `core.release`."""
+    """The feature keeps the outcome, until it gives it back with `core.give_back`."""
 
 
 Verdict = Retry | Restart | Hold | Skip
@@ -58,7 +58,10 @@ class Hooks:
         """Runs when a URL has entered the queue."""
 
     def before_fetch(self, task: Task) -> Skip | Turn | None:
-        """Skip or put off a task whose turn has come. It may be asked many times about one."""
+        """Skip or put off a task whose turn has come. It may be asked many times about one.
+
+        After `Turn.WAIT` it is asked again only once another outcome has come.
+        """
         return None
 
     def has_answer(self, task: Task) -> bool:
@@ -72,17 +75,20 @@ class Hooks:
         """Runs for every outcome, before its cookies are taken and its slot is freed."""
 
     def decide(self, task: Task, outcome: Outcome) -> Verdict | None:
-        """Say what becomes of an outcome. The first answer wins, and with none the engine does."""
+        """Say what becomes of an outcome. The first answer wins, and with none the engine does.
+
+        It also gets the outcomes of robots.txt files and of features' own requests.
+        """
         return None
 
-    def released(self, task: Task) -> None:
+    def try_ended(self, task: Task) -> None:
         """Runs when one try at a task is over, and no feature holds its outcome."""
 
     def amend(self, task: Task, outcome: Outcome) -> None:
         """Change an outcome that will not be retried, before it is counted."""
 
     def accept(self, task: Task, outcome: Outcome) -> None:
-        """Learn from that outcome, before its redirect or its links are followed."""
+        """Learn from that outcome, unless it is a robots.txt. Its links are offered afterwards."""
 
     def robots_read(self, origin: str, robots: ParsedRobots) -> None:
         """Runs when an origin's robots.txt has answered."""

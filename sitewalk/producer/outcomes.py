@@ -86,8 +86,11 @@ class Outcomes:
         state = self._state
         if isinstance(verdict, Hold):
             return
-        for feature in state.features["released"]:
-            feature.released(task)
+        for feature in state.features["try_ended"]:
+            feature.try_ended(task)
+        if verdict and outcome.found:  # a consumer sends a link once, so another try may lack them
+            links = [found for found in outcome.found if found.via == "link"]
+            self._admission.offer(links, task.depth + 1, task)
         if isinstance(verdict, Retry):
             state.frontier.again(task, state.now, state.now)
         elif isinstance(verdict, Restart):

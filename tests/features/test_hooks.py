@@ -9,7 +9,7 @@ import pytest
 from sitewalk import crawl
 from sitewalk.features.order import FEATURES
 from sitewalk.producer.core import Feature
-from sitewalk.producer.hooks import Hold
+from sitewalk.producer.hooks import Hold, Retry
 from sitewalk.run import wiring
 from tests.support.commands import ROOT
 from tests.support.sites import links, redirect
@@ -51,7 +51,7 @@ def test_a_held_outcome_goes_on_once_a_features_own_request_is_answered(serve, m
             if task.url != site("/"):
                 return None
             probe = self.core.own_task(site("/permit"), "probe")
-            self.core.request(probe, lambda *_: self.core.release(self, task, outcome))
+            self.core.request(probe, lambda *_: self.core.give_back(self, task, outcome))
             return Hold()
 
     monkeypatch.setattr(wiring, "FEATURES", [AsksFirst, *FEATURES])
@@ -65,3 +65,28 @@ def test_the_page_hooks_of_a_plain_crawl_bring_no_store_into_a_consumer():
 print([name for name in sys.modules if name.startswith(("sitewalk.store", "sitewalk.producer"))])"""
     printed = subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, text=True)
     assert printed.strip() == "[]"
+
+
+def test_the_links_of_a_page_that_a_feature_retries_are_followed(serve, monkeypatch):
+    class RetriesOnce(Feature):
+        has_retried = False
+
+        def decide(self, task, outcome):
+            if self.has_retried or not task.is_page:
+                return None
+            self.has_retried = True
+            return Retry()
+
+    monkeypatch.setattr(wiring, "FEATURES", [*FEATURES, RetriesOnce])
+    site = serve({"/": links("/about"), "/about": ""})
+    assert set(site.by_path(crawl(site.url, workers=1))) == {"/", "/about"}
+
+
+def test_an_outcome_that_is_never_given_back_makes_the_crawl_incomplete(serve, monkeypatch):
+    class Forgetful(Feature):
+        def decide(self, task, outcome):
+            return Hold() if task.url.endswith("/a") else None
+
+    monkeypatch.setattr(wiring, "FEATURES", [*FEATURES, Forgetful])
+    stats = crawl(serve({"/": links("/a"), "/a": ""}).url).run()
+    assert stats.problem == "the crawl stalled with 1 URL queued"

@@ -115,6 +115,13 @@ def test_an_expired_storage_state_is_a_problem_and_spoils_no_cache(serve, tmp_pa
     assert titles == ["member", "member"]
 
 
+def test_a_members_page_for_changing_the_password_is_no_expired_state(serve, tmp_path):
+    state, cookie = tmp_path / "state.json", {"name": "sid", "value": "1", "domain": "127.0.0.1"}
+    state.write_text(json.dumps({"cookies": [cookie]}))
+    site = serve({"/auth/settings": "<form><input type=password></form><a href=/x>Log out</a>"})
+    assert crawl(site("/auth/settings"), storage_state=state, in_process=True).run().problem is None
+
+
 @pytest.mark.parametrize(
     ("rest", "has_expired"),
     [("", True), ("<button>Log out</button>", False), ("news " * 300, False)],

@@ -252,7 +252,7 @@ class Login(Account):
                 if self._logins[session].phase is Phase.AWAITING_PROOF:
                     self._end(self._logins[session])
             while self._held:
-                self.core.release(self, *self._held.pop(), _RESTART)
+                self.core.give_back(self, *self._held.pop(), _RESTART)
 
     def _hear_answer(self, task: Task, outcome: Outcome | Skip | PageError) -> None:
         """A comparison's request is retried, since its page may be the only one with a sign."""

@@ -147,7 +147,9 @@ class Proof:
 
     def first_question(self) -> Question | None:
         """Begin the next comparison, unless one is under way, and return its first question."""
-        samples = self._samples or (self.unproven and self._cached)
+        samples = self._samples
+        if not samples and self.unproven:
+            samples = self._cached
         if self._comparing or not samples:
             return None
         sample = samples.popleft()

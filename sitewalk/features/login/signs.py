@@ -80,7 +80,7 @@ class LoginSigns(PageHook):
         signs.has_password = has_password_field(page)
         if signs.has_password:
             is_named = bool(LOOKS_LIKE_LOGIN.search(target_of(job.url)))
-            signs.is_login_page = is_named or is_only_login(page)
+            signs.is_login_page = is_only_login(page) or (is_named and not offers_logout(page))
         if self._is_guest:
             return False
         if self._logged_out and not signs.logged_out and not 300 <= response.status < 400:
