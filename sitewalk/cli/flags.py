@@ -6,6 +6,7 @@ import argparse
 import os
 from collections.abc import Collection, Sequence
 from dataclasses import fields
+from itertools import takewhile
 from textwrap import wrap
 from typing import Any, NoReturn
 
@@ -38,7 +39,7 @@ class Parser(argparse.ArgumentParser):
 
     def parse(self, argv: Sequence[str]) -> argparse.Namespace:
         known = self._option_string_actions
-        words = argv[: argv.index("--") if "--" in argv else None]
+        words = list(takewhile(lambda word: word != "--", argv))
         if "-h" in words:
             print(self.short_help(), end="")
             self.exit()
@@ -49,26 +50,21 @@ class Parser(argparse.ArgumentParser):
         return self.parse_intermixed_args(argv)
 
     def short_help(self) -> str:
-        """One screen: a command's own flags, without the crawl's options or any table."""
+        """Write one screen of help: the command's own flags, without the crawl's options."""
         own = self._action_groups[:2]
         rest = self._action_groups[2:]
         about = (self.description or "").partition("\n\n")[0]
         lines = [self.format_usage(), about, ""]
-        indent = " " * _HELP_COLUMN
-        for action in (action for group in own for action in group._group_actions):
-            if action.dest != "help" and action.help != argparse.SUPPRESS:
-                name = f"  {_as_typed(action)}  ".ljust(_HELP_COLUMN)
-                if len(name) > _HELP_COLUMN:
-                    lines.append(name.rstrip())
-                    name = indent
-                help = (action.help or "").replace("%%", "%")
-                lines += wrap(help, 80, initial_indent=name, subsequent_indent=indent)
+        for group in own:
+            for action in group._group_actions:
+                if action.dest != "help" and action.help != argparse.SUPPRESS:
+                    lines += _help_lines(action)
         if rest or self.epilog:
             lines.append("--help lists more.")
         return "\n".join(lines) + "\n"
 
     def add_options(self, names: Collection[str], title: str | None = None) -> None:
-        """Flags for these options, under one title or under their groups' own."""
+        """Add flags for these options, under one title or under their groups' own."""
         shared = self.add_argument_group(title) if title else None
         for group in GROUPS.values():
             wanted = [
@@ -101,7 +97,7 @@ class Parser(argparse.ArgumentParser):
             )
 
     def given(self, args: argparse.Namespace) -> dict[str, Any]:
-        """The options that the user set: flags beat SITEWALK_* variables."""
+        """Parse the options that the user set. Flags beat SITEWALK_* variables."""
         variables = {
             name: value
             for name, value in from_variables(os.environ).items()
@@ -111,10 +107,23 @@ class Parser(argparse.ArgumentParser):
         return {**variables, **parse_options(flags, flag_of)}
 
 
+def _help_lines(action: argparse.Action) -> list[str]:
+    indent = " " * _HELP_COLUMN
+    name = f"  {_as_typed(action)}  ".ljust(_HELP_COLUMN)
+    help = (action.help or "").replace("%%", "%")
+    if len(name) > _HELP_COLUMN:
+        return [name.rstrip(), *wrap(help, 80, initial_indent=indent, subsequent_indent=indent)]
+    return wrap(help, 80, initial_indent=name, subsequent_indent=indent)
+
+
 def _as_typed(action: argparse.Action) -> str:
-    choices = action.choices and f"{{{','.join(action.choices)}}}"
-    value = "" if action.nargs == 0 else action.metavar or choices or action.dest.upper()
-    return f"{', '.join(action.option_strings)} {value}".strip()
+    flags = ", ".join(action.option_strings)
+    if action.nargs == 0:
+        return flags
+    value = action.dest.upper()
+    if action.choices:
+        value = "{" + ",".join(action.choices) + "}"
+    return f"{flags} {action.metavar or value}".strip()
 
 
 def default_in_words(declared: Option) -> str | None:
@@ -122,8 +131,11 @@ def default_in_words(declared: Option) -> str | None:
     if declared.shown_default or not default:
         return declared.shown_default
     if isinstance(default, float):
-        return f"{default:g}{'s' * (declared.type.metavar == 'T')}"
-    return ",".join(map(str, default)) if isinstance(default, tuple) else str(default)
+        unit = "s" if declared.type.metavar == "T" else ""
+        return f"{default:g}{unit}"
+    if isinstance(default, tuple):
+        return ",".join(map(str, default))
+    return str(default)
 
 
 def describe(declared: Option) -> str:

@@ -11,6 +11,7 @@ from sitewalk.cli.main import OK, program
 from sitewalk.config.options import build_options, options_of
 from sitewalk.importers import import_crawl
 from sitewalk.logs import log, logging_to
+from sitewalk.records import Stats
 from sitewalk.safetext import counted, with_detail
 from sitewalk.store import open_store
 
@@ -47,19 +48,24 @@ def main(argv: Sequence[str]) -> int:
         with open_store(args.store) as store:
             handled = sum(1 for _ in store.entries("done"))
             values = len(store.keys())
-        failed = f"{stats.failed:,} failed" if stats.failed else None
-        parts = [
-            with_detail(f"{counted(handled, 'URL')} handled", failed),
-            f"{stats.queued:,} queued",
-        ]
-        if stats.skipped:
-            parts.append(f"{stats.skipped:,} skipped")
-        parts += [counted(n, noun) for n, noun in ((stats.items, "item"), (values, "value")) if n]
-        log.info("Imported: %s.", ", ".join(parts))
-        if stats.queued:
-            log.info("To go on: %s --resume --store %s", program(), shlex.quote(store.name))
-            if args.path and os.path.isfile(args.path):
-                log.info("That fetches directly; add --transport scrapfly --asp to use Scrapfly.")
-            else:
-                log.info("That follows every link on the seeds' hosts, unless you add --handler.")
+        log.info("Imported: %s.", _summary(stats, handled, values))
+        if not stats.queued:
+            return OK
+        log.info("To go on: %s --resume --store %s", program(), shlex.quote(store.name))
+        if args.path and os.path.isfile(args.path):
+            log.info("That fetches directly; add --transport scrapfly --asp to use Scrapfly.")
+        else:
+            log.info("That follows every link on the seeds' hosts, unless you add --handler.")
     return OK
+
+
+def _summary(stats: Stats, handled: int, values: int) -> str:
+    failed = f"{stats.failed:,} failed" if stats.failed else None
+    parts = [with_detail(f"{counted(handled, 'URL')} handled", failed), f"{stats.queued:,} queued"]
+    if stats.skipped:
+        parts.append(f"{stats.skipped:,} skipped")
+    if stats.items:
+        parts.append(counted(stats.items, "item"))
+    if values:
+        parts.append(counted(values, "value"))
+    return ", ".join(parts)

@@ -39,26 +39,31 @@ COMMANDS = {
 
 
 def program() -> str:
-    """How the user started us."""
+    """Return the command that the user started us with."""
     name = os.path.basename(sys.argv[0])
     if name == "crawler.py":
         return os.environ.get("SITEWALK_PROGRAM") or f"python {sys.argv[0]}"  # set by scripts/run
-    return "python -m sitewalk" if name == "__main__.py" else "sitewalk"
+    if name == "__main__.py":
+        return "python -m sitewalk"
+    return "sitewalk"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = list(sys.argv[1:] if argv is None else argv)
     _prepare_streams()
-    if argv is None:  # the process is ours
+    owns_process = argv is None
+    if owns_process:
         gc.set_threshold(_GC_THRESHOLD)
-    module = COMMANDS[args.pop(0)][0] if args and args[0] in COMMANDS else "crawl"
+    module = "crawl"
+    if args and args[0] in COMMANDS:
+        module, _, _ = COMMANDS[args.pop(0)]
     is_crawl = module == "crawl" and bool(args) and _NO_CRAWL.isdisjoint(args)
-    ending = ExitStack()
+    cleanup = ExitStack()
     try:
-        if is_crawl and argv is None:
+        if is_crawl and owns_process:
             from sitewalk.pool import spawn
 
-            ending.callback(spawn.dismiss_spare)
+            cleanup.callback(spawn.dismiss_spare)
             spawn.spawn_ahead()
         code: int = importlib.import_module(f"sitewalk.cli.{module}").main(args)
         sys.stdout.flush()
@@ -73,15 +78,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         say_error(str(error))
         return FAILED
     finally:
-        ending.close()
+        cleanup.close()
         _flush_or_drop_output()
-        if argv is None:
+        if owns_process:
             gc.freeze()  # or Python would search every object for garbage as it exits
     return code
 
 
 def _prepare_streams() -> None:
-    """Neither a closed stream nor a console that lacks a character may crash us."""
+    """Keep a closed stream, or a console that lacks a character, from crashing us."""
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
@@ -91,7 +96,7 @@ def _prepare_streams() -> None:
 
 
 def _flush_or_drop_output() -> None:
-    """Python flushes stdout again on exit, and would complain a second time."""
+    """Flush stdout, or else drop it, so that Python does not complain again on exit."""
     try:
         sys.stdout.flush()
     except OSError:

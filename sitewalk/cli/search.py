@@ -40,7 +40,7 @@ def parser() -> Parser:
 
 def main(argv: Sequence[str]) -> int:
     # argparse takes -word for a flag, unless a space comes first.
-    args = parser().parse([" " * bool(_UNWANTED.match(word)) + word for word in argv])
+    args = parser().parse([f" {word}" if _UNWANTED.match(word) else word for word in argv])
     results = search(
         args.store,
         " ".join(word.strip() for word in args.query),
@@ -51,23 +51,27 @@ def main(argv: Sequence[str]) -> int:
     )
     if args.format == "json":
         print_json(results.to_dict())
-    elif args.format == "csv":
+        return OK
+    if args.format == "csv":
         rows = (hit.to_dict() for hit in results.hits)
         print_csv(_COLUMNS, ([row[name] for name in _COLUMNS] for row in rows))
+        return OK
+    if args.format == "text":
+        _print_hits(results)
     else:
-        (_show if args.format == "text" else _list)(results)
-        if results.instead:
-            print(f"No page has that name; showing {results.instead!r}.", file=sys.stderr)
-        print(_summary(results), file=sys.stderr)
+        _print_urls(results)
+    if results.instead:
+        print(f"No page has that name; showing {results.instead!r}.", file=sys.stderr)
+    print(_summary(results), file=sys.stderr)
     return OK
 
 
-def _list(results: Results) -> None:
+def _print_urls(results: Results) -> None:
     for hit in results.hits:
         print(printable(hit.url))
 
 
-def _show(results: Results) -> None:
+def _print_hits(results: Results) -> None:
     from rich.text import Text
 
     console = screen()

@@ -58,8 +58,11 @@ def main(argv: Sequence[str]) -> int:
 
 def _line(entry: SitemapEntry, format: str, first: bool) -> str:
     row = msgspec.structs.asdict(entry)
-    if format == "csv":
-        return csv_line(row) * first + csv_line(row.values())
     if format == "urls":
         return entry.url + "\n"
-    return ("[" if first else ",") * (format == "json") + json_line(row)
+    if format == "jsonl":
+        return json_line(row)
+    if format == "json":
+        return ("[" if first else ",") + json_line(row)
+    header = csv_line(row) if first else ""
+    return header + csv_line(row.values())

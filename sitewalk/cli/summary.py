@@ -54,19 +54,21 @@ def summary(stats: Stats) -> list[str]:
         which = and_more(", ".join(named), count - len(named))
         why = UNREAD_REASONS.get(reason, reason)
         lines.append(f"Not read: {counted(count, 'document')} ({why}): {which}")
-    if skips := {
-        reason: count for reason, count in stats.by_skip_reason.items() if reason != "single_depth"
-    }:
+    skips = dict(stats.by_skip_reason)
+    skips.pop("single_depth", None)
+    if skips:
         lines.append(f"Skipped: {_breakdown(skips, SKIP_REASONS)}.")
     return lines
 
 
 def resume_command(run: Run, seeds: list[str]) -> str | None:
-    """Built from the store rather than from the command line, which may hold secrets."""
+    """Build the command from the store, since the command line may hold secrets."""
     if run.location == ":memory:":
         return None
     words = resume_arguments(run.stats, run.store.name, run.withheld, kept=run.kept, seeds=seeds)
-    return words and f"{program()} {words}"
+    if words is None:
+        return None
+    return f"{program()} {words}"
 
 
 def _breakdown(counts: dict[str, int], names: dict[str, str]) -> str:
@@ -78,4 +80,6 @@ def _duration(seconds: float) -> str:
     if seconds < 60:
         return f"{seconds:.1f}s"
     minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes}m{rest:02}s" if minutes < 60 else f"{minutes // 60}h{minutes % 60:02}m"
+    if minutes < 60:
+        return f"{minutes}m{rest:02}s"
+    return f"{minutes // 60}h{minutes % 60:02}m"

@@ -38,14 +38,12 @@ def import_crawl(
 
 
 def _read(path: Path) -> ForeignCrawl:
-    if path.is_dir():
-        if is_crawlee(path):
-            return read_crawlee(path)
-        if state := max(path.glob(f"*{STATE_ENDING}"), key=os.path.getmtime, default=None):
-            raise UsageError(f"name one state file to import, such as {state}")
-        raise UsageError(
-            f"{path} is not a Crawlee storage folder: it has no {' or '.join(STORAGES)}"
-        )
     if not path.exists():
         raise UsageError(f"there is nothing to import at {path}")
-    return read_scrapfly(path.with_suffix(STATE_ENDING) if path.suffix == ".jsonl" else path)
+    if not path.is_dir():
+        return read_scrapfly(path.with_suffix(STATE_ENDING) if path.suffix == ".jsonl" else path)
+    if is_crawlee(path):
+        return read_crawlee(path)
+    if state := max(path.glob(f"*{STATE_ENDING}"), key=os.path.getmtime, default=None):
+        raise UsageError(f"name one state file to import, such as {state}")
+    raise UsageError(f"{path} is not a Crawlee storage folder: it has no {' or '.join(STORAGES)}")

@@ -87,8 +87,10 @@ def read_crawlee(root: Path) -> ForeignCrawl:
 
 
 def _storages(folder: Path) -> list[Path]:
-    """JavaScript's Crawlee leaves `__CRAWLEE_TEMPORARY…` and `__OLD…` folders while it purges."""
-    found = folder.iterdir() if folder.is_dir() else ()
+    """List the storages, less the `__OLD…` and like folders that JavaScript's Crawlee leaves."""
+    if not folder.is_dir():
+        return []
+    found = folder.iterdir()
     return sorted(each for each in found if each.is_dir() and not each.name.startswith((".", "__")))
 
 
@@ -109,15 +111,9 @@ def _values(root: Path) -> Iterator[Value]:
     for folder in _storages(root / VALUES):
         prefix = "" if folder.name == "default" else f"{folder.name}/"
         for path in _files(folder, "*"):
-            sidecar = path.with_name(path.name + SIDECAR)
-            if sidecar.is_file():
-                about = _convert(read_json(sidecar), _Sidecar, sidecar)
-            elif path.name.startswith(".") or path.suffix == ".tmp":
+            about = _describe_value(path)
+            if about is None:
                 continue
-            else:  # JavaScript's Crawlee gives the type as an ending
-                about = _Sidecar(
-                    path.stem, mimetypes.guess_type(path)[0] or _Sidecar().content_type
-                )
             key = about.key or unquote(path.name)
             if _INTERNAL.match(key):
                 continue
@@ -129,25 +125,47 @@ def _values(root: Path) -> Iterator[Value]:
                 yield Value(prefix + key, about.content_type, path.read_bytes())
 
 
+def _describe_value(path: Path) -> _Sidecar | None:
+    """Find a value's key and type, or return None for a file that is no value."""
+    sidecar = path.with_name(path.name + SIDECAR)
+    if sidecar.is_file():
+        return _convert(read_json(sidecar), _Sidecar, sidecar)
+    if path.name.startswith(".") or path.suffix == ".tmp":
+        return None
+    # JavaScript's Crawlee gives the type as an ending.
+    return _Sidecar(path.stem, mimetypes.guess_type(path)[0] or _Sidecar().content_type)
+
+
 def _queue(folder: Path, root: Path) -> list[tuple[Visit, str | None]]:
-    """Each request in order, with the URL that it loaded if it is handled."""
+    """Read each request in order, with the URL that it loaded if it is handled."""
     order = _order(folder, root)
     placed = []
     for path in _files(folder, "*.json"):
-        table = read_json(path)
-        if isinstance(table, dict) and isinstance(table.get("json"), str):  # JavaScript nests it
-            inner = parse_json(table["json"], str(path))
-            table = table | inner if isinstance(inner, dict) else inner
-        saved = _convert(table, _Saved, path)
-        key = saved.unique_key
-        front = key in order.forefront_requests or (saved.order_no or 0) < 0
-        number = order.forefront_requests.get(key, order.regular_requests.get(key))
-        place = (number is None, abs(saved.order_no or 0) if number is None else number)
+        saved = _read_request(path)
+        front = saved.unique_key in order.forefront_requests or (saved.order_no or 0) < 0
         visit = _visit(saved, front, path)
-        is_page = visit.handled and not visit.error and saved.method == "GET"
-        loaded = resolve_url(None, saved.loaded_url or saved.url) if is_page else None
-        placed.append(((not visit.handled, place, visit.fetched_at), visit, loaded))
+        loaded = None
+        if visit.handled and not visit.error and saved.method == "GET":
+            loaded = resolve_url(None, saved.loaded_url or saved.url)
+        sort_key = (not visit.handled, _position(saved, order), visit.fetched_at)
+        placed.append((sort_key, visit, loaded))
     return [(visit, loaded) for _, visit, loaded in sorted(placed, key=lambda each: each[0])]
+
+
+def _read_request(path: Path) -> _Saved:
+    table = read_json(path)
+    if isinstance(table, dict) and isinstance(table.get("json"), str):  # JavaScript nests it
+        inner = parse_json(table["json"], str(path))
+        table = table | inner if isinstance(inner, dict) else inner
+    return _convert(table, _Saved, path)
+
+
+def _position(saved: _Saved, order: _Order) -> tuple[int, float]:
+    """Sort the requests that the queue's state numbers before those that number themselves."""
+    for numbers in (order.forefront_requests, order.regular_requests):
+        if saved.unique_key in numbers:
+            return 0, numbers[saved.unique_key]
+    return 1, abs(saved.order_no or 0)
 
 
 def _order(folder: Path, root: Path) -> _Order:
@@ -183,7 +201,8 @@ def _visit(saved: _Saved, front: bool, path: Path) -> Visit:
     visit = Visit(request, min(max(progress.crawl_depth, 0), 10**6), saved.handled_at is not None)
     visit.fetched_at = utc_time(saved.handled_at)
     visit.spare_key = f"{path.parent.name} {key}"
-    visit.foreign_key = None if key == unique_key(url) or "@" in key else key  # no password
+    if key != unique_key(url) and "@" not in key:  # that may follow a password
+        visit.foreign_key = key
     if visit.handled and progress.state == FAILED:
         visit.error = (saved.error_messages or ["it failed in Crawlee"])[-1].partition("\n")[0]
     return visit

@@ -57,7 +57,8 @@ class Filling:
         self._seed_urls = dict.fromkeys(map(self._config.rules.clean, foreign.seeds))
         self._origins: set[str] = set()
         self._foreign_keys: set[str] = set()
-        self._bytes = self._without_secrets = 0
+        self._bytes = 0
+        self._without_secrets = 0
 
     def run(self) -> Stats:
         for url in self._seed_urls:
@@ -65,14 +66,14 @@ class Filling:
         if not self._seed_urls:  # only data: a resume has no seed to complain of
             self._seeds.reached()
         for visit in self._foreign.visits:
-            self._take(visit)
-            self._spend(len(visit.html or ""))
+            self._add_visit(visit)
+            self._commit_if_full(len(visit.html or ""))
         for value in self._foreign.values:
             self._commits.batch.values[value.key] = value
-            self._spend(len(value.body))
+            self._commit_if_full(len(value.body))
         self._add_items(self._foreign.items)
         self._commits.commit()
-        self._take_notes()
+        self._write_notes()
         if self._without_secrets:
             log.warning(
                 "credentials are never stored, and %s had some: give them again with -H",
@@ -80,8 +81,8 @@ class Filling:
             )
         return self._counters.stats
 
-    def _take(self, visit: Visit) -> None:
-        found = self._found(visit)
+    def _add_visit(self, visit: Visit) -> None:
+        found = self._candidate(visit)
         if found is None:
             return
         skip = None if visit.handled else self._scope.judge(found, visit.depth)
@@ -92,7 +93,8 @@ class Filling:
             self._foreign_keys.add(visit.foreign_key)
             self._commits.set(FOREIGN_KEYS[found.fingerprint.hex()], visit.foreign_key)
         if not visit.handled:
-            self._without_secrets += bool(found.extras and found.extras.withheld)
+            if found.extras and found.extras.withheld:
+                self._without_secrets += 1
             return
         if visit.error is None:
             self._seeds.reached()
@@ -102,15 +104,14 @@ class Filling:
         else:
             self._seen.finish(task, self._record(task, visit))
 
-    def _found(self, visit: Visit) -> Found | None:
-        """None for a repeat."""
+    def _candidate(self, visit: Visit) -> Found | None:
+        """Make the candidate for a visit, or return None for a repeat."""
         request = visit.request
-        self._meet(request.url)
+        self._add_if_twin(request.url)
         is_seed = self._config.rules.clean(request.url) in self._seed_urls
+        via = "list" if is_seed else self._foreign.via
         for key in dict.fromkeys([request.key, visit.spare_key or request.key]):
-            found = self._candidates.request(
-                request.url, replace(request, key=key), "list" if is_seed else self._foreign.via
-            )
+            found = self._candidates.request(request.url, replace(request, key=key), via)
             self._seen.recall([found])
             if not self._seen.has_taken(found):
                 # What the other crawler queued is fetched, wherever it is.
@@ -118,13 +119,15 @@ class Filling:
                 return self._credentials.withhold(replace(found, anywhere=elsewhere))
         return None
 
-    def _meet(self, url: str) -> None:
-        """A seed's https or `www.` twin is in scope, as it would be after a redirect."""
-        if (origin := origin_of(url)) not in self._origins:
-            self._origins.add(origin)
-            seeds = self._sites.origins
-            if origin not in seeds and any(is_twin(seed + "/", url) for seed in seeds):
-                self._seeds.add_twin(url)
+    def _add_if_twin(self, url: str) -> None:
+        """Put a seed's https or `www.` twin in scope, as a redirect to it would."""
+        origin = origin_of(url)
+        if origin in self._origins:
+            return
+        self._origins.add(origin)
+        seeds = self._sites.origins
+        if origin not in seeds and any(is_twin(seed + "/", url) for seed in seeds):
+            self._seeds.add_twin(url)
 
     def _record(self, task: Task, visit: Visit) -> Record:
         if visit.html is not None and visit.status:
@@ -137,7 +140,7 @@ class Filling:
         record.fetched_at = visit.fetched_at or timestamp()
         return record
 
-    def _spend(self, size: int) -> None:
+    def _commit_if_full(self, size: int) -> None:
         self._bytes += size
         if self._bytes > _BATCH_BYTES or len(self._commits.batch) > _BATCH_ROWS:
             self._commits.commit()
@@ -151,7 +154,7 @@ class Filling:
             self._counters.stats.items += len(some)
             self._commits.commit()
 
-    def _take_notes(self) -> None:
+    def _write_notes(self) -> None:
         batch = self._commits.batch
         last = self._writer.last_seq
         stored, _ = to_save(self._values)

@@ -11,7 +11,7 @@ from typing import Any
 
 from sitewalk.errors import UsageError
 from sitewalk.inputs.text import read_text
-from sitewalk.records import Request
+from sitewalk.records import Request, timestamp
 from sitewalk.tasks import Value, Via
 
 
@@ -53,7 +53,7 @@ def read_json(path: Path) -> Any:
 
 
 def parse_json(text: str, where: str) -> Any:
-    """As Python and JavaScript write it: NaN becomes null, and half a surrogate pair a `?`."""
+    """Parse JSON as Python and JavaScript write it: NaN is null, and a lone surrogate `?`."""
     try:
         value = json.loads(text, parse_constant=lambda _: None)
         if "\\ud" in text or "\\uD" in text:
@@ -64,9 +64,9 @@ def parse_json(text: str, where: str) -> Any:
 
 
 def utc_time(text: str | None) -> str:
-    """An ISO time as our records have it, or nothing. One without a zone is local."""
+    """Convert an ISO time to ours, or to "" if it is none. One without a zone is local."""
     try:
         moment = datetime.fromisoformat(text or "").astimezone(UTC)
     except (ValueError, OverflowError, OSError):
         return ""
-    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return timestamp(moment)

@@ -14,6 +14,7 @@ from sitewalk.errors import UsageError
 from sitewalk.extract.details import SHAPES
 from sitewalk.extract.registry import DETAILS
 from sitewalk.formats.manifest import PAGES_OWN, STOP_REASONS, Json
+from sitewalk.inputs.text import decode_text
 from sitewalk.records import Link, PageError, Stats
 from sitewalk.standards.sitemaps import SitemapEntry
 from sitewalk.standards.urls import UrlRules, host_of, origin_of, resolve_url
@@ -105,9 +106,7 @@ class JsonManifest(Shape):
 
 def parse_manifest(content: bytes, name: str) -> JsonManifest:
     try:
-        text = content.decode(
-            "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-        )
+        text = decode_text(content) or ""
         manifest = msgspec.json.decode(text, type=JsonManifest, strict=False)
         for page in (*manifest.pages, *manifest.failures, *manifest.redirects):
             page.data.update(
@@ -116,14 +115,14 @@ def parse_manifest(content: bytes, name: str) -> JsonManifest:
                 if (each := getattr(page, name)) is not None
             )
         return manifest
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+    except (msgspec.DecodeError, RecursionError) as error:
         raise UsageError(
             f"{name} is not a manifest ({error}): make one with crawl or parse_sitemap"
         ) from None
 
 
 def _native(name: str, given: Json) -> Any:
-    """A manifest may come from any tool, which leaves out some fields and spells others loosely."""
+    """Convert a detail to our extractor's shape. Other tools omit fields, or spell them loosely."""
     data = _snake(given)
     if name == "seo":
         words = data.get("word_count", 0)
@@ -139,7 +138,7 @@ def _native(name: str, given: Json) -> Any:
 
 
 def _snake(value: Any, key: str = "") -> Any:
-    """With the extractors' own keys, and no nulls."""
+    """Convert keys to the extractors' own, and drop nulls."""
     if key in PAGES_OWN:
         return value
     if isinstance(value, dict):
@@ -151,7 +150,7 @@ def _snake(value: Any, key: str = "") -> Any:
 
 
 def load(manifest: JsonManifest) -> Store:
-    """The crawl, in a store in memory. Of two entries for one URL, the first stands."""
+    """Load the crawl into a store in memory. Of two entries for one URL, the first stands."""
     writer = Writer(open_database(":memory:", "create"))
     batch = Batch()
     seed = resolve_url(None, manifest.meta.seed_url or "")
@@ -161,14 +160,16 @@ def load(manifest: JsonManifest) -> Store:
         url = resolve_url(None, page.url)
         if url is None:
             raise UsageError(f"the manifest lists {page.url[:200]!r}, which is no http(s) URL")
-        if (fingerprint := _RULES.fingerprint(url)) not in seen:
-            seen.add(fingerprint)
-            task = Task(len(seen), fingerprint, url, host_of(url), depth=page.depth)
-            if url == seed or not (page.depth or page.error_type):
-                task.via = "seed"
-                seeds.append(url)
-            batch.add(task)
-            batch.records.append(_record(page, task))
+        fingerprint = _RULES.fingerprint(url)
+        if fingerprint in seen:
+            continue
+        seen.add(fingerprint)
+        task = Task(len(seen), fingerprint, url, host_of(url), depth=page.depth)
+        if url == seed or not (page.depth or page.error_type):
+            task.via = "seed"
+            seeds.append(url)
+        batch.add(task)
+        batch.records.append(_record(page, task))
     _describe(manifest.meta, batch, seeds)
     batch.set(CONTENTS, _contents(batch.records, manifest.pages))
     writer.commit(batch)
@@ -176,7 +177,7 @@ def load(manifest: JsonManifest) -> Store:
 
 
 def _describe(said: _Meta, batch: Batch, seeds: list[str]) -> None:
-    """The notes from which reports learn what the site is, and whether all of it was crawled."""
+    """Write the notes that tell reports what the site is, and whether all of it was crawled."""
     scope = "domain" if said.crawl_subdomains else "host"
     settings = Settings({"scope": scope}, kept=True, seeds=list(dict.fromkeys(seeds)))
     batch.set(SETTINGS, settings)
@@ -223,7 +224,9 @@ def _contents(records: list[Record], pages: list[_Page]) -> list[str]:
     data = [
         f"data:{name}" for name in DETAILS if any(getattr(page, name) is not None for page in pages)
     ]
-    return [*parts, *(["edges"] if "links" in parts else []), *data]
+    if "links" in parts:
+        parts.append("edges")
+    return parts + data
 
 
 def listed_from(entry: SitemapEntry) -> Listed:

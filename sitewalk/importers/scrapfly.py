@@ -66,7 +66,7 @@ def read_scrapfly(path: Path) -> ForeignCrawl:
 
 
 class _Visits:
-    """The first visit to a URL stands: a saved page beats what the state says of it."""
+    """The saved pages, and then the state. The first visit to a URL is the one that stands."""
 
     def __init__(self, state: _State, seed: str, lines: Path) -> None:
         self._state = state
@@ -98,8 +98,9 @@ class _Visits:
             log.warning("left out %s: invalid, or a call to the API", counted(left_out, "URL"))
 
     def _visit(self, url: str, status: str, link: _Link) -> Visit:
-        """It records no depths, so every page is one step from the seed."""
-        visit = Visit(Request(url), int(UrlRules().key(url) != self._seed_key))
+        """Make a visit. scrapfly-crawler records no depths, so each is one step from the seed."""
+        is_seed = UrlRules().key(url) == self._seed_key
+        visit = Visit(Request(url), depth=0 if is_seed else 1)
         visit.handled = status in ("completed", "failed")
         visit.fetched_at = utc_time(link.crawled_at)
         if status == "completed":
@@ -126,4 +127,6 @@ class _Visits:
 
 
 def _page_url(text: str | None) -> str | None:
-    return resolve_url(None, text) if text and not _CALL.search(text) else None
+    if not text or _CALL.search(text):
+        return None
+    return resolve_url(None, text)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any, Unpack
+from urllib.parse import quote
 
 from sitewalk.config.options import parse_options
 from sitewalk.config.seeds import parse_seed
@@ -16,7 +18,6 @@ from sitewalk.gaps import SKIP_REASONS
 from sitewalk.jsonable import encoded
 from sitewalk.logs import log
 from sitewalk.records import Page, Request
-from sitewalk.run.api_templates import filled_body, filled_url
 from sitewalk.run.crawl import Crawl
 from sitewalk.run.spec import make_spec
 from sitewalk.safetext import redact_api_keys
@@ -27,12 +28,16 @@ if TYPE_CHECKING:
     from sitewalk.consumer.context import Context
     from sitewalk.run.keywords import Keywords
 
+Cursor = int | str | None
+
+_CURSOR_MARK = "{cursor}"
+_IN_JSON = re.compile(r'(?<!\\)"\{cursor\}"|(?<=[:\[,])\s*\{cursor\}(?=\s*[,}\]])|(\{cursor\})')
 _USUAL_KEYS = ("results", "items", "data", "records", "hits", "entries")
 _REMEMBERED = 16
 """Pages, to notice an API that goes round in a circle."""
 _MORE = re.compile("@odata.next|next|has_?(?:more|next)", re.I)
 _PAGING = re.compile("meta|pag|links|cursors", re.I)
-_HOW = "put {offset}, {page} or {cursor} in the URL or the body, or give next_path"
+_PAGING_HINT = "put {offset}, {page} or {cursor} in the URL or the body, or give next_path"
 
 
 def walk_api(
@@ -75,7 +80,7 @@ def walk_api(
 
 
 @dataclass(frozen=True)
-class _Place:
+class _Position:
     """Where a walk has got to. It travels with each request, so a resume has it too."""
 
     offset: int = 0
@@ -115,7 +120,7 @@ class Walk:
         """`next_path`, `cursor`, `page`, `offset` or `link`."""
         if self.next_path:
             return "next_path"
-        return next((name for name in ("cursor", "page", "offset") if self._has(name)), "link")
+        return next((name for name in ("cursor", "page", "offset") if self._uses(name)), "link")
 
     def crawl(self, given: dict[str, Any]) -> Crawl:
         self._check()
@@ -127,34 +132,36 @@ class Walk:
     def items(self, crawl: Crawl) -> Iterator[Any]:
         count = 0
         for page in crawl:
-            if problem := _problem(page):
+            if problem := _page_problem(page):
                 raise CrawlError(f"{page.url} {problem}")
             count += len(page.items)
             yield from page.items
         stats = crawl.stats
-        skipped = next(
-            (f"a page was {SKIP_REASONS[reason]}" for reason in stats.by_skip_reason), None
-        )
-        if stats.problem or skipped:
-            raise CrawlError(stats.problem or skipped)
+        if stats.problem:
+            raise CrawlError(stats.problem)
+        if reason := next(iter(stats.by_skip_reason), None):
+            raise CrawlError(f"a page was {SKIP_REASONS[reason]}")
         is_one_page = stats.stop_reason == "done" and stats.by_status.get(200) == 1
-        if is_one_page and self.paging == "link" and 0 < count != self.max_items:
+        may_have_more = count > 0 and count != self.max_items
+        if self.paging == "link" and is_one_page and may_have_more:
             url = redact_api_keys(parse_seed(self.url).rpartition("@")[2])
-            log.warning("%s has no Link header for a next page; if there is one, %s", url, _HOW)
+            log.warning(
+                "%s has no Link header for a next page; if there is one, %s", url, _PAGING_HINT
+            )
 
     def __call__(self, ctx: Context) -> None:
-        place = _Place(**ctx.user_data)
+        place = _Position(**ctx.user_data)
         try:
             reply = ctx.json()
             results = self._results(reply)
-            total = int(_at(reply, self.total_path)) if self.total_path else math.inf
-            following = self._following(ctx, reply, place, len(results), total)
+            total = int(_value_at(reply, self.total_path)) if self.total_path else math.inf
+            following = self._next_position(ctx, reply, place, len(results), total)
         except (ValueError, TypeError, OverflowError, RecursionError) as error:
             ctx.fail(f"unexpected answer: {error}")
         digest = sha256(encoded(results)).hexdigest()
         visit = sha256(encoded([ctx.url, place.cursor, digest])).hexdigest()[:16]
         if results and digest == place.before:
-            what = self.paging if self._has(self.paging) else "next URL"
+            what = self.paging if self._uses(self.paging) else "next URL"
             ctx.fail(f"it repeats the page before, so the API ignores the {what}")
         if self.paging not in ("offset", "page") and visit in (*place.trail, place.milestone):
             ctx.fail("it repeats an earlier page, so the API goes round in a circle")
@@ -166,72 +173,79 @@ class Walk:
             following = replace(following, before=digest, trail=trail, milestone=milestone)
             ctx.enqueue(self._request(following))
 
-    def _following(
-        self, ctx: Context, reply: Any, place: _Place, size: int, total: float
-    ) -> _Place | None:
-        """The next page's place, or None at the end."""
+    def _next_position(
+        self, ctx: Context, reply: Any, place: _Position, size: int, total: float
+    ) -> _Position | None:
+        """Work out where the next page is, or return None at the end."""
         # An API may give more than it was asked for, or cap its pages at less.
-        after = _Place(place.offset + size, place.page + 1, step=place.step + 1, size=size)
+        after = _Position(place.offset + size, place.page + 1, step=place.step + 1, size=size)
         if self.paging == "offset":
             is_full = size >= (1 if self.total_path else self.page_size)
             return after if is_full and after.offset < total else None
         if self.paging == "page":
             return after if self._has_next_page(ctx, reply, place, size, total) else None
         if self.paging == "cursor":
-            cursor = _pointer(reply, self.cursor_path or "", place, size)
-            is_over = not cursor or (not size and cursor == place.cursor)
-            return None if is_over else replace(after, cursor=cursor)
-        href = (
-            _pointer(reply, self.next_path, place, size) if self.next_path else _linked(ctx, "next")
-        )
+            cursor = _next_pointer(reply, self.cursor_path or "", place, size)
+            if not cursor or (not size and cursor == place.cursor):
+                return None
+            return replace(after, cursor=cursor)
+        if self.next_path:
+            href = _next_pointer(reply, self.next_path, place, size)
+        else:
+            href = _header_link(ctx, "next")
         if not href:
             if self.paging == "link" and not place.step and _says_more(reply, size, total):
-                raise ValueError(f"it has more pages, and no Link header for them: {_HOW}")
+                raise ValueError(f"it has more pages, and no Link header for them: {_PAGING_HINT}")
             return None
         if not isinstance(href, str) or not (url := resolve_url(ctx.url, href)):
             raise ValueError(f"{repr(href)[:200]} is not a next page's URL")
-        return None if not size and url == ctx.url else replace(after, url=url)
+        if not size and url == ctx.url:
+            return None
+        return replace(after, url=url)
 
     def _has_next_page(
-        self, ctx: Context, reply: Any, place: _Place, size: int, total: float
+        self, ctx: Context, reply: Any, place: _Position, size: int, total: float
     ) -> bool:
-        """Many APIs answer a page past the end with an error, so any word on the end is heeded."""
+        """Heed any sign of the end, since many APIs answer a page past it with an error."""
         if not size:
             return False
         if self.total_path:
             passed_over = max(0, self._first().page - 1) * max(size, place.size)
             return passed_over + place.offset + size < total
-        if _linked(ctx, "next") or _linked(ctx, "prev"):
-            return bool(_linked(ctx, "next"))
+        if _header_link(ctx, "next") or _header_link(ctx, "prev"):
+            return bool(_header_link(ctx, "next"))
         if isinstance(reply, dict) and "next" in reply:
             return bool(reply["next"])
         if place.size:
             return size >= place.size
         # The API may cap its pages at less than it was asked for.
-        return not self._has("limit") or size >= self.page_size or _says_more(reply, size, total)
+        return not self._uses("limit") or size >= self.page_size or _says_more(reply, size, total)
 
     def _check(self) -> None:
-        if self._has("cursor") != bool(self.cursor_path):
+        if self._uses("cursor") != bool(self.cursor_path):
             raise UsageError("{cursor}, in the URL or the body, and cursor_path need each other")
         if self.cursor_path and self.next_path:
             raise UsageError("give cursor_path or next_path, not both")
-        if self.start and not any(map(self._has, ("offset", "page", "cursor"))):
+        if self.start and not any(map(self._uses, ("offset", "page", "cursor"))):
             raise UsageError("start needs {offset}, {page} or {cursor} in the URL or the body")
-        start = 0 if self._has("cursor") else self.start or 0
+        start = 0 if self._uses("cursor") else self.start or 0
         if not isinstance(start, int):
             raise UsageError("start is a whole number, unless it is a cursor")
-        if self.page_size < 1 or start < 0 or (self.max_items is not None and self.max_items < 1):
+        wants_no_items = self.max_items is not None and self.max_items < 1
+        if self.page_size < 1 or start < 0 or wants_no_items:
             raise UsageError("page_size and max_items must be at least 1, and start at least 0")
 
-    def _has(self, name: str) -> bool:
+    def _uses(self, name: str) -> bool:
         return f"{{{name}}}" in self.url + (self.body or "")
 
-    def _first(self) -> _Place:
-        if self.start is None or self._has("cursor"):
-            return _Place(cursor=self.start)
-        return _Place(page=int(self.start)) if self._has("page") else _Place(int(self.start))
+    def _first(self) -> _Position:
+        if self.start is None or self._uses("cursor"):
+            return _Position(cursor=self.start)
+        if self._uses("page"):
+            return _Position(page=int(self.start))
+        return _Position(offset=int(self.start))
 
-    def _request(self, place: _Place) -> Request:
+    def _request(self, place: _Position) -> Request:
         numbers = {"offset": place.offset, "page": place.page, "limit": self.page_size}
         url = place.url or parse_seed(filled_url(self.url, numbers, place.cursor))
         headers = {"Accept": "application/json"}
@@ -241,13 +255,15 @@ class Walk:
         if body:
             headers["Content-Type"] = self.content_type
         # Some APIs give the same cursor each time, and keep the place themselves.
-        key = f"{place.step} {url}" if place.url or (place.step and self.cursor_path) else None
+        key = None
+        if place.url or (place.step and self.cursor_path):
+            key = f"{place.step} {url}"
         user_data = {**vars(place), "url": None}
         return Request(url, self.method, headers, body, user_data=user_data, key=key)
 
     def _results(self, reply: Any) -> list[Any]:
         if self.results_path:
-            reply = _at(reply, self.results_path)
+            reply = _value_at(reply, self.results_path)
         elif isinstance(reply, dict):
             lists = [key for key, value in reply.items() if isinstance(value, list)]
             keys = [key for key in _USUAL_KEYS if key in lists] or lists
@@ -261,7 +277,7 @@ class Walk:
         return reply
 
 
-def _at(value: Any, path: str) -> Any:
+def _value_at(value: Any, path: str) -> Any:
     for step in path.split("."):
         try:
             value = value[int(step) if isinstance(value, list) else step]
@@ -270,10 +286,10 @@ def _at(value: Any, path: str) -> Any:
     return value
 
 
-def _pointer(reply: Any, path: str, place: _Place, size: int) -> int | str | None:
-    """A cursor or a next URL. The last page may lack it, but a wrong path must not end a walk."""
+def _next_pointer(reply: Any, path: str, place: _Position, size: int) -> int | str | None:
+    """Read a cursor or next URL. The last page may lack it, but a wrong path is an error."""
     try:
-        value = _at(reply, path)
+        value = _value_at(reply, path)
     except ValueError:
         if not place.step and size and _says_more(reply, size, math.inf):
             raise
@@ -287,7 +303,9 @@ def _says_more(reply: Any, size: int, total: float) -> bool:
     """Whether a first page shows that it is not the only one."""
     if size < total < math.inf:
         return True
-    for key, value in reply.items() if isinstance(reply, dict) else ():
+    if not isinstance(reply, dict):
+        return False
+    for key, value in reply.items():
         if value and _MORE.match(key):
             return True
         if _PAGING.search(key) and _says_more(value, size, total):
@@ -295,13 +313,57 @@ def _says_more(reply: Any, size: int, total: float) -> bool:
     return False
 
 
-def _linked(ctx: Context, rel: str) -> str | None:
+def _header_link(ctx: Context, rel: str) -> str | None:
     return next((href for href, _ in header_links(ctx.headers.get_all("link"), rel)), None)
 
 
-def _problem(page: Page) -> str | None:
+def _page_problem(page: Page) -> str | None:
     if page.error and page.truncated:
         return f"was cut off after {page.size:,} bytes: ask for smaller pages"
     if page.error:
         return f"failed: {page.error.message}"
-    return None if page.ok or page.redirect_to else f"answered HTTP {page.status}"
+    if page.ok or page.redirect_to:
+        return None
+    return f"answered HTTP {page.status}"
+
+
+def filled_url(template: str, numbers: Mapping[str, int], cursor: Cursor) -> str:
+    """Fill in `{offset}`, `{page}`, `{limit}` and `{cursor}` in a URL."""
+    path, _, query = _with_numbers(template, numbers).partition("?")
+    path = _with_cursor(path, cursor)
+    query = _filled_form(query, cursor)
+    return f"{path}?{query}" if query else path
+
+
+def filled_body(template: str, media: str, numbers: Mapping[str, int], cursor: Cursor) -> str:
+    """Fill in the placeholders of a form or JSON body, escaping the cursor to suit."""
+    text = _with_numbers(template, numbers)
+    if "urlencoded" in media:
+        return _filled_form(text, cursor)
+    inside = "" if cursor is None else json.dumps(str(cursor))[1:-1]
+
+    def value(match: re.Match[str]) -> str:
+        if match[1]:
+            return inside
+        if cursor is not None and '"' in match[0]:
+            return f'"{inside}"'
+        return json.dumps(cursor)
+
+    return _IN_JSON.sub(value, text)
+
+
+def _with_numbers(text: str, numbers: Mapping[str, int]) -> str:
+    for name, number in numbers.items():
+        text = text.replace(f"{{{name}}}", str(number))
+    return text
+
+
+def _filled_form(text: str, cursor: Cursor) -> str:
+    """Fill in the cursor. Until there is one, its parameter is left out."""
+    if cursor is None:
+        text = "&".join(each for each in text.split("&") if each.partition("=")[2] != _CURSOR_MARK)
+    return _with_cursor(text, cursor)
+
+
+def _with_cursor(text: str, cursor: Cursor) -> str:
+    return text.replace(_CURSOR_MARK, "" if cursor is None else quote(str(cursor), safe=""))

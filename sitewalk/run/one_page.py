@@ -71,15 +71,8 @@ def run_handler(
         call_handler(load_handler(given) if isinstance(given, str) else given, ctx)
     except Steering as steering:
         raise CrawlError(str(steering)) from None
-    keys = writes.item_keys
-    taken = set[bytes | int]()
-    items = []
-    for at, (_, item) in enumerate(writes.items):
-        if (key := keys.get(at, at)) not in taken:
-            taken.add(key)
-            items.append(msgspec.json.decode(item))
     return HandlerResult(
-        items=items,
+        items=_unique_items(writes),
         requests=[
             replace(request_of(found.url, found.extras), priority=found.priority)
             for found in writes.found
@@ -88,6 +81,14 @@ def run_handler(
         values={value.key: value.decoded() for value in writes.values},
         downloads=[found.url for found in writes.found if KINDS[found.kind].is_file],
     )
+
+
+def _unique_items(writes: Writes) -> list[Any]:
+    """Decode the items, keeping the first of those that share a key, as a store does."""
+    items: dict[bytes | int, Any] = {}
+    for index, (_, item) in enumerate(writes.items):
+        items.setdefault(writes.item_keys.get(index, index), msgspec.json.decode(item))
+    return list(items.values())
 
 
 def _guessed_type(body: str) -> str:

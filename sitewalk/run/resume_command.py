@@ -20,10 +20,8 @@ def resume_arguments(
     kept: bool = True,
     seeds: Sequence[str] = (),
 ) -> str | None:
-    """Quoted for a shell, with `…` for each secret. None if a resume has nothing to do."""
-    retry = is_worth_retrying(stats) or bool(stats.problem and stats.failed and kept)
-    # --retry-failed writes an output file afresh, which a plain stop does not call for.
-    retry = retry and bool(stats.problem or not stats.queued)
+    """Quote them for a shell, with `…` for each secret, or return None if nothing is left."""
+    retry = _should_retry_failed(stats, kept)
     if not (stats.queued or retry or stats.stop_reason is None):
         return None
     by_seeds = not kept and 0 < len(seeds) <= _MAX_SEEDS_SHOWN
@@ -37,3 +35,11 @@ def resume_arguments(
         for value in [f"{part}{mark}…" for part in parts] or ["…"]:
             words += [flag_of(name), value]
     return shlex.join(words)
+
+
+def _should_retry_failed(stats: Stats, kept: bool) -> bool:
+    if stats.queued and not stats.problem:
+        return False  # it would write an output file afresh, which a plain stop does not call for
+    if is_worth_retrying(stats):
+        return True
+    return bool(stats.problem and stats.failed and kept)

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from sitewalk import CrawlError, UsageError, walk_api
-from sitewalk.run.api_templates import filled_body, filled_url
+from sitewalk.run.api_walk import filled_body, filled_url
 from tests.support.sites import QUERY, Reply, api, redirect
 
 
