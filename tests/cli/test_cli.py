@@ -12,6 +12,7 @@ import pytest
 
 from tests.support.commands import command, rows, run, start
 from tests.support.sites import Raw, Reply, links
+from tests.support.terminal import left_on_screen
 
 
 @pytest.fixture
@@ -196,8 +197,10 @@ def test_a_terminal_gets_one_live_progress_line(serve, no_color):
         while chunk := os.read(ours, 4096):
             screen += chunk
     assert len(process.communicate()[0].split()) == 2
-    assert re.search(rb"\r\x1b\[K\d done, \d queued, \d failed, [\d.]+ pages/s\r", screen)
-    assert screen.count(b"\n") == 4
+    assert re.search(rb"\d done, \d queued, \d failed, [\d.]+ pages/s\r", screen)
+    *lines, last = left_on_screen(screen.decode())
+    assert (len(lines), last) == (4, "")
+    assert not any("pages/s" in line for line in lines)
     assert (b"\x1b[33m" in screen) != bool(no_color)
 
 

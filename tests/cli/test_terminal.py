@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import subprocess
 import time
 from contextlib import suppress
@@ -14,6 +13,7 @@ from sitewalk import crawl
 from sitewalk.cli.main import COMMANDS
 from tests.support.commands import command, run
 from tests.support.sites import links
+from tests.support.terminal import left_on_screen
 
 
 def on_a_terminal(*args):
@@ -57,21 +57,6 @@ def test_the_progress_line_gives_way_to_results_and_leaves_the_cursor_shown(serv
     assert shown.rfind("\x1b[?25h") > shown.rfind("\x1b[?25l")
     assert left_on_screen(shown)[:3] == [site.url, site("/late"), site("/gone") + "  [404]"]
     assert not any("queued" in line for line in left_on_screen(shown))
-
-
-def left_on_screen(shown):
-    """The lines that remain, once a terminal has moved up and erased as it was told."""
-    lines = [""]
-    for piece in re.split(r"(\x1b\[[?\d;]*\w|\r|\n)", shown):
-        if piece == "\n":
-            lines.append("")
-        elif piece == "\x1b[1A":
-            lines.pop()
-        elif piece == "\x1b[2K":
-            lines[-1] = ""
-        elif piece.isprintable():
-            lines[-1] += piece
-    return lines
 
 
 @pytest.mark.slow
