@@ -153,10 +153,8 @@ class ReadPage(Tool):
 
     def _stored(self, call: Call, name: str) -> Page:
         with open_manifest(call.folder, name) as manifest:
-            page = manifest.store.page(parse_seed(self.url))
-            for _ in range(10):
-                if page and page.redirect_to:
-                    page = manifest.store.page(page.redirect_to)
+            chain = manifest.store.chain(parse_seed(self.url))
+            page = manifest.store.page(chain.end_url)
         if page is None:
             raise UsageError(f"{name} has no page {self.url}: find one with search_manifest")
         if page.markdown is None and page.text is None:

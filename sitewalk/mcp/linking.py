@@ -76,9 +76,9 @@ class CheckLinks(Listing):
         No request is made: it would inherit the saved crawl's proxy and private addresses.
         """
         manifest.require("links")
-        saved = manifest.store.settings.values
-        external = self.check_external and bool(saved.get("check_external"))
-        assets = self.check_assets and bool(saved.get("check_assets"))
+        saved = manifest.store.options.scope
+        external = self.check_external and saved.check_external
+        assets = self.check_assets and saved.check_assets
         fragments = "assets" in manifest.store.contents
         covered = {
             "external links": external,

@@ -2,12 +2,25 @@
 
 from __future__ import annotations
 
+import re
+
 from sitewalk.formats.manifest import Json
+from sitewalk.gaps import Gap
 from sitewalk.reports.audit import Audit, SiteModel
 from sitewalk.reports.audit.terminal import limits
+from sitewalk.safetext import counted
+from sitewalk.store.coverage import OUTDATED, UNFINISHED
+
+_GAPS = {
+    UNFINISHED: "it stopped with {urls} queued: raise maxPages or timeLimitSeconds",
+    "depth": "it left out {urls} past maxDepth",
+    "max_links": "it left out {urls} on pages with too many links",
+}
+"""By code, the gaps whose own message names a flag, and that the crawl tool can leave."""
 
 _ARGUMENT_FOR_FLAG = {
     "--max-pages": "maxPages",
+    "--max-depth": "maxDepth",
     "--max-time": "the time limit",
     "--sitemaps": "sitemaps=true",
     "--check-assets": "checkAssets",
@@ -17,13 +30,20 @@ _ARGUMENT_FOR_FLAG = {
     "--allow-private permits it": "ask the user to start this server with --allow-private",
     "results_path": "resultsPath",
 }
+_FLAG = re.compile(rf"(?<![^\s(])(?:{'|'.join(_ARGUMENT_FOR_FLAG)})(?![\w-])")
+"""Only whole words, so that a URL or a longer flag in a message stays as it is."""
+
+
+def describe(gap: Gap) -> str:
+    """Word a gap by its code."""
+    if gap.code in _GAPS:
+        return _GAPS[gap.code].format(urls=counted(gap.count, "URL"))
+    return reworded(gap.message)
 
 
 def reworded(message: str) -> str:
     """Put the tools' arguments in place of flags, in a message that comes with no code."""
-    for flag, argument in _ARGUMENT_FOR_FLAG.items():
-        message = message.replace(flag, argument)
-    return message
+    return _FLAG.sub(lambda match: _ARGUMENT_FOR_FLAG[match[0]], message)
 
 
 def audit_limits(audit: Audit) -> list[str]:
@@ -32,7 +52,9 @@ def audit_limits(audit: Audit) -> list[str]:
 
 
 def partial_note(site: SiteModel) -> Json:
-    """Return the summary's warning that links from unfetched pages were not counted, if so."""
-    if site.is_complete:
+    """Return the summary's warning that links from unread pages were not counted, if so."""
+    gaps = site.store.coverage.within(site.is_internal).gaps_except(OUTDATED)
+    if not gaps:
         return {}
-    return {"note": "the crawl did not reach the whole site, so other pages may link to these"}
+    note = "the crawl did not reach the whole site, so other pages may link to these"
+    return {"note": note, "notSeen": [{"code": gap.code, "message": describe(gap)} for gap in gaps]}

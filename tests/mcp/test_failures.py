@@ -119,3 +119,18 @@ def test_the_analyze_tools_list_the_pages_of_the_audits_findings(ask, serve, fol
         check: [each["url"] for each in listed] for check, listed in views.items()
     }
     assert site("/file") in [each["url"] for each in meta["noindex"]]
+
+
+def test_what_a_crawl_did_not_see_is_told_in_the_tools_own_arguments(ask, site):
+    ask("crawl", url=site.url, maxDepth=0, saveToFile="top.db")
+    assert ask("find_orphans", crawlManifestPath="top.db")["summary"]["notSeen"] == [
+        {"code": "depth", "message": "it left out 3 URLs past maxDepth"}
+    ]
+    (gap,) = ask("analyze_links", manifestPath="site.db")["summary"]["notSeen"]
+    assert gap["code"] == "unanswered"
+    assert site("/down") in gap["message"]
+
+
+def test_a_url_that_looks_like_a_flag_is_not_reworded(ask, site):
+    url = site("/a--sitemaps?results_path=1")
+    assert url in ask.error("fetch_page", url=url)
