@@ -5,17 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import repeat
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from msgspec.structs import replace
 
-from sitewalk.extract.links import anchor_text, has_other_links, href_of, make_link, marked_elements
+from sitewalk.extract.links import anchor_text, link_elements, make_link, marked_elements
 from sitewalk.extract.resolver import Resolver
 from sitewalk.records import Link
 from sitewalk.safetext import redact_written
-from sitewalk.standards.bases import is_stand_in
 from sitewalk.standards.charsets import declared_charset, media_type
 from sitewalk.standards.css import CssUrl, css_urls, decode_css
 
@@ -56,19 +54,17 @@ _CANDIDATE = re.compile(r"[\s,]*+(\S++)(?:(?<=,)|[^,]*+)")
 _MAY_BE_INVALID = re.compile(
     r"[\0- ]*+(?:[/\\]{2}|(mailto):|(?:h{1,2}t{1,3}p{1,2}s{0,2}|ttps?|htts?|htpts?|httsp):)", re.I
 )
-"""It names a host, a mailbox or a misspelt `http`. Other schemes are not checked."""
-_DOUBTFUL = r'a:is([href*=":"], [href*="//"], [href*="\\"], :not([href]))'
-"""The links that may be invalid, or SVG's. A selector finds them faster than a loop does."""
-_CLIMBING = 'a[href*=".."]'
+"""An href that names a host, a mailbox or a misspelt `http`. Other schemes are not checked."""
 _MAILBOX = re.compile(r"[^@]+@[^\s@.:/][^\s@:/]*")
 _MAX_INVALID = 500
 _MAX_CACHED_CSS = 256 * 1024
 
-_Held = Iterator[tuple["Element", Link]]
+_Found = Iterator[tuple["Element", Link]]
+"""Each link, with the element that holds it."""
 
 
 def find_assets(document: Document) -> list[Link]:
-    """Also the other URLs that it names and `Document.links` leaves out, such as invalid ones."""
+    """Return what a page loads, and the URLs that `Document.links` lacks, such as invalid ones."""
     resolve = document.resolver
     marked = marked_elements(document)
     return [
@@ -79,7 +75,7 @@ def find_assets(document: Document) -> list[Link]:
 
 
 def is_loaded(asset: Link) -> bool:
-    """Whether a browser needs it to show the page, as it does not a canonical or a form's URL."""
+    """Say whether a browser needs the URL to show the page. It needs no canonical or form."""
     if asset.kind == "link":
         return not _LOADED.isdisjoint(asset.rel.split())
     return asset.kind not in ("a", "form", "meta")
@@ -105,10 +101,13 @@ def _link(
 
 
 def _is_invalid(href: str) -> bool:
-    """For what does not resolve. `mailto:?subject=…` needs no address."""
+    """Say whether an href that does not resolve is at fault. `mailto:?subject=…` is not."""
     match = _MAY_BE_INVALID.match(href)
-    if not (match and match[1]):
-        return bool(match)
+    if match is None:
+        return False
+    is_mail = match[1] is not None
+    if not is_mail:
+        return True
     addresses = re.split("[,;]", unquote(href[match.end() :].partition("?")[0]))
     return not all(_MAILBOX.fullmatch(each.strip()) for each in addresses if each.strip())
 
@@ -118,30 +117,29 @@ def _shown(href: str) -> str:
     return href[:_MAX_INVALID] if is_mail else redact_written(href[:_MAX_INVALID])
 
 
-def _other_links(document: Document, resolve: Resolver) -> _Held:
-    doubtful = f"{_DOUBTFUL}, {_CLIMBING}" if is_stand_in(document.base_url) else _DOUBTFUL
-    if has_other_links(document):
-        doubtful += ", area, frame, iframe, meta"
-    for element in document.doc.select(doubtful):
-        href = element.attr("href") if element.tag == "a" else href_of(element)
+def _other_links(document: Document, resolve: Resolver) -> _Found:
+    """Yield the invalid links, and SVG's `xlink:href` ones."""
+    elements, hrefs = link_elements(document)
+    for element, href, url in zip(elements, hrefs, resolve.each(hrefs), strict=True):
         if href == "\\":  # what is left of `href="\"page\""`, which browsers take to the home page
             text = anchor_text(element)
             yield element, make_link(INVALID, "#\\", element.tag, text, None, element.source_line)
             continue
         if href is None:
             href = element.attr("xlink:href")
-        elif not (_MAY_BE_INVALID.match(href) or resolve.climbs_out(href)) or resolve(href):
+        elif url:
             continue
-        if href:
-            text = anchor_text(element) or element.attr("alt") or ""
-            if link := _link(resolve, href, element.tag, text, None, element.source_line):
-                yield element, link
+        if not href:
+            continue
+        text = anchor_text(element) or element.attr("alt") or ""
+        if link := _link(resolve, href, element.tag, text, None, element.source_line):
+            yield element, link
 
 
-def _of_elements(document: Document, resolve: Resolver) -> _Held:
+def _of_elements(document: Document, resolve: Resolver) -> _Found:
     for element in document.doc.iter_elements(_ASSET_TAGS):
         tag = element.tag
-        if tag != "img" and not _names_a_file(element):
+        if not _names_a_file(element):
             continue
         rel = element.attr("rel") or ""
         text = element.attr("alt") or ""
@@ -149,9 +147,11 @@ def _of_elements(document: Document, resolve: Resolver) -> _Held:
             rel += " stylesheet"
         for href in _hrefs(element):
             link = _link(resolve, href, tag, text, rel, element.source_line)
-            if link and tag == "meta":
+            if link is None:
+                continue
+            if tag == "meta":
                 link = replace(link, kind="meta")  # and not a refresh
-            if link and (link.url != document.url or is_loaded(link)):
+            if link.url != document.url or is_loaded(link):
                 yield element, link
 
 
@@ -173,23 +173,28 @@ def _names_a_file(element: Element) -> bool:
     return True
 
 
-def _of_styles(document: Document, resolve: Resolver) -> _Held:
+def _of_styles(document: Document, resolve: Resolver) -> _Found:
     for element in document.doc.select("style"):
-        if (element.attr("type") or "text/css").lower() == "text/css":
-            css = element.text
-            urls = _repeated_css(css) if len(css) <= _MAX_CACHED_CSS else css_urls(css)
-            yield from zip(repeat(element), css_assets(urls, resolve, element.source_line or 1))
+        if (element.attr("type") or "text/css").lower() != "text/css":
+            continue
+        css = element.text
+        urls = _cached_css_urls(css) if len(css) <= _MAX_CACHED_CSS else css_urls(css)
+        for link in css_assets(urls, resolve, element.source_line or 1):
+            yield element, link
     for element in document.doc.select('[style*="("], [background]'):
         declared = (url for url in css_urls(element.attr("style") or "") if not url.is_import)
-        yield from zip(repeat(element), css_assets(declared, resolve, element.source_line or 1))
-        href = element.tag in _WITH_BACKGROUND and (element.attr("background") or "").strip()
-        if href and (link := _link(resolve, href, element.tag, "", None, element.source_line)):
+        for link in css_assets(declared, resolve, element.source_line or 1):
             yield element, link
+        href = (element.attr("background") or "").strip()
+        if not href or element.tag not in _WITH_BACKGROUND:
+            continue
+        if background := _link(resolve, href, element.tag, "", None, element.source_line):
+            yield element, background
 
 
 @lru_cache(maxsize=32)
-def _repeated_css(css: str) -> tuple[CssUrl, ...]:
-    """Most sites put the same `<style>` on every page."""
+def _cached_css_urls(css: str) -> tuple[CssUrl, ...]:
+    """Scan a `<style>` once, since many sites put the same large one on every page."""
     return tuple(css_urls(css))
 
 
@@ -206,7 +211,7 @@ def _hrefs(element: Element) -> list[str]:
 
 
 def find_anchors(document: Document) -> list[str]:
-    """Every name that a `#fragment` can point at."""
+    """Return every name that a `#fragment` can point at."""
     ids = [element.attr("id") for element in document.doc.select("[id]")]
     names = [element.attr("name") for element in document.doc.select("a[name]")]
     return [name for name in dict.fromkeys(ids + names) if name]
@@ -217,7 +222,7 @@ def is_stylesheet(kind: str, rel: str) -> bool:
 
 
 def stylesheet_assets(url: str, body: bytes, content_type: str | None) -> list[Link]:
-    """Browsers apply nothing that has another type, such as an error page that answers 200."""
+    """Return what a stylesheet loads. As in browsers, a body of another type loads nothing."""
     if media_type(content_type) not in (None, "text/css"):
         return []
     css = decode_css(body, declared_charset(content_type))
@@ -225,10 +230,14 @@ def stylesheet_assets(url: str, body: bytes, content_type: str | None) -> list[L
 
 
 def split_stylesheets(assets: Sequence[Link]) -> tuple[list[str], list[str]]:
-    """The distinct valid URLs of the stylesheets, and those of the other assets."""
+    """Return the distinct valid URLs of the stylesheets, and those of the other assets."""
     sheets: dict[str, None] = {}
     others: dict[str, None] = {}
     for each in assets:
-        if each.url != INVALID:
-            (sheets if is_stylesheet(each.kind, each.rel) else others)[each.url] = None
+        if each.url == INVALID:
+            continue
+        if is_stylesheet(each.kind, each.rel):
+            sheets[each.url] = None
+        else:
+            others[each.url] = None
     return list(sheets), list(others)

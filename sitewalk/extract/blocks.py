@@ -13,7 +13,8 @@ from sitewalk.extract.lines import BLOCKS, VERBATIM
 from sitewalk.extract.regions import ancestors_of
 
 _CUT_AT = frozenset((*BLOCKS, *VERBATIM, "td", "th", "select")) - {"br"}
-_ALWAYS_WHOLE = frozenset((*VERBATIM, "select", "h2", "h3", "h4", "h5", "h6"))
+_ALWAYS_WHOLE = frozenset((*VERBATIM, "select"))
+_SUBHEADINGS = ("h2", "h3", "h4", "h5", "h6")
 _LISTS = frozenset(("ul", "nav"))
 _LAYOUT = ("table", "h1", "h2", "h3", "form", "blockquote")
 _PICTURES = ("img", "hr")
@@ -64,12 +65,13 @@ class Layout:
                         run.append(node)
                 elif type(node) is not Element:
                     continue
-                elif (is_holder := node in holders) or node in edges:
+                elif node in holders or node in edges:
                     if run:
                         self._add(run, box, in_link)
                         run = []
-                    boxes.append(inner := Box(node, box, len(blocks), 0))
-                    if is_holder and not _is_whole(node):
+                    inner = Box(node, box, len(blocks), 0)
+                    boxes.append(inner)
+                    if node in holders and not _is_whole(node):
                         stack.append((iter(node), len(boxes) - 1, in_link or node.tag == "a"))
                         break
                     self._add((node,), len(boxes) - 1, in_link)
@@ -88,18 +90,18 @@ class Layout:
                     del boxes[box:]
 
     def _add(self, nodes: Sequence[Node], box: int, in_link: bool) -> None:
-        raw = nodes[0].text if len(nodes) == 1 else "".join([node.text for node in nodes])
-        if text := " ".join(raw.split()):
-            if in_link:
-                links = 1
-                linked = len(text)
-            else:
-                found = [link.text for node in nodes for link in node.iter_elements("a", True)]
-                links = len(found)
-                linked = len(" ".join(" ".join(found).split())) if found else 0
-            self.blocks.append(Block(nodes, box, text, links, min(linked, len(text))))
-        elif any(next(node.iter_elements(_PICTURES, True), None) for node in nodes):
-            self._pictures.append((nodes, len(self.blocks)))
+        raw = "".join([node.text for node in nodes])
+        text = " ".join(raw.split())
+        if not text:
+            if any(next(node.iter_elements(_PICTURES, True), None) for node in nodes):
+                self._pictures.append((nodes, len(self.blocks)))
+            return
+        if in_link:
+            links = [text]
+        else:
+            links = [link.text for node in nodes for link in node.iter_elements("a", True)]
+        linked = len(" ".join(" ".join(links).split()))
+        self.blocks.append(Block(nodes, box, text, len(links), min(linked, len(text))))
 
     def prune(self, kept: Sequence[bool]) -> None:
         """Take the other blocks out of the tree. A picture stays if it is among kept blocks."""
@@ -107,19 +109,27 @@ class Layout:
         is_live = [before[box.end] > before[box.start] for box in self.boxes]
         padded = [False, *kept, False]
         for box, live in zip(self.boxes[1:], is_live[1:], strict=True):
-            if not live and is_live[box.parent]:
-                is_figure = box.element.tag == "figure" or box.end - box.start == 1
-                is_among = is_figure and padded[box.start] and padded[box.end + 1]
-                images = list(box.element.iter_elements("img")) if is_among else []
-                _blank([box.element], [copy.copy(image) for image in images])
+            if live or not is_live[box.parent]:
+                continue
+            is_figure = box.element.tag == "figure" or box.end - box.start == 1
+            is_between_kept = padded[box.start] and padded[box.end + 1]
+            images = []
+            if is_figure and is_between_kept:
+                images = [copy.copy(image) for image in box.element.iter_elements("img")]
+            _blank([box.element], images)
         for block, keep in zip(self.blocks, kept, strict=True):
             if not keep and is_live[block.box]:
                 _blank(block.nodes, [])
         for nodes, following in self._pictures:
-            if not (padded[following] and padded[following + 1]):
-                beside = following - 1 if padded[following] else following
-                if not (padded[beside + 1] and self._is_near(nodes[0], self.blocks[beside])):
-                    _blank(nodes, [])
+            if not self._keeps_picture(nodes[0], following, kept):
+                _blank(nodes, [])
+
+    def _keeps_picture(self, picture: Node, following: int, kept: Sequence[bool]) -> bool:
+        """Say whether a picture is between two kept blocks, or close to one."""
+        beside = [at for at in (following - 1, following) if 0 <= at < len(kept) and kept[at]]
+        if len(beside) == 1:
+            return self._is_near(picture, self.blocks[beside[0]])
+        return len(beside) == 2
 
     def _is_near(self, picture: Node, block: Block) -> bool:
         holder = block.nodes[0].parent
@@ -128,7 +138,7 @@ class Layout:
 
 
 def _blank(nodes: Sequence[Node], keeping: list[Element]) -> None:
-    """An empty block takes their place, so that the words on each side stay apart."""
+    """Replace nodes with an empty block, so that the words on each side stay apart."""
     first = nodes[0]
     is_cell = isinstance(first, Element) and first.tag in ("td", "th")
     gap = Element("td" if is_cell else "div")
@@ -139,7 +149,7 @@ def _blank(nodes: Sequence[Node], keeping: list[Element]) -> None:
 
 
 def _is_whole(element: Element) -> bool:
-    """Code, a table of data and a list of nothing but links are not cut further."""
+    """Say whether an element is one block: code, a table of data, or a list of links."""
     tag = element.tag
     if tag in _LISTS:
         size = len("".join(element.text.split()))
@@ -150,4 +160,6 @@ def _is_whole(element: Element) -> bool:
             return False
         cells = len(list(element.iter_elements(("td", "th"))))
         return cells > 3 and len(" ".join(element.text.split())) < 150 * cells
-    return tag in _ALWAYS_WHOLE and (tag[0] != "h" or len(element.text) < 500)
+    if tag in _SUBHEADINGS:
+        return len(element.text) < 500
+    return tag in _ALWAYS_WHOLE

@@ -59,23 +59,27 @@ def _mend(block: Element) -> None:
     else:
         text = block.text
     block.clear()
-    named = {"class": f"language-{language}"} if language and language not in _NO_LANGUAGE else {}
+    named = {}
+    if language and language not in _NO_LANGUAGE:
+        named["class"] = f"language-{language}"
     block.append(Element("code", named, [Text(text.replace("\xa0", " "))]))
 
 
 def _text(block: Element) -> str:
-    """An element for each line may stand in for the line breaks."""
+    """Return a block's text, with line breaks where an element for each line stood for them."""
     for line_break in list(block.iter_elements("br")):
         line_break.replace_with(Text("\n"))
     for line in reversed(block.select(_LINES)):
         following = line.next_sibling
-        is_ended = following is not None and type(following) is Text and "\n" in following.data
+        is_ended = type(following) is Text and "\n" in following.data
         if not (is_ended or line.text.endswith("\n")):
             line.append(Text("\n"))
-        if line.tag != "span" and not (line.previous_sibling or Text("\n")).text.endswith("\n"):
-            before = line.previous_sibling
-            if before is not None and before.text and not _is_line(before):
-                line.insert_before(Text("\n"))
+        before = line.previous_sibling
+        if line.tag == "span" or before is None or _is_line(before):
+            continue
+        text_before = before.text
+        if text_before and not text_before.endswith("\n"):
+            line.insert_before(Text("\n"))
     return block.text
 
 
@@ -84,7 +88,7 @@ def _is_line(node: Node) -> bool:
 
 
 def _declared(block: Element) -> str | None:
-    """Highlighters name the language on the block, or on what is just in or around it."""
+    """Return the language that is named on the block, or on what is just in or around it."""
     for holder in (block.select_one("code"), block, *islice(block.ancestors, 4)):
         if isinstance(holder, Element):
             said = holder.attr("data-language") or holder.attr("data-lang") or ""
@@ -95,14 +99,12 @@ def _declared(block: Element) -> str | None:
 
 
 def _clear_toolbar(block: Element, language: str | None) -> str | None:
-    """Take buttons and a language's label out of the block's wrappers. Gives the language."""
+    """Take buttons and a language's label out of the block's wrappers. Return the language."""
     inside: Node = block
     for wrapper in islice(block.ancestors, 3):
-        if (
-            not isinstance(wrapper, Element)
-            or wrapper.tag not in ("div", "figure")
-            or len(wrapper) > 9
-        ):
+        if not isinstance(wrapper, Element):
+            break
+        if wrapper.tag not in ("div", "figure") or len(wrapper) > 9:
             break
         others = [node for node in wrapper if node != inside and not isinstance(node, Text)]
         if sum(len(node.text.strip()) for node in wrapper if node != inside) > _MAX_TOOLBAR:

@@ -47,7 +47,7 @@ _MULTILINE = ("fence", "code_block", "softbreak", "hardbreak")
 
 
 def read(document: Document) -> Document:
-    """The result has the response's URL, status and headers, and is of the type `text/html`."""
+    """Return Markdown as an HTML document, with the response's URL, status and headers."""
     page = Document(document.url, to_html(document.text), document.status, document.headers)
     page.content_type = "text/html"
     return page
@@ -74,7 +74,7 @@ def to_html(markdown: str) -> str:
 
 
 def slug(heading: str) -> str:
-    """The anchor that GitHub gives a heading, before it numbers repeats."""
+    """Return the anchor that GitHub gives a heading, before it numbers repeats."""
     return "".join(filter(_is_kept_in_slug, heading.lower())).replace(" ", "-")
 
 
@@ -84,13 +84,14 @@ def _is_kept_in_slug(character: str) -> bool:
 
 
 def _name_headings(tokens: Sequence[Token]) -> str | None:
-    """Give each heading its id. The result is the text of the first."""
+    """Give each heading its id, and return the text of the first."""
     first = None
     repeats: dict[str, int] = {}
 
     def name_for(text: str, own: str | None = None) -> str:
         nonlocal first
-        name = plain = own or slug(text)
+        plain = own or slug(text)
+        name = plain
         while name in repeats and not own:
             repeats[plain] += 1
             name = f"{plain}-{repeats[plain]}"
@@ -99,7 +100,7 @@ def _name_headings(tokens: Sequence[Token]) -> str | None:
         return name
 
     def with_anchor(found: re.Match[str]) -> str:
-        """GitHub names a heading that is written in HTML too, beside any id that it has."""
+        """Name a heading that is written in HTML, as GitHub does, beside any id that it has."""
         if not found[1]:
             return found[0]
         name = name_for(unescape(_TAG.sub("", found[2])))
@@ -120,7 +121,7 @@ def _name_headings(tokens: Sequence[Token]) -> str | None:
 
 
 def _pieces(tokens: Sequence[Token], env: EnvType) -> Iterator[tuple[int, str]]:
-    """Each token's HTML, with the line (from 0) that it must not come before."""
+    """Yield each token's HTML, with the line (from 0) that it must not come before."""
     line = 0
     for at, token in enumerate(tokens):
         line = token.map[0] if token.map else line
@@ -133,7 +134,7 @@ def _pieces(tokens: Sequence[Token], env: EnvType) -> Iterator[tuple[int, str]]:
 
 
 def _html(tokens: Sequence[Token], at: int, env: EnvType) -> str:
-    """It has no line break that its source lacks."""
+    """Return a token's HTML, with no line break that its source lacks."""
     token = tokens[at]
     parser = _parser()
     if token.type in ("html_inline", "html_block"):
@@ -157,7 +158,7 @@ def _html(tokens: Sequence[Token], at: int, env: EnvType) -> str:
 
 
 def _without_open_raw_text(html: str) -> str:
-    """A `<title>` or `<script>` that is not closed would swallow the rest of the page."""
+    """Escape each unclosed `<title>`, `<script>` or the like, which would swallow the page."""
     lowered = html.lower()
     closed_at = cache(lambda name: lowered.rfind(f"</{name}"))
     return _RAW_TEXT.sub(
@@ -168,7 +169,8 @@ def _without_open_raw_text(html: str) -> str:
 class _CountingState(StateInline):
     """Notes on each inline token how many lines of its paragraph come before it."""
 
-    _counted = _line = 0
+    _counted = 0
+    _line = 0
 
     def push(self, ttype: str, tag: str, nesting: Literal[-1, 0, 1]) -> Token:
         token = super().push(ttype, tag, nesting)

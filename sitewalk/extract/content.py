@@ -16,10 +16,16 @@ if TYPE_CHECKING:
     from sitewalk.extract.document import Document
     from sitewalk.extract.main_content import MainContent
 
+# The marks of a line: which kinds of element it is in.
 _MAIN = 2
 _FURNITURE = 4
 _NAVIGATION = 8
 _UNCOUNTED = 16
+
+
+def _is_main(marks: int) -> bool:
+    """Say whether a line is in the main element, and not in its furniture."""
+    return marks & (_MAIN | _FURNITURE) == _MAIN
 
 
 class _Reading:
@@ -56,18 +62,17 @@ class _Reading:
 
     @cached_property
     def page_text(self) -> str:
-        kept = [
-            line
-            for line, marks in self._lines
-            if not marks & _NAVIGATION or marks & (_MAIN | _FURNITURE) == _MAIN
-        ]
+        kept = [line for line, marks in self._lines if _is_main(marks) or not marks & _NAVIGATION]
         return "\n".join(kept) or self._text()
 
     @cached_property
     def body_text(self) -> str:
-        is_all_furniture = all(marks & (_MAIN | _FURNITURE) != _MAIN for _, marks in self._lines)
-        mask = _MAIN if is_all_furniture else _MAIN | _FURNITURE
-        kept = (x for x, marks in self._lines if not marks & _UNCOUNTED or marks & mask == _MAIN)
+        has_main_text = any(_is_main(marks) for _, marks in self._lines)
+        kept = []
+        for line, marks in self._lines:
+            is_content = _is_main(marks) if has_main_text else marks & _MAIN
+            if is_content or not marks & _UNCOUNTED:
+                kept.append(line)
         return "\n".join(kept)
 
     @cached_property
@@ -94,22 +99,22 @@ def _reading(document: Document) -> _Reading:
 
 
 def regions(document: Document) -> tuple[Element, list[Element]]:
-    """The main element by the page's markup, and the furniture in it."""
+    """Return the main element by the page's markup, and the furniture in it."""
     return _reading(document).regions
 
 
 def page_text(document: Document) -> str:
-    """What is stored, searched and compared: all but the navigation, a line for each block."""
+    """Return all but the navigation, a line for each block. It is stored, searched and compared."""
     return _reading(document).page_text
 
 
 def body_text(document: Document) -> str:
-    """What the word count reads: the main content, and what else is not in `nav` or the like."""
+    """Return what the word count reads: the main content, and all outside `nav` and the like."""
     return _reading(document).body_text
 
 
 def marked_text(document: Document) -> str:
-    """The main content by the page's markup alone, which costs far less than `main_text`."""
+    """Return the main content by markup alone, which costs far less than `main_text`."""
     return _reading(document).marked_text
 
 

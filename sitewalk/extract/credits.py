@@ -87,12 +87,10 @@ class _Sources:
         if isinstance(value, list):
             return ", ".join(dict.fromkeys(filter(None, map(self._name, value))))
         if isinstance(value, dict):
-            named = (
-                value
-                if "name" in value or "@id" not in value
-                else self._by_id.get(str(value["@id"]), {})
-            )
-            value = named.get("name")
+            is_reference = "@id" in value and "name" not in value
+            if is_reference:
+                value = self._by_id.get(str(value["@id"]), {})
+            value = value.get("name")
         return " ".join(unescape(value).split()) if isinstance(value, str) else ""
 
     def _shown(self, selectors: tuple[str, ...]) -> Iterator[Element]:
@@ -102,7 +100,7 @@ class _Sources:
                     yield element
 
     def headlines(self) -> Iterator[str]:
-        """A heading that the page's titles confirm, since a logo may be an `h1` too."""
+        """Yield first an `h1` that the page's titles confirm, since a logo may be an `h1` too."""
         tags = self._tags
         doc = self._document.doc
         said = [tags.get("og:title", ""), *self._said("headline"), tags.get("twitter:title", "")]
@@ -112,7 +110,8 @@ class _Sources:
         h1s = [text for text in found if _key(text) and _key(text) not in sites and len(text) < 300]
         longest = [max(_SEPARATOR.split(title), key=len) for title in titles]
         yield from (h1 for h1 in h1s if any(_overlap(h1, title) > 0.6 for title in longest))
-        yield from (h1 for h1 in h1s if " " in h1 and len(h1s) == 1 and not self._is_logo())
+        if len(h1s) == 1 and " " in h1s[0] and not self._is_logo():
+            yield h1s[0]
         yield from (h1 for h1 in h1s if any(_key(title).startswith(_key(h1)) for title in titles))
         for title in titles:
             parts = _SEPARATOR.split(title)
@@ -130,7 +129,7 @@ class _Sources:
         return self._document.doc.select_one(logo) is not None
 
     def authors(self) -> Iterator[str]:
-        """One that is only the site's name comes last."""
+        """Yield the authors' names. One that is only the site's name comes last."""
         said = [*self._said("author"), *(self._tags.get(name, "") for name in _AUTHOR_TAGS)]
         sites = {_key(name) for name in self.sites()}
         yield from (name for name in said if _key(name) not in sites)
@@ -174,7 +173,8 @@ def _key(text: str) -> str:
 
 
 def _overlap(one: str, other: str) -> float:
-    first, second = (set(re.findall(r"\w+", text.casefold())) for text in (one, other))
+    first = set(re.findall(r"\w+", one.casefold()))
+    second = set(re.findall(r"\w+", other.casefold()))
     return len(first & second) / max(len(first), len(second), 1)
 
 
@@ -184,7 +184,7 @@ def _person(text: str) -> str | None:
 
 
 def _date(text: str) -> str | None:
-    """ISO 8601: as the page has it, or else the day alone."""
+    """Return a date in ISO 8601: as the page has it, or else the day alone."""
     if _ISO.match(text):
         return text
     if not _YEAR.search(text[:200]):

@@ -25,20 +25,21 @@ CONVERTERS: dict[str, Callable[[Element, str], str]] = dict.fromkeys(_MARKS, _ma
 
 
 def settle_emphasis(root: Element) -> None:
-    """What cannot be marked becomes a `span`. The rest has the spaces at its edges outside it."""
+    """Make a `span` of what cannot be marked, and put a space beside the edges of the rest."""
     marks_within: dict[Element, set[str]] = {}
     for element in list(root.iter_elements(_MARKS)):
         mark = _MARKS[element.tag]
         text = element.text
-        if text.strip() and mark not in marks_within.get(element, ()) and _can_mark(element, text):
-            for inner in element.iter_elements(_MARKS):
-                marks_within.setdefault(inner, set()).add(mark)
-            if text[0].isspace():
-                element.insert_before(Text(" "))
-            if text[-1].isspace():
-                element.insert_after(Text(" "))
-        else:
+        is_marked_already = mark in marks_within.get(element, ())
+        if is_marked_already or not text.strip() or not _can_mark(element, text):
             element.tag = "span"
+            continue
+        for inner in element.iter_elements(_MARKS):
+            marks_within.setdefault(inner, set()).add(mark)
+        if text[0].isspace():
+            element.insert_before(Text(" "))
+        if text[-1].isspace():
+            element.insert_after(Text(" "))
 
 
 def _can_mark(element: Element, text: str) -> bool:
@@ -61,7 +62,7 @@ def _has_marks(node: Node) -> bool:
 
 
 def _neighbour(node: Node, side: str) -> Node | None:
-    """The nearest node with text on that side, in the same line."""
+    """Return the nearest node with text on that side, in the same line."""
     for _ in range(20):
         if (sibling := getattr(node, side)) is not None:
             node = sibling

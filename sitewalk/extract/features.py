@@ -10,10 +10,9 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import accumulate
 from math import log2
-from operator import itemgetter
 
 from turbohtml import Element
 
@@ -51,13 +50,12 @@ _KINDS = {
 }
 _BITS = {kind: 1 << at for at, kind in enumerate(_KINDS)}
 _BIT_OF = {word: _BITS[kind] for kind, words in _KINDS.items() for word in words.split()}
-_HAS_BIT = [bytes(value >> bit & 1 for value in range(256)) for bit in range(8)]
 _TAGS = ("p", "li", "h1", "h2", "h3", "h4", "pre", "table", "ul", "div", "td")
 _TAG_NUMBERS = {tag: at for at, tag in enumerate(_TAGS, 1)}
-_IS = [bytes(value == number for value in range(256)) for number in range(len(_TAGS) + 1)]
 _SPECIAL = "[role], [itemprop], [hidden], [aria-hidden], [style*=none]"
 _WORD = re.compile("[A-Z]?[a-z]{2,}")
 _LOG = bytes(int(14 * log2(1 + size)) for size in range(4096))
+"""A count as one byte, on a logarithmic scale."""
 _ENDINGS = {**dict.fromkeys(".。।\"”'’", 4), **dict.fromkeys("!?！？", 3), ":": 2, "…": 1}
 _NEIGHBOURS = ("size", "linked", "ending", "heading")
 
@@ -91,18 +89,38 @@ def _shares(parts: Iterable[float], wholes: Iterable[float]) -> bytes:
 
 
 def _picker(places: Sequence[int]) -> Callable[[bytes], bytes]:
-    """Makes a column for the blocks out of one for their boxes or groups."""
-    if max(places) < 256:
-        return partial(_translated, bytes(places))
-    return partial(_picked, itemgetter(0, *places))  # one place alone would not give a tuple
+    """Return a function that makes a column for the blocks out of one for their boxes or groups."""
+    return lambda column: bytes([column[place] for place in places])
 
 
-def _translated(places: bytes, column: bytes) -> bytes:
-    return places.translate(column[:256].ljust(256))
+def _signed(values: Iterable[int]) -> bytes:
+    """Return numbers from -128 to 127 as bytes, with 128 for zero. Others are clamped."""
+    return bytes([min(max(value + 128, 0), 255) for value in values])
 
 
-def _picked(pick: Callable[[bytes], Iterable[int]], column: bytes) -> bytes:
-    return bytes(pick(column))[1:]
+def _distances(start: int, count: int) -> bytes:
+    """Return a column that is zero before block `start`, and then grows with the distance."""
+    past = count - start
+    return bytes(start) + _LOG[1 : past + 1].ljust(past, b"\xff")
+
+
+def _ending(text: str) -> int:
+    if text.endswith("..."):
+        return _ENDINGS["…"]
+    return _ENDINGS.get(text[-1], 0)
+
+
+def _start(text: str) -> int:
+    return text[0].isdigit() + 2 * text[0].islower() + 3 * text[0].isupper()
+
+
+def _signs(text: str) -> int:
+    """Return the strongest sign of a footer or a byline: a copyright, a bar or a year."""
+    if "©" in text:
+        return 3
+    if "|" in text:
+        return 2
+    return int(" 20" in text[:60])
 
 
 def _with_neighbours(columns: Columns, names: Iterable[str]) -> Columns:
@@ -112,6 +130,15 @@ def _with_neighbours(columns: Columns, names: Iterable[str]) -> Columns:
             columns[f"{name}-{step}"] = (bytes(step) + column)[:-step]
             columns[f"{name}+{step}"] = (column + bytes(step))[step:]
     return columns
+
+
+def _landmark(columns: Columns, kind: str) -> int:
+    """Return the last block of turbohtml's article, or the first of a kind after its middle."""
+    scored = columns["in_scored"]
+    if kind == "scored":
+        return scored.rfind(1)
+    middle = (scored.find(1) + scored.rfind(1)) // 2
+    return columns[f"in_{kind}"].find(1, max(0, middle))
 
 
 class Features:
@@ -139,7 +166,7 @@ class Features:
         self._find_groups()
 
     def _find_groups(self) -> None:
-        """A group is a box of several blocks. Of boxes with the same blocks, the outermost."""
+        """Find the groups: boxes of several blocks, and the outermost of those with the same."""
         boxes = self._boxes
         self._groups = [boxes[0]]
         self._group_of = [0]
@@ -155,14 +182,16 @@ class Features:
                 self._group_of.append(self._group_of[box.parent])
         self._above = above
         self._group_sizes = self._sums(self._sizes)
-        self._group_plain = plain = self._sums(self._plain)
+        plain = self._sums(self._plain)
+        self._group_plain = plain
         large = [0]
         section = [0]
         for at, parent_at in enumerate(above[1:], 1):
             is_large = plain[at] > 0.3 * plain[0]
             large.append(at if is_large else large[parent_at])
             section.append(at if is_large or large[parent_at] == parent_at else section[parent_at])
-        self._first = first = [self._group_of[box] for box in self._box_of]
+        first = [self._group_of[box] for box in self._box_of]
+        self._first = first
         second = [above[group] for group in first]
         self._levels = {
             "group1": _picker(first),
@@ -184,12 +213,14 @@ class Features:
         }
 
     def columns(self, names: Mapping[str, int], words: Mapping[str, int]) -> Columns:
-        """Both say how much each name or word speaks for content."""
+        """Return the first columns. The weights say how much a name or word speaks for content."""
         columns = (
             self._of_text() | self._of_kinds() | self.of_names(names) | self.of_openings(words)
         )
         tags = self._own(bytes([_TAG_NUMBERS.get(box.element.tag, 0) for box in self._boxes]))
-        columns |= {f"is_{tag}": tags.translate(_IS[at]) for tag, at in _TAG_NUMBERS.items()}
+        columns |= {
+            f"is_{tag}": bytes([each == at for each in tags]) for tag, at in _TAG_NUMBERS.items()
+        }
         columns["heading"] = bytes([2 < tag < 7 for tag in tags])
         columns |= self._of_place(tags) | self._of_groups(tags)
         return _with_neighbours(columns, _NEIGHBOURS)
@@ -203,14 +234,12 @@ class Features:
             "size": _logs(self._sizes),
             "linked": _shares([block.linked for block in self._blocks], self._sizes),
             "links": _logs([block.links for block in self._blocks]),
-            "ending": bytes([_ENDINGS.get(t[-1], 0) if t[-3:] != "..." else 1 for t in texts]),
+            "ending": bytes(map(_ending, texts)),
             "commas": _logs([text.count(",") for text in texts]),
             "stops": _logs([text.count(". ") for text in texts]),
             "spaces": _shares([text.count(" ") for text in texts], self._sizes),
-            "start": bytes(
-                [t[0].isdigit() + 2 * t[0].islower() + 3 * t[0].isupper() for t in texts]
-            ),
-            "signs": bytes([("©" in t) * 3 or ("|" in t) * 2 or " 20" in t[:60] for t in texts]),
+            "start": bytes(map(_start, texts)),
+            "signs": bytes(map(_signs, texts)),
             "page.is_article": bytes([self._is_article]) * len(texts),
             "copies": _logs([counts[text] for text in texts]),
             "is_repeat": bytes([first[text] != at for at, text in enumerate(texts)]),
@@ -218,7 +247,7 @@ class Features:
         }
 
     def _of_kinds(self) -> Columns:
-        """A class on a box that holds most of the page says nothing about its parts."""
+        """Say what kinds of box each block is in. One that holds most of the page has few kinds."""
         root = self._boxes[0].element
         main = main_element(root)
         marks = dict.fromkeys(furniture(main), _BITS["furniture"])
@@ -239,26 +268,18 @@ class Features:
             depths.append(depths[box.parent] + 1)
         columns = {"depth": self._own(_logs(depths))}
         of_blocks = [within[box] for box in self._box_of]
-        packed = b"".join([kinds.to_bytes(3, "little") for kinds in of_blocks])
-        for at, kind in enumerate(_KINDS):
-            columns[f"in_{kind}"] = packed[at // 8 :: 3].translate(_HAS_BIT[at % 8])
+        for kind, bit in _BITS.items():
+            columns[f"in_{kind}"] = bytes([kinds & bit > 0 for kinds in of_blocks])
         for kind in ("main", "scored", "article", "body", "comments", "post", "product", "card"):
             held = sum(
                 [n for n, is_in in zip(self._plain, columns[f"in_{kind}"], strict=True) if is_in]
             )
             columns[f"page.{kind}"] = _shares([held], plain[:1]) * len(of_blocks)
         for kind in ("scored", "comments", "related", "share"):
-            last = columns[f"in_{kind}"].rfind(1) if kind == "scored" else self._next(columns, kind)
-            past = len(of_blocks) - 1 - last if last >= 0 else 0
-            columns[f"past_{kind}"] = bytes(len(of_blocks) - past) + _LOG[1 : past + 1].ljust(
-                past, b"\xff"
-            )
+            last = _landmark(columns, kind)
+            start = last + 1 if last >= 0 else len(of_blocks)
+            columns[f"past_{kind}"] = _distances(start, len(of_blocks))
         return columns
-
-    def _next(self, columns: Columns, kind: str) -> int:
-        """The first block of that kind after the middle of what turbohtml takes for the article."""
-        scored = columns["in_scored"]
-        return columns[f"in_{kind}"].find(1, max(0, (scored.find(1) + scored.rfind(1)) // 2))
 
     def of_names(self, weights: Mapping[str, int]) -> Columns:
         scores = {names: sum([weights.get(name, 0) for name in names]) for names in set(self.names)}
@@ -267,12 +288,10 @@ class Features:
         worst = [0]
         for box, score in zip(self._boxes[1:], own[1:], strict=True):
             total.append(total[box.parent] + score)
-            least = worst[box.parent]
-            worst.append(score if score < least else least)
+            worst.append(min(score, worst[box.parent]))
         found = {}
         for name, values in (("own_names", own), ("names", total), ("worst_names", worst)):
-            held = [0 if v < -128 else 255 if v > 127 else v + 128 for v in values]
-            found[name] = self._own(bytes(held))
+            found[name] = self._own(_signed(values))
         best = sum([n * v for n, v in zip(self._plain, found["names"], strict=True)])
         mean = best // (self._group_plain[0] + 1)
         found["names_over_mean"] = bytes([(255 + v - mean) >> 1 for v in found["names"]])
@@ -280,7 +299,7 @@ class Features:
 
     def of_openings(self, weights: Mapping[str, int]) -> Columns:
         sums = [sum(filter(None, map(weights.get, words))) for words in self.openings]
-        return {"opening": bytes([0 if v < -128 else 255 if v > 127 else v + 128 for v in sums])}
+        return {"opening": _signed(sums)}
 
     def _of_place(self, tags: bytes) -> Columns:
         count = len(tags)
@@ -293,7 +312,7 @@ class Features:
             "place": bytes([255 * at // count for at in range(count)]),
             "text_before": bytes([255 * size // whole for size in before[:-1]]),
             "from_h1": bytes([128 + 127 * (size - before[h1]) // whole for size in before[:-1]]),
-            "blocks_past_h1": bytes(h1) + _LOG[1 : count - h1 + 1].ljust(count - h1, b"\xff"),
+            "blocks_past_h1": _distances(h1, count),
             "text_ahead": _logs([ahead[at] - before[at + 1] for at in range(count)]),
             "text_behind": _logs([before[at] - behind[at] for at in range(count)]),
             "page.text": _logs([whole]) * count,
@@ -334,7 +353,7 @@ class Features:
         return columns
 
     def context(self, chances: bytes) -> Columns:
-        """How likely the blocks around each block are to be content, by the first scores."""
+        """Return how likely the blocks around each block are to be content, by first scores."""
         sizes = self._sizes
         count = len(chances)
         likely = [size * chance // 255 for size, chance in zip(sizes, chances, strict=True)]

@@ -5,8 +5,6 @@ from __future__ import annotations
 from itertools import islice, pairwise
 from typing import TYPE_CHECKING
 
-from turbohtml import Text
-
 from sitewalk.extract.content import regions
 from sitewalk.extract.details import Heading, HeadingIssues, Headings
 from sitewalk.extract.lines import text_of
@@ -21,8 +19,6 @@ _MAX_TEXT = 200
 
 
 def heading_text(element: Element) -> str:
-    if len(element) == 1 and type(only := element[0]) is Text:
-        return " ".join(only.data.split())[:_MAX_TEXT]
     if next(element.iter_elements(_TAGS), None) is None:
         return text_of(element)[:_MAX_TEXT]
     # An unclosed heading can hold the rest of the page, and so can each heading in it.
@@ -55,7 +51,7 @@ def _issues(levels: list[int]) -> HeadingIssues:
 
 
 def _in_content(document: Document, elements: list[Element]) -> list[Element]:
-    """An h1 counts wherever it stands."""
+    """Return the headings of the main content, and every h1."""
     main, furniture = regions(document)
     inside = set(main.iter_elements(_TAGS))
     for part in furniture:

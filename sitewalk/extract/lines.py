@@ -21,7 +21,7 @@ BLOCKS = (
 )
 VERBATIM = ("pre", "listing", "xmp", "plaintext", "textarea")
 BOXES = ("td", "th", "button", "select", "input", "img", "svg", "text", "rt", "mtd")
-"""They stay on their line, but a word ends at their edges."""
+"""Elements that stay on their line, but a word ends at their edges."""
 
 PREFORMATTED = 1
 """The lowest bit of a line's marks. The others are the caller's."""
@@ -37,6 +37,7 @@ _SHORT = 500
 """Characters. Below this, splitting a text into its words is the quicker way."""
 _BREAK = "\0"
 """The edge of a block. The parser leaves no such character in a page's text."""
+# An element's role is one of these, or else it is a block and its role is its marks.
 _SKIP = -1
 _BOX = -2
 _NOTATION = -3
@@ -53,7 +54,7 @@ _TAGS = tuple(_ROLES)
 def read_lines(
     root: Element, marks: Mapping[Element, int], skipped: Iterable[Element]
 ) -> list[tuple[str, int]]:
-    """Each run of lines that have the same marks: those of all the elements around them.
+    """Return each run of lines that have the same marks: those of the elements around them.
 
     A marked element is a block.
     """
@@ -68,10 +69,12 @@ def read_lines(
 
 
 def _walk(root: Node, roles: dict[Node, int], mixed: set[Node]) -> list[tuple[list[str], int]]:
-    """Python visits only the `mixed` elements. The text of any other is read whole, in C."""
+    """Collect the pieces of text of each run.
+
+    Only the `mixed` elements, which hold one with a role, are entered. The others are read whole.
+    """
     parts: list[str] = []
     marks = 0
-    role_of = roles.get
     runs = [(parts, marks)]
     # Each level has its nodes, what follows them, and the marks to go back to.
     stack: list[tuple[Iterator[Node], str, int]] = [(iter((root,)), "", marks)]
@@ -80,7 +83,7 @@ def _walk(root: Node, roles: dict[Node, int], mixed: set[Node]) -> list[tuple[li
             if type(node) is Text:
                 parts.append(node.data)
                 continue
-            role = role_of(node)
+            role = roles.get(node)
             outer = marks
             if role == 0:
                 edge = _BREAK
@@ -98,7 +101,7 @@ def _walk(root: Node, roles: dict[Node, int], mixed: set[Node]) -> list[tuple[li
                 continue
             else:
                 edge = _BREAK
-                marks = marks | role
+                marks |= role
                 parts = []
                 runs.append((parts, marks))
             if node in mixed:
@@ -107,35 +110,46 @@ def _walk(root: Node, roles: dict[Node, int], mixed: set[Node]) -> list[tuple[li
                 break
             parts += edge, node.text, edge
             if marks != outer:
-                runs.append((parts := [], marks := outer))
+                marks = outer
+                parts = []
+                runs.append((parts, marks))
         else:
             _, edge, outer = stack.pop()
             parts.append(edge)
             if marks != outer:
-                runs.append((parts := [], marks := outer))
+                marks = outer
+                parts = []
+                runs.append((parts, marks))
     return runs
 
 
 def _tidied(text: str, marks: int) -> str:
-    """Lines with one space between words. Python handles each piece of the source, and no word."""
+    """Cut text into lines at the edges of blocks, with no blank line and single spaces."""
     if marks & PREFORMATTED:
-        lines = text.replace(_BREAK, "\n").splitlines()
-        return "\n".join(filter(None, map(str.rstrip, lines)))
+        lines = [line.rstrip() for line in text.replace(_BREAK, "\n").splitlines()]
+        return "\n".join(filter(None, lines))
+    return _rejoined(_single_spaced(text), _BREAK, "\n")
+
+
+def _single_spaced(text: str) -> str:
+    """Return `" ".join(text.split())`, without making an object of each word of a long text."""
     if len(text) < _SHORT:
-        return _rejoined(" ".join(text.split()), _BREAK, "\n")
-    for space in filter(text.__contains__, _RARE_SPACES):
-        text = text.replace(space, "\n")
+        return " ".join(text.split())
+    for space in _RARE_SPACES:
+        if space in text:
+            text = text.replace(space, "\n")
     if "\n" in text:
         text = _rejoined(text, "\n", " ")
-    return _rejoined(_rejoined(text, "  ", " "), _BREAK, "\n")
+    return _rejoined(text, "  ", " ")
 
 
 def _rejoined(text: str, cut: str, joint: str) -> str:
+    """Split text at `cut`, and join the pieces that are not blank, stripped, with `joint`."""
     return joint.join(filter(None, map(str.strip, text.split(cut))))
 
 
 def text_of(element: Element) -> str:
-    """What a reader sees of one element, on one line."""
+    """Return what a reader sees of one element, on one line."""
     if (len(element) == 1 and type(element[0]) is Text) or element.tag in UNSEEN:
         return " ".join(element.text.split())
     lines = read_lines(element, {}, permalinks(element))

@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from sitewalk.extract.routes import resolver_for
+from sitewalk.extract.resolver import Resolver, RouteResolver
 from sitewalk.records import Link
+from sitewalk.standards.routes import route_of
 from sitewalk.standards.urls import origin_of, resolve_url
 
 if TYPE_CHECKING:
     from turbohtml import Element
 
-    from sitewalk.extract.markup import Markup
+    from sitewalk.extract.document import Document
 
 MAX_LINK_TEXT = 200
 LINK_ATTRIBUTES = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
@@ -33,12 +34,14 @@ _REFRESH = re.compile(
 
 
 def refresh_target(content: str | None) -> str | None:
-    """The URL in a meta refresh such as `0; url='/next'`."""
+    """Return the URL in a meta refresh such as `0; url='/next'`."""
     match = _REFRESH.match(content or "")
     if not match or match[1] in ";,":
         return None
     target = match[1]
-    return target[1:].partition(target[0])[0] if target[0] in "'\"" else target
+    if target[0] in "'\"":
+        return target[1:].partition(target[0])[0]
+    return target
 
 
 def href_of(element: Element) -> str | None:
@@ -51,61 +54,69 @@ def href_of(element: Element) -> str | None:
 
 
 def make_link(url: str, href: str, tag: str, text: str, rel: str | None, line: int | None) -> Link:
-    if len(text) > MAX_LINK_TEXT:
-        text = " ".join(text[: 20 * MAX_LINK_TEXT].split())[:MAX_LINK_TEXT]
-    else:
-        text = " ".join(text.split())
-    return Link(
-        url,
-        text,
-        " ".join(rel.lower().split()) if rel else "",
-        "refresh" if tag == "meta" else tag,
-        href.partition("#")[2].rstrip() if "#" in href and "#" not in url else "",
-        line,
-    )
+    words = text[: 20 * MAX_LINK_TEXT].split()
+    keeps_route = "#" in url
+    text = " ".join(words)[:MAX_LINK_TEXT]
+    rel = " ".join(rel.lower().split()) if rel else ""
+    kind = "refresh" if tag == "meta" else tag
+    fragment = "" if keeps_route else href.partition("#")[2].rstrip()
+    return Link(url, text, rel, kind, fragment, line)
 
 
-def header_links(document: Markup) -> list[Link]:
-    """A Refresh header does what a meta refresh does."""
-    header = document.headers.get("refresh")
-    href = header and refresh_target(header)
-    url = href and resolve_url(document.url, href)
-    return [make_link(url, href, "meta", "", None, None)] if href and url else []
+def header_links(document: Document) -> list[Link]:
+    """Return the link of a Refresh header, which does what a meta refresh does."""
+    href = refresh_target(document.headers.get("refresh"))
+    if not href:
+        return []
+    url = resolve_url(document.url, href)
+    return [make_link(url, href, "meta", "", None, None)] if url else []
 
 
-def marked_elements(document: Markup) -> Container[Element]:
-    """What a link check passes over. A script fills in a template's placeholders before use."""
+def marked_elements(document: Document) -> Container[Element]:
+    """Return what a link check passes over: marked elements, and templates' placeholders."""
     doc = document.doc
-    marked = set(doc.select(f"{_MARK}, {_MARK} *") if doc.select(_MARK) else ())
+    marked = set(doc.select(_MARK))
+    if marked:
+        marked.update(doc.select(f"{_MARK} *"))
     for template in doc.select("template"):
         marked.update(template.select(_PLACEHOLDER))
     return marked
 
 
-def _with_hrefs(document: Markup) -> tuple[list[Element], list[str | None]]:
-    """In page order. The tree has an index by tag, which serves when all of them are `a`."""
-    if has_other_links(document):
-        elements = list(document.doc.iter_elements(LINK_TAGS))
-        return elements, list(map(href_of, elements))
-    elements = document.doc.select("a")
-    return elements, [each.attr("href") for each in elements]
+def _resolver_for(document: Document) -> Resolver:
+    if not document.hash_routes:
+        return document.resolver
+    is_docsify = b"docsify" in document.body
+    return RouteResolver(document.base_url, document.encoding, is_docsify=is_docsify)
 
 
-def has_other_links(document: Markup) -> bool:
-    return any(map(document.doc.select, _OTHER_LINKS))
+def link_elements(document: Document) -> tuple[list[Element], list[str | None]]:
+    """Return the elements that may be links, in page order, and the href of each.
+
+    On most pages they are all `a`, which the tree's index by tag gives without a walk.
+    """
+    doc = document.doc
+    if any(doc.select(selector) for selector in _OTHER_LINKS):
+        elements = list(doc.iter_elements(LINK_TAGS))
+        return elements, [href_of(element) for element in elements]
+    elements = doc.select("a")
+    return elements, [element.attr("href") for element in elements]
 
 
-def find_links(document: Markup) -> list[Link]:
-    elements, hrefs = _with_hrefs(document)
-    found = header_links(document)
+def find_links(document: Document) -> list[Link]:
+    elements, hrefs = link_elements(document)
+    urls = _resolver_for(document).each(hrefs)
     marked = marked_elements(document)
-    for element, href, url in zip(elements, hrefs, resolver_for(document).each(hrefs), strict=True):
-        if url and href is not None:
-            tag = element.tag
-            text = anchor_text(element) if tag == "a" else element.attr("alt") or ""
-            found.append(make_link(url, href, tag, text, element.attr("rel"), element.source_line))
-            if marked and element in marked:
-                found[-1] = replace(found[-1], marked=True)
+    found = header_links(document)
+    for element, href, url in zip(elements, hrefs, urls, strict=True):
+        if href is None or url is None:
+            continue
+        tag = element.tag
+        text = anchor_text(element) if tag == "a" else element.attr("alt") or ""
+        link = make_link(url, href, tag, text, element.attr("rel"), element.source_line)
+        if marked and element in marked:
+            link = replace(link, marked=True)
+        found.append(link)
     return found
 
 
@@ -114,18 +125,32 @@ def anchor_text(anchor: Element) -> str:
     if text and not text.isspace():
         return text
     image = anchor.select_one("img[alt]")
-    return (image and image.attr("alt")) or ""
+    if image is None:
+        return ""
+    return image.attr("alt") or ""
 
 
-def find_urls(document: Markup, selector: str | None = None) -> list[str]:
-    """The links' URLs alone, which is cheaper. A selector picks links, or what holds them."""
+def find_urls(document: Document, selector: str | None = None) -> list[str]:
+    """Return only the links' URLs. A selector picks links, or the elements that hold them."""
     if selector is None:
-        hrefs = _with_hrefs(document)[1]
+        urls = [link.url for link in header_links(document)]
+        _, hrefs = link_elements(document)
     else:
+        urls = []
         holders = document.doc.select(selector)
         hrefs = [href_of(link) for each in holders for link in each.iter_elements(LINK_TAGS, True)]
-    urls = list(filter(None, resolver_for(document).each(hrefs)))
-    return urls if selector else [link.url for link in header_links(document)] + urls
+    return urls + [url for url in _resolver_for(document).each(hrefs) if url]
+
+
+def links_only_to_routes(document: Document) -> bool:
+    """Say whether a page has links to routes, and no other link to its own site."""
+    hrefs = [anchor.attr("href") or "" for anchor in document.doc.select("a[href]")]
+    if not any(map(route_of, hrefs)):
+        return False
+    resolve = document.resolver
+    site = "/".join(document.url.split("/", 3)[:3]) + "/"
+    others = (resolve(href) for href in hrefs if not route_of(href))
+    return not any(url and url != document.url and url.startswith(site) for url in others)
 
 
 def followed_urls(found: list[Link], page_is_nofollow: bool) -> set[str]:
@@ -134,14 +159,16 @@ def followed_urls(found: list[Link], page_is_nofollow: bool) -> set[str]:
     return {link.url for link in found if "nofollow" not in link.rel.replace(",", " ").split()}
 
 
-def links(document: Markup) -> dict[str, list[dict[str, Any]]]:
-    """Each distinct link once, as `internal` (the page's origin) or `external`."""
+def links(document: Document) -> dict[str, list[dict[str, Any]]]:
+    """Return each distinct link once, as `internal` (the page's origin) or `external`."""
     origin = origin_of(document.url)
     sides: dict[str, list[dict[str, Any]]] = {"internal": [], "external": []}
     seen = set()
     for link in find_links(document):
-        if link.url not in seen and not (link.fragment and link.url == document.url):
-            seen.add(link.url)
-            side = sides["internal" if origin_of(link.url) == origin else "external"]
-            side.append({"url": link.url, "text": link.text, "rel": link.rel})
+        is_anchor_on_page = link.fragment and link.url == document.url
+        if is_anchor_on_page or link.url in seen:
+            continue
+        seen.add(link.url)
+        side = "internal" if origin_of(link.url) == origin else "external"
+        sides[side].append({"url": link.url, "text": link.text, "rel": link.rel})
     return sides

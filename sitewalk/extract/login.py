@@ -47,7 +47,7 @@ class Form(Struct):
     passwords: list[str]
 
     def asks_for(self, names: Collection[str]) -> bool:
-        """Whether it wants one password, and nothing else that these names do not give."""
+        """Say whether it wants one password, and nothing else that these names do not give."""
         return len(self.passwords) == 1 and set(self.typed) <= set(names)
 
 
@@ -70,7 +70,7 @@ def has_password_field(page: Document) -> bool:
 
 
 def read_login_page(page: Document, names: Collection[str], proof: str | None = None) -> LoginPage:
-    """Of several forms, the one that has most of these names, and then the one that asks least."""
+    """Read a page, and pick the form that has most of these names and then asks least."""
     if not page.is_html:
         return LoginPage(has_proof=has_text(page, proof))
     forms = [form for form in _forms(page) if form.passwords or set(names) & set(form.names)]
@@ -92,7 +92,7 @@ def read_login_page(page: Document, names: Collection[str], proof: str | None = 
 
 
 def has_text(page: Document, text: str | None) -> bool:
-    """In its source, or as it reads."""
+    """Say whether the text is in the page's source, or in the page as it reads."""
     if not text:
         return False
     if text in page.text:
@@ -101,21 +101,21 @@ def has_text(page: Document, text: str | None) -> bool:
 
 
 def shows_login_form(page: Document, names: Collection[str]) -> bool:
-    """Whether the page has a form that asks for just what the login's did."""
+    """Say whether the page has a form that asks for just what the login's did."""
     return has_password_field(page) and any(
         form.asks_for(names) and set(names) <= set(form.names) for form in _forms(page)
     )
 
 
 def is_only_login(page: Document) -> bool:
-    """Whether it asks for a password, says little else and offers no way to log out."""
+    """Say whether it asks for a password, says little else and offers no way to log out."""
     if not has_password_field(page) or offers_logout(page):
         return False
     return len(page_text(page)) < _MAX_LOGIN_TEXT
 
 
 def logout_links(page: Document) -> list[str]:
-    """Those that say so. One that leads to its own page is worked by a script."""
+    """Return the links whose text says to log out, less those that lead to the same page."""
     if not page.is_html:
         return []
     return [
@@ -124,7 +124,7 @@ def logout_links(page: Document) -> list[str]:
 
 
 def offers_logout(page: Document) -> bool:
-    """By a link, a button or a form."""
+    """Say whether a link, a button or a form logs out."""
     controls = "a, button, input[type=submit i], [role=menuitem], form[action]"
     return page.is_html and any(
         _LOGS_OUT.fullmatch(" ".join((each.attr("value") or each.text).split()))
@@ -155,14 +155,14 @@ def _form(page: Document, element: Element, fields: list[Element]) -> Form:
 
     action = setting("action")
     form = Form(
-        resolve_url(page.base_url, action) if action else page.url,
-        setting("method").upper() or "GET",
-        setting("enctype").lower() == "multipart/form-data",
-        page.encoding,
-        [],
-        [],
-        [],
-        [],
+        action=resolve_url(page.base_url, action) if action else page.url,
+        method=setting("method").upper() or "GET",
+        multipart=setting("enctype").lower() == "multipart/form-data",
+        encoding=page.encoding,
+        values=[],
+        names=[],
+        typed=[],
+        passwords=[],
     )
     for field in fields:
         name = field.attr("name")
@@ -194,5 +194,9 @@ def _value_of(field: Element, kind: str) -> str | None:
         value = chosen[0].attr("value")
         return chosen[0].text.strip() if value is None else value
     if kind in ("checkbox", "radio"):
-        return None if field.attr("checked") is None else field.attr("value") or "on"
-    return None if kind in ("image", "button", "reset", "file") else field.attr("value") or ""
+        if field.attr("checked") is None:
+            return None
+        return field.attr("value") or "on"
+    if kind in ("image", "button", "reset", "file"):
+        return None
+    return field.attr("value") or ""

@@ -26,6 +26,8 @@ _GENERATED = (
     "#mdbook-content > main, .page-wrapper #content > main",  # mdBook
 )
 _DOCBOOK = 'meta[name=generator][content^="DocBook"]'
+_FURNITURE = 2
+"""A mark for `read_lines`."""
 _MIN_LINKS = 3
 _MIN_TEXT = 400
 _MAX_BLOCKS = 20_000
@@ -56,7 +58,7 @@ class MainContent:
 
 
 def _by_model(root: Element, page: Node | None) -> Element | None:
-    """None where the markup is the better guide."""
+    """Prune the tree by the model. Return None where the markup is the better guide."""
     head = page.select_one("head") if page else None
     if head and head.select_one(_DOCBOOK):
         return None
@@ -74,10 +76,10 @@ def _by_model(root: Element, page: Node | None) -> Element | None:
 
 
 def _without_furniture(main: Element) -> Element:
-    """It is all kept if furniture is all that there is."""
+    """Remove the furniture, unless it holds all of the text."""
     found = furniture(main)
-    lines = read_lines(main, dict.fromkeys(found, 2), ()) if found else []
-    if any(not marks & 2 for _, marks in lines):
+    lines = read_lines(main, dict.fromkeys(found, _FURNITURE), ()) if found else []
+    if any(not marks & _FURNITURE for _, marks in lines):
         for element in found:
             element.replace_with(Element("div"))
     return main

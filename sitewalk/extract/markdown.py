@@ -44,7 +44,7 @@ Outline = list[tuple[int, str]]
 
 
 def to_markdown(root: Element, resolve: Resolver) -> tuple[str, Outline]:
-    """`root` is changed, so it must be a mended copy."""
+    """Return the Markdown and its outline. `root` is changed, so it must be a mended copy."""
     _rename(root, _UNKNOWN_BLOCKS, "div")
     _rename(root, ("listing", "xmp", "plaintext", "textarea"), "pre")
     _labels(root)
@@ -55,7 +55,7 @@ def to_markdown(root: Element, resolve: Resolver) -> tuple[str, Outline]:
     _spaces(root)
     _join_code(root)
     settle_emphasis(root)
-    _ticks(root)
+    _tasks(root)
     for element in list(root.iter_elements(set(BOXES) - {"td", "th", "img"})):
         element.insert_before(Text(" "))
         element.insert_after(Text(" "))
@@ -67,18 +67,28 @@ def to_markdown(root: Element, resolve: Resolver) -> tuple[str, Outline]:
     return _find_places(marked, anchors)
 
 
-def _ticks(root: Element) -> None:
-    """A list item that starts with a checkbox is a task."""
+def _tasks(root: Element) -> None:
+    """Write each list item that starts with a checkbox as a task."""
     for box in root.select("li input[type=checkbox]"):
-        parts = item.descendants if (item := box.closest("li")) else ()
-        first = next((x for x in parts if x == box or (type(x) is Text and x.data.strip())), None)
-        if first == box:
+        if _starts_item(box):
             mark = "[ ]" if box.attr("checked") is None else "[x]"
             box.replace_with(Element(TEX, None, [Text(mark)]), Text(" "))
 
 
+def _starts_item(box: Element) -> bool:
+    item = box.closest("li")
+    if item is None:
+        return False
+    for node in item.descendants:
+        if node == box:
+            return True
+        if type(node) is Text and node.data.strip():
+            break
+    return False
+
+
 def _spaces(root: Element) -> None:
-    """turbohtml would write the unusual ones as character references."""
+    """Make unusual spaces plain, which turbohtml would write as character references."""
     if _ODD_SPACE.search(root.text):
         for node in root.descendants:
             if type(node) is Text and _ODD_SPACE.search(node.data):
@@ -86,7 +96,7 @@ def _spaces(root: Element) -> None:
 
 
 def _tex(element: Element) -> str:
-    """It is not escaped, so what would be read as a tag, a link or a cell's end is spelled out."""
+    """Return a formula unescaped, but split where it would read as a tag, link or cell's end."""
     source = re.sub(r"<(?=[A-Za-z/!?])", "< ", element.text).replace("](", "] (")
     return source.replace("|", "\\|") if element.closest("td, th") else source
 
@@ -109,7 +119,7 @@ def _mark_places(root: Element) -> list[str]:
 
 
 def _anchor_near(heading: Element) -> str | None:
-    """It is in the heading, just before it, or on a section that starts with it."""
+    """Return the anchor that is in a heading, just before it, or on a section that it starts."""
     if inner := heading.select_one("[id], a[name]"):
         return inner.attr("id") or inner.attr("name")
     node: Node = heading
@@ -155,7 +165,7 @@ def _find_places(marked: str, anchors: list[str]) -> tuple[str, Outline]:
 
 
 def _labels(root: Element) -> None:
-    """A note becomes a quotation under its title. A term or a summary is set in bold."""
+    """Make each note a quotation under its title, and set terms and summaries in bold."""
     for note in root.select(_NOTES):
         if note.tag in ("div", "aside", "details") and not note.closest("td, th, blockquote"):
             note.tag = "blockquote"
@@ -172,7 +182,7 @@ def _labels(root: Element) -> None:
 
 
 def _join_code(root: Element) -> None:
-    """Two spans of code that touch would run their backticks together."""
+    """Join spans of code that touch, whose backticks would run together."""
     for element in list(root.iter_elements("code")):
         after = element.next_sibling
         if isinstance(after, Element) and after.tag == "code":
@@ -181,7 +191,7 @@ def _join_code(root: Element) -> None:
 
 
 def _drop_empty(root: Element) -> None:
-    """What held only icons or dropped blocks would leave a bare `-` or `>`."""
+    """Drop empty items and quotations, which would leave a bare `-` or `>`."""
     for element in list(root.iter_elements(("li", "blockquote"))):
         if not element.text.strip() and next(element.iter_elements("img"), None) is None:
             element.extract()
@@ -193,7 +203,7 @@ def _rename(root: Element, tags: tuple[str, ...], to: str) -> None:
 
 
 def _tables(root: Element) -> None:
-    """A table that lays out blocks becomes those blocks. The others lose their merged cells."""
+    """Turn a table that lays out blocks into those blocks, and split the others' merged cells."""
     layout = ancestors_of(root.select(_NEEDS_LINES), root) if root.select_one("table") else ()
     flattened = set()
     for part in list(root.iter_elements(_TABLE_PARTS, True)):
@@ -213,7 +223,7 @@ def _tables(root: Element) -> None:
 
 
 def _pad_rows(table: Element) -> None:
-    """turbohtml writes a table with uneven rows as HTML. A very uneven one becomes blocks."""
+    """Even out the rows, or turbohtml writes HTML. A very uneven table becomes blocks."""
     rows = {row: len(row.select("td, th")) for row in table.select("tr")}
     width = max(rows.values(), default=0)
     if width * len(rows) > 4 * sum(rows.values()) + 100:
@@ -225,7 +235,7 @@ def _pad_rows(table: Element) -> None:
 
 
 def _split_cells(table: Element) -> None:
-    """Empty cells fill what a merged one covered, so that the rest stay in their columns."""
+    """Fill what a merged cell covered with empty ones, so that the rest stay in their columns."""
     covered: dict[int, int] = {}  # by column: the last row that a cell from above reaches
     budget = 4 * len(table.select("td, th")) + 100
     for at, row in enumerate(table.select("tr")):
@@ -233,16 +243,16 @@ def _split_cells(table: Element) -> None:
         for cell in row.select("td, th"):
             while budget > 0 and covered.get(column, -1) >= at:
                 cell.insert_before(Element("td"))
-                column = column + 1
-                budget = budget - 1
+                column += 1
+                budget -= 1
             wide = _take_span(cell, "colspan")
             tall = _take_span(cell, "rowspan")
             wide = min(wide, _MAX_SPAN) if budget > 0 else 1
             for _ in range(wide - 1):
                 cell.insert_after(Element("td"))
             covered.update(dict.fromkeys(range(column, column + wide), at + tall - 1))
-            column = column + wide
-            budget = budget - (wide - 1)
+            column += wide
+            budget -= wide - 1
 
 
 def _take_span(cell: Element, name: str) -> int:
@@ -252,17 +262,14 @@ def _take_span(cell: Element, name: str) -> int:
 
 
 def _links(root: Element, resolve: Resolver) -> None:
-    """Absolute, and only to where a reader can go: a `javascript:` link leaves its text."""
+    """Make links absolute. One that a reader cannot follow, such as `javascript:`, is unlinked."""
     for link in root.select("a[title]"):
         del link.attrs["title"]
     for link in root.select("a[href]"):
         href = (link.attr("href") or "").strip()
         is_empty = not link.text.strip() and link.select_one("img") is None
-        if (
-            is_empty
-            or link.has_class("toc-backref")
-            or next(link.iter_elements(("pre", "table")), None)
-        ):
+        holds_blocks = next(link.iter_elements(("pre", "table")), None) is not None
+        if is_empty or holds_blocks or link.has_class("toc-backref"):
             del link.attrs["href"]
         elif url := resolve(href):
             link.attrs["href"] = url + "".join(href.partition("#")[1:])
@@ -275,7 +282,8 @@ def _images(root: Element, resolve: Resolver) -> None:
         if not drawing.text.strip() and drawing.select_one("img") is None:
             drawing.replace_with(Element("img", {"src": drawing.attr("data") or ""}))
     for image in root.select("img"):
-        if url := (src := source_of(image)) and resolve(src):
+        src = source_of(image)
+        if src and (url := resolve(src)):
             image.attrs["src"] = url
         else:
             image.replace_with(Text(f" {image.attr('alt') or ''} "))

@@ -46,7 +46,7 @@ _GENERAL = (None, "application/octet-stream", "binary/octet-stream", "text/plain
 
 
 def reader_of(media: str | None, url: str) -> Reader | None:
-    """None for HTML, and for a type that is not read."""
+    """Return a type's reader, or None for HTML and for a type that is not read."""
     if media in _GENERAL:
         path = url.partition("?")[0].lower()
         for reader in READERS.values():
@@ -56,22 +56,26 @@ def reader_of(media: str | None, url: str) -> Reader | None:
 
 
 def is_readable(media: str | None, url: str, *, fits: bool) -> bool:
-    """Whether a body is worth downloading. It `fits` unless it is known to be past the limit."""
+    """Say whether a body is worth downloading. It `fits` unless known to be past the limit."""
     if reader_of(media, url):
         return obstacle(media, url, fits=fits) is None
     return media in READERS
 
 
 def obstacle(media: str | None, url: str, *, fits: bool) -> str | None:
-    """Why a document cannot be read, where that is known without looking inside."""
+    """Return why a document cannot be read, where that is known without looking inside."""
     reader = reader_of(media, url)
-    if reader and not _is_installed(reader.needs):
+    if reader is None:
+        return None
+    if not _is_installed(reader.needs):
         return "missing_extra"
-    return "too_large" if reader and reader.whole and not fits else None
+    if reader.whole and not fits:
+        return "too_large"
+    return None
 
 
 def as_html(document: Document, *, is_whole: bool = True) -> Document | None:
-    """None for a type that has no reader. A body with no type is read if it starts like markup."""
+    """Return the document as HTML, or None for a type that has no reader."""
     if document.is_html:
         return document
     reader = reader_of(document.content_type, document.url)

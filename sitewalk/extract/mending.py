@@ -29,7 +29,7 @@ _SIGNS = frozenset("¶#§↩🔗⚓\u200b\ufe0e\uf0c1 \n\t\xa0")
 
 
 def mended(body: Element) -> Element:
-    """The shared tree is left as it is."""
+    """Return a mended copy of the body. The shared tree is left as it is."""
     root = copy.copy(body)
     _place_streamed(root)
     _write_notation(root)
@@ -42,25 +42,32 @@ def mended(body: Element) -> Element:
 
 
 def _place_streamed(root: Element) -> None:
-    """React sends a placeholder, and later the content in a hidden element that a script moves."""
+    """Move the content that React sent in hidden elements into its placeholders' places."""
     if not is_streamed(root):
         return
     by_id = {element.attr("id"): element for element in root.select('[id*=":"]')}
     calls = [call for each in root.iter_elements("script") for call in _STREAMED.findall(each.text)]
-    moves = {(a if kind == "S" else b): (b if kind == "S" else a) for kind, a, b in calls}
+    slot_of = {}
+    for kind, first, second in calls:
+        if kind == "S":
+            slot_of[first] = second
+        else:
+            slot_of[second] = first
     for name, source in by_id.items():
-        if name and "S:" in name and source.attr("hidden") is not None:
-            slot = by_id.get(moves.get(name) or name.replace("S:", "B:"))
-            if slot is not None and slot.parent is not None and source not in slot.ancestors:
-                for node in _placeholder(slot):
-                    node.extract()
-                if slot != source:
-                    slot.replace_with(*source.children, Text(""))
-                    source.extract()
+        if not name or "S:" not in name or source.attr("hidden") is None:
+            continue
+        slot = by_id.get(slot_of.get(name) or name.replace("S:", "B:"))
+        if slot is None or slot.parent is None or source in slot.ancestors:
+            continue
+        for node in _placeholder(slot):
+            node.extract()
+        if slot != source:
+            slot.replace_with(*source.children, Text(""))
+            source.extract()
 
 
 def _placeholder(slot: Element) -> list[Node]:
-    """It runs to the comment that closes the boundary."""
+    """Return the nodes from a slot to the comment that closes its boundary."""
     nodes: list[Node] = []
     depth = 0
     if "B:" not in (slot.attr("id") or ""):
@@ -100,7 +107,7 @@ def _write_notation(root: Element) -> None:
 
 
 def _drop_drawings(root: Element) -> None:
-    """The words of a diagram make no sense without it. They stay if the page has no others."""
+    """Drop each `svg`, whose words make no sense alone, unless the page has no other words."""
     drawings = list(root.iter_elements("svg"))
     labelled = [each for each in drawings if each.text.strip()]
     if not labelled or sum(len(each.text.strip()) for each in labelled) < len(root.text.strip()):
@@ -110,7 +117,7 @@ def _drop_drawings(root: Element) -> None:
 
 
 def _drop_permalinks(root: Element) -> None:
-    """A heading takes over the name that its permalink pointed at."""
+    """Drop permalinks, and give each heading the name that its permalink had."""
     links = [link for link in root.select('a[href^="#"]') if _SIGNS.issuperset(link.text)]
     for link in dict.fromkeys([*links, *permalinks(root)]):
         if link.select_one("img") is None:
@@ -122,7 +129,7 @@ def _drop_permalinks(root: Element) -> None:
 
 
 def _label_tabs(root: Element) -> None:
-    """Each tab's label moves to the top of its panel."""
+    """Move each tab's label to the top of its panel."""
     panels_in = cache(_panels)
     for strip in root.select(".tabbed-labels, [role=tablist]"):
         labels = strip.select("[role=tab]") or strip.select("label")
@@ -140,7 +147,7 @@ def _label_tabs(root: Element) -> None:
 
 
 def _panels(holder: Node) -> list[Element]:
-    """Those of tabs inside a panel are left out."""
+    """Return the panels in a holder, less those of tabs inside a panel."""
     found = holder.select(".tabbed-block, [role=tabpanel]")
     return [panel for panel in found if panel.parent == found[0].parent]
 

@@ -39,7 +39,11 @@ class Forest(Struct):
     offset: float
 
     def chances(self, columns: Columns) -> bytes:
-        """For each block, from 0 to 255."""
+        """Return each block's chance of being content, from 0 to 255.
+
+        For one block, a tree's leaf is the number whose bits are the answers to its questions,
+        and the chance is the logistic function of the sum of the leaves' values.
+        """
         count = len(columns["size"])
         answers = [
             int.from_bytes(columns[name].translate(_ABOVE[limit])) for name, limit in self.questions
@@ -85,7 +89,7 @@ def shipped() -> Model:
 
 
 def choose(layout: Layout, head: Element | None) -> list[bool]:
-    """Whether to keep each block."""
+    """Return whether to keep each block."""
     chances = shipped().chances(layout, head)
     kept = likeliest(chances, [len(block.text) for block in layout.blocks])
     _keep_lists(layout, kept)
@@ -95,7 +99,7 @@ def choose(layout: Layout, head: Element | None) -> list[bool]:
 
 
 def likeliest(chances: bytes, sizes: Sequence[int]) -> list[bool]:
-    """The choice with the best expected F-score, so a page with no sure content keeps more."""
+    """Choose the blocks with the best expected F-score: an unsure page keeps more."""
     by_chance = [0] * 256
     for chance, size in zip(chances, sizes, strict=True):
         by_chance[chance] += size
@@ -105,8 +109,8 @@ def likeliest(chances: bytes, sizes: Sequence[int]) -> list[bool]:
     best = 0.0
     least = 0
     for chance in range(255, -1, -1):
-        right = right + by_chance[chance] * (chance + 0.5) / 256
-        taken = taken + by_chance[chance]
+        right += by_chance[chance] * (chance + 0.5) / 256
+        taken += by_chance[chance]
         if (score := right / (taken + _RECALL * content)) > best:
             best = score
             least = chance
@@ -114,7 +118,7 @@ def likeliest(chances: bytes, sizes: Sequence[int]) -> list[bool]:
 
 
 def _keep_lists(layout: Layout, kept: list[bool]) -> None:
-    """A list of plain items is kept whole if any of them is."""
+    """Keep a list of plain items whole if any of them is kept."""
     lists: dict[int, list[int]] = {}
     for at, block in enumerate(layout.blocks):
         if not block.linked and (box := layout.boxes[block.box]).element.tag == "li":
@@ -126,9 +130,9 @@ def _keep_lists(layout: Layout, kept: list[bool]) -> None:
 
 
 def _keep_units(layout: Layout, kept: list[bool]) -> None:
-    """In a clear `main`, a short figure, quotation or accordion beside kept text is kept whole.
+    """Keep a short figure, quotation or accordion whole, if it or the text beside it is kept.
 
-    So is one that is partly kept. One that is mostly links is left to the model.
+    The page must have a clear `main`. A unit that is mostly links is left to the model.
     """
     boxes = layout.boxes
     root = layout.boxes[0].element
@@ -139,15 +143,17 @@ def _keep_units(layout: Layout, kept: list[bool]) -> None:
     chosen = [block.box for block, keep in zip(layout.blocks, kept, strict=True) if keep]
     has_text = {*chosen, *(boxes[at].parent for at in chosen)}
     for box in boxes:
-        if box.end - box.start <= _MAX_UNIT and box.element in units:
-            blocks = layout.blocks[box.start : box.end]
-            is_prose = sum(2 * block.linked - len(block.text) for block in blocks) <= 0
-            if is_prose and (box.parent in has_text or any(kept[box.start : box.end])):
-                kept[box.start : box.end] = [True] * len(blocks)
+        if box.end - box.start > _MAX_UNIT or box.element not in units:
+            continue
+        blocks = layout.blocks[box.start : box.end]
+        if 2 * sum(block.linked for block in blocks) > sum(len(block.text) for block in blocks):
+            continue
+        if box.parent in has_text or any(kept[box.start : box.end]):
+            kept[box.start : box.end] = [True] * len(blocks)
 
 
 def _keep_structure(layout: Layout, kept: list[bool], chances: bytes) -> None:
-    """Kept text keeps its headline, the heading above it, and code or prose in the midst of it."""
+    """Keep kept text's headline, the heading above it, and code or prose in the midst of it."""
     boxes = [layout.boxes[block.box] for block in layout.blocks]
     tags = [box.element.tag for box in boxes]
     for at in range(len(kept) - 1, -1, -1):

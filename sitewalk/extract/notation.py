@@ -30,7 +30,7 @@ def is_tex(script: Element) -> bool:
 
 
 def written(element: Element) -> str:
-    """A `sup`, `sub`, `math` or TeX script: `^6`, `₂`, `a/b` or `$\\frac{a}{b}$`."""
+    """Write a `sup`, `sub`, `math` or TeX script as `^6`, `₂`, `a/b` or `$\\frac{a}{b}$`."""
     if tex := tex_of(element):
         return tex
     if element.tag == "math":
@@ -52,17 +52,22 @@ def written(element: Element) -> str:
 
 
 def _part_of_fraction(element: Element, text: str) -> str | None:
-    """`3<sup>1</sup>⁄<sub>2</sub>` is three and a half, and no power."""
+    """Return the text of a half of a fraction: `3<sup>1</sup>⁄<sub>2</sub>` holds no power."""
     is_top = element.tag == "sup"
     beside = element.next_sibling if is_top else element.previous_sibling
     if not (text.isdigit() and isinstance(beside, Text) and beside.data == "\u2044"):
         return None
-    before = element.previous_sibling or (element.parent and element.parent.previous_sibling)
-    return f" {text}" if is_top and before and before.text[-1:].isdigit() else text
+    if not is_top:
+        return text
+    before = element.previous_sibling
+    if before is None and element.parent is not None:
+        before = element.parent.previous_sibling
+    follows_number = before is not None and before.text[-1:].isdigit()
+    return f" {text}" if follows_number else text
 
 
 def tex_of(element: Element) -> str | None:
-    """Between dollar signs, where the page has the formula's source."""
+    """Return a formula's source between dollar signs, if the page has it."""
     if element.tag == "script":
         source = element.text
     elif element.tag == "math":
@@ -75,7 +80,7 @@ def tex_of(element: Element) -> str | None:
 
 
 def drawn_copy(math: Element) -> Element | None:
-    """KaTeX draws each formula a second time, in spans."""
+    """Return the spans in which KaTeX draws a formula a second time."""
     outer = math.parent and math.parent.parent
     if isinstance(outer, Element) and outer.has_class("katex"):
         return outer.select_one(".katex-html")
@@ -99,7 +104,8 @@ def _linear(element: Element, depth: int) -> str:
     if not children or depth > _MAX_DEPTH:
         return " ".join(element.stripped_strings)
     parts = [_linear(child, depth + 1) for child in children]
-    if len(parts) == len(signs := _INFIXES.get(tag, ())) + 1 and signs:
+    signs = _INFIXES.get(tag, ())
+    if signs and len(parts) == len(signs) + 1:
         if tag == "mroot":
             return f"{_grouped(parts[0])}^(1/{_grouped(parts[1])})"
         terms = [part if part.isdigit() or len(part) == 1 else f"({part})" for part in parts]

@@ -76,7 +76,7 @@ _child = _Child()
 
 
 def read(document: Document) -> Document:
-    """Each page is an element whose id is `page=N`."""
+    """Return a PDF as an HTML document, in which each page is an element with the id `page=N`."""
     answer = _child.ask(document.body)
     unread = Unread(answer["reason"], answer.get("message")) if "reason" in answer else None
     if unread and "html" not in answer:

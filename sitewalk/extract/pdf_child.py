@@ -31,7 +31,8 @@ def answer(body: bytes) -> dict[str, str]:
             size = 0
             for page in pdf:
                 with closing(page):
-                    sheets.append(sheet := _sheet(pdfium.raw, pdf, page))
+                    sheet = _sheet(pdfium.raw, pdf, page)
+                sheets.append(sheet)
                 size += sum(len(line.text) for line in sheet.lines)
                 if size > _MAX_TEXT:
                     return {"reason": "too_complex", "message": "it has over 20 MB of text"}
@@ -98,7 +99,7 @@ def _lines(raw: Any, text: Any) -> Iterator[Line]:
 
 
 def _links(raw: Any, pdf: Any, page: Any, text: Any) -> Iterator[tuple[str, str]]:
-    """Each link's target and its text."""
+    """Yield each link's target and its text."""
     position = ctypes.c_int(0)
     link = raw.FPDF_LINK()
     box = raw.FS_RECTF()

@@ -79,7 +79,7 @@ def _clean(text: str) -> str:
 
 
 def _drop_running_lines(sheets: list[Sheet], size: float, step: float) -> None:
-    """Page numbers, headers and footers: set apart at the edge, and the same on three pages."""
+    """Drop page numbers, headers and footers: set apart at an edge, the same on three pages."""
     found: dict[tuple[str, int], list[tuple[Sheet, Line]]] = {}
     for sheet in sheets:
         if len(sheet.lines) > 5:
@@ -110,7 +110,7 @@ def _key(text: str) -> str:
 
 
 def _mark_bookmarked(sheet: Sheet) -> int:
-    """The lines that bookmarks name are the headings. Gives how many bookmarks were found."""
+    """Mark the lines that bookmarks name as headings, and return how many were found."""
     count = 0
     keys = [_key(line.text) for line in sheet.lines] if sheet.bookmarks else []
     for level, title in sheet.bookmarks:
@@ -148,16 +148,7 @@ def _paragraphs(lines: list[Line], spacing: float) -> Iterator[list[Line]]:
         elif above.is_code and line.is_code and lines[start].is_code:
             is_new = False
         else:
-            is_short = len(above.text) < 0.7 * widest
-            is_new = bool(
-                drop > 1.25 * step
-                or (drop < -step and is_short)
-                or (is_short and above.text[-1] in ".:!?" and not line.text[0].islower())
-                or (is_short and above.is_code != line.is_code)
-                or " … " in above.text
-                or _BULLET.match(line.text)
-                or _NUMBERED.match(line.text)
-            )
+            is_new = _starts_paragraph(above, line, step, widest)
         if is_new:
             yield lines[start:at]
             start = at
@@ -165,8 +156,21 @@ def _paragraphs(lines: list[Line], spacing: float) -> Iterator[list[Line]]:
         yield lines[start:]
 
 
+def _starts_paragraph(above: Line, line: Line, step: float, widest: int) -> bool:
+    drop = above.bottom - line.top
+    if drop > 1.25 * step or " … " in above.text:
+        return True
+    if _BULLET.match(line.text) or _NUMBERED.match(line.text):
+        return True
+    if len(above.text) >= 0.7 * widest:
+        return False
+    starts_column = drop < -step
+    ends_sentence = above.text[-1] in ".:!?" and not line.text[0].islower()
+    return starts_column or ends_sentence or above.is_code != line.is_code
+
+
 def _page(sheet: Sheet, spacing: float) -> str:
-    """It has no line break, so that a link's line in the HTML is its page in the PDF."""
+    """Return a page's HTML on one line, so that a link's line is its page in the PDF."""
     links = [(escape(_UNPRINTABLE.sub("", url).strip()), _clean(text)) for url, text in sheet.links]
     parts = []
     for lines in _paragraphs(sheet.lines, spacing):
@@ -191,7 +195,7 @@ def _code(lines: list[Line]) -> str:
 
 
 def _linked(text: str, links: list[tuple[str, str]]) -> str:
-    """The links whose words are in this text are taken off the list."""
+    """Return text as HTML with its links, which are taken off the list."""
     parts = []
     for link in links[:50]:
         url, words = link

@@ -34,7 +34,7 @@ def read(document: Document) -> Document:
 
 
 def _decoded(document: Document) -> str:
-    """With no charset given, the HTML parser's guess is used, as in a browser."""
+    """Decode the body. With no charset given, use the HTML parser's guess, as a browser does."""
     body = document.body
     charset = declared_charset(document.headers.get("content-type"))
     if charset is None and "\ufffd" in decode(body, "utf-8")[:-1]:

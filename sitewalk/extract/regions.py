@@ -7,7 +7,6 @@ paragraph left out.
 from __future__ import annotations
 
 from collections.abc import Iterable
-from operator import attrgetter
 from typing import Any
 
 from turbohtml import Element, Node
@@ -30,12 +29,11 @@ _AROUND = (
     "header, footer, aside, noscript, [role=banner], [role=contentinfo], [role=complementary], "
     f":is(div, ul, ol, table):is({_NAMED})"
 )
-_PARENT = attrgetter("parent")
 _PERMALINKS = "a.headerlink, a.hash-link, a.header-anchor, a.anchor"
 
 
 def main_element(body: Element) -> Element:
-    """The one `main`; else the one `article`, if it holds most of the text; else the body."""
+    """Return the one `main`, or the one `article` if it holds most of the text, or the body."""
     mains = _outermost(body.select("main:not([hidden]), [role=main]:not([hidden])"))
     if len(mains) == 1 and any(map(str.strip, mains[0].stripped_strings)):
         return mains[0]
@@ -49,7 +47,7 @@ def main_element(body: Element) -> Element:
 
 
 def furniture(main: Element) -> list[Element]:
-    """What is left out of the main content. Nothing that holds an `h1` or an `article` is."""
+    """Return what is left out of the main content. Nothing that holds an `h1` or `article` is."""
     found = main.select(_WIDGETS)
     if main.tag == "body":
         content = "article, section, main, [role=main], table"
@@ -61,7 +59,7 @@ def furniture(main: Element) -> list[Element]:
 
 
 def is_streamed(body: Element) -> bool:
-    """React has sent some of the page in a hidden element, for a script to put in its place."""
+    """Say whether React sent some of the page in a hidden element, for a script to move."""
     return any(
         "S:" in (child.attr("id") or "") and child.attr("hidden") is not None
         for child in body
@@ -70,7 +68,7 @@ def is_streamed(body: Element) -> bool:
 
 
 def permalinks(root: Node) -> list[Element]:
-    """The `¶` and `#` that documentation puts after its headings."""
+    """Return the `¶` and `#` that documentation puts after its headings."""
     return [
         link
         for link in root.select(_PERMALINKS)
@@ -79,10 +77,12 @@ def permalinks(root: Node) -> list[Element]:
 
 
 def ancestors_of(elements: Iterable[Node], root: Node) -> set[Node]:
-    """Up to `root`, which always counts as one. Each is visited once, however deep it lies."""
+    """Return the elements' ancestors up to `root`, and `root` itself. Each is visited once."""
     found: set[Any] = {root, root.parent, None}
-    while elements := set(map(_PARENT, elements)) - found:
-        found.update(elements)
+    parents: set[Any] = {each.parent for each in elements} - found
+    while parents:
+        found.update(parents)
+        parents = {each.parent for each in parents} - found
     return found - {root.parent, None}
 
 

@@ -27,7 +27,7 @@ _HOLDERS = (
 
 
 class _Relinker:
-    """A URL with no copy becomes absolute, so that it still leads to the live site."""
+    """Points an href at its local copy. One with no copy is made absolute, for the live site."""
 
     def __init__(self, resolve: Resolver, local: Local) -> None:
         self._resolve = resolve
@@ -46,7 +46,7 @@ class _Relinker:
 
 
 def relinked_html(document: Document, local: Local) -> bytes:
-    """In UTF-8, since a file has no header to name another encoding. It changes `document.doc`."""
+    """Relink `document.doc` in place, and return it in UTF-8, since a file has no header."""
     doc = document.doc
     resolve = document.resolver
     relink = _Relinker(resolve, local)

@@ -1,4 +1,4 @@
-"""Resolving a page's links, with a cache: most links repeat from page to page."""
+"""Resolving a page's links, with a cache: most links repeat, on a page and from page to page."""
 
 from __future__ import annotations
 
@@ -9,70 +9,83 @@ from functools import lru_cache
 from urllib.parse import quote
 
 from sitewalk.standards.bases import climbs_out, is_stand_in
+from sitewalk.standards.routes import route_of
 from sitewalk.standards.urls import origin_of, resolve_url
 
 _MAX_CACHED_HREF = 512
 _CONTROLS_AND_SPACE = "".join(map(chr, range(0x21)))
 _ROOTED = ("/", "http://", "https://")
 _PLAIN_PATH = re.compile(r"(?:/[\w-][\w.-]*+)++/?", re.A)
-"""A path in which the URL parser would change nothing."""
+"""A path in which the URL parser would change nothing, so that it need not be parsed."""
 _CACHE_SIZE = 16384
-_cached = lru_cache(maxsize=_CACHE_SIZE)(resolve_url)
+_cached_resolve_url = lru_cache(maxsize=_CACHE_SIZE)(resolve_url)
 
 
-class _FromRoots(dict[str | None, dict[str | None, str]]):
-    """By origin and href, the links that mean the same on every page: menus and footers, mostly."""
+class _RootedLinks:
+    """By origin and href, the URLs of links that mean the same on every page, such as a menu's.
 
-    size = 0
+    Most links of most pages are such, and one look-up in a dict then resolves each.
+    """
+
+    def __init__(self) -> None:
+        self._by_root: dict[str | None, dict[str | None, str]] = {}
+        self._size = 0
+
+    def of(self, root: str | None) -> dict[str | None, str]:
+        return self._by_root.get(root, {})
 
     def add(self, root: str | None, href: str, url: str) -> None:
-        if self.size >= _CACHE_SIZE:
-            self.clear()
-            self.size = 0
-        self.size += 1
-        self.setdefault(root, {})[href] = url
+        if len(root or "") + len(href) + len(url) > _MAX_CACHED_HREF:
+            return
+        if self._size >= _CACHE_SIZE:
+            self._by_root.clear()
+            self._size = 0
+        self._size += 1
+        self._by_root.setdefault(root, {})[href] = url
 
 
-_from_roots = _FromRoots()
+_rooted_links = _RootedLinks()
 
 
 class Resolver:
-    """Each href is cached under the least part of the base that it depends on."""
+    """Gives what `resolve_url(base, href)` does, for the links of one page.
+
+    Each href is cached under the least part of the base that it depends on, so that a menu is
+    resolved once for a site, or once for a folder.
+    """
 
     def __init__(self, base: str, encoding: str = "utf-8") -> None:
-        path_at = base.find("/", len("https://"))
-        is_plain = base[: path_at + 1] in _from_roots and _PLAIN_PATH.fullmatch(base, path_at)
-        resolved = base if is_plain else resolve_url(None, base)
+        resolved = resolve_url(None, base)
         self._base = resolved
         self._root = resolved and origin_of(resolved) + "/"
         self._folder = resolved and resolved.partition("?")[0].rpartition("/")[0] + "/"
         self._encoding = None if encoding.lower().startswith("utf-") else encoding
         self._stand_in = resolved if resolved and is_stand_in(resolved) else None
         self._on_page: dict[str, str | None] = {}
-        self._known = _from_roots.get(self._root, {}).get
+        self._known = _rooted_links.of(self._root)
 
     def __call__(self, href: str) -> str | None:
-        return self._known(href) or self._learn(href)
-
-    def climbs_out(self, href: str) -> bool:
-        """Out of a folder that has no address, so that there is no telling where it leads."""
-        return self._stand_in is not None and climbs_out(self._stand_in, href)
+        return self._known.get(href) or self._learn(href)
 
     def each(self, hrefs: Iterable[str | None]) -> list[str | None]:
-        known = self._known
-        learn = self._learn
-        return [known(href) or (None if href is None else learn(href)) for href in hrefs]
+        """Resolve many hrefs, with None for a missing one."""
+        return [self._known.get(href) or self._learn(href) for href in hrefs]
 
-    def _learn(self, href: str) -> str | None:
+    def climbs_out(self, href: str) -> bool:
+        """Say whether a link leaves a folder that has no address, and so leads nowhere known."""
+        return self._stand_in is not None and climbs_out(self._stand_in, href)
+
+    def _learn(self, href: str | None) -> str | None:
+        if href is None:
+            return None
         bare, mark, _ = href.partition("#")
-        if mark and bare[-1:] == " ":  # only spaces at the very end are stripped
+        if mark and bare.endswith(" "):  # only spaces at the very end are stripped
             bare += "#"
         if bare not in self._on_page:
             self._on_page[bare] = self._resolve(bare)
         url = self._on_page[bare]
-        is_rooted = href.startswith(_ROOTED) and href.isascii()
-        if url and is_rooted and len(url) + len(href) + len(self._root or "") <= _MAX_CACHED_HREF:
-            _from_roots.add(self._root, href, url)
+        if url and href.startswith(_ROOTED) and href.isascii():
+            _rooted_links.add(self._root, href, url)
         return url
 
     def _resolve(self, href: str) -> str | None:
@@ -85,16 +98,35 @@ class Resolver:
         if self._root and _PLAIN_PATH.fullmatch(href):
             return self._root + href[1:]
         if href.startswith(_ROOTED):
-            return _cached(self._root, href)
+            return _cached_resolve_url(self._root, href)
         start = href.lstrip(_CONTROLS_AND_SPACE)[:1]
         if start in ("", "?", "#") or ":" in href:  # `http:?q` too keeps the base's path
-            return _cached(self._base, href)
-        return _cached(self._folder, href)
+            return _cached_resolve_url(self._base, href)
+        return _cached_resolve_url(self._folder, href)
 
     @staticmethod
     def _with_encoded_query(href: str, encoding: str) -> str:
-        """Browsers write a query in the page's own encoding, and the rest in UTF-8."""
+        """Escape the query in the page's own encoding, as browsers do. The rest is UTF-8."""
         path, mark, query = href.partition("?")
         with suppress(LookupError, UnicodeError):
             query = quote(query.encode(encoding), safe=bytes(range(0x80)))
         return path + mark + query
+
+
+class RouteResolver(Resolver):
+    """Keeps each link's route, such as `#/a`, in its URL."""
+
+    def __init__(self, base: str, encoding: str, *, is_docsify: bool) -> None:
+        super().__init__(base, encoding)
+        self._is_docsify = is_docsify
+
+    def __call__(self, href: str) -> str | None:
+        url = super().__call__(href)
+        if url is None:
+            return None
+        if self._is_docsify:  # it writes a heading's anchor as `#/page?id=heading`
+            href = href.partition("?id=")[0]
+        return url + route_of(href)
+
+    def each(self, hrefs: Iterable[str | None]) -> list[str | None]:
+        return [None if href is None else self(href) for href in hrefs]

@@ -29,7 +29,7 @@ def schema(document: Document) -> Schema:
 
 
 def _check_nesting(value: Any, depth: int = 0) -> None:
-    """Whatever is stored must decode again, however deep the reader's own stack is."""
+    """Refuse JSON so deep that a reader of the store could not decode it."""
     if depth > _MAX_NESTING:
         raise RecursionError(f"JSON is nested more than {_MAX_NESTING} deep")
     if isinstance(value, dict | list):
@@ -38,7 +38,7 @@ def _check_nesting(value: Any, depth: int = 0) -> None:
 
 
 def _types(value: Any) -> list[str]:
-    """The types of the top-level things, those of a `@graph` included."""
+    """Return the types of the top-level things, those of a `@graph` included."""
     if isinstance(value, list):
         return [name for inner in value for name in _types(inner)]
     if not isinstance(value, dict):

@@ -28,11 +28,10 @@ class Selection:
 
     @classmethod
     def parse(cls, name: str, text: str) -> Selection:
-        """`CSS` or `CSS@attribute`. A name that ends in `[]` takes every match, not the first."""
+        """Read `CSS` or `CSS@attribute`. A name that ends in `[]` takes every match."""
         match = _ATTRIBUTE.fullmatch(text)
-        selection = cls(
-            match[1] if match else text, match[2] if match else None, name.endswith("[]")
-        )
+        every = name.endswith("[]")
+        selection = cls(match[1], match[2], every) if match else cls(text, None, every)
         try:
             turbohtml.parse("").select(selection.css)
         except ValueError as error:

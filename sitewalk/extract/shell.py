@@ -25,7 +25,7 @@ _FRAME = 1000
 
 
 def looks_like_shell(document: Document) -> bool:
-    """It has scripts, and either next to no text and no links, or an app's empty mount point."""
+    """Say whether a page has scripts, and next to no text and links or an empty mount point."""
     if not (document.is_html and _SCRIPT_TAG.search(document.body)):  # spares a parse
         return False
     doc = document.doc
@@ -40,7 +40,7 @@ def looks_like_shell(document: Document) -> bool:
 
 
 def refreshes_elsewhere(document: Document) -> bool:
-    """A stub that does so has no content to miss, though a script may send visitors there too."""
+    """Say whether a page has a meta refresh, and so no content to miss."""
     return any(map(href_of, document.doc.select("meta[http-equiv]:not(noscript *)")))
 
 
@@ -49,7 +49,7 @@ def _is_vacant(mount: Element) -> bool:
 
 
 def _text_size(element: Element) -> int:
-    """Less what only a visitor without JavaScript sees, which is mostly a request to turn it on."""
+    """Count the letters that a visitor with JavaScript sees."""
     unseen = element.select("script, style, noscript:not(noscript *)")
     return _letters(element) - sum(map(_letters, unseen))
 

@@ -18,10 +18,10 @@ from sitewalk.records import Link
 from sitewalk.standards.urls import resolve_url
 
 if TYPE_CHECKING:
-    from sitewalk.extract.markup import Markup
+    from sitewalk.extract.document import Document
 
 
-def find_links_with_soup(document: Markup) -> list[Link]:
+def find_links_with_soup(document: Document) -> list[Link]:
     base = document.soup.find("base", href=True)
     base_url = resolve_url(document.url, _attr(base, "href") or "") if base else None
     resolve = Resolver(base_url or document.url, document.encoding)
@@ -51,5 +51,9 @@ def _text(tag: Tag) -> str:
     if tag.name != "a":
         return _attr(tag, "alt") or ""
     text = tag.get_text()
-    image = None if text.strip() else tag.find("img", alt=True)
-    return (_attr(image, "alt") or "") if image else text
+    if text.strip():
+        return text
+    image = tag.find("img", alt=True)
+    if image is None:
+        return text
+    return _attr(image, "alt") or ""

@@ -20,7 +20,7 @@ _ENCODING = re.compile(rb"""<\?xml[^>]{0,100}?encoding\s*=\s*["']([\w.:-]+)""")
 
 
 def rewritten(body: bytes, charset: str | None) -> tuple[bytes, str]:
-    """The markup and its encoding, which is the header's, the XML declaration's or UTF-8."""
+    """Return the markup and its encoding: the header's, the XML declaration's or UTF-8."""
     if body.startswith((b"\xff\xfe", b"\xfe\xff")):
         body = body.decode("utf-16", "replace").encode()
         charset = "utf-8"

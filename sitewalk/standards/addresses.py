@@ -43,14 +43,18 @@ def is_address(text: str) -> bool:
 
 
 def is_public(address: str) -> bool:
-    """An IPv6 address that wraps an IPv4 one is judged as that one."""
+    """Say whether an address is public. An IPv6 one that wraps an IPv4 one is judged as that."""
     ip = ip_address(address.partition("%")[0])
     if isinstance(ip, IPv6Address):
-        wrapped = (
-            IPv4Address(int(ip) & 0xFFFFFFFF) if ip in _NAT64 else ip.ipv4_mapped or ip.sixtofour
-        )
+        wrapped = _wrapped_ipv4(ip)
         if wrapped is not None:
             ip = wrapped
         elif ip not in _GLOBAL_UNICAST:
             return False
     return not any(ip in block for block in _NOT_PUBLIC)
+
+
+def _wrapped_ipv4(ip: IPv6Address) -> IPv4Address | None:
+    if ip in _NAT64:
+        return IPv4Address(ip.packed[-4:])
+    return ip.ipv4_mapped or ip.sixtofour

@@ -12,7 +12,7 @@ _ABOVE = "https://folder.invalid/%00/"
 
 
 def stand_in(number: int) -> str:
-    """The base of a folder that was given none. No real host ends in `.invalid`."""
+    """Return the base of a folder that was given none. No real host ends in `.invalid`."""
     return f"https://folder{number if number > 1 else ''}.invalid/"
 
 
@@ -21,17 +21,18 @@ def is_stand_in(url: str) -> bool:
 
 
 def path_under(base: str, url: str) -> str | None:
-    """The rest of the URL's path, by either scheme. None if it is not under the base."""
+    """Return the rest of a URL's path, by either scheme, or None if it is not under the base."""
     if url.startswith(base):
         return url[len(base) :].partition("?")[0]
     if host_of(url) != host_of(base):
         return None
-    path, prefix = (uniform_escapes(target_of(each).partition("?")[0]) for each in (url, base))
+    path = uniform_escapes(target_of(url).partition("?")[0])
+    prefix = uniform_escapes(target_of(base).partition("?")[0])
     return path[len(prefix) :] if f"{path}/".startswith(prefix) else None
 
 
 def climbs_out(url: str, href: str) -> bool:
-    """Whether a relative link has more `..` than its page has folders. Browsers drop the rest."""
+    """Say whether a relative link has more `..` than its page has folders."""
     if href.count("..") <= url.partition("?")[0].count("/") - 3:
         return False
     if ":" in href.partition("/")[0] or href.lstrip().startswith(("/", "\\")):
@@ -40,7 +41,7 @@ def climbs_out(url: str, href: str) -> bool:
 
 
 def sitemap_beside(seed: str) -> str:
-    """Where a site that lives at the seed would keep its sitemap."""
+    """Return where a site that lives at the seed would keep its sitemap."""
     path = target_of(seed).partition("?")[0]
     folder, _, name = path.rpartition("/")
     is_file = bool(re.search(r"\.[A-Za-z]\w*$", name))
@@ -48,5 +49,5 @@ def sitemap_beside(seed: str) -> str:
 
 
 def is_guessed_sitemap(url: str, parent: str | None, beside_seeds: Container[str]) -> bool:
-    """A site need not have one at its root or beside a seed, unless an index lists it there."""
+    """Say whether a sitemap was only tried at a site's root or beside a seed, and never listed."""
     return parent is None and (target_of(url) == "/sitemap.xml" or url in beside_seeds)

@@ -14,7 +14,7 @@ HTML_TYPES = ("text/html", "application/xhtml+xml")
 
 @lru_cache(maxsize=32)
 def media_type(content_type: str | None) -> str | None:
-    """`text/html` from `Text/HTML; charset=x`. None when the header is missing or junk."""
+    """Return `text/html` for `Text/HTML; charset=x`, and None for a missing or junk header."""
     match = _MEDIA.match(content_type or "")
     return match[1].lower() if match else None
 

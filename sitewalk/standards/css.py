@@ -35,14 +35,14 @@ class CssUrl(NamedTuple):
 
 
 def decode_css(body: bytes, declared: str | None) -> str:
-    """The encoding is the BOM's, the header's, that of `@charset`, or UTF-8."""
+    """Decode by the BOM, the header or `@charset`, or else as UTF-8."""
     rule = _CHARSET.match(body)
     named = rule[1].decode() if rule and not rule[1].lower().startswith(b"utf-16") else None
     return decode(body, declared or named or "utf-8")
 
 
 def css_urls(css: str) -> Iterator[CssUrl]:
-    """What a stylesheet or a `style` attribute may load: `url()`, `image-set()` and `@import`."""
+    """Yield what a stylesheet or a `style` may load: `url()`, `image-set()` and `@import`."""
     if not _MAY_HOLD_URLS.search(css):
         return
     css = css.replace("\r\n", "\n").replace("\r", "\n")
@@ -51,13 +51,13 @@ def css_urls(css: str) -> Iterator[CssUrl]:
     for written, at, head in _candidates(css.replace("\f", "\n")):
         href = _unescaped(written).strip(" \t\n")
         if _is_loaded(href, head):
-            line = line + css.count("\n", counted, at)
+            line += css.count("\n", counted, at)
             counted = at
             yield CssUrl(href, line, head == "@import")
 
 
 def with_css_urls(css: str, change: Callable[[str], str]) -> str:
-    """The CSS, with what `change` makes of each URL that `css_urls` finds."""
+    """Return the CSS, with what `change` makes of each URL that `css_urls` finds."""
     css = re.sub(r"\r\n?|\f", "\n", css)
     parts = list[str]()
     done = 0
@@ -71,7 +71,7 @@ def with_css_urls(css: str, change: Callable[[str], str]) -> str:
 
 
 def _candidates(css: str) -> Iterator[tuple[str, int, str]]:
-    """Each URL, its offset, and the first name of its statement: a property or an at-keyword."""
+    """Yield each URL, its offset, and the property or at-keyword that starts its statement."""
     at = 0
     head = ""
     calls: list[str] = []
@@ -88,7 +88,8 @@ def _candidates(css: str) -> Iterator[tuple[str, int, str]]:
             else:
                 calls.append(name)
         elif kind == "closed":
-            if calls[-1] in _TAKE_STRINGS if calls else head == "@import":
+            takes_url = calls[-1] in _TAKE_STRINGS if calls else head == "@import"
+            if takes_url:
                 found = token["string"]
         elif token[0] == "(":
             calls.append("")
@@ -104,7 +105,7 @@ def _candidates(css: str) -> Iterator[tuple[str, int, str]]:
 
 
 def _bare_url(css: str, start: int) -> tuple[str | None, int]:
-    """An unquoted URL, unless it is malformed or cut off, and the offset after it."""
+    """Return an unquoted URL, unless it is malformed or cut off, and the offset after it."""
     rest = _TO_BRACKET.match(css, start)
     end = rest.end() if rest else start
     url = _BARE_URL.fullmatch(css, start, end) if end < len(css) else None

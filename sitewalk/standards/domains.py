@@ -34,7 +34,7 @@ def registered_domain(url_or_host: str | None) -> str | None:
 
 
 def site_of(hostname: str) -> str:
-    """The registered domain, or the name itself where it has none."""
+    """Return the registered domain, or the name itself where it has none."""
     return _registered(hostname) or hostname
 
 

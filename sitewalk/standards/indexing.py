@@ -15,7 +15,7 @@ _PARAMETER = re.compile(r';\s*+(rel|hreflang)\s*+=\s*+(?:"([^"]*+)"|([^\s;,]*+))
 
 
 def robots_headers(values: Iterable[str]) -> tuple[list[str], list[str]]:
-    """The directives in `X-Robots-Tag` headers: those for all, and those for SEARCH_AGENT."""
+    """Return the directives in `X-Robots-Tag` headers: for all, and for SEARCH_AGENT."""
     said: dict[str, list[str]] = {"": [], SEARCH_AGENT: []}
     for value in values:
         agent = ""
@@ -29,13 +29,16 @@ def robots_headers(values: Iterable[str]) -> tuple[list[str], list[str]]:
 
 
 def directive_words(said: Iterable[str]) -> set[str]:
-    """In lower case. `none` stands for `noindex` and `nofollow`."""
+    """Return the directives in lower case. `none` stands for `noindex` and `nofollow`."""
     words = set(re.split(r"[\s,]+", re.sub(r":\s+", ":", ",".join(said).lower()))) - {""}
-    return words - {"none"} | {"noindex", "nofollow"} if "none" in words else words
+    if "none" in words:
+        words.remove("none")
+        words.update(("noindex", "nofollow"))
+    return words
 
 
 def header_links(values: Iterable[str], rel: str) -> Iterator[tuple[str, str | None]]:
-    """The href and hreflang of each link with this `rel` in `Link` headers."""
+    """Yield the href and hreflang of each link with this `rel` in `Link` headers."""
     for value in values:
         for href, rest in _LINK.findall(value):
             said = {name.lower(): quoted or bare for name, quoted, bare in _PARAMETER.findall(rest)}
@@ -65,7 +68,7 @@ _CODE = re.compile(r"([a-z]+)(?:-[a-z]{4})?(?:-([a-z0-9]+))?")
 
 
 def hreflang_fault(code: str) -> str | None:
-    """Why Google ignores a code. It takes a language, then optionally a script and a region."""
+    """Return why Google ignores a code. It takes a language, then maybe a script and a region."""
     if code.lower() == "x-default":
         return None
     match = _CODE.fullmatch(code.lower())

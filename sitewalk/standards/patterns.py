@@ -21,7 +21,7 @@ class Patterns:
         return bool(self._tests)
 
     def match(self, url: str) -> str | None:
-        """The first pattern that matches."""
+        """Return the first pattern that matches."""
         for text, test in self._tests:
             if test(url):
                 return text
@@ -36,7 +36,9 @@ def _compile(text: str) -> Callable[[str], object]:
             raise UsageError(f"{text!r} is not a valid regular expression: {error}") from None
     if text.startswith("glob:"):
         match = re.compile(fnmatch.translate(text[5:])).match
-        return (lambda url: match(target_of(url))) if text.startswith("glob:/") else match
+        if text.startswith("glob:/"):
+            return lambda url: match(target_of(url))
+        return match
     if not text:
         raise UsageError("an empty pattern would match every URL")
     return lambda url: text in url

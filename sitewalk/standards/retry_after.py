@@ -10,7 +10,7 @@ _LONGEST = 365 * 86400.0
 
 
 def retry_after(value: str | None, now: float, date: str | None = None) -> float | None:
-    """Seconds to wait, or None for a missing or senseless header.
+    """Return the seconds to wait, or None for a missing or senseless header.
 
     A date is measured from the response's own `date` where it has one, since clocks disagree.
     """

@@ -35,11 +35,13 @@ class ParsedRobots(Struct, array_like=True, gc=False):
     sitemaps: list[str] = []
 
     def blocking_rule(self, url: str) -> str | None:
-        """The line that disallows a resolved URL, if one does."""
+        """Return the line that disallows a resolved URL, if one does."""
         if not (self.rules.table or self.rules.by_key):
             return None
         target = uniform_escapes(target_of(url))
-        path = None if target == "/robots.txt" else self.rules.blocking_path(target)
+        if target == "/robots.txt":
+            return None
+        path = self.rules.blocking_path(target)
         return f"Disallow: {path}" if path else None
 
 
@@ -49,17 +51,18 @@ def parse_robots(body: bytes | str, user_agent: str = "sitewalk") -> ParsedRobot
     ours = [group for group in groups if name and _names(group, name)]
     ours = ours or [group for group in groups if any(map(_is_star, group.robot_names))]
     delays = [group.crawl_delay for group in ours if group.crawl_delay is not None]
+    rules = [(kind == group.ALLOW, path) for group in ours for kind, path in group.rules if path]
+    valid_delays = [delay for delay in delays if math.isfinite(delay) and delay >= 0]
     return ParsedRobots(
-        indexed(
-            (kind == group.ALLOW, path) for group in ours for kind, path in group.rules if path
-        ),
-        max((delay for delay in delays if math.isfinite(delay) and delay >= 0), default=None),
-        # A message can hold only valid Unicode.
-        [
-            url.encode(errors="surrogateescape").decode(errors="replace")
-            for url in dict.fromkeys(sitemaps)
-        ],
+        rules=indexed(rules),
+        crawl_delay=max(valid_delays, default=None),
+        sitemaps=[_valid_unicode(url) for url in dict.fromkeys(sitemaps)],
     )
+
+
+def _valid_unicode(text: str) -> str:
+    """Replace undecodable bytes, which a message to the producer cannot hold."""
+    return text.encode(errors="surrogateescape").decode(errors="replace")
 
 
 class Robots:
@@ -76,7 +79,7 @@ class Robots:
         return resolved is None or self.blocking_rule(resolved) is None
 
     def blocking_rule(self, url: str) -> str | None:
-        """The line that disallows a resolved URL, if one does."""
+        """Return the line that disallows a resolved URL, if one does."""
         return self._parsed.blocking_rule(url)
 
 
@@ -104,7 +107,8 @@ def _parse(text: str) -> tuple[list[Any], list[str]]:
         field = _FIELDS[match[1][0].lower()]
         value = match[2].strip(" \t")
         if field == "Sitemap":  # it belongs to no group, so it must not split one
-            sitemaps += [f"Sitemap: {value}"] if value else []
+            if value:
+                sitemaps.append(f"Sitemap: {value}")
         elif field == "Crawl-delay":  # the parser drops a group that has no rule
             lines += [f"Crawl-delay: {value}", "Allow:"]
         elif field == "User-agent":
@@ -121,7 +125,7 @@ def _parse(text: str) -> tuple[list[Any], list[str]]:
 
 
 def _names(group: Any, name: str) -> bool:
-    """Real names such as MJ12bot have digits, so a whole word counts as well as the RFC's token."""
+    """Say whether a group names a crawler, by the RFC's token or a whole word such as MJ12bot."""
     agents = group.robot_names
     return any(name in (_token(each), re.split(r"[/\s]", each.lower())[0]) for each in agents)
 

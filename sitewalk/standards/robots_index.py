@@ -42,7 +42,7 @@ class RuleIndex(Struct, array_like=True, gc=False):
         return len(self.table) + len(self.offsets) + keyed
 
     def blocking_path(self, target: str) -> str | None:
-        """Of the rule that decides, if it disallows. The longest decides, and Allow wins a tie."""
+        """Return the deciding rule's path, if it disallows. The longest wins, and then Allow."""
         target = _literal(target)
         matching = [rule for rule in self.candidates(target) if _matches(rule[1:], target)]
         if not matching:
@@ -51,8 +51,11 @@ class RuleIndex(Struct, array_like=True, gc=False):
         return best[1:] if best[0] == _DISALLOW else None
 
     def candidates(self, target: str) -> Iterator[str]:
-        is_few = len(self.by_key) < len(target)
-        for key in self.by_key if is_few else self.by_key.keys() & _keys_in(target):
+        """Yield every rule that may match, and few others."""
+        keys: Iterable[str] = self.by_key
+        if len(self.by_key) >= len(target):
+            keys = self.by_key.keys() & _keys_in(target)
+        for key in keys:
             if key in target:
                 yield from self.by_key[key].split("\n")
         table = self.table
@@ -77,7 +80,7 @@ class RuleIndex(Struct, array_like=True, gc=False):
 
 
 def indexed(rules: Iterable[tuple[bool, str]]) -> RuleIndex:
-    """Each rule is whether it allows, and a path that is not empty."""
+    """Pack rules, each of which is whether it allows, and a path that is not empty."""
     by_start: defaultdict[str, list[str]] = defaultdict(list)
     by_key: defaultdict[str, list[str]] = defaultdict(list)
     for allows, path in sorted(set(rules)):
@@ -100,17 +103,17 @@ def _keys_in(text: str) -> list[str]:
 
 
 def _literal(text: str) -> str:
-    """A `*` or `$` that stands for itself, in the spelling that a rule must use for it."""
+    """Escape each `*` and `$`, as a rule must to match one."""
     return text.replace("*", "%2A").replace("$", "%24")
 
 
 def _pieces(path: str) -> list[str]:
-    """What stands between its wildcards."""
+    """Return what stands between a path's wildcards."""
     return _STARS.split(path.removesuffix("$").replace("$", "%24"))
 
 
 def _matches(path: str, target: str) -> bool:
-    """In linear time: the leftmost fit of a piece is never wrong."""
+    """Match a rule's path in linear time: the leftmost fit of a piece is never wrong."""
     start, *pieces = _pieces(path)
     if not target.startswith(start):
         return False

@@ -6,7 +6,7 @@ import ada_url
 
 
 def route_of(href: str) -> str:
-    """A link's route, with its `#`, escaped as a browser would. Empty for the app's home too."""
+    """Return a link's route with its `#`, escaped as a browser would. The app's home has none."""
     fragment = href.partition("#")[2].strip()
     if not fragment.startswith(("/", "!/")) or fragment in ("/", "!/"):
         return ""
@@ -15,5 +15,5 @@ def route_of(href: str) -> str:
 
 
 def without_route(url: str) -> str:
-    """The URL that the server is asked for."""
+    """Return the URL that the server is asked for."""
     return url.partition("#")[0]

@@ -39,35 +39,35 @@ class SavedCookie(NamedTuple):
 
 
 def parse_set_cookie(line: str, url: str, now: float) -> SavedCookie | None:
-    """None for one that a browser ignores. One that deletes a cookie has expired."""
+    """Return the cookie, or None if a browser ignores it. One that deletes has expired."""
     pair, *rest = line.split(";")
     name, value = pair.split("=", 1) if "=" in pair else ("", pair)
     name = name.strip(_BLANKS)
     value = value.strip(_BLANKS)
     if _CONTROLS.search(line) or not 0 < len(name) + len(value) <= MAX_COOKIE_BYTES:
         return None
-    said = _attributes(rest, now)
+    attributes = _attributes(rest, now)
     host = hostname_of(url)
-    domain = said.get("domain", "")
+    domain = attributes.get("domain", "")
     if domain and not (domain_matches(host, domain) and site_of(domain) == site_of(host)):
         return None
-    path = said.get("path", "")
+    path = attributes.get("path", "")
     if not path.startswith("/"):
         path = target_of(url).partition("?")[0].rpartition("/")[0] or "/"
-    expires = said.get("max-age", said.get("expires"))
+    expires = attributes.get("max-age", attributes.get("expires"))
     if expires is not None:
         expires = int(min(expires, now + _LONGEST_LIFE))
-    secure = "secure" in said
+    secure = "secure" in attributes
     subdomains = bool(domain) and not is_address(host)
     prefix = (name or value).lower()
     if secure and not is_secure(url):
         return None
     if prefix.startswith(("__secure-", "__host-")) and not (name and secure):
         return None
-    if prefix.startswith("__host-") and (domain or said.get("path") != "/"):
+    if prefix.startswith("__host-") and (domain or attributes.get("path") != "/"):
         return None
     return SavedCookie(
-        domain or host, subdomains, path, secure, expires, name, value, "httponly" in said
+        domain or host, subdomains, path, secure, expires, name, value, "httponly" in attributes
     )
 
 
@@ -80,15 +80,15 @@ def path_matches(path: str, prefix: str) -> bool:
 
 
 def is_secure(url: str) -> bool:
-    """Browsers count loopback as secure, so that development servers work."""
+    """Say whether a URL may have secure cookies. As in browsers, loopback may."""
     host = hostname_of(url)
     is_loopback = host == "::1" or (host.startswith("127.") and is_address(host))
     return url.startswith("https:") or is_loopback or domain_matches(host, "localhost")
 
 
 def _attributes(parts: list[str], now: float) -> dict[str, Any]:
-    """The last valid value of each, with both kinds of expiry as Unix times."""
-    said: dict[str, Any] = {}
+    """Return the last valid value of each, with both kinds of expiry as Unix times."""
+    attributes: dict[str, Any] = {}
     for part in parts:
         name, _, value = (each.strip(_BLANKS) for each in part.partition("="))
         name = name.lower()
@@ -96,13 +96,15 @@ def _attributes(parts: list[str], now: float) -> dict[str, Any]:
             continue
         if name == "max-age":
             if re.fullmatch("-?[0-9]+", value):
-                said[name] = int(now) + int(value)
+                attributes[name] = int(now) + int(value)
         elif name == "expires":
             if (moment := _date(value)) is not None:
-                said[name] = moment
+                attributes[name] = moment
+        elif name == "domain":
+            attributes[name] = value.removeprefix(".").lower()
         else:
-            said[name] = value.removeprefix(".").lower() if name == "domain" else value
-    return said
+            attributes[name] = value
+    return attributes
 
 
 def _date(text: str) -> float | None:
@@ -115,7 +117,10 @@ def _date(text: str) -> float | None:
     try:
         year = int(found["year"][0])
         month = _MONTHS.index(found["month"][0].lower()) + 1
-        year += 2000 if year < 70 else 1900 if year < 100 else 0
+        if year < 70:
+            year += 2000
+        elif year < 100:
+            year += 1900
         hour, minute, second = map(int, found["time"].groups())
         moment = datetime(year, month, int(found["day"][0]), hour, minute, second, tzinfo=UTC)
     except (KeyError, ValueError):

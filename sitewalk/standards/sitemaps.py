@@ -30,7 +30,7 @@ _NAMED = {"amp": "&", "lt": "<", "gt": ">", "quot": '"', "apos": "'"}
 
 
 def scan(chunks: Iterable[str]) -> Iterator[Token]:
-    """Tokens in order. Text may come in several tokens, and is as `unescape` expects it."""
+    """Yield tokens in order. Text may come in several tokens, and is as `unescape` expects it."""
     buffer = ""
     for chunk in chunks:
         buffer += chunk
@@ -50,7 +50,7 @@ def scan(chunks: Iterable[str]) -> Iterator[Token]:
 
 
 def _markup(buffer: str, start: int) -> tuple[int, tuple[Token, ...]]:
-    """What begins at a `<`, and where it ends. It ends at `start` when more input is needed."""
+    """Return the end and the tokens of what begins at a `<`, or `start` if more input is needed."""
     if buffer.startswith("<!", start):
         for opening, closing in _SPANS:
             if buffer.startswith(opening, start):
@@ -86,7 +86,7 @@ def _character(match: re.Match[str]) -> str:
 
 
 def attribute(attributes: str, name: str) -> str | None:
-    """An attribute's value, still escaped."""
+    """Return an attribute's value, still escaped."""
     match = re.search(rf"""\s{name}\s*+=\s*+(?:"([^"]*+)"|'([^']*+)')""", attributes)
     return (match[1] or match[2] or "") if match else None
 
@@ -194,24 +194,29 @@ def _gunzip(body: bytes, sitemap: Sitemap) -> Iterator[bytes]:
 
 def _decoded(chunks: Iterator[bytes]) -> Iterator[str]:
     first = next(chunks, b"")
-    name = "utf-16" if first.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
-    if declared := _ENCODING.match(first):
-        label = declared[1].decode()
-        try:  # a declaration that reads as ASCII cannot be right about UTF-16
-            name = (
-                label
-                if b"<a/>".decode(label) == "<a/>" and b"\xe9".decode(label, "replace")
-                else name
-            )
-        except (LookupError, ValueError):
-            name = "utf-8-sig"
-    decoder = codecs.getincrementaldecoder(name)("replace")
+    decoder = codecs.getincrementaldecoder(_encoding_of(first))("replace")
     for chunk in chain([first], chunks):
         yield decoder.decode(chunk)
 
 
+def _encoding_of(start: bytes) -> str:
+    """Return the encoding that a BOM or an XML declaration names, or else UTF-8."""
+    if start.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return "utf-16"
+    declared = _ENCODING.match(start)
+    if declared is None:
+        return "utf-8-sig"
+    label = declared[1].decode()
+    try:  # a declaration that reads as ASCII cannot be right about UTF-16
+        reads_ascii = b"<a/>".decode(label) == "<a/>"
+        replaces_bad_bytes = bool(b"\xe9".decode(label, "replace"))
+    except (LookupError, ValueError):
+        return "utf-8-sig"
+    return label if reads_ascii and replaces_bad_bytes else "utf-8-sig"
+
+
 def _lines(chunks: Iterable[str], sitemap: Sitemap) -> Iterator[dict[str, str]]:
-    """Text is a sitemap if half its lines are URLs. A licence that cites one is not."""
+    """Yield the URLs of a text file, which is a sitemap only if half its lines are URLs."""
     rest = ""
     urls = 0
     others = 0
@@ -222,7 +227,7 @@ def _lines(chunks: Iterable[str], sitemap: Sitemap) -> Iterator[dict[str, str]]:
             if line[:8].lower().startswith(("http://", "https://")) and len(line) < _MAX_FIELD:
                 if sitemap.truncated and chunk == "\n":
                     return  # half a URL
-                urls = urls + 1
+                urls += 1
                 sitemap.format = "text"
                 yield {"url": line}
             elif line and not line.startswith("#"):
@@ -243,7 +248,7 @@ def _xml(tokens: Iterator[Token], sitemap: Sitemap) -> Iterator[dict[str, str]]:
 
 
 def _entries(tokens: Iterator[Token], prefix: str, holder: str) -> Iterator[dict[str, str]]:
-    """Only names with the root's prefix count, which leaves out `image:loc` and its like."""
+    """Yield each entry's fields. Only tags with the root's prefix count, so not `image:loc`."""
     fields_by_tag = {prefix + tag: field for tag, field in _FIELDS.items()}
     if holder in ("url", "sitemap"):
         del fields_by_tag[prefix + "link"]
@@ -254,9 +259,11 @@ def _entries(tokens: Iterator[Token], prefix: str, holder: str) -> Iterator[dict
     nested = ""
     for kind, name, value in tokens:
         if kind == "text":
-            text = text + value if len(text) < _MAX_FIELD else text
+            if len(text) < _MAX_FIELD:
+                text += value
         elif nested:
-            nested = "" if (kind, name) == ("close", nested) else nested
+            if kind == "close" and name == nested:
+                nested = ""
         elif kind == "close" and name == reading and entry is not None:
             entry.setdefault(fields_by_tag[name], _field(text))
             reading = ""
@@ -280,8 +287,11 @@ def _entries(tokens: Iterator[Token], prefix: str, holder: str) -> Iterator[dict
                     entry = {}
                 reading = name
                 text = ""
-    if entry is not None:
-        yield {"url": _field(text), **entry} if reading == prefix + "loc" else entry
+    if entry is None:
+        return
+    if reading == prefix + "loc":  # the file ends inside it
+        entry.setdefault("url", _field(text))
+    yield entry
 
 
 def _field(text: str) -> str:

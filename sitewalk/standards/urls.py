@@ -25,12 +25,11 @@ _NOISE_PARAM = re.compile(
 )
 _NOISE_IN_PATH = re.compile(r";(?:jsessionid|phpsessid|sessionid)=[^/;]*", re.I)
 _UNRESERVED = frozenset("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-._~")
-_ITS_OWN_KEY = re.compile(r"https?://[\w.:-]++/[\w.~/-]*+", re.A)
 _ESCAPABLE = re.compile(r"%[0-9A-Fa-f]{2}|[^A-Za-z0-9\-._~!$&'()*+,;=:@/?]")
 
 
 def resolve_url(base: str | None, href: str) -> str | None:
-    """What a browser makes of a link, less the fragment. None unless it is valid http or https."""
+    """Resolve a link as a browser does, less the fragment. None unless it is valid http(s)."""
     if not href.isascii():
         href = _SURROGATE.sub("\ufffd", href)
     try:
@@ -49,34 +48,37 @@ def normalize_url(url: str) -> str:
 
 
 def host_of(url: str) -> str:
-    """The name, with the port unless it is the scheme's own. Politeness is per host."""
-    host = url.split("/", 3)[2]
-    return host.rpartition("@")[2] if "@" in host else host
+    """Return the name, with the port unless it is the scheme's own. Politeness is per host."""
+    authority = url.split("/", 3)[2]
+    return authority.rpartition("@")[2]
 
 
 def hostname_of(url: str) -> str:
-    """The name alone. An IPv6 address loses its brackets."""
+    """Return the name alone. An IPv6 address loses its brackets."""
     host = host_of(url)
     return host[1 : host.index("]")] if host.startswith("[") else host.partition(":")[0]
 
 
 def port_of(url: str) -> int:
     port = host_of(url).rpartition("]")[2].partition(":")[2]
-    return int(port) if port else 443 if url.startswith("https") else 80
+    if port:
+        return int(port)
+    return 443 if url.startswith("https") else 80
 
 
 def origin_of(url: str) -> str:
-    return f"{'https' if url[4] == 's' else 'http'}://{host_of(url)}"
+    scheme = "https" if url.startswith("https") else "http"
+    return f"{scheme}://{host_of(url)}"
 
 
 def target_of(url: str) -> str:
-    """The path and query, as they go on the request line."""
+    """Return the path and query, as they go on the request line."""
     start = url.find("/", 8)
     return url[start:] if start >= 0 else "/"
 
 
 def is_twin(seed: str, target: str) -> bool:
-    """Whether `target` is on the seed's own site, give or take https and `www.`."""
+    """Say whether `target` is on the seed's own site, give or take https and `www.`."""
     if hostname_of(seed).removeprefix("www.") != hostname_of(target).removeprefix("www."):
         return False
     upgraded = seed.startswith("http:") and target.startswith("https:")
@@ -84,7 +86,7 @@ def is_twin(seed: str, target: str) -> bool:
 
 
 def uniform_escapes(text: str) -> str:
-    """One spelling of each character: unreserved ones plain, unsafe ones as upper-case escapes."""
+    """Spell each character one way: unreserved ones plain, unsafe ones as upper-case escapes."""
     return _ESCAPABLE.sub(_uniform, text)
 
 
@@ -97,7 +99,7 @@ def _uniform(match: re.Match[str]) -> str:
 
 
 def fingerprint(key: str) -> bytes:
-    """128 bits, so that no two keys share one by chance or by design."""
+    """Hash a key to 128 bits, so that no two share one by chance or by design."""
     return blake2b(key.encode(), digest_size=16).digest()
 
 
@@ -109,7 +111,7 @@ def _without(url: str, names: tuple[str, ...]) -> str:
 
 @lru_cache(maxsize=1024)
 def _is_among(name: str, globs: tuple[str, ...]) -> bool:
-    """In any case, as with tracking parameters. Brackets are plain, as in `filter[size]`."""
+    """Match a parameter's name in any case. Brackets are plain, as in `filter[size]`."""
     spellings = name.lower(), unquote_plus(name).lower()
     return any(fnmatch.filter(spellings, glob.lower().replace("[", "[[]")) for glob in globs)
 
@@ -123,7 +125,7 @@ class UrlRules:
     ignore_param: tuple[str, ...] = ()
 
     def clean(self, url: str) -> str:
-        """The URL to fetch: byte for byte the same, less credentials, tracking and session ids."""
+        """Return the URL to fetch: the same bytes, less credentials, tracking and session ids."""
         if "@" in url:
             url = origin_of(url) + target_of(url)
         if self.ignore_param and "?" in url:
@@ -142,8 +144,7 @@ class UrlRules:
         return bare + mark + "&".join(kept) if kept else bare
 
     def key(self, url: str) -> str:
-        if _ITS_OWN_KEY.fullmatch(url) and not self.fold_slash:
-            return url
+        """Return the form that all spellings of one page's URL share."""
         url = self.clean(origin_of(url) + uniform_escapes(target_of(url)))
         path, _, query = url.partition("?")
         if self.fold_slash:

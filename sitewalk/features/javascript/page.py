@@ -8,7 +8,7 @@ from sitewalk.consumer.config import ConsumerConfig
 from sitewalk.consumer.hooks import PageHook
 from sitewalk.consumer.messages import Attachment, Job, Outcome
 from sitewalk.extract.document import Document
-from sitewalk.extract.routes import links_only_to_routes
+from sitewalk.extract.links import links_only_to_routes
 from sitewalk.extract.shell import looks_like_shell, refreshes_elsewhere
 from sitewalk.standards.charsets import HTML_TYPES
 
