@@ -27,9 +27,9 @@ _FOLDED = bytes(range(256)).lower().replace(b"\n", b" ")
 
 
 def fingerprint(text: bytes) -> str:
-    """A phrase is any 15 bytes of the text, which is two or three words.
+    """Return a text's fingerprint. A phrase is any 15 bytes of it, which is two or three words.
 
-    One long multiplication hashes them all, since each byte of a product depends on the bytes of
+    One long multiplication hashes all phrases, since each byte of a product depends on the bytes of
     the text just before it. A hash is four such bytes: two for its order, its bin and its value.
     """
     product = int.from_bytes(text.translate(_FOLDED), "little") * _MIXER
@@ -46,7 +46,7 @@ def fingerprint(text: bytes) -> str:
 
 
 def similar_pairs(fingerprints: Sequence[str]) -> Iterator[tuple[int, int, float]]:
-    """For each text that is like an earlier one: its index, the other's, and what they share.
+    """Yield, for each text that is like an earlier one, both indexes and what they share.
 
     Only texts that agree on a whole band of bins are compared, each with a few at most, so the
     time is linear.
@@ -64,18 +64,21 @@ def similar_pairs(fingerprints: Sequence[str]) -> Iterator[tuple[int, int, float
         sharing = compress(zip(keys, prints.items(), strict=True), map(buckets.__contains__, keys))
         for key, (at, bins) in sharing:
             rivals = buckets[key]
-            for rival in () if at in pairs else rivals:
+            for rival in rivals:
+                if at in pairs:
+                    break
                 if (share := _shared(bins, prints[rival])) >= SIMILAR:
                     pairs[at] = at, rival, share
-                    break
             if len(rivals) < _MAX_RIVALS:
                 rivals.append(at)
     return (pairs[at] for at in sorted(pairs))
 
 
 def _shared(one: bytes, other: bytes) -> float:
+    """Estimate the share of each text's phrases that the other has too."""
     a = int.from_bytes(one)
     b = int.from_bytes(other)
-    unused = (a | b).to_bytes(_BINS).count(0)
-    jaccard = ((a ^ b).to_bytes(_BINS).count(0) - unused) / max(_BINS - unused, 1)
+    empty_in_both = (a | b).to_bytes(_BINS).count(0)
+    equal = (a ^ b).to_bytes(_BINS).count(0)
+    jaccard = (equal - empty_in_both) / max(_BINS - empty_in_both, 1)
     return 2 * jaccard / (1 + jaccard)

@@ -21,14 +21,11 @@ Source = Store | str | os.PathLike[str]
 
 
 def is_postgres(location: str) -> bool:
-    """Whether it is a PostgreSQL URL rather than a file. What is neither is refused."""
+    """Return whether a location is a PostgreSQL URL rather than a file. Refuse what is neither."""
     if location.startswith(("postgresql://", "postgres://")):
         return True
-    if (
-        "\0" in location
-        or "://" in location
-        or location.lower().startswith(("postgresql:", "postgres:"))
-    ):
+    is_like_url = "://" in location or location.lower().startswith(("postgresql:", "postgres:"))
+    if is_like_url or "\0" in location:
         raise UsageError("a store is a file name or a postgresql:// URL")
     return False
 
@@ -69,7 +66,7 @@ def open_store(location: str | os.PathLike[str]) -> Store:
 
 @contextmanager
 def opened(source: Source) -> Iterator[Store]:
-    """The store, which is closed afterwards only if it was opened here."""
+    """Give the store, and close it afterwards only if it was opened here."""
     if isinstance(source, Store):
         yield source
     else:

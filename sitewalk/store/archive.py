@@ -9,7 +9,7 @@ from msgspec.structs import astuple
 from sitewalk.captures import Capture, SavedFile
 from sitewalk.store.protocol import Database, Row, Statement
 from sitewalk.store.query import Query
-from sitewalk.store.rows import chunks, marks
+from sitewalk.store.rows import marks, rows_in
 
 # In the order of the fields of a Capture.
 _COLUMNS = (
@@ -32,21 +32,24 @@ class Responses:
         return int(self._db.rows("SELECT max(id) FROM responses")[0][0] or 0)
 
     def find(self, key: bytes) -> list[Capture]:
-        """The newest first, without their bodies."""
+        """Return the responses to a request, the newest first, without their bodies."""
         rows = self._db.rows(f"{_SELECT} WHERE r.key = ? ORDER BY r.id DESC", [key])
         return [_to_capture(row) for row in rows]
 
     def load(self, capture: Capture) -> Capture:
-        """Read its body into it."""
+        """Read a response's body into it."""
         if capture.digest and capture.packed is None:
             rows = self._db.rows("SELECT zlib FROM bodies WHERE digest = ?", [capture.digest])
             capture.packed = rows[0][0] if rows else None
         return capture
 
     def in_order(self, query: Query | None = None) -> Iterator[Capture]:
-        """In the order of commits, without their bodies. A query chooses by their pages."""
-        condition, parameters = query.sql() if query else ("", [])
-        join = f"JOIN pages p ON p.seq = r.seq AND {condition}" if query else ""
+        """Yield the responses, or those of a query's pages, in commit order and without bodies."""
+        join = ""
+        parameters: list[object] = []
+        if query:
+            condition, parameters = query.sql()
+            join = f"JOIN pages p ON p.seq = r.seq AND {condition}"
         sql = f"{_SELECT} {join} WHERE r.id > ? ORDER BY r.id LIMIT 500"
         after = 0
         while rows := self._db.rows(sql, [*parameters, after]):
@@ -54,13 +57,14 @@ class Responses:
             after = rows[-1][0]
 
     def adding(self, captures: Sequence[tuple[int, Capture]]) -> list[Statement]:
-        """Each comes with its page's `seq`, or 0 if it has no page."""
+        """Return the statements that add responses. Each has its page's `seq`, or 0."""
         if not captures:
             return []
         for id, (_, capture) in enumerate(captures, self.last_id() + 1):
             capture.id = id
         bodies = {each.digest: each.packed for _, each in captures if each.digest}
-        return [(_INSERT_BODY, list(bodies.items())), (_INSERT, [_row(*each) for each in captures])]
+        rows = [_row(seq, capture) for seq, capture in captures]
+        return [(_INSERT_BODY, list(bodies.items())), (_INSERT, rows)]
 
     def drop_replaced(self, up_to: int) -> None:
         """Forget the responses up to this id that later ones have replaced, and their bodies."""
@@ -75,7 +79,7 @@ class Responses:
 
 
 def dropping_pageless(captures: Sequence[Capture]) -> Statement:
-    """Each run fetches robots.txt again, and an archive keeps the latest."""
+    """Return the statement that drops an earlier run's copies, such as of robots.txt."""
     return "DELETE FROM responses WHERE key = ? AND seq = 0", [(each.key,) for each in captures]
 
 
@@ -91,7 +95,7 @@ def _to_capture(row: Row) -> Capture:
 
 
 def adding_files(files: Sequence[tuple[int, int, SavedFile]]) -> Statement:
-    """Each comes with its page's `seq` and `url_id`."""
+    """Return the statement that adds files, each with its page's `seq` and `url_id`."""
     return _INSERT_FILE, [(seq, url_id, *astuple(file)) for seq, url_id, file in files]
 
 
@@ -110,15 +114,11 @@ def path_of_file(database: Database, url_id: int) -> str | None:
 
 def known_item_keys(database: Database, keys: Sequence[bytes]) -> set[bytes]:
     sql = "SELECT fingerprint FROM item_keys WHERE fingerprint IN ({})"
-    return {
-        key
-        for chunk in chunks(keys)
-        for (key,) in database.rows(sql.format(marks(len(chunk))), chunk)
-    }
+    return {key for (key,) in rows_in(database, sql, keys)}
 
 
 def skipped_of_kind(database: Database, kind: str) -> list[tuple[str, int, str]]:
-    """Each reason, with its number of URLs and one of them."""
+    """Return each skip reason, with its number of URLs and one of them."""
     sql = """SELECT reason, count(*), min(url) FROM urls
         WHERE kind = ? AND state = 'skipped' GROUP BY reason ORDER BY reason"""
     return database.rows(sql, [kind])

@@ -22,7 +22,7 @@ class LinkList(Struct, gc=False):
 
 
 def good_pages(store: Store) -> Iterator[Row]:
-    """The seq, URL, depth and size of each page that answered 2xx, and whether it is plain.
+    """Yield the seq, URL, depth and size of each 2xx page, and whether it is plain.
 
     A plain page is what a link to its URL gets, and not the answer to a handler's own request.
     """
@@ -33,7 +33,7 @@ def good_pages(store: Store) -> Iterator[Row]:
 
 
 def link_lists(store: Store, seqs: Sequence[int]) -> list[LinkList]:
-    """Of those pages that were read for links."""
+    """Return the lists of those of these pages that were read for links."""
     sql = f"""SELECT p.url, p.content_type, c.links, c.assets
         FROM pages p JOIN contents c ON c.seq = p.seq
         WHERE p.seq IN ({marks(len(seqs))}) AND c.links IS NOT NULL ORDER BY p.seq"""

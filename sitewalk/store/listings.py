@@ -9,13 +9,13 @@ from sitewalk.errors import UsageError
 from sitewalk.store.protocol import Row
 from sitewalk.store.query import Query, containing
 from sitewalk.store.reader import Store
-from sitewalk.store.rows import chunks, marks
+from sitewalk.store.rows import rows_in
 
 SORTS = ("url", "status", "title", "depth", "size", "elapsed_ms")
 
 
 def column_of(store: Store, query: Query, column: str) -> Iterator[tuple[int, Any]]:
-    """Each page's seq, and its value in one of SORTS."""
+    """Yield each page's seq, and its value in one of SORTS."""
     if column not in SORTS:
         raise UsageError(f"sort must be one of {', '.join(SORTS)}, not {column!r}")
     condition, parameters = query.sql()
@@ -25,37 +25,37 @@ def column_of(store: Store, query: Query, column: str) -> Iterator[tuple[int, An
 
 def pages_with_edges(store: Store, targets: Sequence[bytes]) -> set[int]:
     sql = "SELECT seq FROM edges WHERE target IN ({})"
-    return {
-        seq
-        for chunk in chunks(targets)
-        for (seq,) in store.db.rows(sql.format(marks(len(chunk))), chunk)
-    }
+    return {seq for (seq,) in rows_in(store.db, sql, targets)}
 
 
 def redirects_naming(store: Store, text: str) -> Iterator[Row]:
-    """The URL and target of each redirect whose target has this text."""
+    """Yield the URL and target of each redirect whose target has this text."""
     sql = """SELECT seq, url, redirect_to FROM pages
         WHERE seq > ? AND redirect_to LIKE ? ESCAPE '!' ORDER BY seq"""
     return (row[1:] for row in store.scan(sql, [containing(text)]))
 
 
 def assets_naming(store: Store, texts: Sequence[str]) -> Iterator[Row]:
-    """The seq and assets, as JSON, of each page or stylesheet whose assets have any of these."""
+    """Yield the seq and assets, as JSON, of each record whose assets have one of these texts."""
     tests = " OR ".join(["assets LIKE ? ESCAPE '!'"] * len(texts))
     sql = f"SELECT seq, assets FROM contents WHERE seq > ? AND ({tests}) ORDER BY seq"
     return store.scan(sql, [containing(text) for text in texts])
 
 
 def skip_counts(store: Store) -> dict[str, int]:
-    """The skipped URLs that the store holds, by reason."""
+    """Count the skipped URLs that the store holds, by reason."""
     return dict(
         store.db.rows("SELECT reason, count(*) FROM urls WHERE state = 'skipped' GROUP BY 1")
     )
 
 
 def skipped_urls(store: Store, reason: str | None, offset: int, limit: int) -> list[Row]:
-    """Each one's URL, reason and detail, in the order in which they were found."""
-    only, parameters = ("AND reason = ?", [reason]) if reason else ("", [])
+    """Return each skipped URL with its reason and detail, in the order that they were found."""
+    only = ""
+    parameters = []
+    if reason:
+        only = "AND reason = ?"
+        parameters.append(reason)
     sql = f"""SELECT url, reason, detail FROM urls WHERE state = 'skipped' {only}
         ORDER BY id LIMIT {limit:d} OFFSET {offset:d}"""
     return store.db.rows(sql, parameters)

@@ -10,12 +10,12 @@ from contextlib import AbstractContextManager, ExitStack, closing, contextmanage
 from sitewalk.errors import StoreError, UsageError, require
 from sitewalk.store import Store, is_postgres, open_database, open_store
 from sitewalk.store.protocol import Database
-from sitewalk.store.sqlite import remove_files
+from sitewalk.store.sqlite import is_vacant, remove_files
 from sitewalk.store.sqlite.lock import FileLock
 
 
 def drafted(location: str, *, overwrite: bool) -> AbstractContextManager[Database]:
-    """An empty store, which takes its place at `location` if the block raises nothing."""
+    """Give an empty store, which takes its place at `location` if the block raises nothing."""
     if is_postgres(location):
         return _in_a_transaction(location, overwrite)
     return _in_a_file_beside(location, overwrite)
@@ -41,11 +41,12 @@ def _in_a_file_beside(store: str, overwrite: bool) -> Iterator[Database]:
     draft = path + "-sitewalk-draft"
     try:
         with ExitStack() as stack:
-            if os.path.exists(path) and (os.path.isdir(path) or os.path.getsize(path)):
+            if not is_vacant(path):
                 open_store(store).close()  # it refuses what is not a store
                 if not overwrite:
                     raise UsageError(f"{store} already holds a crawl: give --overwrite")
-            stack.callback(FileLock(path + "-lock", f"another crawl is writing {store}").release)
+            lock = FileLock(path + "-lock", f"another crawl is writing {store}")
+            stack.callback(lock.release)
             with closing(open_database(draft, "overwrite")) as database:
                 stack.callback(remove_files, draft)
                 yield database
@@ -61,7 +62,7 @@ _OBJECT_IDS = """SELECT oid, 'sitewalk'::regclass::oid FROM pg_database
 
 
 def is_at(store: Store, location: str) -> bool:
-    """Whether `location` is this open store, however either was spelled."""
+    """Return whether `location` is this open store, however either was spelled."""
     if is_postgres(location) != is_postgres(store.name):
         return False
     if not is_postgres(location):
@@ -71,18 +72,21 @@ def is_at(store: Store, location: str) -> bool:
     except UsageError:  # no crawl that can be read is there, and this one can be
         return False
     with other:
-        return _marks(store) == _marks(other)
+        return _identity(store) == _identity(other)
 
 
 def same_file(first: str | os.PathLike[str], second: str | os.PathLike[str]) -> bool:
-    """Through hard and symbolic links, and whether or not the file exists yet."""
+    """Return whether two names mean one file, through links, even before it exists."""
     try:
         return os.path.samefile(first, second)
     except OSError:
         return os.path.realpath(first) == os.path.realpath(second)
 
 
-def _marks(store: Store) -> object:
-    """A standby shares them with its primary, as it does its fate. A restored dump has other ids,
-    and on another server, where the ids may happen to be equal, the crawl began at another time."""
+def _identity(store: Store) -> object:
+    """Return what tells one PostgreSQL store from another.
+
+    A standby has its primary's object ids, and counts as the same store. A restored dump has other
+    ids. On another server the ids may happen to be equal, but the crawl began at another time.
+    """
     return store.db.rows(_OBJECT_IDS), store.settings.started_at

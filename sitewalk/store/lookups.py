@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sitewalk.store.protocol import Row
 from sitewalk.store.reader import Store
-from sitewalk.store.rows import chunks, marks
+from sitewalk.store.rows import rows_in
 from sitewalk.tasks import Record
 
 
@@ -28,21 +28,17 @@ class Fate(NamedTuple):
 
 
 def fates_of(store: Store, fingerprints: Sequence[bytes]) -> dict[bytes, Fate]:
-    """An import marks URLs as done that have no page. Nothing is known of those."""
+    """Return what became of each URL, less those that an import marked done without a page."""
     sql = """SELECT u.fingerprint, u.state, u.reason, u.detail,
             p.seq, p.status, p.error_kind, p.error_message, p.redirect_to, p.truncated,
             p.content_type
         FROM urls u LEFT JOIN pages p ON p.url_id = u.id WHERE u.fingerprint IN ({})
             AND (u.state != 'done' OR p.seq IS NOT NULL)"""
-    return {
-        row[0]: Fate(store, *row[1:])
-        for chunk in chunks(fingerprints)
-        for row in store.db.rows(sql.format(marks(len(chunk))), chunk)
-    }
+    return {row[0]: Fate(store, *row[1:]) for row in rows_in(store.db, sql, fingerprints)}
 
 
 def page_answers(store: Store) -> Iterator[Row]:
-    """Each page's seq, URL, fingerprint and via, and then what it answered."""
+    """Yield each page's seq, URL, fingerprint and via, and then what it answered."""
     return store.scan("""SELECT p.seq, p.url, u.fingerprint, u.via,
             p.status, p.error_kind, p.error_message, p.redirect_to, p.truncated, p.title, p.digest,
             p.content_type, p.size, p.elapsed_ms
@@ -51,13 +47,13 @@ def page_answers(store: Store) -> Iterator[Row]:
 
 
 def page_statuses(store: Store) -> Iterator[Row]:
-    """Each page's URL, status and kind of error."""
+    """Yield each page's URL, status and kind of error."""
     sql = "SELECT seq, url, status, error_kind FROM pages WHERE seq > ? AND kind = 'page'"
     return (row[1:] for row in store.scan(sql + " ORDER BY seq"))
 
 
 def page_counts(store: Store, deepest: int, time_steps: Sequence[int]) -> list[Row]:
-    """Each status, depth and place among the `time_steps` (in ms), with its number of pages."""
+    """Count the pages by status, depth and place among the `time_steps` (in ms)."""
     steps = " ".join(f"WHEN elapsed_ms < {ms:d} THEN {at}" for at, ms in enumerate(time_steps))
     depth = f"CASE WHEN depth < {deepest:d} THEN depth ELSE {deepest:d} END"
     return store.db.rows(f"""SELECT status, {depth}, CASE {steps} ELSE {len(time_steps)} END,
@@ -65,7 +61,7 @@ def page_counts(store: Store, deepest: int, time_steps: Sequence[int]) -> list[R
 
 
 def partly_read(store: Store) -> Iterator[Row]:
-    """The URL, kind, media type and error of each 2xx that was cut off, or failed afterwards."""
+    """Yield the URL, kind, media type and error of each 2xx that was cut off, or then failed."""
     sql = """SELECT seq, url, kind, content_type, error_message FROM pages
         WHERE seq > ? AND kind <> 'check' AND status BETWEEN 200 AND 299
         AND (truncated = 1 OR error_kind IS NOT NULL) ORDER BY seq"""
@@ -73,22 +69,20 @@ def partly_read(store: Store) -> Iterator[Row]:
 
 
 def anchors_at(store: Store, seq: int) -> str | None:
-    """As JSON."""
+    """Return a page's anchors as JSON."""
     rows = store.db.rows("SELECT anchors FROM contents WHERE seq = ?", [seq])
     return rows[0][0] if rows else None
 
 
 def stored_fingerprints(store: Store, records: Sequence[Record]) -> list[bytes]:
-    """Unlike their URLs' own, these tell apart several requests to one URL, such as POSTs."""
-    stored: dict[int, bytes] = {}
-    for ids in chunks([record.url_id for record in records]):
-        sql = f"SELECT id, fingerprint FROM urls WHERE id IN ({marks(len(ids))})"
-        stored.update(store.db.rows(sql, ids))
+    """Return the records' fingerprints, which tell apart several requests to one URL."""
+    sql = "SELECT id, fingerprint FROM urls WHERE id IN ({})"
+    stored: dict[int, bytes] = dict(rows_in(store.db, sql, [record.url_id for record in records]))
     return [stored[record.url_id] for record in records]
 
 
 def outermost_seeds(store: Store) -> list[str]:
-    """The first and the last, in URL order, of the pages at depth 0 that answered 2xx."""
+    """Return the first and the last, in URL order, of the pages at depth 0 that answered 2xx."""
     sql = """SELECT min(url), max(url) FROM pages WHERE kind = 'page' AND depth = 0
         AND status BETWEEN 200 AND 299"""
     return [url for url in store.db.rows(sql)[0] if url]
@@ -99,7 +93,7 @@ def count_urls(store: Store) -> int:
 
 
 def count_pageless(store: Store) -> int:
-    """URLs that an import marked as done."""
+    """Count the URLs that an import marked as done."""
     sql = """SELECT count(*) FROM urls u WHERE u.state = 'done'
         AND NOT EXISTS (SELECT 1 FROM pages p WHERE p.url_id = u.id)"""
     return int(store.db.rows(sql)[0][0])
@@ -110,7 +104,7 @@ def count_listed(store: Store) -> int:
 
 
 def listed_keys(store: Store) -> Iterator[Row]:
-    """The fingerprint and URL of each entry of the sitemaps."""
+    """Yield the fingerprint and URL of each entry of the sitemaps."""
     sql = "SELECT id, fingerprint, url FROM sitemap_entries WHERE id > ? ORDER BY id"
     return (row[1:] for row in store.scan(sql))
 

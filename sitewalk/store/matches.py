@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from weakref import WeakKeyDictionary
 
+from sitewalk.store.protocol import Matching
 from sitewalk.store.query import Query
 from sitewalk.store.reader import Store
 from sitewalk.store.terms import Terms
@@ -17,40 +18,51 @@ _kept: WeakKeyDictionary[Store, tuple[object, dict[int, bytes]]] = WeakKeyDictio
 def matching_pages(
     store: Store, terms: Terms, query: Query | None, limit: int
 ) -> tuple[int, list[int]]:
-    """How many distinct pages match, and the seq of the first `limit` in the index's order.
+    """Return how many distinct pages match, and the seq of the best `limit` of them.
 
     Of pages with the same bytes, the first to be crawled stands for the rest.
     """
-    (every, given), (ranked, values) = store.db.index.matching(
-        terms, *(query.sql() if query else ("", []))
-    )
-    if twins := _twins(store):
-        rows = store.db.rows(every, given)
-        digests = [twins[seq] for (seq,) in rows if seq in twins]
-        count = len(rows)
-        copies = len(digests) - len(set(digests))
-    else:
-        count = store.db.rows(f"SELECT count(*) FROM ({every}) m", given)[0][0]
-        copies = 0
+    condition, parameters = query.sql() if query else ("", [])
+    matching = store.db.index.matching(terms, condition, parameters)
+    digests = _digests_of_copies(store)
+    count, copies = _count(store, matching, digests)
+    if not count or not limit:
+        return count - copies, []
+
+    sql, values = matching.ranked
     groups: dict[bytes | int, list[int]] = {}
-    if count and limit:
-        for (seq,) in store.db.rows(f"{ranked} LIMIT {min(count, limit + copies):d}", values):
-            groups.setdefault(twins.get(seq) or seq, []).append(seq)
+    for (seq,) in store.db.rows(f"{sql} LIMIT {min(count, limit + copies):d}", values):
+        groups.setdefault(digests.get(seq) or seq, []).append(seq)
     return count - copies, [min(seqs) for seqs in groups.values()][:limit]
 
 
-def _twins(store: Store) -> dict[int, bytes]:
-    """By seq, the digest of each page that has a copy. It is kept until the store changes.
+def _count(store: Store, matching: Matching, digests: dict[int, bytes]) -> tuple[int, int]:
+    """Count the matches, and those of them that repeat another."""
+    sql, values = matching.every
+    if not digests:
+        return store.db.rows(f"SELECT count(*) FROM ({sql}) m", values)[0][0], 0
+    rows = store.db.rows(sql, values)
+    matched = [digests[seq] for (seq,) in rows if seq in digests]
+    return len(rows), len(matched) - len(set(matched))
 
-    Looking up the digest of each match would cost more than the search.
+
+def _digests_of_copies(store: Store) -> dict[int, bytes]:
+    """Return, by seq, the digest of each page that has a copy.
+
+    The result is kept until the store changes, since looking up the digest of each match would cost
+    more than the search.
     """
     version = store.settings.started_at, store.db.rows("SELECT max(seq) FROM pages")
     known = _kept.get(store)
-    if known is None or known[0] != version:
-        rows = store.db.rows(_COPIES)
-        twins = {seq: digest for digest, *seqs in rows for seq in seqs if seq is not None}
-        known = _kept[store] = version, twins
-    return known[1]
+    if known and known[0] == version:
+        return known[1]
+    digests = {}
+    for digest, copy, original in store.db.rows(_COPIES):
+        digests[copy] = digest
+        if original is not None:
+            digests[original] = digest
+    _kept[store] = version, digests
+    return digests
 
 
 def has_search_index(store: Store) -> bool:

@@ -37,7 +37,7 @@ class MigratedDatabase:
         self._original = original
         self._lock = threading.RLock()
         self._copy: _Copy | None = None
-        self._next_check = 0.0
+        self._trusted_until = 0.0
 
     @property
     def index(self) -> Index:
@@ -75,15 +75,16 @@ class MigratedDatabase:
                 ) from None
 
     def _refreshed_copy(self) -> _Copy:
+        """Return the copy, made again if the store has had a commit since."""
         started = time.monotonic()
-        if self._copy and started < self._next_check + self._copy.seconds * _REST_FACTOR:
+        if self._copy and started < self._trusted_until + self._copy.seconds * _REST_FACTOR:
             return self._copy
         revision = self._original.revision()
         if self._copy is None or self._copy.revision != revision:
             self._discard_copy()
             schema.refuse_newer(self.name, revision.format)
             self._copy = _Copy(self._original, revision)
-        self._next_check = started + (time.monotonic() - started) * _REST_FACTOR
+        self._trusted_until = started + (time.monotonic() - started) * _REST_FACTOR
         return self._copy
 
     def _discard_copy(self) -> None:
@@ -145,7 +146,7 @@ class _Copy(Migration):
         self._db.close()
 
     def _prepare_change(self, sql: str) -> None:
-        """A statement changes the first table that it names, and may read the others."""
+        """Fill the tables that a statement names. The first is the one that it changes."""
         tables = self._tables_in(sql)
         self._fill(tables)
         self.changed.update(tables[:1])

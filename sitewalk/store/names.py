@@ -11,7 +11,7 @@ from sitewalk.tasks import Record
 
 _NUMBERING = re.compile(r"(?:[A-Z][a-z]+ )?(?:[0-9]+|[A-Z])\.(?:[0-9]+\.?)*\s+")
 _TITLE_PARTS = re.compile(r"\s+[-|–—·»]\s+|:\s+")
-_COUNTED = re.compile(r"[-.:][0-9]+\Z")
+_SERIAL_NUMBER = re.compile(r"[-.:][0-9]+\Z")
 _PREFIX = re.compile(r"[^-.]*[-.]+")
 
 
@@ -47,7 +47,7 @@ def anchors_of(record: Record) -> list[str]:
 
 
 def heading_names(heading: str) -> list[str]:
-    """`5.4. json — An encoder` names `json` and `An encoder`, as well as the whole."""
+    """Return what a heading names: `5.4. json — Codec` gives `json`, `Codec` and the whole."""
     if numbering := _NUMBERING.match(heading):
         heading = heading[numbering.end() :]
     parts = _TITLE_PARTS.split(heading)
@@ -55,11 +55,12 @@ def heading_names(heading: str) -> list[str]:
 
 
 def anchor_names(anchor: str) -> list[str]:
-    """`os.path.join` also names `path.join` and `join`, and `term-loop` names `loop`.
+    """Return what an anchor names, itself first.
 
-    One that ends in a serial number, such as `note-12`, names nothing.
+    `os.path.join` also names `path.join` and `join`, and `term-loop` names `loop`. An anchor
+    that ends in a serial number, such as `note-12`, names nothing.
     """
-    if _COUNTED.search(anchor):
+    if _SERIAL_NUMBER.search(anchor):
         return []
     prefix = _PREFIX.match(anchor)
     if prefix is None:

@@ -24,7 +24,7 @@ _LINKS = msgspec.json.Decoder(list[Link])
 
 
 def part_batches(store: Store, part: Part) -> Iterator[list[tuple[int, str]]]:
-    """The seq and the JSON of each record whose list is not empty."""
+    """Yield batches of the seq and the JSON of each record whose list is not empty."""
     sql = f"SELECT seq, {part} FROM contents WHERE seq > ? AND {part} <> '[]' ORDER BY seq"
     after = 0
     count = _FIRST_ROWS
@@ -36,7 +36,7 @@ def part_batches(store: Store, part: Part) -> Iterator[list[tuple[int, str]]]:
 
 
 def scan_details(store: Store) -> Iterator[Row]:
-    """The seq, the data and the headers of each record that has contents."""
+    """Yield the seq, the data and the headers of each record that has contents."""
     return store.scan(
         "SELECT seq, data, headers FROM contents WHERE seq > ? ORDER BY seq", size=100
     )
@@ -51,6 +51,6 @@ def links_at(store: Store, seqs: Sequence[int]) -> Iterator[tuple[int, list[Link
 def scan_links(
     store: Store, part: Part, may_matter: Callable[[str], object] = bool
 ) -> Iterator[tuple[int, list[Link]]]:
-    """`may_matter` looks at the JSON, which is far cheaper than decoding it."""
+    """Yield each record's seq and links, but decode only the JSON that `may_matter`."""
     rows = chain.from_iterable(part_batches(store, part))
     return ((seq, _LINKS.decode(text)) for seq, text in rows if may_matter(text))

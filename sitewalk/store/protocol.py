@@ -43,7 +43,7 @@ class Index(Protocol):
     def adding(self, documents: list[PageWords]) -> Statement: ...
 
     def matching(self, terms: Terms, condition: str, parameters: list[Any]) -> Matching:
-        """`terms` has a wanted one. `condition` is on `pages p`, or is empty."""
+        """Return the queries for terms of which one is wanted. `condition` is on `pages p`."""
 
 
 class Database(Protocol):
@@ -63,6 +63,6 @@ class Database(Protocol):
     def revision(self) -> Revision: ...
 
     def has_writer(self) -> bool:
-        """Whether a crawl holds the store's lock now."""
+        """Return whether a crawl holds the store's lock now."""
 
     def close(self) -> None: ...

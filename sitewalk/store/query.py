@@ -39,7 +39,7 @@ class Query:
         self.sql()
 
     def sql(self) -> tuple[str, list[Any]]:
-        """A condition on `pages p`, and its parameters."""
+        """Return a condition on `pages p`, and its parameters."""
         conditions = [f"p.kind IN ({marks(len(self.kinds))})"]
         parameters = list[Any](self.kinds)
         if statuses := _statuses(self.status):
@@ -61,12 +61,12 @@ class Query:
 
 
 def containing(text: str) -> str:
-    """A pattern for `LIKE ? ESCAPE '!'`."""
+    """Return the pattern that finds the text with `LIKE ? ESCAPE '!'`."""
     return "%" + re.sub("[!%_]", r"!\g<0>", text) + "%"
 
 
 def _as_stored(text: str) -> list[str]:
-    """A stored URL is ASCII, so `café` has to be looked for as `caf%c3%a9` and as `caf%c3%89`."""
+    """Return the text's spellings in a stored URL: `café` is `caf%c3%a9` or `caf%c3%89`."""
     letters = [{char} if char.isascii() else {char, char.upper()} for char in text.lower()]
     cases = {text, text.lower(), text.upper(), text.title(), text.capitalize()}
     if math.prod(map(len, letters)) <= _MOST_CASES:
@@ -77,8 +77,11 @@ def _as_stored(text: str) -> list[str]:
 
 
 def _statuses(status: StatusFilter) -> list[str]:
-    given = [] if status is None else [status] if isinstance(status, int | str) else status
-    return [word for each in given for word in str(each).lower().replace(",", " ").split()]
+    if status is None:
+        return []
+    if isinstance(status, int | str):
+        status = [status]
+    return [word for each in status for word in str(each).lower().replace(",", " ").split()]
 
 
 def _status_sql(word: str) -> str:
@@ -86,11 +89,14 @@ def _status_sql(word: str) -> str:
         return "p.error_kind IS NOT NULL"
     if word == "none":
         return "p.status IS NULL"
-    match = re.fullmatch(r"([1-9])xx|([1-9][0-9]{2})(?:-([1-9][0-9]{2}))?", word)
-    if match is None or (match[3] and match[3] < match[2]):
-        raise UsageError(f"{word!r} is not a status: expected one like 404, 5xx, 400-499 or failed")
-    low, high = (match[1] + "00", match[1] + "99") if match[1] else (match[2], match[3] or match[2])
-    return f"p.status BETWEEN {low} AND {high}"
+    if re.fullmatch("[1-9]xx", word):
+        return f"p.status BETWEEN {word[0]}00 AND {word[0]}99"
+    if match := re.fullmatch("([1-9][0-9]{2})(?:-([1-9][0-9]{2}))?", word):
+        low = match[1]
+        high = match[2] or low
+        if low <= high:
+            return f"p.status BETWEEN {low} AND {high}"
+    raise UsageError(f"{word!r} is not a status: expected one like 404, 5xx, 400-499 or failed")
 
 
 ROWS = Query(kinds=("page", "check", "download"))

@@ -36,6 +36,7 @@ from sitewalk.store.rows import (
     Entry,
     chunks,
     marks,
+    rows_in,
     short_key,
     to_entry,
     to_record,
@@ -59,7 +60,7 @@ class Store:
         self.db = database
 
     def pages(self, *, status: StatusFilter = None, url: str | None = None) -> Iterator[Page]:
-        """The pages in the order they were crawled, by status and by text in the URL."""
+        """Yield the pages in the order they were crawled, by status and by text in the URL."""
         return (record.page() for record in self.records(Query(status, url), _PAGE_PARTS))
 
     def page(self, url: str) -> Page | None:
@@ -67,8 +68,8 @@ class Store:
         return record.page() if record else None
 
     def items(self, dataset: str | None = "default") -> Iterator[Any]:
-        """What handlers pushed to a dataset, or with None to any."""
-        condition, parameters = ("", ()) if dataset is None else ("AND dataset = ?", (dataset,))
+        """Yield what handlers pushed to a dataset, or with None to any."""
+        condition, parameters = _and_equals("dataset", dataset)
         sql = f"""SELECT seq, position, data FROM items WHERE (seq, position) > (?, ?) {condition}
             ORDER BY seq, position LIMIT 500"""
         after = (-1, 0)
@@ -87,7 +88,7 @@ class Store:
         return sorted(key for (key,) in self.db.rows("SELECT key FROM key_values"))
 
     def files(self) -> Iterator[SavedFile]:
-        """The files that were downloaded, in that order."""
+        """Yield the files that were downloaded, in that order."""
         return archive.saved_files(self.db)
 
     @property
@@ -119,7 +120,7 @@ class Store:
         self.db.name = name
 
     def has_writer(self) -> bool:
-        """Whether a crawl is writing it now."""
+        """Return whether a crawl is writing it now."""
         return self.db.has_writer()
 
     @property
@@ -147,7 +148,7 @@ class Store:
 
     @property
     def is_archive(self) -> bool:
-        """Some of it, at least, was crawled with --archive."""
+        """Whether any of it was crawled with --archive."""
         return "responses" in self.contents or self.responses.last_id() > 0
 
     @property
@@ -198,10 +199,9 @@ class Store:
     def records(
         self, query: Query = _PAGES, parts: Collection[str] = (), after: int = 0
     ) -> Iterator[Record]:
-        """In the order of commits. `parts` names what else to read, out of EVERYTHING."""
+        """Yield records in commit order. `parts` names what else to read, out of EVERYTHING."""
         condition, parameters = query.sql()
-        size = 20 if "html" in parts else 100 if parts else 1000
-        where = f"p.seq > ? AND {condition} ORDER BY p.seq LIMIT {size}"
+        where = f"p.seq > ? AND {condition} ORDER BY p.seq LIMIT {_slice_size(parts)}"
         while records := self.select(where, [after, *parameters], parts):
             yield from records
             after = records[-1].seq
@@ -223,14 +223,14 @@ class Store:
         return found
 
     def records_at(self, seqs: Sequence[int], parts: Collection[str] = ()) -> list[Record]:
-        """By their places in the order of commits. Give at most a few hundred."""
+        """Return the records with these numbers. Give at most a few hundred."""
         return self.select(f"p.seq IN ({marks(len(seqs))})", seqs, parts)
 
     def record_of(self, task: Task, parts: Collection[str] = ()) -> Record | None:
         return next(iter(self.select("p.url_id = ?", [task.id], parts)), None)
 
     def window(self, query: Query, offset: int, limit: int) -> list[Record]:
-        """A stretch of the records, in the order of commits."""
+        """Return a stretch of the records, in the order of commits."""
         condition, parameters = query.sql()
         where = f"{condition} ORDER BY p.seq LIMIT {limit:d} OFFSET {offset:d}"
         return self.select(where, parameters)
@@ -238,7 +238,7 @@ class Store:
     def select(
         self, where: str, parameters: Sequence[Any], parts: Collection[str] = ()
     ) -> list[Record]:
-        """Records by a condition on `pages p`, which may go on with ORDER BY and LIMIT."""
+        """Return records by a condition on `pages p`, which may go on with ORDER BY and LIMIT."""
         wanted = [part for part in PARTS if part in parts]
         columns = [f"p.{name}" for name in PAGE_COLUMNS] + [f"c.{name}" for name in wanted]
         join = "LEFT JOIN contents c ON c.seq = p.seq" if wanted else ""
@@ -257,39 +257,36 @@ class Store:
         return next(iter(self.select_entries("u.id = ?", [id])), None)
 
     def entries_of(self, fingerprints: Sequence[bytes]) -> dict[bytes, Entry]:
-        return {
-            entry.task.fingerprint: entry
-            for chunk in chunks(fingerprints)
-            for entry in self.select_entries(f"u.fingerprint IN ({marks(len(chunk))})", chunk)
-        }
+        rows = rows_in(self.db, SELECT_ENTRIES + " WHERE u.fingerprint IN ({})", fingerprints)
+        return {entry.task.fingerprint: entry for entry in map(to_entry, rows)}
 
     def entries(self, state: str | None = None) -> Iterator[Entry]:
-        """Every URL that was seen, or those that are `queued`, `done` or `skipped`."""
-        condition, parameters = ("", []) if state is None else ("AND u.state = ?", [state])
+        """Yield every URL that was seen, or those that are `queued`, `done` or `skipped`."""
+        condition, parameters = _and_equals("u.state", state)
         rows = self.scan(f"{SELECT_ENTRIES} WHERE u.id > ? {condition} ORDER BY u.id", parameters)
         return map(to_entry, rows)
 
     def select_entries(self, where: str, parameters: Sequence[Any]) -> list[Entry]:
-        """Entries by a condition on `urls u`."""
+        """Return entries by a condition on `urls u`."""
         return [
             to_entry(row) for row in self.db.rows(f"{SELECT_ENTRIES} WHERE {where}", parameters)
         ]
 
     def sitemap_entries(self) -> Iterator[tuple[SitemapEntry, str]]:
-        """Each URL that a sitemap lists, and the first sitemap that listed it."""
+        """Yield each URL that a sitemap lists, and the first sitemap that listed it."""
         sql = """SELECT id, sitemap, url, lastmod, changefreq, priority FROM sitemap_entries
             WHERE id > ? ORDER BY id"""
         return ((SitemapEntry(*row[2:]), row[1]) for row in self.scan(sql))
 
     def fingerprint(self, url: str, kind: str = "page") -> bytes:
-        """By this crawl's rules. Text that is no URL gets one that nothing has."""
+        """Return a URL's fingerprint by this crawl's rules, or an empty one if it is no URL."""
         resolved = resolve_url(None, url)
         if resolved and "#" in url and self.settings.values.get("hash_routes"):
             resolved += route_of(url)
         return self.rules.fingerprint(resolved, kind) if resolved else b""
 
     def scan(self, sql: str, parameters: Sequence[Any] = (), size: int = 1000) -> Iterator[Row]:
-        """Rows of a query that is ordered by its first column and starts with `WHERE that > ?`."""
+        """Read a query that is ordered by its first column and starts with `WHERE that > ?`."""
         after = 0
         while rows := self.db.rows(f"{sql} LIMIT {size:d}", [after, *parameters]):
             yield from rows
@@ -297,9 +294,22 @@ class Store:
 
     def _attach_items(self, records: list[Record]) -> None:
         items = defaultdict(list)
-        for chunk in chunks([record.seq for record in records]):
-            sql = f"SELECT seq, dataset, data FROM items WHERE seq IN ({marks(len(chunk))})"
-            for seq, dataset, data in self.db.rows(sql + " ORDER BY seq, position", chunk):
-                items[seq].append((dataset, data))
+        sql = "SELECT seq, dataset, data FROM items WHERE seq IN ({}) ORDER BY seq, position"
+        for seq, dataset, data in rows_in(self.db, sql, [record.seq for record in records]):
+            items[seq].append((dataset, data))
         for record in records:
             record.items = items.get(record.seq, [])
+
+
+def _and_equals(column: str, value: str | None) -> tuple[str, list[str]]:
+    """Return a further condition and its parameters, which are empty if there is no value."""
+    if value is None:
+        return "", []
+    return f"AND {column} = ?", [value]
+
+
+def _slice_size(parts: Collection[str]) -> int:
+    """Return how many records to read at once, which is fewer the bulkier they are."""
+    if "html" in parts:
+        return 20
+    return 100 if parts else 1000

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from hashlib import blake2b
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import Any, TypeVar
 
 import msgspec
@@ -13,7 +13,7 @@ from msgspec import Struct
 from sitewalk.ranks import priority_of
 from sitewalk.records import PageError
 from sitewalk.standards.urls import host_of
-from sitewalk.store.protocol import Row
+from sitewalk.store.protocol import Database, Row
 from sitewalk.tasks import KINDS, Extras, Record, Skip, Task, kind_of_check, to_json
 
 T = TypeVar("T")
@@ -39,6 +39,7 @@ MAX_KEY = 600
 """Characters. An entry of a PostgreSQL index holds 2,704 bytes."""
 _LARGEST = 2**63 - 1
 _EXTRAS = msgspec.json.Decoder(Extras)
+_PARTS_OF = attrgetter(*PARTS)
 _ERROR = itemgetter(*map(PAGE_COLUMNS.index, ("error_kind", "error_message")))
 _IN_RECORD_ORDER = itemgetter(
     *(
@@ -57,23 +58,41 @@ class Entry(Struct, frozen=True, gc=False):
     skip: Skip | None = None
 
 
-def page_row(r: Record) -> Row:
-    kind, message = (r.error.kind, r.error.message) if r.error else (None, None)
-    size = r.size and min(r.size, _LARGEST)  # it may be only what a server claimed
+def page_row(record: Record) -> Row:
+    """Return the values of PAGE_COLUMNS."""
+    error = record.error
     return (
-        *(r.seq, r.url_id, r.kind, r.url, r.status, kind, message, r.depth, r.parent),
-        *(r.redirect_to, r.content_type, r.title, size, int(r.truncated), r.duplicate_of),
-        *(r.fetched_at, r.elapsed_ms, r.digest),
+        record.seq,
+        record.url_id,
+        record.kind,
+        record.url,
+        record.status,
+        error and error.kind,
+        error and error.message,
+        record.depth,
+        record.parent,
+        record.redirect_to,
+        record.content_type,
+        record.title,
+        record.size and min(record.size, _LARGEST),  # it may be only what a server claimed
+        int(record.truncated),
+        record.duplicate_of,
+        record.fetched_at,
+        record.elapsed_ms,
+        record.digest,
     )
 
 
-def contents_row(r: Record) -> Row | None:
-    parts = (r.charset, r.headers, r.data, r.anchors, r.assets, r.links, r.text, r.markdown, r.html)
-    return None if parts.count(None) == len(parts) else (r.seq, *parts)
+def contents_row(record: Record) -> Row | None:
+    """Return the record's `seq` and PARTS, or None if it has none of those."""
+    parts = _PARTS_OF(record)
+    if all(part is None for part in parts):
+        return None
+    return (record.seq, *parts)
 
 
 def to_record(row: Row, parts: Sequence[str]) -> Record:
-    """From PAGE_COLUMNS and then `parts`. A report does it for every page, so it is by position."""
+    """Make a record from PAGE_COLUMNS and then `parts`, by position since reports make many."""
     record = Record(*_IN_RECORD_ORDER(row))
     record.truncated = bool(record.truncated)
     if record.error:
@@ -83,28 +102,33 @@ def to_record(row: Row, parts: Sequence[str]) -> Record:
     return record
 
 
-def url_row(t: Task, skip: Skip | None) -> Row:
-    request = t.extras and to_json(t.extras)
-    state = ("skipped", skip.reason, skip.detail) if skip else ("queued", None, None)
+def url_row(task: Task, skip: Skip | None) -> Row:
+    """Return the values of URL_COLUMNS."""
     return (
-        *(
-            t.id,
-            t.fingerprint,
-            t.url,
-            short_key(t.host),
-            KINDS[t.kind].stored_as,
-            t.via,
-            t.depth,
-            t.parent_id,
-            t.rank,
-        ),
-        *(int(t.anywhere), request, *state),
+        task.id,
+        task.fingerprint,
+        task.url,
+        short_key(task.host),
+        KINDS[task.kind].stored_as,
+        task.via,
+        task.depth,
+        task.parent_id,
+        task.rank,
+        int(task.anywhere),
+        task.extras and to_json(task.extras),
+        "skipped" if skip else "queued",
+        skip and skip.reason,
+        skip and skip.detail,
     )
 
 
 def to_entry(row: Row) -> Entry:
+    """Make an entry from a row of SELECT_ENTRIES."""
     anywhere, request, state, reason, detail, rank = row[9:]
-    task = Task(*row[:9], bool(anywhere), request and _EXTRAS.decode(request))  # type: ignore[call-arg]
+    task = Task(*row[:9])
+    task.anywhere = bool(anywhere)
+    if request:
+        task.extras = _EXTRAS.decode(request)
     if rank != task.id:
         task.priority = priority_of(rank, task.place)
     if task.kind == "check":
@@ -115,14 +139,14 @@ def to_entry(row: Row) -> Entry:
 
 
 def short_key(text: str) -> str:
-    """What an index holds for a host or an origin: itself, unless it is too long to be real."""
+    """Return a host or an origin as an index holds it: shortened if too long to be real."""
     if len(text) <= MAX_KEY:
         return text
     return text[:MAX_KEY] + blake2b(text.encode(errors="replace"), digest_size=16).hexdigest()
 
 
 def storable(values: Sequence[Any]) -> Row:
-    """With U+FFFD for each NUL and lone surrogate, which not every back end can hold."""
+    """Put U+FFFD for each NUL and lone surrogate, which not every back end can hold."""
     return tuple([_storable_text(each) if isinstance(each, str) else each for each in values])
 
 
@@ -133,9 +157,16 @@ def _storable_text(text: str) -> str:
 
 
 def marks(count: int) -> str:
+    """Return that many placeholders, with commas between them."""
     return ", ".join("?" * count)
 
 
 def chunks(values: Sequence[T], size: int = 500) -> Iterator[Sequence[T]]:
-    """Slices short enough for an `IN (…)`."""
+    """Yield slices that are short enough for an `IN (…)`."""
     return (values[at : at + size] for at in range(0, len(values), size))
+
+
+def rows_in(database: Database, sql: str, values: Sequence[Any]) -> Iterator[Row]:
+    """Run a query that has `IN ({})` for any number of values."""
+    for chunk in chunks(values):
+        yield from database.rows(sql.format(marks(len(chunk))), chunk)

@@ -23,7 +23,7 @@ def state_folder() -> Path:
 
 
 def temporary_location(seed_fingerprints: Iterable[bytes], resume: bool) -> str:
-    """The newest store of these seeds when resuming and there is one, or else a new name."""
+    """Return the newest store of these seeds if there is one to resume, or else a new name."""
     folder = state_folder()
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -34,12 +34,13 @@ def temporary_location(seed_fingerprints: Iterable[bytes], resume: bool) -> str:
         ) from None
     _remove_expired(folder)
     stem = "crawl-" + blake2b(b"".join(sorted(set(seed_fingerprints))), digest_size=8).hexdigest()
-    earlier = max(folder.glob(f"{stem}-*.db"), default=None) if resume else None
-    return str(earlier or folder / f"{stem}-{time.time_ns():016x}{os.urandom(2).hex()}.db")
+    if resume and (earlier := list(folder.glob(f"{stem}-*.db"))):
+        return str(max(earlier))
+    return str(folder / f"{stem}-{time.time_ns():016x}{os.urandom(2).hex()}.db")
 
 
 def _remove_expired(folder: Path) -> None:
-    """A store's age is that of the newest of its files, since a running crawl writes its log."""
+    """Remove the stores whose every file is old. A running crawl may write only its log."""
     files: dict[str, list[Path]] = {}
     for path in folder.glob(f"crawl-{'[0-9a-f]' * 16}-*.db*"):
         files.setdefault(path.stem, []).append(path)

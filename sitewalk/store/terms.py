@@ -16,6 +16,8 @@ _SHORT_SYLLABLE = re.compile(r"(?:[^aeiou]*|s?qu)[aeiou][^aeiouwxy]")
 _TAKES_ES = ("s", "x", "z", "ch", "sh", "o")
 _NOT_INFLECTED = frozenset({"news", "https", "goods", "evening"})
 """They only look like a form of another word."""
+_VERB_ENDINGS = ("ed", "ing")
+_SHARP_S = {"ß": ("ß", "ss"), "ss": ("ss", "ß")}
 _MOST_SPELLINGS = 8
 
 
@@ -29,17 +31,15 @@ class Term:
     quoted: bool = False
 
     def spellings(self) -> list[Term]:
-        """Itself, and then with `ß` for `ss` and the reverse."""
-        parts = re.split("(ß|ss(?!s))", " ".join(self.words))
-        choices = [
-            (part, "ss" if part == "ß" else "ß") if at % 2 else (part,)
-            for at, part in enumerate(parts)
-        ]
+        """Return the term, and then the same with `ß` for `ss` and the reverse."""
+        choices = []
+        for part in re.split("(ß|ss(?!s))", " ".join(self.words)):
+            choices.append(_SHARP_S.get(part, (part,)))
         spelled = islice(product(*choices), _MOST_SPELLINGS)
         return [replace(self, words=tuple("".join(each).split())) for each in spelled]
 
     def forms(self) -> list[Term]:
-        """Its spellings, and then the English inflections of a bare word."""
+        """Return its spellings, and then the English inflections of a bare word."""
         if self.quoted or self.prefix or len(self.words) > 1:
             return self.spellings()
         word = self.words[0]
@@ -57,51 +57,60 @@ class Terms:
         return Terms(tuple(map(_with_forms, self.wanted)), _with_forms(self.unwanted))
 
     def as_typed(self) -> tuple[tuple[Term, ...], ...]:
-        """The wanted groups, with no inflections."""
+        """Return the wanted groups, with no inflections."""
         return tuple(
             tuple(each for term in group for each in term.spellings()) for group in self.wanted
         )
 
     def names(self) -> list[tuple[str, ...]]:
-        """The whole query as the name of something: as typed, and then as a heading may have it.
+        """Return the whole query as a name: as typed, and then as a heading may have it.
 
         A query with `or` or a prefix names nothing.
         """
         if any(len(group) > 1 or group[0].prefix for group in self.wanted):
             return []
         whole = Term(tuple(word for (term,) in self.wanted for word in term.words))
+        names = [each.words for each in whole.spellings()]
         *start, last = whole.words
-        numbers = (form for form in sorted(_inflections(last)) if not form.endswith(("ed", "ing")))
-        others = [] if last.endswith(("ed", "ing")) else [(*start, form) for form in numbers]
-        return list(dict.fromkeys([*(each.words for each in whole.spellings()), *others]))
+        if not last.endswith(_VERB_ENDINGS):  # a heading may have its singular or its plural
+            for form in sorted(_inflections(last)):
+                if not form.endswith(_VERB_ENDINGS):
+                    names.append((*start, form))
+        return list(dict.fromkeys(names))
 
     def name_tokens(self) -> list[str]:
         return [name_token(name) for name in self.names()]
 
     def dotted(self) -> tuple[str, ...]:
-        """The words of a query like `Queue.put`, which a page may name and never spell out."""
-        (term, *others), *rest = self.wanted
-        is_compound = len(term.words) > 1 and not (others or rest or term.quoted or term.prefix)
-        return term.words if is_compound else ()
+        """Return the words of a query like `Queue.put`, which a page may name but not spell out."""
+        if len(self.wanted) != 1 or len(self.wanted[0]) != 1:
+            return ()
+        term = self.wanted[0][0]
+        if len(term.words) == 1 or term.quoted or term.prefix:
+            return ()
+        return term.words
 
 
 def parse_terms(query: str) -> Terms:
     wanted: list[list[Term]] = []
     unwanted: list[Term] = []
-    joining = False
+    follows_or = False
     for minus, phrase, star, bare in _TOKEN.findall(query[:MAX_QUERY]):
         if bare.lower() == "or" and wanted and not minus:
-            joining = True
+            follows_or = True
             continue
-        if found := tuple(words(phrase or bare).split()):
-            term = Term(found, bool(star) or (phrase or bare).endswith("*"), not bare)
-            if minus and not bare.startswith("-"):  # --verbose is a word to find
-                unwanted.append(term)
-            elif joining:
-                wanted[-1].append(term)
-            else:
-                wanted.append([term])
-            joining = False
+        text = phrase or bare
+        found = tuple(words(text).split())
+        if not found:
+            continue
+        term = Term(found, prefix=bool(star) or text.endswith("*"), quoted=not bare)
+        if minus and not bare.startswith("-"):  # --verbose is a word to find
+            unwanted.append(term)
+        elif follows_or:
+            wanted[-1].append(term)
+        else:
+            wanted.append([term])
+        follows_or = False
     return Terms(tuple(dict.fromkeys(map(tuple, wanted))), tuple(unwanted))
 
 
@@ -110,19 +119,27 @@ def _with_forms(terms: tuple[Term, ...]) -> tuple[Term, ...]:
 
 
 def _inflections(word: str) -> set[str]:
-    """Made from the query, since an index of stems could answer neither prefixes nor exact phrases.
+    """Guess a word's English forms. Some are no words at all, and find nothing.
 
-    Some are no words at all, and find nothing.
+    The query is expanded, since an index of stems could answer neither prefixes nor exact phrases.
     """
     if not (word.isascii() and word.isalpha()) or word in _NOT_INFLECTED:
         return set()
-    guesses = {word, *(word[:-cut] + end for cut in (1, 2, 3, 4) for end in ("", "e", "y"))}
-    families = (_family(base) for base in guesses if len(base) > 2 and re.search("[aeiouy]", base))
-    return set().union(*(family for family in families if word in family)) - _NOT_INFLECTED
+    bases = {word}
+    for cut in (1, 2, 3, 4):
+        bases.update(word[:-cut] + ending for ending in ("", "e", "y"))
+    forms = set()
+    for base in bases:
+        if len(base) <= 2 or not re.search("[aeiouy]", base):
+            continue
+        family = _family(base)
+        if word in family:
+            forms |= family
+    return forms - _NOT_INFLECTED
 
 
 def _family(base: str) -> set[str]:
-    """A word with -s, -ed and -ing."""
+    """Return a word, and its forms with -s, -ed and -ing."""
     if base[-1] == "y" and base[-2] not in "aeiou":
         return {base, base[:-1] + "ies", base[:-1] + "ied", base + "ing"}
     if base[-1] == "e":
@@ -133,6 +150,10 @@ def _family(base: str) -> set[str]:
         stems = [base, base + base[-1]]
     else:
         stems = [base]
-    plurals = ["es"] * base.endswith(_TAKES_ES) + ["s"] * (base[-1] != "s")
-    endings = (stem + ending for stem in stems for ending in ("ed", "ing"))
-    return {base, *(base + plural for plural in plurals), *endings}
+    family = {base}
+    family.update(stem + ending for stem in stems for ending in _VERB_ENDINGS)
+    if base.endswith(_TAKES_ES):
+        family.add(base + "es")
+    if not base.endswith("s"):
+        family.add(base + "s")
+    return family

@@ -40,13 +40,16 @@ class Trap(Struct, frozen=True, kw_only=True):
 
 
 def traps_of(store: Store) -> list[Trap]:
-    """The families that have skipped URLs, the largest first."""
+    """Return the families that have skipped URLs, the largest first."""
     if not store.stats.by_skip_reason.get("trap"):
         return []
     sql = """SELECT detail, count(*) FROM urls WHERE state = 'skipped' AND reason = 'trap'
         GROUP BY detail ORDER BY 2 DESC, 1"""
-    counts = store.db.rows(sql)
-    return [describe(family, n) for name, n in counts if (family := store.get(FAMILIES[name]))]
+    traps = []
+    for name, skipped in store.db.rows(sql):
+        if family := store.get(FAMILIES[name]):
+            traps.append(describe(family, skipped))
+    return traps
 
 
 def describe(family: Family, skipped: int) -> Trap:
@@ -71,9 +74,11 @@ def evidence_in_words(family: Family) -> str:
     tallies = {which: family.overall}
     for name, each in family.values.items():
         tallies[f"with a new value of {name}" if name else "with a new query"] = each
-    runs = (
-        f"{counted(t.cut_at, 'page')} in a row {what}" for what, t in tallies.items() if t.cut_at
-    )
+    runs = [
+        f"{counted(tally.cut_at, 'page')} in a row {what}"
+        for what, tally in tallies.items()
+        if tally.cut_at
+    ]
     return f"{', and '.join(runs)} had no new text and no new link out of the family"
 
 
@@ -92,17 +97,19 @@ def _flags(family: Family) -> list[str]:
         plain = re.sub(r"[\[*]", r"[\g<0>]", path)
         flags += ["--exclude", f"glob:{plain}[?]*&*"]
     for name, tally in family.values.items():
-        if tally.cut_at and not name:
+        if not tally.cut_at:
+            continue
+        if not name:
             flags += ["--exclude", f"{family.root}?"]
-        elif tally.cut_at and tally.fruitful <= 1 and not name.startswith("-"):
+        elif tally.fruitful <= 1 and not name.startswith("-"):
             flags += ["--ignore-param", name]
-        elif tally.cut_at:
+        else:
             flags += ["--exclude", rf"re:{re.escape(path)}\?(.*&)?{re.escape(name)}="]
     return flags
 
 
 def trap_notes(store: Store, undone: str) -> list[str]:
-    """A sentence for each family, for a report. `undone` is such as `Not checked`."""
+    """Return a report's sentence for each family. `undone` is such as `Not checked`."""
     traps = traps_of(store)
     notes = [f"{undone}, as endless (--follow-traps fetches it): {trap}" for trap in traps]
     if len(notes) > _MAX_SHOWN:
@@ -111,7 +118,7 @@ def trap_notes(store: Store, undone: str) -> list[str]:
 
 
 def trap_lines(traps: list[Trap]) -> list[str]:
-    """For the end of a crawl's summary."""
+    """Return the lines for the end of a crawl's summary."""
     if not traps:
         return []
     lines = [f"  {trap}" for trap in traps[:_MAX_SHOWN]]

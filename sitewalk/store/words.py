@@ -27,7 +27,7 @@ _ASCII_BYTES = bytes(range(128))
 _INVISIBLE = "\xad\u200c\u200d\u2060\ufeff"
 _MAY_COMPOSE = re.compile("[^\x80-\xac\xae-\u02ff\u2010-\u2027]")
 """`composed` changes nothing in Latin letters, dashes and quotation marks."""
-_ASCII = bytes(
+_FOLD_ASCII = bytes(
     code if code > 127 else ord(chr(code).lower() if chr(code).isalnum() else " ")
     for code in range(256)
 )
@@ -42,6 +42,8 @@ _MOST_NAMES = 2000
 
 
 class _Folds(dict[int, str]):
+    """The one character that the index has for each code point, worked out when first met."""
+
     def __missing__(self, code: int) -> str:
         char = chr(code)
         plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", char).casefold())
@@ -59,7 +61,7 @@ _FOLDS = _Folds()
 
 
 def composed(text: str) -> str:
-    """The text as it looks, spelled one way: accents joined to their letters, no soft hyphens."""
+    """Spell the text one way: accents joined to their letters, and no invisible characters."""
     if text.isascii():
         return text
     for char in _INVISIBLE:
@@ -68,8 +70,8 @@ def composed(text: str) -> str:
 
 
 def folded(text: str) -> str:
-    """Lower case, no accents, and a space for all but letters and digits. No character moves."""
-    return _folded(text, "" if text.isascii() else _beyond_ascii(text))
+    """Drop case and accents, and put a space for all but letters and digits. Nothing moves."""
+    return _folded(text, _beyond_ascii(text))
 
 
 def _folded(text: str, beyond_ascii: str) -> str:
@@ -79,27 +81,31 @@ def _folded(text: str, beyond_ascii: str) -> str:
     else:  # most pages have only a few, and this is ten times quicker
         for char in unusual:
             text = text.replace(char, _FOLDS[ord(char)])
-    return text.encode().translate(_ASCII).decode()
+    return text.encode().translate(_FOLD_ASCII).decode()
 
 
 def words(text: str) -> str:
-    """The text's words, with spaces between them."""
+    """Return the text's words, with spaces between them."""
     if text.isascii():
-        return text.encode().translate(_ASCII).decode()
+        return text.encode().translate(_FOLD_ASCII).decode()
     unusual = _beyond_ascii(text)
-    text = folded(composed(text)) if _MAY_COMPOSE.search(unusual) else _folded(text, unusual)
+    if _MAY_COMPOSE.search(unusual):
+        text = composed(text)
+        unusual = _beyond_ascii(text)
+    text = _folded(text, unusual)
     if text.isascii() or not re.search(_UNSPACED_RUN, _beyond_ascii(text)):
         return text
     return re.sub(_UNSPACED_RUN, lambda run: f" {' '.join(run[0])} ", text)
 
 
 def _beyond_ascii(text: str) -> str:
+    """Return the text without its ASCII characters."""
     rest = text.encode(errors="surrogatepass").translate(None, _ASCII_BYTES)
     return rest.decode(errors="surrogatepass")
 
 
 def name_token(found: Iterable[str]) -> str:
-    """A whole name as one word of the index. No text has such a word, since `§` is no letter."""
+    """Make a whole name one word of the index. No text has that word, since `§` is no letter."""
     return "§" + "§".join(found)
 
 
@@ -122,9 +128,11 @@ def url_words(url: str) -> str:
 
 
 def documents(records: list[Record]) -> list[PageWords]:
-    """Failures are left out: they are the only pages that are ever deleted."""
-    return [
-        (r.seq, words(r.title or ""), url_words(r.url), words(r.text), _names(r))
-        for r in records
-        if r.text is not None and r.kind == "page" and r.error is None
-    ]
+    """Return the words to index. Failures are left out, as only they are ever deleted."""
+    found = []
+    for record in records:
+        if record.text is None or record.kind != "page" or record.error:
+            continue
+        title = words(record.title or "")
+        found.append((record.seq, title, url_words(record.url), words(record.text), _names(record)))
+    return found

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from sitewalk.captures import Capture
 from sitewalk.standards.sitemaps import SitemapEntry
 from sitewalk.store.archive import adding_files, dropping_pageless
+from sitewalk.store.chain import MAX_HOPS
 from sitewalk.store.notes import LAST_SEQ, Note
 from sitewalk.store.protocol import Database, Row, Statement
 from sitewalk.store.reader import Store
@@ -18,10 +19,10 @@ from sitewalk.store.rows import (
     PARTS,
     URL_COLUMNS,
     Entry,
-    chunks,
     contents_row,
     marks,
     page_row,
+    rows_in,
     short_key,
     to_entry,
     url_row,
@@ -64,7 +65,6 @@ _REDIRECTS_TO_C = """u.id = c.parent_id AND u.depth = c.depth AND u.kind = 'page
     AND NOT EXISTS (SELECT 1 FROM pages p WHERE p.url_id = u.id AND p.redirect_to IS NULL)"""
 _HOP_BEFORE = f"""u.id = (SELECT parent_id FROM urls WHERE id = ?)
     AND EXISTS (SELECT 1 FROM urls c WHERE c.id = ? AND {_REDIRECTS_TO_C})"""
-_LONGEST_CHAIN = 100
 _DROP_NOTE = "DELETE FROM notes WHERE topic = ? AND name = ?"
 
 
@@ -110,17 +110,19 @@ class Batch:
         self.finished[task.fingerprint] = record
 
     def entry(self, fingerprint: bytes, stored: Entry | None) -> Entry | None:
-        """The store's entry, as it will be once this batch is committed."""
+        """Return the store's entry as it will be once this batch is committed."""
         if latest := self._latest.get(fingerprint):
             row, parent = latest
             stored = to_entry((*row[:8], parent, *row[9:], row[8]))  # as SELECT_ENTRIES
-        return Entry(stored.task, "done") if stored and fingerprint in self.finished else stored
+        if stored and fingerprint in self.finished:
+            return Entry(stored.task, "done")
+        return stored
 
     def set(self, note: Note[T], value: T | None) -> None:
         self.note(note.topic, note.name, value)
 
     def note(self, topic: str, name: str, value: Any) -> None:
-        """None removes the note."""
+        """Set a note, or remove it with None."""
         self.notes[topic, short_key(name)] = None if value is None else to_json(value)
 
     def _row(self, task: Task, skip: Skip | None) -> Row:
@@ -148,16 +150,12 @@ class Writer:
         self.db.close()
 
     def seen(self, fingerprints: Sequence[bytes]) -> list[tuple[bytes, int, str | None]]:
-        """Those that the store has, each with its id and its reason if it was skipped."""
+        """Return those that the store has, each with its id and its reason if it was skipped."""
         sql = "SELECT fingerprint, id, reason FROM urls WHERE fingerprint IN ({})"
-        return [
-            row
-            for chunk in chunks(fingerprints)
-            for row in self.db.rows(sql.format(marks(len(chunk))), chunk)
-        ]
+        return list(rows_in(self.db, sql, fingerprints))
 
     def queued(self, host: str, limit: int, deepest: int | None) -> list[Task]:
-        """The head of a host's queue."""
+        """Return the head of a host's queue."""
         depth = "" if deepest is None else f"AND u.depth <= {deepest:d}"
         where = f"u.state = 'queued' AND u.host = ? {depth} ORDER BY u.rank LIMIT {limit:d}"
         tasks = [entry.task for entry in self.store.select_entries(where, [short_key(host)])]
@@ -165,7 +163,7 @@ class Writer:
         return tasks
 
     def queued_hosts(self) -> list[str]:
-        """One seek for each host, however long the queue is."""
+        """Return the hosts that have queued URLs, with one seek for each."""
         sql = """WITH RECURSIVE hosts (name) AS (
                 SELECT min(host) FROM urls WHERE state = 'queued'
                 UNION ALL
@@ -189,19 +187,17 @@ class Writer:
         self._mark_duplicates(records)
         if batch.dropped:  # a number is never used twice, since readers keep their place by it
             batch.set(LAST_SEQ, self.last_seq)
+        values = [(each.key, each.content_type, each.body) for each in batch.values.values()]
         statements = [
             (_INSERT_URL, batch.new_urls),
             (_UPDATE_URL, batch.changed_urls),
-            *self._forgetting(batch.dropped),
-            *self._keeping(records),
-            *self._archiving(batch),
+            *self._drop_statements(batch.dropped),
+            *self._page_statements(records),
+            *self._archive_statements(batch),
             (_MARK_DONE, [(id,) for id in batch.pageless]),
             (_INSERT_ITEM, [(0, *item) for item in batch.loose_items]),
-            (_INSERT_LISTED, self._listing(batch.listed)),
-            (
-                _SET_VALUE,
-                [(each.key, each.content_type, each.body) for each in batch.values.values()],
-            ),
+            (_INSERT_LISTED, self._sitemap_rows(batch.listed)),
+            (_SET_VALUE, values),
             (_SET_NOTE, [(*key, value) for key, value in batch.notes.items() if value is not None]),
             (_DROP_NOTE, [key for key, value in batch.notes.items() if value is None]),
         ]
@@ -211,34 +207,32 @@ class Writer:
 
     def _trace_hops(self, tasks: dict[int, Task]) -> None:
         """Tell each redirect hop that an earlier run queued where its chain began."""
-        for chunk in chunks(list(tasks)):
-            sql = f"""SELECT c.id FROM urls c JOIN urls u ON {_REDIRECTS_TO_C}
-                WHERE c.id IN ({marks(len(chunk))})"""
-            for (id,) in self.db.rows(sql, chunk):
-                task = first = tasks[id]
-                for _ in range(_LONGEST_CHAIN):
-                    if not (
-                        earlier := self.store.select_entries(_HOP_BEFORE, [first.id, first.id])
-                    ):
-                        break
-                    first = earlier[0].task
-                task.first = first.url, first.extras
+        sql = f"SELECT c.id FROM urls c JOIN urls u ON {_REDIRECTS_TO_C} WHERE c.id IN ({{}})"
+        for (id,) in rows_in(self.db, sql, list(tasks)):
+            first = self._start_of_chain(tasks[id])
+            tasks[id].first = first.url, first.extras
 
-    def _keeping(self, records: list[Record]) -> list[Statement]:
+    def _start_of_chain(self, hop: Task) -> Task:
+        for _ in range(MAX_HOPS):
+            earlier = self.store.select_entries(_HOP_BEFORE, [hop.id, hop.id])
+            if not earlier:
+                break
+            hop = earlier[0].task
+        return hop
+
+    def _page_statements(self, records: list[Record]) -> list[Statement]:
         edges = [(target, each.seq) for each in records for target in each.targets]
+        items = [(each.seq, at, *item) for each in records for at, item in enumerate(each.items)]
         return [
             (_MARK_DONE, [(record.url_id,) for record in records]),
             (_INSERT_PAGE, [page_row(record) for record in records]),
             (_INSERT_CONTENTS, [row for row in map(contents_row, records) if row]),
             self.db.index.adding(documents(records)),
             (_INSERT_EDGE, sorted(edges, key=itemgetter(0))),  # the order of its index
-            (
-                _INSERT_ITEM,
-                [(each.seq, at, *item) for each in records for at, item in enumerate(each.items)],
-            ),
+            (_INSERT_ITEM, items),
         ]
 
-    def _archiving(self, batch: Batch) -> list[Statement]:
+    def _archive_statements(self, batch: Batch) -> list[Statement]:
         records = batch.records
         pageless = list(batch.pageless_responses.values())
         captures = [(0, each) for each in pageless]
@@ -250,8 +244,8 @@ class Writer:
             (_INSERT_ITEM_KEY, [(key,) for key in batch.item_keys]),
         ]
 
-    def _forgetting(self, records: list[Record]) -> list[Statement]:
-        """Only failures are dropped, and they have no edges, items, files or search entry."""
+    def _drop_statements(self, records: list[Record]) -> list[Statement]:
+        """Forget failed pages and queue them again. They have no edges, items, files or words."""
         seqs = [(record.seq,) for record in records]
         return [
             ("UPDATE urls SET state = 'queued' WHERE id = ?", [(each.url_id,) for each in records]),
@@ -260,7 +254,7 @@ class Writer:
             ("DELETE FROM responses WHERE seq = ?", seqs),
         ]
 
-    def _listing(self, listed: list[tuple[bytes, str, SitemapEntry]]) -> list[Row]:
+    def _sitemap_rows(self, listed: list[tuple[bytes, str, SitemapEntry]]) -> list[Row]:
         return [
             (id, fingerprint, entry.url, sitemap, entry.lastmod, entry.changefreq, entry.priority)
             for id, (fingerprint, sitemap, entry) in enumerate(listed, self._last_listed + 1)
@@ -269,9 +263,8 @@ class Writer:
     def _mark_duplicates(self, records: list[Record]) -> None:
         sql = """SELECT digest, url FROM pages
             WHERE digest IN ({}) AND digest IS NOT NULL AND duplicate_of IS NULL"""
-        first: dict[bytes, str] = {}
-        for chunk in chunks([record.digest for record in records if record.digest]):
-            first.update(self.db.rows(sql.format(marks(len(chunk))), chunk))
+        digests = [record.digest for record in records if record.digest]
+        first: dict[bytes, str] = dict(rows_in(self.db, sql, digests))
         for record in records:
             if record.digest:
                 record.duplicate_of = first.get(record.digest)

@@ -18,7 +18,7 @@ from sitewalk.errors import StoreError, UsageError
 from sitewalk.reports.search import search
 from sitewalk.store import open_database, open_store
 from sitewalk.store.sqlite.lock import FileLock
-from sitewalk.store.temporary import LIFETIME, temporary_location
+from sitewalk.store.temporary import LIFETIME, state_folder, temporary_location
 from tests.support.commands import ROOT, run
 from tests.support.filling import add, fill, page, paths, writing
 
@@ -262,6 +262,16 @@ def test_only_lean_stores_that_nothing_has_written_for_thirty_days_are_removed()
     Path(f"{running}-wal").touch()
     temporary_location([b"c"], resume=False)
     assert set(contents(stale.parent)) == {running.name, running.name + "-wal", users.name}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="optional: Linux's folders")
+def test_the_state_folder_is_where_the_docs_say(tmp_path, monkeypatch):
+    monkeypatch.delenv("SITEWALK_STATE_DIR")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "xdg"))
+    assert state_folder() == tmp_path / "xdg/sitewalk"
+    monkeypatch.delenv("XDG_STATE_HOME")
+    assert state_folder() == tmp_path / ".local/state/sitewalk"
 
 
 def test_a_state_folder_that_cannot_be_made_is_named(path, monkeypatch):

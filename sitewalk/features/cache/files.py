@@ -13,6 +13,7 @@ from sitewalk.store import Store, is_postgres, open_database, open_store
 from sitewalk.store.archive import Responses
 from sitewalk.store.locations import is_at, same_file
 from sitewalk.store.notes import SETTINGS
+from sitewalk.store.sqlite import is_vacant
 
 _WARC_STARTS = (b"WARC/", b"\x1f\x8b")
 
@@ -39,7 +40,8 @@ class _OwnCache:
         pending = self._pending
         self._pending = []
         if pending:
-            self._database.write([each for each in self._responses.adding(pending) if each[1]])
+            statements = self._responses.adding(pending)
+            self._database.write([(sql, rows) for sql, rows in statements if rows])
 
     def close(self) -> None:
         with suppress(StoreError):  # any error that ended the run has been reported
@@ -77,10 +79,10 @@ def open_cache(options: Options, store_location: str, stack: ExitStack) -> Respo
     if not is_postgres(path):
         if same_file(path, store_location):
             raise UsageError(f"--cache and --store must be two files, and both are {path}")
-        if not os.path.exists(path) or (os.path.isfile(path) and not os.path.getsize(path)):
+        if is_vacant(path):
             if offline or path.lower().endswith((".warc", ".warc.gz")):
                 raise UsageError(f"there is no cache at {path}")
-            return _own(path, stack)
+            return _open_own_cache(path, stack)
         if _start_of(path).startswith(_WARC_STARTS):
             from sitewalk.formats.warc_index import WarcIndex
 
@@ -95,16 +97,16 @@ def open_cache(options: Options, store_location: str, stack: ExitStack) -> Respo
         raise UsageError(f"{store.name} is a crawl with no responses: make it with --archive")
     if is_cache and not offline:
         store.close()
-        return _own(path, stack)
+        return _open_own_cache(path, stack)
     return _ReadOnly(store.responses)
 
 
 def is_own_cache(store: Store) -> bool:
-    """Whether `--cache` made it, for a crawl or for a check."""
+    """Return whether `--cache` made it, for a crawl or for a check."""
     return store.get(SETTINGS) is None
 
 
-def _own(path: str, stack: ExitStack) -> ResponseCache:
+def _open_own_cache(path: str, stack: ExitStack) -> ResponseCache:
     cache = _OwnCache(path)
     stack.callback(cache.close)
     return cache

@@ -63,8 +63,10 @@ class Postgres:
         self.name = self._url.name
         self._writes = mode != "read"
         self._lock = threading.RLock()
-        self._closed = self._gave_up = False
-        self._last_commit = self._sent_commit = _commit_name()
+        self._closed = False
+        self._gave_up = False
+        self._last_commit = _commit_name()
+        self._sent_commit = self._last_commit
         self._holder: Row | None = None
         """The process id and start time of the last session of ours to hold the lock."""
         try:
@@ -73,12 +75,12 @@ class Postgres:
             raise self._failure("open", error) from None
 
     def rows(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
-        return self._insist("read", lambda: self._select(sql, parameters))
+        return self._with_reconnect("read", lambda: self._select(sql, parameters))
 
     def write(self, statements: Sequence[Statement]) -> None:
         with self._lock:
             self._sent_commit = _commit_name()
-            self._insist("write", lambda: self._commit(statements))
+            self._with_reconnect("write", lambda: self._commit(statements))
 
     def revision(self) -> Revision:
         return Revision(*self.rows("SELECT format, last_commit FROM sitewalk")[0])
@@ -93,14 +95,14 @@ class Postgres:
         with self._lock:
             if self._writes and not self._closed:
                 with suppress(psycopg.Error):
-                    # Unlocked in so many words: closing does not wait for the session to end.
+                    # Unlock first, since closing does not wait for the session to end.
                     self._connection.execute("SELECT pg_advisory_unlock_all()")
                     self._connection.execute("ANALYZE (SKIP_LOCKED) urls, pages, edges")
             self._closed = True
             self._connection.close()
 
     def _select(self, sql: str, parameters: Sequence[Any]) -> list[Row]:
-        """A reader sets nothing on its session, which a pool may share with other applications."""
+        """Run a query. A reader sets nothing on its session, which a pool may share."""
         connection = self._connection
         if self._writes:
             return select(connection, sql, parameters)
@@ -118,13 +120,13 @@ class Postgres:
         with self._connection.transaction():
             sql = "UPDATE sitewalk SET last_commit = ? WHERE last_commit = ? RETURNING 1"
             if not select(self._connection, sql, [self._sent_commit, self._last_commit]):
-                raise self._changed()
+                raise self._interrupted()
             for sql, rows in statements:
                 apply(self._connection, sql, rows)
         self._last_commit = self._sent_commit
 
-    def _insist(self, verb: str, action: Callable[[], T]) -> T:
-        """Do it, on a new connection if need be. After one wait in vain, it waits no more."""
+    def _with_reconnect(self, verb: str, action: Callable[[], T]) -> T:
+        """Run an action, on a new connection if need be. After one wait in vain, wait no more."""
         patience = WRITER_PATIENCE if self._writes else READER_PATIENCE
         with self._lock:
             if self._closed:
@@ -142,7 +144,7 @@ class Postgres:
                     if not self._connection.closed:
                         raise self._failure(verb, error) from None
                     if deadline is None:
-                        deadline = time.monotonic() + patience * (not self._gave_up)
+                        deadline = time.monotonic() + (0 if self._gave_up else patience)
                         self._connection_lost(patience)
                     elif time.monotonic() < deadline:
                         time.sleep(0.25)
@@ -178,15 +180,16 @@ class Postgres:
             return
         if not self._take_lock(connection):
             raise UsageError(f"another crawl is writing {self.name}")
-        self._make(connection, mode)
+        self._prepare_schema(connection, mode)
 
-    def _make(self, connection: Connection, mode: Mode) -> None:
+    def _prepare_schema(self, connection: Connection, mode: Mode) -> None:
         with connection.transaction():
             version = migrations.stored_format(connection, self._url, mode)
             migrations.migrate(connection, self._url, version, afresh=mode == "overwrite")
             connection.execute("UPDATE sitewalk SET last_commit = $1", [self._last_commit])
 
     def _reopen(self, connection: Connection) -> None:
+        """Take the lock again, and find out whether the last commit took effect."""
         if not self._holder or not self._writes:
             return
         # The server may not know yet that our last session is dead.
@@ -196,10 +199,10 @@ class Postgres:
         if not self._take_lock(connection):
             if lingers:
                 raise psycopg.OperationalError("its earlier session has not ended")
-            raise self._changed()
+            raise self._interrupted()
         found = select(connection, "SELECT last_commit FROM sitewalk")
         if found not in ([(self._last_commit,)], [(self._sent_commit,)]):
-            raise self._changed()
+            raise self._interrupted()
         self._last_commit = found[0][0]
 
     def _lock_key(self) -> int:
@@ -217,7 +220,7 @@ class Postgres:
         self._holder = session
         return True
 
-    def _changed(self) -> StoreError:
+    def _interrupted(self) -> StoreError:
         return StoreError(
             f"the store {self.name} changed while the connection was down: another crawl took it "
             "over, or the server lost its last commits"
@@ -244,32 +247,32 @@ class PostgresDraft(Postgres):
 
     def publish(self) -> None:
         self._publishing = True
-        self._insist("write", lambda: self._connection.commit())
+        self._with_reconnect("write", lambda: self._connection.commit())
 
     def close(self) -> None:
         with suppress(psycopg.Error):
             self._connection.rollback()
         super().close()
 
-    def _make(self, connection: Connection, mode: Mode) -> None:
+    def _prepare_schema(self, connection: Connection, mode: Mode) -> None:
         if migrations.stored_format(connection, self._url, mode) and not self._overwrite:
             raise UsageError(
                 f"{self.name} already holds a crawl: give --overwrite or another ?crawl=NAME"
             )
         connection.execute("BEGIN; SET LOCAL idle_in_transaction_session_timeout = 0")
-        super()._make(connection, mode)
+        super()._prepare_schema(connection, mode)
 
     def _connection_lost(self, patience: float) -> None:
-        """The transaction went with the connection. Only an unanswered COMMIT is worth a wait."""
+        """Fail at once, as the transaction is lost too, unless its COMMIT went unanswered."""
         if not self._publishing:
-            raise self._changed()
+            raise self._interrupted()
         super()._connection_lost(patience)
 
     def _reopen(self, connection: Connection) -> None:
         try:
             super()._reopen(connection)
         except psycopg.errors.UndefinedTable:
-            raise self._changed() from None
+            raise self._interrupted() from None
 
-    def _changed(self) -> StoreError:
+    def _interrupted(self) -> StoreError:
         return StoreError(f"lost the connection to {self.name}; nothing was changed")

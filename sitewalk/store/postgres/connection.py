@@ -42,7 +42,7 @@ def connect(settings: dict[str, Any]) -> Connection:
 
 
 def shares_sessions(connection: Connection, settings: dict[str, Any]) -> bool:
-    """Whether a pool lends this connection's session to other clients between transactions."""
+    """Return whether a pool lends this session to other clients between transactions."""
     ask = "SELECT pg_backend_pid()"
     own = select(connection, ask)
     if own == [(connection.info.backend_pid,)]:  # a pool makes that number up
@@ -56,6 +56,7 @@ def select(connection: Connection, sql: str, parameters: Sequence[Any] = ()) -> 
 
 
 def apply(connection: Connection, sql: str, rows: Sequence[Row]) -> None:
+    """Run a statement for each row: as one COPY or one `= ANY(…)` where its form allows."""
     rows = [storable(row) for row in rows]
     with connection.cursor() as cursor:
         if insert := _PLAIN_INSERT.fullmatch(sql):
@@ -70,6 +71,7 @@ def apply(connection: Connection, sql: str, rows: Sequence[Row]) -> None:
 
 @lru_cache(maxsize=256)
 def _numbered(sql: str) -> str:
+    """Turn each `?` outside a string into `$1`, `$2` and so on."""
     numbers = itertools.count(1)
     return re.sub(r"'[^']*'|\?", lambda m: f"${next(numbers)}" if m[0] == "?" else m[0], sql)
 
@@ -103,7 +105,7 @@ class PostgresUrl:
 
 
 def parse_url(location: str) -> PostgresUrl:
-    """Stricter than libpq, which would take part of a badly escaped password for the host."""
+    """Take a URL apart, more strictly than libpq, which may take part of a password for a host."""
     match = _URL.fullmatch(location)
     if match is None or "\0" in location:
         raise UsageError(f"the PostgreSQL URL cannot be read: {_ESCAPES}")
@@ -122,8 +124,9 @@ def parse_url(location: str) -> PostgresUrl:
     if not re.fullmatch("[A-Za-z0-9_.-]{1,50}", crawl):
         raise UsageError("a crawl's name is 1 to 50 letters, digits, dots, hyphens or underscores")
     # The user goes last, since the log hides whatever stands before an @.
-    named = [f"user={user.replace('&', '%26').replace('=', '%3D')}"] if user else []
-    name = _joined(scheme + place, public + named * ("user" not in dict(pairs)))
+    if user and "user" not in dict(pairs):
+        public.append("user=" + user.replace("&", "%26").replace("=", "%3D"))
+    name = _joined(scheme + place, public)
     return PostgresUrl(name, crawl, {**_DEFAULTS, **settings, "client_encoding": "UTF8"})
 
 

@@ -28,9 +28,8 @@ def stored_format(connection: Connection, url: PostgresUrl, mode: Mode) -> int:
         if mode == "read":
             raise UsageError(f"there is no store at {url.name}{_other_crawls(connection)}")
         return 0
-    marked = ("sitewalk", "format") in columns
-    formats = select(connection, f'SELECT format FROM "{url.schema}".sitewalk') if marked else []
-    if len(formats) != 1 or not isinstance(version := formats[0][0], int) or version < 1:
+    version = _marked_format(connection, url) if ("sitewalk", "format") in columns else 0
+    if version < 1:
         raise UsageError(
             f"the schema {url.schema} at {url.name} is not a sitewalk store; it was left untouched"
         )
@@ -82,7 +81,16 @@ class _PostgresMigration(Migration):
         apply(self._connection, sql, rows)
 
 
+def _marked_format(connection: Connection, url: PostgresUrl) -> int:
+    """Return the number in the table `sitewalk`, or 0 if that table is not as ours is."""
+    match select(connection, f'SELECT format FROM "{url.schema}".sitewalk'):
+        case [(int(version),)]:
+            return version
+    return 0
+
+
 def _other_crawls(connection: Connection) -> str:
+    """Return the end of a message, which names the crawls that the database does have."""
     where = "relname = 'sitewalk' AND attname = 'format' AND starts_with(nspname, ?)"
     rows = select(connection, f"{_COLUMNS} WHERE {where} ORDER BY 1 LIMIT 20", [SCHEMA_PREFIX])
     names = ", ".join(row[0].removeprefix(SCHEMA_PREFIX) for row in rows)

@@ -62,8 +62,12 @@ class TsVector:
             s.vector @@ {_QUERY} DESC, s.vector @@ {_QUERY} DESC,
             ts_rank(s.vector, {_QUERY}, 1) DESC, s.seq"""
         tiers = [
-            *(_all(terms.as_typed(), between="&"), named, " | ".join(names) or _NOTHING),
-            *(_all(wanted, "A"), _all(wanted, "AB"), _all(wanted)),
+            _all(terms.as_typed(), between="&"),
+            named,
+            " | ".join(names) or _NOTHING,
+            _all(wanted, "A"),
+            _all(wanted, "AB"),
+            _all(wanted),
         ]
         return Matching(
             (f"SELECT s.seq {source}", [*values, *parameters]),
@@ -87,18 +91,30 @@ def _cut(text: str, size: int) -> str:
 
 
 def _has_any(terms: tuple[Term, ...], values: list[str]) -> str:
-    """A condition, whose parameters are added to `values`."""
-    phrases = [" " + " ".join(t.words) + " " * (not t.prefix) for t in terms if len(t.words) > 1]
-    values += [_all([terms]), *phrases]
-    return f"(s.vector @@ {_QUERY}{' OR strpos(s.long_text, ?) > 0' * len(phrases)})"
+    """Return the condition that a page has one of the terms, and add its parameters to `values`."""
+    tests = [f"s.vector @@ {_QUERY}"]
+    values.append(_all([terms]))
+    for term in terms:
+        if len(term.words) > 1:
+            ending = "" if term.prefix else " "
+            tests.append("strpos(s.long_text, ?) > 0")
+            values.append(f" {' '.join(term.words)}{ending}")
+    return f"({' OR '.join(tests)})"
 
 
 def _all(groups: Iterable[Iterable[Term]], weights: str = "", between: str = "<->") -> str:
-    def spelled(term: Term) -> str:
-        flags = [weights] * (len(term.words) - 1) + ["*" * term.prefix + weights]
-        words = (
-            f"'{word}':{flag}".rstrip(":") for word, flag in zip(term.words, flags, strict=True)
-        )
-        return f"({f' {between} '.join(words)})"
+    """Return the tsquery that needs one term of each group."""
+    choices = [" | ".join(_phrase(term, weights, between) for term in group) for group in groups]
+    return " & ".join(f"({choice})" for choice in choices)
 
-    return " & ".join(f"({' | '.join(map(spelled, group))})" for group in groups)
+
+def _phrase(term: Term, weights: str, between: str) -> str:
+    *start, last = term.words
+    star = "*" if term.prefix else ""
+    lexemes = [_lexeme(word, weights) for word in start]
+    lexemes.append(_lexeme(last, star + weights))
+    return f"({f' {between} '.join(lexemes)})"
+
+
+def _lexeme(word: str, flags: str) -> str:
+    return f"'{word}':{flags}" if flags else f"'{word}'"

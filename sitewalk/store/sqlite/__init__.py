@@ -8,7 +8,7 @@ import sqlite3
 import threading
 from collections.abc import Sequence
 from contextlib import closing, suppress
-from typing import Any
+from typing import Any, Literal
 
 from sitewalk.errors import StoreError, UsageError
 from sitewalk.store import schema
@@ -22,6 +22,9 @@ APPLICATION_ID = int.from_bytes(b"walk")
 _CHECKED_WHOLE_UP_TO = 128 * 1024**2
 """A larger file would take too long to check on every resume. Its damage shows when it is met."""
 _SIDE_FILES = ("-wal", "-shm", "-journal")
+
+_Access = Literal["", "mode=ro", "immutable=1"]
+"""To write, to read, or to read with no lock and no side file."""
 
 
 class Sqlite:
@@ -79,7 +82,7 @@ class Sqlite:
     def close(self) -> None:
         with self._lock:
             if self._writes:
-                _put_to_rest(self._db)
+                _fold_in_log(self._db)
             self._db.close()
         if self._file_lock:
             self._file_lock.release()
@@ -91,10 +94,12 @@ class Sqlite:
         if not exists:
             raise UsageError(f"there is no store at {self.name}: a crawl with --store makes one")
         self._identity = file_identity(path)
-        self._version(path, check=False)
+        self._stored_format(path, check=False)
         # Where no log can be made, SQLite reads a file that was left in WAL mode in no other way.
-        frozen = _is_alone(path) and not os.access(os.path.dirname(path), os.W_OK)
-        return _connect(path, read_only=True, untouched=frozen and not _is_readable(path))
+        can_make_log = os.access(os.path.dirname(path), os.W_OK)
+        if not can_make_log and _is_alone(path) and not _is_readable(path):
+            return _connect(path, "immutable=1")
+        return _connect(path, "mode=ro")
 
     def _open_to_write(self, path: str, mode: Mode) -> sqlite3.Connection:
         self._file_lock = FileLock(path + "-lock", f"another crawl is writing {self.name}")
@@ -103,10 +108,10 @@ class Sqlite:
             raise UsageError(f"{self.name} already holds a crawl: give --resume or --overwrite")
         if exists and mode == "overwrite":
             with suppress(sqlite3.DatabaseError):  # a damaged store of ours may be replaced
-                self._version(path, check=False)
+                self._stored_format(path, check=False)
         if not exists or mode == "overwrite":
             _create(path)
-        version = self._version(path, check=os.path.getsize(path) <= _CHECKED_WHOLE_UP_TO)
+        version = self._stored_format(path, check=os.path.getsize(path) <= _CHECKED_WHOLE_UP_TO)
         db = _connect(path)
         try:
             # NORMAL loses nothing when a process dies, and the last commits when the power does.
@@ -121,18 +126,18 @@ class Sqlite:
         return db
 
     def _is_ours(self, path: str) -> bool:
-        """False for no file or an empty one. Anything foreign is refused, untouched."""
+        """Return whether a store is there, and not nothing or an empty file. Refuse all else."""
         if os.path.isdir(path):
             raise UsageError(f"{self.name} is a folder, not a store")
         if not os.path.isdir(os.path.dirname(path)):
             raise UsageError(f"cannot use the store {self.name}: its folder does not exist")
-        if not os.path.exists(path) or (os.path.isfile(path) and not os.path.getsize(path)):
+        if is_vacant(path):
             return False
         if not os.access(path, os.R_OK):
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
         if os.path.isfile(path):
             # Not with open(): closing any handle on a file drops this process's locks on it.
-            with suppress(sqlite3.DatabaseError), closing(_connect(path, untouched=True)) as db:
+            with suppress(sqlite3.DatabaseError), closing(_connect(path, "immutable=1")) as db:
                 db.execute("PRAGMA writable_schema = ON")  # so a cut-off file is still recognised
                 if db.execute("PRAGMA application_id").fetchone()[0] == APPLICATION_ID:
                     return True
@@ -140,8 +145,11 @@ class Sqlite:
             f"{self.name} is not a sitewalk store, or is damaged; it was left untouched"
         )
 
-    def _version(self, path: str, *, check: bool) -> int:
-        """A file on its own is read without locks, or a refusal could leave a log beside it."""
+    def _stored_format(self, path: str, *, check: bool) -> int:
+        """Return the store's format, and refuse one that is newer or damaged.
+
+        A file on its own is read without locks, or a refusal could leave a log beside it.
+        """
         if not _is_alone(path):
             return self._inspect(path, check=check, alone=False)
         before = os.stat(path)
@@ -153,8 +161,12 @@ class Sqlite:
         return self._inspect(path, check=check, alone=False)  # a crawl has begun to write it
 
     def _inspect(self, path: str, *, check: bool, alone: bool) -> int:
-        hot = os.path.exists(path + "-journal")  # only a writer can roll it back
-        with closing(_connect(path, read_only=not hot, untouched=alone)) as db:
+        access: _Access = "mode=ro"
+        if alone:
+            access = "immutable=1"
+        elif os.path.exists(path + "-journal"):  # only a writer can roll it back
+            access = ""
+        with closing(_connect(path, access)) as db:
             version: int = db.execute("PRAGMA user_version").fetchone()[0]
             schema.refuse_newer(self.name, version)
             if alone and os.path.getsize(path) % db.execute("PRAGMA page_size").fetchone()[0]:
@@ -171,14 +183,12 @@ class Sqlite:
         if type(error) is sqlite3.DatabaseError:
             return UsageError(f"the store {self.name} is damaged ({error}); it was left untouched")
         reason = getattr(error, "strerror", None) or error
-        return StoreError(
-            f"cannot {'write' if self._writes else 'read'} the store {self.name}: {reason}"
-        )
+        verb = "write" if self._writes else "read"
+        return StoreError(f"cannot {verb} the store {self.name}: {reason}")
 
 
-def _connect(path: str, *, read_only: bool = False, untouched: bool = False) -> sqlite3.Connection:
-    query = "?immutable=1" if untouched else "?mode=ro" if read_only else ""
-    uri = file_uri(path) + query
+def _connect(path: str, access: _Access = "") -> sqlite3.Connection:
+    uri = f"{file_uri(path)}?{access}"
     db = sqlite3.connect(uri, timeout=10, isolation_level=None, check_same_thread=False, uri=True)
     with suppress(sqlite3.DatabaseError):
         db.execute("PRAGMA cache_size = -32000")
@@ -186,18 +196,21 @@ def _connect(path: str, *, read_only: bool = False, untouched: bool = False) -> 
 
 
 def _is_alone(path: str) -> bool:
+    """Return whether the file has no log or journal beside it."""
     return not any(os.path.exists(path + ending) for ending in _SIDE_FILES)
 
 
 def _is_readable(path: str) -> bool:
-    with suppress(sqlite3.OperationalError), closing(_connect(path, read_only=True)) as db:
+    with suppress(sqlite3.OperationalError), closing(_connect(path, "mode=ro")) as db:
         return bool(db.execute("PRAGMA user_version").fetchall())
     return False
 
 
-def _put_to_rest(db: sqlite3.Connection) -> None:
-    """At rest a store is one file. An open reader keeps the log in being, but the log is emptied
-    first, so that a copy of the file alone is still whole."""
+def _fold_in_log(db: sqlite3.Connection) -> None:
+    """Move the log into the file, so that a copy of the file alone is whole, and remove the log.
+
+    While a reader is open, the emptied log stays.
+    """
     with suppress(sqlite3.Error):
         db.executescript(
             "PRAGMA busy_timeout = 2000; PRAGMA wal_checkpoint(TRUNCATE);"
@@ -235,7 +248,7 @@ def _migrate(db: sqlite3.Connection, version: int) -> None:
 
 
 def _create(path: str) -> None:
-    """Built aside and moved into place, so that no kill leaves half a store. It holds cookies."""
+    """Make an empty private store aside and move it into place, so no kill leaves half a one."""
     draft = path + "-sitewalk-new"
     remove_files(draft)
     try:
@@ -247,6 +260,13 @@ def _create(path: str) -> None:
         os.replace(draft, path)
     finally:
         remove_files(draft)
+
+
+def is_vacant(path: str) -> bool:
+    """Return whether there is nothing at a path, or only an empty file as `mktemp` makes."""
+    if not os.path.exists(path):
+        return True
+    return os.path.isfile(path) and not os.path.getsize(path)
 
 
 def remove_files(path: str) -> None:

@@ -27,7 +27,8 @@ class Fts5:
         typed = _all(terms.as_typed())
         names = [Term((token,)) for token in terms.name_tokens()]
         if terms.dotted():
-            wanted = typed = f"({wanted} OR {_any(names[:1])})"
+            wanted = f"({wanted} OR {_any(names[:1])})"
+            typed = wanted
         unwanted = f" NOT {_any(inflected.unwanted)}" if terms.unwanted else ""
         source = "FROM search WHERE search MATCH ?"
         if condition:  # CROSS JOIN keeps the index in the outer loop
@@ -41,16 +42,12 @@ class Fts5:
         order = ", ".join([f"seq IN ({_ROWS}) DESC"] * len(tiers))
         ranked = f"""SELECT seq FROM (SELECT 0 AS other, {scored}
             UNION ALL SELECT 1, {scored}) ORDER BY other, {order}, score, seq"""
+        all_matches = [wanted + unwanted, *parameters]
+        as_typed = [typed + unwanted, *parameters]
+        other_forms = [f"{wanted} NOT {typed}{unwanted}", *parameters]
         return Matching(
-            (f"SELECT search.rowid {source}", [wanted + unwanted, *parameters]),
-            (
-                ranked,
-                [
-                    *(typed + unwanted, *parameters),
-                    *(f"{wanted} NOT {typed}{unwanted}", *parameters),
-                    *tiers,
-                ],
-            ),
+            every=(f"SELECT search.rowid {source}", all_matches),
+            ranked=(ranked, [*as_typed, *other_forms, *tiers]),
         )
 
 
@@ -59,5 +56,9 @@ def _all(groups: Iterable[Iterable[Term]]) -> str:
 
 
 def _any(terms: Iterable[Term]) -> str:
-    phrases = (f'"{" ".join(term.words)}"{"*" if term.prefix else ""}' for term in terms)
-    return f"({' OR '.join(phrases)})"
+    return f"({' OR '.join(map(_phrase, terms))})"
+
+
+def _phrase(term: Term) -> str:
+    star = "*" if term.prefix else ""
+    return f'"{" ".join(term.words)}"{star}'

@@ -1,4 +1,8 @@
-"""One writer for each store file."""
+"""One writer for each store file.
+
+Every version of sitewalk must take the same kind of lock, or a migration could run under an older
+crawl. That rules out the `filelock` package, whose `flock` does not see SQLite's locks.
+"""
 
 from __future__ import annotations
 
@@ -12,8 +16,10 @@ from sitewalk.errors import UsageError
 
 
 class FileLock:
-    """An open transaction on an empty SQLite file: it works on every platform and between threads,
-    and it ends with its process, however that ends."""
+    """An open transaction on an empty SQLite file.
+
+    It works on every platform and between threads, and ends with its process, however that ends.
+    """
 
     def __init__(self, path: str, refusal: str) -> None:
         self._path = path
@@ -23,16 +29,18 @@ class FileLock:
                 raise UsageError(f"{path} is in the way of the store's lock: use another name")
         for _ in range(10):
             with _pinned(path) as before:
-                is_busy = self._try(before)
+                is_busy = self._try_to_take(before)
             if self._held:
                 return
             if is_busy:
                 break
         raise UsageError(refusal)
 
-    def _try(self, before: int | None) -> bool:
-        """Whether another holds it. The last holder removes the file, so the one that is locked
-        must be the one that was there `before`, and still is."""
+    def _try_to_take(self, before: int | None) -> bool:
+        """Try to take the lock, and return whether another holds it.
+
+        Each holder removes the file, so the locked one must have been there `before`, and still be.
+        """
         path = self._path
         self._db = sqlite3.connect(path, timeout=0.2, isolation_level=None, check_same_thread=False)
         try:
@@ -61,7 +69,7 @@ class FileLock:
 
 
 def is_held(path: str) -> bool:
-    """It looks for a moment, which a writer that is starting waits out, and makes no file."""
+    """Return whether a writer has the lock. This makes no file, and turns no writer away."""
     try:
         with closing(sqlite3.connect(f"{file_uri(path)}?mode=ro", timeout=0, uri=True)) as db:
             db.execute("PRAGMA user_version")
@@ -72,8 +80,10 @@ def is_held(path: str) -> bool:
 
 @contextmanager
 def _pinned(path: str) -> Iterator[int | None]:
-    """The file's identity. Linux gives a removed file's number to the next new one, unless it is
-    still open. Closing any descriptor but an O_PATH one would drop this process's locks on it."""
+    """Give the file's identity, and keep Linux from giving its inode number to a new file.
+
+    Closing any descriptor but an O_PATH one would drop this process's locks on the file.
+    """
     if not hasattr(os, "O_PATH"):
         yield file_identity(path)
         return
@@ -87,7 +97,7 @@ def _pinned(path: str) -> Iterator[int | None]:
 
 
 def file_uri(path: str) -> str:
-    """Not Path.as_uri(), which makes a host of a Windows share or of a long path's prefix."""
+    """Return SQLite's URI for a path. Path.as_uri() would make a host of a Windows share."""
     return "file:" + quote(os.fsencode(path), safe="/:")
 
 
