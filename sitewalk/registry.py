@@ -38,7 +38,7 @@ class Format(NamedTuple, Generic[T]):
     endings: tuple[str, ...] = ()
     """The file endings that choose it when no format is named."""
     parts: tuple[str, ...] = ()
-    """The parts of a record that a row format reads."""
+    """The parts of a record that a row format reads, or of a report that a report format does."""
 
 
 class Table(Mapping[str, T]):
@@ -100,8 +100,8 @@ class Registry:
         self.export_formats: Table[Format[Callable[..., int]]] = Table(
             "export format", "reports.export"
         )
-        self.report_formats: Table[Format[Callable[[Any], Iterable[str]]]] = Table(
-            "report format", "reports.ci.formats"
+        self.report_formats: Table[Format[Callable[[Any], Iterable[str | bytes]]]] = Table(
+            "report format", "reports.formats"
         )
         self._plugin: str | None = None
 
@@ -141,10 +141,18 @@ class Registry:
         self.export_formats.add(name, Format(write, tuple(endings)), self._plugin)
 
     def add_report_format(
-        self, name: str, render: Callable[[Any], Iterable[str]], *, endings: Iterable[str] = ()
+        self,
+        name: str,
+        render: Callable[[Any], Iterable[str | bytes]],
+        *,
+        endings: Iterable[str] = (),
+        parts: Iterable[str] = (),
     ) -> None:
-        """Add a format for `check` and `audit`. `render(result)` yields the report's text."""
-        self.report_formats.add(name, Format(render, tuple(endings)), self._plugin)
+        """Add a format for the reports. `render(output)` yields text or bytes.
+
+        `output` is a `reports.formats.Output`. `parts` names the optional methods that it needs.
+        """
+        self.report_formats.add(name, Format(render, tuple(endings), tuple(parts)), self._plugin)
 
 
 def format_by_ending(formats: Mapping[str, Format[Any]], path: str | None) -> str | None:

@@ -3,37 +3,23 @@
 from __future__ import annotations
 
 import argparse
-import sys
-from collections.abc import Iterator, Sequence
-from itertools import chain
+from collections.abc import Sequence
 
 from sitewalk.cli.flags import Parser
 from sitewalk.cli.main import FAILED, FINDINGS, OK, say_error
-from sitewalk.cli.reporting import (
-    add_report_flags,
-    format_for,
-    keeping_exit_code,
-    screen,
-    write_report,
-)
+from sitewalk.cli.reporting import Destination, add_baseline, add_output, print_summary
 from sitewalk.errors import UsageError
-from sitewalk.formats.destination import spare_the_store, writing
-from sitewalk.formats.rows import BOM, csv_line, json_line
-from sitewalk.formats.xlsx import require_xlsx
+from sitewalk.formats.destination import spare_the_store
 from sitewalk.reports.audit import CHECKS, SEVERITIES, Audit, SiteModel, audit_site, chosen
-from sitewalk.reports.audit.findings import FINDING_COLUMNS, finding_rows
-from sitewalk.reports.audit.gate import AuditBaseline, GatedAudit
-from sitewalk.reports.audit.html import to_html
+from sitewalk.reports.audit.gate import AuditBaseline
+from sitewalk.reports.audit.output import AuditOutput
 from sitewalk.reports.audit.settings import audit_settings
-from sitewalk.reports.audit.terminal import closing_lines, text_lines
-from sitewalk.reports.audit.workbook import write_workbook
-from sitewalk.reports.ci.formats import CI_FORMATS
-from sitewalk.reports.site import cut_short
-from sitewalk.store import Store, open_store
+from sitewalk.store import open_store
+from sitewalk.store.coverage import ROBOTS_CLOSED, UNFINISHED
 
-_ENDINGS = {".html": "html", ".htm": "html", ".xlsx": "xlsx"}
-_EXAMPLES = {"json": 5, "html": 100, "csv": None, "xlsx": None, **dict.fromkeys(CI_FORMATS)}
-_STYLES = {"error": "bold red", "warning": "bold yellow", "notice": "bold cyan", "aside": "dim"}
+_EXAMPLES = {"text": 3, "json": 5, "html": 100}
+"""URLs for each finding. Other formats have them all."""
+_SAMPLING_LIMITS = ("max_pages", "max_time")
 
 
 def parser() -> Parser:
@@ -45,7 +31,8 @@ def parser() -> Parser:
         "and with --check-assets to find broken and large images.",
     )
     made.add_argument("store", metavar="STORE", help="a SQLite file or a postgresql:// URL")
-    add_report_flags(made, "html", "xlsx")
+    add_output(made, AuditOutput)
+    add_baseline(made)
     made.add_argument(
         "--fail-on",
         choices=SEVERITIES,
@@ -60,7 +47,7 @@ def parser() -> Parser:
         help="URLs to show for each finding, or all; default: all in CSV and with --only",
     )
     made.add_argument("--config", metavar="FILE", help="a TOML file with an [audit] table")
-    made.add_options(["silent"])
+    made.add_options(["silent", "plugin"])
     made.epilog = "checks:\n" + "\n".join(
         f"  {check.name:<24}{check.severity:<9}{check.title}" for check in CHECKS.values()
     )
@@ -70,80 +57,56 @@ def parser() -> Parser:
 def main(argv: Sequence[str]) -> int:
     made = parser()
     args = made.parse(argv)
-    output = None if args.output == "-" else args.output
-    format = args.format or format_for(output, _ENDINGS)
-    baseline = AuditBaseline.read(args.baseline)
+    given = made.given(args)
+    destination = Destination.of(args, AuditOutput, given.get("plugin"))
+    baseline = AuditBaseline.read(args.baseline) if args.baseline else None
     fail_on = args.fail_on or ("notice" if baseline else None)
     only = _names(args.only)
-    examples = _examples(args, format)
-    settings = audit_settings(args.config)
+    examples = _examples(args, destination.format)
+    settings = audit_settings(args.config, plugins=given.get("plugin"))
     names = chosen(only, _names(args.ignore), settings)
-    if format == "xlsx":
-        _prepare_for_workbook(output)
-    fit = not (args.examples or only)
+    needs_every_url = baseline or destination.format == "json"
     with open_store(args.store) as store:
-        spare_the_store(store, output)
-        halted = _halted(store)
+        spare_the_store(store, destination.path)
         site = SiteModel(store)
-        whole = audit_site(
-            site, names, None if baseline or format == "json" else examples, settings
+        audit = audit_site(site, names, None if needs_every_url else examples, settings)
+        checks = [settings.check(name) for name in names]
+        output = AuditOutput(
+            audit=audit,
+            site=site,
+            settings=settings,
+            changes=baseline.changes_in(audit, site, checks) if baseline else None,
+            examples=examples,
+            fit=not (args.examples or only),
+            fail_on=fail_on or "error",
+            gap=_gap(site, audit, needs_every_check=bool(only)) if fail_on else None,
         )
-        gap = fail_on and (halted or site.shut_out or _gap(whole, bool(only)))
-        gated = GatedAudit(
-            whole, site, baseline=baseline, examples=examples, fail_on=fail_on, gap=gap
-        )
-        result = gated.shown
-        if format == "xlsx":
-            with writing(output) as file:
-                write_workbook(site, file, result)
-        elif output:
-            write_report(
-                output, chain([BOM if format == "csv" else ""], _pieces(gated, format, fit))
-            )
-        else:
-            with keeping_exit_code():
-                _print(gated, format, fit)
-    if (output or format == "csv") and not made.given(args).get("silent"):
-        print(*closing_lines(result), sep="\n", file=sys.stderr)
+        destination.write(output)
+    if (destination.path or destination.format == "csv") and not given.get("silent"):
+        print_summary(output)
     if not fail_on:
         return OK
-    if result.fails(fail_on):
+    if output.shown.fails(fail_on):
         return FINDINGS
-    for gap in gated.gaps:
+    for gap in output.gaps:
         say_error(f"the audit is incomplete: {gap}")
-    return FAILED if gated.gaps else OK
+    return FAILED if output.gaps else OK
 
 
-def _prepare_for_workbook(output: str | None) -> None:
-    if output is None:
-        raise UsageError("a workbook is a file: name it with -o")
-    require_xlsx()
-
-
-def _print(gated: GatedAudit, format: str, fit: bool) -> None:
-    if format != "text":
-        write_report(None, _pieces(gated, format, fit))
-    elif not sys.stdout.isatty():
-        sys.stdout.writelines(_pieces(gated, format, fit))
-    else:
-        console = screen()
-        for tone, line in text_lines(gated.shown, fit=fit):
-            console.print(line, style=_STYLES.get(tone))
-
-
-def _halted(store: Store) -> str | None:
-    """A crawl that stopped at its user's limit is a sample. No other short one may pass."""
-    stats = store.stats
-    if stats.problem or stats.stop_reason in ("max_pages", "max_time"):
-        return stats.problem
-    return (how := cut_short(store)) and f"the crawl {how}"
-
-
-def _gap(result: Audit, chosen: bool) -> str | None:
-    if not result.overview.html_pages:
+def _gap(site: SiteModel, audit: Audit, *, needs_every_check: bool) -> str | None:
+    """Return why the audit may not pass. A crawl that stopped at its user's limit is a sample."""
+    if site.stats.problem:
+        return site.stats.problem
+    is_sample = site.stats.stop_reason in _SAMPLING_LIMITS
+    for gap in site.coverage.gaps:
+        if gap.code == ROBOTS_CLOSED or (gap.code == UNFINISHED and not is_sample):
+            return gap.message
+    if not audit.overview.html_pages:
         return "the crawl has no HTML page"
-    unanswered = (f"{name} could not run, as {reason}" for name, reason in result.not_run.items())
-    return next(unanswered, None) if chosen else None
+    if needs_every_check:
+        for name, reason in audit.not_run.items():
+            return f"{name} could not run, as {reason}"
+    return None
 
 
 def _names(given: list[str]) -> list[str]:
@@ -152,25 +115,9 @@ def _names(given: list[str]) -> list[str]:
 
 def _examples(args: argparse.Namespace, format: str) -> int | None:
     if args.examples is None:
-        return None if args.only else _EXAMPLES.get(format, 3)
+        return None if args.only else _EXAMPLES.get(format)
     if args.examples == "all":
         return None
     if not (args.examples.isdecimal() and len(args.examples) < 10):
         raise UsageError(f"--examples takes a whole number or all, not {args.examples!r}")
     return int(args.examples)
-
-
-def _pieces(gated: GatedAudit, format: str, fit: bool) -> Iterator[str]:
-    result = gated.shown
-    if format == "json":
-        yield json_line(gated.to_dict())
-    elif format in CI_FORMATS:
-        yield from CI_FORMATS[format](gated.result())
-    elif format == "html":
-        yield to_html(result)
-    elif format == "text":
-        yield from (line + "\n" for _, line in text_lines(result, fit=fit))
-    else:
-        yield csv_line(FINDING_COLUMNS)
-        for finding in result.findings:
-            yield from map(csv_line, finding_rows(finding, finding.examples))

@@ -3,40 +3,24 @@
 from __future__ import annotations
 
 import argparse
-import os
-import sys
 from collections.abc import Iterator, Sequence
 
 from sitewalk.cli.console import console_for, watching
 from sitewalk.cli.flags import Parser
 from sitewalk.cli.main import FAILED, FINDINGS, INTERRUPTED, OK, say_error
-from sitewalk.cli.reporting import (
-    add_report_flags,
-    format_for,
-    keeping_exit_code,
-    screen,
-    write_report,
-)
+from sitewalk.cli.reporting import Destination, add_baseline, add_output, print_summary
 from sitewalk.config.options import build_options, flag_of, options_of, parse_options
 from sitewalk.errors import UsageError
-from sitewalk.formats.rows import BOM, csv_line, json_line
 from sitewalk.inputs.text import read_text
-from sitewalk.reports.ci.formats import CI_FORMATS
 from sitewalk.reports.links import (
     CHECKS_OWN,
     LinkReport,
-    LinkSource,
-    LinkTarget,
     link_rules,
     run_check,
 )
-from sitewalk.reports.links.gate import link_result, link_summary
-from sitewalk.reports.links.report import LINK_COLUMNS, link_rows
+from sitewalk.reports.links.output import LinkOutput
 from sitewalk.run.crawl import Crawl
-from sitewalk.safetext import counted, printable
 from sitewalk.standards.patterns import Patterns
-
-_UNVERIFIED_SOURCES = 3
 
 
 def parser() -> Parser:
@@ -52,7 +36,8 @@ def parser() -> Parser:
         "--max-retries 2 --base-delay 1s --max-wait 30s",
     )
     made.add_argument("targets", nargs="*", help=argparse.SUPPRESS)
-    add_report_flags(made)
+    add_output(made, LinkOutput)
+    add_baseline(made)
     made.add_argument(
         "--fail-on",
         choices=("broken", "unverified"),
@@ -107,11 +92,11 @@ def main(argv: Sequence[str]) -> int:
         soft_404=args.soft_404,
         fail_on=args.fail_on,
     )
-    output = None if args.output == "-" else args.output
-    format = args.format or format_for(output)
-    _refuse_bad_output(output, [*args.targets, *args.ignore_file, args.cache, given.get("store")])
-    if output and format != "json":
-        _refuse_bad_output(output, [args.baseline])
+    destination = Destination.of(args, LinkOutput, given.get("plugin"))
+    inputs = [*args.targets, *args.ignore_file, args.cache, given.get("store")]
+    if destination.format != "json":  # a JSON report may be the next baseline
+        inputs.append(args.baseline)
+    destination.spare(inputs, "the check also reads it")
     cache = parse_options({"cache": args.cache, "cache_age": args.cache_age}, flag_of)
     target = args.targets[0] if len(args.targets) == 1 else args.targets
     stops = []
@@ -124,13 +109,14 @@ def main(argv: Sequence[str]) -> int:
         report = run_check(
             target, rules, given | cache, offline=args.offline, baseline=args.baseline, run=run
         )
-    with keeping_exit_code():
-        _print(report, format, output)
+    _print(report, destination)
     return INTERRUPTED if "interrupted" in stops else _exit_code(report)
 
 
 def _exit_code(report: LinkReport) -> int:
-    return OK if report.passed else FINDINGS if report.failures and _has_news(report) else FAILED
+    if report.passed:
+        return OK
+    return FINDINGS if report.failures and _has_news(report) else FAILED
 
 
 def _patterns_in(path: str) -> Iterator[str]:
@@ -145,83 +131,19 @@ def _patterns_in(path: str) -> Iterator[str]:
             yield words
 
 
-def _refuse_bad_output(output: str | None, inputs: list[str | None]) -> None:
-    """Before the check, which may be long."""
-    if not output:
+def _print(report: LinkReport, destination: Destination) -> None:
+    output = LinkOutput(report)
+    if destination.is_screen and _has_news(report):
+        destination.write(output)  # its lines give the gaps
         return
-    if os.path.isdir(output) or not os.path.isdir(os.path.dirname(os.path.abspath(output))):
-        raise UsageError(f"cannot write {output}: it is a folder, or its folder does not exist")
-    for each in filter(None, inputs):
-        is_same = os.path.realpath(each) == os.path.realpath(output)
-        if is_same or (all(map(os.path.exists, (each, output))) and os.path.samefile(each, output)):
-            raise UsageError(f"cannot write {output}: the check also reads it")
-
-
-def _print(report: LinkReport, format: str, output: str | None) -> None:
-    is_shown = format == "text" and not output and _has_news(report)
-    if is_shown:
-        out = screen()
-        for word, style, rest in _lines(report):
-            if word:
-                out.print(word, style=style, end="")
-            print(rest)
-    elif format != "text" or output:
-        write_report(output, _pieces(report, format, output))
-    for gap in () if is_shown else report.incomplete:
+    if not destination.is_screen:
+        destination.write(output)
+    for gap in report.incomplete:
         say_error(f"the check is incomplete: {gap}")
-    if output:
-        print(*link_summary(report), sep="\n", file=sys.stderr)
+    if destination.path:
+        print_summary(output)
 
 
 def _has_news(report: LinkReport) -> bool:
     """The failure of a lone seed is all that there is to say."""
     return bool(report.pages) or report.ok + len(report.broken) + len(report.unverified) > 1
-
-
-def _pieces(report: LinkReport, format: str, output: str | None) -> Iterator[str]:
-    if format == "json":
-        yield json_line(report.to_dict())
-    elif format == "csv":
-        yield (BOM if output else "") + csv_line(LINK_COLUMNS)
-        yield from map(csv_line, link_rows(report))
-    elif format == "text":
-        yield from (f"{word}{rest}\n" for word, _, rest in _lines(report))
-    else:
-        yield from CI_FORMATS[format](link_result(report))
-
-
-def _lines(report: LinkReport) -> Iterator[tuple[str, str, str]]:
-    """Each has a start, its style, and the rest. What fails comes last, where a log ends."""
-    for target in (*report.unverified, *report.broken):
-        if not target.known:
-            fails = report.fails_on(target)
-            first, *others = map(printable, _about(target, None if fails else _UNVERIFIED_SOURCES))
-            rest = "\n".join([f" {first}", *others, ""])
-            yield target.verdict, "bold red" if fails else "yellow", rest
-    for gap in report.incomplete:
-        yield printable(f"The check is incomplete: {gap}."), "yellow", ""
-    *notes, verdict = link_summary(report)
-    yield from (("", "", note) for note in notes)
-    yield verdict, "bold green" if report.passed else "bold red", ""
-
-
-def _about(target: LinkTarget, most: int | None) -> Iterator[str]:
-    yield f"{target.url}: {target.reason}"
-    for hop, after in zip(target.redirects, target.redirects[1:], strict=False):
-        yield f"  {hop.status} to {after.url}"
-    shown = [source for source in target.sources if not source.known][:most]
-    yield from map(_place, shown)
-    if rest := target.source_count - len(shown):
-        yield (
-            f"  and in {counted(rest, 'more place')}" if shown else f"  in {counted(rest, 'place')}"
-        )
-
-
-def _place(source: LinkSource) -> str:
-    if source.file:  # as editors and terminals read it
-        words = [f"  on {source.file}:{source.line}" if source.line else f"  on {source.file}"]
-    else:
-        words = [f"  on {source.page} line {source.line}" if source.line else f"  on {source.page}"]
-    if source.kind not in ("a", "sitemap"):
-        words.append("in CSS" if source.kind == "css" else f"<{source.kind}>")
-    return " ".join([*words, f'"{source.text}"'] if source.text else words)

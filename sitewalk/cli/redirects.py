@@ -2,25 +2,17 @@
 
 from __future__ import annotations
 
-import os
-import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from sitewalk.cli.console import console_for, watching
 from sitewalk.cli.flags import Parser
 from sitewalk.cli.main import FAILED, FINDINGS, INTERRUPTED, OK
-from sitewalk.cli.reporting import add_output, format_by_ending, keeping_exit_code
+from sitewalk.cli.reporting import Destination, add_output, print_summary
 from sitewalk.config.options import build_options
-from sitewalk.errors import UsageError
-from sitewalk.formats.destination import writing
-from sitewalk.formats.rows import BOM, csv_line, json_line
-from sitewalk.formats.xlsx import require_xlsx, workbook
 from sitewalk.inputs.redirect_maps import read_map
-from sitewalk.reports.redirects import COLUMNS, OPTIONS, VERDICTS, RedirectReport, verify
+from sitewalk.reports.redirects import OPTIONS, VERDICTS, verify
+from sitewalk.reports.redirects.output import RedirectOutput
 from sitewalk.run.crawl import Crawl
-from sitewalk.safetext import counted, printable
-
-_ENDINGS = {".xlsx": "xlsx"}
 
 
 def parser() -> Parser:
@@ -31,7 +23,7 @@ def parser() -> Parser:
         "Exit code: 0 all ok, 1 a fault, 3 some were not checked.",
     )
     made.add_argument("map", metavar="MAP", help="CSV, text or .xlsx: old and expected URLs")
-    add_output(made, "xlsx")
+    add_output(made, RedirectOutput)
     made.add_argument("--old-site", metavar="URL", help="the site of the old paths in MAP")
     made.add_argument(
         "--new-site", metavar="URL", help="the site of the expected paths (default: the old URL's)"
@@ -45,10 +37,9 @@ def main(argv: Sequence[str]) -> int:
     made = parser()
     args = made.parse(argv)
     given = made.given(args)
-    output = None if args.output == "-" else args.output
-    format = args.format or format_by_ending(output, _ENDINGS)
+    destination = Destination.of(args, RedirectOutput, given.get("plugin"))
+    destination.spare([args.map], "it is the redirect map")
     moves = read_map(args.map, args.old_site, args.new_site)
-    _check_output(output, format, args.map)
     stops = []
     with console_for(build_options(given).log) as console:
 
@@ -57,44 +48,12 @@ def main(argv: Sequence[str]) -> int:
                 stops.append(crawl.run().stop_reason)
 
         report = verify(moves, given, run)
-    with keeping_exit_code(), writing(output) as file:
-        if format == "xlsx":
-            with workbook(file) as book:
-                book.add_table("Redirects", COLUMNS, (row.cells() for row in report.rows))
-        else:
-            file.write(BOM.encode() if format == "csv" and output else b"")
-            file.writelines(each.encode("utf-8", "replace") for each in _pieces(report, format))
-    if (output or format == "csv") and not given.get("silent"):
-        print(_totals(report), file=sys.stderr)
+    output = RedirectOutput(report)
+    destination.write(output)
+    if (destination.path or destination.format == "csv") and not given.get("silent"):
+        print_summary(output)
     if "interrupted" in stops:
         return INTERRUPTED
-    return OK if report.passed else FINDINGS if report.faults else FAILED
-
-
-def _check_output(output: str | None, format: str, map: str) -> None:
-    """Before any request is made."""
-    if output and not os.path.isdir(os.path.dirname(output) or "."):
-        raise UsageError(f"cannot write {output}: there is no such folder")
-    if output and os.path.exists(output) and map != "-" and os.path.samefile(output, map):
-        raise UsageError(f"cannot write {output}: it is the redirect map")
-    if format == "xlsx":
-        if output is None:
-            raise UsageError("a workbook is a file: name it with -o")
-        require_xlsx()
-
-
-def _pieces(report: RedirectReport, format: str) -> Iterator[str]:
-    if format == "json":
-        yield json_line(report.to_dict())
-    elif format == "csv":
-        yield csv_line(COLUMNS)
-        yield from (csv_line(row.cells()) for row in report.rows)
-    else:
-        for row in report.rows:
-            yield printable(f"{row.verdict:<14}{row.url}  {row.detail}") + "\n"
-        yield f"\n{_totals(report)}\n"
-
-
-def _totals(report: RedirectReport) -> str:
-    counts = ", ".join(f"{count:,} {verdict}" for verdict, count in report.counts.items())
-    return f"{counted(len(report.rows), 'URL')}: {counts}."
+    if report.passed:
+        return OK
+    return FINDINGS if report.faults else FAILED

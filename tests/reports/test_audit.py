@@ -316,7 +316,7 @@ def test_what_a_crawl_cannot_answer_is_said_and_never_passes(site, tmp_path, cap
     assert "lacks the headings extractor" in result.not_run["h1_missing"]
     assert result.not_run["deep"] == "the crawl did not reach the whole site"
     assert "h1_missing" not in result.passed
-    assert "unfinished" in result.notes[0]
+    assert "stopped at --max-pages" in result.notes[0]
     assert "may only seem indexable" in result.notes[1]
     with open_store(store) as reader:
         assert {row.indexable for row in page_rows(SiteModel(reader)) if row.words} == {None}

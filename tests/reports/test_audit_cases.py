@@ -241,7 +241,7 @@ def test_a_store_of_the_first_release_is_not_passed_on_what_it_lacks(store, tmp_
         assert "earlier version" in result.not_run[name]
 
 
-def test_its_headings_are_still_checked_and_a_new_crawl_does_not_seem_to_fix_them(tmp_path):
+def test_outdated_headings_are_a_gap_and_a_new_crawl_does_not_seem_to_fix_them(tmp_path):
     with closing(Site({"/": "<nav><h3>Menu</h3></nav><main><h1>A</h1><h2>B</h2></main>"})) as site:
         new = kept(tmp_path, site.url)
     with closing(sqlite3.connect(new)) as db, closing(sqlite3.connect(tmp_path / "old")) as old:
@@ -250,9 +250,8 @@ def test_its_headings_are_still_checked_and_a_new_crawl_does_not_seem_to_fix_the
         old.execute(f"UPDATE contents SET data = json_remove(data, {paths})")
         old.commit()
     result = audit(tmp_path / "old", only=["heading_skipped", "h1_not_first"])
-    assert [each.check for each in result.findings] == ["h1_not_first"]
-    assert result.passed == ["heading_skipped"]
-    assert "menus and footers" in result.notes[0]
+    assert (result.findings, result.passed) == ([], [])
+    assert ["earlier version" in reason for reason in result.not_run.values()] == [True, True]
     assert "h1_not_first" in audit(new).passed
     assert not diff(tmp_path / "old", new).fixed_findings
 

@@ -11,7 +11,8 @@ from markdown_it import MarkdownIt
 from sitewalk import UsageError, check, crawl
 from sitewalk.cli.main import main
 from sitewalk.extract.document import Document
-from sitewalk.reports.ci.formats import CI_FORMATS, Problem, Result, Rule
+from sitewalk.reports.ci import formats
+from sitewalk.reports.ci.formats import Problem, Result, Rule
 from tests.support.npm import npm_file
 from tests.support.sites import Site, links
 
@@ -130,7 +131,7 @@ def test_a_bad_baseline_or_output_is_refused_before_the_check(runs, say, tmp_pat
         (("check", runs.old.store, "--baseline", tmp_path / "none.json"), "none.json"),
         (("check", runs.old.store, "-f", "json", "-o", runs.old.store), "also reads it"),
         (("check", tmp_path / "a.md", "-o", tmp_path / "a.md"), "also reads it"),
-        (("check", runs.old.store, "-o", tmp_path / "no" / "a.json"), "does not exist"),
+        (("check", runs.old.store, "-o", tmp_path / "no" / "a.json"), "no such folder"),
         (("check", runs.old.store, "-o", tmp_path / "a.pdf"), "or give --format"),
     ):
         assert message in say(*args, code=2)
@@ -146,10 +147,10 @@ def hostile(format):
         )
     ]
     result = Result(command="check", summary=[HOSTILE], problems=problems, gaps=[HOSTILE])
-    return "".join(CI_FORMATS[format](result))
+    return "".join(getattr(formats, format)(result))
 
 
-@pytest.mark.parametrize("format", CI_FORMATS)
+@pytest.mark.parametrize("format", ["github", "junit", "sarif", "markdown"])
 def test_crawled_text_forges_no_workflow_command_in_any_format(format):
     text = hostile(format)
     commands = [line for line in text.splitlines() if line.lstrip().startswith("::")]

@@ -99,7 +99,9 @@ def test_pages_are_added_removed_and_changed(crawls):
         "/move": ({"redirect_to": (site("/hub"), site("/dated"))}, []),
         "/file.pdf": ({"size": (1, 2), "hash": hashes}, []),
     }
-    assert (result.unchanged, result.notes) == (4, [])
+    assert result.unchanged == 4
+    unread = "the links in 1 document (damaged) were not read"
+    assert [note.rpartition(": ")[2] for note in result.notes] == [unread, unread]
 
 
 def test_lines_past_the_limit_are_counted(crawls):

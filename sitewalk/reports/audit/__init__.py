@@ -16,20 +16,15 @@ from os import PathLike
 from sitewalk.errors import UsageError
 from sitewalk.extract.registry import DETAILS
 from sitewalk.reports.audit.checks import CHECKS, check_named, page_faults
-from sitewalk.reports.audit.checks.check import Check
-from sitewalk.reports.audit.findings import (
-    NO_SUBJECT,
-    SEVERITIES,
-    Affected,
-    Audit,
-    Finding,
-    Overview,
-)
+from sitewalk.reports.audit.checks.check import Check, OnPage
+from sitewalk.reports.audit.findings import NO_SUBJECT, Audit, Overview
 from sitewalk.reports.audit.settings import DEFAULTS, AuditSettings, audit_settings
 from sitewalk.reports.facts import Facts, facts_of
+from sitewalk.reports.findings import SEVERITIES, Affected, Finding, worst_first
 from sitewalk.reports.site import SiteModel
 from sitewalk.safetext import counted
 from sitewalk.store import Source, opened
+from sitewalk.store.coverage import OUTDATED, PARTLY_READ, UNANSWERED
 from sitewalk.store.traps import trap_notes
 
 __all__ = [
@@ -37,8 +32,10 @@ __all__ = [
     "SEVERITIES",
     "Affected",
     "Audit",
+    "Check",
     "Facts",
     "Finding",
+    "OnPage",
     "Overview",
     "SiteModel",
     "affected",
@@ -47,7 +44,6 @@ __all__ = [
     "chosen",
     "facts_of",
     "finding_of",
-    "gap_of",
     "page_faults",
 ]
 
@@ -61,12 +57,14 @@ def audit(
     config: str | PathLike[str] | None = None,
     thresholds: Mapping[str, float | str] | None = None,
     severities: Mapping[str, str] | None = None,
+    plugins: object = None,
 ) -> Audit:
     """Run every check, or `only` some, less those to `ignore`. `examples=None` keeps every URL.
 
     `thresholds` and `severities` are by the name of the check, and beat those in `config`.
+    `plugins` may add checks.
     """
-    settings = audit_settings(config, thresholds, severities)
+    settings = audit_settings(config, thresholds, severities, plugins)
     names = chosen(only, ignore, settings)
     if examples is not None and (not isinstance(examples, int) or examples < 0):
         raise UsageError(f"examples must be 0 or more, not {examples!r}")
@@ -77,12 +75,15 @@ def audit(
 def chosen(
     only: Collection[str] = (), ignore: Collection[str] = (), settings: AuditSettings = DEFAULTS
 ) -> list[str]:
-    wanted, unwanted = (
-        {check_named(name).name for name in ([names] if isinstance(names, str) else names)}
-        for names in (only, ignore)
-    )
-    wanted = wanted or {name for name in CHECKS if not settings.is_off(name)}
-    names = [name for name in CHECKS if name in wanted and name not in unwanted]
+    """Return the names of the checks to run."""
+
+    def known(names: Collection[str]) -> set[str]:
+        listed = [names] if isinstance(names, str) else names
+        return {check_named(name, settings.checks).name for name in listed}
+
+    wanted = known(only) or {name for name in settings.checks if not settings.is_off(name)}
+    wanted -= known(ignore)
+    names = [name for name in settings.checks if name in wanted]
     if not names:
         raise UsageError("--ignore leaves no check to run")
     return names
@@ -107,8 +108,9 @@ def audit_site(
         thresholds=dict(settings.thresholds),
     )
     for name in names:
-        _run(settings.check(name), site, examples, result)
-    result.findings.sort(key=lambda finding: (SEVERITIES.index(finding.severity), -finding.count))
+        with settings.checks.running(name):
+            _run(settings.check(name), site, examples, result)
+    result.findings.sort(key=worst_first)
     return result
 
 
@@ -116,13 +118,11 @@ def _run(check: Check, site: SiteModel, examples: int | None, result: Audit) -> 
     if obstacle := check.obstacle(site):
         result.not_run[check.name] = obstacle
         return
-    gap = gap_of(check, site)
+    gap = check.gap_in(site)
     if finding := finding_of(check, site, examples):
         result.findings.append(finding)
         if gap:
             result.notes.append(f"{check.name} may have missed some, as {gap}.")
-        if check.formerly and (why := site.kept(_without_notes)):
-            result.notes.append(f"{check.name} {check.formerly}, as {why}.")
     elif gap:
         result.not_run[check.name] = gap
     elif check.subject and check.is_idle(site):
@@ -135,7 +135,8 @@ def finding_of(check: Check, site: SiteModel, examples: int | None) -> Finding |
     """For a check that has no obstacle."""
     found = iter(check.find(site))
     first = list(islice(found, examples))
-    if not (count := len(first) + sum(1 for _ in found)):
+    count = len(first) + sum(1 for _ in found)
+    if not count:
         return None
     return Finding(
         check=check.name,
@@ -145,19 +146,6 @@ def finding_of(check: Check, site: SiteModel, examples: int | None) -> Finding |
         count=count,
         examples=first,
     )
-
-
-def gap_of(check: Check, site: SiteModel) -> str | None:
-    gap = check.gap(site) if check.gap else None
-    return gap or (site.kept(_without_notes) if "notes" in check.needs else None)
-
-
-def _without_notes(site: SiteModel) -> str | None:
-    """`--since` takes an unchanged page from the old store as it is."""
-    count = sum(page.is_from_earlier_version for page in site.html_pages)
-    if not count:
-        return None
-    return f"an earlier version read {counted(count, 'page')} (crawl again, without --since)"
 
 
 def affected(site: SiteModel, name: str, settings: AuditSettings = DEFAULTS) -> Iterator[Affected]:
@@ -199,19 +187,17 @@ def _by_depth(site: SiteModel) -> dict[str, int]:
     return {labels[depth]: counts[depth] for depth in sorted(counts)}
 
 
+_TOLD_ELSEWHERE = ("trap", UNANSWERED, PARTLY_READ, OUTDATED)
+"""Gaps that have a note or a finding of their own, or are given with the checks that they limit."""
+
+
 def notes_on(site: SiteModel) -> Iterator[str]:
+    """Yield whatever limits an audit of the site, in sentences."""
     yield from trap_notes(site.store, "Not audited")
-    if site.stats.queued:
-        yield f"The crawl is unfinished, with {counted(site.stats.queued, 'URL')} still queued."
-    if site.not_cached:
-        missed = counted(site.not_cached, "page")
-        yield f"Not audited, as not in --cache (--resume --no-offline fetches them): {missed}."
-    if site.shut_out:
-        yield f"The site is closed: {site.shut_out}."
+    for gap in site.coverage.gaps_except(*_TOLD_ELSEWHERE):
+        yield f"The audit is limited, as {gap.message.removesuffix('.')}."
     if site.html_pages and "data:meta" not in site.contents:
         yield "No robots tag or canonical was read, so some pages may only seem indexable."
-    if site.imported:
-        yield f"Left out: {site.imported}."
     if site.elsewhere:
         yield f"Left out: {counted(site.elsewhere, 'URL')} on other sites than the seeds'."
     unread = sum(

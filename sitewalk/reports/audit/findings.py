@@ -3,37 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 from msgspec import Struct
 
 from sitewalk.errors import UsageError
+from sitewalk.reports.findings import SEVERITIES, Affected, Finding, Severity
 
-Severity = Literal["error", "warning", "notice"]
-SEVERITIES: tuple[Severity, ...] = ("error", "warning", "notice")
-"""The worst comes first."""
 NO_SUBJECT = "the site has no "
 """How each reason in `not_applicable` starts."""
 FINDING_COLUMNS = ("severity", "check", "url", "detail")
 
 
-class Affected(Struct, frozen=True, gc=False):
-    """A URL that a check objects to, and what it saw there."""
-
-    url: str
-    detail: str = ""
-
-
-class Finding(Struct, frozen=True, kw_only=True):
-    """One check's result for the whole site."""
-
-    check: str
-    severity: Severity
-    title: str
-    fix: str
-    count: int
-    examples: list[Affected]
+def at_least(level: str) -> tuple[Severity, ...]:
+    """Return a severity and the worse ones."""
+    if level not in SEVERITIES:
+        raise UsageError(f"{level!r} is not a severity: expected {', '.join(SEVERITIES)}")
+    return SEVERITIES[: SEVERITIES.index(level) + 1]
 
 
 def finding_rows(finding: Finding, urls: Iterable[Affected]) -> Iterator[tuple[str, ...]]:
@@ -80,9 +67,7 @@ class Audit(Struct, frozen=True, kw_only=True):
 
     def fails(self, level: str = "error") -> bool:
         """Whether any finding is of this severity, or a worse one."""
-        if level not in SEVERITIES:
-            raise UsageError(f"{level!r} is not a severity: expected {', '.join(SEVERITIES)}")
-        failing = SEVERITIES[: SEVERITIES.index(level) + 1]
+        failing = at_least(level)
         return any(finding.severity in failing for finding in self.findings)
 
     def to_dict(self) -> dict[str, Any]:

@@ -6,13 +6,12 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
-from sitewalk.reports.audit.checks import CHECKS
-from sitewalk.reports.audit.findings import NO_SUBJECT, SEVERITIES, Audit, Finding, Severity
+from sitewalk.reports.audit.findings import NO_SUBJECT, Audit
+from sitewalk.reports.audit.settings import AuditSettings
+from sitewalk.reports.findings import SEVERITIES, Finding, Severity
+from sitewalk.reports.formats import Line
 from sitewalk.safetext import and_more, counted, printable
 from sitewalk.standards.urls import origin_of
-
-Line = tuple[str, str]
-"""A tone (a severity, `aside` or nothing), and the text."""
 
 NO_ANSWER = "no answer"
 MAX_LINES = 80
@@ -80,10 +79,8 @@ def limits(result: Audit) -> Iterator[str]:
     yield from map(printable, result.notes)
 
 
-def passed_titles(result: Audit) -> list[str]:
-    return [
-        CHECKS[name].with_threshold(result.thresholds.get(name)).title for name in result.passed
-    ]
+def passed_titles(result: Audit, settings: AuditSettings) -> list[str]:
+    return [settings.check(name).title for name in result.passed]
 
 
 def _laid_out(result: Audit, room: Mapping[Severity, int | None]) -> list[Line]:

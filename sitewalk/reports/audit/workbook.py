@@ -8,6 +8,7 @@ from typing import IO, Any
 from sitewalk.formats.xlsx import Heading, workbook
 from sitewalk.reports.audit import audit_site
 from sitewalk.reports.audit.findings import FINDING_COLUMNS, Audit, finding_rows
+from sitewalk.reports.audit.settings import DEFAULTS, AuditSettings
 from sitewalk.reports.audit.terminal import limits, passed_titles, site_name, statuses
 from sitewalk.reports.site import SiteModel
 from sitewalk.reports.tables import TABLES
@@ -15,7 +16,12 @@ from sitewalk.reports.tables import TABLES
 _WIDTHS = (18, 62, 9, 24, 78)
 
 
-def write_workbook(site: SiteModel, file: IO[bytes], result: Audit | None = None) -> None:
+def write_workbook(
+    site: SiteModel,
+    file: IO[bytes],
+    result: Audit | None = None,
+    settings: AuditSettings = DEFAULTS,
+) -> None:
     """`result` is the site's audit; by default, that of every check, with every URL."""
     result = result or audit_site(site, examples=None)
     lacks = {name: lack for name, table in TABLES.items() if (lack := table.lack(site))}
@@ -25,14 +31,16 @@ def write_workbook(site: SiteModel, file: IO[bytes], result: Audit | None = None
         for row in finding_rows(each, each.examples)
     )
     with workbook(file) as book:
-        book.add_page("Summary", _summary(result, lacks), _WIDTHS)
+        book.add_page("Summary", _summary(result, lacks, settings), _WIDTHS)
         book.add_table("Findings", (*FINDING_COLUMNS, "finding", "fix"), findings)
         for name, table in TABLES.items():
             if name not in lacks:
                 book.add_table(name.title(), table.columns, table.rows(site))
 
 
-def _summary(result: Audit, lacks: dict[str, str]) -> Iterator[Sequence[Any]]:
+def _summary(
+    result: Audit, lacks: dict[str, str], settings: AuditSettings
+) -> Iterator[Sequence[Any]]:
     overview = result.overview
     yield Heading(("Site audit", site_name(result)))
     yield "Crawled", result.crawled_at[:10]
@@ -51,7 +59,7 @@ def _summary(result: Audit, lacks: dict[str, str]) -> Iterator[Sequence[Any]]:
         lines.append("The Findings sheet lists only some of the URLs (--examples).")
     for heading, texts in (
         (("Limits", "What this audit did not look at"), lines),
-        (("Checks passed", "None of these faults was found"), passed_titles(result)),
+        (("Checks passed", "None of these faults was found"), passed_titles(result, settings)),
     ):
         if texts:
             yield ()

@@ -5,19 +5,18 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from hashlib import blake2b
 from itertools import groupby
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 from urllib.parse import quote
 
 from msgspec import Struct
 
+from sitewalk.reports.findings import Severity
 from sitewalk.safetext import printable
 from sitewalk.version import __version__
-
-Level = Literal["error", "warning", "notice"]
 
 _MOST_MARKDOWN = 60_000
 """Characters. A comment on GitHub holds 65,536."""
@@ -37,7 +36,7 @@ class Problem(Struct, frozen=True, kw_only=True):
     """One finding, at one place."""
 
     rule: Rule
-    level: Level
+    level: Severity
     fails: bool
     subject: str
     """What is wrong, without its place. Problems with one subject are shown together."""
@@ -48,13 +47,18 @@ class Problem(Struct, frozen=True, kw_only=True):
 
     @property
     def place(self) -> str:
-        if self.file:
-            return f"{self.file}:{self.line}" if self.line else self.file
-        return f"{self.page} line {self.line}" if self.line else self.page
+        return place_of(self.page, self.file, self.line)
 
     @property
     def message(self) -> str:
         return f"{self.subject} ({self.detail})" if self.detail else self.subject
+
+
+def place_of(page: str, file: str | None, line: int | None) -> str:
+    """Return a place in words. A file's line is written as editors and terminals read it."""
+    if line:
+        return f"{file}:{line}" if file else f"{page} line {line}"
+    return file or page
 
 
 class Result(Struct, frozen=True, kw_only=True):
@@ -170,7 +174,8 @@ def markdown(result: Result) -> Iterator[str]:
     size = 0
     for at, each in enumerate(result.problems):
         row = f"| {each.level} | {_markdown_text(each.message)} | {_markdown_text(each.place)} |\n"
-        if (size := size + len(row)) > _MOST_MARKDOWN:
+        size += len(row)
+        if size > _MOST_MARKDOWN:
             yield f"\nAnd {len(result.problems) - at:,} more: `-f csv` lists them all.\n"
             break
         yield row
@@ -184,12 +189,3 @@ def _markdown_text(text: str) -> str:
 
 def _by_subject(result: Result) -> Iterator[list[Problem]]:
     return (list(group) for _, group in groupby(result.problems, lambda each: each.subject))
-
-
-CI_FORMATS: dict[str, Callable[[Result], Iterator[str]]] = {
-    "github": github,
-    "junit": junit,
-    "sarif": sarif,
-    "markdown": markdown,
-}
-CI_ENDINGS = {".xml": "junit", ".sarif": "sarif", ".md": "markdown"}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from operator import attrgetter
 from os import PathLike
 from sys import intern
@@ -10,7 +10,6 @@ from typing import Any
 
 from sitewalk.config.values import unknown
 from sitewalk.errors import UsageError
-from sitewalk.reports.audit import chosen
 from sitewalk.reports.audit.settings import AuditSettings, audit_settings
 from sitewalk.reports.diff.changes import (
     FIELDS,
@@ -20,17 +19,17 @@ from sitewalk.reports.diff.changes import (
     DiffPage,
     PageChange,
 )
-from sitewalk.reports.diff.findings import FindingChanges, is_only_read_anew
+from sitewalk.reports.diff.crawls import Crawls
+from sitewalk.reports.diff.findings import compare_audits
 from sitewalk.reports.diff.groups import grouped, harm
 from sitewalk.reports.diff.lines import changed_lines
 from sitewalk.reports.facts import PARTS, Facts, facts_of
-from sitewalk.reports.site import SiteModel, cut_short
+from sitewalk.reports.site import SiteModel
 from sitewalk.safetext import counted
 from sitewalk.standards.patterns import Patterns
-from sitewalk.standards.urls import origin_of, target_of
 from sitewalk.store import Source, Store, opened
-from sitewalk.store.lookups import outermost_seeds, page_answers
-from sitewalk.store.notes import ORIGINS
+from sitewalk.store.coverage import OUTDATED
+from sitewalk.store.lookups import page_answers
 
 __all__ = ["FIELDS", "MAX_LINES", "ChangeGroup", "Diff", "DiffPage", "PageChange", "diff"]
 
@@ -55,17 +54,19 @@ def diff(
     fields: str | Iterable[str] = (),
     ignore_text: str | Iterable[str] = (),
     config: str | PathLike[str] | None = None,
+    plugins: object = None,
 ) -> Diff:
     """The pages added, removed and changed, with up to `max_lines` lines for each.
 
     `fields` names what to compare; by default, everything. Lines of text that match a pattern in
-    `ignore_text` are left out. `config` holds the audit's thresholds and severities.
+    `ignore_text` are left out. `config` holds the audit's thresholds and severities, and
+    `plugins` may add checks to it.
     """
     if max_lines is not None and max_lines < 0:
         raise UsageError(f"--max-lines takes a whole number from 0, not {max_lines}")
     wanted = _wanted(fields)
     ignored = Patterns(ignore_text)
-    settings = audit_settings(config)
+    settings = audit_settings(config, plugins=plugins)
     with opened(old) as before, opened(new) as after:
         return _Comparison(before, after, wanted=wanted, ignored=ignored).run(max_lines, settings)
 
@@ -86,9 +87,8 @@ class _Comparison:
         self._new = new
         self._wanted = wanted
         self._ignored = ignored
-        self._before = SiteModel(old)
-        self._after = SiteModel(new, like=self._before)
-        self._origins = _moved_origins(old, new)
+        self._crawls = Crawls(old, new)
+        self._origins = self._crawls.origins
         self._textless = [store for store in (old, new) if "text" not in store.contents]
         self._uncompared = 0
         self._unhashed = 0
@@ -97,58 +97,52 @@ class _Comparison:
     def run(self, max_lines: int | None, settings: AuditSettings) -> Diff:
         result = Diff()
         kept_lines = None if max_lines is None else max(max_lines, _GROUPED_LINES)
-        old = _every_page(self._before)
-        new = _every_page(self._after)
-        for page, earlier in self._pairs(new, self._new, old, self._old):
-            if earlier is None:
-                if "added" in self._wanted:
-                    result.added.append(self._alone(page, self._new, self._before))
-            elif change := self._change(earlier, page, kept_lines):
-                result.changed.append(change)
-            else:
-                result.unchanged += 1
-        for page, later in self._pairs(old, self._old, new, self._new):
-            if later is None:
-                gone = self._alone(page, self._old, self._after)
-                if "removed" in self._wanted or (gone.blocked and "indexable" in self._wanted):
-                    result.removed.append(gone)
-        for pages in (result.added, result.removed):
-            pages.sort(key=lambda page: page.url)
+        self._compare_pages(result, kept_lines)
+        result.added.sort(key=attrgetter("url"))
+        result.removed.sort(key=attrgetter("url"))
         result.changed.sort(key=lambda change: (harm(change), change.url))
         result.groups = grouped(result.added, result.removed, result.changed, max_lines)
-        for change in result.changed if max_lines is not None else ():
-            del change.lines[max_lines:]
+        if max_lines is not None:
+            for change in result.changed:
+                del change.lines[max_lines:]
         result.uncompared = self._uncompared
         result.notes = list(self._notes())
         if "findings" in self._wanted:
-            self._compare_audits(result, settings)
+            compare_audits(self._crawls, settings, result)
         return result
 
-    def _alone(self, page: Facts, store: Store, other: SiteModel) -> DiffPage:
-        blocked = other.is_blocked(self._moved(page.url, store))
-        return DiffPage(page.url, page.status, page.title or None, blocked)
+    def _compare_pages(self, result: Diff, max_lines: int | None) -> None:
+        crawls = self._crawls
+        old = _every_page(crawls.old)
+        new = _every_page(crawls.new)
+        for page, earlier in self._pairs(new, old, self._old, crawls.in_old):
+            if earlier is None:
+                if "added" in self._wanted:
+                    result.added.append(_alone(page, crawls.old, crawls.in_old))
+            elif change := self._change(earlier, page, max_lines):
+                result.changed.append(change)
+            else:
+                result.unchanged += 1
+        for page, later in self._pairs(old, new, self._new, crawls.in_new):
+            if later is not None:
+                continue
+            gone = _alone(page, crawls.new, crawls.in_new)
+            if "removed" in self._wanted or (gone.blocked and "indexable" in self._wanted):
+                result.removed.append(gone)
 
     def _pairs(
-        self, pages: _Pages, store: Store, others: _Pages, other: Store
+        self, pages: _Pages, others: _Pages, other: Store, in_other: Callable[[str], str]
     ) -> Iterator[tuple[Facts, Facts | None]]:
-        """Each page with its counterpart. One that the other crawl has yet to fetch is left out."""
-        keys_differ = self._origins or store.rules != other.rules
+        """Yield each page with its counterpart, unless the other crawl has yet to fetch that."""
+        keys_differ = self._origins or self._old.rules != self._new.rules
         for key, page in pages.items():
-            fingerprint = other.fingerprint(self._moved(page.url, store)) if keys_differ else key
+            fingerprint = other.fingerprint(in_other(page.url)) if keys_differ else key
             found = others.get(fingerprint)
             entry = None if found else other.entry(fingerprint)
             if entry and entry.state != "skipped":
                 self._uncompared += 1
             else:
                 yield page, found
-
-    def _moved(self, url: str, store: Store) -> str:
-        """A URL of one crawl, as the other would know it."""
-        if self._origins and url.startswith("http"):
-            here, there = self._origins if store is self._old else self._origins[::-1]
-            if origin_of(url) == here:
-                return there + target_of(url)
-        return url
 
     def _change(self, old: Facts, new: Facts, max_lines: int | None) -> PageChange | None:
         if old.digest and old.is_html and not _is_file(old) and _SAID(old) == _SAID(new):
@@ -173,7 +167,7 @@ class _Comparison:
             for name in PAGE_FIELDS
             if (pair := fields.get(name)) and pair[0] != pair[1] and self._counts(name, *pair)
         }
-        if not (fields or lines) or is_only_read_anew(self._old, old, self._new, new):
+        if not (fields or lines) or self._crawls.have_same_response(old, new):
             return None
         shown = list(map(intern, lines[:max_lines]))
         return PageChange(
@@ -212,41 +206,47 @@ class _Comparison:
             return text
         return "\n".join(line for line in text.split("\n") if not self._ignored.match(line))
 
-    def _compare_audits(self, result: Diff, settings: AuditSettings) -> None:
-        findings = FindingChanges(self._before, self._after, moved=self._moved)
-        for name in chosen(settings=settings):
-            findings.compare(settings.check(name))
-        result.new_findings = findings.new()
-        result.fixed_findings = findings.fixed()
-        result.notes += findings.notes()
-
     def _notes(self) -> Iterator[str]:
         if self._origins:
             yield "{} and {} are compared as one site, path by path".format(*self._origins)
-        for site, seems in ((self._before, "added"), (self._after, "removed")):
-            store = site.store
-            if how := cut_short(store):
-                yield f"{store.name} {how}: pages that it never found show as {seems}"
-            elif why := store.stats.problem or site.shut_out:
-                yield f"{store.name} is incomplete: {why}"
-            elif site.not_cached:
-                yield f"{store.name} was crawled --offline: pages not in --cache show as {seems}"
+        yield from _gap_notes(self._crawls.old, unseen_pages_are="added")
+        yield from _gap_notes(self._crawls.new, unseen_pages_are="removed")
         if count := self._uncompared:
             yield f"left out {counted(count, 'page')} that the other crawl knows and never fetched"
-        for store in self._textless if "text" in self._wanted else ():
-            yield f"{store.name} holds no text, so text is not compared"
         for store in (self._old, self._new):
-            lacking = (
-                names for each, names in _READ_BY.items() if f"data:{each}" not in store.contents
-            )
-            if names := [name for each in lacking for name in each if name in self._wanted]:
-                yield f"{store.name} lacks the default extractors: not compared: {', '.join(names)}"
+            yield from self._lacks(store)
         if self._read_by_one and "text" in self._wanted:
             files = counted(self._read_by_one, "file")
             yield f"text not compared: {files} that only one crawl read"
         if self._unhashed and "hash" in self._wanted:
             files = counted(self._unhashed, "file")
             yield f"compared by size alone: {files} (crawl both with --archive to compare hashes)"
+
+    def _lacks(self, store: Store) -> Iterator[str]:
+        """Say which of the wanted fields a store does not hold."""
+        if store in self._textless and "text" in self._wanted:
+            yield f"{store.name} holds no text, so text is not compared"
+        names: list[str] = []
+        for extractor, fields in _READ_BY.items():
+            if f"data:{extractor}" not in store.contents:
+                names += [name for name in fields if name in self._wanted]
+        if names:
+            yield f"{store.name} lacks the default extractors: not compared: {', '.join(names)}"
+
+
+def _gap_notes(site: SiteModel, *, unseen_pages_are: str) -> Iterator[str]:
+    name = site.store.name
+    if gaps := site.coverage.gaps_except(OUTDATED):
+        why = "; ".join(gap.message.removesuffix(".") for gap in gaps)
+        effect = f"pages that it never found show as {unseen_pages_are}"
+        yield f"{name} is incomplete, so {effect}: {why}"
+    if gap := site.coverage.gap(OUTDATED):
+        yield f"in {name}, {gap.message}"
+
+
+def _alone(page: Facts, other: SiteModel, in_other: Callable[[str], str]) -> DiffPage:
+    blocked = other.is_blocked(in_other(page.url))
+    return DiffPage(page.url, page.status, page.title or None, blocked)
 
 
 def _every_page(site: SiteModel) -> _Pages:
@@ -287,13 +287,3 @@ def _alternates(page: Facts) -> list[str]:
 
 def _is_file(page: Facts) -> bool:
     return "html" not in (page.content_type or "html")
-
-
-def _moved_origins(old: Store, new: Store) -> tuple[str, str] | None:
-    """Staging and production, say: each crawl has its pages on one origin, and the two differ."""
-    before, after = (set(map(origin_of, outermost_seeds(store))) for store in (old, new))
-    if len(before) != 1 or len(after) != 1:
-        return None
-    if before <= new.all(ORIGINS).keys() or after <= old.all(ORIGINS).keys():
-        return None
-    return before.pop(), after.pop()

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from sitewalk.reports.audit.findings import Finding
+from sitewalk.reports.findings import Finding
 
 PAGE_FIELDS = (
     *("indexable", "status", "error", "redirect_to", "canonical", "robots", "hreflang", "title"),
@@ -56,6 +56,11 @@ class ChangeGroup(Struct, frozen=True, kw_only=True):
     line_count: int = 0
     harmful: bool = False
     """It takes pages out of search results."""
+
+    @property
+    def names_its_page(self) -> bool:
+        """Whether the summary says all that `urls` does."""
+        return len(self.urls) == 1 and self.urls[0] in self.summary
 
 
 class Diff(Struct, kw_only=True):

@@ -138,15 +138,11 @@ def run_check(
     if offline and not _store_in(target):
         rules = replace(rules, external=False, external_fragments=False)
     try:
-        whole = replace(rules, max_sources=None) if earlier else rules
-        report = _report(target, whole, given, offline=offline, cache=cache, run=run)
+        return _report(target, rules, given, earlier, offline=offline, cache=cache, run=run)
     except NothingToRead as why:
-        report = LinkReport(
+        return LinkReport(
             pages=0, ok=0, ignored=0, unchecked=0, broken=[], unverified=[], incomplete=[str(why)]
         )
-    if earlier:
-        earlier.apply(report, rules)
-    return report
 
 
 def _open_cache(given: Mapping[str, Any]) -> LinkCache | None:
@@ -164,11 +160,15 @@ def _report(
     target: Target,
     rules: LinkRules,
     given: Mapping[str, Any],
+    baseline: LinkBaseline | None,
     *,
     offline: bool,
     cache: LinkCache | None,
     run: Callable[[Crawl], object],
 ) -> LinkReport:
+    shown = rules
+    if baseline:  # it is compared with every place
+        rules = replace(rules, max_sources=None)
     evidence = Evidence(remembered=cache.good if cache else ())
     words = target if isinstance(target, list) else [target]
     with ExitStack() as stack:
@@ -197,6 +197,8 @@ def _report(
             report.notes.append(f"Good according to --cache: {counted(count, 'outside link')}.")
         if cache and not offline:
             report.notes += cache.save(() if checker.gaps else scan.outside.checked_now())
+        if baseline:
+            baseline.apply(report, shown, scan)
     if report.incomplete and not report.pages:
         report.incomplete[0] += path_hint(words)
     return report

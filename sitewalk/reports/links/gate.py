@@ -1,19 +1,23 @@
-"""A link check as a build sees it."""
+"""A link check against a baseline. A finding is a target, and its places are pages."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from sitewalk.reports.ci.baseline import Comparison, Group, group_of, page_key, read_report, within
-from sitewalk.reports.ci.formats import Problem, Result, Rule
-from sitewalk.reports.links.report import LinkReport, LinkRules, LinkTarget
-from sitewalk.safetext import counted, printable
+from sitewalk.reports.ci.baseline import page_key, read_report, within
+from sitewalk.reports.findings import Affected, Finding, Run, compare
+from sitewalk.reports.links.report import RULES, LinkReport, LinkRules, LinkTarget
+from sitewalk.standards.urls import resolve_url
 
-_BROKEN = Rule("broken_link", "Broken link", "Change the link, or bring back its target.")
-_UNVERIFIED = Rule("unverified_link", "Unverified link", "Open the link in a browser.")
+if TYPE_CHECKING:
+    from sitewalk.reports.links.scan import LinkScan
+
+_NO_PAGE = ""
+"""The place of a target that no page links to, such as a seed."""
 
 
 class LinkBaseline(Struct):
@@ -27,89 +31,82 @@ class LinkBaseline(Struct):
     def read(cls, path: str | os.PathLike[str]) -> LinkBaseline:
         return read_report(path, cls, "check")
 
-    def apply(self, report: LinkReport, rules: LinkRules) -> None:
-        """Mark what is known in a report that lists every place, and only then cut its lists.
-
-        A link that was only unverified, and is now broken, is news.
-        """
-        broken = self._groups(self.broken, report.site)
-        either = self._groups(self.unverified, report.site) | broken
-        before = either if report.fail_on == "unverified" else broken
-        present: dict[str, list[str]] = {}
-        new = known = uncertain = 0
-        for target in (*report.broken, *report.unverified):
-            name = within(report.site, target.url)
-            pages = [source.page for source in target.sources] or [""]
-            present[name] = keys = [page_key(report.site, page) for page in pages]
-            earlier = (broken if target.verdict == "broken" else either).get(name, Group())
-            news = earlier.new_among(keys)
-            target.mark([key not in news for key in keys], rules.max_sources, report.site)
-            if report.fails_on(target):
-                new += len(news)
-                known += len(earlier.keys.intersection(keys))
-                uncertain += earlier.uncertain_among(keys)
-        unseen = {
-            within(self.site or report.site, each.url)
-            for each in (*self.broken, *self.unverified)
-            if not rules.looks_at(each)
-        }
-        fixed = sum(
-            group.fixed_among(present.get(name, ()))
-            for name, group in before.items()
-            if name not in unseen
+    def apply(self, report: LinkReport, rules: LinkRules, scan: LinkScan) -> None:
+        """Mark what is known in a report that lists every place, and only then cut its lists."""
+        site = self.site or report.site  # a report that names no site is of this one
+        earlier = self._targets(site, report)
+        later = {within(report.site, target.url): target for target in report.targets}
+        changes = compare(
+            _run(earlier, site, report),
+            _run(later, report.site, report),
+            _LinkCoverage(earlier, rules, scan, report.site),
         )
-        is_whole = not (report.incomplete or uncertain)
-        report.baseline = Comparison(new, known, fixed if is_whole else None, uncertain)
+        new_pages = {each.name: {row.url for row in each.examples} for each in changes.new}
+        for name, target in later.items():
+            target.mark_known(new_pages.get(name, set()), rules.max_sources, report.site)
+        report.baseline = changes.totals(is_whole=not report.incomplete, severities=["error"])
         report.incomplete += report.baseline.gaps()
 
-    def _groups(self, targets: list[LinkTarget], site: str) -> dict[str, Group]:
-        site = self.site or site
-        return {
-            within(site, each.url): group_of(
-                site,
-                [source.page for source in each.sources] if each.source_count else [""],
-                each.unlisted,
-                each.source_count - len(each.sources),
-            )
-            for each in targets
-        }
+    def _targets(self, site: str, report: LinkReport) -> dict[str, LinkTarget]:
+        """Return the targets by name. One that was unverified and is now broken counts as new."""
+        targets = {within(site, target.url): target for target in self.unverified}
+        for target in report.broken:
+            targets.pop(within(report.site, target.url), None)
+        return targets | {within(site, target.url): target for target in self.broken}
 
 
-def link_summary(report: LinkReport) -> list[str]:
-    """The verdict comes last."""
-    counts = [f"{len(report.broken):,} broken", f"{len(report.unverified):,} unverified"]
-    counts.append(f"{report.ok:,} ok")
-    counts += [
-        f"{n:,} {k}" for k, n in (("ignored", report.ignored), ("unchecked", report.unchecked)) if n
-    ]
-    word = "Passed" if report.passed else "Failed"
-    return [
-        *map(printable, report.notes),
-        *([str(report.baseline)] if report.baseline else []),
-        f"{word}: {', '.join(counts)}, on {counted(report.pages, 'page')}.",
-    ]
+class _LinkCoverage:
+    """A link is fixed if its page was read again, and the check did not pass over its target."""
+
+    def __init__(
+        self, earlier: dict[str, LinkTarget], rules: LinkRules, scan: LinkScan, site: str
+    ) -> None:
+        self._earlier = earlier
+        self._rules = rules
+        self._scan = scan
+        self._site = site
+        self._verdicts: dict[str, str | None] = {}
+
+    def shows_fixed(self, finding: Finding, key: str) -> bool:
+        target = self._earlier[finding.name]
+        if not self._rules.looks_at(target):
+            return False
+        if finding.name not in self._verdicts:
+            self._verdicts[finding.name] = self._verdict(finding.name)
+        verdict = self._verdicts[finding.name]
+        if not target.source_count:
+            return verdict == "ok"
+        return verdict != "ignored" and key in self._scan.read_keys
+
+    def _verdict(self, name: str) -> str | None:
+        """Return this check's verdict on a target. A file's path or an invalid URL has none."""
+        url = name
+        if self._site and name.startswith("/"):
+            url = self._site + name[1:]
+        judge = self._scan.judge
+        if judge.ignored.match(url):
+            return "ignored"
+        resolved = resolve_url(None, url)
+        if resolved is None:
+            return None
+        return judge.judge([resolved])[resolved].verdict
 
 
-def link_result(report: LinkReport) -> Result:
-    targets = (each for each in (*report.broken, *report.unverified) if not each.known)
-    return Result(
-        command="check",
-        summary=link_summary(report),
-        problems=[problem for each in targets for problem in _problems(each, report)],
-        gaps=report.incomplete,
+def _run(targets: dict[str, LinkTarget], site: str, report: LinkReport) -> Run:
+    findings = [_finding(name, target, report) for name, target in targets.items()]
+    return Run(findings, key=partial(page_key, site))
+
+
+def _finding(name: str, target: LinkTarget, report: LinkReport) -> Finding:
+    rule = RULES[target.verdict]
+    pages = [source.page for source in target.sources] if target.source_count else [_NO_PAGE]
+    return Finding(
+        check=rule.name,
+        severity=report.severity_of(target),
+        title=rule.title,
+        fix=rule.fix,
+        subject=name,
+        count=target.source_count or 1,
+        examples=[Affected(page) for page in pages],
+        unlisted=target.unlisted,
     )
-
-
-def _problems(target: LinkTarget, report: LinkReport) -> Iterator[Problem]:
-    end = f", at {target.redirects[-1].url}" if target.redirects else ""
-    places = [(each.page, each.file, each.line) for each in target.sources if not each.known]
-    for page, file, line in dict.fromkeys(places) or [(target.url, None, None)]:
-        yield Problem(
-            rule=_BROKEN if target.verdict == "broken" else _UNVERIFIED,
-            level="error" if report.fails_on(target) else "warning",
-            fails=report.fails_on(target),
-            subject=f"{target.url}: {target.reason}{end}",
-            page=page,
-            file=file,
-            line=line,
-        )

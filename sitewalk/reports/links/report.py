@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, Literal
 
 import msgspec
@@ -10,7 +10,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sitewalk.extract.links import LINK_ATTRIBUTES
-from sitewalk.reports.ci.baseline import Comparison, page_key
+from sitewalk.reports.ci.baseline import page_key
+from sitewalk.reports.ci.formats import Rule
+from sitewalk.reports.findings import Comparison, Severity
 
 LINK_COLUMNS = (
     *("verdict", "url", "reason", "status", "redirects", "page", "line", "text", "kind"),
@@ -20,6 +22,10 @@ LINK_KINDS = (*LINK_ATTRIBUTES, "refresh", "sitemap")
 """The other kinds are assets."""
 
 Failing = Literal["broken", "unverified"]
+RULES = {
+    "broken": Rule("broken_link", "Broken link", "Change the link, or bring back its target."),
+    "unverified": Rule("unverified_link", "Unverified link", "Open the link in a browser."),
+}
 
 
 class LinkRules(Struct, frozen=True, kw_only=True):
@@ -37,13 +43,14 @@ class LinkRules(Struct, frozen=True, kw_only=True):
 
     def looks_at(self, target: LinkTarget) -> bool:
         """Whether a check by these rules would find a target of an earlier one."""
-        is_asset = bool(target.sources) and all(x.kind not in LINK_KINDS for x in target.sources)
-        reads_anchors = self.fragments and (self.external_fragments or not target.external)
-        return (
-            (self.external or not target.external)
-            and (self.assets or not is_asset)
-            and (reads_anchors or "#" not in target.url)
-        )
+        if target.external and not self.external:
+            return False
+        is_asset = target.sources and all(each.kind not in LINK_KINDS for each in target.sources)
+        if is_asset and not self.assets:
+            return False
+        if "#" in target.url:
+            return self.fragments and (self.external_fragments or not target.external)
+        return True
 
 
 class Hop(Struct, frozen=True, gc=False):
@@ -91,10 +98,10 @@ class LinkTarget(Struct, kw_only=True):
         elif self.unlisted[-1:] != [key]:
             self.unlisted.append(key)
 
-    def mark(self, known: list[bool], most: int | None, site: str) -> None:
-        """Say of each source whether it is known. The new ones are the first to be kept."""
-        marked = [replace(x, known=each) for x, each in zip(self.sources, known, strict=False)]
-        self.known = all(known)
+    def mark_known(self, new_pages: Collection[str], most: int | None, site: str) -> None:
+        """Mark the sources on other pages as known. The new ones are the first to be kept."""
+        marked = [replace(each, known=each.page not in new_pages) for each in self.sources]
+        self.known = not new_pages
         self.source_count = 0
         self.sources = []
         for source in sorted(marked, key=lambda each: each.known):
@@ -121,9 +128,13 @@ class LinkReport(Struct, kw_only=True):
     baseline: Comparison | None = None
 
     @property
+    def targets(self) -> list[LinkTarget]:
+        return [*self.broken, *self.unverified]
+
+    @property
     def failures(self) -> list[LinkTarget]:
         """The targets that fail the check."""
-        return [x for x in (*self.broken, *self.unverified) if self.fails_on(x) and not x.known]
+        return [each for each in self.targets if self.fails_on(each) and not each.known]
 
     @property
     def passed(self) -> bool:
@@ -132,13 +143,16 @@ class LinkReport(Struct, kw_only=True):
     def fails_on(self, target: LinkTarget) -> bool:
         return target.verdict in ("broken", self.fail_on)
 
+    def severity_of(self, target: LinkTarget) -> Severity:
+        return "error" if self.fails_on(target) else "warning"
+
     def to_dict(self) -> dict[str, Any]:
         return {"passed": self.passed, **msgspec.to_builtins(self)}
 
 
 def link_rows(report: LinkReport) -> Iterator[tuple[Any, ...]]:
     """A row of LINK_COLUMNS for each place that holds a bad link."""
-    for each in (*report.broken, *report.unverified):
+    for each in report.targets:
         chain = " -> ".join(hop.url for hop in each.redirects)
         head = each.verdict, each.url, each.reason, each.status, chain
         for source in each.sources:

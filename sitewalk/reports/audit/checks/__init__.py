@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from sitewalk.config.values import suggestion
 from sitewalk.errors import UsageError
+from sitewalk.plugins import NO_PLUGINS
+from sitewalk.registry import Registry
 from sitewalk.reports.audit.checks import (
     anchors,
     duplicates,
@@ -23,13 +27,20 @@ _MODULES = (
     *(responses, security, text, duplicates, markup, images),
     *(indexing, hreflang, anchors, structure),
 )
-CHECKS: dict[str, Check] = {check.name: check for module in _MODULES for check in module.CHECKS}
+CHECKS = NO_PLUGINS.registry.checks
+"""The built-in checks."""
 
 
-def check_named(name: str) -> Check:
-    if name not in CHECKS:
-        raise UsageError(f"there is no check {name!r}{suggestion(name, CHECKS)}")
-    return CHECKS[name]
+def register(registry: Registry) -> None:
+    for module in _MODULES:
+        for check in module.CHECKS:
+            registry.add_check(check)
+
+
+def check_named(name: str, checks: Mapping[str, Check] = CHECKS) -> Check:
+    if name not in checks:
+        raise UsageError(f"there is no check {name!r}{suggestion(name, checks)}")
+    return checks[name]
 
 
 def page_faults(page: Facts) -> dict[str, str]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 from sitewalk.reports.audit.checks.check import Check, Places
-from sitewalk.reports.audit.findings import Affected
+from sitewalk.reports.findings import Affected
 from sitewalk.reports.linkwording import is_generic, tracking_in
 from sitewalk.reports.site import SiteModel
 from sitewalk.store.parts import links_at, scan_links
@@ -81,7 +81,7 @@ CHECKS = (
         "Link has no text, alt or label",
         "Give the link text, or its image an alt, that says where it leads.",
         nameless,
-        ("meta", "notes"),
+        ("meta", "current"),
         rows="target",
     ),
     Check(
@@ -100,7 +100,7 @@ CHECKS = (
         "Take nofollow off the link, or mark its target noindex.",
         nofollow,
         ("links",),
-        rows="target",
+        rows="working target",
     ),
     Check(
         "tracking_internal",

@@ -2,22 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from operator import attrgetter
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
+from sitewalk.answers import Answer, answer_to
 from sitewalk.config.values import Type
-from sitewalk.reports.audit.checks.needs import NEEDS, SUBJECTS
-from sitewalk.reports.audit.findings import Affected, Severity
+from sitewalk.errors import UsageError
+from sitewalk.reports.audit.checks.needs import NEEDS, SUBJECTS, outdated
 from sitewalk.reports.facts import Facts
+from sitewalk.reports.findings import SEVERITIES, Affected, Severity
 from sitewalk.reports.site import SiteModel
 from sitewalk.safetext import and_more, counted
 
 Rows = Literal[
-    "page", "page or file", "page among others", "address", "answer", "target", "sitemap"
+    "page",
+    "page or file",
+    "page among others",
+    "address",
+    "answer",
+    "target",
+    "working target",
+    "sitemap",
 ]
-"""An `address` is at fault until it redirects. A `target` is a URL that pages name."""
+"""An `address` is at fault until it redirects. A `target` is a URL that pages name.
+
+A check passes over a `working target` that has stopped working.
+"""
 
 
 @dataclass(frozen=True)
@@ -61,15 +73,36 @@ class Check:
     threshold: Threshold | None = None
     steady: bool = True
     """False if two crawls of an unchanged site may differ in it."""
-    formerly: str | None = None
-    """How it judges a page that an earlier version read, if not as it does today's."""
     rows: Rows = "page"
     """What the URLs of its finding are, and so what must be seen to call one fixed."""
 
+    def __post_init__(self) -> None:
+        """Refuse a plug-in's mistake where the check is made."""
+        choices: list[tuple[str, str, Collection[str]]] = [
+            ("severity", self.severity, SEVERITIES),
+            ("rows", self.rows, get_args(Rows)),
+            *(("need", need, NEEDS) for need in self.needs),
+        ]
+        if self.subject:
+            choices.append(("subject", self.subject, SUBJECTS))
+        for what, given, known in choices:
+            if given not in known:
+                raise UsageError(f"{self.name}: the {what} {given!r} is none of {', '.join(known)}")
+
     def obstacle(self, site: SiteModel) -> str | None:
-        """Why this crawl cannot answer the check, if it cannot."""
-        needs = ("html", *self.needs) if self.needs or isinstance(self.find, OnPage) else ()
-        return next(filter(None, (site.kept(NEEDS[need]) for need in needs)), None)
+        """Return why this crawl cannot answer the check, if it cannot."""
+        if not (self.needs or isinstance(self.find, OnPage)):
+            return None
+        for need in ("html", *self.needs):
+            if reason := site.kept(NEEDS[need]):
+                return reason
+        return None
+
+    def gap_in(self, site: SiteModel) -> str | None:
+        """Return what the check could not look at, in a crawl that can answer it."""
+        if self.gap and (gap := self.gap(site)):
+            return gap
+        return outdated(site) if "current" in self.needs else None
 
     def is_idle(self, site: SiteModel) -> bool:
         return self.subject is not None and not site.kept(SUBJECTS[self.subject])
@@ -127,4 +160,13 @@ def outcome(page: Facts) -> str:
 
 
 def is_dead(page: Facts) -> bool:
-    return page.status is None or (page.status >= 300 and not page.redirect_to)
+    """Whether its answer is neither content nor a redirect to somewhere."""
+    return answer_to(page.status) is not Answer.CONTENT and not page.redirect_to
+
+
+def is_lost(site: SiteModel, checked: Facts) -> bool:
+    """Whether a checked URL is dead for visitors. Another site may only turn a crawler away."""
+    answer = answer_to(checked.status)
+    if site.is_internal(checked.url):
+        return is_dead(checked) and answer is not Answer.THROTTLED
+    return answer is Answer.GONE

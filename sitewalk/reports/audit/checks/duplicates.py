@@ -9,8 +9,8 @@ from functools import partial
 from sitewalk.extract.minhash import similar_pairs
 from sitewalk.reports.audit.checks.check import Check
 from sitewalk.reports.audit.checks.text import description, is_later_page
-from sitewalk.reports.audit.findings import Affected
 from sitewalk.reports.facts import Facts
+from sitewalk.reports.findings import Affected
 from sitewalk.reports.site import SiteModel
 
 
@@ -18,7 +18,7 @@ def sharing(text_of: Callable[[Facts], str], site: SiteModel) -> Iterator[Affect
     texts = list(map(text_of, site.indexable_pages))
     repeated = {text for text, count in Counter(texts).items() if count > 1 and text}
     groups = defaultdict(list)
-    for page, text in zip(site.indexable_pages, texts, strict=True) if repeated else ():
+    for page, text in zip(site.indexable_pages, texts, strict=True):
         if text in repeated and not page.truncated and not is_later_page(page):
             groups[text].append(page)
     shared = (group for group in groups.items() if len(group[1]) > 1)

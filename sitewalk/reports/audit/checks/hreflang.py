@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from sitewalk.reports.audit.checks.check import Check, OnPage
 from sitewalk.reports.audit.checks.indexing import fault_of_target, unfetched
-from sitewalk.reports.audit.findings import Affected
 from sitewalk.reports.facts import Facts
+from sitewalk.reports.findings import Affected
 from sitewalk.reports.site import SiteModel
 from sitewalk.standards.indexing import hreflang_fault
 from sitewalk.standards.urls import resolve_url

@@ -6,9 +6,17 @@ from collections.abc import Callable, Iterable, Iterator
 
 from sitewalk.config.values import SIZE
 from sitewalk.extract.assets import INVALID
-from sitewalk.reports.audit.checks.check import Check, OnPage, Places, adjustable, listed, outcome
-from sitewalk.reports.audit.findings import Affected
+from sitewalk.reports.audit.checks.check import (
+    Check,
+    OnPage,
+    Places,
+    adjustable,
+    is_lost,
+    listed,
+    outcome,
+)
 from sitewalk.reports.facts import Facts, ImagesFacts
+from sitewalk.reports.findings import Affected
 from sitewalk.reports.site import SiteModel
 from sitewalk.safetext import counted
 from sitewalk.standards.charsets import HTML_TYPES
@@ -36,7 +44,7 @@ def lacking(sources: Callable[[ImagesFacts], tuple[str, ...]]) -> OnPage:
 
 
 def _is_asked_for(site: SiteModel) -> bool:
-    return bool(site.store.settings.values.get("check_assets"))
+    return site.store.options.scope.check_assets
 
 
 def _answers(site: SiteModel) -> list[tuple[Affected, Facts | None]]:
@@ -52,13 +60,11 @@ def _answers(site: SiteModel) -> list[tuple[Affected, Facts | None]]:
 
 
 def _fault(site: SiteModel, image: Facts) -> str | None:
-    """Another site may only be turning a crawler away, or be out of this machine's reach."""
     if image.ok:
         return "it is an HTML page" if image.content_type in HTML_TYPES else None
     if image.error and image.redirect_to:
         return image.error.message
-    own = site.is_internal(image.url) and image.status != 429 and not image.redirect_to
-    return outcome(image) if own or image.status in (404, 410) else None
+    return outcome(image) if is_lost(site, image) else None
 
 
 def broken(site: SiteModel) -> Iterator[Affected]:

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from sitewalk.reports.audit.checks.check import Check, OnPage, is_dead, outcome
-from sitewalk.reports.audit.findings import Affected
+from sitewalk.answers import PERMANENT_REDIRECTS
+from sitewalk.reports.audit.checks.check import Check, OnPage, is_dead, is_lost, outcome
 from sitewalk.reports.facts import CANONICALISED, Facts
+from sitewalk.reports.findings import Affected
 from sitewalk.reports.site import SiteModel
 from sitewalk.safetext import counted
 from sitewalk.standards.urls import resolve_url
+from sitewalk.store.coverage import ROBOTS_CLOSED
 
 
 def why_not_indexed(page: Facts) -> str | None:
@@ -25,10 +27,9 @@ def why_not_indexed(page: Facts) -> str | None:
 def fault_of_target(site: SiteModel, url: str) -> str | None:
     if target := site.page(url):
         return why_not_indexed(target)
-    if checked := site.answer(url):  # another site may only be turning a crawler away
-        is_own_fault = site.is_internal(url) and is_dead(checked) and checked.status != 429
-        if is_own_fault or checked.status in (301, 308, 404, 410):
-            return outcome(checked)
+    checked = site.answer(url)
+    if checked and (is_lost(site, checked) or checked.status in PERMANENT_REDIRECTS):
+        return outcome(checked)
     return "disallowed by robots.txt" if site.is_blocked(url) else None
 
 
@@ -95,6 +96,10 @@ def nothing_indexable(site: SiteModel) -> Iterator[Affected]:
         yield Affected(first.url, detail)
 
 
+def _closed_by_robots(site: SiteModel) -> str | None:
+    return "the crawl did not reach the whole site" if site.coverage.gap(ROBOTS_CLOSED) else None
+
+
 def refresh(page: Facts) -> str | None:
     if not (page.html and page.html.refresh_to):
         return None
@@ -109,7 +114,7 @@ CHECKS = (
         "Unless this is a preview, look for a site-wide noindex or a canonical on another host.",
         nothing_indexable,
         ("meta",),
-        gap=lambda site: site.shut_out and "the crawl did not reach the whole site",
+        gap=_closed_by_robots,
     ),
     Check(
         "canonical_invalid",
@@ -126,7 +131,7 @@ CHECKS = (
         "Canonical is outside the head, where it is ignored",
         "Move it into <head>, before any <img>, <div> or text, which ends the head.",
         OnPage(lambda page: page.html.stray_canonical or None if page.html else None),
-        ("meta", "notes"),
+        ("meta", "current"),
     ),
     Check(
         "canonical_broken",
@@ -180,6 +185,6 @@ CHECKS = (
         "Page redirects with a meta refresh",
         "Answer with a 301 instead.",
         OnPage(refresh, lambda site: site.pages),
-        ("meta", "notes"),
+        ("meta", "current"),
     ),
 )

@@ -5,9 +5,7 @@ from __future__ import annotations
 from functools import cache
 
 from sitewalk.reports.audit.checks.check import Check, OnPage
-from sitewalk.reports.facts import Facts
-
-_WHOLE_PAGE = "counts the headings of menus and footers too"
+from sitewalk.reports.facts import Facts, HeadingsFacts
 
 
 def several_h1(page: Facts) -> str | None:
@@ -15,15 +13,24 @@ def several_h1(page: Facts) -> str | None:
     return f"{count:,} of them" if count > 1 else None
 
 
+def _outline(page: Facts) -> HeadingsFacts | None:
+    """Outdated details have no outline of the content alone."""
+    return None if page.is_from_earlier_version else page.headings
+
+
 def h1_not_first(page: Facts) -> str | None:
-    found = page.headings
-    late = found and found.h1_count and found.first_level != 1
-    return f"an h{found.first_level} comes first" if found and late else None
+    outline = _outline(page)
+    if outline and outline.h1_count and outline.first_level != 1:
+        return f"an h{outline.first_level} comes first"
+    return None
 
 
 def skipped_level(page: Facts) -> str | None:
-    skip = page.headings and page.headings.first_skip
-    return f"h{skip[1]} follows h{skip[0]}" if skip else None
+    outline = _outline(page)
+    if not (outline and outline.first_skip):
+        return None
+    before, after = outline.first_skip
+    return f"h{after} follows h{before}"
 
 
 def open_graph(page: Facts) -> str | None:
@@ -58,8 +65,7 @@ CHECKS = (
         "Another heading comes before the h1",
         "Start the outline with the <h1>.",
         OnPage(h1_not_first),
-        ("headings",),
-        formerly=_WHOLE_PAGE,
+        ("headings", "current"),
     ),
     Check(
         "heading_skipped",
@@ -67,8 +73,7 @@ CHECKS = (
         "Headings skip a level",
         "Go down one level at a time, and set sizes in CSS.",
         OnPage(skipped_level),
-        ("headings",),
-        formerly=_WHOLE_PAGE,
+        ("headings", "current"),
     ),
     Check(
         "lang_missing",
@@ -76,7 +81,7 @@ CHECKS = (
         "Language is not declared",
         'Name it in <html lang="en">, for screen readers and translation.',
         OnPage(lambda page: "" if page.html and not page.html.lang else None),
-        ("meta", "notes"),
+        ("meta", "current"),
     ),
     Check(
         "viewport_missing",

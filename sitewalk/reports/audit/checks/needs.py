@@ -7,6 +7,7 @@ from functools import partial
 
 from sitewalk.extract.registry import DETAILS
 from sitewalk.reports.site import SiteModel
+from sitewalk.store.coverage import OUTDATED
 
 Need = Callable[[SiteModel], str | None]
 """It gives None where the need is met, and otherwise the reason."""
@@ -34,7 +35,7 @@ def _extractor(name: str, site: SiteModel) -> str | None:
 def _sitemap_file(site: SiteModel) -> str | None:
     if site.sitemap_files:
         return None
-    if site.store.settings.values.get("sitemaps"):
+    if site.store.options.scope.sitemaps:
         return "robots.txt, the scope or an early stop kept the crawl from every sitemap"
     return "no sitemap was read (crawl with --sitemaps)"
 
@@ -44,27 +45,35 @@ def _sitemap(site: SiteModel) -> str | None:
 
 
 def _as_sent(site: SiteModel) -> str | None:
-    values = site.store.settings.values
-    if values.get("folders"):
+    fetch = site.store.options.fetch
+    if fetch.folders:
         return "the pages were read from a folder (crawl the served site)"
-    renders = values.get("render_js") or values.get("render_js_auto")
-    if renders or values.get("transport", "requests") not in _RAW_HEADERS:
+    if fetch.renders or fetch.transport not in _RAW_HEADERS:
         return "the pages came through a browser or a service"
     return None
 
 
 def _obeyed_robots(site: SiteModel) -> bool:
-    return not site.store.settings.values.get("ignore_robots")
+    return not site.store.options.pace.ignore_robots
+
+
+def outdated(site: SiteModel) -> str | None:
+    gap = site.coverage.gap(OUTDATED)
+    return gap.message if gap else None
+
+
+def _current(site: SiteModel) -> str | None:
+    """Some page must have the details that the extractors give today."""
+    if all(page.is_from_earlier_version for page in site.html_pages):
+        return outdated(site)
+    return None
 
 
 NEEDS: dict[str, Need] = {
     "html": _unless(lambda site: site.html_pages, "the crawl has no whole HTML page"),
     **{name: partial(_extractor, name) for name in DETAILS},
     **{name: _part(name) for name in ("links", "assets", "headers")},
-    "notes": _unless(
-        lambda site: any(page.html for page in site.html_pages),
-        "an earlier version made the store (crawl again, without --since)",
-    ),
+    "current": _current,
     "indexable": _unless(lambda site: site.indexable_pages, "no page is indexable"),
     "start": _unless(lambda site: site.starts, "the crawl has no home page to count clicks from"),
     "sitemap_file": _sitemap_file,

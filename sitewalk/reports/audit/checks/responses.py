@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import lru_cache, partial
 
+from sitewalk.answers import Answer, classify
 from sitewalk.config.values import POSITIVE_DURATION, SIZE
 from sitewalk.reports.audit.checks.check import (
     Check,
@@ -14,11 +15,9 @@ from sitewalk.reports.audit.checks.check import (
     listed,
     outcome,
 )
-from sitewalk.reports.audit.findings import Affected
 from sitewalk.reports.facts import Facts
+from sitewalk.reports.findings import Affected
 from sitewalk.reports.site import SiteModel
-
-_NEVER_ENDS = ("redirect_loop", "too_many_redirects", "bad_redirect")
 
 
 def _with_source(site: SiteModel, page: Facts, detail: str) -> Affected:
@@ -40,7 +39,7 @@ def with_status(statuses: range | tuple[None], site: SiteModel) -> Iterator[Affe
 
 def endless_redirects(site: SiteModel) -> Iterator[Affected]:
     for page in site.pages:
-        if page.error and page.error.kind in _NEVER_ENDS and page.status:
+        if page.error and page.status and classify(page) is Answer.BROKEN_REDIRECT:
             yield _with_source(site, page, page.error.message)
         elif page.status in range(300, 400) and not page.redirect_to:
             yield _with_source(site, page, f"HTTP {page.status} with no Location")
@@ -51,7 +50,7 @@ def _redirects(site: SiteModel) -> Iterator[tuple[Facts, list[str]]]:
     for page in site.pages:
         if page.redirect_to:
             hops = site.chain(page)
-            endless = any(hop.error and hop.error.kind in _NEVER_ENDS for hop in hops)
+            endless = any(classify(hop) is Answer.BROKEN_REDIRECT for hop in hops)
             if not (endless or is_dead(hops[-1])):
                 yield page, [hop.redirect_to for hop in hops if hop.redirect_to]
 
@@ -150,7 +149,7 @@ CHECKS = (
         "Link to the final URL.",
         linked_redirects,
         ("links",),
-        rows="target",
+        rows="working target",
     ),
     Check(
         "truncated",

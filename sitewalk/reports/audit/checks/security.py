@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 
 from sitewalk.extract.assets import is_loaded
 from sitewalk.reports.audit.checks.check import Check, OnPage, listed
 from sitewalk.reports.audit.checks.needs import SUBJECTS
-from sitewalk.reports.audit.findings import Affected
 from sitewalk.reports.facts import Facts
+from sitewalk.reports.findings import Affected
 from sitewalk.reports.site import SiteModel
 from sitewalk.standards.addresses import is_address
 from sitewalk.standards.urls import hostname_of, origin_of
@@ -34,7 +35,7 @@ def mixed(site: SiteModel) -> Iterator[Affected]:
         found[seq] += [x.url for x in assets if x.url.startswith("http:") and is_loaded(x)]
     for seq, links in scan_links(site.store, "links", lambda text: 'frame"' in text):
         found[seq] += [x.url for x in links if x.kind in _FRAMES and x.url.startswith("http:")]
-    for page in site.html_pages if found else ():
+    for page in site.html_pages:
         if (urls := found.get(page.seq)) and page.url.startswith("https:"):
             yield Affected(page.url, listed(urls))
 
@@ -48,13 +49,11 @@ def insecure_form(page: Facts) -> str | None:
 
 def over_http(site: SiteModel) -> Iterator[Affected]:
     has_https = site.kept(SUBJECTS["https page"])
-    origin = None
-    is_fault = False
+    is_preview = cache(is_local)
     for page in site.pages:
-        if not (origin and page.url.startswith(origin)):
-            origin = origin_of(page.url) + "/"
-            is_fault = origin.startswith("http:") and (has_https or not is_local(origin))
-        if is_fault and page.is_html:
+        if not (page.is_html and page.url.startswith("http:")):
+            continue
+        if has_https or not is_preview(origin_of(page.url) + "/"):
             yield Affected(page.url)
 
 
@@ -80,7 +79,7 @@ CHECKS = (
         "Form is sent over http",
         "Give the form an https action.",
         OnPage(insecure_form),
-        ("meta", "notes"),
+        ("meta", "current"),
     ),
     Check(
         "http_page",

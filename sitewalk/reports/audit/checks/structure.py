@@ -9,8 +9,8 @@ from sitewalk.config.values import whole
 from sitewalk.reports.audit.checks.check import Check, OnPage, adjustable
 from sitewalk.reports.audit.checks.indexing import why_not_indexed
 from sitewalk.reports.audit.checks.text import is_listing
-from sitewalk.reports.audit.findings import Affected
 from sitewalk.reports.facts import Facts
+from sitewalk.reports.findings import Affected
 from sitewalk.reports.site import SiteModel, sitemap_fault
 from sitewalk.standards.urls import target_of
 
