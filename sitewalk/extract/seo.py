@@ -19,12 +19,11 @@ _EXCERPT = 300
 _MAX_DESCRIPTION = 1000
 _UNSPACED = "([\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U0002ffff])"
 _UNSPACED_LEADS = b"\xe3\xe4\xe5\xe6\xe7\xe8\xe9\xf0"
-"""What those characters start with in UTF-8. Bytes are far quicker to look for."""
-_IN_A_WORD = bytes(not bytes([code]).isspace() for code in range(256))
+"""What those characters start with in UTF-8. Stored fingerprints depend on this very list."""
 
 
 def spaced(text: str) -> bytes:
-    """In UTF-8, with only ASCII's white space. Each Chinese or Japanese character is a word."""
+    """Encode text with only ASCII spaces, and one around each Chinese or Japanese character."""
     for space in filter(text.__contains__, OTHER_SPACES):
         text = text.replace(space, " ")
     data = text.encode(errors="replace")
@@ -33,24 +32,25 @@ def spaced(text: str) -> bytes:
     return data
 
 
-def count_words(text: bytes) -> int:
-    """A word has two edges. Counting those makes no object for each word, as `split` would."""
-    letters = int.from_bytes(text.translate(_IN_A_WORD), "little")
-    return (letters ^ letters << 8).bit_count() // 2
-
-
 def seo(document: Document) -> Seo:
     h1 = document.doc.select_one('h1:not([aria-hidden="true"])')
-    text = marked_text(document)
+    main = marked_text(document)
+    words = spaced(main)
+    article_word_count = len(words.split())
     body = body_text(document)
-    words = spaced(text)
-    count = count_words(words)
+    word_count = article_word_count if body == main else len(spaced(body).split())
     return Seo(
         title=document.title or "",
         description=meta_tags(document).get("description", "")[:_MAX_DESCRIPTION],
         h1=heading_text(h1) if h1 else "",
-        word_count=count if body == text else count_words(spaced(body)),
-        article_word_count=count,
-        excerpt=" ".join(text.split(maxsplit=_EXCERPT // 2 + 1)[: _EXCERPT // 2 + 1])[:_EXCERPT],
-        fingerprint=fingerprint(words) if count >= MIN_WORDS else None,
+        word_count=word_count,
+        article_word_count=article_word_count,
+        excerpt=_excerpt(main),
+        fingerprint=fingerprint(words) if article_word_count >= MIN_WORDS else None,
     )
+
+
+def _excerpt(text: str) -> str:
+    most_words = _EXCERPT // 2 + 1
+    first_words = text.split(maxsplit=most_words)[:most_words]
+    return " ".join(first_words)[:_EXCERPT]

@@ -3,12 +3,10 @@
 import sys
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from sitewalk.extract.content import page_text
 from sitewalk.extract.document import Document
-from sitewalk.extract.seo import count_words, spaced
+from sitewalk.extract.seo import spaced
 from sitewalk.store.words import composed, folded, words
 
 SPACES = [char for char in map(chr, range(sys.maxunicode + 1)) if char.isspace()]
@@ -17,12 +15,6 @@ SPACES = [char for char in map(chr, range(sys.maxunicode + 1)) if char.isspace()
 def test_every_kind_of_space_ends_a_word():
     text = spaced("".join(f"Café{space}" for space in SPACES))
     assert text.split() == ["Café".encode()] * len(SPACES)
-    assert count_words(text) == len(SPACES)
-
-
-@given(st.lists(st.sampled_from([b"a", b"\xc3", b"\0", b" ", b"\n", b"\t"])).map(b"".join))
-def test_words_are_counted_as_split_counts_them(text):
-    assert count_words(text) == len(text.split())
 
 
 @pytest.mark.parametrize("times", [1, 50], ids=["short page", "long page"])

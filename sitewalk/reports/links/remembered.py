@@ -14,6 +14,7 @@ from sitewalk.errors import StoreError, UsageError
 from sitewalk.features.cache.files import is_own_cache
 from sitewalk.store import Store, is_postgres, open_database, open_store
 from sitewalk.store.notes import Note
+from sitewalk.store.sqlite import is_vacant
 from sitewalk.store.writer import Batch, Writer
 
 DEFAULT_AGE = 86400.0
@@ -32,9 +33,7 @@ class LinkCache:
         self._oldest = now - (DEFAULT_AGE if age is None else age)
         try:
             os.makedirs(os.path.dirname(os.path.abspath(path)), exist_ok=True)
-            is_new = not os.path.exists(path) or (
-                os.path.isfile(path) and not os.path.getsize(path)
-            )
+            is_new = is_vacant(path)
         except OSError as error:
             raise UsageError(f"cannot use the cache {path}: {error.strerror}") from None
         self.good: frozenset[str] = frozenset()
