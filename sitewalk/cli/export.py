@@ -13,7 +13,6 @@ from sitewalk.errors import UsageError
 from sitewalk.formats.rows import exported_format_of, format_of
 from sitewalk.logs import log
 from sitewalk.reports.export import FORMATS, export
-from sitewalk.reports.site import cut_short
 from sitewalk.reports.tables import TABLES
 from sitewalk.safetext import counted
 from sitewalk.store import open_store
@@ -78,8 +77,8 @@ def main(argv: Sequence[str]) -> int:
     with console_for(options.log), open_store(args.store) as store:
         keywords = {name: getattr(args, name) for name in _KEYWORDS}
         count = export(store, args.output, raw_csv=options.output.raw_csv, **keywords)
-        if how := cut_short(store):
-            log.warning("the crawl %s", how)
+        if ending := store.coverage.ending:
+            log.warning("%s", ending.message)
         items = args.items or args.dataset or (args.format == "crawlee" and store.datasets())
         name = args.format or format_of(args.output) or exported_format_of(args.output) or ""
         if not (to_stdout and count):

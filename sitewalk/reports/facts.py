@@ -151,7 +151,7 @@ _DETAILS = msgspec.json.Decoder(_Details)
 
 
 def facts_of(record: Record, rules: UrlRules) -> Facts:
-    """From a record that was read with PARTS."""
+    """Return the facts of a record that was read with PARTS."""
     page = bare_facts(record)
     complete(page, record.data, record.headers, rules)
     return page
@@ -177,8 +177,10 @@ def bare_facts(record: Record) -> Facts:
 
 
 def complete(page: Facts, data: str | None, headers: str | None, rules: UrlRules) -> None:
+    """Fill in what a page's stored details and headers say."""
     if not page.ok:
-        page.is_html, page.reason = False, _why_not_ok(page)
+        page.is_html = False
+        page.reason = _why_not_ok(page)
         return
     if page.content_type is None and data is not None:
         page.is_html = True
@@ -220,7 +222,7 @@ def _reason(page: Facts, rules: UrlRules) -> str | None:
 
 
 def details_of(data: str) -> _Details:
-    """A field may hold an extractor's error, or a user's own extractor of the same name."""
+    """Decode a page's data. An extractor's error, or a user's own result, becomes None."""
     try:
         return _DETAILS.decode(data)
     except msgspec.ValidationError:
@@ -255,7 +257,7 @@ def _read_details(page: Facts, found: _Details) -> None:
 
 
 def _read_headers(page: Facts, pairs: str) -> None:
-    """They speak for a file too, which no extractor reads."""
+    """Add what the headers say about indexing. They count for files too."""
     written = pairs.lower()
     page.compressed = '["content-encoding",' in written
     if not ("x-robots-tag" in written or "canonical" in written or "hreflang" in written):
@@ -308,12 +310,14 @@ def _meta(found: MetaTags) -> MetaFacts:
         found.canonical_count,
         bool(found.viewport),
         tuple(filterfalse(found.open_graph.get, OPEN_GRAPH)),
-        tuple([intern(each.hreflang) for each in alternates]) if alternates else (),
-        tuple([intern(each.href) for each in alternates]) if alternates else (),
+        tuple(intern(each.hreflang) for each in alternates),
+        tuple(intern(each.href) for each in alternates),
     )
 
 
 def _schema(found: Schema) -> SchemaFacts:
-    error = f"line {found.errors[0].line}: {found.errors[0].message}" if found.errors else None
-    faults = rich_result_faults([block.raw for block in found.blocks]) if found.blocks else ()
+    error = None
+    if found.errors:
+        error = f"line {found.errors[0].line}: {found.errors[0].message}"
+    faults = rich_result_faults([block.raw for block in found.blocks])
     return SchemaFacts(tuple(found.types), error, faults)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from array import array
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
-from itertools import chain, compress
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -91,46 +91,38 @@ class LinkGraph:
         return self._ranks.get(page.seq)
 
     def _read(self) -> None:
-        """Many pages' links are looked up at once, since there may be millions in all."""
         site = self._site
         identify = lru_cache(maxsize=50_000)(self._identify)
-        # Copies lie together in memory, where the pages' own URLs and numbers are spread over it.
-        seq_of = msgspec.msgpack.decode(msgspec.msgpack.encode({x.url: x.seq for x in site.pages}))
+        seq_of = {page.url: page.seq for page in site.pages}
         sources = {page.seq for page in site.pages if page.is_html}
-        for rows in part_batches(site.store, "links"):
-            rows = [row for row in rows if row[0] in sources]
-            self.misworded += [seq for seq, links in rows if may_be_misworded(links)]
-            lists = [_TARGETS.decode(links) for _, links in rows]
-            seqs = list(map(seq_of.get, [link.url for links in lists for link in links]))
-            end = 0
-            for (source, _), links in zip(rows, lists, strict=True):
-                start = end
-                end = end + len(links)
-                reached = set(seqs[start:end])
-                if None in reached:
-                    pairs = zip(links, seqs[start:end], strict=True)
-                    others = {identify(link.url) for link, seq in pairs if seq is None}
-                    reached.update([each for each in others if isinstance(each, int)])
-                    self._out_uncrawled[source] = sum([isinstance(x, bytes) for x in others])
-                    reached.discard(None)
-                self._add(source, reached)
+        for source, links in chain.from_iterable(part_batches(site.store, "links")):
+            if source not in sources:
+                continue
+            if may_be_misworded(links):
+                self.misworded.append(source)
+            targets = {
+                seq_of.get(link.url) or identify(link.url) for link in _TARGETS.decode(links)
+            }
+            targets.discard(None)
+            crawled = {target for target in targets if isinstance(target, int)}
+            if uncrawled := len(targets) - len(crawled):
+                self._out_uncrawled[source] = uncrawled
+            self._add(source, crawled)
 
-    def _add(self, source: int, reached: set[int]) -> None:
-        reached.discard(source)
-        counts = self._in
-        ends = self._ends
-        direct = reached
-        if ends:
-            self._linked_directly |= reached & self._redirected_to
-            if hops := reached & self._redirecting:
-                direct = (reached - hops | {ends[seq] for seq in hops}) - {source}
-                reached = direct | hops
+    def _add(self, source: int, linked: set[int]) -> None:
+        """Record the links of one page."""
+        linked.discard(source)
+        self._linked_directly |= linked & self._redirected_to
+        redirects = linked & self._redirecting
+        landings = (linked - redirects) | {self._ends[seq] for seq in redirects}
+        landings.discard(source)
+
         self._starts[source] = len(self._targets)
-        self._out[source] = len(direct)
-        self._targets.fromlist(list(direct))
-        for seq in reached:
-            counts[seq] = count = counts[seq] + 1
-            if count == 1:
+        self._out[source] = len(landings)
+        self._targets.extend(landings)
+        for seq in landings | redirects:
+            self._in[seq] += 1
+            if self._in[seq] == 1:
                 self._first[seq] = source
 
     def _identify(self, url: str) -> int | bytes | None:
@@ -146,22 +138,20 @@ class LinkGraph:
         return self._targets[start : start + self._out[seq]]
 
     def _walk(self, starts: Iterable[int]) -> list[int]:
-        """By seq, or -1. A crawl's own depths count sitemaps, and the first path found."""
+        """Return the fewest clicks from a start to each seq, or -1.
+
+        The crawl's own depths will not do: they count sitemaps, and the first path found.
+        """
         clicks = [-1] * len(self._in)
-        level = list(starts)
-        count = 0
-        for seq in level:
+        queue = deque(starts)
+        for seq in queue:
             clicks[seq] = 0
-        left = sum(map(bool, self._in)) - sum(bool(self._in[seq]) for seq in set(level))
-        while level and left:
-            sources = level
-            level = []
-            count = count + 1
-            for seq in chain.from_iterable(map(self._targets_of, sources)):
+        while queue:
+            source = queue.popleft()
+            for seq in self._targets_of(source):
                 if clicks[seq] < 0:
-                    clicks[seq] = count
-                    level.append(seq)
-            left -= len(level)
+                    clicks[seq] = clicks[source] + 1
+                    queue.append(seq)
         return clicks
 
     @cached_property
@@ -174,17 +164,19 @@ class LinkGraph:
 
     @cached_property
     def _ranks(self) -> dict[int, float]:
-        """What a page with no links, or a link to an unfinished redirect, holds is shared out."""
+        """PageRank by seq. The rank that leads to no page is shared out among them all."""
         seqs = [page.seq for page in self._site.pages if not page.redirect_to]
+        if not seqs:
+            return {}
         place = {seq: at for at, seq in enumerate(seqs)}
         sources = [array("I") for _ in seqs]
-        for source in compress(range(len(self._out)), self._out):
+        for source in seqs:
             for target in self._targets_of(source):
                 if target in place:
                     sources[place[target]].append(place[source])
         fanouts = [self._out[seq] or 1 for seq in seqs]
         ranks = [1.0] * len(seqs)
-        for _ in range(_MAX_ROUNDS if seqs else 0):
+        for _ in range(_MAX_ROUNDS):
             shares = [_DAMPING * rank / out for rank, out in zip(ranks, fanouts, strict=True)]
             passed = [sum(map(shares.__getitem__, each)) for each in sources]
             rest = 1 - sum(passed) / len(seqs)

@@ -35,19 +35,22 @@ class Inlinks:
     def redirects(self) -> dict[bytes, str]:
         """By fingerprint, the URLs whose redirects lead to it, nearest first."""
         own = self._key(self._url)
-        found = dict[bytes, str]()
-        latest = {own: self._url}
-        while latest:
-            latest = {
-                key: source
-                for mark in _marks(latest)
-                for source, target in redirects_naming(self._store, mark)
-                if self._key(target) in latest
-                and (key := self._key(source)) not in found
-                and key != own
-            }
-            found.update(latest)
+        found: dict[bytes, str] = {}
+        targets = {own: self._url}
+        while targets:
+            sources = self._redirects_to(targets)
+            targets = {key: url for key, url in sources.items() if key != own and key not in found}
+            found.update(targets)
         return found
+
+    def _redirects_to(self, targets: dict[bytes, str]) -> dict[bytes, str]:
+        """Return the URLs that redirect straight to one of the targets, by fingerprint."""
+        sources = {}
+        for mark in _marks(targets):
+            for source, target in redirects_naming(self._store, mark):
+                if self._key(target) in targets:
+                    sources[self._key(source)] = source
+        return sources
 
     def query(self) -> Query:
         seqs = pages_with_edges(self._store, list(self._spellings)) | self._loaders()
@@ -65,14 +68,17 @@ class Inlinks:
 
     @cached_property
     def _spellings(self) -> dict[bytes, str]:
-        is_end = not (self._record and self._record.redirect_to)
-        return {self._key(self._url): self._url, **(self.redirects if is_end else {})}
+        """By fingerprint, the URLs whose links count as links to this one."""
+        own = {self._key(self._url): self._url}
+        if self._record and self._record.redirect_to:
+            return own
+        return own | self.redirects
 
     def _leads_here(self, link: Link) -> bool:
         return link.url != INVALID and self._key(link.url) in self._spellings
 
     def _loaders(self) -> set[int]:
-        """Assets have no index, so a working HTML page is not looked for among them."""
+        """Return the seqs of what loads it as an asset. That search is skipped for an HTML page."""
         if self._record and self._record.ok and self._record.content_type in HTML_TYPES:
             return set()
         verbatim = f'"url":"{self._url}"'

@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 from urllib.parse import unquote
 
 import msgspec
@@ -47,6 +48,8 @@ _PART_OF_ANCHOR = 0.5
 # After a term that starts a line: nothing, arguments, a type, or a dash and a description.
 _DEFINITION = re.compile(r"_*(?: ?[(\[:=→]| [-–—] |$)", re.M)
 _BEFORE_DEFINITION = re.compile(r"(?:[\w*]+ ){0,2}[-*_\\]*(?:\w+\.)*_*")
+_MAX_DEFINITION_PREFIX = 60
+_MAX_DEFINITIONS = 300
 
 
 class _Link(Struct, gc=False):
@@ -56,6 +59,16 @@ class _Link(Struct, gc=False):
 
 
 _LINKS = msgspec.json.Decoder(list[_Link])
+
+
+class _Entry(NamedTuple):
+    """A line that may define the name. The smallest is the likeliest."""
+
+    is_other_form: bool
+    is_qualified: bool
+    is_call: bool
+    is_bare: bool
+    line_start: int
 
 
 @dataclass
@@ -90,7 +103,7 @@ class Ranker:
         """For `work_mem` in `work_mem setting`: a part of the query may be a name by itself."""
 
     def ranked(self, records: list[Record]) -> list[Reading]:
-        """Of equals, the one that the index put first."""
+        """Return the pages, the best first. Equals keep the index's order."""
         readings = [self.read(record) for record in records]
         votes: dict[str, Counter[str]] = {record.url: Counter() for record in records}
         for record in records:
@@ -111,23 +124,25 @@ class Ranker:
         title = record.title or ""
         url = url_words(record.url)
         reading = Reading(record)
-        is_title = self._is_named(heading_names(title))
-        reading.score = _TITLE_IS * is_title + self._prose(plain)
+        title_match = self._is_named(heading_names(title))
+        reading.score = _TITLE_IS * title_match + self._prose(plain)
         if self._has_all(title):
             reading.score += _TITLE_HAS
         elif self._has_all(f"{title} {url}"):
             reading.score += _URL_HAS
-        is_anchor = self._anchor(reading)
-        reading.score += self._heading(reading, text, is_title > 0) + _ANCHOR_IS * is_anchor
-        if (line := self._definition(text, plain, bool(is_anchor))) is not None:
+        is_title = title_match > 0
+        anchor_match = self._anchor(reading)
+        reading.score += self._heading(reading, text, is_title) + _ANCHOR_IS * anchor_match
+        if (line := self._definition(text, plain, anchor_match > 0)) is not None:
             reading.score += _DEFINES
             if reading.line is None and not is_title:
                 reading.line = line
         for part in self._identifiers:
             if (line := part._definition(text, plain, has_anchor=False)) is not None:
                 reading.score += _DEFINES
-                reading.line = line if reading.line is None else reading.line
-        if is_title and is_anchor < 1:
+                if reading.line is None:
+                    reading.line = line
+        if is_title and anchor_match < 1:
             reading.fragment = None  # the whole page is about it
         whole = f"{folded(composed(title))} | {url} | {plain}"
         reading.as_typed = bool(self._dotted) or all(each.search(whole) for each in self._typed)
@@ -154,11 +169,12 @@ class Ranker:
         return score
 
     def _candidates(self, texts: list[str]) -> Iterator[str]:
-        """Those that hold the name somewhere, found in one pass over them all."""
+        """Yield the texts that hold the name somewhere, found in one pass over them all."""
         if self._named is None:
             return
         joined = composed("\n".join(text.replace("\n", " ") for text in texts))
-        at = index = 0
+        at = 0
+        index = 0
         last = -1
         for match in self._named.finditer(folded(joined)):
             index += joined.count("\n", at, match.end())
@@ -192,24 +208,32 @@ class Ranker:
         return _HEADING_IS * share
 
     def _definition(self, text: str, plain: str, has_anchor: bool) -> int | None:
-        """Where a line starts with the name and goes on as the entry of a reference does."""
-        for sought in filter(None, (self._named, self._defined if has_anchor else None)):
-            lines = []
-            for match in islice(sought.finditer(plain), 300):
-                start = text.rfind("\n", 0, match.start()) + 1
-                if (
-                    match.start() - start < 60
-                    and (after := _DEFINITION.match(text, match.end()))
-                    and _BEFORE_DEFINITION.fullmatch(text, start, match.start())
-                    and (has_anchor or " " not in text[start : match.start()])
-                ):
-                    is_other_form = tuple(match[0].split()) != self._names[0]
-                    is_qualified = " " in text[start : match.start()] and not after[0]
-                    is_call = text.endswith("()", 0, after.end() + 1)
-                    lines.append((is_other_form, is_qualified, is_call, not after[0], start))
-            if lines:
-                return min(lines)[-1]
+        """Return where a line starts with the name, and goes on as a reference's entry does."""
+        patterns = [self._named, self._defined] if has_anchor else [self._named]
+        for sought in filter(None, patterns):
+            matches = islice(sought.finditer(plain), _MAX_DEFINITIONS)
+            entries = (self._entry_at(match, text, has_anchor) for match in matches)
+            if best := min(filter(None, entries), default=None):
+                return best.line_start
         return None
+
+    def _entry_at(self, match: re.Match[str], text: str, has_anchor: bool) -> _Entry | None:
+        start = text.rfind("\n", 0, match.start()) + 1
+        if match.start() - start >= _MAX_DEFINITION_PREFIX:
+            return None
+        after = _DEFINITION.match(text, match.end())
+        if not (after and _BEFORE_DEFINITION.fullmatch(text, start, match.start())):
+            return None
+        follows_words = " " in text[start : match.start()]
+        if follows_words and not has_anchor:
+            return None
+        return _Entry(
+            is_other_form=tuple(match[0].split()) != self._names[0],
+            is_qualified=follows_words and not after[0],
+            is_call=text.endswith("()", 0, after.end() + 1),
+            is_bare=not after[0],
+            line_start=start,
+        )
 
     def _links_so_named(self, record: Record) -> Iterator[tuple[str, str]]:
         """The target and fragment of each link whose text is the query."""

@@ -129,14 +129,14 @@ def _found(
 def _readings(
     store: Store, ranker: Ranker, seqs: list[int], start: int, end: int
 ) -> Iterator[Reading]:
-    """The same pages are reordered whatever the offset, so paging gives each page once."""
+    """Yield one page of results. The same best ones are reordered whatever the offset."""
     if start < CLOSELY_READ:
         yield from ranker.ranked(list(_records(store, seqs[:CLOSELY_READ])))[start:end]
     yield from map(ranker.read, _records(store, seqs[max(start, CLOSELY_READ) : end]))
 
 
 def _records(store: Store, seqs: list[int]) -> Iterator[Record]:
-    """A few pages at a time, since each comes with all of its text."""
+    """Read pages in the given order, a few at a time, since each comes with all of its text."""
     for some in chunks(seqs, 20):
         found = {record.seq: record for record in store.records_at(some, PARTS)}
         yield from (found[seq] for seq in some if seq in found)
@@ -160,7 +160,7 @@ def marked_text(record: Record, query: str) -> tuple[list[Piece], list[Piece]]:
 
 
 def _check_has_text(store: Store) -> None:
-    """So that "no page matches" is never said of pages whose text nobody kept."""
+    """Refuse a store that kept no text, of which "no page matches" would be false."""
     kept = store.get(CONTENTS)
     if kept is not None and "text" not in kept and not has_search_index(store):
         raise UsageError(f"{store.name} has no text to search: crawl with --bodies text")

@@ -25,7 +25,7 @@ from sitewalk.tasks import Record
 def write_table(
     store: Store, name: str, query: Query, path: str | None, *, raw: bool = False
 ) -> int:
-    """As CSV. The query chooses the pages that the rows are of: their first column."""
+    """Write a table as CSV. The query chooses its rows by their first column, the page."""
     if name not in TABLES:
         raise unknown("table", name, TABLES)
     table = TABLES[name]
@@ -58,7 +58,7 @@ def write_sitemap(store: Store, query: Query, path: str | None) -> int:
 
 
 def _entries(site: SiteModel, query: Query) -> Iterator[tuple[str, str | None]]:
-    """A sitemap may list only its own site, so without a filter by URL that is the seeds'."""
+    """Yield each URL to list, with its date. Without a filter by URL, only the seeds' origins."""
     origins = site.store.all(ORIGINS)
     listed = (
         next((page for page in group if _is_listed(site, page)), None) for group in site.copies
@@ -70,7 +70,7 @@ def _entries(site: SiteModel, query: Query) -> Iterator[tuple[str, str | None]]:
 
 
 def _is_listed(site: SiteModel, page: Facts) -> bool:
-    """A staging site names the same path in production, and is no copy of something else."""
+    """Return whether a page is indexable, or a staging page whose canonical is its live twin."""
     if page.reason != CANONICALISED:
         return page.indexable
     named = resolve_url(None, page.canonical or "")

@@ -94,7 +94,7 @@ class Highlighter:
 
 
 def pattern(term: Term) -> str:
-    """Each word's left edge is checked after its letters, which `re` can then scan for quickly."""
+    """Return a term's regex. A word's left edge comes after its letters, which is quicker."""
     parts = [
         f"{word}(?<!{_LETTER}{word})(?!{_LETTER})" if _IS_LETTER.match(word) else word
         for word in term.words

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Generic, TypeVar
 
+from sitewalk.gaps import Gap
 from sitewalk.records import Stats
 from sitewalk.reports.audit import Audit, SiteModel, audit_site
 from sitewalk.reports.diff import diff
@@ -39,6 +40,8 @@ class Figures:
     by_skip_reason: dict[str, int]
     unlisted_skips: dict[str, int]
     """Those that the crawl counted and kept no row for."""
+    gaps: list[Gap]
+    """Empty until the crawl has ended."""
     traps: list[Trap]
     by_status: dict[str, int]
     by_depth: dict[str, int]
@@ -54,21 +57,24 @@ def figures_of(store: Store) -> Figures:
     for status, depth, step, count in page_counts(store, DEEPEST, list(_TIMES)):
         statuses[str(status or NO_ANSWER)] += count
         depths[depth] += count
-        times[step] += count if status else 0
+        if status:
+            times[step] += count
+    unlisted = Counter(counted) - Counter(skips)
     return Figures(
-        statuses.total(),
-        store.count(Query("failed")),
-        skips,
-        {
-            reason: more
-            for reason in counted
-            if (more := counted[reason] - skips.get(reason, 0)) > 0
-        },
-        traps_of(store),
-        dict(sorted(statuses.items())),
-        {f"{depth}{'+' * (depth == DEEPEST)}": depths[depth] for depth in sorted(depths)},
-        {label: times[at] for at, label in enumerate((*_TIMES.values(), _SLOWEST))},
+        pages=statuses.total(),
+        failed=store.count(Query("failed")),
+        by_skip_reason=skips,
+        unlisted_skips=dict(unlisted),
+        gaps=store.coverage.gaps if store.stats.stop_reason else [],
+        traps=traps_of(store),
+        by_status=dict(sorted(statuses.items())),
+        by_depth={_depth_label(depth): depths[depth] for depth in sorted(depths)},
+        by_time={label: times[at] for at, label in enumerate((*_TIMES.values(), _SLOWEST))},
     )
+
+
+def _depth_label(depth: int) -> str:
+    return f"{depth}+" if depth == DEEPEST else str(depth)
 
 
 T = TypeVar("T")
@@ -76,6 +82,8 @@ T = TypeVar("T")
 MAX_SOURCES = 100
 """Places kept for each broken link. All are read only when a link with more is opened."""
 _PATIENCE = 1.5
+"""Seconds that a request waits for the first answer."""
+_PATIENCE_FOR_UPDATE = 0.2
 _REST = 3
 """While a crawl runs, an answer lasts this many times as long as it took to work out."""
 
@@ -85,7 +93,7 @@ class NotReady(Exception):
 
 
 class Kept(Generic[T]):
-    """Worked out on a thread of its own. Until a new answer is ready, the last one is given."""
+    """An answer that is worked out on a thread. Until a new one is ready, the last is given."""
 
     def __init__(self, store: Store, work: Callable[[Store], T]) -> None:
         self._store = store
@@ -101,11 +109,14 @@ class Kept(Generic[T]):
         with self._lock:
             latest = self._latest
             if latest is None or (latest.done() and self._is_stale(latest, stats)):
-                latest = self._latest = Future()
+                latest = Future()
+                self._latest = latest
                 self._version = stats
                 threading.Thread(target=self._run, args=(latest,), daemon=True).start()
+        if patience and self._last_good:
+            patience = _PATIENCE_FOR_UPDATE
         try:
-            return latest.result(0.2 if self._last_good and patience else patience)
+            return latest.result(patience)
         except TimeoutError:
             if self._last_good is None:
                 raise NotReady from None

@@ -6,7 +6,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from sitewalk.reports.diff import Diff
+from sitewalk.reports.diff import Diff, PageChange
 from sitewalk.reports.diff.groups import described
 from sitewalk.reports.explain import explain
 from sitewalk.web.params import analyses_of, paging, shown_in, text, whole
@@ -45,14 +45,18 @@ def _listed(request: Request, result: Diff) -> tuple[str, _Rows]:
     if kind in ("added", "removed"):
         return kind.title(), [(each.url, each.title or "") for each in getattr(result, kind)]
     if kind == "changed":
-        return "Changed", [
-            (each.url, ", ".join([*each.fields, "text"] if each.line_count else each.fields))
-            for each in result.changed
-        ]
+        return "Changed", [(each.url, _changed_parts(each)) for each in result.changed]
     for finding in {"new": result.new_findings, "fixed": result.fixed_findings}.get(kind, ()):
         if finding.check == text(request, "check"):
             return f"{kind.title()}: {finding.title}", [(x.url, x.detail) for x in finding.examples]
     raise HTTPException(404, "there is no such change")
+
+
+def _changed_parts(change: PageChange) -> str:
+    names = list(change.fields)
+    if change.line_count:
+        names.append("text")
+    return ", ".join(names)
 
 
 def page(request: Request) -> Response:

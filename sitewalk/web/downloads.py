@@ -62,11 +62,12 @@ def workbook(request: Request) -> Response:
 
 def findings(request: Request) -> Response:
     site, audit = analyses_of(request).audit.get(patience=None)
-    only = (name := text(request, "check")) and check_named(name).name
+    name = text(request, "check")
+    only = check_named(name).name if name else None
     rows = (
         row
         for finding in audit.findings
-        if only in ("", finding.check)
+        if only in (None, finding.check)
         for row in finding_rows(finding, affected(site, finding.check))
     )
     return _download("findings", csv_line(FINDING_COLUMNS), map(csv_line, rows))

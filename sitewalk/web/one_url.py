@@ -62,7 +62,7 @@ def page(request: Request) -> Response:
     shown = dict(list(links_out.items())[at_out.slice])
     targets = store.records_of(list(shown))
     known = facts_of(record, store.rules) if record else None
-    before, after = marked_text(record, text(request, "q")) if record and record.text else ([], [])
+    before, after = _text_around_match(record, text(request, "q"))
     return render(
         request,
         "page.html",
@@ -85,6 +85,12 @@ def page(request: Request) -> Response:
     )
 
 
+def _text_around_match(record: Record | None, query: str) -> tuple[list[Piece], list[Piece]]:
+    if record is None or not record.text:
+        return [], []
+    return marked_text(record, query)
+
+
 def _shortened(pieces: list[Piece], *, from_end: bool) -> list[Piece]:
     kept = []
     room = MAX_TEXT
@@ -97,7 +103,7 @@ def _shortened(pieces: list[Piece], *, from_end: bool) -> list[Piece]:
 
 
 def _faults(known: Facts) -> list[tuple[Check, str]] | None:
-    """The gravest first. None for what was not audited, such as an error, an image or a skip."""
+    """Return a page's faults, the gravest first. None if it is no whole HTML page."""
     if not known.is_html or known.truncated:
         return None
     faults = ((CHECKS[name], detail) for name, detail in page_faults(known).items())
@@ -105,7 +111,7 @@ def _faults(known: Facts) -> list[tuple[Check, str]] | None:
 
 
 def _distinct_links(store: Store, record: Record | None) -> dict[bytes, Link]:
-    """To other URLs."""
+    """Return a page's first link to each other URL, by fingerprint."""
     if record is None:
         return {}
     by_url: dict[str, Link] = {}

@@ -23,9 +23,10 @@ AUDIT_COLUMNS = (
 
 
 def audit_row(site: SiteModel | None, seq: int) -> PageRow | None:
-    """None for another site's page, and for one that is newer than the model."""
-    page = site.at(seq) if site else None
-    return page_row(site, page) if site and page else None
+    """Return a page's row. None for another site's page, and for one newer than the model."""
+    if site is None or (page := site.at(seq)) is None:
+        return None
+    return page_row(site, page)
 
 
 def ordered(store: Store, query: Query, sort: str, site: SiteModel | None) -> list[int]:

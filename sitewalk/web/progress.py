@@ -33,9 +33,8 @@ def progress_of(store: Store) -> Progress:
     if stats.stop_reason is None:
         return Progress(stats, "not running", "warning", command)
     if stats.stop_reason != "done":
-        return Progress(
-            stats, f"stopped: {stats.stop_reason.replace('_', ' ')}", "warning", command
-        )
+        label = "stopped: " + stats.stop_reason.replace("_", " ")
+        return Progress(stats, label, "warning", command)
     if not stats.problem:
         return Progress(stats, "done", "good")
     if store.get(SEED_REACHED):
@@ -61,5 +60,5 @@ def troubled_hosts(store: Store) -> dict[str, str]:
 
 
 def _clock(moment: float) -> str:
-    """A server may ask for any wait, however long."""
+    """Format a Unix time. It is capped, since a server may ask for a wait of any length."""
     return time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(min(moment, 2**35)))

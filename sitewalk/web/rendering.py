@@ -44,9 +44,13 @@ def _linked(context: Context, text: str, view: str = "/page") -> Markup:
 
 
 def _size(count: int | None) -> str:
-    if count is None or count < 1000:
-        return "" if count is None else f"{count} B"
-    return f"{count / 1000:.0f} KB" if count < 10**6 else f"{count / 10**6:,.1f} MB"
+    if count is None:
+        return ""
+    if count < 1000:
+        return f"{count} B"
+    if count < 10**6:
+        return f"{count / 1000:.0f} KB"
+    return f"{count / 10**6:,.1f} MB"
 
 
 _TEMPLATES = Environment(

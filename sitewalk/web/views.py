@@ -42,12 +42,14 @@ def results(request: Request) -> Response:
     url = text(request, "url") or None
     if pasted := url_in(store, query):
         return RedirectResponse(address("/page", url=pasted), 303)
+    if not query:
+        return render(request, "search.html", found=None, at=at, problem=None)
     find = partial(search, store, query, limit=at.size, status=status, url=url)
     try:
-        found = find(offset=at.offset) if query else None
+        found = find(offset=at.offset)
     except UsageError as error:
         return render(request, "search.html", status=400, found=None, problem=str(error))
-    if found and at != at.within(found.total):
+    if at != at.within(found.total):
         at = at.within(found.total)
         found = find(offset=at.offset)
     return render(request, "search.html", found=found, at=at, problem=None)
@@ -104,7 +106,7 @@ def pages(request: Request) -> Response:
 
 
 def _site(request: Request, *, is_needed: bool) -> SiteModel | None:
-    """The table of a large crawl is shown before its audit is ready."""
+    """Return the site's model. Unless it is needed, a large crawl's table does not wait for it."""
     try:
         return analyses_of(request).ranked.get(patience=0.5)
     except NotReady:

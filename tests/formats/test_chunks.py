@@ -154,10 +154,20 @@ def test_a_refresh_of_markdown_removes_only_its_own_files(two_crawls, tmp_path):
     assert set((tmp_path / "urls").read_text().split()) == set(map(site, ["/", "/edited", "/new"]))
 
 
-def test_a_crawl_that_stopped_early_deletes_nothing(serve, tmp_path):
-    site = serve({"/": links("/a"), "/a": "Text"})
-    crawl(site.url, store=tmp_path / "old.db").run()
-    crawl(site.url, store=tmp_path / "new.db", max_pages=1).run()
+@pytest.mark.parametrize(
+    "limit",
+    [
+        {"max_pages": 1},
+        {"max_depth": 1},
+        {"max_links": 1},
+        {"max_pages_per_domain": 1},
+        {"exclude": "/a"},
+    ],
+)
+def test_a_crawl_that_saw_less_deletes_nothing(serve, tmp_path, limit):
+    site = serve({"/": links("/a", "/c"), "/a": links("/b"), "/b": "Text", "/c": "More"})
+    crawl(site.url, store=tmp_path / "old.db", in_process=True).run()
+    crawl(site.url, store=tmp_path / "new.db", in_process=True, **limit).run()
     changed = {"format": "chunks", "changed_since": tmp_path / "old.db"}
     assert export(tmp_path / "new.db", tmp_path / "out", **changed) == 0
 

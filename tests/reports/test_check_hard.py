@@ -294,3 +294,13 @@ def test_only_the_placeholders_of_a_template_are_passed_over(serve):
     report = check(site.url, soft_404=False, **QUICK)
     assert set(reasons(report.broken)) == {site("/gone"), site("/%7B%7By%7D%7D")}
     assert report.ignored == 3
+
+
+@pytest.mark.parametrize(
+    ("title", "verdict"),
+    [("Bike Accessories", "broken"), ("Not found | Login Labs", "broken"), ("SSO", "unverified")],
+)
+def test_a_soft_404_is_not_taken_for_a_login_by_a_part_of_its_title(serve, title, verdict):
+    site = serve({"/": links("/lost"), "*": f"<title>{title}</title>Nothing here"})
+    report = check(site.url, sitemaps=False, **QUICK)
+    assert [target.url for target in getattr(report, verdict)] == [site("/lost")]

@@ -95,3 +95,9 @@ def test_the_command_prints_for_people_and_as_data(kept):
     assert json.loads(printed) == explain(kept.store, "/gone").to_dict()
     rows = run("explain", kept.store, "/private", "-f", "csv").stdout.splitlines()
     assert (len(rows), rows[-1].endswith("(Disallow: /private)")) == (3, True)
+
+
+def test_an_image_that_was_never_requested_is_not_blamed_on_a_handler(serve, tmp_path):
+    site = serve({"/": '<img src="/logo.png">'})
+    crawl(site.url, store=tmp_path / "site.db", in_process=True).run()
+    assert "only as an asset" in explain(tmp_path / "site.db", "/logo.png").summary

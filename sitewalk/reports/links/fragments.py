@@ -30,9 +30,8 @@ _MISSING = "no such fragment"
 
 
 def anchor_name(fragment: str, *, routes_too: bool = False) -> str | None:
-    """None for the top of the page, and for the routes that scripts read: `#/a`, `#!a`."""
-    is_plain = fragment.isprintable() and ":~:" not in fragment
-    name = fragment if is_plain else _DROPPED_BY_BROWSERS.sub("", fragment)
+    """Return the anchor that a fragment names. None for the top, and for routes such as `#/a`."""
+    name = _DROPPED_BY_BROWSERS.sub("", fragment)
     if name.startswith(_ROUTES):
         return name if routes_too and name not in _ROUTES else None
     return None if name.lower() in ("", "top") else name
@@ -59,7 +58,7 @@ class Anchors:
         self._facts = lru_cache(maxsize=1000)(self._facts_of)
 
     def fault(self, seq: int, name: str) -> Fault | None:
-        """None too where there is no telling, as in an image."""
+        """Return what is wrong with an anchor. None if it exists, or the page can have none."""
         if self._has(seq, name):
             return None
         record, doubt = self._facts(seq)
@@ -87,7 +86,7 @@ class Anchors:
         return names is None or name in names or unquote(name) in names
 
     def _facts_of(self, seq: int) -> tuple[Record, str | None]:
-        """With why the page may have the anchor after all. A stub's script often takes it along."""
+        """Return a page's record, and any reason why it may have more anchors than were seen."""
         (record,) = self._store.records_at([seq], ["links"])
         forwards = any(link.kind == "refresh" for link in record.link_list())
         record.links = None

@@ -32,7 +32,10 @@ class Landings:
         self._outside_anchors = {each: Anchors(each, is_own=False) for each in evidence.pages}
 
     def of(self, judgement: Judgement) -> int | Landing:
-        """Other sites are judged only on request, as they often make their anchors with scripts."""
+        """Return where a link's fragment is looked for.
+
+        Other sites are judged only on request, as they often make their anchors with scripts.
+        """
         fate = judgement.fate
         hops = judgement.redirects
         if judgement.verdict != "ok" or not self._rules.fragments:
@@ -51,7 +54,7 @@ class Landings:
         return Landing(self._outside_anchors[look.store], look.record.seq, fragment)
 
     def name(self, fragment: str) -> str | None:
-        """A folder is never rendered, so nothing else would look at its routes."""
+        """Return the anchor to look for. In a folder, which is never rendered, routes count."""
         return anchor_name(fragment, routes_too=bool(self._judge.folders))
 
     def fault(self, landing: int | Landing, url: str, fragment: str) -> Fault | None:
@@ -67,5 +70,9 @@ class Landings:
         else:
             instead = anchor_name(landing.fragment)
             fault = landing.anchors.fault(landing.seq, instead) if instead else None
-            fault = fault and (fault[0], f"{fault[1]}: it redirects to #{instead}")
-        return None if fault and self._judge.ignored.match(f"{url}#{name}") else fault
+            if fault:
+                verdict, reason = fault
+                fault = verdict, f"{reason}: it redirects to #{instead}"
+        if fault and self._judge.ignored.match(f"{url}#{name}"):
+            return None
+        return fault

@@ -8,22 +8,11 @@ from unicodedata import east_asian_width
 from sitewalk.config.values import whole
 from sitewalk.reports.audit.checks.check import Check, OnPage, adjustable
 from sitewalk.reports.facts import Facts
+from sitewalk.reports.soft404 import error_heading
 from sitewalk.safetext import counted
 
 _LENGTH = whole(0)
 _PAGINATED = re.compile(r"/page/[0-9]+/?(?:\?|$)|[?&]paged?=[0-9]+(?:&|$)")
-_TITLE_PARTS = re.compile(r" [-|–—·•»]+ |: ")
-_NOT_FOUND = re.compile(
-    r"(?:oops\W+|sorry\W+)?(?:(?:error )?404(?: error)?\W*|(?:(?:error )?404\W+)?(?:"
-    r"(?:page |file |product |article )?not found|nothing found"
-    r"|(?:that|this|the) page (?:can.?t|cannot|could not) be found"
-    r"|(?:(?:that|this|the) )?page (?:does not|doesn.t) exist"
-    r"|seite nicht gefunden|page introuvable|página n[oã]o? encontrada|pagina non trovata"
-    r")\W*(?:404\W*)?)",
-    re.I,
-)
-_MAX_NOT_FOUND_WORDS = 150
-"""A longer page with such a heading is an article about the error."""
 
 
 def width(text: str) -> int:
@@ -60,12 +49,9 @@ def is_listing(page: Facts) -> bool:
 
 
 def soft_404(page: Facts) -> str | None:
-    if not (page.seo and page.indexable and page.seo.article_word_count < _MAX_NOT_FOUND_WORDS):
+    if not (page.seo and page.indexable):
         return None
-    for name, text in (("title", page.title), ("h1", page.seo.h1)):
-        if any(map(_NOT_FOUND.fullmatch, _TITLE_PARTS.split(text[:200]))):
-            return f'its {name} is "{text[:200]}"'
-    return None
+    return error_heading(page.title, page.seo.h1, page.seo.article_word_count)
 
 
 def _count(extra: int) -> str | None:
