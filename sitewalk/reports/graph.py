@@ -7,7 +7,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from itertools import chain
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -100,30 +100,34 @@ class LinkGraph:
                 continue
             if may_be_misworded(links):
                 self.misworded.append(source)
-            targets = {
-                seq_of.get(link.url) or identify(link.url) for link in _TARGETS.decode(links)
-            }
-            targets.discard(None)
-            crawled = {target for target in targets if isinstance(target, int)}
-            if uncrawled := len(targets) - len(crawled):
-                self._out_uncrawled[source] = uncrawled
-            self._add(source, crawled)
+            urls = [link.url for link in _TARGETS.decode(links)]
+            linked: set[Any] = set(map(seq_of.get, urls))
+            if None in linked:
+                others = {identify(url) for url in urls if url not in seq_of}
+                self._out_uncrawled[source] = sum(isinstance(each, bytes) for each in others)
+                linked.update(each for each in others if isinstance(each, int))
+                linked.remove(None)
+            self._add(source, linked)
 
     def _add(self, source: int, linked: set[int]) -> None:
         """Record the links of one page."""
         linked.discard(source)
         self._linked_directly |= linked & self._redirected_to
         redirects = linked & self._redirecting
-        landings = (linked - redirects) | {self._ends[seq] for seq in redirects}
-        landings.discard(source)
+        landings = linked
+        if redirects:
+            landings = (linked - redirects) | {self._ends[seq] for seq in redirects}
+            landings.discard(source)
+            linked = landings | redirects
 
         self._starts[source] = len(self._targets)
         self._out[source] = len(landings)
-        self._targets.extend(landings)
-        for seq in landings | redirects:
-            self._in[seq] += 1
-            if self._in[seq] == 1:
+        self._targets.fromlist(list(landings))
+        counts = self._in
+        for seq in linked:
+            if not counts[seq]:
                 self._first[seq] = source
+            counts[seq] += 1
 
     def _identify(self, url: str) -> int | bytes | None:
         """A page's seq, the fingerprint of a URL of the site with no page, or else None."""
