@@ -29,7 +29,8 @@ Each option has four spellings, and the first of these that is given wins:
 | `--config` file | `max_depth = 2`. Seeds go in `urls = [...]` ([examples](../examples/config)) |
 | Python | `crawl(url, max_depth=2)`. The library reads no `SITEWALK_*` option variables |
 
-`-l` is short for `--scope domain`. Times take units (`500ms`, `1m30s`; a bare number is seconds),
+`--plugin` is `plugins` in the other three. `-l` is short for `--scope domain`.
+Times take units (`500ms`, `1m30s`; a bare number is seconds),
 and so do sizes (`500KB`, `5MiB`). The value `none` lifts a limit that a resumed crawl had saved.
 Options marked … may repeat. `--help` lists every flag of a command, `-h` the main ones, and
 `--version` prints the version.

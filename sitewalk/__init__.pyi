@@ -13,6 +13,7 @@ from sitewalk.errors import UsageError as UsageError
 from sitewalk.errors import StoreError as StoreError
 from sitewalk.errors import CrawlError as CrawlError
 from sitewalk.errors import FetchError as FetchError
+from sitewalk.errors import PluginError as PluginError
 from sitewalk.extract.document import Document as Document
 from sitewalk.extract.document import extract_links as extract_links
 from sitewalk.fetch.protocol import Transport as Transport
@@ -28,11 +29,14 @@ from sitewalk.records import Stats as Stats
 from sitewalk.records import Load as Load
 from sitewalk.reports.links import check as check
 from sitewalk.reports.audit import audit as audit
+from sitewalk.reports.audit.checks.page_check import page_check as page_check
 from sitewalk.reports.search import search as search
 from sitewalk.reports.diff import diff as diff
 from sitewalk.reports.redirects import redirects as redirects
 from sitewalk.reports.explain import explain as explain
 from sitewalk.reports.export import export as export
+from sitewalk.reports.export import Export as Export
+from sitewalk.registry import Registry as Registry
 from sitewalk.importers import import_crawl as import_crawl
 from sitewalk.standards.domains import registered_domain as registered_domain
 from sitewalk.standards.robots import Robots as Robots

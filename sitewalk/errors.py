@@ -24,6 +24,10 @@ class CrawlError(SitewalkError):
     """The crawl could not go on, for a reason other than the store: consumers cannot start, say."""
 
 
+class PluginError(SitewalkError):
+    """A plug-in's code raised, or broke its contract. The text names the plug-in."""
+
+
 class FetchError(SitewalkError):
     """Raised by a transport when no response came.
 

@@ -122,7 +122,7 @@ class Plugins(tuple[Plugin, ...]):
             return NO_PLUGINS
         if isinstance(given, str | bytes) or not isinstance(given, Iterable):
             given = [given]
-        plugins = [_plugin(each) for each in given]
+        plugins = [_plugin(each) for each in given if each != "none"]
         return cls({each.location or id(each.given): each for each in plugins}.values())
 
     @cached_property
@@ -135,6 +135,28 @@ class Plugins(tuple[Plugin, ...]):
 
     def hooks(self, name: str) -> list[Hook]:
         return [Hook(each.name, each.hooks[name]) for each in self if name in each.hooks]
+
+    def has(self, *hooks: str) -> bool:
+        """Return whether any plug-in has any of these hooks."""
+        return any(hook in plugin.hooks for plugin in self for hook in hooks)
+
+    def may_add_credentials(self, transport: object) -> bool:
+        """Return whether they can sign requests. Others ask `options.fetch.plugin_credentials`."""
+        if self.has("on_request"):
+            return True
+        return isinstance(transport, str) and bool(self.registry.transports.plugin_of(transport))
+
+    def for_consumers(self, transport: object, extractors: Iterable[object]) -> Plugins:
+        """Return those that consumers run. The others are neither copied nor loaded again."""
+        registry = self.registry
+        in_use = {registry.extractors.plugin_of(x) for x in extractors if isinstance(x, str)}
+        if isinstance(transport, str):
+            in_use.add(registry.transports.plugin_of(transport))
+        return Plugins(
+            plugin
+            for plugin in self
+            if plugin.name in in_use or plugin.hooks.keys() & {"on_request", "on_response"}
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Plugins, (tuple(self),)
@@ -164,6 +186,8 @@ USER_FOLDERS: list[str] = []
 
 
 def _plugin(given: Any) -> Plugin:
+    if isinstance(given, Plugin):
+        return given
     if isinstance(given, os.PathLike):
         given = os.fspath(given)
     if not isinstance(given, str):

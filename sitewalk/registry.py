@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
-from sitewalk.errors import SitewalkError, UsageError, is_closed_pipe
+from sitewalk.errors import PluginError, SitewalkError, UsageError, is_closed_pipe
 from sitewalk.safetext import printable, redact
 
 if TYPE_CHECKING:
@@ -21,14 +21,11 @@ if TYPE_CHECKING:
     from sitewalk.fetch.protocol import Transport
     from sitewalk.formats.rows import Layout, RowFormat
     from sitewalk.reports.audit.checks.check import Check
+    from sitewalk.reports.export import Export
 
 T = TypeVar("T")
 
 _NAME = re.compile(r"[a-z][a-z0-9_-]*")
-
-
-class PluginError(SitewalkError):
-    """A plug-in's code raised, or broke its contract. The text names the plug-in."""
 
 
 class Format(NamedTuple, Generic[T]):
@@ -97,7 +94,7 @@ class Registry:
         self.row_formats: Table[Format[Callable[[Layout], RowFormat]]] = Table(
             "row format", "formats.rows"
         )
-        self.export_formats: Table[Format[Callable[..., int]]] = Table(
+        self.export_formats: Table[Format[Callable[[Export], int]]] = Table(
             "export format", "reports.export"
         )
         self.report_formats: Table[Format[Callable[[Any], Iterable[str | bytes]]]] = Table(
@@ -113,6 +110,8 @@ class Registry:
 
     def add_transport(self, name: str, transport: Transport | Any) -> None:
         """Add a choice for `--transport`: an object with `fetch(request)`, or its class."""
+        if self._plugin and not hasattr(transport, "fetch"):
+            raise UsageError(f"the transport {name} has no fetch(request) method")
         self.transports.add(name, transport, self._plugin)
 
     def add_extractor(self, name: str, extractor: Extractor) -> None:
@@ -129,16 +128,16 @@ class Registry:
         make: Callable[[Layout], RowFormat],
         *,
         endings: Iterable[str] = (),
-        parts: Iterable[str] = (),
+        parts: Iterable[str] = ("links", "data", "items"),
     ) -> None:
         """Add a format with text for each page, which both a crawl and `export` can write."""
-        self.row_formats.add(name, Format(make, tuple(endings), tuple(parts)), self._plugin)
+        self.row_formats.add(name, Format(make, _endings(endings), tuple(parts)), self._plugin)
 
     def add_export_format(
-        self, name: str, write: Callable[..., int], *, endings: Iterable[str] = ()
+        self, name: str, write: Callable[[Export], int], *, endings: Iterable[str] = ()
     ) -> None:
-        """Add a format for `export`. `write(store, query, path)` returns how much it wrote."""
-        self.export_formats.add(name, Format(write, tuple(endings)), self._plugin)
+        """Add a format for `export`. `write(export)` returns how much it wrote."""
+        self.export_formats.add(name, Format(write, _endings(endings)), self._plugin)
 
     def add_report_format(
         self,
@@ -152,16 +151,21 @@ class Registry:
 
         `output` is a `reports.formats.Output`. `parts` names the optional methods that it needs.
         """
-        self.report_formats.add(name, Format(render, tuple(endings), tuple(parts)), self._plugin)
+        self.report_formats.add(name, Format(render, _endings(endings), tuple(parts)), self._plugin)
+
+
+def _endings(given: Iterable[str]) -> tuple[str, ...]:
+    if isinstance(given, str):
+        given = [given]
+    return tuple("." + ending.lower().removeprefix(".") for ending in given)
 
 
 def format_by_ending(formats: Mapping[str, Format[Any]], path: str | None) -> str | None:
     """Return the name of the format that a file's ending stands for."""
     lowered = (path or "").lower()
-    for name, format in formats.items():
-        if lowered.endswith(format.endings):
-            return name
-    return None
+    names = {ending: name for name, format in formats.items() for ending in format.endings}
+    longest = max(filter(lowered.endswith, names), key=len, default="")
+    return names.get(longest)
 
 
 @contextmanager

@@ -98,7 +98,8 @@ def test_the_architecture_names_every_folder_and_no_file_that_is_gone():
     folders = {path.parent.name for path in package.glob("*/__init__.py")}
     table = page.partition("## The folders")[2].partition("\n## ")[0]
     assert set(re.findall(r"`(\w+)`", "".join(re.findall(r"^\|.*?\|", table, re.M)))) == folders
-    paths = re.findall(r"`([\w/]+(?:\.py|/))`", page + PAGES["docs/extending.md"])
+    both = page + PAGES["docs/extending.md"]
+    paths = re.findall(r"(?<!Save this as )`([\w/]+(?:\.py|/))`", both)
     assert len(paths) > 50
     assert not [
         path

@@ -11,7 +11,11 @@ import pytest
 
 from tests.support.commands import ROOT, command
 
-GUIDES = [ROOT / "docs/tutorial.md", *sorted(ROOT.glob("docs/guides/*.md"))]
+GUIDES = [
+    ROOT / "docs/tutorial.md",
+    ROOT / "docs/extending.md",
+    *sorted(ROOT.glob("docs/guides/*.md")),
+]
 STEP = re.compile(
     r"Save this as `(?P<name>[^`]+)`:\n\n```\w+\n(?P<file>.*?)^```|^```console\n(?P<typed>.*?)^```",
     re.M | re.S,

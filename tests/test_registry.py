@@ -2,9 +2,8 @@
 
 import pytest
 
-from sitewalk import UsageError
+from sitewalk import PluginError, UsageError
 from sitewalk.plugins import Plugins
-from sitewalk.registry import PluginError
 
 
 @pytest.mark.parametrize(

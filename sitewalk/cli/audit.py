@@ -47,7 +47,7 @@ def parser() -> Parser:
         help="URLs to show for each finding, or all; default: all in CSV and with --only",
     )
     made.add_argument("--config", metavar="FILE", help="a TOML file with an [audit] table")
-    made.add_options(["silent", "plugin"])
+    made.add_options(["silent", "plugins"])
     made.epilog = "checks:\n" + "\n".join(
         f"  {check.name:<24}{check.severity:<9}{check.title}" for check in CHECKS.values()
     )
@@ -58,12 +58,12 @@ def main(argv: Sequence[str]) -> int:
     made = parser()
     args = made.parse(argv)
     given = made.given(args)
-    destination = Destination.of(args, AuditOutput, given.get("plugin"))
+    destination = Destination.of(args, AuditOutput, given.get("plugins"))
     baseline = AuditBaseline.read(args.baseline) if args.baseline else None
     fail_on = args.fail_on or ("notice" if baseline else None)
     only = _names(args.only)
     examples = _examples(args, destination.format)
-    settings = audit_settings(args.config, plugins=given.get("plugin"))
+    settings = audit_settings(args.config, plugins=given.get("plugins"))
     names = chosen(only, _names(args.ignore), settings)
     needs_every_url = baseline or destination.format == "json"
     with open_store(args.store) as store:

@@ -92,7 +92,7 @@ def main(argv: Sequence[str]) -> int:
         soft_404=args.soft_404,
         fail_on=args.fail_on,
     )
-    destination = Destination.of(args, LinkOutput, given.get("plugin"))
+    destination = Destination.of(args, LinkOutput, given.get("plugins"))
     inputs = [*args.targets, *args.ignore_file, args.cache, given.get("store")]
     if destination.format != "json":  # a JSON report may be the next baseline
         inputs.append(args.baseline)

@@ -7,6 +7,7 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -113,7 +114,7 @@ def main(argv: Sequence[str]) -> int:
     spec = make_spec(args.urls, given, {"scope": scope, "output": "-"})
     options = spec.options
     with console_for(options.log) as console:
-        crawl = Crawl(spec)
+        crawl = Crawl(replace(spec, runs_saved_code=True))
         chose_scope = "scope" in spec.given or options.store.resume or options.scope.single_depth
         if options.scope.scope == "all" and not chose_scope:
             log.info("Following links to every site; -l stays on the seeds' domains.")

@@ -51,14 +51,14 @@ def parser() -> Parser:
         action="store_true",
         help="exit 1 when the crawls differ, or else 3 if pages could not be compared",
     )
-    made.add_options(["plugin"])
+    made.add_options(["plugins"])
     return made
 
 
 def main(argv: Sequence[str]) -> int:
     made = parser()
     args = made.parse(argv)
-    plugins = made.given(args).get("plugin")
+    plugins = made.given(args).get("plugins")
     destination = Destination.of(args, DiffOutput, plugins)
     with open_store(args.old) as old, open_store(args.new) as new:
         spare_the_store(old, destination.path)

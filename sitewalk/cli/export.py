@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from argparse import Namespace
 from collections.abc import Sequence
 
 from sitewalk.cli.console import console_for
@@ -10,12 +11,13 @@ from sitewalk.cli.flags import Parser
 from sitewalk.cli.main import OK
 from sitewalk.config.options import build_options, options_of
 from sitewalk.errors import UsageError
-from sitewalk.formats.rows import exported_format_of, format_of
 from sitewalk.logs import log
-from sitewalk.reports.export import FORMATS, export
+from sitewalk.plugins import NO_PLUGINS
+from sitewalk.registry import Registry
+from sitewalk.reports.export import choose_format, export, format_names
 from sitewalk.reports.tables import TABLES
 from sitewalk.safetext import counted
-from sitewalk.store import open_store
+from sitewalk.store import Store, open_store
 
 _BINARY = {"warc": "a WARC", "parquet": "Parquet"}
 _NOUNS = {"mirror": "file", "chunks": "chunk", "warc": "response"}
@@ -35,14 +37,14 @@ _KEYWORDS = (
 
 
 def parser() -> Parser:
+    formats = ", ".join(format_names(NO_PLUGINS.registry))
     made = Parser("export", "[FLAGS] STORE", "Write a stored crawl out in another format.")
     made.add_argument("store", metavar="STORE", help="a crawl kept with --store")
     made.add_argument(
         "-f",
         "--format",
-        choices=FORMATS,
         metavar="FORMAT",
-        help=f"{', '.join(FORMATS)} (default: by the ending of --output, else urls)",
+        help=f"{formats} or a plug-in's (default: by the ending of --output, else urls)",
     )
     made.add_argument(
         "-o", "--output", metavar="PATH", help="a file; for markdown, mirror and crawlee, a folder"
@@ -70,22 +72,35 @@ def parser() -> Parser:
 def main(argv: Sequence[str]) -> int:
     made = parser()
     args = made.parse(argv)
-    to_stdout = args.output in (None, "-")
-    if args.format in _BINARY and to_stdout and sys.stdout.isatty():
+    if args.output == "-":
+        args.output = None
+    if args.format in _BINARY and args.output is None and sys.stdout.isatty():
         raise UsageError(f"{_BINARY[args.format]} is not for a terminal: name a file with -o")
     options = build_options(made.given(args))
+    keywords = {name: getattr(args, name) for name in _KEYWORDS}
+    plugins = options.fetch.plugins
     with console_for(options.log), open_store(args.store) as store:
-        keywords = {name: getattr(args, name) for name in _KEYWORDS}
-        count = export(store, args.output, raw_csv=options.output.raw_csv, **keywords)
+        raw_csv = options.output.raw_csv
+        count = export(store, args.output, raw_csv=raw_csv, plugins=plugins, **keywords)
         if ending := store.coverage.ending:
             log.warning("%s", ending.message)
-        items = args.items or args.dataset or (args.format == "crawlee" and store.datasets())
-        name = args.format or format_of(args.output) or exported_format_of(args.output) or ""
-        if not (to_stdout and count):
-            noun = "item" if items else "row" if args.table else _NOUNS.get(name, "page")
-            log.info("Wrote %s%s.", counted(count, noun), "" if to_stdout else f" to {args.output}")
-        if name in _WITHOUT_ITEMS and not (items or args.table) and store.stats.items:
-            log.info(
-                "The store also has %s: give --items for those.", counted(store.stats.items, "item")
-            )
+        _log_summary(args, plugins.registry, store, count)
     return OK
+
+
+def _log_summary(args: Namespace, registry: Registry, store: Store, count: int) -> None:
+    items = bool(args.items or args.dataset)
+    name = choose_format(registry, args.format, args.output, items=items, table=args.table)
+    if items or (name == "crawlee" and store.datasets()):
+        noun = "item"
+    elif args.table:
+        noun = "row"
+    else:
+        noun = _NOUNS.get(name, "page")
+    if args.output:
+        log.info("Wrote %s to %s.", counted(count, noun), args.output)
+    elif not count:
+        log.info("Wrote %s.", counted(count, noun))
+    if name in _WITHOUT_ITEMS and noun == "page" and store.stats.items:
+        kept = counted(store.stats.items, "item")
+        log.info("The store also has %s: give --items for those.", kept)

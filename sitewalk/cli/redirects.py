@@ -37,7 +37,7 @@ def main(argv: Sequence[str]) -> int:
     made = parser()
     args = made.parse(argv)
     given = made.given(args)
-    destination = Destination.of(args, RedirectOutput, given.get("plugin"))
+    destination = Destination.of(args, RedirectOutput, given.get("plugins"))
     destination.spare([args.map], "it is the redirect map")
     moves = read_map(args.map, args.old_site, args.new_site)
     stops = []

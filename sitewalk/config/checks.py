@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import inspect
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from sitewalk.config.values import CALLBACK, Type, pairs, several, suggestion, text
+from sitewalk.errors import UsageError
 from sitewalk.extract.registry import BUILT_IN, DETAILS
 from sitewalk.headers import checked_header
+from sitewalk.plugins import Plugins
+from sitewalk.registry import Table
 
 _PROXY = re.compile(
     r"(?:https?|socks(?:4a?|5h?))://(?:[^/@\s]*@)?(?:[\w.-]+|\[[0-9a-fA-F:.]+\])(?::(\d{1,5}))?/?"
 )
-_GROUPS = {"none": (), "default": DETAILS, "all": BUILT_IN}
+EXTRACTOR_GROUPS = {"none": (), "default": DETAILS, "all": BUILT_IN}
 
 
 def _pattern(value: str) -> None:
@@ -94,29 +97,55 @@ def _handler(value: Any) -> Any:
 
 
 def _extractors(value: Any) -> dict[str, Any]:
-    """By name: a function, or the name of a built-in one."""
+    """Return, by field, a function or the name of a registered extractor."""
     if isinstance(value, Mapping):
-        if not all(isinstance(k, str) and (callable(v) or v in BUILT_IN) for k, v in value.items()):
-            raise ValueError("a mapping from names to functions")
-        return {name: CALLBACK.parse(v) if callable(v) else v for name, v in value.items()}
+        return _extractor_mapping(value)
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        value = [value]
     named: dict[str, Any] = {}
-    for each in value if isinstance(value, Iterable) and not isinstance(value, str) else [value]:
-        if callable(each):
-            name = getattr(each, "__name__", "<unnamed>")
-            if not name.isidentifier() or name in named:
-                raise ValueError(
-                    'functions with distinct names, or a mapping such as {"name": function}'
-                )
-            named[name] = CALLBACK.parse(each)
+    for each in value:
+        if not callable(each):
+            named.update({name: name for name in _extractor_names(str(each))})
             continue
-        for word in filter(None, map(str.strip, str(each).split(","))):
-            if word not in BUILT_IN and word not in _GROUPS:
-                known = [*BUILT_IN, *_GROUPS]
-                raise ValueError(f"some of {', '.join(known)}{suggestion(word, known)}")
-            named.update({name: name for name in _GROUPS.get(word, (word,))})
+        name = getattr(each, "__name__", "<unnamed>")
+        if not name.isidentifier() or name in named:
+            raise ValueError(
+                'functions with distinct names, or a mapping such as {"name": function}'
+            )
+        named[name] = CALLBACK.parse(each)
     return named
 
 
+def _extractor_mapping(given: Mapping[Any, Any]) -> dict[str, Any]:
+    named = {}
+    for name, extractor in given.items():
+        if not isinstance(name, str) or not (callable(extractor) or isinstance(extractor, str)):
+            raise ValueError("a mapping from names to functions")
+        named[name] = CALLBACK.parse(extractor) if callable(extractor) else extractor
+    return named
+
+
+def _extractor_names(words: str) -> Iterator[str]:
+    for word in filter(None, map(str.strip, words.split(","))):
+        yield from EXTRACTOR_GROUPS.get(word, (word,))
+
+
+def parse_name(value: Any) -> str:
+    """Read the name of a registered part. `check_name` looks it up, once plug-ins are known."""
+    name: str = text("NAME").parse(value)
+    return name.lower()
+
+
+def check_name(flag: str, name: object, table: Table[Any], also: Iterable[str] = ()) -> None:
+    """Refuse a name that is neither built in nor added by a plug-in."""
+    if not isinstance(name, str) or name in table:
+        return
+    known = [*table, *also]
+    hint = suggestion(name, known)
+    raise UsageError(f"{flag} takes one of {', '.join(known)}, not {name[:80]!r}{hint}")
+
+
+PLUGINS = Type(Plugins.of, "FILE.py|NAME", "object", repeats=True)
 PATTERNS = several(text("P", _pattern))
 PARAMETERS = several(text("NAME", _parameter), commas=True)
 PRIORITY = Type(CALLBACK.parse, "", "Callable[[Link], float]")

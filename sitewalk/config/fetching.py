@@ -5,9 +5,9 @@ from __future__ import annotations
 import inspect
 import os
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
-from sitewalk.config.checks import ADDRESSES, PATTERNS
+from sitewalk.config.checks import ADDRESSES, PATTERNS, PLUGINS, parse_name
 from sitewalk.config.seeds import BASE, FOLDERS
 from sitewalk.config.values import (
     DURATION,
@@ -16,43 +16,23 @@ from sitewalk.config.values import (
     SIZE,
     SWITCH,
     Type,
-    choice,
     option,
     text,
     whole,
 )
+from sitewalk.plugins import NO_PLUGINS, Plugins
 from sitewalk.version import __version__
-
-
-class Part(NamedTuple):
-    """A transport or a layer: its module in `sitewalk.fetch`, and what that needs."""
-
-    module: str
-    package: str | None = None
-    extra: str = ""
-    checks: bool = False
-    """The module has a `check(options)`, to refuse what cannot work before anything starts."""
-
-
-TRANSPORTS = {
-    "requests": Part("via_requests"),
-    "curl": Part("libcurl.curl", "pycurl", "curl"),
-    "browser": Part("via_requests"),  # under the rendering layer
-    "impersonate": Part("libcurl.impersonate", "curl_cffi", "impersonate", checks=True),
-    "scrapfly": Part("scrapfly", checks=True),
-}
-"""Each module has `open_driver(options, guard)`."""
 
 
 def _transport(value: Any) -> Any:
     if isinstance(value, str):
-        return choice(*TRANSPORTS).parse(value)
+        return parse_name(value)
     if not callable(getattr(value, "fetch", None)) or isinstance(value, type):
         raise ValueError("the name of a transport, or an object with a fetch(request) method")
     return value
 
 
-TRANSPORT = Type(_transport, "|".join(TRANSPORTS), f"{choice(*TRANSPORTS).annotation} | Transport")
+TRANSPORT = Type(_transport, "NAME", "str | Transport")
 
 
 def _folder(value: Any) -> str:
@@ -83,7 +63,25 @@ class FetchOptions:
     """Fetching"""
 
     transport: Any = option(
-        "requests", TRANSPORT, "what makes the requests", commands="check sitemap", recheck="given"
+        "requests",
+        TRANSPORT,
+        "what fetches: requests, curl, browser, impersonate, scrapfly or a plug-in's",
+        commands="check sitemap",
+        recheck="given",
+    )
+    plugins: Plugins = option(
+        NO_PLUGINS,
+        PLUGINS,
+        "use this plug-in: a file, a module, or the name of an installed one",
+        commands="check sitemap export",
+        recheck="given",
+    )
+    plugin_credentials: bool = option(
+        False,
+        SWITCH,
+        "a plug-in may have added credentials to requests; a run with such a one sets it",
+        flag=False,
+        internal=True,
     )
     timeout: float = option(
         30.0,

@@ -7,6 +7,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from sitewalk.config.archiving import ArchiveOptions
+from sitewalk.config.checks import EXTRACTOR_GROUPS, check_name
 from sitewalk.config.crawling import IdentityOptions, PaceOptions, RetryOptions, ScopeOptions
 from sitewalk.config.fetching import FetchOptions
 from sitewalk.config.login import LoginOptions
@@ -57,6 +58,8 @@ _CONFLICTS = (
 
 
 def flag_of(name: str) -> str:
+    if name == "plugins":  # the flag takes one, and repeats
+        return "--plugin"
     return "--" + name.replace("_", "-")
 
 
@@ -97,6 +100,15 @@ def _expected(declared: Option, value: Any, error: ValueError) -> str:
     if declared.secret or declared.type.metavar == "URL" or "?" in str(error):
         return str(error)
     return f"{error}, not {printable(redact(repr(value)))[:80]}"
+
+
+def check_names(options: Options) -> None:
+    """Load the plug-ins, and refuse a transport, format or extractor that nothing registers."""
+    registry = options.fetch.plugins.registry
+    check_name("--transport", options.fetch.transport, registry.transports)
+    check_name("--format", options.output.format, registry.row_formats)
+    for extractor in (options.scrape.extractors or {}).values():
+        check_name("--extractors", extractor, registry.extractors, EXTRACTOR_GROUPS)
 
 
 def build_options(values: Mapping[str, Any]) -> Options:

@@ -6,13 +6,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from sitewalk.config.checks import EXTRACTORS, HANDLER, SELECTIONS
+from sitewalk.config.checks import EXTRACTORS, HANDLER, SELECTIONS, parse_name
 from sitewalk.config.crawling import STATUSES
 from sitewalk.config.values import (
     CALLBACK,
     PATH,
     POSITIVE_DURATION,
     SWITCH,
+    Type,
     choice,
     option,
     several,
@@ -33,7 +34,7 @@ class ScrapeOptions:
         None,
         EXTRACTORS,
         "what to put in each page's data: links, seo, headings, images, meta, schema, content, "
-        "default, all or none",
+        "default, all, none or a plug-in's",
         shown_default="with --store, all but links and content",
     )
     bodies: tuple[str, ...] = option(
@@ -75,8 +76,8 @@ class OutputOptions:
 
     format: str | None = option(
         None,
-        choice("urls", "links", "jsonl", "csv", "scrapfly"),
-        "how pages are written",
+        Type(parse_name, "FORMAT", "str"),
+        "how pages are written: urls, links, jsonl, csv, scrapfly or a plug-in's",
         short="-f",
         shown_default="by the ending of --output, else urls",
     )

@@ -12,6 +12,7 @@ from sitewalk.config.checks import HANDLER
 from sitewalk.config.options import DECLARED, Options, build_options, flag_of, parse_options
 from sitewalk.config.values import PATH
 from sitewalk.errors import UsageError
+from sitewalk.plugins import Plugins
 from sitewalk.safetext import redact
 
 
@@ -43,6 +44,8 @@ def to_save(values: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, list[s
         declared = DECLARED[name]
         if not declared.saved:
             continue
+        if isinstance(value, Plugins):
+            value = tuple(plugin.location for plugin in value)  # an object has None
         if value and (declared.secret or not _is_plain(value, declared.may_hold_password)):
             withheld[name] = list(value) if declared.secret and isinstance(value, dict) else []
         elif declared.type in (PATH, HANDLER) and value and value != "-" and "://" not in value:
@@ -59,6 +62,16 @@ def _is_plain(value: Any, may_hold_password: bool) -> bool:
     if isinstance(value, str):
         return not may_hold_password or redact(value) == value
     return isinstance(value, int | float)
+
+
+def refuse_saved_code(settings: Settings, given: Mapping[str, Any]) -> None:
+    """Refuse to run code that only the store names, since the store may be a stranger's."""
+    for name in ("plugins", "handler"):
+        if settings.values.get(name) and name not in given:
+            raise UsageError(
+                f"this crawl was made with {flag_of(name)}, and only a crawl's own --resume runs "
+                "code that a store names: give it again"
+            )
 
 
 def resumed(settings: Settings, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pickle
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
@@ -12,7 +12,7 @@ from weakref import WeakValueDictionary
 from sitewalk.config.fetching import FetchOptions
 from sitewalk.consumer.hooks import PageHook
 from sitewalk.consumer.router import call_handler
-from sitewalk.extract.registry import DETAILS
+from sitewalk.extract.registry import BUILT_IN, DETAILS
 from sitewalk.fetch.protocol import FetchRequest
 from sitewalk.standards.urls import UrlRules
 from sitewalk.tasks import KINDS, Kind
@@ -33,7 +33,7 @@ class ConsumerConfig:
     parts: frozenset[str] = frozenset()
     """What goes in a record: links, edges, assets (with anchors), headers, text, markdown, html."""
     extractors: dict[str, Any] = field(default_factory=dict)
-    """By name: a function, or the name of a built-in one."""
+    """By name: a function, or the name of a registered one."""
     handler: Callable[..., object] | None = None
     time_limit: float = 60.0
     handle_status: tuple[int, ...] = ()
@@ -66,13 +66,17 @@ class ConsumerConfig:
 
     @property
     def runs_user_code(self) -> bool:
-        return any(map(callable, (self.handler, *self.callbacks, *self.extractors.values())))
+        if self.handler or self.callbacks:
+            return True
+        return any(each not in BUILT_IN for each in self.extractors.values())
 
     @property
     def ships_user_code(self) -> bool:
         """A transport of the user's own travels with it too."""
         own_fetching = self.fetch.interact or not isinstance(self.fetch.transport, str)
-        return (self.runs_user_code or bool(own_fetching)) and not self.in_process
+        return (
+            self.runs_user_code or bool(own_fetching or self.fetch.plugins)
+        ) and not self.in_process
 
     @property
     def contents(self) -> frozenset[str]:
@@ -155,8 +159,9 @@ def consumer_config(options: Options, *, kept: bool, needs: Collection[str]) -> 
         from sitewalk.consumer.user_code import load_handler
 
         handler = load_handler(handler)
+    plugins = options.fetch.plugins.for_consumers(options.fetch.transport, extractors.values())
     return ConsumerConfig(
-        fetch=options.fetch,
+        fetch=replace(options.fetch, plugins=plugins),
         rules=UrlRules(scope.fold_slash, scope.keep_params, scope.ignore_param),
         parts=frozenset(parts & {*_KEPT, "markdown", "html"}),
         extractors=extractors,

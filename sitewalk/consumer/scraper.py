@@ -24,7 +24,7 @@ from sitewalk.extract.content import main_content, main_markdown, page_text
 from sitewalk.extract.document import Document
 from sitewalk.extract.links import find_urls
 from sitewalk.extract.media import as_html, obstacle
-from sitewalk.extract.registry import built_in, run_extractors
+from sitewalk.extract.registry import extractor_named, run_extractors
 from sitewalk.fetch.protocol import FetchResponse
 from sitewalk.frontier.candidates import Candidates
 from sitewalk.jsonable import encoded
@@ -45,8 +45,9 @@ class Scraper:
         self._candidates = Candidates(config.rules, config.download)
         self._outlinks = Outlinks(config, self._candidates)
         self._hooks = overriding(config.hooks, "inspect_page")
+        registry = config.fetch.plugins.registry
         self._extractors = {
-            name: built_in(each) if isinstance(each, str) else each
+            name: extractor_named(registry, each) if isinstance(each, str) else each
             for name, each in config.extractors.items()
         }
         self._limit: TimeLimit | None = None

@@ -12,15 +12,14 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType
 from typing import Any
 
 from sitewalk.config.checks import check_handler
 from sitewalk.config.values import suggestion
 from sitewalk.errors import UsageError
 from sitewalk.logs import log
-
-_handler_folders: list[str] = []
+from sitewalk.plugins import USER_FOLDERS, run_file
 
 
 def packed(value: object) -> bytes:
@@ -58,7 +57,7 @@ def _pickled(value: object, copied: list[FunctionType]) -> bytes:
         Pickler(inner).dump(value)
     except Exception as error:
         raise UsageError(
-            "the handler, an extractor or the transport cannot be sent to the consumers "
+            "the handler, an extractor, a plug-in or the transport cannot be sent to the consumers "
             f"({error}): they run in other processes and get copies of what they use, so "
             "create locks, files and connections inside the function"
         ) from error
@@ -70,7 +69,7 @@ class _Parcel:
         self._pickled = pickled
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpacked, (_handler_folders, self._pickled)
+        return _unpacked, (USER_FOLDERS, self._pickled)
 
 
 def _unpacked(folders: list[str], pickled: bytes) -> Any:
@@ -99,18 +98,8 @@ def load_handler(spec: str) -> Callable[..., object]:
 
 @lru_cache(maxsize=1)  # a crawl loads it twice: to check it, and to run it
 def _executed(path: str, source: bytes) -> dict[str, Any]:
-    """The module is left out of sys.modules, so that its functions travel by value."""
-    module = ModuleType("sitewalk_handler")
-    module.__file__ = path
-    if (folder := os.path.dirname(path)) not in sys.path:
-        sys.path.append(folder)
-        _handler_folders.append(folder)
-    sys.modules[module.__name__] = module  # dataclasses look themselves up here
-    try:
-        exec(compile(source, path, "exec", dont_inherit=True), vars(module))
-    finally:
-        del sys.modules[module.__name__]
-    return vars(module)
+    """Run the file. It stays out of sys.modules, so that its functions travel by value."""
+    return vars(run_file(path, source, "sitewalk_handler"))
 
 
 # Finding the lists and dicts that users' functions fill in vain, since consumers fill copies.

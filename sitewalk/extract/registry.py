@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Callable, Mapping
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sitewalk.extract.document import Document
+    from sitewalk.registry import Registry
 
 Extractor = Callable[["Document"], Any]
 
@@ -18,15 +20,39 @@ DETAILS = ("seo", "headings", "images", "meta", "schema")
 """What a kept store gets by default, and what an audit reads."""
 
 
+def register(registry: Registry) -> None:
+    for name in BUILT_IN:
+        registry.add_extractor(name, partial(_run_built_in, name))
+
+
+@cache
 def built_in(name: str) -> Extractor:
+    """Import a built-in extractor. Some are slow to import, and most crawls use none."""
     function: Extractor = getattr(importlib.import_module(f"sitewalk.extract.{name}"), name)
     return function
+
+
+def _run_built_in(name: str, document: Document) -> Any:
+    return built_in(name)(document)
+
+
+def extractor_named(registry: Registry, name: str) -> Extractor:
+    """Return a registered extractor. If it is a plug-in's, its errors name the plug-in."""
+    extractor = registry.extractors[name]
+    if registry.extractors.plugin_of(name) is None:
+        return extractor
+
+    def extract(document: Document) -> Any:
+        with registry.extractors.running(name):
+            return extractor(document)
+
+    return extract
 
 
 def run_extractors(
     document: Document, extractors: Mapping[str, Extractor], encode: Callable[[Any], Any]
 ) -> dict[str, Any]:
-    """An extractor that raises, or whose result cannot be encoded, spoils only its own field."""
+    """Run each. One that raises, or whose result cannot be encoded, spoils only its own field."""
     data = {}
     for name, extractor in extractors.items():
         try:

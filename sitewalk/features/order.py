@@ -5,6 +5,7 @@ from __future__ import annotations
 from sitewalk.features.cache.feature import Cache
 from sitewalk.features.domain_limit import DomainLimit
 from sitewalk.features.downloads.feature import Downloads
+from sitewalk.features.item_hooks import ItemHooks
 from sitewalk.features.javascript.feature import JavaScriptHints
 from sitewalk.features.login.account import Account
 from sitewalk.features.login.guest import Guest
@@ -34,4 +35,6 @@ FEATURES: tuple[type[Feature], ...] = (
     Sitemaps,
     DomainLimit,
     Traps,
+    # Last, so that a plug-in sees the items as they would be stored.
+    ItemHooks,
 )

@@ -10,11 +10,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import partial
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 from msgspec.structs import replace
 
 from sitewalk.errors import UsageError
+from sitewalk.registry import Registry, format_by_ending
 from sitewalk.safetext import spreadsheet_cell
 from sitewalk.standards.charsets import decode
 from sitewalk.tasks import Record, to_json
@@ -46,27 +47,34 @@ class RowFormat(Protocol):
         """Whole lines, or nothing."""
 
 
-_ENDINGS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".csv": "csv"}
+def open_row_format(registry: Registry, name: str, layout: Layout) -> RowFormat:
+    """Make a registered row format. If it is a plug-in's, its errors name the plug-in."""
+    if registry.row_formats.plugin_of(name):
+        return _PluginRows(registry, name, layout)
+    return registry.row_formats[name].writer(layout)
 
 
-def format_of(path: str | None) -> str | None:
-    """The format that a file's ending stands for."""
-    return _ENDINGS.get(os.path.splitext(path or "")[1].lower())
+class _PluginRows:
+    def __init__(self, registry: Registry, name: str, layout: Layout) -> None:
+        self._running = partial(registry.row_formats.running, name)
+        with self._running():
+            self._format = registry.row_formats[name].writer(layout)
+
+    def header(self) -> str:
+        with self._running():
+            return _checked_text(self._format.header())
+
+    def row(self, record: Record) -> str:
+        with self._running():
+            return _checked_text(self._format.row(record))
 
 
-def exported_format_of(path: str | None) -> str | None:
-    """As `format_of`, among the formats that only `export` writes."""
-    name = (path or "").lower()
-    return next((each for ending, each in _EXPORTED.items() if name.endswith(ending)), None)
+def _checked_text(text: object) -> str:
+    if not isinstance(text, str):
+        raise TypeError(f"it returned {type(text).__name__}, not text")
+    return text
 
 
-_EXPORTED = {
-    ".parquet": "parquet",
-    ".warc": "warc",
-    ".warc.gz": "warc",
-    ".xml": "sitemap",
-    ".xml.gz": "sitemap",
-}
 _NEVER_WRITTEN = (
     *(".xlsx", ".xls", ".ods", ".tsv", ".feather", ".arrow", ".avro", ".orc", ".pkl", ".pickle"),
     *(".db", ".sqlite", ".sqlite3", ".duckdb", ".yaml", ".yml", ".pdf", ".docx", ".har", ".wacz"),
@@ -74,10 +82,14 @@ _NEVER_WRITTEN = (
 )
 
 
-def refuse_other_endings(path: str, *, exporting: bool) -> None:
-    """With no `-f`, a name that promises a format must not get another."""
-    name = path.lower()
-    if not exporting and exported_format_of(path):
+def refuse_other_endings(registry: Registry, path: str | None, *, exporting: bool) -> None:
+    """Refuse a file name that promises a format which, with no `-f`, it would not get."""
+    name = (path or "").lower()
+    if format_by_ending(registry.row_formats, name) or not os.path.splitext(name)[1]:
+        return
+    if format_by_ending(registry.export_formats, name):
+        if exporting:
+            return
         raise UsageError(
             f"a crawl cannot write {path} as it goes: crawl with --store STORE, "
             f"and then run export STORE -o {path}"
@@ -265,16 +277,9 @@ def _cells(item: Any) -> dict[str, Any]:
     return item if isinstance(item, dict) else {"value": item}
 
 
-class Format(NamedTuple):
-    make: Callable[[Layout], RowFormat]
-    parts: tuple[str, ...] = ()
-    """The parts of a record that it needs."""
-
-
-ROW_FORMATS = {
-    "urls": Format(Urls),
-    "links": Format(Links),
-    "jsonl": Format(JsonLines, ("links", "data", "items")),
-    "csv": Format(Csv, ("data",)),
-    "scrapfly": Format(ScrapflyLines, ("html", "charset", "data")),
-}
+def register(registry: Registry) -> None:
+    registry.add_row_format("urls", Urls, parts=())
+    registry.add_row_format("links", Links, parts=())
+    registry.add_row_format("jsonl", JsonLines, endings=(".jsonl", ".ndjson", ".json"))
+    registry.add_row_format("csv", Csv, endings=(".csv",), parts=("data",))
+    registry.add_row_format("scrapfly", ScrapflyLines, parts=("html", "charset", "data"))

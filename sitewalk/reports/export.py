@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import importlib
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from typing import Any
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from typing import Any, BinaryIO
 
 import msgspec
 
@@ -18,22 +18,56 @@ from sitewalk.formats.changes import Changes, changes_since
 from sitewalk.formats.destination import spare_the_store, writing
 from sitewalk.formats.rows import (
     BOM,
-    ROW_FORMATS,
     Layout,
-    exported_format_of,
-    format_of,
     item_table,
     json_line,
+    open_row_format,
     refuse_other_endings,
 )
+from sitewalk.plugins import Plugins
+from sitewalk.records import Page
+from sitewalk.registry import Registry, format_by_ending
 from sitewalk.reports.site_exports import write_sitemap, write_table
 from sitewalk.store import Source, Store, opened
 from sitewalk.store.query import ROWS, Query, StatusFilter
 
-# Each has a module with `write_NAME(store, query, path)`, which returns how many pages it wrote.
-_FILTERED = ("markdown", "chunks", "mirror", "warc")
-FORMATS = (*ROW_FORMATS, "parquet", *_FILTERED, "sitemap", "crawlee")
-_TABLES = ("jsonl", "csv", "parquet")
+_TABULAR = ("jsonl", "csv", "parquet")
+
+
+@dataclass(frozen=True)
+class Export:
+    """What an export format is asked to write."""
+
+    store: Store
+    path: str | None
+    """The file or folder that `-o` names, or None for stdout."""
+    query: Query
+    layout: Layout
+    dataset: str | None = None
+    """Set if items are wanted, and not pages."""
+    chunk_size: int | None = None
+    changes: Changes | None = None
+
+    def pages(self) -> Iterator[Page]:
+        """Yield the pages that `--status` and `--url` choose, with the bodies that were kept."""
+        parts = ["links", "data", "items", "charset", "html", "text", "markdown"]
+        for record in self.store.records(replace(self.query, kinds=ROWS.kinds), parts):
+            yield record.page()
+
+    def items(self) -> Iterator[Any]:
+        """Yield the items of those pages, from the dataset that `--dataset` names."""
+        wanted = self.dataset or "default"
+        if self.query == Query():
+            yield from self.store.items(wanted)
+            return
+        for record in self.store.records(self.query, ["items"]):
+            for dataset, item in record.items:
+                if dataset == wanted:
+                    yield msgspec.json.decode(item)
+
+    def open(self) -> AbstractContextManager[BinaryIO]:
+        """Open the output for bytes. A file appears whole or not at all."""
+        return writing(self.path)
 
 
 def export(
@@ -50,118 +84,200 @@ def export(
     changed_since: Source | None = None,
     table: str | None = None,
     raw_csv: bool = False,
+    plugins: Any = None,
 ) -> int:
     """Write the pages, or the items of a dataset, and return how many were written.
 
     `output` is a file, or for markdown, mirror and crawlee a folder; None is stdout. Without a
     `format` its ending picks one. `status` and `url` (text that it contains) choose the pages, and
     `changed_since` those that differ from an earlier crawl's. `table` is `pages`, `links`,
-    `images` or `redirects`: that sheet of the audit's workbook, as CSV.
+    `images` or `redirects`: that sheet of the audit's workbook, as CSV. `plugins` may add formats.
     """
-    path = None if output in (None, "-") else os.fspath(output or "")
-    items = items or dataset is not None
-    name = _format(format or ("csv" if table and not format_of(path) else None), path, items)
-    if table is not None and (name != "csv" or items or bodies or changed_since):
-        raise UsageError("--table writes csv, and takes no --items, --bodies or --changed-since")
-    if table is not None and (path or "").lower().endswith(".xlsx"):
-        raise UsageError("--table writes csv: for a workbook, use audit -o FILE.xlsx")
+    registry = Plugins.of(plugins).registry
+    path = None if output is None or output == "-" else os.fspath(output)
+    if items and not dataset:
+        dataset = "default"
+    items = dataset is not None
+    name = choose_format(registry, format, path, items=items, table=table)
+    if table is not None:
+        _check_table(name, path, has_other_choices=bool(items or bodies or changed_since))
     query = Query(status, url)
     query.validate()  # a bad filter is refused before anything is written
-    if bodies is not None and (items or name not in _TABLES):
-        raise UsageError("--bodies applies to pages exported as jsonl, csv or parquet")
-    if chunk_size is not None and name != "chunks":
-        raise UsageError("--chunk-size applies to -f chunks")
-    if changed_since is not None and (items or name not in (*ROW_FORMATS, "markdown", "chunks")):
-        raise UsageError(f"--changed-since does not apply to {'items' if items else name}")
+    _refuse_unused(registry, name, items, bodies, chunk_size, changed_since)
+
     with opened(store) as crawled, changes_since(changed_since, crawled, path) as changes:
         spare_the_store(crawled, path)
-        if path and not format and name in ROW_FORMATS:
-            refuse_other_endings(path, exporting=True)
+        if not format:
+            refuse_other_endings(registry, path, exporting=True)
         if table is not None:
             return write_table(crawled, table, query, path, raw=raw_csv)
-        if name == "sitemap":
-            return write_sitemap(crawled, query, path)
+        if dataset is not None:
+            _check_dataset(crawled, dataset)
+        layout = _layout(crawled, bodies, raw_csv)
+        job = Export(crawled, path, query, layout, dataset, chunk_size, changes)
+        if name in registry.export_formats:
+            with registry.export_formats.running(name):
+                return int(registry.export_formats[name].writer(job) or 0)
         if items:
-            return _write_items(crawled, query, dataset or "default", name, path, raw_csv)
-        if name in (*ROW_FORMATS, "parquet"):
-            layout = replace(_layout(crawled, bodies), raw_csv=raw_csv)
-            return _write_rows(crawled, query, layout, name, path, changes)
-        write = getattr(importlib.import_module(f"sitewalk.formats.{name}"), f"write_{name}")
-        if name in _FILTERED:
-            more = {"chunk_size": chunk_size, "changes": changes}
-            given = {key: value for key, value in more.items() if value is not None}
-            return int(write(crawled, query, path, **given))
-        if query != Query():
-            raise UsageError(f"{name} takes the whole crawl: --status and --url do not apply")
-        return int(write(crawled, path))
+            return _write_item_rows(job, name)
+        return _write_page_rows(job, registry, name)
 
 
-def _format(name: str | None, path: str | None, items: bool) -> str:
+def format_names(registry: Registry) -> list[str]:
+    return [*registry.row_formats, *registry.export_formats]
+
+
+def choose_format(
+    registry: Registry, name: str | None, path: str | None, *, items: bool, table: str | None
+) -> str:
+    """Return the format that is named, or else the one that the file's ending stands for."""
     if path == "":
         raise UsageError("--output takes a name, not an empty text")
-    name = name or format_of(path) or exported_format_of(path) or ("jsonl" if items else "urls")
-    if name not in FORMATS:
-        raise unknown("format", name, FORMATS)
-    if items and name not in _TABLES:
-        raise UsageError(f"items are exported as jsonl, csv or parquet, not {name}")
+    name = name or format_by_ending(registry.row_formats, path)
+    if not name and table:
+        return "csv"
+    name = name or format_by_ending(registry.export_formats, path)
+    if not name:
+        return "jsonl" if items else "urls"
+    if name not in format_names(registry):
+        raise unknown("format", name, format_names(registry))
+    if name in registry.row_formats and name in registry.export_formats:
+        plugin = registry.row_formats.plugin_of(name) or registry.export_formats.plugin_of(name)
+        raise UsageError(f"plug-in {plugin}: another format is already named {name}")
     return name
 
 
-def _layout(store: Store, bodies: str | Iterable[str] | None) -> Layout:
-    """By default, the rows that the crawl itself would have written."""
-    values = store.settings.values
-    wanted = values.get("bodies", ())
+def _check_table(name: str, path: str | None, *, has_other_choices: bool) -> None:
+    if name != "csv" or has_other_choices:
+        raise UsageError("--table writes csv, and takes no --items, --bodies or --changed-since")
+    if path and path.lower().endswith(".xlsx"):
+        raise UsageError("--table writes csv: for a workbook, use audit -o FILE.xlsx")
+
+
+def _refuse_unused(
+    registry: Registry,
+    name: str,
+    items: bool,
+    bodies: object,
+    chunk_size: int | None,
+    changed_since: Source | None,
+) -> None:
+    """Refuse the choices that this format would ignore."""
+    if items and name not in _TABULAR and not registry.export_formats.plugin_of(name):
+        raise UsageError(f"items are exported as jsonl, csv or parquet, not {name}")
+    if bodies is not None and (items or name not in _TABULAR):
+        raise UsageError("--bodies applies to pages exported as jsonl, csv or parquet")
+    if chunk_size is not None and name != "chunks":
+        raise UsageError("--chunk-size applies to -f chunks")
+    compares = name in (*registry.row_formats, "markdown", "chunks")
+    if changed_since is not None and (items or not compares):
+        raise UsageError(f"--changed-since does not apply to {'items' if items else name}")
+
+
+def _check_dataset(store: Store, dataset: str) -> None:
+    datasets = store.datasets()
+    if dataset in datasets or (dataset == "default" and not datasets):
+        return
+    others = f"; it has {', '.join(datasets)} (--dataset picks one)" if datasets else ""
+    raise UsageError(f"{store.name} has no dataset {dataset!r}{others}")
+
+
+def _layout(store: Store, bodies: str | Iterable[str] | None, raw_csv: bool) -> Layout:
+    """Return what rows hold: by default, what the crawl itself would have written."""
+    options = store.options
+    wanted = options.scrape.bodies
     if bodies is not None:
         wanted = parse_options({"bodies": bodies}, lambda _: "--bodies")["bodies"]
-        if missing := next((body for body in wanted if body not in store.contents), None):
-            raise UsageError(f"{store.name} holds no {missing}: crawl with --bodies {missing}")
-    columns = [name.removesuffix("[]") for name in values.get("select", ())]
-    return Layout(wanted, columns, values.get("single_depth", False))
+        for body in wanted:
+            if body not in store.contents:
+                raise UsageError(f"{store.name} holds no {body}: crawl with --bodies {body}")
+    columns = [name.removesuffix("[]") for name in options.scrape.select]
+    return Layout(wanted, columns, options.scope.single_depth, raw_csv)
 
 
-def _write_rows(
-    store: Store, query: Query, layout: Layout, name: str, path: str | None, changes: Changes | None
-) -> int:
-    query = replace(query, kinds=ROWS.kinds)
-    if name == "parquet":
-        wanted = ["links", "data", *layout.bodies, "charset"]
-        return parquet.write_pages(lambda: store.records(query, wanted), layout, path)
-    rows = ROW_FORMATS[name].make(layout)
-    parts = [*ROW_FORMATS[name].parts, *layout.bodies, "charset"]
-    if layout.list_links:
+def _write_page_rows(job: Export, registry: Registry, name: str) -> int:
+    rows = open_row_format(registry, name, job.layout)
+    parts = [*registry.row_formats[name].parts, *job.layout.bodies, "charset"]
+    if job.layout.list_links:
         parts.append("links")
-    records = store.records(query, parts)
-    chosen = filter(changes.is_changed, records) if changes else records
-    return _write(name, path, rows.header(), map(rows.row, chosen))
+    records = job.store.records(replace(job.query, kinds=ROWS.kinds), parts)
+    if job.changes:
+        records = filter(job.changes.is_changed, records)
+    return _write_text(job, name, rows.header(), map(rows.row, records))
 
 
-def _write_items(
-    store: Store, query: Query, dataset: str, name: str, path: str | None, raw_csv: bool
-) -> int:
-    datasets = store.datasets()
-    if dataset not in datasets and (datasets or dataset != "default"):
-        have = f"; it has {', '.join(datasets)} (--dataset picks one)" if datasets else ""
-        raise UsageError(f"{store.name} has no dataset {dataset!r}{have}")
-
-    def items() -> Iterator[Any]:
-        if query == Query():
-            return store.items(dataset)
-        pairs = (pair for record in store.records(query, ["items"]) for pair in record.items)
-        return (msgspec.json.decode(item) for holder, item in pairs if holder == dataset)
-
-    if name == "parquet":
-        return parquet.write_items(items, path)
-    header, rows = (
-        item_table(items, raw=raw_csv) if name == "csv" else ("", map(json_line, items()))
-    )
-    return _write(name, path, header, rows)
+def _write_item_rows(job: Export, name: str) -> int:
+    if name == "csv":
+        header, rows = item_table(job.items, raw=job.layout.raw_csv)
+        return _write_text(job, name, header, rows)
+    return _write_text(job, name, "", map(json_line, job.items()))
 
 
-def _write(name: str, path: str | None, header: str, rows: Iterable[str]) -> int:
+def _write_text(job: Export, name: str, header: str, rows: Iterable[str]) -> int:
+    if name == "csv" and job.path is not None:
+        header = BOM + header
     count = 0
-    with writing(path) as file:
-        file.write((BOM * (name == "csv" and path is not None) + header).encode("utf-8", "replace"))
+    with job.open() as file:
+        file.write(header.encode("utf-8", "replace"))
         for row in filter(None, rows):
             file.write(row.encode("utf-8", "replace"))
             count += 1
     return count
+
+
+# The built-in export formats. Those that are slow to import are imported when they are used.
+
+
+def register(registry: Registry) -> None:
+    registry.add_export_format("parquet", _parquet, endings=[".parquet"])
+    registry.add_export_format("markdown", _markdown)
+    registry.add_export_format("chunks", _chunks)
+    registry.add_export_format("mirror", _mirror)
+    registry.add_export_format("warc", _warc, endings=[".warc", ".warc.gz"])
+    registry.add_export_format("sitemap", _sitemap, endings=[".xml", ".xml.gz"])
+    registry.add_export_format("crawlee", _crawlee)
+
+
+def _parquet(job: Export) -> int:
+    if job.dataset is not None:
+        return parquet.write_items(job.items, job.path)
+    query = replace(job.query, kinds=ROWS.kinds)
+    parts = ["links", "data", *job.layout.bodies, "charset"]
+    return parquet.write_pages(lambda: job.store.records(query, parts), job.layout, job.path)
+
+
+def _markdown(job: Export) -> int:
+    from sitewalk.formats.markdown import write_markdown
+
+    return write_markdown(job.store, job.query, job.path, changes=job.changes)
+
+
+def _chunks(job: Export) -> int:
+    from sitewalk.formats.chunks import DEFAULT_SIZE, write_chunks
+
+    size = DEFAULT_SIZE if job.chunk_size is None else job.chunk_size
+    return write_chunks(job.store, job.query, job.path, chunk_size=size, changes=job.changes)
+
+
+def _mirror(job: Export) -> int:
+    from sitewalk.formats.mirror import write_mirror
+
+    return write_mirror(job.store, job.query, job.path)
+
+
+def _warc(job: Export) -> int:
+    from sitewalk.formats.warc import write_warc
+
+    return write_warc(job.store, job.query, job.path)
+
+
+def _sitemap(job: Export) -> int:
+    return write_sitemap(job.store, job.query, job.path)
+
+
+def _crawlee(job: Export) -> int:
+    from sitewalk.formats.crawlee import write_crawlee
+
+    if job.query != Query():
+        raise UsageError("crawlee takes the whole crawl: --status and --url do not apply")
+    return write_crawlee(job.store, job.path)

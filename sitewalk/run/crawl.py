@@ -8,9 +8,10 @@ import warnings
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Generator, Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, overload
 
-from sitewalk.config.options import Options, parse_options
+from sitewalk.config.options import Options, check_names, parse_options
 from sitewalk.config.output import LogOptions
 from sitewalk.consumer.config import consumer_config
 from sitewalk.errors import UsageError
@@ -37,7 +38,8 @@ def crawl(urls: Seeds = (), /, **options: Unpack[Keywords]) -> Crawl:
 
     Bad options raise UsageError here. Nothing starts until the crawl is iterated or run.
     """
-    made = Crawl(make_spec(urls, parse_options(options)))
+    spec = make_spec(urls, parse_options(options))
+    made = Crawl(replace(spec, runs_saved_code=True))
     made._must_run = True
     return made
 
@@ -54,7 +56,8 @@ class Crawl:
     def __init__(self, spec: CrawlSpec, clock: Clock | None = None) -> None:
         self._spec = spec
         options = spec.options
-        if not options.store.resume:
+        if not options.store.resume:  # a resume's store may name more plug-ins
+            check_names(options)
             options.archive.check(kept=options.store.store is not None, ray=options.run.ray)
         if not options.archive.offline:
             check_transport(options.fetch)

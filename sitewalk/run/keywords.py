@@ -44,7 +44,7 @@ class Keywords(TypedDict, total=False):
     delay: float | str | timedelta | None
     jitter: float | None
     max_rate: float | None
-    format: Literal['urls', 'links', 'jsonl', 'csv', 'scrapfly'] | None
+    format: str | None
     output: str | PathLike[str] | None
     raw_csv: bool | None
     store: str | PathLike[str] | None
@@ -70,7 +70,8 @@ class Keywords(TypedDict, total=False):
     max_links: int | None
     on_error: Callable[[Failure], object] | None
     on_failed: Callable[[Failure], object] | None
-    transport: Literal['requests', 'curl', 'browser', 'impersonate', 'scrapfly'] | Transport | None
+    transport: str | Transport | None
+    plugins: object | None
     timeout: float | str | timedelta | None
     max_body: int | str | None
     user_agent: str | None

@@ -19,9 +19,10 @@ from msgspec.structs import replace
 from sitewalk.config.options import Options
 from sitewalk.config.output import LogOptions
 from sitewalk.errors import StoreError, UsageError, is_closed_pipe
-from sitewalk.formats.rows import BOM, ROW_FORMATS, Layout, format_of, refuse_other_endings
+from sitewalk.formats.rows import BOM, Layout, open_row_format, refuse_other_endings
 from sitewalk.producer.control import Control
 from sitewalk.records import Link
+from sitewalk.registry import format_by_ending
 from sitewalk.standards.urls import UrlRules
 from sitewalk.store import Store
 from sitewalk.store.locations import same_file
@@ -34,22 +35,32 @@ _TAIL = 256
 
 
 def format_name(options: Options) -> str | None:
-    """None when nothing is written."""
+    """Return the format of the crawl's output, or None if nothing is written."""
     output = options.output
     scrape = options.scrape
     if output.format or not output.output:
         return output.format
-    rich = scrape.handler or scrape.extractors or scrape.bodies
-    return format_of(output.output) or ("jsonl" if rich else "csv" if scrape.select else "urls")
+    if name := format_by_ending(options.fetch.plugins.registry.row_formats, output.output):
+        return name
+    if scrape.handler or scrape.extractors or scrape.bodies:
+        return "jsonl"
+    return "csv" if scrape.select else "urls"
+
+
+def parts_needed(options: Options) -> tuple[str, ...]:
+    """Return the parts of a record that the output reads."""
+    name = format_name(options)
+    if name is None:
+        return ()
+    return options.fetch.plugins.registry.row_formats[name].parts
 
 
 def writes_items(options: Options) -> bool:
-    name = format_name(options)
-    return name is not None and "items" in ROW_FORMATS[name].parts
+    return "items" in parts_needed(options)
 
 
 def check_writable(options: Options) -> None:
-    """Say so before any store is replaced or any page fetched."""
+    """Refuse an output that cannot be written, before any store is replaced or page fetched."""
     path = options.output.output
     if path is None or path == "-":
         return
@@ -64,7 +75,7 @@ def check_writable(options: Options) -> None:
     if any(other and same_file(other, path) for other in inputs):
         raise UsageError(f"cannot write {path}: this crawl also uses it as a store or an input")
     if not options.output.format:
-        refuse_other_endings(path, exporting=False)
+        refuse_other_endings(options.fetch.plugins.registry, path, exporting=False)
     existed = os.path.lexists(path)
     if existed and not (os.path.isfile(path) or os.path.isdir(path)):
         return
@@ -84,11 +95,11 @@ class Output:
         path = options.output.output or "-"
         columns = [column.removesuffix("[]") for column in scrape.select]
         layout = Layout(scrape.bodies, columns, options.scope.single_depth, options.output.raw_csv)
-        self._format = ROW_FORMATS[name].make(layout)
+        self._format = open_row_format(options.fetch.plugins.registry, name, layout)
         if path == "-" and sys.stdout.isatty() and _lists_urls(name, options):
             self._format = _TerminalUrls(options.log)
         self._name = "stdout" if path == "-" else path
-        self._parts = (*ROW_FORMATS[name].parts, *scrape.bodies, "charset")
+        self._parts = (*parts_needed(options), *scrape.bodies, "charset")
         self._store = store
         self.closed_by_reader = False
         self.cursor = store.get(OUTPUT) or Cursor()
@@ -138,7 +149,9 @@ class Output:
         self._file.truncate()
         self.cursor = Cursor(file=identity)
         self._last_bytes = b""
-        self._put(BOM * (name == "csv") + self._format.header())
+        if name == "csv":
+            self._put(BOM)
+        self._put(self._format.header())
 
     def _put(self, text: str) -> None:
         data = text.encode("utf-8", "replace")

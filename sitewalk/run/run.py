@@ -8,18 +8,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sitewalk.config.options import Options, build_options
-from sitewalk.config.saved import Settings, resumed, to_save
+from sitewalk.config.options import Options, build_options, check_names
+from sitewalk.config.saved import Settings, refuse_saved_code, resumed, to_save
 from sitewalk.consumer.config import ConsumerConfig, consumer_config
 from sitewalk.errors import SitewalkError, StoreError, UsageError
 from sitewalk.features.cache.files import open_cache
 from sitewalk.fetch.layers import check_transport
-from sitewalk.formats.rows import ROW_FORMATS
 from sitewalk.frontier.candidates import Candidates
 from sitewalk.frontier.politeness import Politeness
 from sitewalk.inputs.cookie_files import read_cookie_file
 from sitewalk.inputs.storage_state import read_storage_state
 from sitewalk.logs import log
+from sitewalk.plugins import Plugins
 from sitewalk.pool.autoscale import browsers_for
 from sitewalk.pool.backend import Backend
 from sitewalk.pool.machine import cpu_count, memory
@@ -32,7 +32,7 @@ from sitewalk.producer.jobs import proxy_variables
 from sitewalk.producer.loop import Producer
 from sitewalk.producer.state import Setup
 from sitewalk.records import Stats, timestamp
-from sitewalk.run.output import Output, check_writable, format_name, with_listed_links
+from sitewalk.run.output import Output, check_writable, format_name, parts_needed, with_listed_links
 from sitewalk.run.resuming import resume
 from sitewalk.run.spec import CrawlSpec
 from sitewalk.run.wiring import add_features, add_seed_sites, load_queue
@@ -93,9 +93,15 @@ class Run:
             raise UsageError(f"{self.store.name} is a cache, not a crawl: give it to --cache")
         if self._settings is None and not spec.seeds:
             raise UsageError(f"{self.store.name} holds no crawl to resume: give a URL")
+        if self._settings and not spec.runs_saved_code:
+            refuse_saved_code(self._settings, spec.given)
         given = resumed(self._settings, spec.given) if self._settings else spec.given
         self._values = {**spec.defaults, **given}
+        plugins = Plugins.of(self._values.get("plugins"))
+        if plugins.may_add_credentials(self._values.get("transport")):
+            self._values["plugin_credentials"] = True
         self.options = build_options(self._values)
+        check_names(self.options)
         self.withheld: dict[str, list[str]] = {}
         self.traps: list[Trap] = []
         self._output: Output | None = None
@@ -176,7 +182,7 @@ class Run:
         check_writable(options)
         output_format = format_name(options)
 
-        core = self._core = Core(self._setup(output_format), self._commits, self._control)
+        core = self._core = Core(self._setup(), self._commits, self._control)
         config = self._config = core.setup.config
         self._stack.callback(core.close)
         add_seed_sites(core, self._spec)
@@ -202,9 +208,9 @@ class Run:
             self._stack.callback(self._output.close)
         return Producer(core, pool, self._batch_size(config))
 
-    def _setup(self, output_format: str | None) -> Setup:
+    def _setup(self) -> Setup:
         options = self.options
-        needs = list(ROW_FORMATS[output_format].parts) if output_format else []
+        needs = list(parts_needed(options))
         if self._iterated:
             needs.append("links")
         config = consumer_config(options, kept=self.kept, needs=needs)

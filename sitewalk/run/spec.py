@@ -54,6 +54,8 @@ class CrawlSpec:
     defaults: Mapping[str, Any] = field(default_factory=dict)
     kind: Kind = "page"
     """What the seeds are. As `sitemap`, what they list is recorded and not crawled."""
+    runs_saved_code: bool = False
+    """A resume may load the handler and the plug-ins that its store names. No report's does."""
 
     @property
     def options(self) -> Options:

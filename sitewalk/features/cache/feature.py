@@ -255,7 +255,8 @@ def _identity(options: Options) -> list[str]:
     """Return what in the options changes a response. It has no secret, not even as a hash."""
     identity = options.identity
     words = _changed(options, _OF_FETCHING)
-    if identity.auth or identity.cookies or options.login.has_account:
+    has_login = identity.auth or identity.cookies or options.login.has_account
+    if has_login or options.fetch.plugin_credentials:
         words.append("credentials")
     if identity.header:
         names = {name.lower(): value for name, value in identity.header.items()}

@@ -22,6 +22,7 @@ from sitewalk.errors import FetchError
 from sitewalk.extract.assets import INVALID, find_assets
 from sitewalk.extract.document import Document
 from sitewalk.extract.links import find_urls
+from sitewalk.fetch.layers import can_stream
 from sitewalk.fetch.protocol import Done, FetchRequest, FetchResponse, Start, declared_size
 from sitewalk.frontier.candidates import Candidates
 from sitewalk.headers import Headers, merged
@@ -119,7 +120,7 @@ class SaveFiles(PageHook):
             self.pulse = min(_PULSE, fetch.timeout / 4)
             self._streams = Streams(
                 self._parts_folder,
-                streams=isinstance(fetch.transport, str) and fetch.transport != "scrapfly",
+                streams=can_stream(fetch),
                 small=fetch.max_body if self._needs_bodies else -1,
             )
 

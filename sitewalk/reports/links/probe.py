@@ -54,6 +54,11 @@ def probe_specs(
     values["exclude"] = (*saved.get("exclude", ()), *given.get("exclude", ()))
     for trust, group in _by_trust(store, urls).items():
         needed = ("proxy", *(_rechecked(DECLARED, "secret") if trust == "seed" else ()))
+        if trust == "seed" and store.options.fetch.plugin_credentials and "plugins" not in given:
+            raise UsageError(
+                "give --plugin again to check what the crawl never requested, or --offline: "
+                "code that a store names is not run"
+            )
         for name in needed:
             if name in settings.withheld and name not in given:
                 raise UsageError(
