@@ -8,7 +8,7 @@ import os
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -29,6 +29,9 @@ from sitewalk.standards.urls import UrlRules
 from sitewalk.store import STORE_ENDINGS
 from sitewalk.store.traps import trap_lines
 from sitewalk.version import __version__
+
+if TYPE_CHECKING:
+    from sitewalk.run.run import Run
 
 _EXAMPLES = (
     ("-l example.com", "list every URL of a site"),
@@ -56,7 +59,7 @@ def _examples(count: int | None = None) -> str:
 
 
 def short_help() -> str:
-    """One screen of 24 lines."""
+    """Write help that fits one screen of 24 lines."""
     flags = "\n".join("  {:<6}{:<30}{:<5}{}".format(*row) for row in _MAIN_FLAGS)
     commands = "\n".join(f"  {name:<11}{what}" for name, (_, _, what) in COMMANDS.items())
     return (
@@ -104,7 +107,7 @@ def main(argv: Sequence[str]) -> int:
         return OK
     made = parser()
     args = made.parse(argv)
-    _refuse_slips(args.urls)
+    _refuse_mistyped(args.urls)
     given = made.given(args)
     _apply_aliases(args, given)
     if not (args.urls or given):
@@ -124,11 +127,13 @@ def main(argv: Sequence[str]) -> int:
         except (StoreError, CrawlError) as error:
             return _conclude(crawl, spec, str(error))
         problem = crawl.stats.problem
-        return _conclude(crawl, spec, problem and problem + path_hint(args.urls))
+        if problem:
+            problem += path_hint(args.urls)
+        return _conclude(crawl, spec, problem)
 
 
-def _refuse_slips(words: Sequence[str]) -> None:
-    """Any word would pass for a host's name, and be looked up. These were hardly meant as one."""
+def _refuse_mistyped(words: Sequence[str]) -> None:
+    """Refuse commands and file names, which would otherwise be looked up as hosts."""
     for word in words:
         if word in COMMANDS:
             raise UsageError(f"the command comes first: {program()} {word} ...")
@@ -137,12 +142,14 @@ def _refuse_slips(words: Sequence[str]) -> None:
         if word.isalpha() and (hint := suggestion(word, COMMANDS, cutoff=0.75)):
             raise UsageError(f"unknown command {word!r}{hint} A host is written http://{word}")
         flag = _FILE_FLAGS.get(os.path.splitext(word)[1].lower())
-        if flag and "://" not in word and ("/" not in word or os.path.isfile(word)):
+        if not flag or "://" in word:
+            continue
+        if "/" not in word or os.path.isfile(word):
             raise UsageError(f"{word} is a file's name, not a URL; did you mean {flag} {word}?")
 
 
 def _apply_aliases(args: argparse.Namespace, given: dict[str, Any]) -> None:
-    """scrapfly-crawler's flags. They beat variables, and give way to our own flags."""
+    """Apply scrapfly-crawler's flags. They beat variables, and give way to our own flags."""
     if args.concurrent is not None:
         limits = {name: args.concurrent for name in ("concurrency", "per_host") if name not in args}
         given.update(parse_options(limits, lambda _: "--concurrent"))
@@ -155,27 +162,40 @@ def _apply_aliases(args: argparse.Namespace, given: dict[str, Any]) -> None:
 
 
 def _conclude(crawl: Crawl, spec: CrawlSpec, problem: str | None) -> int:
+    """Report how the crawl ended, and return the exit code."""
     stats = crawl.stats
     run = run_of(crawl)
     # A crawl that never got going has only its problem to tell, and a closed pipe ends quietly.
     if run and stats.stop_reason not in (None, "stopped"):
-        from_arguments = all(seed.via == "seed" for seed in spec.seeds)
-        rules = UrlRules(keep_params=run.options.scope.keep_params)
-        seeds = [rules.clean(seed.url) for seed in spec.seeds] if from_arguments else []
-        command = resume_command(run, seeds)
-        if command and stats.stop_reason == "done" and spec.options.log.log_format == "json":
-            log.info("To go on: %s", command)  # programs read the stats from the last line
-            command = None
-        if not problem or max(stats.pages, stats.queued, stats.failed) > 1:
-            fields = {"fields": {"stats": msgspec.to_builtins(stats)}}
-            log.info("%s", "\n".join([*summary(stats), *trap_lines(run.traps)]), extra=fields)
-        if command:
-            log.info("To go on: %s", command)
+        _log_summary(run, spec, problem)
     if stats.stop_reason == "interrupted":
         return INTERRUPTED
-    if problem:
-        _say_problem(problem, spec.options.log)
-    return FAILED if problem else OK
+    if not problem:
+        return OK
+    _say_problem(problem, spec.options.log)
+    return FAILED
+
+
+def _log_summary(run: Run, spec: CrawlSpec, problem: str | None) -> None:
+    stats = run.stats
+    command = resume_command(run, _typed_seeds(run, spec))
+    # Programs read the stats from the last line of a JSON log.
+    stats_come_last = stats.stop_reason == "done" and spec.options.log.log_format == "json"
+    if command and stats_come_last:
+        log.info("To go on: %s", command)
+    if not problem or max(stats.pages, stats.queued, stats.failed) > 1:
+        fields = {"fields": {"stats": msgspec.to_builtins(stats)}}
+        log.info("%s", "\n".join([*summary(stats), *trap_lines(run.traps)]), extra=fields)
+    if command and not stats_come_last:
+        log.info("To go on: %s", command)
+
+
+def _typed_seeds(run: Run, spec: CrawlSpec) -> list[str]:
+    """Return the seeds without their passwords, if all of them were given as arguments."""
+    if any(seed.via != "seed" for seed in spec.seeds):
+        return []
+    rules = UrlRules(keep_params=run.options.scope.keep_params)
+    return [rules.clean(seed.url) for seed in spec.seeds]
 
 
 def _say_problem(problem: str, options: LogOptions) -> None:

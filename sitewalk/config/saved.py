@@ -37,7 +37,7 @@ def saved_options(settings: Settings) -> Options:
 
 
 def to_save(values: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, list[str]]]:
-    """What may be stored, and what a resume must give again."""
+    """Split options into what may be stored, and what a resume must give again."""
     stored: dict[str, Any] = {}
     withheld: dict[str, list[str]] = {}
     for name, value in values.items():
@@ -46,13 +46,21 @@ def to_save(values: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, list[s
             continue
         if isinstance(value, Plugins):
             value = tuple(plugin.location for plugin in value)  # an object has None
-        if value and (declared.secret or not _is_plain(value, declared.may_hold_password)):
-            withheld[name] = list(value) if declared.secret and isinstance(value, dict) else []
-        elif declared.type in (PATH, HANDLER) and value and value != "-" and "://" not in value:
+        if value and declared.secret:
+            withheld[name] = list(value) if isinstance(value, dict) else []
+        elif value and not _is_plain(value, declared.may_hold_password):
+            withheld[name] = []
+        elif declared.type in (PATH, HANDLER) and _is_file_name(value):
             stored[name] = os.path.abspath(value)
         else:
             stored[name] = value
     return stored, withheld
+
+
+def _is_file_name(value: str | None) -> bool:
+    if not value:
+        return False
+    return value != "-" and "://" not in value
 
 
 def _is_plain(value: Any, may_hold_password: bool) -> bool:
@@ -75,13 +83,8 @@ def refuse_saved_code(settings: Settings, given: Mapping[str, Any]) -> None:
 
 
 def resumed(settings: Settings, given: Mapping[str, Any]) -> dict[str, Any]:
-    """Saved values hold unless given anew."""
-    missing = []
-    for name, parts in settings.withheld.items():
-        have = {part.lower() for part in given.get(name) or ()} if parts else set()
-        missing += [f"{flag_of(name)} {part}" for part in parts if part.lower() not in have]
-        if not parts and name not in given:
-            missing.append(flag_of(name))
+    """Merge the options of a resume. Saved values hold unless given anew."""
+    missing = _missing_secrets(settings, given)
     if missing:
         raise UsageError(
             f"give {', '.join(missing)} again to resume this crawl: "
@@ -96,3 +99,15 @@ def resumed(settings: Settings, given: Mapping[str, Any]) -> dict[str, Any]:
     if given.get("robots") or given.get("ignore_robots"):
         saved.update(robots=False, ignore_robots=False)
     return {**saved, **given}
+
+
+def _missing_secrets(settings: Settings, given: Mapping[str, Any]) -> list[str]:
+    """Name the flags that were withheld from the store, and are not given again."""
+    missing = []
+    for name, parts in settings.withheld.items():
+        if parts:
+            have = {part.lower() for part in given.get(name) or ()}
+            missing += [f"{flag_of(name)} {part}" for part in parts if part.lower() not in have]
+        elif name not in given:
+            missing.append(flag_of(name))
+    return missing

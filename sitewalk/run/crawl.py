@@ -70,7 +70,7 @@ class Crawl:
         self._run: Run | None = None
         self._stopped_early = False
         self._pages: Generator[Page, None, None] | None = None
-        self._turn = threading.RLock()  # held by the thread that is running the producer
+        self._producer_lock = threading.RLock()
         self._thread: ThreadPoolExecutor | None = None
         self._unclaimed: deque[Future[Page | None]] = deque()
         self._state: dict[str, Any] = {}
@@ -143,12 +143,12 @@ class Crawl:
     def close(self) -> None:
         """Stop now, save, and end the consumers. From a listener or callback, it only stops."""
         self.stop()
-        with self._turn:
+        with self._producer_lock:
             if self._pages and inspect.getgeneratorstate(self._pages) != inspect.GEN_RUNNING:
                 self._pages.close()
 
     def __next__(self) -> Page:
-        with self._turn:
+        with self._producer_lock:
             self._pages = self._pages or self._crawl(iterated=True)
             return next(self._pages)
 
@@ -165,10 +165,12 @@ class Crawl:
                 yield page
 
     async def __anext__(self) -> Page:
-        """A wait that is cancelled, by a timeout say, leaves its page for the next one."""
+        """Wait for a page. A wait that is cancelled leaves its page for the next one."""
         import asyncio
 
-        coming = self._unclaimed.popleft() if self._unclaimed else self._aside(next, self, None)
+        coming = (
+            self._unclaimed.popleft() if self._unclaimed else self._run_in_thread(next, self, None)
+        )
         try:
             page = await asyncio.shield(asyncio.wrap_future(coming))
         except asyncio.CancelledError:
@@ -191,14 +193,14 @@ class Crawl:
         import asyncio
 
         self.stop()
-        closed = self._aside(self._abandon)
+        closed = self._run_in_thread(self._abandon)
         self._thread = None  # it ends once it has done that
         await asyncio.shield(asyncio.wrap_future(closed))
 
     def __repr__(self) -> str:
         stats = self.stats
-        status = stats.stop_reason or ("running" if self._pages else "not started: loop or .run()")
-        return f"<Crawl {status}, pages={stats.pages}, items={stats.items}>"
+        status = "running" if self._pages else "not started: loop or .run()"
+        return f"<Crawl {stats.stop_reason or status}, pages={stats.pages}, items={stats.items}>"
 
     def __del__(self) -> None:
         if self._must_run and not self._pages and not self._control.stop_reason:
@@ -213,8 +215,8 @@ class Crawl:
         self._unclaimed.clear()
         self.close()
 
-    def _aside(self, function: Callable[..., Any], *arguments: object) -> Future[Any]:
-        """On a thread of its own: many crawls at once would use up the event loop's."""
+    def _run_in_thread(self, function: Callable[..., Any], *arguments: object) -> Future[Any]:
+        """Call a function on this crawl's own thread: many crawls would use up the loop's."""
         from concurrent.futures import ThreadPoolExecutor
 
         self._thread = self._thread or ThreadPoolExecutor(1, "sitewalk-producer")
@@ -244,11 +246,13 @@ class Crawl:
         from sitewalk.run.output import writes_items
         from sitewalk.run.run import Run
 
-        run = self._run = Run(self._spec.stoppable(control), control, stack, iterated=iterated)
+        run = Run(self._spec.stoppable(control), control, stack, iterated=iterated)
+        self._run = run
         if _backend_settings(run.options) != _backend_settings(options):  # saved by an earlier run
             backend.close()
             backend = _backend(run.options, stack)
-        if run.options.scrape.handler and not (iterated or run.kept or writes_items(run.options)):
+        keeps_items = iterated or run.kept or writes_items(run.options)
+        if run.options.scrape.handler and not keeps_items:
             self._warn_of_lost_items()
         records = run.records(backend, self.state)
         stack.callback(records.close)
@@ -256,20 +260,20 @@ class Crawl:
             yield record.page(run.options.scrape.bodies)
 
     def _warn_of_lost_items(self) -> None:
-        """At the first one, since a handler may well push none."""
+        """Warn at the first item, since a handler may well push none."""
         warned = False
 
-        def look(stats: Stats) -> None:
+        def warn_once(stats: Stats) -> None:
             nonlocal warned
             if stats.items and not warned:
                 warned = True
                 log.warning("the handler's items are not being kept: give a store, or write jsonl")
 
-        self.on("saved", look)
+        self.on("saved", warn_once)
 
 
 def run_of(crawl: Crawl) -> Run | None:
-    """For the command line, which says how to resume it. None until it has begun."""
+    """Return the run behind a crawl, or None until it has begun."""
     return crawl._run
 
 
@@ -281,7 +285,8 @@ def interrupt(crawl: Crawl) -> bool:
 
 
 def _backend_settings(options: Options) -> tuple[int | None, str | None]:
-    return 1 if options.pace.robots else options.pace.workers, options.run.ray
+    workers = 1 if options.pace.robots else options.pace.workers
+    return workers, options.run.ray
 
 
 def _backend(options: Options, stack: ExitStack) -> Backend:

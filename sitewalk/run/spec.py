@@ -63,7 +63,7 @@ class CrawlSpec:
         return build_options({**self.defaults, **self.given})
 
     def stoppable(self, control: Control) -> CrawlSpec:
-        """The same spec, but a stop ends any pass over its seeds, which may be millions."""
+        """Copy the spec so that a stop ends any pass over its seeds, which may be millions."""
 
         class Stoppable(list[Seed]):
             def __iter__(self) -> Iterator[Seed]:
@@ -78,13 +78,17 @@ def make_spec(
     defaults: Mapping[str, Any] | None = None,
     kind: Kind = "page",
 ) -> CrawlSpec:
-    """`given` and `defaults` hold parsed values. Config files and seed lists are read here."""
-    saved, listed = from_file(given["config"]) if given.get("config") else ({}, [])
-    given = {**saved, **given}
+    """Check a crawl, reading its config file and seed lists. The options are already parsed."""
+    configured: dict[str, Any] = {}
+    listed: list[str] = []
+    if given.get("config"):
+        configured, listed = from_file(given["config"])
+    given = {**configured, **given}
+    defaults = dict(defaults or {})
     if internal := given.keys() - PUBLIC.keys():
         raise unknown("option", min(internal), PUBLIC)
     if given.get("transport") == "scrapfly":
-        defaults = {**(defaults or {}), **scrapfly_defaults(given)}
+        defaults |= scrapfly_defaults(given)
     words = list(one_or_many(urls))
     may_read_files = kind == "page" and not given.get("untrusted_seeds")
     if may_read_files and words and (given.get("base") or any(map(is_path, words))):
@@ -92,13 +96,13 @@ def make_spec(
 
         given["folders"], starts, others = path_seeds(words, given.get("base"))
         seeds = [Seed(url, "list") for url in starts] + [Seed(url, "file") for url in others]
-        defaults = {**(defaults or {}), "scope": "host", "sitemaps": bool(given.get("base"))}
+        defaults |= {"scope": "host", "sitemaps": bool(given.get("base"))}
+    elif words:
+        seeds = list(map(_seed, words))
     else:
-        seeds = list(map(_seed, words)) or [
-            Seed(parse_seed(url, route=True), "list") for url in listed
-        ]
+        seeds = [Seed(parse_seed(url, route=True), "list") for url in listed]
     seeds += [Seed(url, "list") for path in given.get("seeds", ()) for url in read_seed_list(path)]
-    spec = CrawlSpec(seeds, given, defaults or {}, kind)
+    spec = CrawlSpec(seeds, given, defaults, kind)
     store = spec.options.store
     if not seeds and not (store.resume and store.store):
         other_way = ", or --store to say which crawl to resume" if store.resume else ""
