@@ -10,8 +10,7 @@ from typing import Any
 from sitewalk.config.values import Type
 from sitewalk.errors import UsageError
 from sitewalk.safetext import printable, redact_written
-from sitewalk.standards.routes import route_of
-from sitewalk.standards.urls import origin_of, resolve_url, target_of
+from sitewalk.standards.urls import origin_of, resolve_url, route_of, target_of
 
 MAX_SEED_LENGTH = 65_000
 HTML_ENDINGS = (".html", ".htm", ".xhtml")

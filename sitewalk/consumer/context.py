@@ -25,8 +25,7 @@ from sitewalk.jsonable import encoded, plain
 from sitewalk.records import Link, Request
 from sitewalk.safetext import redact
 from sitewalk.standards.patterns import Patterns
-from sitewalk.standards.routes import route_of
-from sitewalk.standards.urls import fingerprint, resolve_url
+from sitewalk.standards.urls import fingerprint, resolve_url, route_of
 from sitewalk.tasks import Extras, Found, Value, request_of
 
 MAX_WRITES = 256 * 1024**2

@@ -10,8 +10,7 @@ from msgspec.structs import replace
 
 from sitewalk.extract.resolver import Resolver, RouteResolver
 from sitewalk.records import Link
-from sitewalk.standards.routes import route_of
-from sitewalk.standards.urls import origin_of, resolve_url
+from sitewalk.standards.urls import origin_of, resolve_url, route_of
 
 if TYPE_CHECKING:
     from turbohtml import Element

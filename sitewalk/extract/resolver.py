@@ -9,8 +9,7 @@ from functools import lru_cache
 from urllib.parse import quote
 
 from sitewalk.standards.bases import climbs_out, is_stand_in
-from sitewalk.standards.routes import route_of
-from sitewalk.standards.urls import origin_of, resolve_url
+from sitewalk.standards.urls import origin_of, resolve_url, route_of
 
 _MAX_CACHED_HREF = 512
 _CONTROLS_AND_SPACE = "".join(map(chr, range(0x21)))

@@ -18,8 +18,7 @@ from sitewalk.errors import UsageError, require
 from sitewalk.formats.destination import writing
 from sitewalk.logs import log
 from sitewalk.safetext import counted
-from sitewalk.standards.routes import without_route
-from sitewalk.standards.urls import host_of, target_of
+from sitewalk.standards.urls import host_of, target_of, without_route
 from sitewalk.store import Store
 from sitewalk.store.query import ROWS, Query
 from sitewalk.version import __version__

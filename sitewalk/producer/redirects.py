@@ -8,8 +8,7 @@ from sitewalk.gaps import SKIP_REASONS
 from sitewalk.producer.admission import Admission
 from sitewalk.producer.state import State
 from sitewalk.records import PageError
-from sitewalk.standards.routes import route_of
-from sitewalk.standards.urls import fingerprint, is_twin, origin_of, target_of
+from sitewalk.standards.urls import fingerprint, is_twin, origin_of, route_of, target_of
 from sitewalk.tasks import KINDS, SEEDS, Extras, Found, Record, Skip, Task, Via, kind_of_check
 
 

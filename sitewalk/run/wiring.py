@@ -13,7 +13,7 @@ from sitewalk.logs import log
 from sitewalk.producer.core import Core
 from sitewalk.run.spec import CrawlSpec, Seed
 from sitewalk.safetext import redact
-from sitewalk.standards.routes import without_route
+from sitewalk.standards.urls import without_route
 from sitewalk.store.notes import SEEDING
 from sitewalk.tasks import Skip
 

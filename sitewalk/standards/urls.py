@@ -1,6 +1,6 @@
 """URLs: resolving a link, the form that is fetched, and the key that dedupes it.
 
-Apart from `resolve_url` and `normalize_url`, functions here take a URL that is already resolved.
+Apart from `resolve_url`, `normalize_url` and `route_of`, functions here take a resolved URL.
 """
 
 from __future__ import annotations
@@ -75,6 +75,23 @@ def target_of(url: str) -> str:
     """Return the path and query, as they go on the request line."""
     start = url.find("/", 8)
     return url[start:] if start >= 0 else "/"
+
+
+def route_of(href: str) -> str:
+    """Return a link's route in a single-page app, `#/a` or `#!/a`, escaped as a browser would.
+
+    It is empty for any other fragment, and for the app's home.
+    """
+    fragment = href.partition("#")[2].strip()
+    if not fragment.startswith(("/", "!/")) or fragment in ("/", "!/"):
+        return ""
+    text = fragment.encode("utf-8", "replace").decode()
+    return "#" + ada_url.normalize_url(f"http://h/#{text}").partition("#")[2]
+
+
+def without_route(url: str) -> str:
+    """Return the URL that the server is asked for."""
+    return url.partition("#")[0]
 
 
 def is_twin(seed: str, target: str) -> bool:

@@ -13,9 +13,8 @@ from sitewalk.captures import SavedFile
 from sitewalk.config.options import Options
 from sitewalk.config.saved import Settings, saved_options
 from sitewalk.records import Page, Stats
-from sitewalk.standards.routes import route_of
 from sitewalk.standards.sitemaps import SitemapEntry
-from sitewalk.standards.urls import UrlRules, resolve_url
+from sitewalk.standards.urls import UrlRules, resolve_url, route_of
 from sitewalk.store import archive
 from sitewalk.store.chain import Chain, follow_redirects
 from sitewalk.store.coverage import Coverage

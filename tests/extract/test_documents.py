@@ -106,7 +106,8 @@ def test_each_document_that_cannot_be_read_is_counted_and_named(serve):
     assert found == {site.url: None, site("/fine.pdf"): None, **expected}
     for url, reason in expected.items():
         assert f"Not read: 1 document ({UNREAD_REASONS[reason]}): {url}" in done.stderr
-    note = f"Not checked: the links in 1 document (encrypted), such as {site('/encrypted.pdf')}"
+    gap = "the links in 1 document (encrypted) were not read"
+    note = f"Not checked: {gap}, such as {site('/encrypted.pdf')}"
     assert note in check(site.url).notes
 
 

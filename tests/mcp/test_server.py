@@ -19,6 +19,7 @@ from sitewalk.fetch.guard import Guard
 from sitewalk.mcp.call import Call, Policy, pinned_proxy
 from sitewalk.mcp.folder import Folder
 from sitewalk.mcp.worker import TOOLS
+from sitewalk.producer.control import Clock
 from tests.support.commands import ROOT, is_gone, run, start, wait_until
 from tests.support.mcp_client import connected, over_stdio
 from tests.support.sites import Reply, links
@@ -188,8 +189,11 @@ def test_subdomains_are_crawled_only_on_request(tmp_path, serve, wanted, hosts):
 
 @pytest.mark.slow
 def test_a_crawl_whose_time_is_up_returns_what_it_has(tmp_path, serve, monkeypatch):
+    skipped = SimpleNamespace(seconds=0)
+    monkeypatch.setattr(Clock, "now", lambda _: time.monotonic() + skipped.seconds)
+
     def five_minutes_pass(*figures):
-        monkeypatch.setattr("sitewalk.producer.control.Clock.now", lambda _: time.monotonic() + 300)
+        skipped.seconds = 300
 
     site = serve({"/": links("/slow"), "/slow": Reply(delay=600)})
     result = called(tmp_path, {"url": site.url, "timeLimitSeconds": 300}, five_minutes_pass)

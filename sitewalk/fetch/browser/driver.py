@@ -26,7 +26,7 @@ from sitewalk.fetch.browser.resources import Cache, Resources
 from sitewalk.fetch.browser.tab import Tab
 from sitewalk.fetch.guard import Guard
 from sitewalk.fetch.protocol import Done, Driver, FetchRequest, FetchResponse, timed_out
-from sitewalk.standards.routes import without_route
+from sitewalk.standards.urls import without_route
 
 if TYPE_CHECKING:
     from sitewalk.fetch.browser.chromium import Chromium

@@ -20,8 +20,7 @@ from sitewalk.fetch.browser.traffic import OF_THE_WIRE
 from sitewalk.fetch.protocol import FetchRequest, FetchResponse, Visit, Visitor
 from sitewalk.headers import Headers
 from sitewalk.standards.charsets import media_type
-from sitewalk.standards.routes import without_route
-from sitewalk.standards.urls import fingerprint, origin_of, resolve_url
+from sitewalk.standards.urls import fingerprint, origin_of, resolve_url, without_route
 
 if TYPE_CHECKING:
     from playwright.async_api import Browser
