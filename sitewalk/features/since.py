@@ -127,7 +127,7 @@ def _obstacle(core: Core, earlier: Store, needed: set[str]) -> str | None:
         return "lacks the links past its --max-links"
     selected = {
         name.removesuffix("[]"): Selection.parse(name, css)
-        for name, css in earlier.settings.values.get("select", {}).items()
+        for name, css in earlier.options.scrape.select.items()
     }
     for name, extractor in config.extractors.items():
         is_selection = name in selected or isinstance(extractor, Selection)

@@ -99,7 +99,7 @@ def _pages(store: Store, bodies: Bodies, query: Query) -> Iterator[_Page]:
     order = sorted((len(each.url), each.url, each.seq) for each in store.records(query) if each.ok)
     seen: set[bytes] = set()
     requests = Counter[str]()
-    has_routes = store.settings.values.get("hash_routes")
+    has_routes = store.options.fetch.hash_routes
     for at in range(0, len(order), _BATCH):
         seqs = [seq for _, _, seq in order[at : at + _BATCH]]
         records = store.records_at(seqs, bodies.parts)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from html import escape
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import quote
 
 from sitewalk.captures import Capture
@@ -21,9 +22,9 @@ from sitewalk.safetext import counted
 from sitewalk.standards.charsets import HTML_TYPES, declared_charset, media_type
 from sitewalk.standards.urls import resolve_url
 from sitewalk.store import Store
+from sitewalk.store.chain import follow_redirects
 from sitewalk.store.query import Query
 
-_MAX_HOPS = 20
 # From disk a browser knows a file's type only by its ending.
 _ENDINGS = {
     **dict.fromkeys(HTML_TYPES, (".html", ".htm")),
@@ -59,6 +60,13 @@ def write_mirror(store: Store, query: Query, folder: str | None) -> int:
     return len(site.files) + bool(front)
 
 
+class _Answer(NamedTuple):
+    """What the mirror has for a URL: a file, or a redirect."""
+
+    path: str | None = None
+    redirect_to: str | None = None
+
+
 class _Layout:
     """Which file stands for each URL, through any redirects."""
 
@@ -80,11 +88,15 @@ class _Layout:
             self._paths[key] = first[twin]
 
     def path_of(self, url: str) -> str | None:
-        for _ in range(_MAX_HOPS):
-            key = self._key(url)
-            if key in self._paths or key not in self._redirects:
-                return self._paths.get(key)
-            url = self._redirects[key]
+        end = follow_redirects(url, self._answer).end
+        return end.path if end else None
+
+    def _answer(self, url: str) -> _Answer | None:
+        key = self._key(url)
+        if key in self._paths:
+            return _Answer(path=self._paths[key])
+        if key in self._redirects:
+            return _Answer(redirect_to=self._redirects[key])
         return None
 
     def href(self, holder: str, url: str) -> str | None:

@@ -14,17 +14,15 @@ from sitewalk.frontier.scope import Sites
 from sitewalk.records import PageError
 from sitewalk.reports.facts import Facts, bare_facts, complete, facts_of, share
 from sitewalk.reports.graph import LinkGraph
-from sitewalk.safetext import counted
 from sitewalk.standards.domains import site_of
 from sitewalk.standards.urls import hostname_of, target_of
 from sitewalk.store import Store
 from sitewalk.store.chain import follow_redirects
-from sitewalk.store.coverage import ROBOTS_CLOSED
-from sitewalk.store.lookups import count_pageless, listed_keys, page_answers
+from sitewalk.store.lookups import listed_keys, page_answers
 from sitewalk.store.notes import ORIGINS
 from sitewalk.store.parts import scan_details
 from sitewalk.store.query import Query
-from sitewalk.tasks import NOT_CACHED, SEEDS, Record
+from sitewalk.tasks import SEEDS, Record
 
 T = TypeVar("T")
 
@@ -43,7 +41,6 @@ class SiteModel:
         self.stats = store.stats
         self.contents = store.contents
         self.coverage = store.coverage.within(self.is_internal)
-        self.imported = handled_before_import(store)
         self._hosts = set(map(hostname_of, store.settings.seeds))
         self.by_fingerprint: dict[bytes, Facts] = {}
         self._seeds: list[Facts] = []
@@ -154,11 +151,6 @@ class SiteModel:
             if entry.skip and entry.skip.reason == "robots"
         }
 
-    @property
-    def shut_out(self) -> str | None:
-        gap = self.coverage.gap(ROBOTS_CLOSED)
-        return gap.message if gap else None
-
     def chain(self, page: Facts) -> list[Facts]:
         """Return the page, and then each crawled URL that its redirects pass through."""
         if not page.redirect_to:
@@ -205,13 +197,6 @@ class SiteModel:
     def is_complete(self) -> bool:
         """Whether no limit kept the crawl from pages that may hold more links."""
         return self.coverage.asked_for_everything
-
-    @cached_property
-    def not_cached(self) -> int:
-        """The pages that an offline crawl had no response for."""
-        if NOT_CACHED not in self.stats.by_skip_reason:
-            return 0
-        return sum(n for reason, n, _ in self.store.skipped_of_kind("page") if reason == NOT_CACHED)
 
     # Links.
 
@@ -285,29 +270,6 @@ def _distinct(copies: Iterable[Facts]) -> Iterable[Facts]:
     for page in copies:
         first.setdefault(page.likeness, page)
     return first.values()
-
-
-_STOPS = {
-    None: "is still running, or was killed",
-    "max_pages": "stopped at --max-pages",
-    "max_time": "stopped at --max-time",
-    "interrupted": "was interrupted",
-}
-
-
-def cut_short(store: Store) -> str | None:
-    """How the crawl ended before its queue did. Giving up on a host is judged link by link."""
-    stats = store.stats
-    if stats.stop_reason in ("done", "host_given_up"):
-        return None
-    how = _STOPS.get(stats.stop_reason, "was stopped")
-    return f"{how}, with {counted(stats.queued, 'URL')} queued"
-
-
-def handled_before_import(store: Store) -> str | None:
-    """An import marks as done what another crawler fetched, and has no page for any of it."""
-    count = count_pageless(store)
-    return f"{counted(count, 'URL')} that another crawler handled" if count else None
 
 
 def sitemap_fault(record: Record) -> str | None:

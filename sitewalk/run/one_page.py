@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from sitewalk.answers import answer_to
 from sitewalk.config.options import parse_options
 from sitewalk.config.seeds import parse_seed
 from sitewalk.consumer.context import Context, Steering, Writes
@@ -27,7 +28,7 @@ from sitewalk.tasks import KINDS, request_of
 if TYPE_CHECKING:
     from sitewalk.run.keywords import Keywords
 
-_FINAL_ERRORS = [status for status in range(400, 500) if status not in (408, 429)]
+_FINAL_ERRORS = [status for status in range(400, 500) if not answer_to(status).is_temporary]
 
 
 class HandlerResult(Struct, frozen=True, kw_only=True):

@@ -60,14 +60,6 @@ def page_counts(store: Store, deepest: int, time_steps: Sequence[int]) -> list[R
         count(*) FROM pages WHERE kind = 'page' GROUP BY 1, 2, 3""")
 
 
-def partly_read(store: Store) -> Iterator[Row]:
-    """Yield the URL, kind, media type and error of each 2xx that was cut off, or then failed."""
-    sql = """SELECT seq, url, kind, content_type, error_message FROM pages
-        WHERE seq > ? AND kind <> 'check' AND status BETWEEN 200 AND 299
-        AND (truncated = 1 OR error_kind IS NOT NULL) ORDER BY seq"""
-    return (row[1:] for row in store.scan(sql))
-
-
 def anchors_at(store: Store, seq: int) -> str | None:
     """Return a page's anchors as JSON."""
     rows = store.db.rows("SELECT anchors FROM contents WHERE seq = ?", [seq])
@@ -90,13 +82,6 @@ def outermost_seeds(store: Store) -> list[str]:
 
 def count_urls(store: Store) -> int:
     return int(store.db.rows("SELECT max(id) FROM urls")[0][0] or 0)
-
-
-def count_pageless(store: Store) -> int:
-    """Count the URLs that an import marked as done."""
-    sql = """SELECT count(*) FROM urls u WHERE u.state = 'done'
-        AND NOT EXISTS (SELECT 1 FROM pages p WHERE p.url_id = u.id)"""
-    return int(store.db.rows(sql)[0][0])
 
 
 def count_listed(store: Store) -> int:
