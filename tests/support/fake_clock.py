@@ -10,6 +10,7 @@ from sitewalk import Crawl, FetchError, FetchResponse
 from sitewalk.config.options import parse_options
 from sitewalk.consumer.readers import Readers
 from sitewalk.features.cache.replay import STORED
+from sitewalk.pool.machine import Memory
 from sitewalk.producer.control import Clock
 from sitewalk.run.spec import make_spec
 from sitewalk.standards.urls import host_of, target_of
@@ -63,7 +64,7 @@ class FakeWeb:
         with (
             mock.patch("sitewalk.run.run.Pool", self._open),
             mock.patch("sitewalk.run.crawl._backend"),
-            mock.patch("sitewalk.pool.machine.memory", lambda: None),
+            mock.patch("sitewalk.pool.machine.memory", lambda: Memory(total=2**34, free=2**33)),
         ):
             walk = Crawl(make_spec(seeds, parse_options(options)), WebClock(self))
             return (walk.on("progress", on_progress) if on_progress else walk).run()

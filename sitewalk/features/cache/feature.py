@@ -56,6 +56,8 @@ class Cache(Feature):
         self._identity = _identity(options)
         self._rendering = [RENDERED, *_changed(options, _OF_RENDERING)]
         self._to_add: list[Capture] = []
+        self._rejected: set[int] = set()
+        """The ids of tasks for which the cache had only a page that says "logged out"."""
         self._misses = 0
         self._has_warned_of_variant = False
 
@@ -77,7 +79,7 @@ class Cache(Feature):
             if capture := next(self._fresh(task), None):
                 STORED.put(job, Stored(self._cache.load(capture), is_fresh=True))
                 self._warn_of_other_variant(task, capture)
-        elif job.method in ("GET", "HEAD") and not (task.attempts or KINDS[task.kind].is_own):
+        elif job.method in ("GET", "HEAD") and not self._needs_new_answer(task):
             self._ask_if_changed(task, job)
 
     def decide(self, task: Task, outcome: Outcome) -> Verdict | None:
@@ -91,7 +93,7 @@ class Cache(Feature):
                 self._warn_of_miss(task)
                 return Skip(NOT_CACHED)
         if outcome.was_cached and signs_of(outcome).logged_out and not self._offline:
-            task.attempts += 1  # which has it fetched
+            self._rejected.add(task.id)
             return Retry()
         return None
 
@@ -140,6 +142,10 @@ class Cache(Feature):
                 job.headers = others | conditions
                 return
 
+    def _needs_new_answer(self, task: Task) -> bool:
+        """A retry is fetched in full, since the stored response may be what failed."""
+        return bool(task.attempts) or task.id in self._rejected or KINDS[task.kind].is_own
+
     def _fresh(self, task: Task) -> Iterator[Capture]:
         """Yield the cache's responses that can answer the task with no request."""
         if self._cache is None or KINDS[task.kind].is_own:
@@ -147,7 +153,7 @@ class Cache(Feature):
         if self._offline:
             yield from self._usable(self._cache, task)
             return
-        if task.attempts:
+        if self._needs_new_answer(task):
             return
         oldest = self._oldest_fresh
         if task.kind == "robots":  # old rules must not let new requests through
