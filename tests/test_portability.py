@@ -8,9 +8,11 @@ import sys
 from tests.support.commands import ROOT, run
 from tests.support.sites import links
 
-# It runs at the start of the producer and of every consumer.
+# It runs at the start of the producer and of every consumer. The two libraries choose their
+# Unix code by `sys.platform`, and have other code for Windows, so they are imported first.
 LIKE_WINDOWS = """
 import os, signal, sys
+import platformdirs, psutil
 for name in ("fcntl", "grp", "pwd", "resource", "termios"):
     sys.modules[name] = None
 for name in ("fork", "getuid", "geteuid", "killpg", "sched_getaffinity", "setsid"):

@@ -168,9 +168,10 @@ class Crawl:
         """Wait for a page. A wait that is cancelled leaves its page for the next one."""
         import asyncio
 
-        coming = (
-            self._unclaimed.popleft() if self._unclaimed else self._run_in_thread(next, self, None)
-        )
+        if self._unclaimed:
+            coming = self._unclaimed.popleft()
+        else:
+            coming = self._run_in_thread(next, self, None)
         try:
             page = await asyncio.shield(asyncio.wrap_future(coming))
         except asyncio.CancelledError:
