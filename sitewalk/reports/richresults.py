@@ -39,7 +39,7 @@ _MAX_FAULTS = 10
 
 
 def rich_result_faults(blocks: list[Any]) -> tuple[str, ...]:
-    """Only top-level things are judged: a product that is named inside a review needs no offer."""
+    """Return what the top-level things lack. A product named inside a review needs no offer."""
     roots = [root for block in blocks for root in _nodes(block)]
     things = [thing for root in roots for thing in (root, *_nodes(root.get("@graph")))]
     by_id: dict[str, Node] = {}
@@ -53,11 +53,13 @@ def rich_result_faults(blocks: list[Any]) -> tuple[str, ...]:
 
 
 def _faults(thing: Node, by_id: dict[str, Node]) -> Iterator[str]:
-    written = thing.get("@type")
-    for each in written if isinstance(written, list) else [written]:
-        name = each.rpartition("/")[2] if isinstance(each, str) else ""
-        if (right := _SPELLINGS.get(name.lower(), name)) != name:
-            yield f"the type {name} is spelt {right}"
+    for each in _as_list(thing.get("@type")):
+        if not isinstance(each, str):
+            continue
+        name = each.rpartition("/")[2]
+        spelling = _SPELLINGS.get(name.lower(), name)
+        if spelling != name:
+            yield f"the type {name} is spelt {spelling}"
         elif name in REQUIRED:
             paths = (_lack(thing, rule.split("."), by_id) for rule in REQUIRED[name].split())
             if lacks := list(dict.fromkeys(filter(None, paths))):
@@ -70,7 +72,9 @@ def _lack(thing: Node, path: list[str], by_id: dict[str, Node]) -> str | None:
     values = [thing[name] for name in names if thing.get(name) not in (None, "", [], {})]
     if not values:
         return None if step.endswith("?") else " or ".join(names)
-    for inner in _nodes(values[0]) if rest else ():
+    if not rest:
+        return None
+    for inner in _nodes(values[0]):
         whole = _whole(inner, by_id)
         is_defined_elsewhere = whole.keys() == {"@id"}
         if not is_defined_elsewhere and (lack := _lack(whole, rest, by_id)):
@@ -85,4 +89,8 @@ def _whole(thing: Node, by_id: dict[str, Node]) -> Node:
 
 
 def _nodes(value: Any) -> list[Node]:
-    return [each for each in (value if isinstance(value, list) else [value]) if type(each) is dict]
+    return [each for each in _as_list(value) if isinstance(each, dict)]
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]

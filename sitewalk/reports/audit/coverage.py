@@ -102,11 +102,11 @@ class AuditCoverage:
         return self._is_answered[check.name]
 
     def _works(self, page: Facts) -> bool:
-        """Whether it leads to content, or out of the crawl."""
+        """Whether it leads to content, or out of the crawl's scope."""
         hops = self._site.chain(page)
         if not all(classify(hop) in (Answer.CONTENT, Answer.MOVED) for hop in hops):
             return False
-        return not is_dead(hops[-1])
+        return hops[-1].ok or (not is_dead(hops[-1]) and self._site.coverage.saw(page.url))
 
     def _was_read(self, check: Check, page: Facts | None) -> bool:
         if page is None or page not in self._html_pages:

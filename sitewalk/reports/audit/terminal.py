@@ -26,14 +26,14 @@ def site_name(result: Audit) -> str:
 
 
 def shortened(text: str, result: Audit) -> str:
-    """With the URLs of the first seed's origin as paths."""
+    """Return the text with the URLs of the first seed's origin as paths."""
     if result.seeds:
         text = re.sub(rf"(?<!\S){re.escape(origin_of(result.seeds[0]))}/", "/", text)
     return printable(text)
 
 
 def statuses(result: Audit) -> dict[str, int]:
-    """A crawl's own `failed` counts 5xx and loops too, so that word is not shown."""
+    """Count URLs by status. `failed` is renamed, since a crawl's summary means more by it."""
     counts = result.overview.by_status
     return {NO_ANSWER if name == "failed" else name: count for name, count in counts.items()}
 
@@ -72,7 +72,8 @@ def limits(result: Audit) -> Iterator[str]:
     for reason, names in reasons_not_run(result).items():
         yield printable(f"Not checked, as {reason}: {', '.join(names)}.")
     if result.not_applicable:
-        *some, last = {x.removeprefix(NO_SUBJECT): None for x in result.not_applicable.values()}
+        reasons = dict.fromkeys(result.not_applicable.values())
+        *some, last = (reason.removeprefix(NO_SUBJECT) for reason in reasons)
         lacking = f"{', '.join(some)} or {last}" if some else last
         checks = counted(len(result.not_applicable), "check")
         yield f"{checks} had nothing to look at: {NO_SUBJECT}{lacking}."

@@ -41,7 +41,7 @@ _READ_BY = {
     "seo": ("description", "h1"),
     "schema": ("schema_types",),
 }
-_SAID = attrgetter(*sorted(set(Facts.__struct_fields__) - {"seq", "elapsed_ms"}))
+_ALL_FACTS = attrgetter(*sorted(set(Facts.__struct_fields__) - {"seq", "elapsed_ms"}))
 _Pages = dict[bytes, Facts]
 """By fingerprint."""
 
@@ -145,38 +145,45 @@ class _Comparison:
                 yield page, found
 
     def _change(self, old: Facts, new: Facts, max_lines: int | None) -> PageChange | None:
-        if old.digest and old.is_html and not _is_file(old) and _SAID(old) == _SAID(new):
+        """Return what differs in a page, if anything does."""
+        if old.digest and old.is_html and not _is_file(old) and _ALL_FACTS(old) == _ALL_FACTS(new):
             return None
+        fields, lines = self._compared(old, new)
+        differing = {
+            name: fields[name]
+            for name in PAGE_FIELDS
+            if name in fields and self._differs(name, *fields[name])
+        }
+        if not (differing or lines) or self._crawls.have_same_response(old, new):
+            return None
+        shown = list(map(intern, lines[:max_lines]))
+        return PageChange(
+            url=new.url, fields=differing, lines=shown, line_count=len(lines), reason=new.reason
+        )
+
+    def _compared(self, old: Facts, new: Facts) -> tuple[dict[str, tuple[Any, Any]], list[str]]:
+        """Return both values of each field that can be compared, and the changed lines."""
         fields: dict[str, tuple[Any, Any]] = {
             "status": (old.status, new.status),
             "error": (old.error and old.error.kind, new.error and new.error.kind),
             "redirect_to": (old.redirect_to, new.redirect_to),
         }
-        lines: list[str] = []
-        if old.ok and new.ok:
-            fields.update(_page_fields(old, new))
-            if _is_file(old) and _is_file(new):
-                fields.update(self._file_fields(old, new))
-            if _is_file(old) and _is_file(new) and bool(old.title) != bool(new.title):
-                del fields["title"]  # a file has one only if it was read as a document
+        if not (old.ok and new.ok):
+            return fields, []
+        fields.update(_page_fields(old, new))
+        if _is_file(old) and _is_file(new):
+            fields.update(self._file_fields(old, new))
+            if bool(old.title) != bool(new.title):  # a file has one only if it was read
+                del fields["title"]
                 self._read_by_one += 1
-            elif old.digest is None or old.digest != new.digest:
-                lines = self._lines(old, new)
-        fields = {
-            name: pair
-            for name in PAGE_FIELDS
-            if (pair := fields.get(name)) and pair[0] != pair[1] and self._counts(name, *pair)
-        }
-        if not (fields or lines) or self._crawls.have_same_response(old, new):
-            return None
-        shown = list(map(intern, lines[:max_lines]))
-        return PageChange(
-            url=new.url, fields=fields, lines=shown, line_count=len(lines), reason=new.reason
-        )
+                return fields, []
+        if old.digest and old.digest == new.digest:
+            return fields, []
+        return fields, self._lines(old, new)
 
-    def _counts(self, name: str, old: Any, new: Any) -> bool:
-        """A URL that only followed the site to its other origin has not changed."""
-        if name not in self._wanted:
+    def _differs(self, name: str, old: Any, new: Any) -> bool:
+        """Whether a wanted field changed. A URL that only followed the site's origin has not."""
+        if name not in self._wanted or old == new:
             return False
         if not (self._origins and old and name in ("redirect_to", "canonical", "hreflang")):
             return True
@@ -186,11 +193,11 @@ class _Comparison:
         return bool(old.replace(here, there) != new)
 
     def _file_fields(self, old: Facts, new: Facts) -> dict[str, tuple[Any, Any]]:
+        fields: dict[str, tuple[Any, Any]] = {}
         if old.size is not None and new.size is not None and old.size != new.size:
-            fields: dict[str, tuple[Any, Any]] = {"size": (old.size, new.size)}
-        else:
-            fields = {}
-            self._unhashed += not (old.digest and new.digest)
+            fields["size"] = old.size, new.size
+        elif not (old.digest and new.digest):
+            self._unhashed += 1
         if old.digest and new.digest:
             fields["hash"] = old.digest.hex(), new.digest.hex()
         return fields
@@ -250,7 +257,7 @@ def _alone(page: Facts, other: SiteModel, in_other: Callable[[str], str]) -> Dif
 
 
 def _every_page(site: SiteModel) -> _Pages:
-    """The model leaves out other sites' pages."""
+    """Return the model's pages, and those of other sites, which it leaves out."""
     if not site.elsewhere:
         return site.by_fingerprint
     store = site.store
@@ -260,7 +267,7 @@ def _every_page(site: SiteModel) -> _Pages:
 
 
 def _page_fields(old: Facts, new: Facts) -> dict[str, tuple[Any, Any]]:
-    """Of two 2xx answers. What an extractor read is compared only if it read both."""
+    """Return the fields of two 2xx answers. An extractor's count only if it read both."""
     fields: dict[str, tuple[Any, Any]] = {
         "content_type": (old.content_type, new.content_type),
         "title": (old.title or None, new.title or None),

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from sitewalk.answers import Answer, answer_to
 from sitewalk.reports.diff.changes import PAGE_FIELDS, ChangeGroup, DiffPage, PageChange
 from sitewalk.reports.diff.lines import common_start
 from sitewalk.safetext import counted
@@ -16,19 +17,27 @@ _MIN_SHARING_TEXT = 3
 _MAX_ALONE = 5
 """More added or removed pages than this are one group."""
 _ORDER = ("lost", "removed", *PAGE_FIELDS, "added", "text")
+_LOST = _ORDER.index("lost")
+"""The rank of a change that takes a page out of search results."""
 _QUOTED = ("title", "description", "h1")
 
 
 def harm(change: PageChange) -> int:
-    """The least is the worst."""
+    """Rank a change by its worst field. A lower rank is more harmful."""
     return min((_harm(*each) for each in change.fields.items()), default=len(_ORDER) - 1)
 
 
 def _harm(field: str, pair: tuple[Any, Any]) -> int:
     old, new = pair
-    if field == "status" and old and old < 400:
-        return _ORDER.index("lost" if new is None or new >= 400 else field)
-    return _ORDER.index("lost" if field == "indexable" and old else field)
+    if field == "status" and _works(old) and not _works(new):
+        return _LOST
+    if field == "indexable" and old:
+        return _LOST
+    return _ORDER.index(field)
+
+
+def _works(status: int | None) -> bool:
+    return answer_to(status) in (Answer.CONTENT, Answer.MOVED, Answer.UNCHANGED)
 
 
 def grouped(
@@ -37,7 +46,7 @@ def grouped(
     changed: Sequence[PageChange],
     max_lines: int | None,
 ) -> list[ChangeGroup]:
-    """The most harmful first, and then the most widespread."""
+    """Return each change once, the most harmful first, and then the most widespread."""
     own_fields = {change.url: dict(change.fields) for change in changed}
     own_lines = {change.url: change.lines for change in changed}
     ranked = [
@@ -60,7 +69,7 @@ def grouped(
                 details=[described(change, name) for name in fields],
                 lines=lines[:max_lines],
                 line_count=len(lines) + unlisted,
-                harmful=not rank,
+                harmful=rank == _LOST,
             )
             ranked.append((rank, group))
     ranked.sort(key=lambda each: (each[0], -len(each[1].urls)))
@@ -70,7 +79,7 @@ def grouped(
 def _blocked(urls: list[str]) -> Iterator[tuple[int, ChangeGroup]]:
     if urls:
         summary = f"{counted(len(urls), 'page')}: now disallowed by robots.txt"
-        yield 0, ChangeGroup(kind="removed", summary=summary, urls=urls, harmful=True)
+        yield _LOST, ChangeGroup(kind="removed", summary=summary, urls=urls, harmful=True)
 
 
 def _pages(word: str, pages: Sequence[DiffPage]) -> Iterator[tuple[int, ChangeGroup]]:
@@ -104,19 +113,19 @@ def _shown(field: str, value: Any) -> str:
 def _shared_fields(
     changed: Sequence[PageChange], own: dict[str, dict[str, Any]]
 ) -> Iterator[tuple[int, ChangeGroup]]:
-    """What is yielded is taken out of `own`."""
+    """Yield the changes of a field that pages share, and take them out of `own`."""
     alike: dict[tuple[str, str], list[PageChange]] = defaultdict(list)
     for change in changed:
         for field in change.fields:
             alike[field, _gist(change, field)].append(change)
     for (field, gist), changes in alike.items():
         rank = _harm(field, changes[0].fields[field])
-        if len(changes) >= _MIN_SHARING or (field == "indexable" and not rank):
+        if len(changes) >= _MIN_SHARING or (field == "indexable" and rank == _LOST):
             urls = sorted(change.url for change in changes)
             for url in urls:
                 own[url].pop(field, None)
             summary = f"{counted(len(urls), 'page')}: {gist}"
-            yield rank, ChangeGroup(kind=field, summary=summary, urls=urls, harmful=not rank)
+            yield rank, ChangeGroup(kind=field, summary=summary, urls=urls, harmful=rank == _LOST)
 
 
 def _gist(change: PageChange, field: str) -> str:
@@ -127,9 +136,11 @@ def _gist(change: PageChange, field: str) -> str:
     if field == "canonical" and (host := _origin(new)) not in (None, _origin(old or change.url)):
         return f"canonical now names {host}"
     if field in ("canonical", "redirect_to"):
-        old, new = (_by_path(url, change.url) for url in (old, new))
+        old = _by_path(old, change.url)
+        new = _by_path(new, change.url)
     elif field == "hreflang":
-        old, new = ([_code(each) for each in side] for side in (old, new))
+        old = list(map(_code, old))
+        new = list(map(_code, new))
         if old == new:
             return "hreflang names other URLs"
     elif field in ("size", "hash"):
@@ -163,16 +174,22 @@ def _edit(old: str, new: str) -> tuple[str, str]:
     after = new.split()
     start = common_start(before, after)
     end = common_start(before[start:][::-1], after[start:][::-1])
-    lead = ["…"] if start else []
-    tail = ["…"] if end else []
-    old, new = (" ".join(lead + side[start : len(side) - end] + tail) for side in (before, after))
-    return old, new
+
+    def middle(words: list[str]) -> str:
+        kept = words[start : len(words) - end]
+        if start:
+            kept.insert(0, "…")
+        if end:
+            kept.append("…")
+        return " ".join(kept)
+
+    return middle(before), middle(after)
 
 
 def _shared_text(
     changed: Sequence[PageChange], own: dict[str, list[str]], max_lines: int | None
 ) -> Iterator[ChangeGroup]:
-    """What is yielded is taken out of `own`."""
+    """Yield the changed lines that pages share, and take them out of `own`."""
     holders: dict[str, list[str]] = defaultdict(list)
     for change in changed:
         for line in dict.fromkeys(change.lines):
@@ -204,11 +221,16 @@ def _shared_text(
 
 
 def _moved(holders: dict[str, list[str]]) -> set[str]:
-    """Lines that about as many pages gained as lost."""
+    """Return the lines that about as many pages gained as lost."""
     moved = set()
     for line, gained in holders.items():
-        lost = holders.get("-" + line[1:]) if line[0] == "+" else None
-        if lost and lost != gained and abs(len(lost) - len(gained)) <= min(len(lost), len(gained)):
-            moved |= {line, "-" + line[1:]}
+        if not line.startswith("+"):
+            continue
+        removal = "-" + line[1:]
+        lost = holders.get(removal)
+        if not lost or lost == gained:
+            continue
+        if abs(len(lost) - len(gained)) <= min(len(lost), len(gained)):
+            moved |= {line, removal}
     pages = {url for line in moved for url in holders[line]}
     return moved if len(pages) >= _MIN_SHARING_TEXT else set()

@@ -24,8 +24,16 @@ from sitewalk.reports.audit.checks.check import Check, OnPage
 from sitewalk.reports.facts import Facts
 
 _MODULES = (
-    *(responses, security, text, duplicates, markup, images),
-    *(indexing, hreflang, anchors, structure),
+    responses,
+    security,
+    text,
+    duplicates,
+    markup,
+    images,
+    indexing,
+    hreflang,
+    anchors,
+    structure,
 )
 CHECKS = NO_PLUGINS.registry.checks
 """The built-in checks."""

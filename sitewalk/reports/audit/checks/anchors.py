@@ -37,17 +37,21 @@ def _found(name: str) -> Callable[[SiteModel], Places]:
 
 
 def nofollow(site: SiteModel) -> Iterator[Affected]:
-    """On a link to a reply form or a login, which nobody wants indexed, it does no harm."""
+    """Yield the nofollow links to URLs that could be indexed. One to a login does no harm."""
     for place in site.kept(_faults)["nofollow_internal"]:
         target = site.page(place.url)
-        if site.chain(target)[-1].indexable if target else not site.is_blocked(place.url):
+        if target and not site.chain(target)[-1].indexable:
+            continue
+        if not site.is_blocked(place.url):
             yield place
 
 
 def nameless(site: SiteModel) -> Places:
     places = Places()
     for page in site.html_pages:
-        for url in page.html.nameless_links if page.html else ():
+        if page.html is None:
+            continue
+        for url in page.html.nameless_links:
             if site.is_internal(url):
                 places.add(url, page)
     return places
@@ -55,13 +59,16 @@ def nameless(site: SiteModel) -> Places:
 
 def blocked(site: SiteModel) -> Places:
     places = Places()
-    if site.stats.by_skip_reason.get("robots"):
-        is_blocked = lru_cache(maxsize=50_000)(site.is_blocked)
-        for seq, links in scan_links(site.store, "links"):
-            if (page := site.at(seq)) and page.is_html:
-                for link in links:
-                    if is_blocked(link.url) and site.is_internal(link.url):
-                        places.add(link.url, page)
+    if not site.stats.by_skip_reason.get("robots"):
+        return places
+    is_blocked = lru_cache(maxsize=50_000)(site.is_blocked)
+    for seq, links in scan_links(site.store, "links"):
+        page = site.at(seq)
+        if page is None or not page.is_html:
+            continue
+        for link in links:
+            if is_blocked(link.url) and site.is_internal(link.url):
+                places.add(link.url, page)
     return places
 
 

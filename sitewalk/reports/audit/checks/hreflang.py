@@ -29,37 +29,43 @@ def invalid(page: Facts) -> str | None:
     return None
 
 
+def _named_urls(page: Facts) -> tuple[str, ...]:
+    return page.meta.alternates if page.meta else ()
+
+
 def _alternates(site: SiteModel, page: Facts) -> list[Facts]:
-    urls = dict.fromkeys(page.meta.alternates if page.meta else ())
+    urls = dict.fromkeys(_named_urls(page))
     return [found for found in map(site.page, urls) if found]
 
 
 def broken(site: SiteModel) -> Iterator[Affected]:
     for page in site.html_pages:
-        for url in page.meta.alternates if page.meta else ():
+        for url in _named_urls(page):
             if site.page(url) is not page and (why := fault_of_target(site, url)):
                 yield Affected(page.url, f"{url}: {why}")
                 break
 
 
 def _unfetched(site: SiteModel) -> str | None:
-    urls = (url for page in site.html_pages if page.meta for url in page.meta.alternates)
+    urls = (url for page in site.html_pages for url in _named_urls(page))
     return unfetched(site, urls, "hreflang")
 
 
 def _names(site: SiteModel, page: Facts, wanted: Facts) -> bool:
-    exactly = page.meta and wanted.url in page.meta.alternates
-    return bool(exactly) or wanted in _alternates(site, page)
+    return wanted.url in _named_urls(page) or wanted in _alternates(site, page)
 
 
 def one_way(site: SiteModel) -> Iterator[Affected]:
     for page in site.html_pages:
-        if page.meta and page.meta.alternates and page.indexable:
-            for other in (page, *_alternates(site, page)):
-                if other.indexable and other.meta and not _names(site, other, page):
-                    who = "it does not name itself" if other is page else None
-                    yield Affected(page.url, who or f"{other.url} does not name it")
-                    break
+        if not (page.indexable and _named_urls(page)):
+            continue
+        if not _names(site, page, page):
+            yield Affected(page.url, "it does not name itself")
+            continue
+        for other in _alternates(site, page):
+            if other.indexable and other.meta and not _names(site, other, page):
+                yield Affected(page.url, f"{other.url} does not name it")
+                break
 
 
 CHECKS = (

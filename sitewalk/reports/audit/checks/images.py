@@ -26,18 +26,26 @@ _NOT_REQUESTED = "the images were not requested (crawl with --check-assets)"
 
 
 def lacking(sources: Callable[[ImagesFacts], tuple[str, ...]]) -> OnPage:
+    """Return a rule that gives a row for each image that `sources` picks."""
+
+    def found_on(page: Facts) -> tuple[str, ...]:
+        return sources(page.images) if page.images else ()
+
     class ByImage(OnPage):
         """Asked of one page, it names that page's images."""
 
         def __call__(self, site: SiteModel) -> Iterable[Affected]:
             places = Places()
             for page in site.html_pages:
-                for source in sources(page.images) if page.images else ():
-                    places.add(source or page.url, page, "" if source else "an image with no src")
+                for source in found_on(page):
+                    if source:
+                        places.add(source, page)
+                    else:
+                        places.add(page.url, page, "an image with no src")
             return places
 
     def of_page(page: Facts) -> str | None:
-        found = sources(page.images) if page.images else ()
+        found = found_on(page)
         return listed(found) if found else None
 
     return ByImage(of_page)

@@ -75,6 +75,12 @@ def other_canonicals(site: SiteModel) -> Iterator[Affected]:
     return (Affected(page.url, url) for page, url, why in site.kept(_deferring) if not why)
 
 
+def stray_canonical(page: Facts) -> str | None:
+    if page.html and page.html.stray_canonical:
+        return page.html.stray_canonical
+    return None
+
+
 def no_canonical(page: Facts) -> str | None:
     return "" if page.meta and not page.canonical and page.indexable else None
 
@@ -130,7 +136,7 @@ CHECKS = (
         "error",
         "Canonical is outside the head, where it is ignored",
         "Move it into <head>, before any <img>, <div> or text, which ends the head.",
-        OnPage(lambda page: page.html.stray_canonical or None if page.html else None),
+        OnPage(stray_canonical),
         ("meta", "current"),
     ),
     Check(

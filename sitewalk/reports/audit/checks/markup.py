@@ -33,6 +33,12 @@ def skipped_level(page: Facts) -> str | None:
     return f"h{after} follows h{before}"
 
 
+def schema_faults(page: Facts) -> str | None:
+    if page.schema and page.schema.faults:
+        return "; ".join(page.schema.faults)
+    return None
+
+
 def open_graph(page: Facts) -> str | None:
     return _lacking(page.meta.open_graph_lacks) if page.meta else None
 
@@ -113,7 +119,7 @@ CHECKS = (
         "warning",
         "JSON-LD lacks what Google requires for a rich result",
         "Add the properties that are named.",
-        OnPage(lambda page: "; ".join(page.schema.faults) or None if page.schema else None),
+        OnPage(schema_faults),
         ("schema",),
         "JSON-LD",
     ),

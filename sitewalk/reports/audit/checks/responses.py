@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import lru_cache, partial
+from functools import partial
 
 from sitewalk.answers import Answer, classify
 from sitewalk.config.values import POSITIVE_DURATION, SIZE
@@ -84,17 +84,12 @@ def slow(seconds: float) -> Check:
     return Check("slow_response", "notice", title, fix, find, ("headers", "as_sent"), steady=False)
 
 
-@lru_cache(maxsize=4096)
-def _in_kb(count: int) -> str:
-    return f"{count:,} KB"
-
-
 @adjustable(10_000, SIZE)
 def uncompressed(most: int) -> Check:
     def find(site: SiteModel) -> Iterator[Affected]:
         for page in site.html_pages:
             if page.size and page.size > most and not page.compressed:
-                yield Affected(page.url, _in_kb(round(page.size / 1000)))
+                yield Affected(page.url, f"{page.size / 1000:,.0f} KB")
 
     title = f"Page over {most / 1000:,g} KB is not compressed"
     fix = "Turn on gzip or Brotli for HTML on the server."
