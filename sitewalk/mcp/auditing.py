@@ -8,7 +8,7 @@ from sitewalk.formats.manifest import Json, present
 from sitewalk.mcp.budget import first_to_fit, paged, shortened
 from sitewalk.mcp.call import Call
 from sitewalk.mcp.manifest import open_manifest
-from sitewalk.mcp.tool import REPORT_SECONDS, Limit, Offset, Tool
+from sitewalk.mcp.tool import Report
 from sitewalk.mcp.wording import audit_limits
 from sitewalk.reports import audit
 
@@ -23,16 +23,10 @@ _DETAIL_LEVELS = (
 )
 
 
-class Audit(Tool):
+class Audit(Report):
     """Start here: a crawl's SEO faults, worst first. Give check for one's URLs and fix."""
 
     manifest_path: str
-    check: str | None = None
-    limit: Limit = 25
-    offset: Offset = 0
-
-    def seconds(self) -> float:
-        return REPORT_SECONDS
 
     def run(self, call: Call) -> Json:
         with open_manifest(call.folder, self.manifest_path) as manifest:

@@ -15,7 +15,7 @@ from sitewalk.mcp.auditing import affected_urls, finding_in_brief
 from sitewalk.mcp.budget import counts, first_to_fit, paged, shortened
 from sitewalk.mcp.call import Call
 from sitewalk.mcp.manifest import Manifest, entry, open_manifest
-from sitewalk.mcp.tool import REPORT_SECONDS, Count, Limit, Listing, Offset, Tool
+from sitewalk.mcp.tool import Count, Listing, Report
 from sitewalk.mcp.wording import partial_note, reworded
 from sitewalk.reports import audit
 from sitewalk.reports.audit import Facts, SiteModel
@@ -27,7 +27,7 @@ _MAX_LINES = 10
 _MAX_LINE = 300
 
 
-class Diff(Tool):
+class Diff(Report):
     """What changed between two crawls, worst first. Give change (an id), url or check for one
     part in full."""
 
@@ -37,12 +37,6 @@ class Diff(Tool):
     ignore_text: list[str] = []
     change: Count | None = None
     url: str | None = None
-    check: str | None = None
-    limit: Limit = 25
-    offset: Offset = 0
-
-    def seconds(self) -> float:
-        return REPORT_SECONDS
 
     def run(self, call: Call) -> Json:
         if sum(part is not None for part in (self.change, self.url, self.check)) > 1:

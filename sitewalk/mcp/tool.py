@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 GRACE = 45
 """Seconds past a crawl's own time limit, for it to start and to save."""
 
-REPORT_SECONDS = 300
 
 Url = Annotated[str, Meta(max_length=8192)]
 Count = Annotated[int, Meta(ge=0)]
@@ -92,6 +91,17 @@ class Listing(Tool, kw_only=True):
 
     limit: Limit = 100
     offset: Offset = 0
+
+
+class Report(Tool, kw_only=True):
+    """A tool that gives a whole report in brief, or one check's URLs a window at a time."""
+
+    check: str | None = None
+    limit: Limit = 25
+    offset: Offset = 0
+
+    def seconds(self) -> float:
+        return 300
 
 
 def _compact(schema: Json, named: Json) -> Json:
