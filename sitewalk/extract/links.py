@@ -15,7 +15,7 @@ from sitewalk.standards.urls import origin_of, resolve_url, route_of
 if TYPE_CHECKING:
     from turbohtml import Element
 
-    from sitewalk.extract.document import Document
+    from sitewalk.extract.markup import Markup
 
 MAX_LINK_TEXT = 200
 LINK_ATTRIBUTES = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
@@ -62,7 +62,7 @@ def make_link(url: str, href: str, tag: str, text: str, rel: str | None, line: i
     return Link(url, text, rel, kind, fragment, line)
 
 
-def header_links(document: Document) -> list[Link]:
+def header_links(document: Markup) -> list[Link]:
     """Return the link of a Refresh header, which does what a meta refresh does."""
     href = refresh_target(document.headers.get("refresh"))
     if not href:
@@ -71,7 +71,7 @@ def header_links(document: Document) -> list[Link]:
     return [make_link(url, href, "meta", "", None, None)] if url else []
 
 
-def marked_elements(document: Document) -> Container[Element]:
+def marked_elements(document: Markup) -> Container[Element]:
     """Return what a link check passes over: marked elements, and templates' placeholders."""
     doc = document.doc
     marked = set(doc.select(_MARK))
@@ -82,14 +82,14 @@ def marked_elements(document: Document) -> Container[Element]:
     return marked
 
 
-def _resolver_for(document: Document) -> Resolver:
+def _resolver_for(document: Markup) -> Resolver:
     if not document.hash_routes:
         return document.resolver
     is_docsify = b"docsify" in document.body
     return RouteResolver(document.base_url, document.encoding, is_docsify=is_docsify)
 
 
-def link_elements(document: Document) -> tuple[list[Element], list[str | None]]:
+def link_elements(document: Markup) -> tuple[list[Element], list[str | None]]:
     """Return the elements that may be links, in page order, and the href of each.
 
     On most pages they are all `a`, which the tree's index by tag gives without a walk.
@@ -102,7 +102,7 @@ def link_elements(document: Document) -> tuple[list[Element], list[str | None]]:
     return elements, [element.attr("href") for element in elements]
 
 
-def find_links(document: Document) -> list[Link]:
+def find_links(document: Markup) -> list[Link]:
     elements, hrefs = link_elements(document)
     urls = _resolver_for(document).each(hrefs)
     marked = marked_elements(document)
@@ -129,7 +129,7 @@ def anchor_text(anchor: Element) -> str:
     return image.attr("alt") or ""
 
 
-def find_urls(document: Document, selector: str | None = None) -> list[str]:
+def find_urls(document: Markup, selector: str | None = None) -> list[str]:
     """Return only the links' URLs. A selector picks links, or the elements that hold them."""
     if selector is None:
         urls = [link.url for link in header_links(document)]
@@ -141,7 +141,7 @@ def find_urls(document: Document, selector: str | None = None) -> list[str]:
     return urls + [url for url in _resolver_for(document).each(hrefs) if url]
 
 
-def links_only_to_routes(document: Document) -> bool:
+def links_only_to_routes(document: Markup) -> bool:
     """Say whether a page has links to routes, and no other link to its own site."""
     hrefs = [anchor.attr("href") or "" for anchor in document.doc.select("a[href]")]
     if not any(map(route_of, hrefs)):
@@ -158,7 +158,7 @@ def followed_urls(found: list[Link], page_is_nofollow: bool) -> set[str]:
     return {link.url for link in found if "nofollow" not in link.rel.replace(",", " ").split()}
 
 
-def links(document: Document) -> dict[str, list[dict[str, Any]]]:
+def links(document: Markup) -> dict[str, list[dict[str, Any]]]:
     """Return each distinct link once, as `internal` (the page's origin) or `external`."""
     origin = origin_of(document.url)
     sides: dict[str, list[dict[str, Any]]] = {"internal": [], "external": []}

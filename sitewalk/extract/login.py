@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _PASSWORD = re.compile(rb"password", re.I)
 _MAX_LOGIN_TEXT = 1000
+_MAX_LOGIN_LINKS = 10
 _NOT_TYPED_IN = ("hidden", "checkbox", "radio", "submit", "image", "button", "reset", "file")
 _COMPLAINTS = (
     "#login_error, .errornote, .errorlist, .alert-danger, .alert-error, .flash-error, "
@@ -107,11 +108,14 @@ def shows_login_form(page: Document, names: Collection[str]) -> bool:
     )
 
 
-def is_only_login(page: Document) -> bool:
-    """Say whether it asks for a password, says little else and offers no way to log out."""
-    if not has_password_field(page) or offers_logout(page):
+def is_login_page(page: Document, *, is_named_so: bool) -> bool:
+    """Say whether a page with a password field is there for it, and is no page with a login box."""
+    if offers_logout(page):
         return False
-    return len(page_text(page)) < _MAX_LOGIN_TEXT
+    if is_named_so:
+        return True
+    has_few_links = len({link.url for link in page.links}) < _MAX_LOGIN_LINKS
+    return has_few_links and len(page_text(page)) < _MAX_LOGIN_TEXT
 
 
 def logout_links(page: Document) -> list[str]:

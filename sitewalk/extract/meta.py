@@ -13,7 +13,7 @@ from sitewalk.standards.indexing import SEARCH_AGENT, directive_words, header_li
 from sitewalk.standards.urls import origin_of, resolve_url
 
 if TYPE_CHECKING:
-    from sitewalk.extract.document import Document
+    from sitewalk.extract.markup import Markup
 
 _MAX_NAMELESS = 20
 _MAX_TEXT = 500
@@ -23,7 +23,7 @@ _DELAY = re.compile(r"\s*([0-9]{1,9})")
 _NAMED = "[aria-label], [aria-labelledby], [title], title, img[alt]:not([alt=''])"
 
 
-def meta_tags(document: Document) -> dict[str, str]:
+def meta_tags(document: Markup) -> dict[str, str]:
     """Return the content of the first `meta` of each name or property."""
     tags: dict[str, str] = {}
     for element in document.doc.select("meta"):
@@ -34,7 +34,7 @@ def meta_tags(document: Document) -> dict[str, str]:
     return tags
 
 
-def robots_directives(document: Document) -> Directives:
+def robots_directives(document: Markup) -> Directives:
     """Read `meta` and `X-Robots-Tag`. Of what is said to Google alone, only `noindex` counts."""
     to_all = []
     to_google = []
@@ -63,7 +63,7 @@ def robots_directives(document: Document) -> Directives:
     )
 
 
-def meta(document: Document) -> MetaTags:
+def meta(document: Markup) -> MetaTags:
     """Read a page's tags. As for search engines, a canonical or hreflang must be in the `head`."""
     tags = meta_tags(document)
     canonicals: list[str] = []
@@ -105,7 +105,7 @@ def _prefixed(tags: dict[str, str], prefix: str) -> dict[str, str]:
     return {name[len(prefix) :]: value for name, value in tags.items() if name.startswith(prefix)}
 
 
-def _html_notes(document: Document, stray_canonical: str, relative_hreflang: str) -> HtmlNotes:
+def _html_notes(document: Markup, stray_canonical: str, relative_hreflang: str) -> HtmlNotes:
     """Note what an audit could not learn from a page's links or text."""
     doc = document.doc
     metas = doc.select("meta")
@@ -132,7 +132,7 @@ def _attribute(element: Element | None, name: str) -> str:
     return "" if element is None else (element.attr(name) or "").strip()
 
 
-def _refresh(document: Document, metas: list[Element]) -> tuple[str, int]:
+def _refresh(document: Markup, metas: list[Element]) -> tuple[str, int]:
     """Return a refresh's URL and delay. Search engines run scripts, so `noscript` is left out."""
     contents = [
         each.attr("content") or ""
@@ -149,7 +149,7 @@ def _refresh(document: Document, metas: list[Element]) -> tuple[str, int]:
     return "", 0
 
 
-def _insecure_form(document: Document) -> str:
+def _insecure_form(document: Markup) -> str:
     """Return the first http URL to which a form sends a password, or anything to another site."""
     for form in document.doc.select("form"):
         action = _attribute(form, "action")
@@ -162,7 +162,7 @@ def _insecure_form(document: Document) -> str:
     return ""
 
 
-def _nameless_links(document: Document) -> tuple[str, ...]:
+def _nameless_links(document: Markup) -> tuple[str, ...]:
     """Return the URLs of links that have no text and no label."""
     textless = [link for link in document.links if not link.text]
     if all(link.kind != "a" or link.url == document.url for link in textless):

@@ -15,7 +15,7 @@ from sitewalk.extract.login import (
     LoginPage,
     has_password_field,
     has_text,
-    is_only_login,
+    is_login_page,
     logout_links,
     offers_logout,
     read_login_page,
@@ -80,7 +80,7 @@ class LoginSigns(PageHook):
         signs.has_password = has_password_field(page)
         if signs.has_password:
             is_named = bool(LOOKS_LIKE_LOGIN.search(target_of(job.url)))
-            signs.is_login_page = is_only_login(page) or (is_named and not offers_logout(page))
+            signs.is_login_page = is_login_page(page, is_named_so=is_named)
         if self._is_guest:
             return False
         if self._logged_out and not signs.logged_out and not 300 <= response.status < 400:
