@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from functools import cached_property
 
+from sitewalk.extract.directives import robots_directives
 from sitewalk.extract.links import find_links, followed_urls
 from sitewalk.extract.markup import Markup
-from sitewalk.extract.meta import robots_directives
 from sitewalk.records import Link
 
 

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING
 
 from turbohtml import Element, Namespace
 
-from sitewalk.extract.details import Alternate, Directives, HtmlNotes, MetaTags
+from sitewalk.extract.details import Alternate, HtmlNotes, MetaTags
+from sitewalk.extract.directives import robots_directives
 from sitewalk.extract.links import refresh_target
-from sitewalk.standards.indexing import SEARCH_AGENT, directive_words, header_links, robots_headers
+from sitewalk.standards.indexing import header_links
 from sitewalk.standards.urls import origin_of, resolve_url
 
 if TYPE_CHECKING:
-    from sitewalk.extract.markup import Markup
+    from sitewalk.extract.document import Document
 
 _MAX_NAMELESS = 20
 _MAX_TEXT = 500
@@ -23,7 +24,7 @@ _DELAY = re.compile(r"\s*([0-9]{1,9})")
 _NAMED = "[aria-label], [aria-labelledby], [title], title, img[alt]:not([alt=''])"
 
 
-def meta_tags(document: Markup) -> dict[str, str]:
+def meta_tags(document: Document) -> dict[str, str]:
     """Return the content of the first `meta` of each name or property."""
     tags: dict[str, str] = {}
     for element in document.doc.select("meta"):
@@ -34,36 +35,7 @@ def meta_tags(document: Markup) -> dict[str, str]:
     return tags
 
 
-def robots_directives(document: Markup) -> Directives:
-    """Read `meta` and `X-Robots-Tag`. Of what is said to Google alone, only `noindex` counts."""
-    to_all = []
-    to_google = []
-    for element in document.doc.select("meta"):
-        name = _attribute(element, "name").lower()
-        if name == "robots":
-            to_all.append(element.attr("content") or "")
-        elif name == SEARCH_AGENT:
-            to_google.append(element.attr("content") or "")
-    headers_to_all, headers_to_google = robots_headers(document.headers.get_all("x-robots-tag"))
-    to_all += headers_to_all
-    to_google += headers_to_google
-    if not (to_all or to_google):
-        return Directives()
-    words = directive_words(to_all)
-    if "noindex" in directive_words(to_google):
-        words.add("noindex")
-    if to_google:
-        to_all.append(f"{SEARCH_AGENT}: {', '.join(to_google)}")
-    return Directives(
-        noindex="noindex" in words,
-        nofollow="nofollow" in words,
-        noarchive="noarchive" in words,
-        nosnippet="nosnippet" in words,
-        raw=", ".join(to_all) or None,
-    )
-
-
-def meta(document: Markup) -> MetaTags:
+def meta(document: Document) -> MetaTags:
     """Read a page's tags. As for search engines, a canonical or hreflang must be in the `head`."""
     tags = meta_tags(document)
     canonicals: list[str] = []
@@ -105,7 +77,7 @@ def _prefixed(tags: dict[str, str], prefix: str) -> dict[str, str]:
     return {name[len(prefix) :]: value for name, value in tags.items() if name.startswith(prefix)}
 
 
-def _html_notes(document: Markup, stray_canonical: str, relative_hreflang: str) -> HtmlNotes:
+def _html_notes(document: Document, stray_canonical: str, relative_hreflang: str) -> HtmlNotes:
     """Note what an audit could not learn from a page's links or text."""
     doc = document.doc
     metas = doc.select("meta")
@@ -132,7 +104,7 @@ def _attribute(element: Element | None, name: str) -> str:
     return "" if element is None else (element.attr(name) or "").strip()
 
 
-def _refresh(document: Markup, metas: list[Element]) -> tuple[str, int]:
+def _refresh(document: Document, metas: list[Element]) -> tuple[str, int]:
     """Return a refresh's URL and delay. Search engines run scripts, so `noscript` is left out."""
     contents = [
         each.attr("content") or ""
@@ -149,7 +121,7 @@ def _refresh(document: Markup, metas: list[Element]) -> tuple[str, int]:
     return "", 0
 
 
-def _insecure_form(document: Markup) -> str:
+def _insecure_form(document: Document) -> str:
     """Return the first http URL to which a form sends a password, or anything to another site."""
     for form in document.doc.select("form"):
         action = _attribute(form, "action")
@@ -162,7 +134,7 @@ def _insecure_form(document: Markup) -> str:
     return ""
 
 
-def _nameless_links(document: Markup) -> tuple[str, ...]:
+def _nameless_links(document: Document) -> tuple[str, ...]:
     """Return the URLs of links that have no text and no label."""
     textless = [link for link in document.links if not link.text]
     if all(link.kind != "a" or link.url == document.url for link in textless):
