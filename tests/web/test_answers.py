@@ -222,7 +222,7 @@ _CLIPPED = """() => {
     const cut = [...document.querySelectorAll("svg text")].filter((each) =>
         box(each).left < box(each.ownerSVGElement).left - 1
         || box(each).right > box(each.ownerSVGElement).right + 1
-        || touch(each, each.parentNode.lastChild !== each && each.parentNode.lastChild));
+        || touch(each, each.nextElementSibling && each.parentNode.lastElementChild));
     const tabs = [...document.querySelectorAll("header nav a")]
         .filter((a) => touch(a, a.nextElementSibling));
     const wide = document.documentElement.scrollWidth > innerWidth ? ["the page"] : [];
