@@ -15,6 +15,8 @@ from sitewalk.fetch.protocol import FetchRequest, FetchResponse, declared_size
 from sitewalk.headers import Headers
 
 ACCEPT_ENCODING = "gzip, deflate, br"
+BODILESS_STATUSES = (204, 304)
+"""HTTP frames these without a body, whatever their headers say."""
 _WORTH_DRAINING = 16 * 1024
 """Reading this much of an unwanted body is cheaper than a new connection."""
 _ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
@@ -45,7 +47,7 @@ class _Zlib:
                 self._stream = zlib.decompressobj(zlib.MAX_WBITS | 32)
             parts.append(self._stream.decompress(data, most))
             data = self._stream.unused_data
-            most = most - len(parts[-1])
+            most -= len(parts[-1])
         return b"".join(parts)
 
     @property
@@ -67,7 +69,7 @@ class _Brotli:
 
 
 class _Zstd:
-    """In any number of frames."""
+    """Zstandard, in any number of frames."""
 
     def __init__(self) -> None:
         self._zstd = importlib.import_module(_ZSTD)
@@ -83,7 +85,7 @@ class _Zstd:
             except self._zstd.ZstdError as error:
                 raise zlib.error(error) from None
             data = self._stream.unused_data
-            most = most - len(parts[-1])
+            most -= len(parts[-1])
         return b"".join(parts)
 
     @property
@@ -113,26 +115,31 @@ _CODINGS: dict[str, Callable[[], _Decoder]] = {
 
 
 def _decoders(headers: Headers) -> list[_Decoder]:
-    """Outermost first. An unknown coding, such as `utf-8`, is taken for none."""
+    """Return the decoders, outermost first. An unknown coding, such as `utf-8`, is ignored."""
     codings = ",".join(headers.get_all("content-encoding")).lower().replace(",", " ").split()
     return [_CODINGS[coding]() for coding in reversed(codings[-5:]) if coding in _CODINGS]
 
 
 class Body:
-    """Make one when the headers have come, `add` to it while it is `hungry`, then `finish` it."""
+    """One response's body.
+
+    Make it when the headers have come, `add` to it while it `wants_more`, then `finish` it.
+    """
 
     def __init__(self, request: FetchRequest, status: int, headers: Headers) -> None:
         self._response = FetchResponse(status, headers)
-        self._sink = sink = request.sink
+        sink = request.sink
+        self._sink = sink
         self._limit = sink.limit(status, headers) if sink else request.body_limit(headers)
         self._decoders = _decoders(headers) if "content-encoding" in headers else []
         if sink and sink.takes_coded(headers):
             self._decoders = []
         self._chunks: list[bytes] = []
         self._size = 0
-        self._is_corrupt = self._has_data = False
+        self._is_corrupt = False
+        self._has_data = False
         self.wanted = self._limit > 0
-        self.needs_refill = self.wanted or request.method == "HEAD" or _is_small(status, headers)
+        self.wants_more = self.wanted or request.method == "HEAD" or _is_small(status, headers)
 
     def add(self, data: bytes) -> None:
         if not (self._sink or self._decoders) and self._size + len(data) <= self._limit:
@@ -140,56 +147,62 @@ class Body:
             self._size += len(data)
         elif self._sink and self._decoders:
             for at in range(0, len(data), _SLICE):
-                if self.needs_refill:
-                    self._add(data[at : at + _SLICE])
+                if self.wants_more:
+                    self._decode_and_keep(data[at : at + _SLICE])
         else:
-            self._add(data)
+            self._decode_and_keep(data)
 
-    def _add(self, data: bytes) -> None:
+    def _decode_and_keep(self, data: bytes) -> None:
         if not self.wanted:
             self._size += len(data)
-            self.needs_refill = self._size <= _WORTH_DRAINING
+            self.wants_more = self._size <= _WORTH_DRAINING
             return
         is_cut = False
         self._has_data = True
         try:
             for decoder in self._decoders:
                 room = self._limit + 1 - self._size
-                room = min(room, _MOST_FROM_A_SLICE) if self._sink else room
-                data = data and decoder.expand(data, room)
-                is_cut = is_cut or len(data) >= room
+                if self._sink:
+                    room = min(room, _MOST_FROM_A_SLICE)
+                if data:
+                    data = decoder.expand(data, room)
+                if len(data) >= room:
+                    is_cut = True
         except (zlib.error, brotli.error):
             self._is_corrupt = True
-            self.needs_refill = False
+            self.wants_more = False
             return
         if self._sink is None:
             self._chunks.append(data)
         elif not self._sink.write(data):
-            self.needs_refill = False
+            self.wants_more = False
         self._size += len(data)
         if is_cut or self._size > self._limit:
             self._response.truncated = True
-            self.needs_refill = False
+            self.wants_more = False
 
     def finish(self, broke_off: bool) -> FetchResponse:
         response = self._response
         if self._is_corrupt and not self._size:
-            coding = response.headers.get("content-encoding")
-            raise FetchError(
-                "protocol",
-                f"the body is not valid {coding}"
-                if not any(isinstance(each, _Unreadable) for each in self._decoders)
-                else f"cannot decode {coding}",
-                retry=False,
-            )
-        if self.wanted:
-            response.body = b"".join(self._chunks)[: self._limit]
-            # With no length, only the coding can tell that the connection closed too soon.
-            unended = self._has_data and not all(each.is_whole for each in self._decoders)
-            response.incomplete = self._is_corrupt or ((broke_off or unended) and self.needs_refill)
+            raise FetchError("protocol", self._decoding_problem(), retry=False)
+        if not self.wanted:
+            return response
+        response.body = b"".join(self._chunks)[: self._limit]
+        # With no length, only the coding can tell that the connection closed too soon.
+        if self._has_data and not all(each.is_whole for each in self._decoders):
+            broke_off = True
+        response.incomplete = self._is_corrupt or (broke_off and self.wants_more)
         return response
+
+    def _decoding_problem(self) -> str:
+        coding = self._response.headers.get("content-encoding")
+        if any(isinstance(each, _Unreadable) for each in self._decoders):
+            return f"cannot decode {coding}"
+        return f"the body is not valid {coding}"
 
 
 def _is_small(status: int, headers: Headers) -> bool:
+    if status in BODILESS_STATUSES:
+        return True
     size = declared_size(headers)
-    return status in (204, 304) or (size is not None and size <= _WORTH_DRAINING)
+    return size is not None and size <= _WORTH_DRAINING

@@ -47,7 +47,7 @@ class FolderLayer:
 
     def start(self, request: FetchRequest, done: Done) -> None:
         folder = self._by_host.get(host_of(request.url))
-        if folder and _asks_for_rules(request):
+        if folder and _is_for_robots_txt(request):
             done(self._robots(folder))
         elif folder and folder.holds(request.url):
             done(self._answer(folder, request))
@@ -58,7 +58,7 @@ class FolderLayer:
         self._inner.close()
 
     def _robots(self, folder: Folder) -> FetchResponse:
-        """It only names sitemaps: there is no server to spare, and the files are the user's."""
+        """Return a robots.txt that only names sitemaps, since there is no server to spare."""
         own = self._answer(folder, FetchRequest(folder.base + "robots.txt"))
         lines = _SITEMAP_LINE.findall(own.body or b"") if isinstance(own, FetchResponse) else []
         lines.append(f"Sitemap: {folder.base}sitemap.xml".encode())
@@ -96,5 +96,5 @@ class FolderLayer:
             return FetchResponse(200, headers, file.read(min(size, limit)), truncated=size > limit)
 
 
-def _asks_for_rules(request: FetchRequest) -> bool:
+def _is_for_robots_txt(request: FetchRequest) -> bool:
     return target_of(request.url) == "/robots.txt" and request.want == "all"

@@ -8,6 +8,8 @@ import time
 from collections.abc import Callable, Mapping
 from queue import Empty, SimpleQueue
 
+from cachetools import LRUCache
+
 from sitewalk.errors import FetchError
 from sitewalk.standards.addresses import is_address, is_public
 
@@ -35,22 +37,24 @@ class Guard:
         self._overrides = overrides or {}
         self._lookup = lookup
         self._public = public
-        self._cache: dict[str, tuple[float, Resolved]] = {}
+        # An answer is kept past its expiry, since `was_private` is asked after a long fetch too.
+        self._cache: LRUCache[str, tuple[float, Resolved]] = LRUCache(_CACHE_SIZE)
+        self._lock = threading.Lock()
 
     def addresses(self, hostname: str, allow_private: bool, timeout: float) -> list[str]:
-        """The addresses that may be connected to. It may wait for DNS, up to `timeout`."""
+        """Return the addresses that may be connected to. It may wait for DNS, up to `timeout`."""
         resolved = self._known(hostname)
         if not resolved:
             resolved = self._remember(hostname, self._resolve(hostname, timeout))
         return _allowed(hostname, resolved, allow_private)
 
     def known_addresses(self, hostname: str, allow_private: bool) -> list[str] | None:
-        """The same without waiting: None when DNS would have to be asked."""
+        """Return those addresses without waiting, or None if DNS would have to be asked."""
         resolved = self._known(hostname)
         return _allowed(hostname, resolved, allow_private) if resolved else None
 
     def check_for_proxy(self, hostname: str, allow_private: bool, timeout: float) -> None:
-        """A proxy resolves names for itself. Refuse what is private from here; pass the unknown."""
+        """Refuse a name that is private from here. One that only a proxy can resolve passes."""
         resolved = self._known(hostname)
         if resolved is None:
             try:
@@ -61,13 +65,20 @@ class Guard:
         _allowed(hostname, resolved, allow_private)
 
     def was_private(self, hostname: str) -> bool | None:
-        """Whether the name last resolved to private addresses alone."""
-        _, resolved = self._cache.get(hostname, (0.0, []))
-        return not any(public for _, public in resolved) if resolved else None
+        """Return whether the name last resolved to private addresses alone."""
+        _, resolved = self._last_answer(hostname)
+        if not resolved:
+            return None
+        return not any(public for _, public in resolved)
+
+    def _last_answer(self, hostname: str) -> tuple[float, Resolved]:
+        """Return when the name's last answer expires, and that answer."""
+        with self._lock:
+            return self._cache.get(hostname, (0.0, []))
 
     def _known(self, hostname: str) -> Resolved | None:
-        """Empty for a name that only a proxy may know."""
-        expires, resolved = self._cache.get(hostname, (0.0, []))
+        """Return a fresh answer, if there is one. It is empty if the name did not resolve."""
+        expires, resolved = self._last_answer(hostname)
         if expires > time.monotonic():
             return resolved
         fixed = self._without_dns(hostname)
@@ -82,14 +93,13 @@ class Guard:
         return ["127.0.0.1", "::1"] if is_local else None
 
     def _remember(self, hostname: str, addresses: list[str]) -> Resolved:
-        if len(self._cache) >= _CACHE_SIZE:
-            self._cache.clear()
         resolved = [(address, self._public(address)) for address in addresses]
-        self._cache[hostname] = time.monotonic() + DNS_LIFETIME, resolved
+        with self._lock:
+            self._cache[hostname] = time.monotonic() + DNS_LIFETIME, resolved
         return resolved
 
     def _resolve(self, hostname: str, timeout: float) -> list[str]:
-        """getaddrinfo has no time limit of its own, so it runs on a thread that can be left."""
+        """Ask DNS, on a thread that can be abandoned: getaddrinfo has no time limit."""
         answers: SimpleQueue[list[str] | Exception] = SimpleQueue()
 
         def ask() -> None:
@@ -106,8 +116,8 @@ class Guard:
         if isinstance(answer, list) and answer:
             return answer
         reason = getattr(answer, "strerror", None) or answer or "it has no address"
-        passing = getattr(answer, "errno", None) == socket.EAI_AGAIN
-        raise FetchError("dns", f"cannot resolve {hostname}: {reason}", retry=passing)
+        is_transient = getattr(answer, "errno", None) == socket.EAI_AGAIN
+        raise FetchError("dns", f"cannot resolve {hostname}: {reason}", retry=is_transient)
 
 
 def _allowed(hostname: str, resolved: Resolved, allow_private: bool) -> list[str]:
@@ -129,7 +139,8 @@ def connect(addresses: list[str], port: int, deadline: float) -> socket.socket:
         try:
             sock = socket.create_connection((address, port), share)
         except OSError as error:
-            failure = error if index == 0 else failure
+            if index == 0:
+                failure = error
             continue
         sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         return sock

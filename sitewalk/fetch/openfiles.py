@@ -17,7 +17,7 @@ _MOST_IDLE = 256
 
 
 def raise_limit() -> None:
-    """For our own processes only: the caller's may rely on its limit."""
+    """Raise the limit on open files. Call it only in our own processes, never the caller's."""
     with suppress(ImportError, OSError, ValueError):
         import resource
 
@@ -26,17 +26,17 @@ def raise_limit() -> None:
 
 
 def most_idle() -> int:
-    """Connections that one consumer keeps open for later."""
+    """Return how many connections one consumer keeps open for later."""
     return min(_MOST_IDLE, _limit() // 4)
 
 
 def most_fetches() -> int:
-    """Fetches at once in one consumer. Each may try an IPv4 and an IPv6 address together."""
+    """Return how many fetches one consumer can run. Each may try IPv4 and IPv6 at once."""
     return max(1, (_limit() - most_idle() - _SPARE) // 2)
 
 
 def _limit() -> int:
-    """What a consumer has once it has raised its limit."""
+    """Return how many files a consumer can open once it has raised its limit."""
     try:
         import resource
     except ImportError:
@@ -54,12 +54,12 @@ C = TypeVar("C", bound=_Closable)
 
 
 class Idle(Generic[C]):
-    """A route names the requests that may share a connection. Any thread may call this."""
+    """A thread-safe pool of idle connections, by route: the requests that may share one."""
 
     def __init__(self, most: int) -> None:
         self._most = most
         self._count = 0
-        self._by_route: dict[Hashable, list[C]] = {}  # the least lately used first
+        self._by_route: dict[Hashable, list[C]] = {}  # the least recently used first
         self._lock = threading.Lock()
 
     def take(self, route: Hashable) -> C | None:

@@ -53,13 +53,13 @@ class Sink(Protocol):
     """Takes a body as it comes, in place of `FetchResponse.body`."""
 
     def limit(self, status: int, headers: Headers) -> int:
-        """As `FetchRequest.body_limit`."""
+        """Return the most bytes to read, as `FetchRequest.body_limit` does."""
 
     def takes_coded(self, headers: Headers) -> bool:
-        """Whether it wants the bytes as they were sent, with any Content-Encoding."""
+        """Return whether it wants the bytes as they were sent, with any Content-Encoding."""
 
     def write(self, data: bytes) -> bool:
-        """Whether it wants more."""
+        """Take some of the body, and return whether it wants more."""
 
 
 class FetchRequest(Struct, gc=False):
@@ -85,18 +85,15 @@ class FetchRequest(Struct, gc=False):
     """Only the built-in transports that use `Body` are given one."""
 
     def body_limit(self, headers: Headers) -> int:
-        """The most bytes to read, once decompressed. 0 means that the body is not wanted."""
+        """Return the most bytes to read, once decompressed, or 0 if the body is not wanted."""
         if self.want == "none" or self.method == "HEAD":
             return 0
         media = media_type(headers.get("content-type"))
         if media is None or media in HTML_TYPES:
             return self.max_body
         size = declared_size(headers) or 0
-        if (
-            self.maybe_sitemap
-            and size <= MAX_SITEMAP_BYTES
-            and any(m in media for m in _SITEMAP_MARKS)
-        ):
+        has_sitemap_type = any(mark in media for mark in _SITEMAP_MARKS)
+        if self.maybe_sitemap and has_sitemap_type and size <= MAX_SITEMAP_BYTES:
             return max(self.max_body, MAX_SITEMAP_BYTES)
         if self.want == "all" or is_readable(media, self.url, fits=size <= self.max_body):
             return self.max_body
@@ -130,8 +127,9 @@ class FetchResponse(Struct):
 
 
 class Transport(Protocol):
-    """Pass one as `transport=`. Each consumer gets a copy, and calls it from many threads at once.
+    """Makes one request. Pass one as `transport=`, or register it in a plug-in.
 
+    Each consumer gets a copy, and calls it from many threads at once.
     A `close()` method, if there is one, is called when the consumer ends.
     """
 
@@ -144,7 +142,7 @@ Start = Callable[[FetchRequest, Done], None]
 
 
 class Driver(Protocol):
-    """Many fetches at once, as a consumer wants them. `Threaded` makes one of any transport."""
+    """Runs many fetches at once for a consumer. `Threaded` makes one of any transport."""
 
     def start(self, request: FetchRequest, done: Done) -> None:
         """Return at once, and call `done` exactly once, from any thread."""
@@ -154,7 +152,9 @@ class Driver(Protocol):
 
 def declared_size(headers: Headers) -> int | None:
     length = headers.get("content-length") or ""
-    return int(length) if length.isascii() and length.isdigit() and len(length) < 19 else None
+    if length.isascii() and length.isdigit() and len(length) < 19:
+        return int(length)
+    return None
 
 
 def timed_out(request: FetchRequest) -> FetchError:

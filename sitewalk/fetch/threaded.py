@@ -10,7 +10,7 @@ from sitewalk.fetch.protocol import Done, FetchRequest, FetchResponse, Transport
 
 
 class Threaded:
-    """The threads are daemons, so that a hung fetch never keeps its process alive."""
+    """A `Driver` for a blocking transport. Its threads are daemons, so a hung one is left."""
 
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
@@ -26,7 +26,8 @@ class Threaded:
             self._add_thread()
 
     def close(self) -> None:
-        getattr(self._transport, "close", lambda: None)()
+        if hasattr(self._transport, "close"):
+            self._transport.close()
 
     def _add_thread(self) -> None:
         try:

@@ -13,11 +13,14 @@ from sitewalk.fetch.protocol import FetchRequest
 from sitewalk.safetext import redact
 from sitewalk.standards.urls import host_of
 
+if TYPE_CHECKING:
+    import ssl
+
 MAX_HEADER_BYTES = 256 * 1024
 
 
 def request_headers(request: FetchRequest) -> dict[str, bytes]:
-    """The request's own, with what we can decompress and the true length of its body."""
+    """Return the headers to send: the request's, Accept-Encoding and its body's true length."""
     headers = {"Accept-Encoding": ACCEPT_ENCODING.encode()}
     for name, value in request.headers.items():
         lower = name.lower()
@@ -31,9 +34,9 @@ def request_headers(request: FetchRequest) -> dict[str, bytes]:
 
 
 def _encoded(name: str, value: str) -> bytes:
-    """A cookie goes back as the bytes that came. What a user typed goes as UTF-8."""
-    with suppress(UnicodeEncodeError):
-        if name == "cookie":
+    """Encode a header's value: a cookie as the bytes that came, and anything else as UTF-8."""
+    if name == "cookie":
+        with suppress(UnicodeEncodeError):
             return value.encode("latin-1")
     return value.encode("utf-8", "replace")
 
@@ -45,7 +48,7 @@ def unreachable(request: FetchRequest, reason: str) -> FetchError:
 
 
 def tunnel_refused(proxy: str, answer: str) -> FetchError:
-    """`answer` starts with the proxy's status."""
+    """Return the error for a refused CONNECT. `answer` starts with the proxy's status."""
     return FetchError("proxy", f"{redact(proxy)} answered {answer}", retry=answer[:1] != "4")
 
 
@@ -57,18 +60,14 @@ def headers_cut_short() -> FetchError:
     return FetchError("connection", "the connection closed in the middle of the headers")
 
 
-if TYPE_CHECKING:
-    import ssl
-
-
 def ca_bundle(options: FetchOptions) -> str:
-    """`--ca-file`, the usual variables, or else the list that requests trusts."""
-    variables = map(os.environ.get, ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"))
-    named = options.ca_file or next(
-        (path for path in variables if path and os.path.isfile(path)), None
-    )
-    if named:
-        return named
+    """Return the file of trusted authorities: `--ca-file`, a usual variable's, or certifi's."""
+    if options.ca_file:
+        return options.ca_file
+    for variable in ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"):
+        path = os.environ.get(variable)
+        if path and os.path.isfile(path):
+            return path
     import certifi
 
     return certifi.where()
@@ -86,9 +85,9 @@ def tls_context(options: FetchOptions) -> ssl.SSLContext:
     try:
         context.load_verify_locations(path)
     except OSError as error:
-        reason = (
-            "it holds no PEM certificate" if isinstance(error, ssl.SSLError) else error.strerror
-        )
+        reason = error.strerror
+        if isinstance(error, ssl.SSLError):
+            reason = "it holds no PEM certificate"
         raise UsageError(f"cannot use the CA file {path}: {reason}") from None
     return context
 

@@ -1,8 +1,9 @@
-"""Writing a crawl as a Crawlee storage folder: datasets, key-value store and request queue."""
+"""Crawlee's storage folder: its layout, and writing a crawl as one."""
 
 from __future__ import annotations
 
 import base64
+import os
 import re
 import secrets
 import tempfile
@@ -13,47 +14,54 @@ from hashlib import sha256
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import parse_qsl, quote, unquote, urlencode
 
 import msgspec
 
 from sitewalk.errors import StoreError, UsageError
-from sitewalk.formats.crawlee_layout import (
-    DATASETS,
-    DONE,
-    FAILED,
-    METADATA,
-    QUEUE_STATE,
-    QUEUES,
-    SIDECAR,
-    STORAGES,
-    VALUES,
-    storage_folder,
-    unique_key,
-)
 from sitewalk.logs import log
 from sitewalk.safetext import counted
+from sitewalk.standards.urls import origin_of, target_of
 from sitewalk.store import Store
 from sitewalk.store.lookups import count_urls
 from sitewalk.store.notes import FOREIGN_KEYS
 from sitewalk.store.rows import Entry
 from sitewalk.tasks import Extras, Record, Task, Value
 
+DATASETS = "datasets"
+VALUES = "key_value_stores"
+QUEUES = "request_queues"
+STORAGES = (DATASETS, VALUES, QUEUES)
+METADATA = "__metadata__.json"
+SIDECAR = f".{METADATA}"
+QUEUE_STATE = "__RQ_STATE_"
+"""With a queue's id, the key of the value in which Crawlee for Python keeps that queue's order."""
+DONE = 4
+FAILED = 6
+"""Values of a request's `state`."""
 _METHODS = ("GET", "HEAD", "POST", "PUT", "DELETE", "CONNECT", "OPTIONS", "TRACE", "PATCH")
 _LONGEST_NAME = 255 - len(SIDECAR)
 
 
+def storage_folder(folder: str | os.PathLike[str] | None) -> Path:
+    return Path(folder or os.environ.get("CRAWLEE_STORAGE_DIR") or "storage").expanduser()
+
+
+def unique_key(url: str) -> str:
+    """Return a URL's key as Crawlee for Python makes it, so that it knows what was crawled."""
+    path, _, query = target_of(url).partition("?")
+    params = sorted(pair for pair in parse_qsl(query, True) if not pair[0].startswith("utm_"))
+    path = quote(unquote(path).removesuffix("/"), safe="/:@!$&'()*+,;=")
+    query = urlencode(params, safe="/?:@!$'()*,")
+    return (origin_of(url) + (f"{path or '/'}?{query}" if query else path)).lower()
+
+
 def write_crawlee(store: Store, folder: str | None) -> int:
-    """Return the number of items written. A folder that holds Crawlee data is refused."""
+    """Write the storage, and return the number of items. A folder in use is refused."""
     root = storage_folder(folder)
     try:
         for kind in STORAGES:
-            if (root / kind).exists() and (
-                not (root / kind).is_dir() or any((root / kind).iterdir())
-            ):
-                raise UsageError(
-                    f"{root / kind} already holds data: remove it, or name another folder"
-                )
+            _refuse_if_used(root / kind)
         root.mkdir(parents=True, exist_ok=True)
         # Built aside, so that a failure leaves nothing that Crawlee would take for a whole crawl.
         with tempfile.TemporaryDirectory(prefix=".sitewalk-", dir=root) as name:
@@ -70,11 +78,20 @@ def write_crawlee(store: Store, folder: str | None) -> int:
     return count
 
 
+def _refuse_if_used(path: Path) -> None:
+    if not path.exists():
+        return
+    if not path.is_dir() or any(path.iterdir()):
+        raise UsageError(f"{path} already holds data: remove it, or name another folder")
+
+
 def _write_datasets(store: Store, root: Path) -> int:
     datasets: dict[str, Iterable[Any]] = {
         theirs: store.items(ours) for theirs, ours in _dataset_names(store.datasets()).items()
     }
-    datasets.setdefault("default", () if datasets else (page.to_dict() for page in store.pages()))
+    if not datasets:
+        datasets["default"] = (page.to_dict() for page in store.pages())
+    datasets.setdefault("default", ())
     total = 0
     for name, items in datasets.items():
         (root / name).mkdir(parents=True)
@@ -89,18 +106,20 @@ def _write_datasets(store: Store, root: Path) -> int:
 
 
 def _dataset_names(names: Collection[str]) -> dict[str, str]:
-    """Our names by Crawlee's, which have only letters, digits and inner hyphens."""
+    """Return our names by Crawlee's, which have only letters, digits and inner hyphens."""
     chosen: dict[str, str] = {}
     for name in names:
-        fit = stem = "-".join(re.findall("[A-Za-z0-9]+", name)) or "dataset"
         if re.fullmatch("[A-Za-z0-9]+(-+[A-Za-z0-9]+)*", name):
-            fit = name
-        else:
-            number = 1
-            while fit in chosen or fit in names or fit == "default":
-                fit = f"{stem}-{(number := number + 1)}"
-            log.warning("the dataset %r is written as %s, a name that Crawlee takes", name, fit)
-        chosen[fit] = name
+            chosen[name] = name
+            continue
+        stem = "-".join(re.findall("[A-Za-z0-9]+", name)) or "dataset"
+        theirs = stem
+        number = 1
+        while theirs in chosen or theirs in names or theirs == "default":
+            number += 1
+            theirs = f"{stem}-{number}"
+        log.warning("the dataset %r is written as %s, a name that Crawlee takes", name, theirs)
+        chosen[theirs] = name
     return chosen
 
 
@@ -119,7 +138,7 @@ def _write_values(order: Value, store: Store, folder: Path) -> None:
 
 
 def _write_queue(store: Store, folder: Path) -> Value:
-    """Return the value from which Crawlee for Python learns the queue's order."""
+    """Write the queue, and return the value from which Crawlee for Python learns its order."""
     folder.mkdir(parents=True)
     regular: dict[str, int] = {}
     forefront: dict[str, int] = {}
@@ -127,8 +146,11 @@ def _write_queue(store: Store, folder: Path) -> Value:
     for total, request in enumerate(_requests(store), 1):
         key = request["uniqueKey"]
         _write_json(folder / f"{sha256(key.encode()).hexdigest()[:15]}.json", request)
-        if order := request["orderNo"]:
-            (forefront if order < 0 else regular)[key] = total
+        order = request["orderNo"] or 0
+        if order < 0:
+            forefront[key] = total
+        elif order > 0:
+            regular[key] = total
     pending = len(regular) + len(forefront)
     id = _write_metadata(
         folder,
@@ -151,11 +173,12 @@ def _requests(store: Store) -> Iterator[dict[str, Any]]:
     taken = set(foreign.values())
     # An order number is a time in milliseconds, and one in the future would be a lock.
     start = int(time.time() * 1000) - count_urls(store)
-    unfit = without_secrets = 0
+    unfit = 0
+    without_secrets = 0
     for entry, record in _entries(store):
         task = entry.task
         extras = entry.task.extras or Extras()
-        if not _fits(extras):
+        if not _is_acceptable(extras):
             unfit += 1
             continue
         key = foreign.pop(task.fingerprint.hex(), None)
@@ -167,7 +190,8 @@ def _requests(store: Store) -> Iterator[dict[str, Any]]:
         request = _request(task, extras, key)
         if entry.state == "queued":
             request["orderNo"] = (start + task.id) * (-1 if extras.front else 1)
-            without_secrets += bool(extras.withheld)
+            if extras.withheld:
+                without_secrets += 1
         else:
             _mark_handled(request, record)
         yield request
@@ -184,7 +208,7 @@ def _entries(store: Store) -> Iterator[tuple[Entry, Record | None]]:
         yield from ((entry, records.get(entry.task.fingerprint)) for entry in some)
 
 
-def _fits(extras: Extras) -> bool:
+def _is_acceptable(extras: Extras) -> bool:
     try:
         (extras.body or b"").decode()
     except UnicodeDecodeError:
@@ -218,7 +242,8 @@ def _request(task: Task, extras: Extras, key: str) -> dict[str, Any]:
 def _mark_handled(request: dict[str, Any], record: Record | None) -> None:
     error = record.error if record else None
     request["handledAt"] = (record and record.fetched_at) or _now()
-    request["loadedUrl"] = record.redirect_to or record.url if record and record.status else None
+    if record and record.status:
+        request["loadedUrl"] = record.redirect_to or record.url
     request["errorMessages"] = [error.message] if error else []
     request["userData"]["__crawlee"]["state"] = FAILED if error else DONE
 

@@ -53,7 +53,7 @@ def _parser() -> MarkdownIt:
 
 
 def blocks_of(markdown: str) -> list[Block]:
-    """Together they are the whole text, less any blank lines at its start."""
+    """Split Markdown into blocks, which add up to all but its leading blank lines."""
     starts = [
         (token.tag if token.type == "heading_open" else token.type, token.map[0])
         for token in _parser().parse(markdown.replace("\r", " "))
@@ -70,21 +70,20 @@ def blocks_of(markdown: str) -> list[Block]:
 
 
 def cut(blocks: Sequence[Block], size: int, nesting: int = 0) -> list[Piece]:
-    """Only a block that is longer than `size` is cut inside."""
+    """Pack blocks into pieces of at most `size`. Only a longer block is cut inside."""
     units: list[str] = []
     inner_cuts: list[int] = []
     for at, block in enumerate(blocks):
         text = block.text.rstrip()
         if len(text) <= size:
             units.append(block.text)
-        else:
-            above = blocks[at - 1] if at else None
-            title = (
-                len(above.text) if above and is_heading(above) and len(above.text) < size / 3 else 0
-            )
-            parts = _parts(block.kind, text, size - title, nesting)
-            inner_cuts += range(len(units) + 1, len(units) + len(parts))
-            units += [part + "\n\n" for part in parts]
+            continue
+        room = size
+        if at and is_heading(blocks[at - 1]) and len(blocks[at - 1].text) < size / 3:
+            room -= len(blocks[at - 1].text)  # so that the heading fits in the first piece
+        parts = _cut_block(block.kind, text, room, nesting)
+        inner_cuts += range(len(units) + 1, len(units) + len(parts))
+        units += [part + "\n\n" for part in parts]
     return [Piece(name, text.rstrip()) for name, text in _packed(units, size, inner_cuts)]
 
 
@@ -93,7 +92,7 @@ def is_heading(block: Block) -> bool:
 
 
 def _packed(units: Sequence[str], size: int, cuts: Sequence[int] = ()) -> Iterator[Piece]:
-    """A run that is too long is cut at its best place, again and again."""
+    """Join units into pieces, by cutting each run that is too long at its best place."""
     if units and not cuts and len(whole := "".join(units)) <= size:
         yield Piece("", whole)
         return
@@ -103,7 +102,8 @@ def _packed(units: Sequence[str], size: int, cuts: Sequence[int] = ()) -> Iterat
     for before, unit in zip(["", *units], units, strict=False):
         opening = unit.lstrip()[:_OPENING].rstrip()
         seen[opening] += 1
-        names.append(name := f"{seen[opening]} {opening}")
+        name = f"{seen[opening]} {opening}"
+        names.append(name)
         # A heading, a term or a line with a colon belongs with what follows it.
         leads_in = before.startswith("#") or before.rstrip().endswith(":") or _is_term(before)
         ranks.append((not leads_in, _is_term(unit), sha256(name.encode(errors="replace")).digest()))
@@ -120,35 +120,37 @@ def _packed(units: Sequence[str], size: int, cuts: Sequence[int] = ()) -> Iterat
 
 
 def _is_term(unit: str) -> bool:
-    """A signature, a label or a term: one line that starts as code or bold, and is no sentence."""
+    """Return whether it is one line that starts as code or bold and is no sentence."""
     return _TERM.fullmatch(unit.rstrip()) is not None
 
 
-def _parts(kind: str, text: str, size: int, nesting: int) -> list[str]:
+def _cut_block(kind: str, text: str, size: int, nesting: int) -> list[str]:
     if kind == "fence":
-        parts = _code(text, size)
+        parts = _cut_code(text, size)
     elif kind == "table_open":
-        parts = _table(text, size)
+        parts = _cut_table(text, size)
     elif kind in ("list_item_open", "blockquote_open") and nesting < _MAX_NESTING:
-        parts = _nested(text, size, nesting + 1)
+        parts = _cut_nested(text, size, nesting + 1)
     else:
         parts = []
     # In a very small size there may be no room for the marks around a part.
     if parts and max(map(len, parts)) <= size:
         return parts
-    return [part.rstrip() for part in _prose(text, size) if part.strip()]
+    return [part.rstrip() for part in _cut_prose(text, size) if part.strip()]
 
 
-def _prose(text: str, size: int, level: int = 0) -> list[str]:
+def _cut_prose(text: str, size: int, level: int = 0) -> list[str]:
     if len(text.rstrip()) <= size:
         return [text]
     if level == len(_PROSE):
         return [text[at : at + size] for at in range(0, len(text), size)]
-    units = [part for unit in _PROSE[level].findall(text) for part in _prose(unit, size, level + 1)]
+    units = [
+        part for unit in _PROSE[level].findall(text) for part in _cut_prose(unit, size, level + 1)
+    ]
     return [piece.text for piece in _packed(units, size)]
 
 
-def _code(text: str, size: int) -> list[str]:
+def _cut_code(text: str, size: int) -> list[str]:
     opening, *lines = text.split("\n")
     marks = _FENCE.match(opening)
     fence = marks[1] if marks else "```"
@@ -166,21 +168,23 @@ def _code(text: str, size: int) -> list[str]:
     return [f"{opening}\n{code}\n{fence}" for code in codes if code]
 
 
-def _table(text: str, size: int) -> list[str]:
-    """Each part has the header, or an empty one where that would take most of the room."""
+def _cut_table(text: str, size: int) -> list[str]:
+    """Cut a table. Each part has the header, or an empty one if that would take most room."""
     header, rule, *rows = text.split("\n")
     columns = len(_CELL_EDGE.findall(rule)) - 1
     if len(header) + len(rule) > 0.6 * size or not rows:
-        header, rule, rows = "|" + " |" * columns, "|" + "-|" * columns, [header, *rows]
+        rows = [header, *rows]
+        header = "|" + " |" * columns
+        rule = "|" + "-|" * columns
     room = size - len(header) - len(rule) - 2
     if room < 3 * columns + 8:
         return []
-    units = [part + "\n" for row in rows for part in _row(row, room)]
+    units = [part + "\n" for row in rows for part in _cut_row(row, room)]
     return [f"{header}\n{rule}\n{piece.text.rstrip()}" for piece in _packed(units, room)]
 
 
-def _row(row: str, size: int) -> Iterator[str]:
-    """A row that is too long goes on in further rows, with each cell in its own column."""
+def _cut_row(row: str, size: int) -> Iterator[str]:
+    """Cut a row that is too long into several, with each cell in its own column."""
     if len(row) <= size:
         yield row
         return
@@ -188,7 +192,7 @@ def _row(row: str, size: int) -> Iterator[str]:
     room = max(size - 3 * len(cells) - 2, 1)
     line = [""] * len(cells)
     for column, cell in enumerate(cells):
-        for part in _prose(cell, room):
+        for part in _cut_prose(cell, room):
             if line[column] or sum(map(len, line)) + len(part.strip()) > room:
                 yield f"| {' | '.join(line)} |"
                 line = [""] * len(cells)
@@ -196,14 +200,15 @@ def _row(row: str, size: int) -> Iterator[str]:
     yield f"| {' | '.join(line)} |"
 
 
-def _nested(text: str, size: int, nesting: int) -> list[str]:
-    """What is in a list item or a quotation is cut, and each part is put in one of its own."""
+def _cut_nested(text: str, size: int, nesting: int) -> list[str]:
+    """Cut the content of a list item or a quotation, and put each part in one of its own."""
     if marker := _MARKER.match(text):
         first = marker[0]
         rest = " " * len(marker[0])
         inner = re.sub(f"(?m)^ {{0,{len(first)}}}", "", text[len(first) :])
     else:
-        first = rest = "> "
+        first = "> "
+        rest = "> "
         inner = re.sub("(?m)^ {0,3}> ?", "", text)
     blocks = blocks_of(inner)
     room = size - len(first)

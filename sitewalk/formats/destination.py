@@ -15,6 +15,7 @@ from sitewalk.store import Store
 
 
 def spare_the_store(store: Store, path: str | None) -> None:
+    """Refuse to write over the store, or over its journal."""
     files = (os.path.realpath(store.name) + ending for ending in ("", "-wal", "-shm"))
     present = filter(os.path.exists, files)
     if path and os.path.exists(path) and any(os.path.samefile(file, path) for file in present):
@@ -22,7 +23,7 @@ def spare_the_store(store: Store, path: str | None) -> None:
 
 
 def save_in_folder(store: Store, path: Path, content: bytes) -> None:
-    """One file of an export that is a folder."""
+    """Write one file of an export that is a folder."""
     spare_the_store(store, str(path))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -38,7 +39,7 @@ def save_in_folder(store: Store, path: Path, content: bytes) -> None:
 
 @contextmanager
 def writing(path: str | None) -> Iterator[BinaryIO]:
-    """A file, or with None stdout."""
+    """Open a file for writing, or with None stdout."""
     try:
         if path is None:
             with _stdout() as file:

@@ -33,8 +33,8 @@ def write_markdown(
         raise UsageError("markdown is a file for each page: name a folder with -o")
     before: dict[str, tuple[str, bytes]] = {}
     if changes:
-        old = _files(changes.old, query)
-        before = {name: (url, sha256(content).digest()) for name, url, content in old}
+        for name, url, content in _files(changes.old, query):
+            before[name] = url, sha256(content).digest()
     count = 0
     for name, url, content in _files(store, query):
         if before.pop(name, None) != (url, sha256(content).digest()):
@@ -47,7 +47,7 @@ def write_markdown(
 
 
 def _files(store: Store, query: Query) -> Iterator[tuple[str, str, bytes]]:
-    """Each file's name, its page's URL and its content."""
+    """Yield each file's name, its page's URL and its content."""
     bodies = Bodies(store)
     owners = _owners(store, query)
     for record in store.records(query, bodies.parts):
@@ -61,12 +61,13 @@ def _files(store: Store, query: Query) -> Iterator[tuple[str, str, bytes]]:
 
 
 def file_stem(url: str) -> str:
-    """A relative path, less its ending, that is safe on every system. Two URLs may share one."""
+    """Return a safe relative path, less its ending. Two URLs may share one."""
     path, _, query = target_of(url).partition("?")
     *segments, last = path.split("/")
     folders = [_folder_name(host_of(url))]
     for segment in filter(None, segments):
-        if len("/".join([*folders, name := _folder_name(segment)]).encode()) > MAX_FOLDERS:
+        name = _folder_name(segment)
+        if len("/".join([*folders, name]).encode()) > MAX_FOLDERS:
             break
         folders.append(name)
     name = _PAGE_ENDING.sub("", last) or "index"
@@ -76,12 +77,12 @@ def file_stem(url: str) -> str:
 
 
 def _folder_name(segment: str) -> str:
-    """It never ends in `.md`, so no folder has the name of a file."""
+    """Return a safe name that never ends in `.md`, so that no file can have it too."""
     return re.sub(r"(?i)\.(md)$", r"_\1", safe_name(unquote(segment)))
 
 
 def _owners(store: Store, query: Query) -> dict[str, tuple[str, int]]:
-    """The least URL gets a shared stem as it is, so names do not depend on the order of a crawl."""
+    """Return the page that gets each stem unmarked: the least URL, in any order of crawl."""
     owners: dict[str, tuple[str, int]] = {}
     for record in store.records(query):
         media = record.content_type
@@ -93,17 +94,17 @@ def _owners(store: Store, query: Query) -> dict[str, tuple[str, int]]:
 
 
 def _tag(store: Store, record: Record) -> str:
-    """From the fingerprint, which also tells apart several requests to one URL."""
+    """Return a mark from the fingerprint, which also tells apart several requests to one URL."""
     return stored_fingerprints(store, [record])[0][:8].hex()
 
 
 def _front_matter(record: Record) -> str:
-    """A JSON string is a YAML string too."""
+    """Return the YAML front matter. A JSON string is a YAML string too."""
     return f"---\nurl: {json_line(record.url)}title: {json_line(record.title or '')}---\n\n"
 
 
 def _remove(folder: Path, name: str, url: str) -> None:
-    """Only a file that names this page in its front matter, and then any folders left empty."""
+    """Remove a file if its front matter names this page, and then any folders left empty."""
     path = folder / name
     start = f"---\nurl: {json_line(url)}".encode()
     try:

@@ -20,7 +20,7 @@ _ENDING = re.compile(r"(?<=.)(?:\.tar)?\.[A-Za-z0-9]{1,10}\Z")
 
 
 def safe_name(text: str) -> str:
-    """One part of a path: letters, digits, and `_`, `.` and `-`. It never holds a `~`."""
+    """Return one part of a path, of letters, digits, and `_`, `.` and `-`. It has no `~`."""
     letters = unicodedata.normalize("NFC", text)
     kept = "".join(c if c in ".-" or unicodedata.category(c)[0] in "LNM" else "_" for c in letters)
     name = kept.encode()[:_MAX_NAME].decode(errors="ignore").lstrip(".-").rstrip(".") or "_"
@@ -28,17 +28,19 @@ def safe_name(text: str) -> str:
 
 
 def folded(path: str) -> str:
-    """As a file system that ignores case sees it."""
+    """Return a path as a file system that ignores case sees it."""
     return unicodedata.normalize("NFD", path.upper().casefold())
 
 
 def split_ending(name: str) -> tuple[str, str]:
     match = _ENDING.search(name)
-    return (name[: match.start()], match[0]) if match else (name, "")
+    if match is None:
+        return name, ""
+    return name[: match.start()], match[0]
 
 
 def safe_path(parts: Iterable[str]) -> str:
-    """A relative path that keeps its ending. Folders past the limit are left out."""
+    """Return a relative path that keeps its ending. Folders past the limit are left out."""
     *segments, last = [part for part in parts if part not in ("", ".", "..")] or ["_"]
     folders: list[str] = []
     for name in map(safe_name, segments):
@@ -50,7 +52,7 @@ def safe_path(parts: Iterable[str]) -> str:
 
 
 def url_parts(url: str) -> list[str]:
-    """The host, the folders and the name that a URL stands for. A query goes before the ending."""
+    """Return a URL's host, folders and file name. A query goes before the name's ending."""
     path, _, query = target_of(url).partition("?")
     *folders, last = map(unquote, path.split("/"))
     stem, ending = split_ending(last if last.strip(".") else "index")
@@ -68,7 +70,7 @@ class Names:
             self._take(path)
 
     def claim(self, path: str, url: str) -> str:
-        """A safe path, or if that is taken, one with a mark that comes from the URL."""
+        """Take a safe path, or if that is taken, one with a mark that comes from the URL."""
         *segments, name = path.split("/")
         place = ""
         for segment in segments:
@@ -86,7 +88,7 @@ class Names:
         return path
 
     def _blocks_a_folder(self, place: str) -> bool:
-        """A link could lead out of the folder."""
+        """Return whether a file stands there, or a link, which could lead out of the folder."""
         path = self._folder / place
         return os.path.islink(path) or (os.path.exists(path) and not os.path.isdir(path))
 
@@ -95,6 +97,7 @@ class Names:
         return key in self._files or key in self._folders or os.path.isdir(self._folder / path)
 
     def _take(self, path: str) -> None:
-        self._files.add(key := folded(path))
+        key = folded(path)
+        self._files.add(key)
         while key := key.rpartition("/")[0]:
             self._folders.add(key)

@@ -21,6 +21,7 @@ _MAX_FIELDS = 200
 """An object with more, over all items, is a mapping rather than a record."""
 _ROWS_AT_ONCE = 64
 _GROUP_BYTES = 32 * 1024**2
+_GROUP_BATCHES = 2000
 _LINK = {"url": str, "text": str, "rel": str, "kind": str}
 _PAGE: dict[str, Shape] = {
     **dict.fromkeys(FIELDS, str),
@@ -34,14 +35,16 @@ _PAGE: dict[str, Shape] = {
 
 
 def write_pages(records: Callable[[], Iterable[Record]], layout: Layout, path: str | None) -> int:
-    """Each `--select` is also a column. `records` is called twice if there are any."""
+    """Write a row for each page. Each `--select` is a column, and makes it read them twice."""
     shapes = {**_PAGE, **dict.fromkeys(layout.bodies, str)}
     selected = {f"data.{name}" if name in shapes else name: name for name in layout.columns}
 
     def rows() -> Iterator[dict[str, Any]]:
         for record in records():
             row = record.page(layout.bodies).to_dict()
-            row["fetched_at"] = datetime.fromisoformat(at) if (at := record.fetched_at) else None
+            row["fetched_at"] = None
+            if record.fetched_at:
+                row["fetched_at"] = datetime.fromisoformat(record.fetched_at)
             yield row | {column: row["data"].get(name) for column, name in selected.items()}
 
     if selected:
@@ -50,7 +53,7 @@ def write_pages(records: Callable[[], Iterable[Record]], layout: Layout, path: s
 
 
 def write_items(items: Callable[[], Iterable[Any]], path: str | None) -> int:
-    """The items are read twice, since any may bring a column or change a column's type."""
+    """Write a row for each item. They are read twice, since any may add or widen a column."""
 
     def rows() -> Iterator[dict[str, Any]]:
         return (item if isinstance(item, dict) else {"value": item} for item in items())
@@ -73,7 +76,7 @@ class _Large(int):
 
 
 def _widened(shape: Shape, value: Any, depth: int) -> Shape:
-    """The narrowest shape that holds both."""
+    """Return the narrowest shape that holds both."""
     if value is None or shape == _MIXED:
         return shape
     if isinstance(value, list) and isinstance(shape, list | None) and depth < _MAX_DEPTH:
@@ -114,7 +117,7 @@ def _arrow_type(arrow: Any, shape: Shape) -> Any:
 
 
 def _fitted(shape: Shape, value: Any) -> Any:
-    """In a mixed column text stays as it is and the rest is JSON, as in a CSV."""
+    """Convert a value to its column's shape. In a mixed column all but text becomes JSON."""
     if value is None:
         return None
     if shape in (_MIXED, {}):
@@ -134,11 +137,11 @@ def _write(rows: Iterator[dict[str, Any]], shapes: dict[str, Shape], path: str |
     size = 0
     group = []
     with writing(path) as file, make_writer(file, schema, compression="zstd") as writer:
-        while some := [_fitted(shapes, row) for row in islice(rows, _ROWS_AT_ONCE)]:
-            group.append(arrow.RecordBatch.from_pylist(some, schema))
-            count = count + len(some)
-            size = size + group[-1].nbytes
-            if size > _GROUP_BYTES or len(group) >= 2000:
+        while batch := [_fitted(shapes, row) for row in islice(rows, _ROWS_AT_ONCE)]:
+            group.append(arrow.RecordBatch.from_pylist(batch, schema))
+            count += len(batch)
+            size += group[-1].nbytes
+            if size > _GROUP_BYTES or len(group) >= _GROUP_BATCHES:
                 writer.write_table(arrow.Table.from_batches(group, schema))
                 size = 0
                 group = []

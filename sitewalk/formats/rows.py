@@ -34,7 +34,7 @@ class Layout:
 
     @property
     def identity(self) -> str:
-        """A resume goes on with a file only if this is what the store noted for it."""
+        """The text that the store notes for a file. A resume appends only if it still matches."""
         return f"{self!r} raw" if self.raw_csv else repr(self)
 
 
@@ -44,7 +44,7 @@ class RowFormat(Protocol):
     def header(self) -> str: ...
 
     def row(self, record: Record) -> str:
-        """Whole lines, or nothing."""
+        """Return whole lines, or nothing."""
 
 
 def open_row_format(registry: Registry, name: str, layout: Layout) -> RowFormat:
@@ -131,7 +131,9 @@ _UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029]")
 
 def json_line(value: Any) -> str:
     text = to_json(value)
-    return (text if text.isascii() else _UNSAFE.sub(lambda m: f"\\u{ord(m[0]):04x}", text)) + "\n"
+    if not text.isascii():
+        text = _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+    return text + "\n"
 
 
 class JsonLines:
@@ -159,7 +161,7 @@ _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
 def csv_line(values: Iterable[Any], *, raw: bool = False) -> str:
-    """With `raw`, text that a spreadsheet would run is left as it is."""
+    """Return one CSV row. With `raw`, text that a spreadsheet would run is left as it is."""
     line = io.StringIO()
     csv.writer(line).writerow([_cell(value, raw) for value in values])
     return line.getvalue()
@@ -194,9 +196,8 @@ class Csv:
                 self._line((to.url, to.text, to.rel, to.kind, record.url)) for to in links
             )
         columns = self._layout.columns
-        page = replace(record, links=None, items=[], data=record.data if columns else None).page(
-            self._layout.bodies
-        )
+        data = record.data if columns else None
+        page = replace(record, links=None, items=[], data=data).page(self._layout.bodies)
         row = {name: getattr(page, name) for name in (*FIELDS, *self._layout.bodies)}
         row["error"] = page.error and f"{page.error.kind}: {page.error.message}"
         return self._line((*row.values(), *(page.data.get(name) for name in columns)))
@@ -215,7 +216,8 @@ class ScrapflyLines:
         if record.kind != "page":
             return ""
         facts = record.details().get("scrapfly")
-        facts = facts if isinstance(facts, dict) else {}
+        if not isinstance(facts, dict):
+            facts = {}
         rendered = facts.get("render_js", False)
         timing = _timing(record)
         metadata = {
@@ -244,7 +246,7 @@ class ScrapflyLines:
 
 
 def _timing(record: Record) -> dict[str, Any] | None:
-    """In local time with no zone, as scrapfly-crawler writes it."""
+    """Return a fetch's times, local and with no zone, as scrapfly-crawler writes them."""
     if not record.fetched_at:
         return None
     end = datetime.fromisoformat(record.fetched_at).astimezone().replace(tzinfo=None)
@@ -263,7 +265,7 @@ MAX_COLUMNS = 16_384
 def item_table(
     items: Callable[[], Iterable[Any]], *, raw: bool = False
 ) -> tuple[str, Iterator[str]]:
-    """A CSV header and its rows. The items are read twice, since any may bring a new column."""
+    """Return a CSV header and its rows. The items are read twice: any may add a column."""
     columns: dict[str, None] = {}
     for item in items():
         columns.update(dict.fromkeys(_cells(item)))

@@ -21,7 +21,7 @@ _NOT_IN_A_URI = re.compile(r"[^A-Za-z0-9\-._~!$&'()*+,;=:@/?%]|%(?![0-9A-Fa-f]{2
 
 
 def write_entries(modified: Mapping[str, str | None], path: str | None) -> int:
-    """Each URL with the date of its last change. One too long for the format is left out."""
+    """Write each URL with the date of its last change, unless it is too long for the format."""
     escaped = ((_as_uri(url), date) for url, date in modified.items())
     entries = sorted({url: date for url, date in escaped if len(url) <= MAX_URL_LENGTH}.items())
     files = list(_split(_element("url", *entry) for entry in entries))
@@ -68,5 +68,7 @@ def _write(path: str | None, root: str, lines: list[str]) -> None:
         '<?xml version="1.0" encoding="UTF-8"?>\n'
         f'<{root} xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">\n{"".join(lines)}</{root}>\n'
     ).encode()
+    if path and path.lower().endswith(".gz"):
+        data = gzip.compress(data, mtime=0)
     with writing(path) as file:
-        file.write(gzip.compress(data, mtime=0) if (path or "").lower().endswith(".gz") else data)
+        file.write(data)

@@ -28,7 +28,7 @@ class WarcIndex:
     """Reads the file through once, and keeps only where each response starts."""
 
     def __init__(self, path: str, most: int) -> None:
-        """No more than `most` bytes of a body are read."""
+        """Index the file. No more than `most` bytes of a body are read."""
         self._warcio = require("warcio", "warc")
         self._path = path
         self._most = most
@@ -46,7 +46,7 @@ class WarcIndex:
         self._file.close()
 
     def find(self, key: bytes) -> list[Capture]:
-        """The last in the file first."""
+        """Return the responses with this key, the last in the file first."""
         with self._reading():
             found = [self._capture(*place) for place in reversed(self._places.get(key, ()))]
         return [capture for capture in found if capture]

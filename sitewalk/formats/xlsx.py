@@ -58,7 +58,7 @@ class Workbook:
         }
 
     def add_page(self, name: str, rows: Iterable[Sequence[Any]], widths: Sequence[int]) -> None:
-        """A sheet to read from top to bottom."""
+        """Add a sheet to read from top to bottom."""
         sheet = self._book.add_worksheet(name)
         sheet.hide_gridlines(2)
         _fit_to_paper(sheet)
@@ -69,7 +69,7 @@ class Workbook:
             _write_row(sheet, number, row, style, self._tones)
 
     def add_table(self, name: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-        """With a frozen header and filters. What one sheet cannot hold goes on `NAME 2`."""
+        """Add a sheet with a frozen header and filters. What it cannot hold goes on `NAME 2`."""
         rest = iter(rows)
         tones = self._tones if columns[0] == "severity" else {}
         for part in count(1):
@@ -98,7 +98,7 @@ def _fit_to_paper(sheet: Any) -> None:
 def _write_row(
     sheet: Any, number: int, row: Sequence[Any], style: Any, tones: Mapping[str, Any]
 ) -> None:
-    """`tones` styles the first cell by its text."""
+    """Write one row. `tones` styles the first cell by its text."""
     for at, value in enumerate(row):
         if isinstance(value, str):
             if value:
@@ -112,6 +112,6 @@ def _write_row(
 
 def _text(value: str) -> str:
     text = value if value.isprintable() else _NOT_IN_XML.sub("\ufffd", value)
-    text = text[: _MAX_CELL // 2] if len(text) > _MAX_CELL // 2 else text  # Excel counts UTF-16
+    text = text[: _MAX_CELL // 2]  # Excel counts UTF-16
     # XlsxWriter takes `<r>…</r>` for XML of its own, and would write it unescaped.
     return text + " " if text.startswith("<r>") else text

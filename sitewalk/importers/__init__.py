@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 
 from sitewalk.errors import UsageError
-from sitewalk.formats.crawlee_layout import STORAGES, storage_folder
+from sitewalk.formats.crawlee import STORAGES, storage_folder
 from sitewalk.importers.crawlee import is_crawlee, read_crawlee
 from sitewalk.importers.filling import Filling
 from sitewalk.importers.foreign import ForeignCrawl

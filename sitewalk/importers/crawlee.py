@@ -13,7 +13,7 @@ import msgspec
 from msgspec import Struct, field
 
 from sitewalk.errors import UsageError
-from sitewalk.formats.crawlee_layout import (
+from sitewalk.formats.crawlee import (
     DATASETS,
     FAILED,
     METADATA,

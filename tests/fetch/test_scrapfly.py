@@ -127,8 +127,11 @@ class TestCalls(ThroughTheMock):
         assert (client.get(site("/end")).body, len(api.calls)) == (b"end", 1)
         assert (client.get(site("/end")).body, len(api.calls)) == (b"end", 2)
 
-    def test_pages_that_nobody_asks_for_do_not_pile_up(self, client, api, serve, monkeypatch):
+    @pytest.fixture
+    def little_room(self, monkeypatch):
         monkeypatch.setattr(transport, "_KEPT_BYTES", 5)
+
+    def test_pages_that_nobody_asks_for_do_not_pile_up(self, little_room, client, api, serve):
         site = serve({"/a": redirect("/1"), "/b": redirect("/2"), "*": "four"})
         for path in ("/a", "/b", "/2", "/1"):
             client.get(site(path))

@@ -10,8 +10,7 @@ import pytest
 
 from sitewalk import StoreError, UsageError, crawl, import_crawl, open_store
 from sitewalk.formats import crawlee
-from sitewalk.formats.crawlee import write_crawlee
-from sitewalk.formats.crawlee_layout import unique_key
+from sitewalk.formats.crawlee import unique_key, write_crawlee
 from tests.support.commands import ROOT, run
 from tests.support.sites import links, redirect
 

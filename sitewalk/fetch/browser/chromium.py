@@ -66,11 +66,11 @@ class Chromium:
         return self._starting.done()
 
     async def ready(self) -> Browser:
-        """A page that runs out of time leaves the browser starting, for the next one."""
+        """Wait for the browser. A page that gives up leaves it starting, for the next one."""
         return await asyncio.shield(self._starting)
 
     def tab_for(self, owner: Owner) -> Tab:
-        """One that is not yet open, unless the owner has one idle."""
+        """Return an idle tab of this owner, or else a new one that is not yet open."""
         for tab in reversed(self._idle):
             if tab.owner == owner and not tab.crashed.is_set():
                 self._idle.remove(tab)
@@ -86,7 +86,7 @@ class Chromium:
         self.pages_left = 0
 
     async def quit(self) -> None:
-        """Playwright closes the browser as it leaves, and kills one that takes half a minute.
+        """End Playwright, which closes the browser, and kills one that takes half a minute.
 
         Closing the browser first would be worse: if we ended meanwhile, its files would stay.
         """
@@ -151,7 +151,7 @@ class Browsers:
 
     def take(self) -> Chromium:
         if self._current is None or self._current.pages_left <= 0:
-            self._sweep()
+            self._quit_retired()
             self._current = Chromium(self._options)
             self._running.add(self._current)
         self._current.pages_left -= 1
@@ -160,12 +160,12 @@ class Browsers:
 
     def give_back(self, chromium: Chromium) -> None:
         chromium.tabs -= 1
-        self._sweep()
+        self._quit_retired()
 
     async def close(self) -> None:
         await asyncio.gather(*self._quitting, *(each.quit() for each in self._running))
 
-    def _sweep(self) -> None:
+    def _quit_retired(self) -> None:
         for chromium in [each for each in self._running if each.pages_left <= 0 and not each.tabs]:
             self._running.remove(chromium)
             task = asyncio.create_task(chromium.quit())
@@ -174,5 +174,5 @@ class Browsers:
 
 
 def first_line(error: BaseException) -> str:
-    """Playwright's errors go on with the browser's whole log."""
+    """Return an error's first line. Playwright's go on with the browser's whole log."""
     return str(error).strip().partition("\n")[0][:200] or type(error).__name__

@@ -40,15 +40,15 @@ class PageCookies:
         ]
 
     def without_given(self, header: str) -> str:
-        """A browser shares cookies between ports, but a -H header is for one origin."""
+        """Remove the cookies of a -H header, which is for one origin: a browser ignores ports."""
         return "; ".join(pair for pair in _pairs(header) if pair not in self.given)
 
     def changes(
         self, before: Iterable[BrowserCookie], after: Iterable[BrowserCookie]
     ) -> tuple[list[str], list[tuple[str, str]]]:
-        """As Set-Cookie lines: the page's own, and those of the site's other hosts, by URL."""
-        old = self._ours(before)
-        new = self._ours(after)
+        """Return Set-Cookie lines: the page's own, and those of the site's other hosts by URL."""
+        old = self._of_site(before)
+        new = self._of_site(after)
         host = hostname_of(self._url)
         gone = [{**cookie, "expires": 0} for key, cookie in old.items() if key not in new]
         set_anew = [cookie for key, cookie in new.items() if cookie != old.get(key)]
@@ -62,7 +62,9 @@ class PageCookies:
                 others.append((_url_of(domain.lstrip("."), cookie["secure"]), _line(cookie)))
         return own, others
 
-    def _ours(self, cookies: Iterable[BrowserCookie]) -> dict[tuple[str, str, str], BrowserCookie]:
+    def _of_site(
+        self, cookies: Iterable[BrowserCookie]
+    ) -> dict[tuple[str, str, str], BrowserCookie]:
         site = site_of(hostname_of(self._url))
         return {
             (each["name"], each["domain"], each["path"]): each
@@ -92,7 +94,7 @@ def _url_of(host: str, secure: bool) -> str:
 
 
 def _as_text(raw: str) -> str:
-    """Headers are read as Latin-1, and the browser takes UTF-8."""
+    """Convert a header's text, which was read as Latin-1, to UTF-8 for the browser."""
     try:
         return raw.encode("latin-1").decode()
     except UnicodeError:

@@ -31,7 +31,8 @@ class Interaction:
         self._tab = tab
         self._resources = resources
         self._until = until
-        self._clicks = self._scrolls = 0
+        self._clicks = 0
+        self._scrolls = 0
 
     async def run(self) -> Ending:
         options = self._options
@@ -52,7 +53,7 @@ class Interaction:
                 problem = f"interact raised {type(error).__name__}: {first_line(error)}"
                 raise FetchError("handler", problem) from None
             advice = "raise --timeout, unless it waits for something that this page lacks"
-            self._cut(f"interact was stopped, for want of time: {advice}")
+            self._mark_truncated(f"interact was stopped, for want of time: {advice}")
         await settle(self._tab, self._step_end())
 
     async def _load_more(self) -> None:
@@ -64,14 +65,18 @@ class Interaction:
         for rounds in range(MAX_ROUNDS):
             if clock() >= self._until:
                 done = counted(rounds, "round")
-                self._cut(f"{flags} stopped after {done}, with more to load: raise --timeout")
+                self._mark_truncated(
+                    f"{flags} stopped after {done}, with more to load: raise --timeout"
+                )
                 break
             if not await self._round() and clock() < self._until:
                 if fault := self._resources.last_fault():
-                    self._cut(f"{flags} may have stopped early: {fault}")
+                    self._mark_truncated(f"{flags} may have stopped early: {fault}")
                 break
         else:
-            self._cut(f"{flags} stopped at the limit of {MAX_ROUNDS} rounds, with more to load")
+            self._mark_truncated(
+                f"{flags} stopped at the limit of {MAX_ROUNDS} rounds, with more to load"
+            )
         self.report |= {"scrolls": self._scrolls, "clicks": self._clicks}
         if gone := await evaluate("more.restore()"):
             self.report["restored_links"] = gone
@@ -81,7 +86,7 @@ class Interaction:
             )
 
     async def _round(self) -> bool:
-        """Whether another may bring more."""
+        """Scroll or click once, and return whether another round may bring more."""
         options = self._options
         evaluate = self._tab.evaluate
         if options.scroll and await self._scroll(0):
@@ -99,9 +104,11 @@ class Interaction:
 
     async def _scroll(self, screens_back: int) -> bool:
         at_the_end = await self._tab.evaluate(f"more.scroll({screens_back})")
-        goes_on = await self._brought_more() or not at_the_end
-        self._scrolls += goes_on
-        return goes_on
+        has_grown = await self._brought_more()
+        if at_the_end and not has_grown:
+            return False
+        self._scrolls += 1
+        return True
 
     async def _click(self, selector: str) -> bool:
         found = await self._tab.evaluate(
@@ -118,6 +125,6 @@ class Interaction:
     def _step_end(self) -> float:
         return min(self._until, clock() + MAX_STEP)
 
-    def _cut(self, why: str) -> None:
+    def _mark_truncated(self, why: str) -> None:
         self.report["truncated"] = why
         self.warnings.append(why)

@@ -31,7 +31,7 @@ Dial = Callable[[str], socket.socket]
 
 
 class GuardingProxy:
-    """With no `dial`, it refuses everything."""
+    """A local proxy that opens tunnels through `dial`. With none, it refuses everything."""
 
     def __init__(self, dial: Dial | None) -> None:
         self._dial = dial
@@ -63,7 +63,7 @@ class GuardingProxy:
 
 
 async def _tunnel(dial: Dial, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-    """A refusal is a closed connection: any answer could be taken for the site's own."""
+    """Serve one CONNECT. A refusal closes it, since an answer could pass for the site's."""
     with closing(writer), suppress(OSError, EOFError, asyncio.LimitOverrunError, FetchError):
         asked = _CONNECT.match(await reader.readuntil(b"\r\n\r\n"))
         if asked and (url := resolve_url(None, f"http://{asked[1].decode()}/")):
@@ -81,7 +81,7 @@ async def _relay(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> No
 
 
 def open_socket(request: FetchRequest, guard: Guard) -> socket.socket:
-    """A connection to the request's host, past the guard, and through its proxy if it has one."""
+    """Connect to the request's host, under the guard, and through its proxy if it has one."""
     hostname = hostname_of(request.url)
     port = port_of(request.url)
     timeout = request.timeout

@@ -5,63 +5,64 @@ from __future__ import annotations
 import asyncio
 import re
 import socket
-import time
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
 
+import msgspec
+from cachetools import TLRUCache
+
+from sitewalk.answers import Answer, answer_to
 from sitewalk.config.fetching import FetchOptions
 from sitewalk.errors import FetchError
-from sitewalk.fetch.browser.capture import Capture
 from sitewalk.fetch.browser.cookies import PageCookies
 from sitewalk.fetch.browser.proxy import open_socket
 from sitewalk.fetch.guard import Guard
 from sitewalk.fetch.protocol import Driver, FetchRequest, FetchResponse
 from sitewalk.headers import merged
-from sitewalk.safetext import counted, printable
+from sitewalk.safetext import counted, printable, redact_api_keys
+from sitewalk.standards.charsets import declared_charset, decode
 from sitewalk.standards.domains import site_of
+from sitewalk.standards.patterns import Patterns
 from sitewalk.standards.urls import hostname_of, origin_of, target_of
 
 MAX_BYTES = 32 * 1024**2
 LIFETIME = 300.0
 _OVERHEAD = 4096
 _FORBIDDEN = re.compile(r"no-store|no-cache", re.I)
+_VARIES_BY_PAGE = re.compile(r"\*|referer", re.I)
 _MAX_AGE = re.compile(r"\bmax-age=(\d{1,9})", re.I)
 
 
 class Cache:
-    """A response is reused only for a request with the same cookies, credentials and proxy."""
+    """Keeps scripts and styles for requests with the same cookies, credentials and proxy."""
 
     def __init__(self) -> None:
-        self._entries: dict[Hashable, tuple[float, FetchResponse]] = {}
-        """The least recently used first."""
-        self._size = 0
+        self._responses: TLRUCache[Hashable, FetchResponse] = TLRUCache(
+            MAX_BYTES, _expiry, getsizeof=_size
+        )
 
     def get(self, request: FetchRequest) -> FetchResponse | None:
-        key = _key(request)
-        if key not in self._entries:
-            return None
-        expires, response = self._entries[key] = self._entries.pop(key)
-        return response if time.monotonic() < expires else None
+        return self._responses.get(_key(request))
 
     def put(self, request: FetchRequest, response: FetchResponse) -> None:
-        headers = response.headers
-        key = _key(request)
-        control = ",".join(headers.get_all("cache-control"))
-        personal = "set-cookie" in headers or re.search(
-            r"\*|referer", ",".join(headers.get_all("vary")), re.I
-        )
-        if response.status != 200 or personal or _FORBIDDEN.search(control):
-            return
-        max_age = _MAX_AGE.search(control)
-        lifetime = min(int(max_age[1]), LIFETIME) if max_age else LIFETIME
-        if key in self._entries:
-            self._drop(key)
-        self._entries[key] = time.monotonic() + lifetime, response
-        self._size += _size(response)
-        while self._size > MAX_BYTES:
-            self._drop(next(iter(self._entries)))
+        if _is_cacheable(response) and _size(response) <= MAX_BYTES:
+            self._responses[_key(request)] = response
 
-    def _drop(self, key: Hashable) -> None:
-        self._size -= _size(self._entries.pop(key)[1])
+
+def _is_cacheable(response: FetchResponse) -> bool:
+    headers = response.headers
+    if response.status != 200 or "set-cookie" in headers:
+        return False
+    if _VARIES_BY_PAGE.search(",".join(headers.get_all("vary"))):
+        return False
+    return not _FORBIDDEN.search(",".join(headers.get_all("cache-control")))
+
+
+def _expiry(key: Hashable, response: FetchResponse, now: float) -> float:
+    max_age = _MAX_AGE.search(",".join(response.headers.get_all("cache-control")))
+    if max_age is None:
+        return now + LIFETIME
+    return now + min(int(max_age[1]), LIFETIME)
 
 
 def _key(request: FetchRequest) -> Hashable:
@@ -71,6 +72,36 @@ def _key(request: FetchRequest) -> Hashable:
 
 def _size(response: FetchResponse) -> int:
     return len(response.body or b"") + _OVERHEAD
+
+
+class Capture:
+    """Keeps one page's API responses that `--capture` matches, up to a size in all."""
+
+    def __init__(self, patterns: Sequence[str], room: int) -> None:
+        self.kept: list[dict[str, Any]] = []
+        self.dropped = 0
+        self._patterns = Patterns(patterns)
+        self._room = room
+
+    @property
+    def has_matched(self) -> bool:
+        return bool(self.kept or self.dropped)
+
+    def offer(self, url: str, method: str, response: FetchResponse) -> None:
+        is_hop = answer_to(response.status) in (Answer.MOVED, Answer.UNCHANGED)
+        if method == "OPTIONS" or is_hop or not self._patterns.match(url):
+            return
+        body = response.body or b""
+        if len(body) > self._room:
+            self.dropped += 1
+            return
+        self._room -= len(body)
+        text = decode(body, declared_charset(response.headers.get("content-type")) or "utf-8")
+        entry = {"url": redact_api_keys(url), "method": method, "status": response.status}
+        try:
+            self.kept.append(entry | {"json": msgspec.json.decode(text)})
+        except (msgspec.DecodeError, RecursionError):
+            self.kept.append(entry | {"text": text})
 
 
 MAX_REQUESTS = 1000
@@ -93,7 +124,7 @@ class Resources:
         self.capture = Capture(options.capture, page.max_body)
         self.unauthorized: dict[str, None] = {}
         self.faults: dict[str, str] = {}
-        """As `failures`, of the site's own URLs whose last try got no answer, a 429 or a 5xx."""
+        """As `failures`, of the site's own URLs whose last try failed in a way that may pass."""
         self.requests = 0
         """Those that were sent: not those that the cache answered."""
         self._over_the_limit = False
@@ -104,23 +135,28 @@ class Resources:
         self._page = page
         # A seed has leave to be private until its name is resolved, even if it then proves public.
         self._page_is_private = page.allow_private and guard.was_private(hostname_of(page.url))
-        self._turns = asyncio.Semaphore(AT_ONCE)
+        self._slots = asyncio.Semaphore(AT_ONCE)
 
     def last_fault(self) -> str | None:
-        return next((f"{url} failed ({why})" for url, why in reversed(self.faults.items())), None)
+        if not self.faults:
+            return None
+        url, reason = next(reversed(self.faults.items()))
+        return f"{url} failed ({reason})"
 
     def warnings(self) -> list[str]:
-        said = []
+        warnings = []
         if self._over_the_limit:
-            said.append(f"it made more than {MAX_REQUESTS:,} requests, and the rest were refused")
+            warnings.append(
+                f"it made more than {MAX_REQUESTS:,} requests, and the rest were refused"
+            )
         if dropped := self.capture.dropped:
-            said.append(f"--capture left out {counted(dropped, 'response')}: raise --max-body")
-        return said
+            warnings.append(f"--capture left out {counted(dropped, 'response')}: raise --max-body")
+        return warnings
 
     async def fetch(
         self, url: str, method: str, headers: Mapping[str, str], body: bytes | None, static: bool
     ) -> FetchResponse | None:
-        """None if it failed. The browser follows a redirect itself, and comes back with the hop."""
+        """Return the response, or None if there is none. The browser follows any redirect."""
         request = self._request(url)
         request.method = method
         request.body = body
@@ -131,17 +167,17 @@ class Resources:
         try:
             response = await self._send(request)
         except FetchError as error:
-            self._note(url, str(error))
+            self._note_failure(url, str(error))
             self._note_fault(url, str(error))
             return None
-        is_fault = response.status == 429 or response.status >= 500
+        is_fault = answer_to(response.status).is_temporary
         self._note_fault(url, f"HTTP {response.status}" if is_fault else None)
         if response.status == 401 and not static and self._is_on_site(url):
             self.unauthorized[_without_query(url)] = None
         elif response.status < 300:  # the app has renewed its token, and asked again
             self.unauthorized.pop(_without_query(url), None)
         if response.status >= 400:
-            self._note(url, f"HTTP {response.status}")
+            self._note_failure(url, f"HTTP {response.status}")
         if cacheable:
             self._cache.put(request, response)
         return response
@@ -150,7 +186,7 @@ class Resources:
         try:
             return open_socket(self._request(url), self._guard)
         except FetchError as error:
-            self._note(url, str(error))
+            self._note_failure(url, str(error))
             raise
 
     async def _send(self, request: FetchRequest) -> FetchResponse:
@@ -164,7 +200,7 @@ class Resources:
         def done(result: FetchResponse | FetchError) -> None:
             loop.call_soon_threadsafe(answers.put_nowait, result)
 
-        async with self._turns:
+        async with self._slots:
             self._plain.start(request, done)
             result = await answers.get()
         if isinstance(result, FetchError):
@@ -192,7 +228,7 @@ class Resources:
         return site_of(hostname_of(url)) == site_of(hostname_of(self._page.url))
 
     def _headers(self, url: str, asked: Mapping[str, str]) -> dict[str, str]:
-        """The browser never holds the user's headers. They are added here, for one origin."""
+        """Add the user's headers, which the browser never holds, for the page's own origin."""
         own_origin = origin_of(url) == origin_of(self._page.url)
         headers = {}
         for name, value in asked.items():
@@ -208,11 +244,12 @@ class Resources:
         return merged(headers, {k: v for k, v in given if k.lower() not in _THE_BROWSERS_OWN})
 
     def _note_fault(self, url: str, reason: str | None) -> None:
-        self.faults.pop(name := _without_query(url), None)
+        name = _without_query(url)
+        self.faults.pop(name, None)
         if reason and self._is_on_site(url) and len(self.faults) < MAX_REQUESTS:
             self.faults[name] = printable(reason)
 
-    def _note(self, url: str, reason: str) -> None:
+    def _note_failure(self, url: str, reason: str) -> None:
         if len(self.failures) < _FAILURES_KEPT:
             self.failures[_without_query(url)] = printable(reason)
 

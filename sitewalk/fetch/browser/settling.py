@@ -28,9 +28,9 @@ def clock() -> float:
 
 
 async def until_parsed(tab: Tab) -> Ending | None:
-    """FINISHED for a page that is done as soon as that."""
+    """Wait until the HTML is parsed. Return FINISHED if the page is already done by then."""
     while True:
-        state = await _look(tab)
+        state = await _page_state(tab)
         if state == "finished":
             return Ending.FINISHED
         if state != "loading":
@@ -45,7 +45,7 @@ async def settle(tab: Tab, until: float, *, patiently: bool = False) -> Ending:
         # A busy page is not a quiet one, so the quiet counts only if the look after it finds none.
         quiet = min(tab.traffic.quiet_for(), clock() - began)
         events = tab.traffic.events
-        state = await _look(tab)
+        state = await _page_state(tab)
         if state == "finished" and not patiently:
             return Ending.FINISHED
         needed = QUIET_WITH_TIMER if state == "timer" else QUIET
@@ -56,8 +56,8 @@ async def settle(tab: Tab, until: float, *, patiently: bool = False) -> Ending:
     return Ending.BUSY
 
 
-async def _look(tab: Tab) -> object:
-    """The page tells of a request before it answers this, so none can be missed in between."""
+async def _page_state(tab: Tab) -> object:
+    """Return the page's state. It announces requests before it answers, so none is missed."""
     traffic = tab.traffic
     events = traffic.events
     state = await tab.ask_watcher("look")

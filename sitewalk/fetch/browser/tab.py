@@ -78,7 +78,7 @@ class Tab:
         )
 
     async def lend(self, cookies: list[BrowserCookie]) -> list[BrowserCookie]:
-        """Have just these cookies. They come back as the browser holds them."""
+        """Replace the tab's cookies with these, and return them as the browser holds them."""
         from playwright.async_api import Error
 
         async def put(cookie: BrowserCookie) -> None:
@@ -108,7 +108,7 @@ class Tab:
         self._frame = opened["frameId"]
 
     async def evaluate(self, expression: str) -> Any:
-        """In a world apart from the page's scripts, which may have redefined anything."""
+        """Evaluate JavaScript apart from the page's scripts, which may have redefined anything."""
         if self._world is None:
             world = await self._session.send(
                 "Page.createIsolatedWorld", {"frameId": self._frame, **_WORLD}
@@ -131,9 +131,9 @@ class Tab:
         self._proxy.hang_up()
         if is_finished and await self.ask_watcher("stop"):
             # To go from one route to another is not to load a page, so the address is changed.
-            move = (
-                "history.replaceState(null, '', location.origin + '/;idle')" if has_routes else ""
-            )
+            move = ""
+            if has_routes:
+                move = "history.replaceState(null, '', location.origin + '/;idle')"
             await self.evaluate(f"stop(); {move}")
         else:
             await self._session.send("Page.navigate", {"url": "about:blank"})
@@ -145,19 +145,19 @@ class Tab:
         await self._session.send("Page.resetNavigationHistory")
 
     def abandon(self) -> None:
-        """Its browser is about to quit."""
+        """Stop the tab's requests and its proxy, without waiting for the browser."""
         self.traffic.end()
         self._proxy.close()
 
     async def close(self) -> bool:
-        """Whether it had been opened."""
+        """Close the tab, and return whether it had been opened."""
         self.abandon()
         if self._context:
             await self._context.close()
         return self._context is not None
 
     async def _hide_toolbar(self) -> None:
-        """Chromium draws it even with no screen, which is a sixth of the work of a small page."""
+        """Go full screen. Even with no screen, the toolbar is a sixth of a small page's work."""
         from playwright.async_api import Error
 
         with suppress(Error):

@@ -26,7 +26,7 @@ _SEEN = ("Image", "Font")
 
 
 class Traffic:
-    """Each page gets one document. Frames and other pages are for the frontier to judge."""
+    """Answers a tab's requests. Each page gets one document: the frontier judges the others."""
 
     def __init__(self) -> None:
         self.resources: Resources | None = None
@@ -40,7 +40,7 @@ class Traffic:
         """Until the tab has asked for it."""
         self._wanted: tuple[str, ...] = ()
         self._main_frame: str | None = None
-        self._under_way: set[asyncio.Task[None]] = set()
+        self._in_flight: set[asyncio.Task[None]] = set()
         self._announced: set[str] = set()
         """The page tells of a request at once. It reaches `_paused` later, by another way."""
         self._active_at = -math.inf
@@ -65,21 +65,23 @@ class Traffic:
     def end(self) -> None:
         self.resources = None
         self._wanted = ()
-        for task in self._under_way:
+        for task in self._in_flight:
             task.cancel()
 
     @property
     def is_idle(self) -> bool:
-        return not (self._under_way or self._announced)
+        return not (self._in_flight or self._announced)
 
     def quiet_for(self) -> float:
-        return 0.0 if self._under_way else asyncio.get_running_loop().time() - self._active_at
+        if self._in_flight:
+            return 0.0
+        return asyncio.get_running_loop().time() - self._active_at
 
     async def until_idle(self, deadline: float) -> bool:
-        """Whether every request had been answered by then."""
-        while self._under_way and (left := deadline - asyncio.get_running_loop().time()) > 0:
-            await asyncio.wait(self._under_way, timeout=left)
-        return not self._under_way
+        """Wait for the requests under way, and return whether all ended by the deadline."""
+        while self._in_flight and (left := deadline - asyncio.get_running_loop().time()) > 0:
+            await asyncio.wait(self._in_flight, timeout=left)
+        return not self._in_flight
 
     def _began(self, event: dict[str, Any]) -> None:
         if event.get("type") != "Document" and not _is_icon(event):
@@ -93,11 +95,11 @@ class Traffic:
 
     def _paused(self, session: CDPSession, event: dict[str, Any]) -> None:
         task = asyncio.create_task(self._answer(session, event))
-        self._under_way.add(task)
+        self._in_flight.add(task)
         task.add_done_callback(self._ended)
 
     def _ended(self, task: asyncio.Task[None]) -> None:
-        self._under_way.discard(task)
+        self._in_flight.discard(task)
         self._active_at = asyncio.get_running_loop().time()
 
     async def _answer(self, session: CDPSession, event: dict[str, Any]) -> None:
@@ -135,7 +137,7 @@ class Traffic:
         url = resolve_url(None, request["url"])
         if self.resources is None or self._document:
             return None  # it is from the page before
-        if url is None or kind not in self._wanted or _is_pointless(kind, request["headers"]):
+        if url is None or kind not in self._wanted or _is_unneeded(kind, request["headers"]):
             return None
         parts = [b64decode(part.get("bytes", "")) for part in request.get("postDataEntries", ())]
         has_body = parts or request["method"] in ("POST", "PUT", "PATCH")
@@ -152,8 +154,8 @@ def _is_icon(event: dict[str, Any]) -> bool:
     return event.get("type") == "Other" and event["request"]["url"].endswith("/favicon.ico")
 
 
-def _is_pointless(kind: str, headers: dict[str, str]) -> bool:
-    """An event stream has no end to wait for. No page needs its icon, or the next page."""
+def _is_unneeded(kind: str, headers: dict[str, str]) -> bool:
+    """Return whether it is an endless event stream, an icon or a prefetch."""
     accept = headers.get("Accept", "")
     is_icon = kind == "Other" and accept.startswith("image/")
     return accept == "text/event-stream" or is_icon or "Sec-Purpose" in headers

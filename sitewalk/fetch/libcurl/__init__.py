@@ -53,9 +53,10 @@ def tls_options(options: FetchOptions) -> dict[str, Any]:
 
 
 def request_options(request: FetchRequest, headers: Mapping[str, bytes]) -> dict[str, Any]:
-    """To libcurl `Name;` is an empty header, and `Name:` takes away one of its own."""
+    """Return libcurl's options for one request."""
     url = request.url
     proxy = request.proxy or ""
+    # To libcurl `Name;` is an empty header, and `Name:` takes away one of its own.
     lines = [name.encode() + (b": " + value if value else b";") for name, value in headers.items()]
     if request.method != "GET" or request.body:
         given = {name.lower() for name in headers}
@@ -94,7 +95,7 @@ class Reception:
         self._body: Body | None = None
 
     def on_header(self, line: bytes) -> bool:
-        """Whether the transfer should go on."""
+        """Take one header line, and return whether the transfer should go on."""
         if self._body:  # a trailer
             return True
         self._header_bytes += len(line)
@@ -111,13 +112,13 @@ class Reception:
         if status < 200 and status != 101:
             return True
         self._body = Body(self._request, status, Headers.parse(lines[1:]))
-        return self._body.needs_refill
+        return self._body.wants_more
 
     def on_data(self, data: bytes) -> bool:
         if (body := self._body) is None:
             return False
         body.add(data)
-        return body.needs_refill
+        return body.wants_more
 
     def result(self, ending: Ending) -> FetchResponse | FetchError:
         body = self._body
@@ -131,10 +132,11 @@ class Reception:
 
     def _failure(self, ending: Ending) -> FetchError:
         request = self._request
-        (code, message, info) = ending
+        code, message, info = ending
         if code == _TIMED_OUT:
-            connected = self._header_bytes or info("LOCAL_PORT") > 0
-            return timed_out(request) if connected else wire.unreachable(request, "timed out")
+            if self._header_bytes or info("LOCAL_PORT") > 0:  # it had connected
+                return timed_out(request)
+            return wire.unreachable(request, "timed out")
         if (
             self._header_bytes > wire.MAX_HEADER_BYTES
             or code == _TOO_LARGE

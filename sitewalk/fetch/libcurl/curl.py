@@ -46,7 +46,7 @@ _ACTIONS = {
 }
 _STOP = -1
 """From a callback, any count but the one that it was given ends the transfer."""
-_GIL_TURN = 0.0002
+_SWITCH_INTERVAL = 0.0002
 """The loop needs the GIL many times a fetch, and by default waits up to 5 ms for it each time."""
 
 
@@ -64,27 +64,24 @@ class Fetch:
 
 
 class Transfer:
-    """It serves one fetch after another. Only the options that differ are set again."""
+    """A libcurl handle that serves one fetch after another, and sets only changed options."""
 
     def __init__(self, options: FetchOptions) -> None:
-        self.handle = handle = pycurl.Curl()
+        self.handle = pycurl.Curl()
         self._set: dict[str, Any] = {}
         self._shape: object = None
         """What the last fetch had besides its path and query, if it was a plain GET."""
         self._options = options
         self._has_tls = False
-        for option, value in {
-            pycurl.BUFFERSIZE: 64 * 1024,
-            pycurl.HEADERFUNCTION: self._on_header,
-            pycurl.WRITEFUNCTION: self._on_data,
-        }.items():
-            handle.setopt(option, value)
+        self.handle.setopt(pycurl.BUFFERSIZE, 64 * 1024)
+        self.handle.setopt(pycurl.HEADERFUNCTION, self._on_header)
+        self.handle.setopt(pycurl.WRITEFUNCTION, self._on_data)
 
     def prepare(self, fetch: Fetch) -> None:
         self.fetch = fetch
         request = fetch.request
         self._reception = Reception(request)
-        self._in_tunnel_talks = request.proxy is not None
+        self._is_opening_tunnel = request.proxy is not None
         if request.proxy:
             self.handle.setopt(pycurl.PREREQFUNCTION, self._on_connected)
         if not self._has_tls and (request.url.startswith("https") or request.proxy):
@@ -98,7 +95,8 @@ class Transfer:
             self._set_all(fetch)
             self._shape = shape
         else:
-            self._set["REQUEST_TARGET"] = target = target_of(request.url)
+            target = target_of(request.url)
+            self._set["REQUEST_TARGET"] = target
             self.handle.setopt(pycurl.REQUEST_TARGET, target)
         if pins := self._set["RESOLVE"]:  # libcurl reads them once, and forgets them in a minute
             self.handle.setopt(pycurl.RESOLVE, pins)
@@ -116,18 +114,18 @@ class Transfer:
             self.handle.setopt(pycurl.POSTFIELDS, request.body)
 
     def result(self, code: int, message: str) -> FetchResponse | FetchError:
-        """`code` is libcurl's, and 0 for success."""
+        """Return what came of the fetch. `code` is libcurl's, and 0 for success."""
         return self._reception.result(Ending(code, message, self._info))
 
     def _info(self, name: str) -> Any:
         return self.handle.getinfo(getattr(pycurl, name))
 
     def _on_connected(self, *_: object) -> int:
-        self._in_tunnel_talks = False
+        self._is_opening_tunnel = False
         return pycurl.PREREQFUNC_OK
 
     def _on_header(self, line: bytes) -> int | None:
-        return None if self._in_tunnel_talks or self._reception.on_header(line) else _STOP
+        return None if self._is_opening_tunnel or self._reception.on_header(line) else _STOP
 
     def _on_data(self, data: bytes) -> int | None:
         return None if self._reception.on_data(data) else _STOP
@@ -167,7 +165,7 @@ def _pins(addresses: list[str], port: int) -> tuple[list[str], list[str]]:
 
 
 def open_driver(options: FetchOptions, guard: Guard) -> Driver:
-    sys.setswitchinterval(_GIL_TURN)
+    sys.setswitchinterval(_SWITCH_INTERVAL)
     return CurlDriver(options, guard)
 
 
@@ -220,25 +218,25 @@ class CurlDriver:
     def _run(self) -> None:
         while not self._closing:
             try:
-                self._loop.turn()
+                self._loop.run_once()
             except Exception as error:  # or each fetch would wait for the producer's watchdog
                 self._loop.fail_all(FetchError("transport", f"curl failed: {error!r}"))
         self._loop.close()
 
 
 class _Loop:
-    """`add` and `wake` may be called from any thread, and the rest from one at a time."""
+    """The libcurl event loop. Only `add` and `wake` may be called from other threads."""
 
     def __init__(self, options: FetchOptions) -> None:
         self._options = options
         self._added: deque[Fetch] = deque()
         self._running: dict[pycurl.Curl, Transfer] = {}
-        self._spare: list[Transfer] = []
-        self._bell, self._ringer = socket.socketpair()
-        self._ringer.setblocking(False)
-        self._is_rung = False
+        self._idle: list[Transfer] = []
+        self._wakeup_reader, self._wakeup_writer = socket.socketpair()
+        self._wakeup_writer.setblocking(False)
+        self._is_woken = False
         self._selector = selectors.DefaultSelector()
-        self._selector.register(self._bell, _READ)
+        self._selector.register(self._wakeup_reader, _READ)
         self._watched: set[int] = set()
         self._multi = pycurl.CurlMulti()
         self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._watch)
@@ -249,19 +247,19 @@ class _Loop:
         self.wake()
 
     def wake(self) -> None:
-        if not self._is_rung:
-            self._is_rung = True
+        if not self._is_woken:
+            self._is_woken = True
             with suppress(OSError):  # it is closed
-                self._ringer.send(b"!")
+                self._wakeup_writer.send(b"!")
 
-    def turn(self) -> None:
+    def run_once(self) -> None:
         """Wait until something happens, and deal with it."""
         multi = self._multi
         wait = multi.timeout()
         for key, events in self._selector.select(None if wait < 0 else wait / 1000):
-            if key.fileobj is self._bell:
-                self._bell.recv(64)
-                self._is_rung = False
+            if key.fileobj is self._wakeup_reader:
+                self._wakeup_reader.recv(64)
+                self._is_woken = False
             else:
                 multi.socket_action(key.fd, _ACTIONS[events])
         while self._added:
@@ -278,9 +276,9 @@ class _Loop:
         for handle in self._running:
             self._multi.remove_handle(handle)
         self._multi.close()
-        for transfer in (*self._running.values(), *self._spare):
+        for transfer in (*self._running.values(), *self._idle):
             transfer.handle.close()
-        for each in (self._selector, self._bell, self._ringer):
+        for each in (self._selector, self._wakeup_reader, self._wakeup_writer):
             each.close()
 
     def fail_all(self, error: FetchError) -> None:
@@ -292,7 +290,7 @@ class _Loop:
 
     def _begin(self, fetch: Fetch) -> None:
         try:
-            transfer = self._spare.pop() if self._spare else Transfer(self._options)
+            transfer = self._idle.pop() if self._idle else Transfer(self._options)
             transfer.prepare(fetch)
             self._multi.add_handle(transfer.handle)
         except Exception as error:
@@ -304,11 +302,11 @@ class _Loop:
         transfer = self._running[handle]
         self._multi.remove_handle(handle)
         result = transfer.result(code, message)
-        self._spare.append(self._running.pop(handle))
+        self._idle.append(self._running.pop(handle))
         transfer.fetch.done(result)
 
     def _watch(self, what: int, fd: int, *_: object) -> None:
-        """libcurl says what to wait for on one of its sockets."""
+        """Wait for the events that libcurl asks for on one of its sockets."""
         if fd in self._watched:
             self._watched.remove(fd)
             self._selector.unregister(fd)

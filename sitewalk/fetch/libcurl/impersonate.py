@@ -96,7 +96,7 @@ class ImpersonatingTransport:
         self._idle.close()
 
     def _pins(self, request: FetchRequest) -> list[str]:
-        """The checked addresses of the names that libcurl will have to connect to."""
+        """Return the guard's addresses for each name that libcurl will connect to."""
         hostname = hostname_of(request.url)
         proxy = urlsplit(request.proxy or "")
         names = []
@@ -137,7 +137,7 @@ def _proxy_port(proxy: SplitResult) -> int:
 
 
 def _headers(request: FetchRequest) -> dict[str, bytes]:
-    """Our own defaults would give the game away, so the browser's stand in their place."""
+    """Return the headers to send, less our own defaults, which the browser's replace."""
     headers = wire.request_headers(request)
     given = Headers(request.headers)
     if "accept-encoding" not in given:

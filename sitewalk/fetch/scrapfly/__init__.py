@@ -13,6 +13,7 @@ from collections.abc import Hashable
 from typing import Any
 from urllib.parse import quote, urlencode
 
+from cachetools import TTLCache
 from msgspec.structs import replace
 
 from sitewalk.config.fetching import FetchOptions
@@ -67,7 +68,7 @@ class ScrapflyTransport:
         self._base = _base_url(options)
         self._key = api_key()
         self._http = RequestsTransport(options, guard)
-        self._paid_for = _PaidFor()
+        self._redirect_targets = _RedirectTargets()
 
     def fetch(self, request: FetchRequest) -> FetchResponse:
         deadline = time.monotonic() + request.timeout
@@ -86,13 +87,13 @@ class ScrapflyTransport:
         self._http.close()
 
     def _fetch(self, request: FetchRequest, deadline: float) -> FetchResponse:
-        result = self._paid_for.take(self._identity(request, request.url))
+        result = self._redirect_targets.take(self._cache_key(request, request.url))
         if result is None:
             result = read_reply(self._call(self._scrape_call(request), request, deadline))
             final = resolve_url(request.url, result.url) or request.url
             if _EXACT.key(final) != _EXACT.key(request.url):
                 # The API followed redirects. The frontier must judge where they led.
-                self._paid_for.keep(self._identity(request, final), result)
+                self._redirect_targets.keep(self._cache_key(request, final), result)
                 status = 302 if request.method in ("GET", "HEAD") else 303
                 return FetchResponse(status, {"Location": final})  # type: ignore[arg-type]
         facts = {**result.facts, "render_js": self._renders(request), "asp": self._options.asp}
@@ -110,10 +111,11 @@ class ScrapflyTransport:
     def _renders(self, request: FetchRequest) -> bool:
         return self._options.render_js and request.is_page and request.method == "GET"
 
-    def _identity(self, request: FetchRequest, url: str) -> Hashable | None:
-        """Requests with one identity may share an answer. What a POST got is its own."""
-        shares = request.method in ("GET", "HEAD")
-        return (UrlRules().key(url), self._renders(request)) if shares else None
+    def _cache_key(self, request: FetchRequest, url: str) -> Hashable | None:
+        """Return the key of the requests that may share an answer, or None for a POST."""
+        if request.method not in ("GET", "HEAD"):
+            return None
+        return UrlRules().key(url), self._renders(request)
 
     def _scrape_call(self, request: FetchRequest) -> FetchRequest:
         options = self._options
@@ -166,25 +168,26 @@ class ScrapflyTransport:
             raise FetchError(error.kind, problem, fatal=not error.retry) from None
 
 
-class _PaidFor:
-    """Pages that redirects led to, until the frontier asks for them. The oldest go first."""
+class _RedirectTargets:
+    """Keeps the pages that redirects led to until the frontier asks, so none is paid for twice."""
 
     def __init__(self) -> None:
-        self._kept: dict[Hashable, tuple[float, Result]] = {}
+        self._results: TTLCache[Hashable, Result] = TTLCache(
+            _KEPT_BYTES, _KEPT_SECONDS, getsizeof=_size
+        )
         self._lock = threading.Lock()
 
-    def keep(self, identity: Hashable | None, result: Result) -> None:
-        if identity is None:
+    def keep(self, key: Hashable | None, result: Result) -> None:
+        if key is None or _size(result) > _KEPT_BYTES:
             return
         with self._lock:
-            kept = self._kept
-            kept.pop(identity, None)
-            kept[identity] = time.monotonic() + _KEPT_SECONDS, result
-            size = sum(len(each.body) for _, each in kept.values())
-            while len(kept) > _KEPT_PAGES or size > _KEPT_BYTES:
-                size -= len(kept.pop(next(iter(kept)))[1].body)
+            self._results[key] = result
 
-    def take(self, identity: Hashable | None) -> Result | None:
+    def take(self, key: Hashable | None) -> Result | None:
         with self._lock:
-            expires, result = self._kept.pop(identity, (0.0, None))
-        return result if time.monotonic() < expires else None
+            return self._results.pop(key, None)
+
+
+def _size(result: Result) -> int:
+    """Return the room that a page takes. A small one counts for more, to bound their number."""
+    return max(len(result.body), _KEPT_BYTES // _KEPT_PAGES)

@@ -10,6 +10,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from sitewalk.answers import Answer, answer_to
 from sitewalk.errors import FetchError
 from sitewalk.fetch.protocol import FetchResponse
 from sitewalk.headers import Headers
@@ -49,7 +50,7 @@ class Result(Struct):
 
 
 def read_reply(reply: FetchResponse) -> Result:
-    """Raise FetchError unless the target answered."""
+    """Return what the target answered, or raise FetchError if it did not."""
     if reply.truncated:
         raise FetchError("scrapfly", "Scrapfly's reply is larger than 64 MiB", retry=False)
     envelope = _envelope(reply)
@@ -77,9 +78,10 @@ def read_reply(reply: FetchResponse) -> Result:
 
 
 def refusal(reply: FetchResponse) -> FetchError:
-    """The error is in `result.error`, or is the whole reply, or the reply is a gateway's page."""
+    """Return the error of a reply: its `result.error`, the whole reply, or a gateway's page."""
     envelope = _envelope(reply)
     status = reply.status
+    answer = answer_to(status)
     error = _table(_table(envelope, "result"), "error") or envelope
     code = str(error.get("code") or reply.headers.get("x-scrapfly-reject-code") or "")
     said = ": ".join(str(part) for part in (code or f"HTTP {status}", error.get("message")) if part)
@@ -87,18 +89,19 @@ def refusal(reply: FetchResponse) -> FetchError:
         return FetchError("scrapfly", f"Scrapfly refused {KEY_VARIABLE} ({said})", fatal=True)
     if status == 402 or code in _CANNOT_PAY:
         return FetchError("scrapfly", f"the Scrapfly account has no credit ({said})", fatal=True)
-    if status == 429:
+    if answer is Answer.THROTTLED:
         wait = retry_after(reply.headers.get("retry-after"), time.time(), reply.headers.get("date"))
-        wait = THROTTLE_WAIT if wait is None else wait
+        if wait is None:
+            wait = THROTTLE_WAIT
         return FetchError("scrapfly", f"Scrapfly asked us to slow down ({said})", wait=wait)
-    if not envelope and (300 <= status < 400 or status == 404):
+    if not envelope and answer in (Answer.MOVED, Answer.GONE):
         return FetchError(
             "scrapfly", f"--scrapfly-url is not the Scrapfly API ({said})", fatal=True
         )
     if status == 200 and not code:
         return FetchError("scrapfly", "Scrapfly's reply is cut off or holds no result")
     kind = next((kind for ending, kind in _KINDS.items() if code.endswith(ending)), "scrapfly")
-    retry = error.get("retryable", status >= 500 or status == 408)
+    retry = error.get("retryable", answer is Answer.TRANSIENT)
     return FetchError(kind, f"Scrapfly answered {said}", retry=bool(retry))
 
 
@@ -125,7 +128,7 @@ def _body(content: str, form: object) -> bytes:
 
 
 def _headers(result: dict[str, Any], *, is_text: bool) -> Headers:
-    """The target's, mended to describe the body as we have it: inflated, and text in UTF-8."""
+    """Return the target's headers, true of the body as we have it: inflated, and UTF-8."""
     pairs = [
         (name, line.encode("utf-8", "replace").decode())
         for name, values in _table(result, "response_headers").items()

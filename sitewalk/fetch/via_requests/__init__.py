@@ -28,9 +28,9 @@ from sitewalk.fetch.protocol import Driver, FetchRequest, FetchResponse, timed_o
 from sitewalk.fetch.threaded import Threaded
 from sitewalk.fetch.via_requests.connections import (
     POOL_CLASSES,
-    Answer,
     Attempt,
     Deadlines,
+    WireResponse,
     current,
     kept_connection,
     route,
@@ -59,7 +59,8 @@ class RequestsTransport:
             urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
 
     def fetch(self, request: FetchRequest) -> FetchResponse:
-        attempt = current.attempt = Attempt(request)
+        attempt = Attempt(request)
+        current.attempt = attempt
         current.guard = self._guard
         current.idle = self._idle
         if request.proxy:
@@ -76,16 +77,16 @@ class RequestsTransport:
         self._deadlines.close()
         self._idle.close()
 
-    def _send(self, attempt: Attempt) -> Answer:
+    def _send(self, attempt: Attempt) -> WireResponse:
         request = attempt.request
         try:
-            answer = _on_a_kept_connection(request) or self._adapter.send(
+            answer = _send_on_idle_connection(request) or self._adapter.send(
                 _prepared(request), stream=True, timeout=attempt.time_left
             )
         except (*_ERRORS, FetchError) as error:
-            failure = _explained(error, request)
+            failure = _as_fetch_error(error, request)
         else:
-            return cast("Answer", answer)
+            return cast("WireResponse", answer)
         is_broken = failure.kind == "connection"
         if attempt.expired or (is_broken and time.monotonic() >= attempt.deadline):
             raise timed_out(request)
@@ -122,17 +123,15 @@ class _Adapter(HTTPAdapter):
         )
 
     def _manager_for(self, proxy: str) -> Any:
-        tls = (
-            {"proxy_ssl_context": tls_context(self._options)}
-            if (proxy.startswith("https") and proxy not in self.proxy_manager)
-            else {}
-        )
+        tls = {}
+        if proxy.startswith("https") and proxy not in self.proxy_manager:
+            tls["proxy_ssl_context"] = tls_context(self._options)
         manager = self.proxy_manager_for(proxy, **tls)
         manager.pool_classes_by_scheme = POOL_CLASSES
         return manager
 
     def _tls_settings(self) -> dict[str, Any]:
-        """One context for all connections, made on first use: loading the authorities is slow."""
+        """Return the TLS context of all connections. It is slow to make, so it is made late."""
         with self._lock:
             if not self._tls:
                 context = tls_context(self._options)
@@ -140,10 +139,10 @@ class _Adapter(HTTPAdapter):
         return self._tls
 
     def cert_verify(self, *args: Any, **more: Any) -> None:
-        """The shared context already holds the authorities."""
+        """Do nothing: the shared context already holds the authorities."""
 
     def request_url(self, request: PreparedRequest, proxies: Any) -> str:
-        """Only its form matters: the connection sends the exact target, unquoted by urllib3."""
+        """Return a stand-in of the right form. The connection sends the exact target."""
         ours = current.attempt.request
         forwarded = ours.proxy and ours.proxy.startswith("http") and ours.url.startswith("http:")
         return ours.url if forwarded else "/"
@@ -152,8 +151,8 @@ class _Adapter(HTTPAdapter):
         return resp
 
 
-def _on_a_kept_connection(request: FetchRequest) -> Answer | None:
-    """The adapter and its pool have nothing to add to a plain request on an open connection."""
+def _send_on_idle_connection(request: FetchRequest) -> WireResponse | None:
+    """Send a plain request past the adapter, if a connection is open for it."""
     if request.proxy or request.body or not (connection := kept_connection()):
         return None
     try:
@@ -161,7 +160,7 @@ def _on_a_kept_connection(request: FetchRequest) -> Answer | None:
     except BaseException:
         connection.close()
         raise
-    answer: Answer = connection.getresponse()
+    answer: WireResponse = connection.getresponse()
     return answer
 
 
@@ -174,25 +173,25 @@ def _prepared(request: FetchRequest) -> PreparedRequest:
     return prepared
 
 
-def _read(answer: Answer, attempt: Attempt) -> FetchResponse:
+def _read(answer: WireResponse, attempt: Attempt) -> FetchResponse:
     body = Body(attempt.request, answer.status, answer.fields)
     is_read = False
     try:
-        while body.needs_refill and answer.length != 0 and (chunk := answer.read1(_CHUNK)):
+        while body.wants_more and answer.length != 0 and (chunk := answer.read1(_CHUNK)):
             body.add(chunk)
-        is_read = body.needs_refill and not answer.length
+        is_read = body.wants_more and not answer.length
     except (*_ERRORS, ValueError):  # the last is for a chunk of negative size
         pass
     finally:
         answer.release(is_read)
     is_late = attempt.expired or (not is_read and time.monotonic() >= attempt.deadline)
-    if is_late and body.wanted and body.needs_refill:
+    if is_late and body.wanted and body.wants_more:
         raise timed_out(attempt.request)
     return body.finish(broke_off=not is_read)
 
 
-def _explained(error: BaseException, request: FetchRequest) -> FetchError:
-    """requests and urllib3 wrap the real cause in up to three layers."""
+def _as_fetch_error(error: BaseException, request: FetchRequest) -> FetchError:
+    """Describe the real cause, which requests and urllib3 wrap in up to three layers."""
     causes = [error]
     while len(causes) < 10:
         last = causes[-1]

@@ -17,6 +17,7 @@ from urllib3.connectionpool import HTTPConnectionPool, HTTPSConnectionPool
 
 from sitewalk.errors import FetchError
 from sitewalk.fetch import wire
+from sitewalk.fetch.bodies import BODILESS_STATUSES
 from sitewalk.fetch.guard import Guard, connect
 from sitewalk.fetch.openfiles import Idle
 from sitewalk.fetch.protocol import FetchRequest, declared_size
@@ -68,7 +69,7 @@ class Deadlines:
 
 
 class _Current(threading.local):
-    """urllib3 has no way to pass a request's own facts down to its connection."""
+    """This thread's fetch, which urllib3 has no way to pass down to a connection."""
 
     attempt: Attempt
     guard: Guard
@@ -78,10 +79,11 @@ class _Current(threading.local):
 current = _Current()
 
 
-class Answer(http.client.HTTPResponse):
-    """Reads the headers itself. http.client drops all that follow a malformed one, refuses more
-    than a hundred, and takes `103 Early Hints` for the answer.
+class WireResponse(http.client.HTTPResponse):
+    """A response that reads its own headers.
 
+    http.client drops all that follow a malformed one, refuses more than a hundred, and takes
+    `103 Early Hints` for the answer.
     It stands in for urllib3's response, which would parse them twice more.
     """
 
@@ -94,20 +96,20 @@ class Answer(http.client.HTTPResponse):
         while True:
             self.version_string, self.status, self.reason = self._read_status()  # type: ignore[attr-defined]
             current.attempt.may_resend = False
-            self.fields = headers = Headers.parse(self._header_lines())
+            headers = Headers.parse(self._header_lines())
             if self.status >= 200 or self.status == 101:
                 break
+        self.fields = headers
         self.chunked = "chunked" in (headers.get("transfer-encoding") or "").lower()
         self.chunk_left = None
         self.length = None if self.chunked else declared_size(headers)
-        if self.status in (101, 204, 304) or current.attempt.request.method == "HEAD":
+        if self.status in (101, *BODILESS_STATUSES) or current.attempt.request.method == "HEAD":
             self.chunked = False
             self.length = 0
         self.length_remaining = self.length
-        wish = (headers.get("connection") or "").lower()
-        stays_open = "close" not in wish and (
-            self.version_string == "HTTP/1.1" or "keep-alive" in wish
-        )
+        connection = (headers.get("connection") or "").lower()
+        is_persistent = self.version_string == "HTTP/1.1" or "keep-alive" in connection
+        stays_open = is_persistent and "close" not in connection
         is_framed = self.status != 101 and (self.chunked or self.length is not None)
         self.will_close = not (stays_open and is_framed)
 
@@ -125,7 +127,7 @@ class Answer(http.client.HTTPResponse):
             lines.append(line)
 
     def get_redirect_location(self) -> None:
-        """urllib3 asks, and is to follow none."""
+        """Return None, so that urllib3 follows no redirect."""
 
     def release(self, is_read: bool) -> None:
         """Keep the connection for another request, if this one has left nothing on it."""
@@ -138,13 +140,13 @@ class Answer(http.client.HTTPResponse):
 
 
 def route() -> Hashable:
-    """A connection that was allowed to a private address serves no request that is not."""
+    """Return the key of the connections that the request may use under the address guard."""
     request = current.attempt.request
     return origin_of(request.url), request.proxy, request.allow_private
 
 
 class _Guarded(HTTPConnection):
-    response_class = Answer
+    response_class = WireResponse
 
     def _new_conn(self) -> socket.socket:
         attempt = current.attempt
@@ -170,7 +172,7 @@ class _Guarded(HTTPConnection):
     def request(
         self, method: str, url: str, body: Any = None, headers: Any = None, **_: Any
     ) -> None:
-        """In one write, with the exact target. `headers` may hold a proxy's as well as ours."""
+        """Send the request in one write, with the exact target. `headers` may hold a proxy's."""
         attempt = current.attempt
         exact = target_of(attempt.request.url) if url.startswith("/") else attempt.request.url
         head = _head(f"{method} {exact} HTTP/1.1", host_of(attempt.request.url), headers)
@@ -183,7 +185,7 @@ class _Guarded(HTTPConnection):
         super().send(data)
 
     def getresponse(self) -> Any:
-        answer: Any = Answer(self.sock)
+        answer: Any = WireResponse(self.sock)
         answer.connection = self
         answer.headers = {}
         try:
@@ -209,7 +211,7 @@ def _head(line: str, host: str, headers: Mapping[str, bytes | str]) -> bytes:
 
 
 def kept_connection() -> _Guarded | None:
-    """An idle one for the current request, which the server has not closed."""
+    """Return an idle connection for the current request, which the server has not closed."""
     while connection := current.idle.take(route()):
         if connection.is_connected:
             break
@@ -235,7 +237,8 @@ def _through_socks(proxy: str, hostname: str, port: int) -> socket.socket:
     if not remote_dns:
         hostname = guard.addresses(hostname, attempt.request.allow_private, attempt.time_left)[0]
     address = guard.addresses(parts.hostname or "", True, attempt.time_left)[0]
-    sock = attempt.sock = socks.socksocket(socket.AF_INET6 if ":" in address else socket.AF_INET)
+    sock = socks.socksocket(socket.AF_INET6 if ":" in address else socket.AF_INET)
+    attempt.sock = sock
     version = socks.SOCKS5 if parts.scheme.startswith("socks5") else socks.SOCKS4
     login = (part and unquote(part) for part in (parts.username, parts.password))
     sock.set_proxy(version, address, parts.port or 1080, remote_dns, *login)
@@ -249,7 +252,7 @@ class _GuardedTls(_Guarded, HTTPSConnection):
 
 
 class _Pool(HTTPConnectionPool):
-    """It only makes connections. `current.idle` keeps them, with one bound for all hosts."""
+    """Makes connections. `current.idle` keeps them, with one bound for all hosts."""
 
     ConnectionCls = _Guarded
 
@@ -257,7 +260,7 @@ class _Pool(HTTPConnectionPool):
         return kept_connection() or self._new_conn()
 
     def _put_conn(self, conn: Any) -> None:
-        """urllib3 calls this only after a failure, with the connection closed."""
+        """Do nothing: urllib3 calls this only after a failure, with the connection closed."""
 
 
 class _TlsPool(_Pool, HTTPSConnectionPool):
