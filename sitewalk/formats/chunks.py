@@ -66,7 +66,7 @@ def write_chunks(
     chunk_size: int = DEFAULT_SIZE,
     changes: Changes | None = None,
 ) -> int:
-    """Returns how many rows it wrote."""
+    """Write the chunks, or with `changes` those that differ, and return how many rows."""
     if type(chunk_size) is not int or chunk_size < MIN_SIZE:
         raise UsageError(f"--chunk-size takes a number of characters, at least {MIN_SIZE}")
     bodies = Bodies(store)
@@ -83,7 +83,9 @@ def write_chunks(
     count = 0
     with writing(path) as file:
         for page in _pages(store, bodies, query):
-            for chunk in () if page.digest in same else _chunks_of(page, chunk_size):
+            if page.digest in same:
+                continue
+            for chunk in _chunks_of(page, chunk_size):
                 if before.pop(chunk.id, None) != (page.record.url, _digest(chunk)):
                     file.write(json_line(msgspec.structs.asdict(chunk)).encode("utf-8", "replace"))
                     count += 1
@@ -95,7 +97,7 @@ def write_chunks(
 
 
 def _pages(store: Store, bodies: Bodies, query: Query) -> Iterator[_Page]:
-    """Of duplicates the shortest URL is taken, so that the order of a crawl does not matter."""
+    """Yield the distinct pages: of duplicates the shortest URL, in any order of crawl."""
     order = sorted((len(each.url), each.url, each.seq) for each in store.records(query) if each.ok)
     seen: set[bytes] = set()
     requests = Counter[str]()
@@ -134,22 +136,22 @@ def _chunks_of(page: _Page, size: int) -> Iterator[Chunk]:
 
 
 def _plain_blocks(record: Record, text: str) -> list[Block]:
-    """A line is a block. It is a heading if it is the next that the `headings` extractor found."""
+    """Make each line a block, and a heading if it is the next one that `headings` found."""
     found = record.details().get("headings")
     waiting = list(found.get("headings", ())) if isinstance(found, dict) else []
     blocks = []
     for number, line in enumerate(text.split("\n")):
         at = next((at for at, each in enumerate(waiting[:20]) if each.get("text") == line), None)
-        blocks.append(
-            Block("line" if at is None else f"h{waiting[at]['level']}", number, line + "\n")
-        )
+        kind = "line"
         if at is not None:
+            kind = f"h{waiting[at]['level']}"
             del waiting[: at + 1]
+        blocks.append(Block(kind, number, line + "\n"))
     return blocks if text.strip() else []
 
 
 def _sections(blocks: list[Block], body: Body) -> Iterator[_Section]:
-    """A heading with nothing of its own goes at the top of the section under it."""
+    """Group blocks by heading. A heading with no text joins the section under it."""
     path: list[tuple[str, str, str | None]] = []
     section = _Section([], None)
     page = None

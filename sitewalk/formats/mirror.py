@@ -36,7 +36,7 @@ _ENDINGS = {
 
 
 def write_mirror(store: Store, query: Query, folder: str | None) -> int:
-    """The filter chooses among the pages. All the assets are written."""
+    """Write the pages that the query chooses, and all the assets."""
     if folder is None:
         raise UsageError("a mirror is a folder: name one with -o")
     if not store.is_archive:
@@ -82,7 +82,8 @@ class _Layout:
             if (key := self._key(capture.url)) in self._paths:
                 continue
             wanted = _wanted_path(capture)
-            if (twin := (folded(wanted), capture.digest)) not in first:  # as / and /index.html are
+            twin = folded(wanted), capture.digest
+            if twin not in first:  # as / and /index.html are
                 first[twin] = names.claim(wanted, capture.url)
                 self.files[first[twin]] = capture
             self._paths[key] = first[twin]
@@ -100,7 +101,7 @@ class _Layout:
         return None
 
     def href(self, holder: str, url: str) -> str | None:
-        """From the file at `holder`, or None if the mirror lacks the URL."""
+        """Return a link to a URL from the file at `holder`, or None if the mirror lacks it."""
         path = self.path_of(url)
         return path and quote(posixpath.relpath(f"/{path}", posixpath.dirname(f"/{holder}")))
 
@@ -123,7 +124,7 @@ class _Layout:
 
 
 def _precedence(capture: Capture) -> tuple[bool, str]:
-    """A URL that is a plain file name gets that name, since scripts may ask for it."""
+    """Sort URLs that are plain file names first. Scripts may ask for them by that name."""
     return "?" in capture.url or capture.url.endswith("/"), capture.url
 
 

@@ -34,14 +34,16 @@ def write_warc(store: Store, query: Query, path: str | None) -> int:
             f"{store.name} holds no bodies: crawl with --bodies html, or with --archive for all"
         )
     warcio = require("warcio", "warc")
-    count = bodiless = 0
+    count = 0
+    bodiless = 0
     with writing(path) as file:
         gzip = (path or "").lower().endswith(".gz")
         writer = warcio.WARCWriter(file, gzip=gzip, warc_version="1.1")
         about = {"software": f"sitewalk/{__version__}", "format": "WARC File Format 1.1"}
         writer.write_record(writer.create_warcinfo_record(os.path.basename(path or ""), about))
         is_archive = store.is_archive
-        for capture, body in _archived(store, query) if is_archive else _pages(store, query):
+        read = _archived if is_archive else _pages
+        for capture, body in read(store, query):
             if body is None and 200 <= capture.status < 300 and capture.method != "HEAD":
                 bodiless += 1  # in a replay it would pass for an empty file
                 continue
@@ -58,7 +60,7 @@ def write_warc(store: Store, query: Query, path: str | None) -> int:
 
 
 def _archived(store: Store, query: Query) -> Iterator[tuple[Capture, bytes | None]]:
-    """With no filter, those with no page too."""
+    """Yield the archive's responses. With no filter, that includes those with no page."""
     chosen = None if query == Query() else replace(query, kinds=(*ROWS.kinds, "sitemap"))
     for capture in store.responses.in_order(chosen):
         body = store.responses.load(capture).body()
@@ -67,7 +69,7 @@ def _archived(store: Store, query: Query) -> Iterator[tuple[Capture, bytes | Non
 
 
 def _pages(store: Store, query: Query) -> Iterator[tuple[Capture, bytes | None]]:
-    """What a store with no archive knows of its responses."""
+    """Yield what a store with no archive knows of its responses."""
     for record in store.records(query, ["html", "headers"]):
         if record.status is not None:
             headers = record.headers or "[]"
@@ -117,7 +119,7 @@ def _record(
 
 
 def _ascii(headers: list[tuple[str, str]]) -> list[tuple[str, str]]:
-    """warcio would escape a whole value, slashes and all. Headers were decoded as Latin-1."""
+    """Escape the bytes of headers that are not ASCII. warcio would escape slashes too."""
     return [
         (name, quote(value.encode("latin-1", "replace"), safe=_PRINTABLE))
         for name, value in headers

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from sitewalk.answers import Answer, answer_to
 from sitewalk.config.fetching import FetchOptions
 from sitewalk.errors import FetchError
 from sitewalk.extract.document import Document
@@ -33,13 +34,13 @@ if TYPE_CHECKING:
 
 TABS = 4
 """In each consumer's browser, unless the options say."""
-_TO_OPEN = 6.0
+_OPEN_TIMEOUT = 6.0
 """Seconds to start the browser and open a tab. Any more come out of the page's time."""
-_TO_CLOSE = 2.0
+_CLOSE_TIMEOUT = 2.0
 """Seconds that the next page waits for a tab to close."""
-_TO_CLEAR = 10.0
-_STUCK = 30.0
-_CONDITIONS = ("if-none-match", "if-modified-since")
+_CLEAR_TIMEOUT = 10.0
+_STUCK_TIMEOUT = 30.0
+_CONDITIONAL_HEADERS = ("if-none-match", "if-modified-since")
 
 
 class Rendering:
@@ -62,13 +63,15 @@ class Rendering:
     def start(self, request: FetchRequest, done: Done) -> None:
         if request.is_page and request.method == "GET":
             # That a shell is unchanged says nothing of what its scripts will put in it.
-            headers = {k: v for k, v in request.headers.items() if k.lower() not in _CONDITIONS}
+            headers = {
+                k: v for k, v in request.headers.items() if k.lower() not in _CONDITIONAL_HEADERS
+            }
             request = replace(request, headers=headers)
             done = partial(self._fetched, request, done, time.monotonic())
         self._plain.start(replace(request, url=without_route(request.url), visitor=None), done)
 
     def close(self) -> None:
-        """What is not closed in a second closes when this process ends, as its pipe does."""
+        """Close the browser, waiting a second at most. It also closes when this process ends."""
         if self._closed:
             return
         self._closed = True
@@ -81,15 +84,18 @@ class Rendering:
     def _fetched(
         self, request: FetchRequest, done: Done, started: float, result: FetchResponse | FetchError
     ) -> None:
-        if isinstance(result, FetchError) or not 200 <= result.status < 300 or result.incomplete:
+        if isinstance(result, FetchError) or result.incomplete:
             done(result)
-        else:
-            result.seconds = result.seconds or time.monotonic() - started
-            time_left = request.timeout - (time.monotonic() - started)
-            work = self._consider(request, result, time_left, done)
-            asyncio.run_coroutine_threadsafe(work, self._loop)
+            return
+        if answer_to(result.status) is not Answer.CONTENT:
+            done(result)
+            return
+        result.seconds = result.seconds or time.monotonic() - started
+        time_left = request.timeout - (time.monotonic() - started)
+        work = self._render_if_needed(request, result, time_left, done)
+        asyncio.run_coroutine_threadsafe(work, self._loop)
 
-    async def _consider(
+    async def _render_if_needed(
         self, request: FetchRequest, response: FetchResponse, time_left: float, done: Done
     ) -> None:
         try:
@@ -105,7 +111,7 @@ class Rendering:
             tab = chromium.tab_for(render.owner)
             done(await self._render(render, tab, chromium, request, time_left))
             leaving = asyncio.create_task(self._leave(render, tab, chromium))
-            await asyncio.wait([leaving], timeout=_TO_CLOSE)
+            await asyncio.wait([leaving], timeout=_CLOSE_TIMEOUT)
 
     def _render_for(self, request: FetchRequest, response: FetchResponse) -> Render | None:
         if not response.body:
@@ -113,7 +119,8 @@ class Rendering:
         options = self._options
         document = Document(request.url, response.body, response.status, response.headers)
         only_shells = options.render_js_auto and "#" not in request.url
-        if not (looks_like_shell(document) if only_shells else document.is_html):
+        is_wanted = looks_like_shell(document) if only_shells else document.is_html
+        if not is_wanted:
             return None
         return Render(
             options=options,
@@ -126,7 +133,7 @@ class Rendering:
     async def _render(
         self, render: Render, tab: Tab, chromium: Chromium, request: FetchRequest, time_left: float
     ) -> FetchResponse | FetchError:
-        latest = self._loop.time() + _TO_OPEN + time_left
+        latest = self._loop.time() + _OPEN_TIMEOUT + time_left
         try:
             async with asyncio.timeout_at(latest):
                 await render.open(tab, await chromium.ready())
@@ -142,9 +149,9 @@ class Rendering:
     async def _leave(self, render: Render, tab: Tab, chromium: Chromium) -> None:
         is_reusable = False
         with suppress(Exception):
-            is_reusable = await asyncio.wait_for(render.leave(), _TO_CLEAR)
+            is_reusable = await asyncio.wait_for(render.leave(), _CLEAR_TIMEOUT)
         try:
-            async with asyncio.timeout(_STUCK):
+            async with asyncio.timeout(_STUCK_TIMEOUT):
                 if is_reusable:
                     await chromium.keep(tab, self._most_tabs)
                 elif not await tab.close() and chromium.is_up:

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 MAX_SETTLE = 10.0
 """A page that is never quiet is taken as it stands, after this or half of its time."""
-MAX_PICTURE_HEIGHT = 10_000
+MAX_SCREENSHOT_HEIGHT = 10_000
 _INTERACTION_SHARE = 0.8
 """Of the time that a page has left. The rest is for reading what came."""
 
@@ -74,7 +74,7 @@ class Render:
         self._cookies_before = await tab.lend(self._resources.cookies.lend(self._response.headers))
 
     async def run(self, deadline: float) -> FetchResponse:
-        """Raises TimeoutError at the deadline, and ConnectionError at once if the tab crashes."""
+        """Render the page. Raise TimeoutError at the deadline, or ConnectionError on a crash."""
         work = asyncio.create_task(self._run(deadline))
         crash = asyncio.create_task(self._tab.crashed.wait())
         try:
@@ -95,7 +95,7 @@ class Render:
         return response
 
     async def leave(self) -> bool:
-        """Whether the tab can take another page. A user's function may have done anything to it."""
+        """Clear the tab, and return whether it can take another page. Not after `interact`."""
         options = self._options
         if not self._is_read or options.interact or not self._tab.pages_left:
             return False
@@ -154,7 +154,9 @@ class Render:
         report |= interaction
         data: dict[str, Any] = {**self._response.data, "render": report}
         if self._options.screenshots:
-            data["render"]["screenshot"] = await self._photograph(Path(self._options.screenshots))
+            data["render"]["screenshot"] = await self._take_screenshot(
+                Path(self._options.screenshots)
+            )
         if resources.failures:
             data["render"]["failed"] = dict(resources.failures)
         if self._options.capture:
@@ -162,7 +164,7 @@ class Render:
         return data
 
     async def _wait(self, deadline: float) -> None:
-        """Until the page is ready to be read."""
+        """Wait until the page is ready to be read."""
         options = self._options
         ending = await until_parsed(self._tab)
         if options.wait_for:
@@ -189,31 +191,34 @@ class Render:
         self._missing = None
 
     async def _destination(self) -> str | None:
-        """Where the page last tried to go. A reload counts only with new cookies."""
+        """Return where the page last tried to go. A reload counts only with new cookies."""
         tab = self._tab
         tried = tab.traffic.destination or await tab.evaluate("globalThis.destination")
         url = resolve_url(None, tried) if isinstance(tried, str) else None
-        return url if url and (url != self._url or (await self._new_cookies())[0]) else None
+        if url != self._url:
+            return url
+        own_cookies, _ = await self._new_cookies()
+        return url if own_cookies else None
 
     def _is_redirect(self, html: str, destination: str) -> bool:
-        """A page with links of its own stays a page, or they would never be followed."""
+        """Return whether the page only leads away. One with other links stays a page."""
         page = Document(self._url, html)
         page.hash_routes = self._options.hash_routes
         return destination == self._url or {self._url, destination}.issuperset(find_urls(page))
 
     async def _new_cookies(self) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:
-        """Headers for the page's own host, and lines for the site's other hosts."""
+        """Return headers for the page's own host, and lines for the site's other hosts."""
         now = await self._tab.cookies()
         own, others = self._resources.cookies.changes(self._cookies_before, now)
         return [("Set-Cookie", line) for line in own], others
 
-    async def _photograph(self, folder: Path) -> str:
+    async def _take_screenshot(self, folder: Path) -> str:
         url = self._request.url
         words = re.sub(r"[^A-Za-z0-9]+", "-", url.partition("//")[2].partition("?")[0])
         path = folder / f"{words[:80].strip('-')}-{fingerprint(url).hex()[:12]}.png"
         picture = await self._tab.page.screenshot(
             full_page=True,
-            clip={"x": 0, "y": 0, "width": WIDTH, "height": MAX_PICTURE_HEIGHT},
+            clip={"x": 0, "y": 0, "width": WIDTH, "height": MAX_SCREENSHOT_HEIGHT},
             timeout=0,
         )
         try:
@@ -226,7 +231,7 @@ class Render:
 
 
 def _retyped(headers: Headers, charset: str) -> Headers:
-    """The headers of a page that is shown, not saved, and is in this encoding."""
+    """Return the headers of a page that is shown, not saved, and is in this encoding."""
     untrue = (*OF_THE_WIRE, "content-type", "content-disposition")
     media = media_type(headers.get("content-type")) or "text/html"
     kept = [pair for pair in headers.pairs if pair[0].lower() not in untrue]
