@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
+from sitewalk.answers import Answer, answer_to
 from sitewalk.captures import Capture
 from sitewalk.errors import UsageError
 from sitewalk.extract.document import Document
@@ -112,9 +113,10 @@ class _Layout:
             if capture.method != "GET":
                 continue
             location = capture.response_headers().get("location")
-            if 300 <= capture.status < 400 and (target := resolve_url(capture.url, location or "")):
+            answer = answer_to(capture.status)
+            if answer is Answer.MOVED and (target := resolve_url(capture.url, location or "")):
                 self._redirects[self._key(capture.url)] = target
-            elif 200 <= capture.status < 300:
+            elif answer is Answer.CONTENT:
                 if capture.truncated or not capture.digest:
                     self.partial.append(capture.url)
                 # Part of a page can be read. Part of another file would pass for the whole.

@@ -13,6 +13,7 @@ from urllib.parse import quote
 
 import msgspec
 
+from sitewalk.answers import Answer, answer_to
 from sitewalk.captures import Capture
 from sitewalk.errors import UsageError, require
 from sitewalk.formats.destination import writing
@@ -44,7 +45,8 @@ def write_warc(store: Store, query: Query, path: str | None) -> int:
         is_archive = store.is_archive
         read = _archived if is_archive else _pages
         for capture, body in read(store, query):
-            if body is None and 200 <= capture.status < 300 and capture.method != "HEAD":
+            is_content = answer_to(capture.status) is Answer.CONTENT
+            if body is None and is_content and capture.method != "HEAD":
                 bodiless += 1  # in a replay it would pass for an empty file
                 continue
             response = _response(warcio, writer, capture, body)
