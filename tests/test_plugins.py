@@ -245,7 +245,7 @@ def test_a_link_that_a_plugin_failed_on_is_not_called_broken_or_good(plugin, ser
     name = plugin("def on_request(request):\n  if request.url.endswith('/bad'): 1 / 0")
     report = check(site.url, plugins=name, workers=1)
     assert (report.passed, report.broken) == (False, [])
-    assert "plug-in mine.py failed" in report.unverified[0].reason
+    assert "plug-in mine.py failed in on_request" in " ".join(report.incomplete)
 
 
 def test_a_hook_can_ask_for_another_try(plugin, serve):
