@@ -10,6 +10,8 @@ from sitewalk.errors import UsageError
 
 TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 T = TypeVar("T")
+SECRET_HEADER = re.compile(r"auth|cookie|token|secret|passw|api-?key|access-key|session", re.I)
+"""Finds the names of the request headers that may be credentials."""
 _SPACE = " \t\r\n"
 _FORBIDDEN = re.compile("[\x00-\x08\x0a-\x1f\x7f]")
 

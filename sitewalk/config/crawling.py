@@ -255,6 +255,13 @@ class IdentityOptions:
         commands="check sitemap",
         recheck="given",
     )
+    had_credentials: bool = option(
+        False,
+        SWITCH,
+        "a run of this crawl had credentials, which are never stored; such a run sets it",
+        flag=False,
+        internal=True,
+    )
     proxy: tuple[str, ...] = option(
         (),
         PROXIES,

@@ -20,6 +20,7 @@ from sitewalk.config.output import (
 )
 from sitewalk.config.values import Option, unknown
 from sitewalk.errors import UsageError
+from sitewalk.headers import SECRET_HEADER
 from sitewalk.safetext import printable, redact
 
 
@@ -39,6 +40,16 @@ class Options:
     login: LoginOptions
     run: RunOptions
     log: LogOptions
+
+    @property
+    def has_credentials(self) -> bool:
+        """Whether the crawl may act as someone, and see what is private. A store's says so too."""
+        identity = self.identity
+        if identity.had_credentials or identity.auth or identity.cookies:
+            return True
+        if self.login.has_account or self.fetch.plugin_credentials:
+            return True
+        return any(map(SECRET_HEADER.search, identity.header))
 
 
 GROUPS: dict[str, Any] = {each.name: globals()[str(each.type)] for each in fields(Options)}

@@ -12,6 +12,7 @@ from sitewalk.config.checks import HANDLER
 from sitewalk.config.options import DECLARED, Options, build_options, flag_of, parse_options
 from sitewalk.config.values import PATH
 from sitewalk.errors import UsageError
+from sitewalk.headers import SECRET_HEADER
 from sitewalk.plugins import Plugins
 from sitewalk.safetext import redact
 
@@ -33,6 +34,11 @@ def saved_options(settings: Settings) -> Options:
         name: tuple(value) if isinstance(value, list) else value
         for name, value in settings.values.items()
     }
+    withheld = settings.withheld
+    if withheld.keys() & {"auth", "login"} or any(
+        map(SECRET_HEADER.search, withheld.get("header", ()))
+    ):
+        values["had_credentials"] = True
     return build_options(values)
 
 

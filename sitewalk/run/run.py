@@ -100,6 +100,10 @@ class Run:
         plugins = Plugins.of(self._values.get("plugins"))
         if plugins.may_add_credentials(self._values.get("transport")):
             self._values["plugin_credentials"] = True
+        if build_options(self._values).has_credentials or any(
+            s.has_credentials for s in spec.seeds
+        ):
+            self._values["had_credentials"] = True
         self.options = build_options(self._values)
         check_names(self.options)
         self.withheld: dict[str, list[str]] = {}

@@ -14,11 +14,13 @@ from sitewalk.config.seeds import is_path, parse_seed
 from sitewalk.config.values import one_or_many, unknown
 from sitewalk.errors import UsageError
 from sitewalk.frontier.candidates import Candidates, extras_of
+from sitewalk.headers import SECRET_HEADER
 from sitewalk.inputs.config_files import from_file
 from sitewalk.inputs.scrapfly import scrapfly_defaults
 from sitewalk.inputs.seed_lists import read_seed_list
 from sitewalk.producer.control import Control
 from sitewalk.records import Request
+from sitewalk.sessions.credentials import userinfo_of
 from sitewalk.standards.urls import origin_of, target_of
 from sitewalk.tasks import Found, Kind, Via
 
@@ -32,6 +34,12 @@ class Seed(NamedTuple):
     """Resolved. It may still hold a password."""
     via: Via
     request: Request | None = None
+
+    @property
+    def has_credentials(self) -> bool:
+        if "@" in self.url and userinfo_of(self.url):
+            return True
+        return self.request is not None and any(map(SECRET_HEADER.search, self.request.headers))
 
     def found(self, candidates: Candidates, kind: Kind) -> Found:
         if self.request:

@@ -9,11 +9,10 @@ from urllib.parse import unquote
 
 from msgspec.structs import replace
 
-from sitewalk.headers import merged
+from sitewalk.headers import SECRET_HEADER, merged
 from sitewalk.standards.urls import origin_of
 from sitewalk.tasks import Extras, Found, Task
 
-_SECRET_HEADER = re.compile(r"auth|cookie|token|secret|passw|api-?key|access-key|session", re.I)
 _SECRET_FIELD = re.compile(
     rb"""((?<![a-z])pass|passw(?:or)?d|pwd|secret|api_?key)((?:%5D|\])?=[^&]*|"\s*:\s*"(?:[^"\\]|\\.)*+")""",
     re.I,
@@ -68,7 +67,7 @@ class Credentials:
         extras = found.extras
         if extras is None:
             return found
-        names = [name for name in extras.headers if _SECRET_HEADER.search(name)]
+        names = [name for name in extras.headers if SECRET_HEADER.search(name)]
         has_password = bool(extras.body and _SECRET_FIELD.search(extras.body))
         if not names and not has_password:
             return found
