@@ -94,6 +94,8 @@ class HtmlNotes(Struct, frozen=True, gc=False, omit_defaults=True):
     """The http URL that a form sends to."""
     nameless_links: tuple[str, ...] = ()
     is_listing: bool = False
+    template: str = ""
+    """The signature of its structure, which `template.Templates` groups."""
 
 
 class MetaTags(Struct, gc=False):

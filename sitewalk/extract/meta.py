@@ -10,6 +10,7 @@ from turbohtml import Element, Namespace
 from sitewalk.extract.details import Alternate, HtmlNotes, MetaTags
 from sitewalk.extract.directives import robots_directives
 from sitewalk.extract.links import refresh_target
+from sitewalk.extract.template import signature
 from sitewalk.standards.indexing import header_links
 from sitewalk.standards.urls import origin_of, resolve_url
 
@@ -97,6 +98,7 @@ def _html_notes(document: Document, stray_canonical: str, relative_hreflang: str
         insecure_form=_insecure_form(document)[:_MAX_TEXT],
         nameless_links=_nameless_links(document),
         is_listing=not _LISTING_CLASSES.isdisjoint(_attribute(body, "class").split()),
+        template=signature(document),
     )
 
 
