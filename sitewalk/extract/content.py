@@ -11,6 +11,7 @@ from turbohtml import Element
 
 from sitewalk.extract.lines import read_lines
 from sitewalk.extract.regions import NAVIGATION, furniture, is_streamed, main_element, permalinks
+from sitewalk.extract.visibility import hidden_elements, is_panel
 
 if TYPE_CHECKING:
     from sitewalk.extract.document import Document
@@ -21,6 +22,7 @@ _MAIN = 2
 _FURNITURE = 4
 _NAVIGATION = 8
 _UNCOUNTED = 16
+_CLOSED_PANEL = 32
 
 
 def _is_main(marks: int) -> bool:
@@ -46,7 +48,10 @@ class _Reading:
     def _lines(self) -> list[tuple[str, int]]:
         marks: dict[Element, int] = defaultdict(int)
         main, around = self.regions
+        hidden = hidden_elements(self._body)
+        panels = set(filter(is_panel, hidden))
         for mark, elements in (
+            (_CLOSED_PANEL, panels),
             (_MAIN, [main]),
             (_FURNITURE, around),
             (_NAVIGATION, self._body.select(NAVIGATION)),
@@ -54,7 +59,7 @@ class _Reading:
         ):
             for element in elements:
                 marks[element] |= mark
-        return read_lines(self._body, marks, permalinks(self._page))
+        return read_lines(self._body, marks, [*permalinks(self._page), *(hidden - panels)])
 
     def _text(self, having: int = 0, lacking: int = 0) -> str:
         mask = having | lacking
@@ -62,7 +67,8 @@ class _Reading:
 
     @cached_property
     def page_text(self) -> str:
-        kept = [line for line, marks in self._lines if _is_main(marks) or not marks & _NAVIGATION]
+        shown = [(line, marks) for line, marks in self._lines if not marks & _CLOSED_PANEL]
+        kept = [line for line, marks in shown if _is_main(marks) or not marks & _NAVIGATION]
         return "\n".join(kept) or self._text()
 
     @cached_property

@@ -11,6 +11,7 @@ from turbohtml import Element, Node, Text
 
 from sitewalk.extract.notation import drawn_copy, is_tex, written
 from sitewalk.extract.regions import UNSEEN, ancestors_of, permalinks
+from sitewalk.extract.visibility import hidden_elements, styled_boxes
 
 BLOCKS = (
     *("address", "article", "aside", "blockquote", "br", "caption", "center", "dd", "details"),
@@ -59,6 +60,8 @@ def read_lines(
     A marked element is a block.
     """
     roles: dict[Node, int] = {each: _ROLES[each.tag] for each in root.iter_elements(_TAGS, True)}
+    for element, is_block in styled_boxes(root):
+        roles.setdefault(element, 0 if is_block else _BOX)
     for element, mark in marks.items():
         if (role := roles.get(element, 0)) != _SKIP:
             roles[element] = max(role, 0) | mark
@@ -149,8 +152,8 @@ def _rejoined(text: str, cut: str, joint: str) -> str:
 
 
 def text_of(element: Element) -> str:
-    """Return what a reader sees of one element, on one line."""
+    """Return what a reader sees in one element, on one line. It may itself be hidden."""
     if (len(element) == 1 and type(element[0]) is Text) or element.tag in UNSEEN:
         return " ".join(element.text.split())
-    lines = read_lines(element, {}, permalinks(element))
+    lines = read_lines(element, {}, [*permalinks(element), *hidden_elements(element)])
     return " ".join(" ".join([text for text, _ in lines]).split())

@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 import re
 import warnings
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import turbohtml
 
 from sitewalk.errors import Unread
 from sitewalk.extract import xhtml
+from sitewalk.extract.flat_tree import flatten
 from sitewalk.extract.resolver import Resolver
 from sitewalk.headers import Headers
 from sitewalk.standards.charsets import HTML_TYPES, declared_charset, decode, media_type
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 MAX_TITLE = 1000
 # Older releases of html.parser read `&copy=2` in an attribute as a copyright sign.
 _BARE_AMPERSAND = re.compile(r"&(?=[A-Za-z][A-Za-z0-9]*+=)")
+_parse = partial(turbohtml.parse, detect_encoding=True, allow_declarative_shadow_roots=False)
 
 
 class Markup:
@@ -62,15 +64,21 @@ class Markup:
 
     @cached_property
     def doc(self) -> turbohtml.Document:
-        """The turbohtml tree. Its encoding is the BOM's, the header's, the meta's or a guess."""
+        """The turbohtml tree, with shadow roots and `srcdoc` frames where a browser shows them."""
+        tree = self.parse()
+        flatten(tree)
+        return tree
+
+    def parse(self) -> turbohtml.Document:
+        """Internal: a new tree, in the BOM's encoding, the header's, the meta's or a guess."""
         body = self.body
         charset = self._charset
         if self.content_type == "application/xhtml+xml":
             body, charset = xhtml.rewritten(body, charset)
         try:
-            return turbohtml.parse(body, encoding=charset, detect_encoding=True)
+            return _parse(body, encoding=charset)
         except (LookupError, ValueError):  # the header names no known encoding
-            return turbohtml.parse(body, detect_encoding=True)
+            return _parse(body)
 
     @cached_property
     def soup(self) -> BeautifulSoup:

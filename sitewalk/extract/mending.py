@@ -12,6 +12,7 @@ from turbohtml import Comment, Element, Node, Text
 from sitewalk.extract.code import mend_code
 from sitewalk.extract.notation import drawn_copy, is_tex, tex_of, written
 from sitewalk.extract.regions import UNSEEN, is_streamed, permalinks
+from sitewalk.extract.visibility import hidden_elements, is_panel, styled_boxes
 
 TEX = "sitewalk-tex"
 """The tag of a formula's source, which Markdown must not escape."""
@@ -32,6 +33,7 @@ def mended(body: Element) -> Element:
     """Return a mended copy of the body. The shared tree is left as it is."""
     root = copy.copy(body)
     _place_streamed(root)
+    _drop_hidden(root, body.parent)
     _write_notation(root)
     root.remove(_GONE)
     _drop_drawings(root)
@@ -39,6 +41,17 @@ def mended(body: Element) -> Element:
     _label_tabs(root)
     mend_code(root)
     return root
+
+
+def _drop_hidden(root: Element, page: Node | None) -> None:
+    """Drop what is hidden, but not tabs and accordions. Keep the words of styled boxes apart."""
+    for element in hidden_elements(root, page):
+        if not is_panel(element):
+            element.extract()
+    for element, _ in list(styled_boxes(root)):
+        if element.closest("pre") is None:
+            element.insert_before(Text(" "))
+            element.insert_after(Text(" "))
 
 
 def _place_streamed(root: Element) -> None:

@@ -46,8 +46,8 @@ class _Relinker:
 
 
 def relinked_html(document: Document, local: Local) -> bytes:
-    """Relink `document.doc` in place, and return it in UTF-8, since a file has no header."""
-    doc = document.doc
+    """Return the page relinked, in UTF-8, since a file has no header."""
+    doc = document.parse()
     resolve = document.resolver
     relink = _Relinker(resolve, local)
     absolute = _Relinker(resolve, lambda url: None)

@@ -10,6 +10,7 @@ import turbohtml
 
 from sitewalk.errors import UsageError
 from sitewalk.extract.lines import text_of
+from sitewalk.extract.visibility import without_hidden
 from sitewalk.standards.urls import resolve_url
 
 if TYPE_CHECKING:
@@ -39,7 +40,10 @@ class Selection:
         return selection
 
     def __call__(self, document: Document) -> str | list[str] | None:
-        values = (self._value(element, document) for element in document.doc.select(self.css))
+        elements = document.doc.select(self.css)
+        if self.attribute is None:
+            elements = without_hidden(elements)
+        values = (self._value(element, document) for element in elements)
         present = (value for value in values if value is not None)
         return list(present) if self.every else next(present, None)
 

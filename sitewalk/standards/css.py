@@ -15,6 +15,7 @@ _TOKEN = re.compile(
     rf"|(?P<name>[@#]?(?:[^\0-,./:-@\[-^`{{-\x7f]++|{_ESCAPE})++)(?P<call>\()?|(?P<mark>[(){{}};])",
     re.S | re.A,
 )
+_COMMENT_OR_STRING = re.compile(rf"/\*.*?(?:\*/|\Z)|{_STRING}(?P=quote)?", re.S)
 _QUOTE_FOLLOWS = re.compile(r"""[ \t\n]*+["']""")
 _TO_BRACKET = re.compile(r"(?:[^)\\]++|\\.?)*+", re.S)
 _BARE_URL = re.compile(rf"""[ \t\n]*+((?:[^\0- "'(\\\x7f]++|{_ESCAPE})*+)[ \t\n]*+""")
@@ -68,6 +69,24 @@ def with_css_urls(css: str, change: Callable[[str], str]) -> str:
             parts += css[done:start], _UNSAFE.sub(lambda match: f"%{ord(match[0]):02X}", new)
             done = start + len(written)
     return "".join(parts) + css[done:]
+
+
+def style_rules(css: str) -> Iterator[tuple[str, str, bool]]:
+    """Yield each innermost rule's selectors and declarations, and whether another holds it."""
+    css = _COMMENT_OR_STRING.sub(" ", css)
+    heads: list[str] = []
+    start = 0
+    is_innermost = False
+    for brace in re.finditer("[{}]", css):
+        text = css[start : brace.start()]
+        start = brace.end()
+        if brace[0] == "{":
+            heads.append(text.rpartition(";")[2])
+        elif heads:
+            head = heads.pop()
+            if is_innermost:
+                yield head, text, bool(heads)
+        is_innermost = brace[0] == "{"
 
 
 def _candidates(css: str) -> Iterator[tuple[str, int, str]]:

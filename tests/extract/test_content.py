@@ -61,7 +61,7 @@ def test_markdown_of_all_the_python_docs_keeps_every_word_of_the_main_content(py
         ("<fieldset><legend>a</legend>b</fieldset><center>c</center>d", "a b c d"),
         ("<select><option>a<option>b</select><button>c</button><button>d</button>", "a b c d"),
         ("<a href=/x><h2>a</h2><p>b</p></a>", "a b"),
-        ("<details><summary>a</summary>b</details><p hidden>c", "a b c"),
+        ("<details><summary>a</summary>b</details><p>c<p hidden>d", "a b c"),
         ("a<script>x</script> b<style>x</style><!-- x --><template>x</template>", "a b"),
         ("<svg><title>x</title><text>a</text><text>b</text></svg>", "a b"),
         ("__init__ *a* &lt;b&gt; [c](d) &amp;copy;", "__init__ a b c d copy"),
