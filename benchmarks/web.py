@@ -36,7 +36,7 @@ def load(url: str) -> tuple[float, str]:
 
 @contextmanager
 def served(store: str) -> Iterator[str]:
-    command = [sys.executable, str(CRAWLER), "serve", store, "--port", "0"]
+    command = [sys.executable, str(CRAWLER), "serve", store, "--port", "0", "--no-token"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             assert server.stderr

@@ -6,12 +6,13 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from functools import partial
 
 from sitewalk.cli.flags import Parser
 from sitewalk.cli.main import INTERRUPTED, OK
+from sitewalk.cli.token import Token, add_token_flags
 from sitewalk.config.options import options_of
 from sitewalk.errors import UsageError, require
-from sitewalk.inputs.text import read_text
 
 
 def parser() -> Parser:
@@ -33,11 +34,7 @@ def parser() -> Parser:
         "--port", type=int, metavar="N", help="serve HTTP on this port; 0 picks a free one"
     )
     made.add_argument("--host", metavar="ADDRESS", help="listen here (default: 127.0.0.1)")
-    made.add_argument(
-        "--token-file",
-        metavar="FILE",
-        help="the bearer token that HTTP clients must send; needed beyond loopback",
-    )
+    add_token_flags(made)
     made.add_options(options_of("mcp"), "for every request")
     return made
 
@@ -45,11 +42,11 @@ def parser() -> Parser:
 def main(argv: Sequence[str]) -> int:
     made = parser()
     args = made.parse(argv)
-    if args.port is None and (args.host or args.token_file):
-        raise UsageError("--host and --token-file need --port")
+    if args.port is None and (args.host or args.token_file or args.no_token):
+        raise UsageError("--host, --token-file and --no-token need --port")
     if os.path.exists(args.dir) and not os.path.isdir(args.dir):
         raise UsageError(f"--dir takes a folder, and {args.dir} is a file")
-    token = read_text(args.token_file, "token file").strip() if args.token_file else None
+    token = Token.of(args)
     require("mcp", "mcp")
     from sitewalk.mcp.call import Policy
     from sitewalk.mcp.http import serve_http
@@ -64,9 +61,11 @@ def main(argv: Sequence[str]) -> int:
         signal.signal(signal.SIGINT, lambda *_: os._exit(INTERRUPTED))
         serve_stdio(server)
     else:
-        serve_http(server, args.host or "127.0.0.1", args.port, token, _announce)
+        serve_http(
+            server, args.host or "127.0.0.1", args.port, token.value, partial(_announce, token)
+        )
     return OK
 
 
-def _announce(url: str) -> None:
-    print(f"Serving MCP at {url}", file=sys.stderr, flush=True)
+def _announce(token: Token, url: str) -> None:
+    print(f"Serving MCP at {token.shown_in(url)}", file=sys.stderr, flush=True)

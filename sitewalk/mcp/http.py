@@ -1,8 +1,7 @@
-"""Serving over streamable HTTP: on loopback as it is, and anywhere else behind a bearer token."""
+"""Serving over streamable HTTP, behind a token."""
 
 from __future__ import annotations
 
-import hmac
 import socket
 from collections.abc import Callable
 from ipaddress import ip_address
@@ -13,13 +12,13 @@ from mcp.server import Server
 from mcp.server.transport_security import TransportSecuritySettings
 from starlette.responses import JSONResponse
 from starlette.routing import Route
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp
 
+from sitewalk.access import RequireToken
 from sitewalk.errors import UsageError
 from sitewalk.standards.addresses import is_address
 
 MAX_REQUEST = 32 * 1024**2
-MIN_TOKEN = 16
 
 
 def serve_http(
@@ -31,9 +30,7 @@ def serve_http(
         raise UsageError(f"--host takes an IP address such as 127.0.0.1, not {host!r}")
     is_local = ip_address(host).is_loopback
     if token is None and not is_local:
-        raise UsageError(f"others can reach {host}, so give --token-file as well")
-    if token is not None and (len(token) < MIN_TOKEN or token.split() != [token]):
-        raise UsageError(f"the token must be one word of at least {MIN_TOKEN} characters")
+        raise UsageError(f"others can reach {host}, so --no-token is only for loopback")
     name = f"[{host}]" if ":" in host else host
     # Without a token, a web page could reach us through a name that it points at loopback.
     names = [each + ending for each in (name, "localhost") for ending in ("", ":*")]
@@ -47,7 +44,7 @@ def serve_http(
         custom_starlette_routes=[Route("/health", JSONResponse({"status": "ok"}))],
     )
     config = uvicorn.Config(
-        app if token is None else _behind_token(app, token),
+        app if token is None else RequireToken(app, token, public=["/health"]),
         log_level="warning",
         timeout_graceful_shutdown=2,
     )
@@ -63,20 +60,3 @@ def _listen(host: str, port: int) -> socket.socket:
     except (OSError, OverflowError) as error:
         reason = getattr(error, "strerror", None) or error
         raise UsageError(f"cannot listen on port {port} of {host}: {reason}") from None
-
-
-def _behind_token(app: ASGIApp, token: str) -> ASGIApp:
-    refusal = JSONResponse(
-        {"error": "send the header Authorization: Bearer TOKEN"},
-        401,
-        {"WWW-Authenticate": "Bearer"},
-    )
-
-    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-        allowed = scope["type"] == "lifespan" or scope["path"] == "/health"
-        if not allowed:
-            scheme, _, given = dict(scope["headers"]).get(b"authorization", b"").partition(b" ")
-            allowed = scheme.lower() == b"bearer" and hmac.compare_digest(given, token.encode())
-        await (app if allowed else refusal)(scope, receive, send)
-
-    return guarded

@@ -15,6 +15,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from sitewalk.access import RequireToken
 from sitewalk.errors import SitewalkError, UsageError
 from sitewalk.web import changes, downloads, one_url, views
 from sitewalk.web.analyses import NotReady
@@ -54,11 +55,14 @@ _HEADERS = {
 }
 
 
-def make_app(served: Served) -> ASGIApp:
+def make_app(served: Served, token: str | None) -> ASGIApp:
+    # Another site's name that resolves to 127.0.0.1 must not let that site read the crawl.
+    middleware = [Middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])]
+    if token is not None:
+        middleware.append(Middleware(RequireToken, token, signs_in=True))
     app = Starlette(
         routes=ROUTES,
-        # Another site's name that resolves to 127.0.0.1 must not let that site read the crawl.
-        middleware=[Middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])],
+        middleware=middleware,
         exception_handlers={SitewalkError: _problem, HTTPException: _problem, NotReady: _wait},
     )
     app.state.served = served

@@ -322,7 +322,7 @@ def test_a_killed_worker_fails_only_its_own_call(tmp_path, serve):
 def over_http(folder, *flags):
     with start("mcp", "--dir", folder, "--port", 0, *flags) as server:
         try:
-            yield re.search(r"http://127\.0\.0\.1:\d+/mcp", server.stderr.readline())[0]
+            yield re.search(r"http://127\.0\.0\.1:\d+/mcp\S*", server.stderr.readline())[0]
             children = psutil.Process(server.pid).children(recursive=True)
         finally:
             server.terminate()
@@ -334,6 +334,7 @@ def over_http(folder, *flags):
 def test_http_serves_both_protocols_and_no_foreign_page(tmp_path, serve):
     site = serve({"/": f"<p>{'語' * 100_000}"})
     with over_http(tmp_path, "--allow-private") as url:
+        assert requests.post(url.partition("?token=")[0], json={}).status_code == 401
         for mode, version in (("auto", "2026-07-28"), ("legacy", "2025-11-25")):
             with connected(url, mode) as ask:
                 assert ask.client.protocol_version == version
@@ -342,8 +343,14 @@ def test_http_serves_both_protocols_and_no_foreign_page(tmp_path, serve):
                 assert page["content"] == "語" * 100_000
                 large = PAGE["html"] + " " * 5_000_000
                 assert ask("extract_seo", url=site.url, html=large)["title"] == "Nuts"
-        assert requests.post(url, json={}, headers={"Host": "other.test"}).status_code == 421
         assert requests.post(url, json={}, headers={"Origin": "http://o.test"}).status_code == 403
+
+
+@pytest.mark.slow
+def test_with_no_token_http_refuses_a_foreign_name(tmp_path):
+    with over_http(tmp_path, "--no-token") as url:
+        assert requests.post(url, json={}).status_code == 400  # let in, and not understood
+        assert requests.post(url, json={}, headers={"Host": "other.test"}).status_code == 421
 
 
 @pytest.fixture(scope="module")
@@ -383,8 +390,7 @@ def test_offline_serves_nothing_that_makes_a_request(locked, serve):
 @pytest.mark.parametrize(
     ("host", "token", "problem"),
     [
-        ("0.0.0.0", None, "give --token-file"),
-        ("127.0.0.1", "short", "at least 16 characters"),
+        ("0.0.0.0", None, "--no-token is only for loopback"),
         ("shop.test", TOKEN, "takes an IP address"),
         ("127.0.0.1", None, "cannot listen on port"),
     ],

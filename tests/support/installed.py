@@ -36,7 +36,8 @@ if extras == "core":
     assert ".[mcp]" in run("mcp", code=2)
 else:
     assert len(run("-l", "-s", shop, "--transport", "curl", "--store", ":memory:").split()) == 13
-    with subprocess.Popen([command, "serve", store, "--port", "0"], stderr=subprocess.PIPE) as app:
+    serve = [command, "serve", store, "--port", "0", "--no-token"]
+    with subprocess.Popen(serve, stderr=subprocess.PIPE) as app:
         try:
             origin = re.findall(r"http://127[\d.:]+", app.stderr.readline().decode())[0]
             assert b"/p/1" in urlopen(origin + "/pages").read()

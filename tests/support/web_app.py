@@ -14,7 +14,7 @@ from tests.support.commands import start, wait_until
 
 @contextmanager
 def serving(store, *flags):
-    process = start("serve", store, "--port", 0, *flags)
+    process = start("serve", store, "--port", 0, "--no-token", *flags)
     try:
         yield re.search(r"at (http://127\S+)/", process.stderr.readline())[1]
     finally:
