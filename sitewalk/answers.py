@@ -95,6 +95,12 @@ _BY_ERROR = {
     "private_address": Answer.UNSAFE_HOST,
     "tls": Answer.UNSAFE_HOST,
 }
+_OTHER_ERRORS = (
+    *("cache", "consumer_crash", "credentials", "disk", "handler", "handler_timeout", "imported"),
+    *("offline", "outside", "parse", "plugin", "render", "scrapfly", "too_large", "transport"),
+)
+ERROR_KINDS = ("http", *_BY_ERROR, *_OTHER_ERRORS)
+"""Every kind that sitewalk itself gives a `PageError`. A user's transport may add more."""
 
 
 class Result(Protocol):

@@ -56,3 +56,8 @@ class Gap(Struct, frozen=True, omit_defaults=True):
     examples: tuple[str, ...] = ()
     option: str | None = None
     """The option that would close it."""
+    is_limit: bool = False
+    """The user asked for it, or no crawl could close it. Any other gap keeps a report from passing.
+
+    A report with only such gaps passes in part, and names them.
+    """

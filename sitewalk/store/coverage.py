@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from sitewalk.answers import answer_to, classify
 from sitewalk.errors import UNREAD_REASONS
 from sitewalk.gaps import BOUNDARY_REASONS, SKIP_OPTIONS, SKIP_REASONS, Gap
@@ -45,6 +47,8 @@ PAGE_GAPS = (UNANSWERED, PARTLY_READ, UNREAD_DOCUMENTS, HIDDEN_CONTENT, OUTDATED
 ENDLESS_GAPS = ("trap", "trap_depth", "url_length", "repeated_segments")
 """The crawl left these URLs out, since the site seemed to make them up without end."""
 
+_LIMITS = ("depth", "single_depth", "domain_limit", "max_pages", "max_time", *ENDLESS_GAPS)
+"""The skip reasons and endings that are limits. See `Gap.is_limit`."""
 _MAX_EXAMPLES = 3
 _TYPES_WITH_LINKS = (None, *HTML_TYPES, "text/markdown")
 _ENDINGS = {
@@ -101,6 +105,11 @@ class Coverage:
         return not self.gaps_except(OUTDATED)
 
     @property
+    def failures(self) -> list[Gap]:
+        """The gaps that keep a report from passing."""
+        return [gap for gap in self.gaps if not gap.is_limit]
+
+    @property
     def asked_for_everything(self) -> bool:
         """Whether it requested each real page that it found, though some may have failed."""
         return not self.gaps_except(*PAGE_GAPS, *ENDLESS_GAPS)
@@ -115,7 +124,7 @@ class Coverage:
         code = HOST_GIVEN_UP if reason == "host_given_up" else UNFINISHED
         how = _ENDINGS.get(reason, "was stopped")
         message = f"the crawl {how}, with {counted(queued, 'URL')} queued"
-        return Gap(code, message, queued, option="resume")
+        return Gap(code, message, queued, option="resume", is_limit=reason in _LIMITS)
 
     @property
     def was_cut_short(self) -> bool:
@@ -191,7 +200,15 @@ class Coverage:
             if option == "login" and notice.stopped_a_seed and self._stats.problem:
                 continue  # the run's own gap says it
             code = SEED_DEAD_END if notice.stopped_a_seed else HIDDEN_CONTENT
-            yield Gap(code, notice.text, option=option)
+            is_limit = code == HIDDEN_CONTENT and self._is_closed_to_it(option)
+            yield Gap(code, notice.text, option=option, is_limit=is_limit)
+
+    def _is_closed_to_it(self, option: str) -> bool:
+        """Return whether it is a visitor that met a login, or a folder that needs a browser."""
+        options = self._store.options
+        if option == "login":
+            return not options.has_credentials
+        return bool(options.fetch.folders)
 
     def _skipped(self) -> Iterator[Gap]:
         sql = """SELECT id, url, kind FROM urls WHERE id > ? AND state = 'skipped' AND reason = ?
@@ -209,7 +226,8 @@ class Coverage:
             if urls.count:
                 why = SKIP_REASONS.get(reason, reason)
                 message = f"the crawl skipped {counted(urls.count, 'URL')} ({why})"
-                yield urls.gap(reason, message, SKIP_OPTIONS.get(reason))
+                gap = urls.gap(reason, message, SKIP_OPTIONS.get(reason))
+                yield replace(gap, is_limit=reason in _LIMITS)
 
     def _failed(self) -> Iterator[Gap]:
         sql = """SELECT seq, url, kind, status, error_kind, error_message, content_type FROM pages
@@ -235,7 +253,8 @@ class Coverage:
         for reason, count in self._stats.by_unread_reason.items():
             why = UNREAD_REASONS.get(reason, reason)
             message = f"the links in {counted(count, 'document')} ({why}) were not read"
-            yield Gap(UNREAD_DOCUMENTS, message, count, tuple(self._stats.first_unread[reason]))
+            examples = tuple(self._stats.first_unread[reason])
+            yield Gap(UNREAD_DOCUMENTS, message, count, examples, is_limit=True)
 
     def _outdated(self) -> Iterator[Gap]:
         """The `meta` extractor's result has had its `html` part only since format 2."""
@@ -246,7 +265,7 @@ class Coverage:
         if urls.count:
             pages = counted(urls.count, "page")
             message = f"an earlier version read {pages} (crawl again, without --since)"
-            yield urls.gap(OUTDATED, message)
+            yield replace(urls.gap(OUTDATED, message), is_limit=True)
 
 
 class _Tally:
