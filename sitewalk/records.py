@@ -41,6 +41,11 @@ def is_ok(status: int | None, error: object) -> bool:
     return error is None and status is not None and 200 <= status < 300
 
 
+def is_wall(result: Any) -> bool:
+    """Return whether a bot challenge stood in its way. Unlike a plain 403, that proves nothing."""
+    return result.error is not None and result.error.kind == "blocked"
+
+
 class Page(Struct, frozen=True, kw_only=True):
     """What became of one URL. Redirect hops and failures are pages too."""
 
@@ -171,6 +176,12 @@ class Stats(Struct, kw_only=True):
     files: int = 0
     truncated: int = 0
     """Bodies that were cut short, or left unread, at `max_body`."""
+    selected: int = 0
+    """Pages on which `select` found a value. This and the next two are counted when a run ends."""
+    fill_rates: dict[str, float] = {}
+    """For each `select` column and each field of the items, the share that have a value."""
+    unmatched_selectors: list[str] = []
+    """Those of `select` and `enqueue_links` that matched on no page."""
     waiting: str | None = None
     """In a `progress` event: the host that the crawl is waiting for, and why."""
 

@@ -183,9 +183,9 @@ def _log_summary(run: Run, spec: CrawlSpec, problem: str | None) -> None:
     stats_come_last = stats.stop_reason == "done" and spec.options.log.log_format == "json"
     if command and stats_come_last:
         log.info("To go on: %s", command)
-    if not problem or max(stats.pages, stats.queued, stats.failed) > 1:
+    if not problem or run.ending.finished_at or max(stats.pages, stats.queued, stats.failed) > 1:
         fields = {"fields": {"stats": msgspec.to_builtins(stats)}}
-        log.info("%s", "\n".join([*summary(stats), *trap_lines(run.traps)]), extra=fields)
+        log.info("%s", "\n".join([*summary(run), *trap_lines(run.traps)]), extra=fields)
     if command and not stats_come_last:
         log.info("To go on: %s", command)
 

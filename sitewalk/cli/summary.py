@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING
 from sitewalk.cli.main import program
 from sitewalk.errors import UNREAD_REASONS
 from sitewalk.gaps import SKIP_REASONS
+from sitewalk.harvest import percent
 from sitewalk.records import Stats
 from sitewalk.run.resume_command import resume_arguments
-from sitewalk.safetext import and_more, counted, with_detail
+from sitewalk.safetext import and_more, counted, printable, with_detail
+from sitewalk.store.coverage import HOST_GIVEN_UP, UNFINISHED, UNREAD_DOCUMENTS
 
 if TYPE_CHECKING:
     from sitewalk.run.run import Run
@@ -24,15 +26,33 @@ _ENDINGS = {
     "host_given_up": "Stopped with hosts given up",
     "error": "Stopped by an error",
 }
+_GAPS_SAID_ELSEWHERE = (UNFINISHED, HOST_GIVEN_UP, UNREAD_DOCUMENTS, "single_depth")
+_MAX_FIELDS_SHOWN = 10
 
 
-def summary(stats: Stats) -> list[str]:
+def summary(run: Run) -> list[str]:
+    """Return what the crawl did not see, and then what it did."""
+    stats = run.stats
+    gaps = [
+        f"Gap: {gap.message}."
+        for gap in run.ending.gaps
+        if gap.code not in _GAPS_SAID_ELSEWHERE and gap.message != stats.problem
+    ]
+    return [*gaps, _headline(run), *_scraped(stats), *_left_out(stats)]
+
+
+def _headline(run: Run) -> str:
+    stats = run.stats
     statuses = ", ".join(
         f"{count:,} × {status}" for status, count in sorted(stats.by_status.items())
     )
     parts = [with_detail(f"{counted(stats.pages, 'page')} in {_duration(stats.elapsed)}", statuses)]
-    if stats.items:
+    if run.ending.unanswered:
+        parts.append(f"{counted(run.ending.unanswered, 'URL')} with no answer")
+    if stats.items or run.options.scrape.handler:
         parts.append(counted(stats.items, "item"))
+    if run.options.scrape.select and stats.fill_rates:
+        parts.append(f"{stats.selected:,} with a selected value")
     if stats.files:
         parts.append(f"{counted(stats.files, 'file')} saved")
     if stats.cached:
@@ -46,7 +66,24 @@ def summary(stats: Stats) -> list[str]:
     ending = _ENDINGS[stats.stop_reason or "error"]
     if stats.problem and stats.stop_reason == "done":
         ending = "Incomplete"
-    lines = [f"{ending}: {', '.join(parts)}."]
+    if finished_at := run.ending.finished_at:
+        when = f"{finished_at[:10]} at {finished_at[11:16]} UTC"
+        return f"Nothing to fetch: the crawl already finished on {when}, with {', '.join(parts)}."
+    return f"{ending}: {', '.join(parts)}."
+
+
+def _scraped(stats: Stats) -> list[str]:
+    lines = []
+    rates = sorted((rate, name) for name, rate in stats.fill_rates.items() if rate < 1)
+    if shown := [f"{printable(name)} {percent(rate)}" for rate, name in rates[:_MAX_FIELDS_SHOWN]]:
+        lines.append(f"Filled: {and_more(', '.join(shown), len(rates) - len(shown))}.")
+    if stats.unmatched_selectors:
+        lines.append(f"Matched on no page: {', '.join(stats.unmatched_selectors)}.")
+    return lines
+
+
+def _left_out(stats: Stats) -> list[str]:
+    lines = []
     if stats.failed:
         lines.append(f"Failed: {_breakdown(stats.by_error, {})}.")
     for reason, count in stats.by_unread_reason.items():

@@ -54,6 +54,12 @@ class ScrapeOptions:
     handle_status: tuple[int, ...] = option(
         (), STATUSES, "statuses besides 2xx that go to the handler, and are not retried"
     )
+    min_items: int | None = option(
+        None,
+        whole(0),
+        "with fewer items, or pages with a --select value, the crawl is incomplete",
+        shown_default="a handler must give an item, a value or a file",
+    )
     parser: str = option("turbohtml", choice("turbohtml", "soup"), "what finds the links")
     max_links: int = option(
         50_000,

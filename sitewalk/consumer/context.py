@@ -57,6 +57,7 @@ class Writes:
         """By their places in `items`."""
         self.values: list[Value] = []
         self.found: list[Found] = []
+        self.link_selectors: dict[str, bool] = {}
         self.size = 0
         self.wait: float | None = None
         self.status: str | None = None
@@ -207,6 +208,8 @@ class Context(Document):
         `scope` is judged against this page, and replaces the crawl's for these links.
         """
         urls = list(find_urls(self, selector)) if self.is_html else []
+        if selector is not None:
+            self._writes.link_selectors[plain(selector)] = bool(urls)
         if scope is not None:
             here = self._sites(scope)
             urls = [url for url in urls if here.contains(url, scope)]

@@ -79,6 +79,8 @@ class Outcome(Struct, array_like=True, gc=False):
     """By their places in the record's items."""
     cut: str | None = None
     """What to say of a body that was not read whole."""
+    link_selectors: dict[str, bool] = {}
+    """Whether each selector that the handler gave to `enqueue_links` found a link."""
     attachments: dict[str, Any] = {}
 
     @property

@@ -11,13 +11,17 @@ from sitewalk.features.login.account import Account
 from sitewalk.features.login.guest import Guest
 from sitewalk.features.login.login import Login
 from sitewalk.features.outages import Outages
+from sitewalk.features.scrapers import Scrapers
 from sitewalk.features.since import Since
 from sitewalk.features.sitemaps.feature import Sitemaps
 from sitewalk.features.traps.feature import Traps
+from sitewalk.features.walls import Walls
 from sitewalk.producer.core import Feature
 
 FEATURES: tuple[type[Feature], ...] = (
-    # These two go first: an outcome that they reject is no answer, and nothing may count it.
+    # First, so that nothing keeps a challenge page, or takes it for content or for a login form.
+    Walls,
+    # These two go next: an outcome that they reject is no answer, and nothing may count it.
     # The cache also keeps a response as it came, before `Since` fills a 304 in.
     Cache,
     Since,
@@ -37,4 +41,6 @@ FEATURES: tuple[type[Feature], ...] = (
     Traps,
     # Last, so that a plug-in sees the items as they would be stored.
     ItemHooks,
+    # It only counts, and any other feature's gap is a likelier cause than its own.
+    Scrapers,
 )

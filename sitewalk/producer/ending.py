@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from sitewalk.gaps import SKIP_REASONS
+from typing import NamedTuple
+
+from sitewalk.gaps import SKIP_REASONS, Gap
 from sitewalk.logs import log
 from sitewalk.records import Stats
 from sitewalk.safetext import counted
+from sitewalk.store.query import Query
 from sitewalk.store.reader import Store
 from sitewalk.tasks import Kind
 
@@ -22,6 +25,27 @@ _SETTLED_ERRORS = (
 )
 """These say what is at the URL, or that it may not be asked for. Another try would say the same."""
 OWN_ENDINGS = ("done", "max_pages", "max_time", "host_given_up")
+
+
+class Ending(NamedTuple):
+    """What a summary needs from the store, which may be gone by the time that it is shown."""
+
+    gaps: tuple[Gap, ...] = ()
+    unanswered: int = 0
+    """URLs that gave no response. They are not among the `pages`."""
+    finished_at: str | None = None
+    """When an earlier run finished the crawl, if this one had nothing left to fetch."""
+
+
+def ending_of(store: Store, *, was_finished: bool) -> Ending:
+    """Read how a crawl has ended. One that was stopped is spared the pass over its store."""
+    if store.stats.stop_reason not in OWN_ENDINGS:
+        return Ending()
+    finished_at = None
+    if was_finished:
+        last_pages = store.window(Query(), max(0, store.count() - 1), 1)
+        finished_at = max([store.settings.started_at, *(page.fetched_at for page in last_pages)])
+    return Ending(tuple(store.coverage.gaps), store.count(Query("none")), finished_at)
 
 
 def retryable_failures(stats: Stats) -> int:

@@ -17,7 +17,7 @@ from sitewalk.logs import log
 from sitewalk.producer.commits import Commits
 from sitewalk.producer.control import Clock
 from sitewalk.producer.seeds import SeedSites
-from sitewalk.records import PageError
+from sitewalk.records import PageError, is_wall
 from sitewalk.store.notes import HOSTS, PAUSES, HostFacts
 from sitewalk.tasks import Record, Task
 
@@ -143,14 +143,15 @@ class Hosts:
         return text
 
     def _adjust_rate(self, task: Task, outcome: Outcome, was_limited: bool, now: float) -> None:
-        """A 429 is a rate limit. A 503 is taken for one only if such URLs often answer later."""
+        """A 429 or a wall is a rate limit. A 503 is one only if such URLs often answer later."""
         pacing = self.pacing
         record = outcome.record
-        if outcome.is_throttle or record.status == 503:
+        is_limit = outcome.is_throttle or (is_wall(record) and not outcome.handled)
+        if is_limit or record.status == 503:
             if not was_limited:
                 pacing.overloaded(task, now)
             pacing.turned_away(task, now)
-            if outcome.is_throttle and not was_limited:
+            if is_limit and not was_limited:
                 pacing.slow_down(task.host, now)
         elif _shows_overload(record):
             pacing.overloaded(task, now)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sitewalk.answers import answer_to
+from sitewalk.answers import Answer, answer_to
 from sitewalk.consumer.messages import Outcome
 from sitewalk.logs import log
 from sitewalk.producer.state import State
@@ -39,12 +39,17 @@ def _use_rules(state: State, origin: str, robots: ParsedRobots) -> None:
 
 
 def _do_without_rules(state: State, origin: str, error: PageError, *, is_first_hop: bool) -> None:
-    """An unreachable host fails its URLs. One that only hides its rules has them skipped."""
+    """An unreachable or walled host fails its URLs. One that only hides its rules skips them."""
     host = host_of(origin + "/")
     if state.seeds.answered_before(origin):  # it is down for now, so its queue is kept for later
         state.hosts.give_up(host, f"its robots.txt never answered ({error.message})", state.now)
         return
-    if is_first_hop and answer_to(None, error.kind).describes_host:
+    answer = answer_to(None, error.kind)
+    if answer is Answer.BLOCKED:
+        why = f"its robots.txt is behind {error.message}; --ignore-robots does without it"
+        state.frontier.answered(origin, PageError(error.kind, why), state.now)
+        return
+    if is_first_hop and answer.describes_host:
         state.frontier.answered(origin, error, state.now)
         if state.seeds.has(origin):
             state.seeds.host_lost(host, error.message)

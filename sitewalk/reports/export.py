@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import Any, BinaryIO
@@ -30,6 +30,7 @@ from sitewalk.registry import Registry, format_by_ending
 from sitewalk.reports.site_exports import write_sitemap, write_table
 from sitewalk.store import Source, Store, opened
 from sitewalk.store.query import ROWS, Query, StatusFilter
+from sitewalk.tasks import Record
 
 _TABULAR = ("jsonl", "csv", "parquet")
 
@@ -51,8 +52,14 @@ class Export:
     def pages(self) -> Iterator[Page]:
         """Yield the pages that `--status` and `--url` choose, with the bodies that were kept."""
         parts = ["links", "data", "items", "charset", "html", "text", "markdown"]
-        for record in self.store.records(replace(self.query, kinds=ROWS.kinds), parts):
+        for record in self.records(parts):
             yield record.page()
+
+    def records(self, parts: Collection[str]) -> Iterator[Record]:
+        """Yield one record for each row. A URL that was both crawled and checked is its page."""
+        for record in self.store.records(replace(self.query, kinds=ROWS.kinds), parts):
+            if record.kind != "check" or self.store.record(record.url) is None:
+                yield record
 
     def items(self) -> Iterator[Any]:
         """Yield the items of those pages, from the dataset that `--dataset` names."""
@@ -200,7 +207,7 @@ def _write_page_rows(job: Export, registry: Registry, name: str) -> int:
     parts = [*registry.row_formats[name].parts, *job.layout.bodies, "charset"]
     if job.layout.list_links:
         parts.append("links")
-    records = job.store.records(replace(job.query, kinds=ROWS.kinds), parts)
+    records = job.records(parts)
     if job.changes:
         records = filter(job.changes.is_changed, records)
     return _write_text(job, name, rows.header(), map(rows.row, records))
@@ -241,9 +248,8 @@ def register(registry: Registry) -> None:
 def _parquet(job: Export) -> int:
     if job.dataset is not None:
         return parquet.write_items(job.items, job.path)
-    query = replace(job.query, kinds=ROWS.kinds)
     parts = ["links", "data", *job.layout.bodies, "charset"]
-    return parquet.write_pages(lambda: job.store.records(query, parts), job.layout, job.path)
+    return parquet.write_pages(lambda: job.records(parts), job.layout, job.path)
 
 
 def _markdown(job: Export) -> int:

@@ -126,7 +126,8 @@ class Walk:
         self._check()
         if given.get("handler") is not None:
             raise UsageError("walk_api takes no handler: loop over its items, or use crawl()")
-        given = {"workers": 1, "extractors": {}, "keep_params": True, **given, "handler": self}
+        defaults = {"workers": 1, "extractors": {}, "keep_params": True, "min_items": 0}
+        given = {**defaults, **given, "handler": self}
         return Crawl(make_spec(self._request(self._first()), given))
 
     def items(self, crawl: Crawl) -> Iterator[Any]:

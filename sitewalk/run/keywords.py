@@ -66,6 +66,7 @@ class Keywords(TypedDict, total=False):
     handler: Callable[[Context], object] | str | None
     handler_timeout: float | str | timedelta | None
     handle_status: int | Iterable[int] | None
+    min_items: int | None
     parser: Literal['turbohtml', 'soup'] | None
     max_links: int | None
     on_error: Callable[[Failure], object] | None

@@ -108,7 +108,7 @@ def fetch_page(url: str | Request, /, **options: Unpack[Keywords]) -> Document:
     def keep(ctx: Context) -> None:
         pages.append(Document(ctx.url, ctx.body, ctx.status, ctx.headers))
 
-    ours = {"handler": keep, "in_process": True, "single_depth": True}
+    ours = {"handler": keep, "in_process": True, "single_depth": True, "min_items": 0}
     if taken := sorted(options.keys() & {*ours, "ray", "seeds", "download"}):
         raise UsageError(f"fetch_page takes no {taken[0]}")
     if not isinstance(url, str | Request):

@@ -27,7 +27,7 @@ from sitewalk.pool.pool import Pool
 from sitewalk.producer.commits import Commits
 from sitewalk.producer.control import Control
 from sitewalk.producer.core import Core
-from sitewalk.producer.ending import is_worth_retrying
+from sitewalk.producer.ending import Ending, ending_of, is_worth_retrying
 from sitewalk.producer.jobs import proxy_variables
 from sitewalk.producer.loop import Producer
 from sitewalk.producer.state import Setup
@@ -108,6 +108,9 @@ class Run:
         check_names(self.options)
         self.withheld: dict[str, list[str]] = {}
         self.traps: list[Trap] = []
+        self.ending = Ending()
+        self._finished_seq = self._writer.last_seq if self.stats.stop_reason == "done" else None
+        """The last page of a crawl that an earlier run finished."""
         self._output: Output | None = None
         self._delivered = self.store.get(DELIVERED) or 0
         self._saved_state = "{}"
@@ -340,6 +343,8 @@ class Run:
         if whole:
             self._commits.commit()
             self.traps = traps_of(self.store)
+            was_finished = self._writer.last_seq == self._finished_seq and not self.stats.queued
+            self.ending = ending_of(self.store, was_finished=was_finished)
             for feature in self._core.features["warn"]:
                 feature.warn()
             retryable = self.stats.problem and "robots_unreachable" in self.stats.by_skip_reason

@@ -22,10 +22,12 @@ from sitewalk.errors import FetchError
 from sitewalk.extract.assets import INVALID, find_assets
 from sitewalk.extract.document import Document
 from sitewalk.extract.links import find_urls
+from sitewalk.features.walls import MAX_WALL_BYTES
 from sitewalk.fetch.layers import can_stream
 from sitewalk.fetch.protocol import Done, FetchRequest, FetchResponse, Start, declared_size
 from sitewalk.frontier.candidates import Candidates
 from sitewalk.headers import Headers, merged
+from sitewalk.standards.charsets import HTML_TYPES, media_type
 from sitewalk.tasks import KINDS
 
 DISPOSITION = Attachment("disposition", str)
@@ -241,7 +243,8 @@ class Streams:
             saved.file = SavedFile(
                 part.request.url, part.path.name, part.size, part.hash.hexdigest()
             )
-            if part.size <= self._small:
+            is_html = media_type(response.headers.get("content-type")) in HTML_TYPES
+            if part.size <= self._small or (is_html and part.size <= MAX_WALL_BYTES):
                 try:
                     saved.body = part.path.read_bytes()
                 except OSError as error:

@@ -17,6 +17,7 @@ from sitewalk.extract.login import LoginPage
 from sitewalk.features.login.rules import AS_MEMBER, AS_VISITOR, LOOKS_LIKE_LOGIN, LoginPages
 from sitewalk.features.login.signs import signs_of
 from sitewalk.logs import log
+from sitewalk.records import is_wall
 from sitewalk.safetext import counted
 from sitewalk.standards.domains import site_of
 from sitewalk.standards.urls import hostname_of, target_of
@@ -189,6 +190,8 @@ class Proof:
         while theirs and theirs.location and not self._is_refusal(theirs) and hops < _MAX_HOPS:
             theirs = yield Question(sample.session, theirs.location, AS_VISITOR)
             hops += 1
+        if theirs and is_wall(theirs.record):
+            return False
         if self._is_refusal(theirs):
             return True
         if not (hops or self._served(theirs) or (theirs and theirs.record.status == 404)):
@@ -214,7 +217,7 @@ class Proof:
         return signs_of(outcome).page
 
     def _is_refusal(self, outcome: Outcome | None) -> bool:
-        if outcome is None:
+        if outcome is None or is_wall(outcome.record):
             return False
         if outcome.location:
             return outcome.location in self._pages
