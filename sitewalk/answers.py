@@ -8,6 +8,7 @@ from typing import Protocol
 from sitewalk.records import PageError
 
 PERMANENT_REDIRECTS = (301, 308)
+SHELL_ERROR = "shell"
 
 
 class Answer(Enum):
@@ -25,6 +26,8 @@ class Answer(Enum):
     """It is only for those who have logged in."""
     BLOCKED = "blocked"
     """This client was turned away. The page may well work in a browser."""
+    SHELL = "shell"
+    """A 2xx whose content is left to its scripts, which were not run."""
     THROTTLED = "throttled"
     TRANSIENT = "transient"
     """A 408 or a 5xx."""
@@ -85,6 +88,7 @@ _BY_ERROR = {
     "too_many_redirects": Answer.BROKEN_REDIRECT,
     "login": Answer.LOGIN,
     "blocked": Answer.BLOCKED,
+    SHELL_ERROR: Answer.SHELL,
     "connection": Answer.NO_REPLY,
     "incomplete": Answer.NO_REPLY,
     "timeout": Answer.NO_REPLY,

@@ -10,38 +10,82 @@ from sitewalk.extract.links import href_of
 if TYPE_CHECKING:
     from turbohtml import Element
 
-    from sitewalk.extract.document import Document
+    from sitewalk.extract.markup import Markup
+
+_BARE = 100
+"""Characters of text: room for "Loading…" and a copyright line."""
+_FRAME = 1000
+"""Room for a menu and a footer as well."""
+_STUB_SCRIPT = 500
+"""The characters of a script that does nothing but redirect."""
 
 _SCRIPT_TAG = re.compile(rb"<script", re.I)
+_MUCH_TEXT = re.compile(
+    rb"""(?:
+        (?: \s++
+          | <(script|style|noscript|template)\b (?:[^<]++|<(?!/\1))*+
+          | <!-- (?:[^-]++|-(?!->))*+
+          | < (?:[^>=]++ | =\s*+(?:"[^"]*+"|'[^']*+')?)*+ >?
+        )*+
+        [^<\s]{1,10}+
+    ){%d}+"""
+    % (_FRAME // 4),
+    re.I | re.X,
+)
+"""Matches a page that starts with 250 words or more, and reads no further."""
 _SCRIPT_TYPES = ("", "module", "text/javascript", "application/javascript")
 _MOUNT_POINTS = (
     "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, #q-app, #react-root, "
     "app-root, [ng-view], [ui-view], [data-reactroot]"
 )
-_BARE = 100
-"""Characters of text: room for "Loading…" and a copyright line."""
-_FRAME = 1000
-"""Room for a menu and a footer as well."""
+_CONTAINERS = "main, :is(div, section, article, ul, ol, table, tbody)[id]"
+_USABLE = ":is(a[href], canvas, input, button, select, textarea, video, audio, iframe, object)"
+_LOADING = re.compile(r"loading|please wait|…|\.\.\.", re.I)
+_REDIRECT = re.compile(r"\blocation(\.href)?\s*=[^=]|\blocation\.(replace|assign)\(")
 
 
-def looks_like_shell(document: Document) -> bool:
-    """Say whether a page has scripts, and next to no text and links or an empty mount point."""
-    if not (document.is_html and _SCRIPT_TAG.search(document.body)):  # spares a parse
+def may_be_shell(body: bytes) -> bool:
+    """Rule most pages out from their first bytes, with no parse."""
+    return not _MUCH_TEXT.match(body) and bool(_SCRIPT_TAG.search(body))
+
+
+def looks_like_shell(document: Markup) -> bool:
+    """Say whether a page leaves its content to its scripts."""
+    if not (document.is_html and may_be_shell(document.body)):
         return False
     doc = document.doc
-    types = ((script.attr("type") or "").strip().lower() for script in doc.select("script"))
+    scripts = [each for each in doc.select("script") if _is_javascript(each)]
     body = doc.select_one("body")
-    if body is None or not any(each in _SCRIPT_TYPES for each in types):
+    if body is None or not scripts or _refreshes_elsewhere(document):
         return False
     size = _text_size(body)
-    if size < _BARE and len(body.select("a[href]")) == len(body.select("noscript a[href]")):
+    if size < _FRAME and any(map(_is_vacant, body.select(_MOUNT_POINTS))):
         return True
-    return size < _FRAME and any(map(_is_vacant, body.select(_MOUNT_POINTS)))
+    if size >= _BARE or body.select_one(f"{_USABLE}:not(noscript *)") is not None:
+        return False  # a short page, or a demo that works as it stands
+    if any(_text_size(each) == 0 for each in body.select(_CONTAINERS)):
+        return True
+    if any(map(_is_redirect, scripts)):
+        return False
+    return size == 0 or any(map(_says_loading, body.select(":not(script, style, noscript)")))
 
 
-def refreshes_elsewhere(document: Document) -> bool:
-    """Say whether a page has a meta refresh, and so no content to miss."""
+def _is_javascript(script: Element) -> bool:
+    return (script.attr("type") or "").strip().lower() in _SCRIPT_TYPES
+
+
+def _is_redirect(script: Element) -> bool:
+    source = script.text
+    return len(source) < _STUB_SCRIPT and bool(_REDIRECT.search(source))
+
+
+def _refreshes_elsewhere(document: Markup) -> bool:
     return any(map(href_of, document.doc.select("meta[http-equiv]:not(noscript *)")))
+
+
+def _says_loading(element: Element) -> bool:
+    text = element.text
+    return len(text) < _BARE and bool(_LOADING.search(text))
 
 
 def _is_vacant(mount: Element) -> bool:

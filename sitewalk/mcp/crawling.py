@@ -12,6 +12,7 @@ from uuid import uuid4
 import msgspec
 from msgspec import Meta
 
+from sitewalk.answers import SHELL_ERROR
 from sitewalk.config.seeds import parse_seed
 from sitewalk.errors import CrawlError, UsageError
 from sitewalk.formats.manifest import (
@@ -36,7 +37,6 @@ from sitewalk.run.spec import make_spec
 from sitewalk.standards.urls import origin_of, target_of
 from sitewalk.store import STORE_ENDINGS, Store, open_database, open_store
 from sitewalk.store.lookups import count_listed
-from sitewalk.store.notes import NOTICES
 from sitewalk.store.query import Query
 
 _SITEMAP_SECONDS = 120
@@ -138,7 +138,7 @@ class CrawlSite(Tool):
     def _warning(self, store: Store) -> str | None:
         if store.stats.bytes > MAX_DOWNLOAD:
             return "stopped at 500 MiB"
-        if store.get(NOTICES["render_js"]):
+        if SHELL_ERROR in store.stats.by_error:
             return "the page has no links and little text: if JavaScript builds it, try renderJs"
         return store.stats.problem
 

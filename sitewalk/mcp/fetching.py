@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import msgspec
 from msgspec import Meta
 
-from sitewalk.answers import classify
+from sitewalk.answers import Answer, classify
 from sitewalk.config.seeds import parse_seed
 from sitewalk.errors import CrawlError, UsageError
 from sitewalk.extract.content import main_markdown
@@ -207,7 +207,8 @@ def _fetch(call: Call, url: str, **wanted: Any) -> tuple[Page, Document | str]:
     crawl = call.watch(Crawl(make_spec(url, options)))
     pages = list(crawl)
     crawl.close()
-    page = next((each for each in pages if each.ok and each.items), None)
+    answered = (each for each in pages if classify(each) in (Answer.CONTENT, Answer.SHELL))
+    page = next((each for each in answered if each.items), None)
     if page is None:
         problem = crawl.stats.problem or f"no answer within {_PAGE_SECONDS}s"
         if any(map(_may_open_to_a_browser, pages)):

@@ -20,6 +20,7 @@ _SETTLED_ERRORS = (
     "imported",
     "private_address",
     "redirect_loop",
+    "shell",
     "too_large",
     "too_many_redirects",
 )

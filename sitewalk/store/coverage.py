@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from sitewalk.answers import answer_to, classify
+from sitewalk.answers import Answer, answer_to, classify
 from sitewalk.errors import UNREAD_REASONS
 from sitewalk.gaps import BOUNDARY_REASONS, SKIP_OPTIONS, SKIP_REASONS, Gap
 from sitewalk.safetext import and_more, counted, with_detail
@@ -37,12 +37,16 @@ HIDDEN_CONTENT = "hidden_content"
 """The gap's `option` would have shown more."""
 UNANSWERED = "unanswered"
 """Pages whose answers say nothing of what they hold, such as a 503, a 403 or a timeout."""
+SHELLS = "shells"
+"""Pages that are empty without JavaScript. A report may pass without a few."""
+TOO_MANY_SHELLS = "too_many_shells"
+"""In its place, if they are a seed or a large share of the pages."""
 PARTLY_READ = "partly_read"
 UNREAD_DOCUMENTS = "unread_documents"
 OUTDATED = "outdated"
 """An earlier version read some pages, and noted less of them."""
 
-PAGE_GAPS = (UNANSWERED, PARTLY_READ, UNREAD_DOCUMENTS, HIDDEN_CONTENT, OUTDATED)
+PAGE_GAPS = (UNANSWERED, SHELLS, PARTLY_READ, UNREAD_DOCUMENTS, HIDDEN_CONTENT, OUTDATED)
 """The crawl asked for these pages, and did not learn all that they hold."""
 ENDLESS_GAPS = ("trap", "trap_depth", "url_length", "repeated_segments")
 """The crawl left these URLs out, since the site seemed to make them up without end."""
@@ -236,16 +240,22 @@ class Coverage:
             ORDER BY seq"""
         unanswered = _Tally()
         partial = _Tally()
+        shells = _Tally()
         for _, url, kind, status, error, message, media in self._store.scan(sql):
             if not self._matters(url):
                 continue
             has_links = kind == "sitemap" or media in _TYPES_WITH_LINKS
-            if has_links and status is not None and 200 <= status < 300:
+            if answer_to(status, error) is Answer.SHELL:
+                shells.add(url, message)
+            elif has_links and status is not None and 200 <= status < 300:
                 partial.add(url, message or "cut off, or too large")
             elif not answer_to(status, error).describes_url:
                 unanswered.add(url, message or f"HTTP {status}")
         if unanswered.count:
             yield unanswered.gap(UNANSWERED, f"could not read {unanswered}", "retry_failed")
+        if shells.count and all(gap.code != TOO_MANY_SHELLS for gap in self._problems()):
+            gap = shells.gap(SHELLS, f"could not read {shells}", "render_js")
+            yield replace(gap, is_limit=True)
         if partial.count:
             yield partial.gap(PARTLY_READ, f"could not read all of {partial}")
 

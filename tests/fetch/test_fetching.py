@@ -6,7 +6,7 @@ import time
 import pytest
 
 from sitewalk import crawl
-from tests.support.commands import run, wait_until
+from tests.support.commands import wait_until
 from tests.support.sites import Raw, Reply, links
 from tests.support.transport_contract import OK
 
@@ -61,9 +61,3 @@ def test_a_fetch_goes_on_while_a_handler_is_busy(serve, transport, tmp_path):
     pages = site.by_path(crawl([site("/quick"), site("/large")], handler=handler, **options))
     assert [page.error for page in pages.values()] == [None, None]
     assert pages["/large"].size == size
-
-
-def test_a_seed_that_is_an_empty_shell_brings_a_hint(serve):
-    site = serve({"/": '<div id="root"></div><script src="/app.js"></script>', "/full": "words"})
-    assert "--render-js" in run(site.url).stderr
-    assert "--render-js" not in run(site("/full")).stderr

@@ -246,7 +246,8 @@ def test_a_build_that_needs_scripts_says_to_serve_it():
     write({"dist/index.html": "<div id=root></div><script src=a.js></script>", "dist/a.js": ""})
     report = check("./dist", offline=True, **QUICK)
     assert report.notes == [
-        "Not checked: dist/index.html looks empty without JavaScript: serve it, and try --render-js"
+        "Not checked: could not read dist/index.html "
+        "(empty without JavaScript: serve it, and try --render-js)"
     ]
 
 

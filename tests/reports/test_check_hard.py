@@ -232,19 +232,20 @@ def test_one_cache_serves_crawls_and_checks_and_neither_trusts_the_other(serve, 
 )
 def test_a_check_that_could_not_see_past_its_seed_is_incomplete(serve, home, flag):
     site = serve({"/": home, "/app.js": "", "/login": "<form><input type=password></form>"})
-    (gap,) = check(site.url, soft_404=False, **QUICK).incomplete
+    (gap,) = check(site.url, soft_404=False, render_js=False, **QUICK).incomplete
     assert f"try {flag}" in gap
 
 
 @pytest.mark.parametrize(
     ("home", "flag"),
-    [(APP + links("/login"), "--render-js"), (links("/1", "/2", "/3"), "--login")],
+    [(links("/app", *"abcde"), "--render-js"), (links("/1", "/2", "/3"), "--login")],
     ids=["shell", "login"],
 )
 def test_a_check_that_saw_only_part_of_a_site_says_so(serve, home, flag):
     site = serve({"/": home, "/app.js": "", "/login": "<form><input type=password></form>"})
     site.pages |= {f"/{n}": redirect("/login") for n in (1, 2, 3)}
-    report = check(site.url, soft_404=False, **QUICK)
+    site.pages |= {"/app": APP} | {f"/{name}": "Text" for name in "abcde"}
+    report = check(site.url, soft_404=False, render_js=False, **QUICK)
     assert report.passed
     (note,) = report.notes
     assert note.startswith("Not checked: ") and f"try {flag}" in note
@@ -258,8 +259,8 @@ def test_an_unchanged_seed_still_makes_a_check_incomplete(serve, tmp_path, home,
         return 304 if "If-None-Match" in seen.headers else Reply(html, headers={"ETag": '"1"'})
 
     site = serve({"/": redirect(home), "/app.js": ""} | {home: page})
-    first = check(site.url, store=tmp_path / "old.db", soft_404=False, **QUICK)
-    second = check(site.url, since=tmp_path / "old.db", soft_404=False, **QUICK)
+    first = check(site.url, store=tmp_path / "old.db", soft_404=False, render_js=False, **QUICK)
+    second = check(site.url, since=tmp_path / "old.db", soft_404=False, render_js=False, **QUICK)
     assert second.incomplete == first.incomplete != []
 
 
@@ -273,18 +274,20 @@ def test_a_home_page_with_a_login_box_is_no_login(serve, home, passed):
 @pytest.mark.parametrize(("tag", "is_shell"), [("div", False), ("noscript", True)])
 def test_a_stub_that_redirects_by_script_and_refresh_is_no_shell(serve, tag, is_shell):
     home = f"<script>go()</script><{tag}><meta http-equiv=refresh content='0;url=/a'></{tag}>"
-    report = check(serve({"/": home, "/a": "A"}).url, soft_404=False, **QUICK)
-    assert (report.passed, bool(report.notes)) == (True, is_shell)
+    report = check(serve({"/": home, "/a": "A"}).url, soft_404=False, render_js=False, **QUICK)
+    assert (report.passed, report.notes) == (not is_shell, [])
 
 
 @pytest.mark.slow
 def test_a_resume_keeps_on_record_the_seed_that_was_not_seen_past(serve, new_store):
     site, store = serve({"/a": APP, "/b": APP + links("/a"), "/app.js": ""}), new_store()
-    crawl([site("/a"), site("/b")], store=store, max_pages=1, concurrency=1, **QUICK).run()
+    crawl(
+        [site("/a"), site("/b")], store=store, max_pages=1, concurrency=1, render_js=False, **QUICK
+    ).run()
     assert not site.hits("/b")
     crawl(store=store, resume=True, max_pages=10, **QUICK).run()
     (gap,) = check(store, soft_404=False, **QUICK).incomplete
-    assert gap.startswith(site("/a"))
+    assert gap.startswith(f"could not read {site('/a')}")
 
 
 def test_only_the_placeholders_of_a_template_are_passed_over(serve):

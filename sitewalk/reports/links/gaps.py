@@ -17,6 +17,7 @@ from sitewalk.store.coverage import (
     HOST_GIVEN_UP,
     OUTDATED,
     ROBOTS_CLOSED,
+    SHELLS,
     UNANSWERED,
     UNREAD_DOCUMENTS,
 )
@@ -26,7 +27,7 @@ from sitewalk.tasks import Record
 
 _HARMLESS = (UNANSWERED, HOST_GIVEN_UP, OUTDATED)
 """Each link to such a URL gets a verdict of its own, or else no link is affected."""
-_NOTED = (HIDDEN_CONTENT, UNREAD_DOCUMENTS, "depth", *ENDLESS_GAPS)
+_NOTED = (HIDDEN_CONTENT, SHELLS, UNREAD_DOCUMENTS, "depth", *ENDLESS_GAPS)
 """The report names these and may still pass: the user set the depth, and the rest have no cure."""
 
 
@@ -56,6 +57,8 @@ class CrawlGaps:
         folders = self._judge.folders
         if gap.code == HIDDEN_CONTENT:
             return gap.message
+        if gap.code == SHELLS:
+            return gap.message.replace(gap.examples[0], folders.shown(gap.examples[0]))
         if gap.code == "trap":  # `trap_notes` names each family
             return None
         if gap.code == "depth" and folders:  # only the files that were named are checked
