@@ -47,6 +47,13 @@ class Capture(Struct, array_like=True, gc=False):
     id: int = 0
     packed: bytes | None = None
     """The body, compressed. It is read from a store only when it is needed."""
+    path: str | None = None
+    """The file that holds a large body, on its way into an archive."""
+
+    def keep_file(self, path: str, file: SavedFile) -> None:
+        self.digest = bytes.fromhex(file.sha256)
+        self.size = file.size
+        self.path = path
 
     def pack(self, body: bytes, level: int = 6) -> None:
         self.digest = sha256(body).digest()

@@ -25,7 +25,7 @@ class Link(Struct, frozen=True, omit_defaults=True, gc=False):
     rel: str = ""
     """The `rel` attribute, in lower case."""
     kind: str = "a"
-    """`a`, `area`, `frame`, `iframe` or `refresh`; for an asset, its element."""
+    """`a`, `area`, `frame`, `iframe`, `refresh`, `next` or `prev`; for an asset, its element."""
     fragment: str = ""
     line: int | None = None
     marked: bool = False

@@ -86,6 +86,8 @@ class Extras(Struct, omit_defaults=True, frozen=True):
     """How many stylesheets, or sitemap indexes, lead to it. A page's own stylesheet has 1."""
     save_as: str | None = None
     """For a download: the name that a handler gave it."""
+    any_host: bool = False
+    """It is a page's asset or a download's redirect, which any public host may serve."""
 
 
 def request_of(url: str, extras: Extras | None) -> Request:

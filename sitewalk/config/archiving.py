@@ -47,7 +47,7 @@ class ArchiveOptions:
     max_file_size: int = option(
         2 * 1024**3,
         Type(partial(parse_size, most=1024**4), "SIZE", SIZE.annotation),
-        "fail a download that is larger than this",
+        "fail a download, and archive no file, that is larger than this",
         shown_default="2GiB",
     )
 

@@ -72,6 +72,13 @@ class ScopeOptions:
         flag=False,
         internal=True,
     )
+    outside_files: bool = option(
+        True,
+        SWITCH,
+        "fetch assets and downloads' redirects from any public host; check has its own rule",
+        flag=False,
+        internal=True,
+    )
     check_external: bool = option(
         False, SWITCH, "check links that leave the scope, without crawling them"
     )

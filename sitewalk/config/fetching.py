@@ -91,10 +91,10 @@ class FetchOptions:
         recheck="saved",
     )
     max_body: int = option(
-        5 * 1024**2,
+        32 * 1024**2,
         SIZE,
         "truncate a body past this size, once decompressed",
-        shown_default="5MiB",
+        shown_default="32MiB",
         commands="check",
         recheck="given",
     )

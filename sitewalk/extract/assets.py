@@ -11,11 +11,21 @@ from urllib.parse import unquote
 from msgspec.structs import replace
 
 from sitewalk.extract.links import anchor_text, link_elements, make_link, marked_elements
+from sitewalk.extract.references import (
+    BACKGROUND_TAGS,
+    LOADED_RELS,
+    URL_ATTRIBUTES,
+    WITH_LAZY_BACKGROUND,
+    hrefs_in,
+    lazy_background,
+    loaded_hrefs,
+)
 from sitewalk.extract.resolver import Resolver
 from sitewalk.records import Link
 from sitewalk.safetext import redact_written
-from sitewalk.standards.charsets import declared_charset, media_type
+from sitewalk.standards.charsets import declared_charset, decode, media_type
 from sitewalk.standards.css import CssUrl, css_urls, decode_css
+from sitewalk.standards.modules import SCRIPT_TYPES, mapped_modules, module_imports
 
 if TYPE_CHECKING:
     from turbohtml import Element
@@ -28,29 +38,15 @@ INVALID = "about:invalid"
 OUTSIDE = "outside"
 """The `rel` of an invalid link that climbs out of a folder."""
 
-_ATTRIBUTES = {
-    "img": ("src", "srcset"),
-    "source": ("src", "srcset"),
-    "script": ("src",),
-    "link": ("href",),
-    "video": ("src", "poster"),
-    "audio": ("src",),
-    "track": ("src",),
-    "embed": ("src",),
-    "object": ("data",),
-    "image": ("href", "xlink:href"),
-    "use": ("href", "xlink:href"),
-    "input": ("src",),
-    "form": ("action",),
-    "meta": ("content",),
-}
-_ASSET_TAGS = tuple(_ATTRIBUTES)
+MODULE = "module"
+"""The `rel` of a script that is a JavaScript module."""
+
+_NAMING_ATTRIBUTES = {"form": "action", "meta": "content"}
+"""These name a URL that must exist, though no browser loads it."""
+_ASSET_TAGS = (*URL_ATTRIBUTES, *_NAMING_ATTRIBUTES)
 # Other `link` elements, such as `preconnect` and `rev="made"`, name nothing that must exist.
-_LOADED = {"stylesheet", "icon", "apple-touch-icon", "manifest", "preload", "modulepreload"}
 _NAMED = {"canonical", "alternate"}
 _PREVIEWS = ("og:image", "og:image:url", "og:image:secure_url", "twitter:image")
-_WITH_BACKGROUND = ("body", "table", "thead", "tbody", "tfoot", "tr", "td", "th")
-_CANDIDATE = re.compile(r"[\s,]*+(\S++)(?:(?<=,)|[^,]*+)")
 _MAY_BE_INVALID = re.compile(
     r"[\0- ]*+(?:[/\\]{2}|(mailto):|(?:h{1,2}t{1,3}p{1,2}s{0,2}|ttps?|htts?|htpts?|httsp):)", re.I
 )
@@ -69,7 +65,7 @@ def find_assets(document: Document) -> list[Link]:
     marked = marked_elements(document)
     return [
         replace(link, marked=True) if element in marked else link
-        for find in (_other_links, _of_elements, _of_styles)
+        for find in (_other_links, _of_elements, _of_styles, _of_scripts)
         for element, link in find(document, resolve)
     ]
 
@@ -77,7 +73,7 @@ def find_assets(document: Document) -> list[Link]:
 def is_loaded(asset: Link) -> bool:
     """Say whether a browser needs the URL to show the page. It needs no canonical or form."""
     if asset.kind == "link":
-        return not _LOADED.isdisjoint(asset.rel.split())
+        return not LOADED_RELS.isdisjoint(asset.rel.split())
     return asset.kind not in ("a", "form", "meta")
 
 
@@ -145,6 +141,8 @@ def _of_elements(document: Document, resolve: Resolver) -> _Found:
         text = element.attr("alt") or ""
         if tag == "link" and (element.attr("as") or "").lower() == "style":
             rel += " stylesheet"
+        elif tag == "script" and _type_of(element) == MODULE:
+            rel = MODULE
         for href in _hrefs(element):
             link = _link(resolve, href, tag, text, rel, element.source_line)
             if link is None:
@@ -161,14 +159,14 @@ def _names_a_file(element: Element) -> bool:
 
     match element.tag:
         case "link":
-            return not (_LOADED | _NAMED).isdisjoint(value("rel").split())
+            return not (LOADED_RELS | _NAMED).isdisjoint(value("rel").split())
         case "meta":
             return (value("property") or value("name")) in _PREVIEWS
         case "input":
             return value("type") == "image"
         case "form":
             return value("method") in ("", "get") and not value("action").startswith("#")
-        case "use" | "image":
+        case "use" | "image" | "feImage":
             return not (value("href") or value("xlink:href")).startswith("#")
     return True
 
@@ -181,15 +179,20 @@ def _of_styles(document: Document, resolve: Resolver) -> _Found:
         urls = _cached_css_urls(css) if len(css) <= _MAX_CACHED_CSS else css_urls(css)
         for link in css_assets(urls, resolve, element.source_line or 1):
             yield element, link
-    for element in document.doc.select('[style*="("], [background]'):
+    for element in document.doc.select(f'[style*="("], [background], {WITH_LAZY_BACKGROUND}'):
         declared = (url for url in css_urls(element.attr("style") or "") if not url.is_import)
         for link in css_assets(declared, resolve, element.source_line or 1):
             yield element, link
-        href = (element.attr("background") or "").strip()
-        if not href or element.tag not in _WITH_BACKGROUND:
-            continue
-        if background := _link(resolve, href, element.tag, "", None, element.source_line):
-            yield element, background
+        for href in _backgrounds(element):
+            if background := _link(resolve, href, element.tag, "", None, element.source_line):
+                yield element, background
+
+
+def _backgrounds(element: Element) -> Iterator[str]:
+    if element.tag in BACKGROUND_TAGS:
+        yield from hrefs_in("background", element.attr("background") or "")
+    if lazy := lazy_background(element):
+        yield lazy[1]
 
 
 @lru_cache(maxsize=32)
@@ -199,15 +202,33 @@ def _cached_css_urls(css: str) -> tuple[CssUrl, ...]:
 
 
 def _hrefs(element: Element) -> list[str]:
-    hrefs = []
-    for attribute in _ATTRIBUTES[element.tag]:
-        if not (value := (element.attr(attribute) or "").strip()):
-            continue
-        if attribute == "srcset":
-            hrefs += [match[1].rstrip(",") for match in _CANDIDATE.finditer(value.rstrip(", "))]
+    if name := _NAMING_ATTRIBUTES.get(element.tag):
+        return hrefs_in(name, element.attr(name) or "")
+    return loaded_hrefs(element)
+
+
+def _of_scripts(document: Document, resolve: Resolver) -> _Found:
+    for element in document.doc.select("script[type]"):
+        if _type_of(element) == "importmap":
+            imports: Iterable[tuple[str, int]] = [(url, 1) for url in mapped_modules(element.text)]
+        elif _type_of(element) == MODULE:
+            imports = module_imports(element.text)
         else:
-            hrefs.append(value)
-    return hrefs
+            continue
+        for link in _module_assets(imports, resolve, element.source_line or 1):
+            yield element, link
+
+
+def _type_of(script: Element) -> str:
+    return (script.attr("type") or "").strip().lower()
+
+
+def _module_assets(
+    imports: Iterable[tuple[str, int]], resolve: Resolver, first_line: int = 1
+) -> Iterator[Link]:
+    for href, line in imports:
+        if link := _link(resolve, href, "script", "", MODULE, first_line + line - 1):
+            yield link
 
 
 def find_anchors(document: Document) -> list[str]:
@@ -221,22 +242,30 @@ def is_stylesheet(kind: str, rel: str) -> bool:
     return kind in ("link", "css") and "stylesheet" in rel.split()
 
 
+def has_imports(kind: str, rel: str) -> bool:
+    """Say whether an asset is a stylesheet or a module, and so is read for what it loads."""
+    return is_stylesheet(kind, rel) or not {MODULE, "modulepreload"}.isdisjoint(rel.split())
+
+
 def stylesheet_assets(url: str, body: bytes, content_type: str | None) -> list[Link]:
-    """Return what a stylesheet loads. As in browsers, a body of another type loads nothing."""
-    if media_type(content_type) not in (None, "text/css"):
+    """Return what a stylesheet or a module loads. A body of another type loads nothing."""
+    media = media_type(content_type)
+    if media in SCRIPT_TYPES:
+        return list(_module_assets(module_imports(decode(body, "utf-8")), Resolver(url)))
+    if media not in (None, "text/css"):
         return []
     css = decode_css(body, declared_charset(content_type))
     return list(css_assets(css_urls(css), Resolver(url)))
 
 
 def split_stylesheets(assets: Sequence[Link]) -> tuple[list[str], list[str]]:
-    """Return the distinct valid URLs of the stylesheets, and those of the other assets."""
+    """Return the distinct valid URLs of the stylesheets and modules, and of the other assets."""
     sheets: dict[str, None] = {}
     others: dict[str, None] = {}
     for each in assets:
         if each.url == INVALID:
             continue
-        if is_stylesheet(each.kind, each.rel):
+        if has_imports(each.kind, each.rel):
             sheets[each.url] = None
         else:
             others[each.url] = None

@@ -6,6 +6,7 @@ import re
 from typing import TYPE_CHECKING
 
 from sitewalk.extract.details import AltStatus, Image, ImageCounts, Images
+from sitewalk.extract.references import hrefs_in, lazy_attributes
 
 if TYPE_CHECKING:
     from turbohtml import Element
@@ -14,26 +15,19 @@ if TYPE_CHECKING:
 
 _STATUSES: tuple[AltStatus, ...] = ("missing", "decorative", "present")
 _MAX_TEXT = 200
-_LAZY = re.compile(
-    r"(?:data-)?(?:[a-z]+-)?(?:lazy-?(?:load(?:ed)?)?-?(?:src)?|original(?:-src)?)"
-    r"|data-(?:src|cfsrc|echo|url|(?:img|image|actual|delayed|orig|defer|ez|lz)-?(?:src|url))"
-)
 _STAND_IN = re.compile(r"(?i)\b(?:blank|spacer|placeholder|pixel|transparent|lazy|loading|1x1)\b")
 
 
 def source_of(image: Element) -> str:
     """Return an image's source. A lazy loader keeps the real one in an attribute of its own."""
     src = (image.attr("src") or "").strip()
-    names = [name for name in image.attrs if _LAZY.fullmatch(name)]
-    if not src or src.startswith("data:") or _STAND_IN.search(src):
-        names += sorted(name for name in image.attrs if name.endswith("srcset"))
-    for name in names:
-        value = (image.attr(name) or "").strip()
-        if name.endswith("srcset"):
-            value = next(iter(value.split()), "").rstrip(",")
-        if not value.startswith("data:") and ("/" in value or "." in value):
-            return value
-    return src
+    lazy = lazy_attributes(image)
+    if "src" in lazy:
+        return (image.attr(lazy["src"]) or "").strip()
+    if src and not src.startswith("data:") and not _STAND_IN.search(src):
+        return src
+    candidates = hrefs_in("srcset", image.attr(lazy.get("srcset", "srcset")) or "")
+    return next((href for href in candidates if not href.startswith("data:")), src)
 
 
 def _alt_status(alt: str | None) -> AltStatus:

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 MAX_LINK_TEXT = 200
 LINK_ATTRIBUTES = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
 LINK_TAGS = (*LINK_ATTRIBUTES, "meta")
+PAGING_RELS = ("next", "prev")
+"""A `link` element with one of these is a link, of that kind."""
 _OTHER_LINKS = ("area", "frame", "iframe", "meta[http-equiv*=refresh i]")
 _MARK = ":is([data-proofer-ignore], [data-sitewalk-ignore])"
 _PLACEHOLDER = ", ".join(
@@ -71,6 +73,15 @@ def header_links(document: Markup) -> list[Link]:
     return [make_link(url, href, "meta", "", None, None)] if url else []
 
 
+def paging_rel(rel: str | None) -> str | None:
+    words = (rel or "").lower().split()
+    return next((each for each in PAGING_RELS if each in words), None)
+
+
+def _paging_elements(document: Markup) -> list[Element]:
+    return document.doc.select("link[href]:is([rel~=next i], [rel~=prev i])")
+
+
 def marked_elements(document: Markup) -> Container[Element]:
     """Return what a link check passes over: marked elements, and templates' placeholders."""
     doc = document.doc
@@ -97,9 +108,12 @@ def link_elements(document: Markup) -> tuple[list[Element], list[str | None]]:
     doc = document.doc
     if any(doc.select(selector) for selector in _OTHER_LINKS):
         elements = list(doc.iter_elements(LINK_TAGS))
-        return elements, [href_of(element) for element in elements]
-    elements = doc.select("a")
-    return elements, [element.attr("href") for element in elements]
+        hrefs = [href_of(element) for element in elements]
+    else:
+        elements = doc.select("a")
+        hrefs = [element.attr("href") for element in elements]
+    paging = _paging_elements(document)  # last, since a link with text says more of the same URL
+    return elements + paging, hrefs + [element.attr("href") for element in paging]
 
 
 def find_links(document: Markup) -> list[Link]:
@@ -112,7 +126,10 @@ def find_links(document: Markup) -> list[Link]:
             continue
         tag = element.tag
         text = anchor_text(element) if tag == "a" else element.attr("alt") or ""
-        link = make_link(url, href, tag, text, element.attr("rel"), element.source_line)
+        rel = element.attr("rel")
+        if tag == "link":
+            tag = paging_rel(rel) or tag
+        link = make_link(url, href, tag, text, rel, element.source_line)
         if marked and element in marked:
             link = replace(link, marked=True)
         found.append(link)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from sitewalk.extract.content import page_text
+from sitewalk.extract.forms import encoding_of, entries_of, fields_by_form, type_of
 from sitewalk.standards.urls import resolve_url
 
 if TYPE_CHECKING:
@@ -138,20 +139,12 @@ def offers_logout(page: Document) -> bool:
 
 
 def _forms(page: Document) -> list[Form]:
-    attached = page.doc.select("input[form], button[form], select[form], textarea[form]")
-    forms = []
-    for element in page.doc.select("form")[:100]:
-        fields = [
-            *element.select(":is(input, button, select, textarea):not([form])"),
-            *(each for each in attached if each.attr("form") == element.attr("id")),
-        ]
-        forms.append(_form(page, element, [f for f in fields if f.attr("disabled") is None]))
-    return forms
+    return [_form(page, element, fields) for element, fields in fields_by_form(page).items()]
 
 
 def _form(page: Document, element: Element, fields: list[Element]) -> Form:
     # Enter presses the first button, which may have a name and an action of its own.
-    button = next((each for each in fields if _type_of(each) in ("submit", "image")), None)
+    button = next((each for each in fields if type_of(each) in ("submit", "image")), None)
 
     def setting(name: str) -> str:
         own = None if button is None else button.attr(f"form{name}")
@@ -162,7 +155,7 @@ def _form(page: Document, element: Element, fields: list[Element]) -> Form:
         action=resolve_url(page.base_url, action) if action else page.url,
         method=setting("method").upper() or "GET",
         multipart=setting("enctype").lower() == "multipart/form-data",
-        encoding=page.encoding,
+        encoding=encoding_of(element, page),
         values=[],
         names=[],
         typed=[],
@@ -170,7 +163,7 @@ def _form(page: Document, element: Element, fields: list[Element]) -> Form:
     )
     for field in fields:
         name = field.attr("name")
-        kind = _type_of(field)
+        kind = type_of(field)
         if not name:
             continue
         form.names.append(name)
@@ -178,29 +171,6 @@ def _form(page: Document, element: Element, fields: list[Element]) -> Form:
             form.typed.append(name)
         if kind == "password" and field.attr("autocomplete") != "new-password":
             form.passwords.append(name)
-        value = _value_of(field, kind)
-        if value is not None and (kind != "submit" or field is button):
-            form.values.append((name, value))
+        if kind not in ("submit", "image") or field is button:
+            form.values += entries_of(field, form.encoding)
     return form
-
-
-def _type_of(field: Element) -> str:
-    return (field.attr("type") or ("submit" if field.tag == "button" else "text")).lower()
-
-
-def _value_of(field: Element, kind: str) -> str | None:
-    if field.tag == "textarea":
-        return field.text
-    if field.tag == "select":
-        chosen = [*field.select("option[selected]"), *field.select("option")]
-        if not chosen:
-            return None
-        value = chosen[0].attr("value")
-        return chosen[0].text.strip() if value is None else value
-    if kind in ("checkbox", "radio"):
-        if field.attr("checked") is None:
-            return None
-        return field.attr("value") or "on"
-    if kind in ("image", "button", "reset", "file"):
-        return None
-    return field.attr("value") or ""

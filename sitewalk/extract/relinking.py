@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING
 
 import turbohtml
 
-from sitewalk.extract.links import href_of
+from sitewalk.extract.links import LINK_ATTRIBUTES, href_of
+from sitewalk.extract.references import (
+    BACKGROUND_TAGS,
+    URL_ATTRIBUTES,
+    WITH_LAZY_BACKGROUND,
+    lazy_attributes,
+    lazy_background,
+    with_hrefs,
+)
 from sitewalk.extract.resolver import Resolver
 from sitewalk.standards.css import decode_css, with_css_urls
 
@@ -18,12 +26,14 @@ if TYPE_CHECKING:
 Local = Callable[[str], str | None]
 """The relative address of a URL's copy, if there is one."""
 
-_URL_ATTRIBUTES = ("href", "src", "poster", "action", "background", "xlink:href")
-_SRCSETS = ("srcset", "imagesrcset")
-_CANDIDATE = re.compile(r"([\s,]*+)(\S*[^\s,])((?=,+(?:\s|$))|[^,]*+)")
-_HOLDERS = (
-    "[href], [src], [poster], [action], [background], [srcset], [imagesrcset], object, use, image"
-)
+_LINKING_ATTRIBUTES = {
+    **{tag: (name,) for tag, name in LINK_ATTRIBUTES.items()},
+    **dict.fromkeys(BACKGROUND_TAGS, ("background",)),
+    **URL_ATTRIBUTES,
+    "a": ("href", "xlink:href"),
+    "form": ("action",),
+}
+_MAX_FRAME_DEPTH = 3
 
 
 class _Relinker:
@@ -41,28 +51,26 @@ class _Relinker:
         _, mark, fragment = written.partition("#")
         return (self._local(url) or url) + mark + fragment
 
-    def srcset(self, value: str) -> str:
-        return _CANDIDATE.sub(lambda m: m[1] + self(m[2]) + m[3], value)
-
 
 def relinked_html(document: Document, local: Local) -> bytes:
     """Return the page relinked, in UTF-8, since a file has no header."""
     doc = document.parse()
-    resolve = document.resolver
+    _relink_tree(doc, document.resolver, local, 0)
+    return doc.serialize(options=turbohtml.Html(meta_charset=True)).encode("utf-8", "replace")
+
+
+def _relink_tree(doc: turbohtml.Document, resolve: Resolver, local: Local, depth: int) -> None:
     relink = _Relinker(resolve, local)
     absolute = _Relinker(resolve, lambda url: None)
     for element in doc.select("base"):
         element.attrs.pop("href", None)
-    for element in doc.select(_HOLDERS):
+    for element in list(doc.iter_elements(tuple(_LINKING_ATTRIBUTES))):
         is_canonical = "canonical" in (element.attr("rel") or "").lower().split()
-        for name in (*_URL_ATTRIBUTES, *(["data"] if element.tag == "object" else [])):
-            if value := element.attr(name):
-                element.attrs[name] = absolute(value) if is_canonical else relink(value)
-        for name in _SRCSETS:
-            if value := element.attr(name):
-                element.attrs[name] = relink.srcset(value)
-        for name in ("integrity", "crossorigin"):  # a browser loads no file from disk with these
-            element.attrs.pop(name, None)
+        _relink_attributes(element, absolute if is_canonical else relink)
+    for frame in doc.select("iframe[srcdoc]") if depth < _MAX_FRAME_DEPTH else ():
+        inner = turbohtml.parse(frame.attr("srcdoc") or "", allow_declarative_shadow_roots=False)
+        _relink_tree(inner, resolve, local, depth + 1)
+        frame.attrs["srcdoc"] = inner.serialize()
     for element in doc.select("style"):
         element.set_text(with_css_urls(element.text, relink))
     for element in doc.select('[style*="("]'):
@@ -73,7 +81,32 @@ def relinked_html(document: Document, local: Local) -> bytes:
         elif target := href_of(element):
             wait = re.split(r"[;,\s]", (element.attr("content") or "").strip())[0]
             element.attrs["content"] = f"{wait}; url={relink(target)}"
-    return doc.serialize(options=turbohtml.Html(meta_charset=True)).encode("utf-8", "replace")
+    for element in doc.select(WITH_LAZY_BACKGROUND):
+        _show_background(element, relink)
+
+
+def _relink_attributes(element: turbohtml.Element, relink: _Relinker) -> None:
+    """Relink an element. A lazy image gets its real source, so that it needs no script."""
+    lazy = lazy_attributes(element)
+    for name in (*_LINKING_ATTRIBUTES[element.tag], *lazy.values()):
+        if value := element.attr(name):
+            element.attrs[name] = with_hrefs(name, value, relink)
+    if "src" in lazy and (element.attr("srcset") or "").startswith("data:"):
+        del element.attrs["srcset"]
+    for real, name in lazy.items():
+        element.attrs[real] = element.attr(name) or ""
+    for name in ("integrity", "crossorigin"):  # a browser loads no file from disk with these
+        element.attrs.pop(name, None)
+
+
+def _show_background(element: turbohtml.Element, relink: _Relinker) -> None:
+    lazy = lazy_background(element)
+    if lazy is None:
+        return
+    name, href = lazy
+    element.attrs[name] = (element.attr(name) or "").replace(href, relink(href))
+    declaration = with_css_urls(f'background-image:url("{href}")', relink)
+    element.attrs["style"] = f"{element.attr('style') or ''};{declaration}"
 
 
 def relinked_css(url: str, body: bytes, charset: str | None, local: Local) -> bytes:

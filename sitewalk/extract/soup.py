@@ -11,6 +11,7 @@ from sitewalk.extract.links import (
     LINK_TAGS,
     header_links,
     make_link,
+    paging_rel,
     refresh_target,
 )
 from sitewalk.extract.resolver import Resolver
@@ -32,6 +33,11 @@ def find_links_with_soup(document: Document) -> list[Link]:
             found.append(
                 make_link(url, href, tag.name, _text(tag), _attr(tag, "rel"), tag.sourceline)
             )
+    for tag in document.soup.find_all("link", href=True):
+        href = _attr(tag, "href") or ""
+        rel = _attr(tag, "rel")
+        if (kind := paging_rel(rel)) and (url := resolve(href)):
+            found.append(make_link(url, href, kind, "", rel, tag.sourceline))
     return found
 
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 from sitewalk.features.cache.feature import Cache
 from sitewalk.features.domain_limit import DomainLimit
 from sitewalk.features.downloads.feature import Downloads
+from sitewalk.features.downloads.large_files import LargeFiles
 from sitewalk.features.item_hooks import ItemHooks
 from sitewalk.features.javascript.feature import JavaScriptHints
 from sitewalk.features.login.account import Account
 from sitewalk.features.login.guest import Guest
 from sitewalk.features.login.login import Login
 from sitewalk.features.outages import Outages
+from sitewalk.features.request_headers import RequestHeaders
 from sitewalk.features.scrapers import Scrapers
 from sitewalk.features.since import Since
 from sitewalk.features.sitemaps.feature import Sitemaps
@@ -35,6 +37,8 @@ FEATURES: tuple[type[Feature], ...] = (
     JavaScriptHints,
     # After the cache, so that a cached file is written to disk like any other.
     Downloads,
+    LargeFiles,
+    RequestHeaders,
     # Before traps, which must know that a seed has turned out to be a sitemap.
     Sitemaps,
     DomainLimit,

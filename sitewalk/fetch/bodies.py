@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import importlib
 import sys
+import tempfile
+import weakref
 import zlib
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
 
 import brotli
+from msgspec.structs import astuple
 
 from sitewalk.errors import FetchError
 from sitewalk.fetch.protocol import FetchRequest, FetchResponse, declared_size
@@ -20,9 +23,10 @@ BODILESS_STATUSES = (204, 304)
 _WORTH_DRAINING = 16 * 1024
 """Reading this much of an unwanted body is cheaper than a new connection."""
 _ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
-_SLICE = 1024
-_MOST_FROM_A_SLICE = 48 * 1024**2
-"""A sink's limit is too large to bound memory, so its body is decoded a slice at a time."""
+_PIECE = 256 * 1024
+"""About the most that a decoder gives at once."""
+_MOST_IN_MEMORY = 1024**2
+"""A larger body waits in a temporary file until it is read, so that many can come at once."""
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
@@ -34,21 +38,21 @@ class _Zlib:
         self._stream = zlib.decompressobj(zlib.MAX_WBITS | 32)
         self._may_be_raw = not is_gzip
 
-    def expand(self, data: bytes, most: int) -> bytes:
+    def expand(self, data: bytes) -> Iterator[bytes]:
         if self._may_be_raw:
             self._may_be_raw = False
             if data[0] & 0x0F != zlib.DEFLATED and data[0] != _GZIP_MAGIC[0]:
                 self._stream = zlib.decompressobj(-zlib.MAX_WBITS)
-        parts = []
-        while data and most > 0:
+        has_more = False
+        while data or has_more:
             if self._stream.eof:
                 if not (self._is_gzip and _GZIP_MAGIC.startswith(data[:2])):
-                    break  # browsers too ignore what trails the stream
+                    return  # browsers too ignore what trails the stream
                 self._stream = zlib.decompressobj(zlib.MAX_WBITS | 32)
-            parts.append(self._stream.decompress(data, most))
-            data = self._stream.unused_data
-            most -= len(parts[-1])
-        return b"".join(parts)
+            piece = self._stream.decompress(data, _PIECE)
+            data = self._stream.unused_data if self._stream.eof else self._stream.unconsumed_tail
+            has_more = len(piece) == _PIECE and not self._stream.eof
+            yield piece
 
     @property
     def is_whole(self) -> bool:
@@ -59,9 +63,12 @@ class _Brotli:
     def __init__(self) -> None:
         self._stream = brotli.Decompressor()
 
-    def expand(self, data: bytes, most: int) -> bytes:
-        expanded: bytes = self._stream.process(data, output_buffer_limit=most)
-        return expanded
+    def expand(self, data: bytes) -> Iterator[bytes]:
+        piece: bytes = self._stream.process(data, output_buffer_limit=_PIECE)
+        yield piece
+        while not self.is_whole and (piece or not self._stream.can_accept_more_data()):
+            piece = self._stream.process(b"", output_buffer_limit=_PIECE)
+            yield piece
 
     @property
     def is_whole(self) -> bool:
@@ -75,18 +82,16 @@ class _Zstd:
         self._zstd = importlib.import_module(_ZSTD)
         self._stream = self._zstd.ZstdDecompressor()
 
-    def expand(self, data: bytes, most: int) -> bytes:
-        parts = []
-        while data and most > 0:
+    def expand(self, data: bytes) -> Iterator[bytes]:
+        while data or not (self._stream.eof or self._stream.needs_input):
             if self._stream.eof:
                 self._stream = self._zstd.ZstdDecompressor()
             try:
-                parts.append(self._stream.decompress(data, most))
+                piece = self._stream.decompress(data, _PIECE)
             except self._zstd.ZstdError as error:
                 raise zlib.error(error) from None
             data = self._stream.unused_data
-            most -= len(parts[-1])
-        return b"".join(parts)
+            yield piece
 
     @property
     def is_whole(self) -> bool:
@@ -98,7 +103,7 @@ class _Unreadable:
 
     is_whole = False
 
-    def expand(self, data: bytes, most: int) -> bytes:
+    def expand(self, data: bytes) -> Iterator[bytes]:
         raise zlib.error
 
 
@@ -120,6 +125,45 @@ def _decoders(headers: Headers) -> list[_Decoder]:
     return [_CODINGS[coding]() for coding in reversed(codings[-5:]) if coding in _CODINGS]
 
 
+class _Spool:
+    """A body in a temporary file that has no name, and so outlives no process."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+
+    def write(self, data: bytes) -> None:
+        while data:
+            data = data[self._file.write(data) :]
+
+    @cached_property
+    def content(self) -> bytes:
+        with self._file:
+            self._file.seek(0)
+            return self._file.readall()
+
+
+class _Spooled(FetchResponse):
+    """A response whose body comes into memory when it is first asked for."""
+
+    spool: _Spool | None = None
+
+    @property
+    def body(self) -> bytes | None:
+        body: bytes | None = _BODY.__get__(self)
+        if body is None and self.spool:
+            return self.spool.content
+        return body
+
+    @body.setter
+    def body(self, body: bytes | None) -> None:
+        self.spool = None
+        _BODY.__set__(self, body)
+
+
+_BODY = vars(FetchResponse)["body"]
+
+
 class Body:
     """One response's body.
 
@@ -135,59 +179,75 @@ class Body:
         if sink and sink.takes_coded(headers):
             self._decoders = []
         self._chunks: list[bytes] = []
+        self._spool: _Spool | None = None
+        self._disk_error: OSError | None = None
         self._size = 0
+        self._decoded = [0] * len(self._decoders)
         self._is_corrupt = False
         self._has_data = False
         self.wanted = self._limit > 0
         self.wants_more = self.wanted or request.method == "HEAD" or _is_small(status, headers)
 
     def add(self, data: bytes) -> None:
-        if not (self._sink or self._decoders) and self._size + len(data) <= self._limit:
-            self._chunks.append(data)
-            self._size += len(data)
-        elif self._sink and self._decoders:
-            for at in range(0, len(data), _SLICE):
-                if self.wants_more:
-                    self._decode_and_keep(data[at : at + _SLICE])
-        else:
-            self._decode_and_keep(data)
-
-    def _decode_and_keep(self, data: bytes) -> None:
         if not self.wanted:
             self._size += len(data)
             self.wants_more = self._size <= _WORTH_DRAINING
             return
-        is_cut = False
         self._has_data = True
         try:
-            for decoder in self._decoders:
-                room = self._limit + 1 - self._size
-                if self._sink:
-                    room = min(room, _MOST_FROM_A_SLICE)
-                if data:
-                    data = decoder.expand(data, room)
-                if len(data) >= room:
-                    is_cut = True
+            self._decode(data, 0)
         except (zlib.error, brotli.error):
             self._is_corrupt = True
             self.wants_more = False
+        except OSError as error:
+            self._disk_error = error
+            self.wants_more = False
+
+    def _decode(self, data: bytes, layer: int) -> None:
+        """Pass data through the decoders from this one on. None may give far past the limit."""
+        if layer == len(self._decoders):
+            self._keep(data)
             return
-        if self._sink is None:
-            self._chunks.append(data)
-        elif not self._sink.write(data):
-            self.wants_more = False
+        for piece in self._decoders[layer].expand(data) if data else ():
+            self._decoded[layer] += len(piece)
+            self._decode(piece, layer + 1)
+            if self._decoded[layer] > self._limit + _PIECE:
+                self._cut()
+            if not self.wants_more:
+                return
+
+    def _keep(self, data: bytes) -> None:
+        room = self._limit - self._size
+        if len(data) > room:
+            data = data[:room]
+            self._cut()
         self._size += len(data)
-        if is_cut or self._size > self._limit:
-            self._response.truncated = True
-            self.wants_more = False
+        if self._sink:
+            self.wants_more &= self._sink.write(data)
+            return
+        self._chunks.append(data)
+        if self._size > _MOST_IN_MEMORY:
+            self._spool = self._spool or _Spool()
+            self._spool.write(b"".join(self._chunks))
+            self._chunks.clear()
+
+    def _cut(self) -> None:
+        self._response.truncated = True
+        self.wants_more = False
 
     def finish(self, broke_off: bool) -> FetchResponse:
         response = self._response
+        if self._disk_error:
+            why = f"cannot write a temporary file: {self._disk_error.strerror}"
+            raise FetchError("disk", why, fatal=True)
         if self._is_corrupt and not self._size:
             raise FetchError("protocol", self._decoding_problem(), retry=False)
         if not self.wanted:
             return response
-        response.body = b"".join(self._chunks)[: self._limit]
+        if self._spool:
+            response = _Spooled(*astuple(response), spool=self._spool)
+        else:
+            response.body = b"".join(self._chunks)
         # With no length, only the coding can tell that the connection closed too soon.
         if self._has_data and not all(each.is_whole for each in self._decoders):
             broke_off = True

@@ -74,7 +74,7 @@ class FetchRequest(Struct, gc=False):
     proxy: str | None = None
     timeout: float = 30.0
     """For the whole fetch, from the name lookup to the last byte."""
-    max_body: int = 5 * 1024**2
+    max_body: int = 32 * 1024**2
     want: Want = "all"
     allow_private: bool = False
     maybe_sitemap: bool = False

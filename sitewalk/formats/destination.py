@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -22,7 +22,7 @@ def spare_the_store(store: Store, path: str | None) -> None:
         raise UsageError(f"cannot write {path}: it is the store")
 
 
-def save_in_folder(store: Store, path: Path, content: bytes) -> None:
+def save_in_folder(store: Store, path: Path, content: bytes | Iterable[bytes]) -> None:
     """Write one file of an export that is a folder."""
     spare_the_store(store, str(path))
     try:
@@ -34,7 +34,7 @@ def save_in_folder(store: Store, path: Path, content: bytes) -> None:
     except OSError as error:
         raise StoreError(f"cannot write {path}: {error.strerror}") from None
     with writing(str(path)) as file:
-        file.write(content)
+        file.writelines([content] if isinstance(content, bytes) else content)
 
 
 @contextmanager

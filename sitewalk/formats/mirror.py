@@ -34,6 +34,7 @@ _ENDINGS = {
     "image/svg+xml": (".svg",),
     "application/pdf": (".pdf",),
 }
+_MAX_UNTYPED_PAGE = 32 * 1024**2
 
 
 def write_mirror(store: Store, query: Query, folder: str | None) -> int:
@@ -44,9 +45,10 @@ def write_mirror(store: Store, query: Query, folder: str | None) -> int:
         raise UsageError(f"{store.name} holds no responses: crawl with --archive")
     site = _Layout(store, query, Path(folder))
     for path, capture in site.files.items():
-        body = store.responses.load(capture).body() or b""
-        capture.packed = None
-        save_in_folder(store, Path(folder, path), _relinked(capture, body, site, path))
+        pieces = store.responses.pieces(capture)
+        if _may_hold_links(capture):
+            pieces = iter([_relinked(capture, b"".join(pieces), site, path)])
+        save_in_folder(store, Path(folder, path), pieces)
     if front := next(filter(None, map(site.path_of, store.settings.seeds)), None):
         href = escape(quote(front))
         page = f'<!doctype html><meta http-equiv="refresh" content="0; url={href}">'
@@ -54,7 +56,7 @@ def write_mirror(store: Store, query: Query, folder: str | None) -> int:
         save_in_folder(store, Path(folder, "index.html"), page.encode())
     if site.partial:
         log.warning(
-            "%s not in the archive whole, such as %s: each broke off, or is past --max-body",
+            "%s not in the archive whole, such as %s: each broke off, or is too large",
             counted(len(site.partial), "file"),
             site.partial[0],
         )
@@ -143,6 +145,13 @@ def _wanted_path(capture: Capture) -> str:
     elif not ending and media != "application/octet-stream":
         name += mimetypes.guess_extension(media) or ""
     return safe_path([*folders, name])
+
+
+def _may_hold_links(capture: Capture) -> bool:
+    """A body with no type may be a page. A large one is a file, and is copied in pieces."""
+    media = _type_of(capture)
+    is_small = (capture.size or 0) <= _MAX_UNTYPED_PAGE
+    return media in (*HTML_TYPES, "text/css") or (not media and is_small)
 
 
 def _relinked(capture: Capture, body: bytes, site: _Layout, path: str) -> bytes:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import mimetypes
 import os
 import re
 import unicodedata
@@ -16,6 +17,8 @@ _MAX_NAME = 80
 MAX_FOLDERS = 120
 """Both in bytes. Together they leave room for the user's folder within Windows' 260 characters."""
 _DEVICE = re.compile(r"(?:con|prn|aux|nul|com[\d¹²³]|lpt[\d¹²³])(?:\.|$)", re.I)
+_VAGUE_TYPES = ("application/octet-stream", "binary/octet-stream", "text/plain")
+_SCRIPT_ENDINGS = (".php", ".asp", ".aspx", ".ashx", ".jsp", ".cgi", ".cfm", ".do")
 _ENDING = re.compile(r"(?<=.)(?:\.tar)?\.[A-Za-z0-9]{1,10}\Z")
 
 
@@ -57,6 +60,25 @@ def url_parts(url: str) -> list[str]:
     *folders, last = map(unquote, path.split("/"))
     stem, ending = split_ending(last if last.strip(".") else "index")
     return [host_of(url), *folders, f"{stem}-{unquote(query)}{ending}" if query else stem + ending]
+
+
+def download_name(url: str, media: str | None) -> str:
+    """Return the name that Chromium gives a download for which its server suggests none.
+
+    A query, or a script's ending, shows that a program made the file, so its type picks the ending.
+    """
+    path, mark, _ = target_of(url).partition("?")
+    name = unquote(path.rpartition("/")[2]).strip(". ") or "download"
+    stem, ending = split_ending(name)
+    if not media or media in _VAGUE_TYPES:
+        return name
+    if ending and not mark and ending.lower() not in _SCRIPT_ENDINGS:
+        return name
+    if ending and mimetypes.guess_type(name)[1]:  # such as .gz, which wraps a file of any type
+        return name
+    if ending.lower() in mimetypes.guess_all_extensions(media):
+        return name
+    return stem + (mimetypes.guess_extension(media) or ending)
 
 
 class Names:

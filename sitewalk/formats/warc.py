@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from http.client import responses
-from typing import Any
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any
 from urllib.parse import quote
 
 import msgspec
@@ -26,6 +27,7 @@ from sitewalk.version import __version__
 
 # The store holds bodies decoded, so these would describe other bytes than the record's.
 _OF_THE_WIRE = ("content-encoding", "transfer-encoding", "content-length")
+_MOST_IN_MEMORY = 32 * 1024**2
 _PRINTABLE = bytes(range(0x20, 0x7F))
 
 
@@ -56,21 +58,22 @@ def write_warc(store: Store, query: Query, path: str | None) -> int:
                 writer.write_record(response)
             count += 1
     if bodiless:
-        why = "is past --max-body" if is_archive else "is not HTML; --archive keeps those"
+        why = "was too large to keep" if is_archive else "is not HTML; --archive keeps those"
         log.warning("left out %s whose body %s", counted(bodiless, "URL"), why)
     return count
 
 
-def _archived(store: Store, query: Query) -> Iterator[tuple[Capture, bytes | None]]:
+def _archived(store: Store, query: Query) -> Iterator[tuple[Capture, IO[bytes] | None]]:
     """Yield the archive's responses. With no filter, that includes those with no page."""
     chosen = None if query == Query() else replace(query, kinds=(*ROWS.kinds, "sitemap"))
     for capture in store.responses.in_order(chosen):
-        body = store.responses.load(capture).body()
-        capture.packed = None
-        yield capture, body
+        with SpooledTemporaryFile(_MOST_IN_MEMORY) as body:
+            for piece in store.responses.pieces(capture):
+                body.write(piece)
+            yield capture, body if capture.digest else None
 
 
-def _pages(store: Store, query: Query) -> Iterator[tuple[Capture, bytes | None]]:
+def _pages(store: Store, query: Query) -> Iterator[tuple[Capture, IO[bytes] | None]]:
     """Yield what a store with no archive knows of its responses."""
     for record in store.records(query, ["html", "headers"]):
         if record.status is not None:
@@ -78,21 +81,21 @@ def _pages(store: Store, query: Query) -> Iterator[tuple[Capture, bytes | None]]
             capture = Capture(record.url, "GET", record.status, headers, record.fetched_at)
             capture.truncated = record.truncated
             capture.size = record.size
-            yield capture, record.html
+            yield capture, None if record.html is None else io.BytesIO(record.html)
 
 
-def _response(warcio: Any, writer: Any, capture: Capture, body: bytes | None) -> Any:
+def _response(warcio: Any, writer: Any, capture: Capture, body: IO[bytes] | None) -> Any:
     headers = [
         (f"X-Archive-Orig-{name}" if name.lower() in _OF_THE_WIRE else name, value)
         for name, value in capture.response_headers().pairs
     ]
     status = f"{capture.status} {responses.get(capture.status, 'Unknown')}"
-    headers.append(("Content-Length", str(len(body or b""))))
+    headers.append(("Content-Length", str(body.seek(0, os.SEEK_END) if body else 0)))
     http = warcio.StatusAndHeaders(status, _ascii(headers), protocol="HTTP/1.1")
     fields = {}
     if capture.truncated or (body is None and capture.size != 0):
         fields["WARC-Truncated"] = "length" if capture.truncated else "unspecified"
-    return _record(writer, "response", capture, http, body or b"", fields)
+    return _record(writer, "response", capture, http, body or io.BytesIO(), fields)
 
 
 def _request(warcio: Any, writer: Any, capture: Capture) -> Any:
@@ -101,20 +104,22 @@ def _request(warcio: Any, writer: Any, capture: Capture) -> Any:
         headers.append(("Content-Length", str(len(body))))
     line = f"{capture.method} {target_of(without_route(capture.url))} HTTP/1.1"
     http = warcio.StatusAndHeaders(line, _ascii(headers), is_http_request=True)
-    return _record(writer, "request", capture, http, body, {})
+    return _record(writer, "request", capture, http, io.BytesIO(body), {})
 
 
 def _record(
-    writer: Any, kind: str, capture: Capture, http: Any, body: bytes, fields: dict[str, str]
+    writer: Any, kind: str, capture: Capture, http: Any, body: IO[bytes], fields: dict[str, str]
 ) -> Any:
     if capture.fetched_at:
         moment = datetime.fromisoformat(capture.fetched_at).astimezone(UTC)
         fields["WARC-Date"] = moment.strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+    length = body.seek(0, os.SEEK_END)
+    body.seek(0)
     return writer.create_warc_record(
         capture.url,
         kind,
-        payload=io.BytesIO(body),
-        length=len(body),
+        payload=body,
+        length=length,
         http_headers=http,
         warc_headers_dict=fields,
     )

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from msgspec.structs import replace
 
 from sitewalk.captures import Capture, kept_headers, request_key
-from sitewalk.errors import UsageError, require
+from sitewalk.errors import FetchError, UsageError, require
+from sitewalk.fetch.bodies import Body
+from sitewalk.fetch.protocol import FetchRequest, FetchResponse
 from sitewalk.headers import Headers
 from sitewalk.logs import log
 from sitewalk.records import timestamp
@@ -20,6 +22,7 @@ from sitewalk.sessions.credentials import without_passwords
 from sitewalk.standards.urls import resolve_url
 
 _MAX_REQUEST_BODY = 1024**2
+_CHUNK = 64 * 1024
 _UNREAD = b"?"
 """Stands for the digest of a body until that is read."""
 
@@ -55,36 +58,58 @@ class WarcIndex:
         if capture.digest != _UNREAD:
             return capture
         with self._reading():
-            body = self._record_at(capture.id).content_stream().read(self._most + 1)
-        loaded = replace(capture, truncated=capture.truncated or len(body) > self._most)
-        loaded.pack(body[: self._most], level=1)
+            try:
+                response = self._read_body(capture.url, self._record_at(capture.id))
+            except FetchError:  # some tools store the decoded body, and keep its header
+                response = self._read_body(capture.url, self._record_at(capture.id), is_coded=False)
+        is_cut = capture.truncated or response.truncated or response.incomplete
+        loaded = replace(capture, truncated=is_cut)
+        loaded.pack(response.body or b"", level=1)
         return loaded
+
+    def _read_body(self, url: str, record: Any, *, is_coded: bool = True) -> FetchResponse:
+        """Undo a record's codings as a transport would."""
+        from warcio.bufferedreaders import ChunkedDataReader
+
+        headers = Headers(record.http_headers.headers)
+        stream = record.raw_stream
+        if "chunked" in ",".join(headers.get_all("transfer-encoding")).lower():
+            stream = ChunkedDataReader(stream)
+        body = Body(FetchRequest(url, max_body=self._most), 200, headers if is_coded else Headers())
+        while body.wants_more and (data := stream.read(_CHUNK)):
+            body.add(data)
+        return body.finish(broke_off=False)
 
     def _index(self) -> None:
         records = self._warcio.ArchiveIterator(self._file)
         requests: dict[str, tuple[str, bytes]] = {}
         payloads: dict[str, int] = {}
-        responses = []
+        """The offset of each response, by each of the names that a revisit may know it by."""
+        responses: list[tuple[str, tuple[str, str], int, list[str]]] = []
         for record in records:
             field = record.rec_headers.get_header
             ids = field("WARC-Record-ID"), field("WARC-Concurrent-To")
             url = resolve_url(None, field("WARC-Target-URI") or "")
-            if not (url and record.http_headers):
+            if not (url and (record.http_headers or record.rec_type == "revisit")):
                 continue
             if record.rec_type == "request" and record.http_headers.protocol != "GET":
                 asked = record.http_headers.protocol, record.raw_stream.read(_MAX_REQUEST_BODY)
                 requests.update(dict.fromkeys(filter(None, ids), asked))
             elif record.rec_type in ("response", "revisit"):
                 offset = records.get_record_offset()
-                digest = field("WARC-Payload-Digest")
                 if getattr(record.raw_stream, "limit", 0):
                     log.warning("%s is cut off in the record of %s", self._path, url)
                     break
                 if record.rec_type == "response":
-                    payloads[digest] = offset
-                if record.rec_type == "response" or (digest and digest in payloads):
-                    responses.append((url, ids, offset, payloads[digest]))
-        for url, ids, offset, payload in responses:
+                    payloads.update(dict.fromkeys(_own_names(field, url), offset))
+                    responses.append((url, ids, offset, []))
+                elif names := _original_names(field, url):
+                    responses.append((url, ids, offset, names))
+        for url, ids, offset, names in responses:
+            found = (payloads[name] for name in names if name in payloads)
+            payload = next(found, None) if names else offset
+            if payload is None:  # it revisits a response of another file
+                continue
             method, body = requests.get(ids[0]) or requests.get(ids[1]) or ("GET", b"")
             key = request_key(url, method, without_passwords(body))
             self._places[key].append((method, offset, payload))
@@ -92,16 +117,18 @@ class WarcIndex:
     def _capture(self, method: str, offset: int, payload: int) -> Capture | None:
         record = self._record_at(offset)
         field = record.rec_headers.get_header
+        original = record if payload == offset else self._record_at(payload)
         http = record.http_headers
+        if not http or (original is not record and http.get_statuscode() == "304"):
+            http = original.http_headers
         status = http.get_statuscode()
         if not (status.isascii() and status.isdigit() and len(status) == 3):
             return None
         headers = Headers(http.headers)
-        length = (record.payload_length or 0) if offset == payload else None
-        declared = headers.get("content-length") or ""
-        is_cut = bool(field("WARC-Truncated")) or (
-            length is not None and declared.isdecimal() and 0 <= length < int(declared[:18])
-        )
+        length = original.payload_length or 0
+        declared = original.http_headers.get_header("Content-Length") or ""
+        is_short = declared.isdecimal() and 0 <= length < int(declared[:18])
+        is_cut = is_short or bool(original.rec_headers.get_header("WARC-Truncated"))
         has_body = method != "HEAD" and not (is_cut and length == 0)
         return Capture(
             resolve_url(None, field("WARC-Target-URI")) or "",
@@ -138,6 +165,18 @@ class WarcIndex:
             if "non-chunked gzip" in why:
                 why = "it was compressed whole, not record by record: gunzip it first"
             raise UsageError(f"cannot read {self._path} as a WARC: {why}") from None
+
+
+def _own_names(field: Callable[[str], str | None], url: str) -> list[str]:
+    names = (field("WARC-Record-ID"), field("WARC-Payload-Digest"), f"{url} {field('WARC-Date')}")
+    return [name for name in names if name]
+
+
+def _original_names(field: Callable[[str], str | None], url: str) -> list[str]:
+    """Return how a revisit names the response that has its body (WARC 1.1, 6.7)."""
+    target = resolve_url(None, field("WARC-Refers-To-Target-URI") or url)
+    dated = f"{target} {field('WARC-Refers-To-Date')}"
+    return [name for name in (field("WARC-Refers-To"), dated, field("WARC-Payload-Digest")) if name]
 
 
 def _moment(date: str) -> str:

@@ -8,7 +8,7 @@ from hashlib import blake2b
 from msgspec.structs import replace
 
 from sitewalk.errors import UsageError
-from sitewalk.extract.assets import split_stylesheets
+from sitewalk.extract.assets import is_loaded, split_stylesheets
 from sitewalk.headers import TOKEN, checked_header
 from sitewalk.jsonable import plain
 from sitewalk.ranks import as_priority
@@ -21,6 +21,7 @@ from sitewalk.tasks import KINDS, Extras, Found, Kind, Via, kind_of_check
 _CACHE_SIZE = 16384
 _MAX_CACHED_URL = 512
 _PLAIN = Extras()
+_ASSET = Extras(any_host=True)
 
 
 class Candidates:
@@ -44,14 +45,17 @@ class Candidates:
 
     def stylesheet(self, url: str, via: Via, holder: str, nesting: int = 1) -> Found:
         """`holder` is the URL of what loads it."""
-        extras = Extras(loaded_by=hostname_of(holder), nesting=nesting)
+        extras = Extras(loaded_by=hostname_of(holder), nesting=nesting, any_host=True)
         return replace(self.url(url, via, kind_of_check(url, extras)), extras=extras)
 
     def assets(self, holder: str, assets: Sequence[Link], nesting: int = 1) -> list[Found]:
         """The stylesheets come first, since of two checks of one URL the first is kept."""
         sheets, others = split_stylesheets(assets)
         founds = [self.stylesheet(url, "link", holder, nesting) for url in sheets]
-        return founds + self.checks(others)
+        files = {each.url for each in assets if is_loaded(each) or each.kind == "meta"}
+        for url, found in zip(others, self.checks(others), strict=True):
+            founds.append(replace(found, extras=_ASSET) if url in files else found)
+        return founds
 
     def _link(self, url: str) -> Found:
         """Most links repeat from page to page, so they are cached."""

@@ -82,7 +82,15 @@ class Sites:
 class Scope:
     """Says whether a URL belongs in the crawl, and if not, which rule keeps it out."""
 
-    def __init__(self, options: ScopeOptions, sites: Sites, bases: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        options: ScopeOptions,
+        sites: Sites,
+        bases: Collection[str] = (),
+        *,
+        allow_private: bool = False,
+    ) -> None:
+        self._allows_private = allow_private
         self._options = options
         self._bases = {hostname_of(base): base for base in bases}
         self._sites = sites
@@ -127,7 +135,15 @@ class Scope:
             return None
         if KINDS[found.kind].is_check and self._options.check_external:
             return None
+        if self._may_be_on_any_host(found):
+            return None
         return Skip("scope", f"not on a seed's {scope}")
+
+    def _may_be_on_any_host(self, found: Found) -> bool:
+        """The guard refuses other private hosts, but it would let a private seed's pass."""
+        if not (found.extras and found.extras.any_host and self._options.outside_files):
+            return False
+        return self._allows_private or not self._sites.may_be_private(hostname_of(found.url))
 
     def _not_included(self, found: Found, depth: int) -> Skip | None:
         if found.via in SEEDS or not KINDS[found.kind].is_page or self._include.match(found.url):

@@ -144,6 +144,8 @@ class Redirects:
         found = self._state.candidates.url(url, self._via_of_hop(task, url), task.kind)
         found = replace(found, anywhere=task.anywhere)
         extras = self._state.credentials.restore(task)
+        if KINDS[task.kind].is_file:
+            extras = replace(extras or Extras(), any_host=True)
         if extras is None:
             return found
         if task.is_check:

@@ -68,7 +68,12 @@ class State:
         self.sites = Sites()
         self.credentials = Credentials(options.identity.header, options.identity.auth)
         self.seeds = SeedSites(self.sites, commits, self.credentials)
-        self.scope = Scope(options.scope, self.sites, options.fetch.folders)
+        self.scope = Scope(
+            options.scope,
+            self.sites,
+            options.fetch.folders,
+            allow_private=options.fetch.allow_private,
+        )
         self.candidates = Candidates(setup.config.rules, setup.config.download)
 
         self.robots_gate = RobotsGate(

@@ -151,7 +151,10 @@ def parse_sitemap(body: bytes | str, url: str) -> Sitemap:
     for fields in _xml(scan(chunks), sitemap) if markup else _lines(chunks, sitemap):
         guid = fields.get("guid", "")
         href = fields.get("url") or (guid if guid.startswith(("http://", "https://")) else "")
-        resolved = resolve_url(url, href) if href else None
+        base: str | None = url
+        for step in filter(None, fields.get("bases", "").split("\0")):
+            base = resolve_url(base, step)
+        resolved = resolve_url(base, href) if href else None
         if resolved is None:
             continue
         if len(sitemap.entries) == MAX_SITEMAP_URLS:
@@ -237,17 +240,27 @@ def _lines(chunks: Iterable[str], sitemap: Sitemap) -> Iterator[dict[str, str]]:
 
 
 def _xml(tokens: Iterator[Token], sitemap: Sitemap) -> Iterator[dict[str, str]]:
-    for kind, name, _ in tokens:
+    for kind, name, attributes in tokens:
         prefix, colon, root = name.rpartition(":")
         if kind == "open" and root in _ROOTS:
             sitemap.format, holder = _ROOTS[root]
-            return _entries(tokens, "" if root == "rdf" else prefix + colon, holder)
+            prefix = "" if root == "rdf" else prefix + colon
+            return _entries(tokens, prefix, holder, _base_in(attributes))
         if kind == "open" and root in ("html", "svg"):
             break
     return iter(())
 
 
-def _entries(tokens: Iterator[Token], prefix: str, holder: str) -> Iterator[dict[str, str]]:
+def _base_in(attributes: str) -> str:
+    """Return an element's `xml:base`, ended so that those of nested elements can be joined."""
+    if "xml:base" not in attributes:
+        return ""
+    return _field(attribute(attributes, "xml:base") or "") + "\0"
+
+
+def _entries(
+    tokens: Iterator[Token], prefix: str, holder: str, root_base: str
+) -> Iterator[dict[str, str]]:
     """Yield each entry's fields. Only tags with the root's prefix count, so not `image:loc`."""
     fields_by_tag = {prefix + tag: field for tag, field in _FIELDS.items()}
     if holder in ("url", "sitemap"):
@@ -257,6 +270,7 @@ def _entries(tokens: Iterator[Token], prefix: str, holder: str) -> Iterator[dict
     reading = ""
     text = ""
     nested = ""
+    entry_base = root_base
     for kind, name, value in tokens:
         if kind == "text":
             if len(text) < _MAX_FIELD:
@@ -272,10 +286,13 @@ def _entries(tokens: Iterator[Token], prefix: str, holder: str) -> Iterator[dict
                 bare = _field(text)
                 yield entry or {"url": bare if bare.startswith("http") else ""}
             entry = {} if kind == "open" else None
+            entry_base = root_base + _base_in(value)
             reading = ""
             text = ""
         elif kind == "open" and entry is not None:
             field = fields_by_tag.get(name)
+            if field == "url" and "url" not in entry:
+                entry["bases"] = entry_base + _base_in(value)
             if name in ("source", "image", "video"):  # these hold a `link` or `loc` of their own
                 nested = name
             elif field == "url" and (href := attribute(value, "href")) is not None:

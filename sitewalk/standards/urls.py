@@ -18,11 +18,9 @@ from sitewalk.errors import UsageError
 from sitewalk.safetext import redact
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_NOISE = r"utm_[^=&]*|fbclid|gclid|gclsrc|dclid|zanpid|mc_cid|mc_eid|jsessionid|phpsessid|sessionid"
-# `sid` goes only when it looks like a token: `?sid=42` is a story number.
-_NOISE_PARAM = re.compile(
-    rf"(?:{_NOISE})(?:=|$)|sid=(?=[\w-]*[a-z])(?=[\w-]*\d)[\w-]{{16,}}$", re.I
-)
+_NOISE = r"utm_[^=&]*|fbclid|gclid|gclsrc|dclid|zanpid|mc_cid|mc_eid|jsessionid|phpsessid"
+"""Not `sid` or `sessionid`, which as often name a story or a conference's session."""
+_NOISE_PARAM = re.compile(rf"(?:{_NOISE})(?:=|$)", re.I)
 _NOISE_IN_PATH = re.compile(r";(?:jsessionid|phpsessid|sessionid)=[^/;]*", re.I)
 _UNRESERVED = frozenset("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-._~")
 _ESCAPABLE = re.compile(r"%[0-9A-Fa-f]{2}|[^A-Za-z0-9\-._~!$&'()*+,;=:@/?]")

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
+from typing import Any
 
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from sitewalk.captures import Capture, SavedFile
+from sitewalk.errors import StoreError
 from sitewalk.store.protocol import Database, Row, Statement
 from sitewalk.store.query import Query
 from sitewalk.store.rows import marks, rows_in
@@ -19,6 +22,9 @@ _COLUMNS = (
 _SELECT = f"SELECT r.id, {', '.join(f'r.{name}' for name in _COLUMNS)} FROM responses r"
 _INSERT = f"INSERT INTO responses (seq, {', '.join(_COLUMNS)}) VALUES ({marks(len(_COLUMNS) + 1)})"
 _INSERT_BODY = "INSERT INTO bodies (digest, zlib) VALUES (?, ?) ON CONFLICT DO NOTHING"
+_INSERT_PART = "INSERT INTO body_parts VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
+_SELECT_PART = "SELECT data FROM body_parts WHERE digest = ? AND position = ?"
+_PART_SIZE = 1024**2
 _INSERT_FILE = "INSERT INTO files (seq, url_id, url, path, size, sha256) VALUES (?, ?, ?, ?, ?, ?)"
 
 
@@ -43,6 +49,18 @@ class Responses:
             capture.packed = rows[0][0] if rows else None
         return capture
 
+    def pieces(self, capture: Capture) -> Iterator[bytes]:
+        """Yield a body of any size, a piece at a time."""
+        body = self.load(replace(capture)).body()
+        if body is not None:
+            yield body
+        elif capture.digest:
+            for position in range(_count_parts(capture)):
+                rows = self._db.rows(_SELECT_PART, [capture.digest, position])
+                if not rows:
+                    raise StoreError(f"the stored body of {capture.url} is damaged")
+                yield rows[0][0]
+
     def in_order(self, query: Query | None = None) -> Iterator[Capture]:
         """Yield the responses, or those of a query's pages, in commit order and without bodies."""
         join = ""
@@ -62,9 +80,10 @@ class Responses:
             return []
         for id, (_, capture) in enumerate(captures, self.last_id() + 1):
             capture.id = id
-        bodies = {each.digest: each.packed for _, each in captures if each.digest}
+        bodies = {each.digest: each.packed for _, each in captures if each.packed}
         rows = [_row(seq, capture) for seq, capture in captures]
-        return [(_INSERT_BODY, list(bodies.items())), (_INSERT, rows)]
+        parts = [(_INSERT_PART, _Parts(each)) for _, each in captures if each.path]
+        return [(_INSERT_BODY, list(bodies.items())), *parts, (_INSERT, rows)]
 
     def drop_replaced(self, up_to: int) -> None:
         """Forget the responses up to this id that later ones have replaced, and their bodies."""
@@ -76,6 +95,31 @@ class Responses:
             WHERE digest NOT IN (SELECT digest FROM responses WHERE digest IS NOT NULL)"""
         if self.last_id() > up_to:
             self._db.write([(replaced, [(up_to,)]), (unused, [()])])
+
+
+class _Parts(Sequence[Row]):
+    """The rows of a large body. Each is read from its file only as it is written."""
+
+    def __init__(self, capture: Capture) -> None:
+        self._capture = capture
+
+    def __len__(self) -> int:
+        return _count_parts(self._capture)
+
+    def __getitem__(self, position: Any) -> Any:
+        capture = self._capture
+        if position >= len(self):
+            raise IndexError(position)
+        try:
+            with open(capture.path or "", "rb") as file:
+                file.seek(position * _PART_SIZE)
+                return capture.digest, position, file.read(_PART_SIZE)
+        except OSError as error:
+            raise StoreError(f"cannot archive {capture.url}: {error.strerror}") from None
+
+
+def _count_parts(capture: Capture) -> int:
+    return math.ceil((capture.size or 0) / _PART_SIZE)
 
 
 def dropping_pageless(captures: Sequence[Capture]) -> Statement:

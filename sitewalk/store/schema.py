@@ -81,6 +81,10 @@ _FORMAT_3: tuple[Step, ...] = (
     upgrades.record_content_option,
     upgrades.record_shell_as_notice,
     upgrades.upgrade_format_1_rows,
+    # A body that is too large for memory, in pieces from 0. It has no row in `bodies`.
+    """CREATE TABLE body_parts (
+        digest {blob} NOT NULL, position {int} NOT NULL, data {blob} NOT NULL,
+        PRIMARY KEY (digest, position))""",
 )
 
 # What each back end puts in the braces above. The search index holds the output of words.py.

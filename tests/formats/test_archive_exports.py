@@ -77,7 +77,8 @@ def test_a_mirror_points_links_srcsets_and_css_at_its_own_files(site, tmp_path):
 
 def test_a_mirror_leaves_out_a_cut_image_and_says_so(serve, tmp_path, caplog):
     site = serve({"/": "<img src=/big.png>", "/big.png": Reply(b"x" * 500, type="image/png")})
-    assert export(archived(site, tmp_path, max_body=100), tmp_path / "m", format="mirror") == 2
+    store = archived(site, tmp_path, max_body=100, max_file_size=200)
+    assert export(store, tmp_path / "m", format="mirror") == 2
     assert f"1 file not in the archive whole, such as {site('/big.png')}" in caplog.text
 
 

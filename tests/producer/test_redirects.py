@@ -138,7 +138,7 @@ def test_sd_follows_the_seeds_redirects(serve):
 
 
 def test_a_session_id_that_a_redirect_insists_on_is_sent_and_not_reported(serve):
-    site = serve({"/": redirect("/?sessionid=1"), "/?sessionid=1": links("/a"), "/a": ""})
+    site = serve({"/": redirect("/?phpsessid=1"), "/?phpsessid=1": links("/a"), "/a": ""})
     pages = site.by_path(crawl(site.url))
     assert (pages["/"].status, pages["/a"].parent) == (200, site.url)
 

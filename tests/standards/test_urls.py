@@ -31,7 +31,6 @@ def test_normalizing_is_idempotent(url):
         ("http://a.test/?", "http://a.test/"),
         ("http://a.test/?UTM_Source=x&fbclid=1&gclid=2&PHPSESSID=3", "http://a.test/"),
         ("http://a.test/p;JSESSIONID=A1?x=1", "http://a.test/p?x=1"),
-        ("http://a.test/?sid=3f9a1c2b7d4e5f60a1b2", "http://a.test/"),
         ("http://me:pw@a.test/", "http://a.test/"),
     ],
 )
@@ -46,6 +45,8 @@ def test_spellings_of_one_page_share_a_key(one, other):
         ("/A", "/a"),
         ("/a%2Fb", "/a/b"),
         ("/?sid=42", "/?sid=43"),
+        ("/?sid=3f9a1c2b7d4e5f60a1b2", "/?sid=9c1a1c2b7d4e5f60a1b2"),
+        ("/?sessionId=101", "/?sessionId=102"),
         ("/?a=1&a=2", "/?a=2&a=1"),
         ("/?a=b%26c", "/?a=b&c"),
         ("/?my_utm_x=1", "/"),

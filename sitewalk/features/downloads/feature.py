@@ -19,7 +19,7 @@ from sitewalk.consumer.hooks import PageHook
 from sitewalk.consumer.messages import Outcome
 from sitewalk.errors import StoreError
 from sitewalk.features.downloads.streaming import DISPOSITION, SaveFiles
-from sitewalk.formats.names import Names, safe_path, url_parts
+from sitewalk.formats.names import Names, download_name, safe_path, url_parts
 from sitewalk.logs import log
 from sitewalk.producer.core import Core, Feature
 from sitewalk.producer.ending import warn_of_skipped
@@ -45,7 +45,7 @@ class Downloads(Feature):
         self._files: Files | None = None
         self._doubts = 0
         if folder := core.options.archive.files:
-            self._parts_folder = _parts_folder(folder, core.setup.location)
+            self._parts_folder = parts_folder(folder, core.setup.location)
             self._files = Files(self._parts_folder, core.store)
 
     @classmethod
@@ -96,8 +96,8 @@ class Downloads(Feature):
 class Files:
     """Moves each whole part to a path of its own in `--files`, exactly once."""
 
-    def __init__(self, parts_folder: str, store: Store) -> None:
-        self._parts = Path(parts_folder)
+    def __init__(self, folder: str, store: Store) -> None:
+        self._parts = Path(folder)
         self._folder = self._parts.parent
         self._store = store
         self._names = Names(self._folder, (file.path for file in store.files()))
@@ -114,8 +114,10 @@ class Files:
         whole = self._parts / f"{task.id}.whole"
         with self._writing():
             os.replace(self._parts / record.file.path, whole)
-        path = self._names.claim(_wanted_path(task, DISPOSITION.get(outcome)), task.url)
+        path = self._names.claim(_wanted_path(task, record, DISPOSITION.get(outcome)), task.url)
         record.file = replace(record.file, path=path)
+        if record.response and record.response.digest is None:  # it is too large for memory
+            record.response.keep_file(str(whole), record.file)
         self._recorded.append((whole, path))
 
     def close(self) -> None:
@@ -157,7 +159,7 @@ def _may_have_met_a_file(store: Store) -> bool:
     return bool(store.skipped_of_kind("download") or store.count(Query(kinds=("download",))))
 
 
-def _parts_folder(folder: str, store_location: str) -> str:
+def parts_folder(folder: str, store_location: str) -> str:
     """Return a folder that is this crawl's own, so that several may share one `--files`."""
     if store_location == ":memory:":
         mark = os.urandom(6)
@@ -168,13 +170,16 @@ def _parts_folder(folder: str, store_location: str) -> str:
     return os.path.join(folder, f".sitewalk-{mark[:6].hex()}")
 
 
-def _wanted_path(task: Task, disposition: str | None) -> str:
-    """The handler's name, or else the URL's place with the name that the server suggests."""
+def _wanted_path(task: Task, record: Record, disposition: str | None) -> str:
+    """The handler's name, or else the linked URL's place with the name that a browser gives."""
     if task.extras and task.extras.save_as:
         return safe_path(re.split(r"[/\\]", task.extras.save_as))
-    parts = url_parts(task.url)
-    if disposition and (name := _suggested_name(disposition)):
-        parts[-1] = name
+    url = task.url
+    if task.first and _NO_PAGE.match(target_of(task.first[0])):
+        url = task.first[0]
+    parts = url_parts(url)
+    suggested = _suggested_name(disposition) if disposition else ""
+    parts[-1] = suggested or download_name(url, record.content_type)
     return safe_path(parts)
 
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import shlex
 from collections import Counter
 from collections.abc import Iterator
 
 from sitewalk.consumer.hooks import PageHook
 from sitewalk.consumer.messages import Outcome
-from sitewalk.features.login.rules import bare
+from sitewalk.features.login.rules import login_address
 from sitewalk.features.login.signs import LoginSigns, Signs, signs_of
 from sitewalk.gaps import Gap
 from sitewalk.producer.core import Core, Feature
@@ -50,10 +51,10 @@ class Guest(Feature):
         if not self._is_watching or not (outcome.location or signs.has_password):
             return
         self._forget_rare_targets()
-        target = bare(outcome.location or task.url)
+        target = login_address(outcome.location or task.url)
         if outcome.location is None:
             self._password_pages[target] = signs
-        elif _place(target) != _place(bare(task.url)):
+        elif _place(target) != _place(login_address(task.url)):
             self._redirects_to[target] += MANY_PAGES if task.is_seed else 1
             if task.is_seed:
                 self._seed_targets.add(target)
@@ -75,7 +76,7 @@ class Guest(Feature):
 
     def _advise(self, seen: str, url: str, pages: str, stopped_a_seed: bool) -> None:
         self._is_watching = False
-        advice = f"try --login {url}"
+        advice = f"try --login {shlex.quote(url)}"
         if self._has_lent_session:
             advice = f"save a new --storage-state, or {advice}"
             problem = f"{seen}: the --storage-state has expired, or does not open {pages}"

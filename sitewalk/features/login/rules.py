@@ -19,6 +19,8 @@ _LOGS_OUT = re.compile(
     re.I,
 )
 _WAY_BACK = re.compile(r"next|redirect|return|continue|destination|back|from|ref|goto|url", re.I)
+_WORDS = re.compile(r"(?:[^\W\d]|[:/.-]){1,40}")
+_ONE_TIME = re.compile(r"token|state|code|key|nonce|sig|secret|pass|sess|sid", re.I)
 AS_VISITOR = Extras(label="visitor")
 """Marks a request of a login that is made with no cookies, to see what it is worth."""
 AS_MEMBER = Extras(label="member")
@@ -101,7 +103,7 @@ def filled(form: Form, page: str, fields: Mapping[str, str]) -> tuple[str, Extra
         raise LoginFailed(f"the form at {bare(page)} has no field {unknown[0]}; it has {has}")
     if form.passwords and not set(form.passwords) & set(fields):
         raise LoginFailed(f"give --login-field {form.passwords[0]}=… too")
-    pairs = [*(pair for pair in form.values if pair[0] not in fields), *fields.items()]
+    pairs = _in_place(form.values, fields)
     encoding = "utf-8" if form.encoding.lower().startswith("utf-") else form.encoding
     media, body = (_multipart if form.multipart else _urlencoded)(pairs, encoding)
     headers = {"Content-Type": media, "Origin": origin_of(page), "Referer": page}
@@ -111,6 +113,30 @@ def filled(form: Form, page: str, fields: Mapping[str, str]) -> tuple[str, Extra
 def bare(url: str) -> str:
     """A URL to show. On the way through a login, a query may hold a token."""
     return origin_of(url) + target_of(url).partition("?")[0].partition(";")[0]
+
+
+def login_address(url: str) -> str:
+    """Return a URL for --login: with the words of its query that pick the page, and no token."""
+    if LOOKS_LIKE_LOGIN.search(_path(url)):
+        return bare(url)
+    pairs = [
+        (name, value)
+        for name, value in _query(url)
+        if _WORDS.fullmatch(value) and not (_WAY_BACK.search(name) or _ONE_TIME.search(name))
+    ]
+    return f"{bare(url)}?{urlencode(pairs, safe=':/')}" if pairs else bare(url)
+
+
+def _in_place(values: list[tuple[str, str]], fields: Mapping[str, str]) -> list[tuple[str, str]]:
+    """Return a form's values with the typed ones among them, in page order as a browser sends."""
+    left = dict(fields)
+    pairs = []
+    for name, value in values:
+        if name not in fields:
+            pairs.append((name, value))
+        elif name in left:
+            pairs.append((name, left.pop(name)))
+    return [*pairs, *left.items()]
 
 
 def _encoded(text: str, encoding: str) -> bytes:

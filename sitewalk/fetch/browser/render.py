@@ -59,7 +59,9 @@ class Render:
         request = self._request
         visitor = request.visitor or Visitor()
         headers = Headers(request.headers)
-        given = frozenset(pair for pair in headers.pairs if pair[0].lower() != "cookie")
+        given = frozenset(
+            pair for pair in headers.pairs if pair[0].lower() not in ("cookie", "referer")
+        )
         return Owner(
             origin_of(request.url),
             headers.get("user-agent"),

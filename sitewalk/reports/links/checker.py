@@ -29,7 +29,7 @@ CRAWL_DEFAULTS = {
     "scope": "host",
     "sitemaps": True,
     "skip_marked": True,
-    "max_body": 32 * 1024**2,  # a page that is cut off fails the check
+    "outside_files": False,  # they are outside links, which --no-external leaves out
     **QUICK_RETRIES,
 }
 _FOR_FOLDERS = {"check_external": False, "robots": False, "delay": None, "max_rate": None}

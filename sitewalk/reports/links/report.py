@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sitewalk.extract.links import LINK_ATTRIBUTES
+from sitewalk.extract.links import LINK_ATTRIBUTES, PAGING_RELS
 from sitewalk.reports.ci.baseline import page_key
 from sitewalk.reports.ci.formats import Rule
 from sitewalk.reports.findings import Comparison, Severity
@@ -18,7 +18,7 @@ LINK_COLUMNS = (
     *("verdict", "url", "reason", "status", "redirects", "page", "line", "text", "kind"),
     *("file", "known"),
 )
-LINK_KINDS = (*LINK_ATTRIBUTES, "refresh", "sitemap")
+LINK_KINDS = (*LINK_ATTRIBUTES, *PAGING_RELS, "refresh", "sitemap")
 """The other kinds are assets."""
 
 Failing = Literal["broken", "unverified"]

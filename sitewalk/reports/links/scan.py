@@ -18,7 +18,7 @@ import msgspec
 from msgspec import Struct
 
 from sitewalk.errors import UsageError
-from sitewalk.extract.assets import INVALID, OUTSIDE, is_stylesheet
+from sitewalk.extract.assets import INVALID, OUTSIDE, has_imports
 from sitewalk.inputs.folders import Folders
 from sitewalk.records import Link
 from sitewalk.reports.ci.baseline import page_key
@@ -158,7 +158,7 @@ class LinkScan:
         valid = suspects - odd
         if are_pages:
             self.stylesheet_urls.update(
-                [ref.url for ref in valid if ref.rel and is_stylesheet(ref.kind, ref.rel)]
+                [ref.url for ref in valid if ref.rel and has_imports(ref.kind, ref.rel)]
             )
         faults = self._faults(valid) | self._odd_faults(odd)
         faulty = set(faults)
