@@ -74,8 +74,11 @@ def test_the_content_config(shop, tmp_path):
     assert "Made to last. **15** euros" in pages[f"{shop}/p/1"]["markdown"]
 
 
-def test_the_local_seo_config(shop, tmp_path):
-    run("--config", ROOT / "examples/config/local-seo.toml", shop, cwd=tmp_path)
+def test_the_local_seo_config(serve, tmp_path):
+    contact = '<a href="tel:5550100">Call</a><address>1 High St</address>'
+    site = serve({"/": '<a href="/contact">Contact</a>', "/contact": contact})
+    run("--config", ROOT / "examples/config/local-seo.toml", site.url, cwd=tmp_path)
     header, *lines = (tmp_path / "local.csv").read_text().splitlines()
     assert header.endswith(",phone,address")
-    assert len(lines) == 13
+    assert len(lines) == 2
+    assert lines[1].endswith(",tel:5550100,1 High St")

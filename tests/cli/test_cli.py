@@ -199,7 +199,7 @@ def test_a_terminal_gets_one_live_progress_line(serve, no_color):
     assert len(process.communicate()[0].split()) == 2
     assert re.search(rb"\d done, \d queued, \d failed, [\d.]+ pages/s\r", screen)
     *lines, last = left_on_screen(screen.decode())
-    assert (len(lines), last) == (4, "")
+    assert (len(lines), last) == (5, "")
     assert not any("pages/s" in line for line in lines)
     assert (b"\x1b[33m" in screen) != bool(no_color)
 

@@ -6,8 +6,11 @@ from sitewalk import CrawlError, crawl, fetch_page, open_store
 from sitewalk.features.walls import vendor_of_wall
 from sitewalk.fetch.protocol import FetchResponse
 from sitewalk.store.notes import HOSTS
+from tests.support import browsers
 from tests.support.commands import run
 from tests.support.sites import Reply, links, redirect
+
+chromium = browsers.chromium
 
 QUICK = {"in_process": True, "base_delay": 0}
 CLOUDFLARE = Reply("<title>Just a moment...</title>", 403, {"cf-mitigated": "challenge"})
@@ -144,3 +147,21 @@ def test_a_walled_crawl_exits_3_and_can_be_mended(serve, tmp_path):
 
     site.pages["*"] = "Real"
     assert "Done: 3 pages" in run(*store, "--resume", "--retry-failed").stderr
+
+
+@pytest.mark.slow
+@pytest.mark.xdist_group("browser")
+def test_a_rendered_wall_is_blocked_unless_the_browser_passes_it(serve, chromium):
+    passing = "<script>document.cookie = 'pass=1'; location.reload()</script>"
+    drawn = "<body><script>document.write('<div id=px-' + 'captcha></div>')</script>"
+
+    def guarded(seen):
+        if seen.headers["Cookie"]:
+            return "<title>Real</title>"
+        return Reply(passing, 202, AWS.headers)
+
+    site = serve({"/": links("/passed", "/stuck", "/drawn"), "/stuck": AWS, "/drawn": drawn})
+    site.pages["/passed"] = guarded
+    pages = site.by_path(crawl(site.url, render_js=True, base_delay=0, workers=1))
+    assert pages["/passed"].title == "Real"
+    assert pages["/stuck"].error.kind == pages["/drawn"].error.kind == "blocked"
