@@ -123,6 +123,11 @@ def classify(result: Result) -> Answer:
     return answer_to(result.status, error.kind if error else None)
 
 
+def is_wall(result: Result) -> bool:
+    """Return whether a bot challenge stood in its way. Unlike a plain 403, that proves nothing."""
+    return result.error is not None and result.error.kind == "blocked"
+
+
 def answer_to(status: int | None, error_kind: str | None = None) -> Answer:
     """Return what a status and an error mean. The error `http` only repeats the status."""
     if error_kind not in (None, "http"):

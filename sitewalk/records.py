@@ -41,11 +41,6 @@ def is_ok(status: int | None, error: object) -> bool:
     return error is None and status is not None and 200 <= status < 300
 
 
-def is_wall(result: Any) -> bool:
-    """Return whether a bot challenge stood in its way. Unlike a plain 403, that proves nothing."""
-    return result.error is not None and result.error.kind == "blocked"
-
-
 class Page(Struct, frozen=True, kw_only=True):
     """What became of one URL. Redirect hops and failures are pages too."""
 

@@ -120,7 +120,7 @@ def _selected(store: Store, columns: Collection[str]) -> Harvest:
 
 def _item_fill_rates(store: Store) -> dict[str, float]:
     """Return the rates of the items' fields. Another dataset's is named `dataset.field`."""
-    rates = {}
+    rates: dict[str, float] = {}
     for dataset in store.datasets():
         harvest = Harvest(store.items(dataset))
         prefix = "" if dataset == "default" else f"{dataset}."

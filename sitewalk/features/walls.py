@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from sitewalk.answers import classify
+from sitewalk.answers import classify, is_wall
 from sitewalk.consumer.hooks import PageHook
 from sitewalk.consumer.messages import Job, Outcome, page_error
 from sitewalk.extract.document import Document
 from sitewalk.gaps import Gap
 from sitewalk.producer.core import Feature
 from sitewalk.producer.ending import OWN_ENDINGS
-from sitewalk.records import is_wall
 from sitewalk.store.query import Query
 from sitewalk.tasks import KINDS, Record, Task
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from sitewalk.answers import Answer, answer_to, classify
+from sitewalk.answers import Answer, answer_to, classify, is_wall
 from sitewalk.config.crawling import RetryOptions
 from sitewalk.consumer.messages import Outcome
 from sitewalk.frontier.frontier import Frontier
@@ -17,7 +17,7 @@ from sitewalk.logs import log
 from sitewalk.producer.commits import Commits
 from sitewalk.producer.control import Clock
 from sitewalk.producer.seeds import SeedSites
-from sitewalk.records import PageError, is_wall
+from sitewalk.records import PageError
 from sitewalk.store.notes import HOSTS, PAUSES, HostFacts
 from sitewalk.tasks import Record, Task
 

@@ -10,14 +10,13 @@ from collections import Counter, deque
 from collections.abc import Generator
 from typing import NamedTuple
 
-from sitewalk.answers import answer_to
+from sitewalk.answers import answer_to, is_wall
 from sitewalk.config.login import LoginOptions
 from sitewalk.consumer.messages import Outcome
 from sitewalk.extract.login import LoginPage
 from sitewalk.features.login.rules import AS_MEMBER, AS_VISITOR, LOOKS_LIKE_LOGIN, LoginPages
 from sitewalk.features.login.signs import signs_of
 from sitewalk.logs import log
-from sitewalk.records import is_wall
 from sitewalk.safetext import counted
 from sitewalk.standards.domains import site_of
 from sitewalk.standards.urls import hostname_of, target_of
