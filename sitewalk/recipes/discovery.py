@@ -1,0 +1,222 @@
+"""Finding a site's main records when no example is given."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from statistics import median
+from urllib.parse import urlsplit
+
+from msgspec.structs import replace
+
+from sitewalk.recipes.columns import MAX_COLUMNS, Unit, find_fields
+from sitewalk.recipes.details import detail_part, peers_of, without_views
+from sitewalk.recipes.examples import Lesson
+from sitewalk.recipes.groups import Group, groups_of
+from sitewalk.recipes.listings import Listing
+from sitewalk.recipes.locators import Scope, cells_of, read_field
+from sitewalk.recipes.recipe import Part, Unsure
+from sitewalk.recipes.records import link_of, read_fields
+from sitewalk.recipes.spots import Page, fold, same
+
+_MAX_PAGES = 14
+_MAX_KINDS = 6
+_MIN_SCORE = 1.5
+
+
+@dataclass
+class Discovery:
+    listing: Lesson | None = None
+    detail: Lesson | None = None
+    others: list[str] = field(default_factory=list)
+    """A line for each other kind of record."""
+
+
+def discover(pages: Sequence[Page], seeds: Sequence[Page]) -> Discovery:
+    """Return how to read the records that the seeds are, list or lead to."""
+    home = pages[0]
+    groups = {page: _best_groups(page) for page in pages}
+    listings = _listings(groups, pages, seeds)
+    siblings = _siblings(home, groups, pages, seeds, listings)
+    main = next(iter(listings), None)
+    if siblings:
+        urls = {page.url for page in siblings}
+        rich = (each for each in listings if len(each.group.columns) > 1)
+        main = next((each for each in rich if len(each.links & urls) > len(urls) / 3), None)
+    elif main:
+        siblings = _linked_pages(main, pages)
+    found = Discovery(others=[_describe(each) for each in listings if each is not main])
+    if main:
+        found.listing = _listing_lesson(main)
+    if siblings or not found.listing:
+        found.detail = _detail_lesson(siblings or [home], pages)
+    if main and found.listing and found.detail:
+        _merge(found.listing, found.detail)
+    if not found.listing and not found.detail:
+        raise Unsure(f"no records were found on {home.url} or the pages that it links to")
+    return found
+
+
+def _best_groups(page: Page) -> list[Group]:
+    """Return a page's likeliest listings, none of which is inside another."""
+    chosen: list[Group] = []
+    groups = [group for group in groups_of(page) if group.score > _MIN_SCORE]
+    for group in sorted(groups, key=lambda each: -each.score):
+        if not any(_overlap(group, other) for other in chosen):
+            chosen.append(group)
+        if len(chosen) == 3:
+            break
+    return chosen
+
+
+def _overlap(one: Group, other: Group) -> bool:
+    def is_inside(inner: Group, outer: Group) -> bool:
+        elements = {each for row in outer.rows for each in outer.elements(row)}
+        return any(not elements.isdisjoint((row, *row.ancestors)) for row in inner.rows[:3])
+
+    return is_inside(one, other) or is_inside(other, one)
+
+
+def _coverage(group: Group, pages: Sequence[Page]) -> float:
+    """Return how much of the text that is its page's own is in a group."""
+    page = group.page
+    others = [{text.data for text in each.texts} for each in pages[:6] if each is not page]
+    rows = {each for row in group.rows for each in group.elements(row)}
+    inside = outside = 0
+    for text in page.texts:
+        size = len(text.data.strip())
+        if not rows.isdisjoint(text.ancestors):
+            inside += size
+        elif text not in page.hidden and not any(text.data in each for each in others):
+            parent = text.closest("*")
+            outside += 0 if parent is None or page.is_frame(parent) else size
+    return inside / max(inside + outside, 1)
+
+
+def _listings(
+    groups: dict[Page, list[Group]], pages: Sequence[Page], seeds: Sequence[Page]
+) -> list[Listing]:
+    """Return the kinds of listing, the main one first. One that fills a seed is what was meant."""
+
+    def weight(group: Group) -> float:
+        if group.page not in seeds:
+            return 1.0
+        is_root = urlsplit(group.page.url).path == "/"
+        return 1 + (3 if is_root else 30) * _coverage(group, pages) ** 2
+
+    weights = {group: weight(group) for each in groups.values() for group in each}
+    found: dict[Listing, float] = {}
+    for group in sorted(weights, key=lambda each: -each.score * weights[each]):
+        if len(found) == _MAX_KINDS:
+            break
+        if any(_overlap(group, _on_page(each, group.page)) for each in found):
+            continue
+        listing = Listing(group, pages)
+        count = len(listing.links) or len(listing.rows)
+        found[listing] = group.richness * weights[group] * (min(count, 100) - 1) ** 0.7
+    return sorted(found, key=lambda each: -found[each])
+
+
+def _on_page(listing: Listing, page: Page) -> Group:
+    rows = page.doc.select(listing.css)
+    return Group(page, rows if len(rows) > 1 else rows * 2)
+
+
+def _siblings(
+    home: Page,
+    groups: dict[Page, list[Group]],
+    pages: Sequence[Page],
+    seeds: Sequence[Page],
+    listings: Sequence[Listing],
+) -> list[Page]:
+    """Return the first seed and the pages like it, if it is a record and not a list of them."""
+    alike = without_views([home, *peers_of(home, pages)])
+    if len(seeds) > 1:
+        shares = [_listing_share(groups[page], pages) for page in seeds[:_MAX_PAGES]]
+        if median(shares) < 0.7:
+            return list(dict.fromkeys([*seeds, *alike]))
+        return []
+    if any(home.url in each.links and each.group.page is not home for each in listings):
+        listing = next(each for each in listings if home.url in each.links)
+        if _listing_share(groups[home], pages) < 0.6:
+            return list(dict.fromkeys([home, *_linked_pages(listing, pages)]))
+    if len(pages) == 1 and _listing_share(groups[home], pages) < 0.15:
+        return [home]
+    return []
+
+
+def _listing_share(groups: Sequence[Group], pages: Sequence[Page]) -> float:
+    lists = [each for each in groups if each.has_links or cells_of(each.rows[-1])]
+    return max((_coverage(each, pages) for each in lists if len(each.rows) > 2), default=0.0)
+
+
+def _linked_pages(listing: Listing, pages: Sequence[Page]) -> list[Page]:
+    """Return the sampled pages that a listing's rows lead to, if most have one template."""
+    linked = [page for page in pages if page.url in listing.links]
+    alike = max(([page, *peers_of(page, linked)] for page in linked[:4]), key=len, default=[])
+    return alike if len(alike) >= max(2, len(linked) / 2) else []
+
+
+def _listing_lesson(listing: Listing) -> Lesson | None:
+    units = [
+        Unit(page, Scope(page.document, row), listing.group.elements(row))
+        for page, row in listing.sample
+    ]
+    fields = find_fields(units)
+    return Lesson(listing.part(fields), listing.scopes) if fields else None
+
+
+def _detail_lesson(records: Sequence[Page], pages: Sequence[Page]) -> Lesson | None:
+    units = [Unit(page, Scope.of(page.document), [page.body]) for page in records[:_MAX_PAGES]]
+    fields = find_fields(units)
+    if not fields:
+        return None
+    alike = peers_of(records[0], pages)
+    part = Part(fields=fields)
+    shares = {page: len(read_fields(part, Scope.of(page.document))) for page in pages}
+    least = min(shares[page] for page in records)
+    unlisted = [page for page in alike if shares[page] >= least]
+    records = list(dict.fromkeys([*records, *without_views([*records, *unlisted])]))
+    part = detail_part(fields, records, [page for page in pages if page not in records])
+    return Lesson(part, [Scope.of(page.document) for page in records])
+
+
+def _merge(listing: Lesson, detail: Lesson) -> None:
+    """Give one name to a field that both have, and different names to those that differ."""
+    pages = {scope.document.url: scope for scope in detail.records}
+    pairs = [
+        (row, pages[link])
+        for row in listing.records
+        if (link := link_of(listing.part.link, row)) in pages
+    ]
+    fields = {}
+    for name, own in listing.part.fields.items():
+        votes: Counter[str] = Counter()
+        for row, page in pairs:
+            hit = read_field(own, row)
+            for other, found in read_fields(detail.part, page).items() if hit else ():
+                votes[other] += hit is not None and _is_shortened(hit.value, found.value)
+        twin = next((each for each, n in votes.most_common(1) if n >= 0.7 * len(pairs)), name)
+        fields.setdefault(twin, own)
+    room = MAX_COLUMNS - len(fields)
+    extra = [name for name in detail.part.fields if name not in fields][:room]
+    kept = {
+        name: each
+        for name, each in detail.part.fields.items()
+        if name in fields or name in extra or each.required
+    }
+    listing.part = replace(listing.part, fields=fields)
+    detail.part = replace(detail.part, fields=kept)
+
+
+def _is_shortened(listed: str, full: str) -> bool:
+    start = fold(listed).rstrip(".…[]")
+    return same(listed, full) or (len(start) > 6 and fold(full).startswith(start))
+
+
+def _describe(listing: Listing) -> str:
+    group = listing.group
+    texts = [text for place, text in group.slots(group.rows[0]).items() if place[-1] != "@"]
+    example = " | ".join(texts[:3])[:80]
+    return f"{len(group.rows)} rows on {group.page.url}, such as {example!r}"

@@ -1,0 +1,47 @@
+"""A page's embedded data, as plain values by path."""
+
+from __future__ import annotations
+
+import html
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from sitewalk.extract.document import Document
+from sitewalk.extract.schema import schema
+
+_MAX_DEPTH = 8
+_READ: WeakKeyDictionary[Document, dict[str, str]] = WeakKeyDictionary()
+
+
+def embedded_values(document: Document) -> dict[str, str]:
+    """Return values by paths such as `Product.offers.price`. A list gives its first item."""
+    if document not in _READ:
+        values: dict[str, str] = {}
+        for block in schema(document).blocks:
+            _add_things(block.raw, values)
+        _READ[document] = values
+    return _READ[document]
+
+
+def _add_things(thing: Any, values: dict[str, str]) -> None:
+    if isinstance(thing, list):
+        for each in thing:
+            _add_things(each, values)
+    elif isinstance(thing, dict):
+        _add_things(thing.get("@graph"), values)
+        kind = thing.get("@type")
+        kind = kind[0] if isinstance(kind, list) and kind else kind
+        if isinstance(kind, str):
+            _add(kind.rpartition("/")[2], thing, values)
+
+
+def _add(path: str, value: Any, values: dict[str, str]) -> None:
+    if isinstance(value, list):
+        for first in value[:1]:
+            _add(path, first, values)
+    elif isinstance(value, dict):
+        for key, inner in value.items():
+            if not key.startswith("@") and path.count(".") < _MAX_DEPTH:
+                _add(f"{path}.{key}", inner, values)
+    elif value is not None and (text := " ".join(html.unescape(str(value)).split())):
+        values.setdefault(path, text.removeprefix("https://schema.org/"))

@@ -1,0 +1,179 @@
+"""Applying a recipe to pages, and joining what they gave into rows."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from hashlib import blake2b
+from typing import Any
+
+from msgspec import Struct
+
+from sitewalk.extract.document import Document
+from sitewalk.recipes.locators import Hit, Scope, attribute_of, matches, read_field
+from sitewalk.recipes.recipe import Part, Recipe
+from sitewalk.recipes.values import currency_of, typed
+from sitewalk.standards.urls import normalize_url, resolve_url, target_of
+
+
+class Record(Struct):
+    """What one page says of one record, as text. It can be stored as JSON."""
+
+    url: str
+    """The record's own page. For a row with no link, the page that it is on."""
+    values: dict[str, str]
+    is_detail: bool = False
+    identity: str = ""
+    """Equal for the copies of a record that have different URLs."""
+
+
+def apply(recipe: Recipe, document: Document) -> list[Record]:
+    """Return the records on a page: none, the one that it is about, or the rows of a listing."""
+    if not document.is_html:
+        return []
+    records = []
+    if recipe.detail and (hits := read_detail(recipe.detail, document)):
+        values = values_of(hits)
+        records.append(Record(document.url, values, True, _page_identity(document, values)))
+    if recipe.listing:
+        copies: Counter[str] = Counter()
+        for link, hits in read_rows(recipe.listing, document):
+            values = values_of(hits)
+            identity = ""
+            if not link:  # equal rows on one page are separate records
+                digest = digest_of(values)
+                copies[digest] += 1
+                identity = f"{digest}-{copies[digest]}"
+            records.append(Record(link or document.url, values, False, identity))
+    return records
+
+
+def read_detail(part: Part, document: Document) -> dict[str, Hit]:
+    if not _is_record_url(part, document.url) or not _has_marker(part, document):
+        return {}
+    return read_fields(part, Scope.of(document))
+
+
+def read_rows(part: Part, document: Document) -> Iterator[tuple[str, dict[str, Hit]]]:
+    """Yield the link and the fields of each row."""
+    if not _has_marker(part, document):
+        return
+    for row in document.doc.select(part.rows):
+        scope = Scope(document, row)
+        link = link_of(part.link, scope)
+        if _is_record_url(part, link or document.url) and (hits := read_fields(part, scope)):
+            yield link, hits
+
+
+def read_fields(part: Part, scope: Scope) -> dict[str, Hit]:
+    hits = {}
+    for name, field in part.fields.items():
+        if hit := read_field(field, scope):
+            hits[name] = hit
+        elif field.required:
+            return {}
+    return hits
+
+
+def values_of(hits: dict[str, Hit]) -> dict[str, str]:
+    return {name: hit.value for name, hit in hits.items()}
+
+
+def link_of(css: str, scope: Scope) -> str:
+    anchor = next(matches(css, scope.root), None) if css else None
+    url = "" if anchor is None else attribute_of(anchor, "href", scope.document)
+    return resolve_url(None, url) or ""
+
+
+def digest_of(value: object) -> str:
+    return blake2b(ascii(value).encode(), digest_size=8).hexdigest()
+
+
+def _is_record_url(part: Part, url: str) -> bool:
+    return not part.pages or re.search(part.pages, target_of(url)) is not None
+
+
+def _has_marker(part: Part, document: Document) -> bool:
+    return not part.when or document.doc.select_one(part.when) is not None
+
+
+def _page_identity(document: Document, values: dict[str, str]) -> str:
+    """Pages are one record if their values are equal, and so is their canonical URL or title."""
+    link = document.doc.select_one("head > link[rel=canonical][href]")
+    canonical = link and resolve_url(document.base_url, link.attr("href") or "")
+    title = document.title or ""
+    if not canonical and not any(len(each) > 3 and each in title for each in values.values()):
+        return ""
+    return digest_of((canonical, title, values))
+
+
+def join(
+    recipe: Recipe, records: Iterable[Record], resolve: Callable[[str], str] = str
+) -> Iterator[dict[str, Any]]:
+    """Yield one typed row for each record, as soon as its listing and its page are both read.
+
+    `resolve` gives the URL at which a link's redirects end.
+    """
+    make_row = _RowMaker(recipe)
+    has_halves = len(recipe.parts) == 2
+    done: set[str] = set()
+    waiting: dict[str, Record] = {}
+    for record in records:
+        if record.identity and not record.is_detail:  # a row with no link
+            if _is_new([record], done):
+                yield make_row(record.url, [record])
+            continue
+        url = resolve(record.url)
+        key = normalize_url(url)
+        if key in done:
+            continue
+        halves = [record]
+        if has_halves:
+            if waiting.setdefault(key, record).is_detail == record.is_detail:
+                continue
+            halves.append(waiting.pop(key))
+        done.add(key)
+        if _is_new(halves, done):
+            yield make_row(url, halves)
+    late: dict[str, list[Record]] = {}
+    for record in waiting.values():  # a redirect may have become known since
+        late.setdefault(normalize_url(resolve(record.url)), []).append(record)
+    for key, halves in late.items():
+        if key not in done and _is_new(halves, done):
+            yield make_row(resolve(halves[0].url), halves)
+
+
+def _is_new(halves: list[Record], done: set[str]) -> bool:
+    identities = {half.identity for half in halves if half.identity}
+    is_new = done.isdisjoint(identities)
+    done.update(identities)
+    return is_new
+
+
+class _RowMaker:
+    """Types the values of a record. Those of its own page win over a listing's."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe = recipe
+        self.columns = list(recipe.types)
+        self.currencies = {
+            name: recipe.currency_column(name)
+            for name, field in recipe.fields.items()
+            if field.type == "money"
+        }
+
+    def __call__(self, url: str, halves: list[Record]) -> dict[str, Any]:
+        locale = self.recipe.locale
+        row: dict[str, Any] = dict.fromkeys(self.columns)
+        row["url"] = url
+        for half in sorted(halves, key=lambda each: each.is_detail):
+            part = self.recipe.detail if half.is_detail else self.recipe.listing
+            fields = part.fields if part else {}
+            for name in fields.keys() & half.values.keys():
+                text = half.values[name]
+                row[name] = typed(text, fields[name], locale)
+                if name in self.currencies and row[name] is not None:
+                    currency = currency_of(text, locale) or fields[name].unit
+                    row[self.currencies[name]] = currency or None
+        return row

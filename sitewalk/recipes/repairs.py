@@ -1,0 +1,272 @@
+"""Checking a saved recipe against today's pages, and learning it again after a redesign."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from msgspec.structs import replace
+
+from sitewalk.extract.document import Document
+from sitewalk.recipes.details import peers_of
+from sitewalk.recipes.examples import Lesson, find_row, learn_detail, learn_listing
+from sitewalk.recipes.learning import typed_field, with_samples
+from sitewalk.recipes.locators import Hit, Scope, read_field
+from sitewalk.recipes.recipe import Field, Part, Recipe, Sample, Unsure
+from sitewalk.recipes.records import digest_of, link_of, read_detail, read_fields, read_rows
+from sitewalk.recipes.spots import Page, Spot, fold, same
+
+_MAX_KNOWN_ROWS = 2000
+_MAX_TRIES = 12
+
+
+@dataclass(frozen=True)
+class Repaired:
+    recipe: Recipe
+    changes: list[str]
+    """A line for each selector that changed."""
+
+
+def needs_repair(recipe: Recipe, documents: Sequence[Document]) -> bool:
+    """Say whether the markup of a recipe's sample pages is not what it was."""
+    pages = [Page(document) for document in documents if document.is_html]
+    return any(_changed_fields(part, pages) for part in recipe.parts)
+
+
+def repair(
+    recipe: Recipe,
+    documents: Sequence[Document],
+    known: Iterable[Mapping[str, Any]] = (),
+    seeds: int = 1,
+) -> Repaired:
+    """Return a recipe that is right for these pages, or raise `Unsure`.
+
+    The pages are the seeds, then those of `recipe.sample_urls`, then any others. `known` has rows
+    of an earlier run.
+    """
+    pages = [Page(document) for document in documents if document.is_html]
+    earlier = [_as_sample(row) for row in islice(known, _MAX_KNOWN_ROWS)]
+    changes: list[str] = []
+    for kind in ("listing", "detail"):
+        part: Part | None = getattr(recipe, kind)
+        if part and (changed := _changed_fields(part, pages)):
+            lesson = _relearn(part, changed, pages, pages[:seeds], [*part.samples, *earlier])
+            lesson.part = _with_types(lesson, part, recipe.locale)
+            changes += _differences(part, lesson.part)
+            recipe = replace(recipe, **{kind: with_samples(lesson)})
+    return Repaired(recipe, changes)
+
+
+def _as_sample(row: Mapping[str, Any]) -> Sample:
+    values = {name: str(value) for name, value in row.items() if value is not None}
+    return Sample(values.pop("url", ""), values)
+
+
+def _is_checked(part: Part, name: str) -> bool:
+    """A field that a person has written or edited is taken at their word."""
+    seen = part.seen.get(name)
+    return seen is None or seen.digest == digest_of(part.fields[name].locators)
+
+
+def _changed_fields(part: Part, pages: Sequence[Page]) -> list[str]:
+    """Return the fields that most of their samples no longer have in the same markup."""
+    by_url = {page.url: page for page in pages}
+    samples = [(each, by_url[each.url]) for each in part.samples if each.url in by_url]
+    readings = [(sample, page, _read(part, page)) for sample, page in samples]
+    changed = []
+    for name in filter(lambda name: _is_checked(part, name), part.fields):
+        verdicts = [
+            _has_changed(part, name, sample.values[name], page, records)
+            for sample, page, records in readings
+            if name in sample.values
+        ]
+        verdicts = [each for each in verdicts if each is not None]
+        if sum(map(bool, verdicts)) > len(verdicts) / 2:
+            changed.append(name)
+    return changed
+
+
+def _read(part: Part, page: Page) -> list[dict[str, Hit]]:
+    if part.rows:
+        return [hits for _, hits in read_rows(part, page.document)]
+    hits = read_detail(part, page.document)
+    return [hits] if hits else []
+
+
+def _has_changed(
+    part: Part, name: str, value: str, page: Page, records: list[dict[str, Hit]]
+) -> bool | None:
+    """Say whether a page shows that a field's markup changed. None if it cannot show that."""
+    seen = part.seen.get(name)
+    hits = [record[name] for record in records if name in record]
+    if not hits:
+        is_just_absent = records and seen and seen.optional and not _plain_spots(page, value)
+        return None if is_just_absent else True
+    markup = ", ".join(seen.markup) if seen else ""
+    if markup and not any(hit.element is None or hit.element.matches(markup) for hit in hits):
+        return True
+    if any(same(value, hit.value) for hit in hits):
+        return False
+    return _has_moved(part, name, value, page, records)
+
+
+def _has_moved(
+    part: Part, name: str, value: str, page: Page, records: list[dict[str, Hit]]
+) -> bool:
+    """Say whether the record is the same, and the field's old value stands somewhere else in it."""
+    if not _plain_spots(page, value):
+        return False
+    sample = next(each for each in part.samples if each.values.get(name) == value)
+    swapped = any(
+        other != name and same(value, hit.value) and not same(sample.values.get(other, ""), value)
+        for record in records
+        for other, hit in record.items()
+    )
+    if swapped or part.rows:
+        return swapped
+    others = sample.values.keys() - {name}
+    kept = [each for each in others if _plain_spots(page, sample.values[each])]
+    return len(value) > 3 and len(kept) == len(others) and part.fields[name].type == "text"
+
+
+def _plain_spots(page: Page, value: str) -> list[Spot]:
+    return [
+        spot
+        for spot in page.find(value)
+        if spot.element and not spot.is_partial and not page.is_frame(spot.element)
+    ]
+
+
+def _relearn(
+    part: Part,
+    changed: list[str],
+    pages: Sequence[Page],
+    seeds: Sequence[Page],
+    samples: Sequence[Sample],
+) -> Lesson:
+    if part.rows:
+        lesson = _relearn_listing(part, changed, pages, samples)
+    else:
+        lesson = _relearn_detail(part, changed, pages, seeds, samples)
+    for name, doubt in lesson.doubts.items():
+        raise Unsure(f"the markup changed, and {name} is now ambiguous: {doubt}")
+    return lesson
+
+
+def _lost(names: Iterable[str], part: Part) -> Unsure:
+    values = {name: each.values[name] for each in part.samples[::-1] for name in each.values}
+    lost = ", ".join(f"{name} ({values.get(name, '')[:40]!r})" for name in names)
+    return Unsure(f"the markup changed, and no sample page still shows the known value of {lost}")
+
+
+def _spots_of(part: Part, sample: Sample, page: Page) -> dict[str, list[Spot]]:
+    """Find a sample's values. A field that is where it was may also have a new value."""
+    found = {}
+    for name in part.fields.keys() & sample.values.keys():
+        spots = page.find(sample.values[name])
+        if any(spot.weight > -0.95 for spot in spots):
+            found[name] = spots
+    return {name: found[name] for name in part.fields if name in found}
+
+
+def _relearn_detail(
+    part: Part,
+    changed: list[str],
+    pages: Sequence[Page],
+    seeds: Sequence[Page],
+    samples: Sequence[Sample],
+) -> Lesson:
+    by_url = {page.url: page for page in pages}
+    present = [each for each in samples if each.url in by_url][:_MAX_TRIES]
+    found = [(by_url[each.url], _spots_of(part, each, by_url[each.url])) for each in present]
+    found = [each for each in found if len(each[1]) > len(part.fields) / 2 or len(found) > 1]
+    found.sort(key=lambda each: -len(each[1]))
+    if lost := [name for name in changed if not any(name in spots for _, spots in found)]:
+        raise _lost(lost, part)
+    known = {
+        page.url: {name: places[0].value for name, places in spots.items()} for page, spots in found
+    }
+    home, spots = found[0]
+    lesson = learn_detail(spots, home, pages, seeds, known, part)
+    fields = part.fields | lesson.part.fields
+    learned = set(spots)
+    for page, more in found[1:]:
+        if rest := {name: more[name] for name in more.keys() - learned}:
+            extra = learn_detail(rest, page, pages, seeds, known, part)
+            fields |= extra.part.fields
+            lesson.doubts |= extra.doubts
+            learned.update(rest)
+    lesson.part = replace(lesson.part, fields=fields)
+    _check_peers(lesson.part, part, [home, *peers_of(home, seeds)], lesson.records)
+    return lesson
+
+
+def _check_peers(part: Part, former: Part, seeds: Sequence[Page], records: list[Scope]) -> None:
+    """Refuse a recipe that leaves out what every record used to have."""
+    scopes = list(dict.fromkeys([*records, *(Scope.of(page.document) for page in seeds)]))
+    for name, field in part.fields.items():
+        if name in former.seen and former.seen[name].optional:
+            continue
+        lacking = [scope for scope in scopes if not read_field(field, scope)]
+        if len(lacking) > len(scopes) / 4:
+            url = lacking[0].document.url
+            raise Unsure(f"the markup changed, and {name} cannot be found on {url}")
+
+
+def _relearn_listing(
+    part: Part, changed: list[str], pages: Sequence[Page], samples: Sequence[Sample]
+) -> Lesson:
+    """Find a known record on any page: rows move down a listing as new ones arrive."""
+    first = {each.url for each in part.samples}
+    ordered = sorted(pages, key=lambda page: page.url not in first)
+    texts = {page: fold(page.body.text) for page in ordered}
+    name = next(iter(part.fields))
+    tries = (
+        (page, sample)
+        for page in ordered
+        for sample in samples
+        if fold(sample.values.get(name, "")[:40]) in texts[page]
+    )
+    lost = set(changed)
+    for page, sample in islice(tries, _MAX_TRIES):
+        spots = _spots_of(part, sample, page)
+        lost -= spots.keys()
+        if not spots.keys() >= set(changed) or not (row := find_row(spots, page)):
+            continue
+        lesson = learn_listing(spots, *row, pages, [each.values for each in samples], part)
+        lesson.part = replace(lesson.part, fields=part.fields | lesson.part.fields)
+        if part.link and not link_of(lesson.part.link, lesson.records[0]):
+            raise Unsure(f"the markup changed, and the rows on {page.url} have no link")
+        if not part.link:
+            lesson.part = replace(lesson.part, link="")
+        _check_peers(lesson.part, part, [], lesson.records)
+        return lesson
+    raise _lost([name for name in changed if name in lost] or changed, part)
+
+
+def _with_types(lesson: Lesson, former: Part, locale: str) -> Part:
+    """Keep each column's type, and take its notation from the new pages."""
+    fields: dict[str, Field] = {}
+    for name, old in former.fields.items():
+        new = lesson.part.fields[name]
+        if old.type not in ("text", "url"):
+            new = typed_field(name, lesson, locale)
+        fields[name] = replace(new, type=old.type, unit=new.unit or old.unit)
+    part = replace(lesson.part, fields=fields)
+    if former.pages and not part.pages:
+        part = replace(part, pages=former.pages)
+    if not any(read_fields(part, scope) for scope in lesson.records):
+        raise Unsure("the markup changed, and no record can be read any more")
+    return part
+
+
+def _differences(old: Part, new: Part) -> list[str]:
+    pairs = {name: (getattr(old, name), getattr(new, name)) for name in ("when", "rows", "link")}
+    lines = [f"{name}: {a or 'none'} → {b or 'none'}" for name, (a, b) in pairs.items() if a != b]
+    for name, field in old.fields.items():
+        before, after = (" or ".join(map(str, f.locators)) for f in (field, new.fields[name]))
+        if before != after:
+            lines.append(f"{name}: {before} → {after}")
+    return lines
