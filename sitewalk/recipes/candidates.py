@@ -38,11 +38,12 @@ def label_of(node: Node) -> tuple[str, bool]:
         return "", False
     if before.data.rstrip().endswith((":", "：")) or parent.text.rstrip().endswith((":", "：")):
         return label, True
+    around = set(node.ancestors)
     marked = parent.closest("th, dt, label")
-    if marked is not None and marked not in node.ancestors:
-        return label, marked.parent in node.ancestors
+    if marked is not None and marked not in around:
+        return label, marked.parent in around
     is_named = not _LABEL_WORDS.isdisjoint(words_of(names_of(parent)))
-    return label, is_named and parent not in node.ancestors and parent.parent in node.ancestors
+    return label, is_named and parent not in around and parent.parent in around
 
 
 def locators_for(spot: Spot, scope: Scope, hints: frozenset[str]) -> dict[Locator, float]:

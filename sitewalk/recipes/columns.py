@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
@@ -132,8 +133,7 @@ def _columns(units: Sequence[Unit]) -> list[Column]:
             label = _label(spot, unit)
             keys: list[tuple[Hashable, str]] = [((path, counts[path]), "")]
             if label:
-                key = (label.casefold(), path[1:], spot.element and spot.element.tag)
-                keys = [(key, label)]
+                keys = [((label.casefold(), path[1:], spot.element and spot.element.tag), label)]
             elif spot.node and (before := label_of(spot.node)[0]):
                 keys.append(((before, path), ""))
             for key, name in keys:
@@ -233,7 +233,7 @@ def _path(spot: Spot, unit: Unit) -> tuple[Hashable, ...]:
         return (spot.data,)
     steps = []
     for each in islice([spot.element, *spot.element.ancestors], 5):
-        if each in unit.elements:
+        if isinstance(each, Element) and each in unit.elements:
             steps.append(str(unit.elements.index(each)))
             break
         if isinstance(each, Element):
@@ -289,7 +289,7 @@ def _usefulness(column: Column, units: Sequence[Unit], texts: Counter[str]) -> f
         score += _row_standing(column, spot.element, variety, length)
     else:
         score += 5.0 * is_heading + _page_standing(column, units)
-    return score * (len(values) / len(units)) ** 0.7
+    return score * math.pow(len(values) / len(units), 0.7)
 
 
 def _row_standing(column: Column, element: Element, variety: float, length: float) -> float:
@@ -367,7 +367,7 @@ def _is_copy(spot: Spot, taken: Spot) -> bool:
 
 
 def _is_inside(node: Node, outer: Node) -> bool:
-    return node == outer or outer in node.ancestors
+    return outer in (node, *node.ancestors)
 
 
 def _name(column: Column, units: Sequence[Unit], is_first: bool) -> str:

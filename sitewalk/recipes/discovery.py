@@ -16,7 +16,7 @@ from sitewalk.recipes.examples import Lesson
 from sitewalk.recipes.groups import Group, groups_of
 from sitewalk.recipes.listings import Listing
 from sitewalk.recipes.locators import Scope, cells_of, read_field
-from sitewalk.recipes.recipe import Part, Unsure
+from sitewalk.recipes.recipe import Field, Part, Unsure
 from sitewalk.recipes.records import link_of, read_fields
 from sitewalk.recipes.spots import Page, fold, same
 
@@ -190,7 +190,7 @@ def _merge(listing: Lesson, detail: Lesson) -> None:
         for row in listing.records
         if (link := link_of(listing.part.link, row)) in pages
     ]
-    fields = {}
+    fields: dict[str, Field] = {}
     for name, own in listing.part.fields.items():
         votes: Counter[str] = Counter()
         for row, page in pairs:

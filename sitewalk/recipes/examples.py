@@ -159,7 +159,7 @@ def find_row(spots: Mapping[str, list[Spot]], page: Page) -> tuple[Group, Elemen
         }
         for places in spots.values()
     ]
-    found = []
+    found: list[tuple[float, int, Group, Element]] = []
     for group in groups_of(page):
         if holders[0].isdisjoint(group.rows) and not group.span:
             continue

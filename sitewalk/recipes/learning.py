@@ -48,8 +48,8 @@ def learn(
     locale = _locale(home)
     if not example:
         found = discover(pages, pages[:seeds])
-        listing = found.listing and _finished(found.listing, locale)
-        detail = found.detail and _finished(found.detail, locale)
+        listing = _finished(found.listing, locale) if found.listing else None
+        detail = _finished(found.detail, locale) if found.detail else None
         return Learned(Recipe(locale, listing=listing, detail=detail), found.others)
     spots = find_example(home, example)
     row = None if is_about(spots, home) else find_row(spots, home)

@@ -22,7 +22,7 @@ class _Table(Struct, omit_defaults=True, forbid_unknown_fields=True, frozen=True
     """A table of the TOML file."""
 
 
-class Locator(_Table):
+class Locator(_Table, frozen=True):
     """One way to find a value. The first match that gives any text wins."""
 
     css: str = ""
@@ -44,7 +44,7 @@ class Locator(_Table):
         return ", ".join(filter(None, [self.css, self.data, *words]))
 
 
-class Field(Locator):
+class Field(Locator, frozen=True):
     """A column: its locator, the ones to try if that finds nothing, and its type."""
 
     type: Type = "text"
@@ -62,14 +62,14 @@ class Field(Locator):
         return (first, *self.otherwise)
 
 
-class Sample(_Table):
+class Sample(_Table, frozen=True):
     """A record as it was written on the page at `url`."""
 
     url: str
     values: dict[str, str]
 
 
-class Seen(_Table):
+class Seen(_Table, frozen=True):
     """What a field's surroundings were, by which a redesign is told from new values."""
 
     digest: str
@@ -78,7 +78,7 @@ class Seen(_Table):
     optional: bool = False
 
 
-class Part(_Table):
+class Part(_Table, frozen=True):
     """How to read one kind of page: a listing, or a record's own page."""
 
     pages: str = ""
@@ -93,7 +93,7 @@ class Part(_Table):
     seen: dict[str, Seen] = {}
 
 
-class Recipe(_Table):
+class Recipe(_Table, frozen=True):
     """A listing, detail pages, or both, which are then joined by the listing's links."""
 
     locale: str = ""

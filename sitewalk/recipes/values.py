@@ -297,7 +297,8 @@ def _readings(text: str) -> set[object]:
     if kind == "text":
         return set()
     if kind in ("money", "number"):
-        return {amount_of(text, ".")} - {None}
+        amount = amount_of(text, ".")
+        return set() if amount is None else {amount}
     moment = datetime_of(text, "dmy")
     if moment:
         return {moment.date()}
