@@ -31,7 +31,7 @@ def test_the_main_path_needs_nothing_that_only_unix_has(serve, tmp_path):
         "    ctx.enqueue_links()\n"
     )
     site, env = serve({"/": links("/a"), "/a": ""}), {**os.environ, "PYTHONPATH": str(tmp_path)}
-    done = run(site.url, "--handler", tmp_path / "h.py", "-f", "urls", env=env)
+    done = run(site.url, "--handler", tmp_path / "h.py", "--min-items", 0, "-f", "urls", env=env)
     assert done.stdout.split() == [site.url, site("/a")]
 
 
