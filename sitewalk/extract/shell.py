@@ -23,7 +23,10 @@ _SCRIPT_TAG = re.compile(rb"<script", re.I)
 _MUCH_TEXT = re.compile(
     rb"""(?:
         (?: \s++
-          | <(script|style|noscript|template)\b (?:[^<]++|<(?!/\1))*+
+          | <script\b (?:[^<]++|<(?!/script))*+
+          | <style\b (?:[^<]++|<(?!/style))*+
+          | <noscript\b (?:[^<]++|<(?!/noscript))*+
+          | <template\b (?:[^<]++|<(?!/template))*+
           | <!-- (?:[^-]++|-(?!->))*+
           | < (?:[^>=]++ | =\s*+(?:"[^"]*+"|'[^']*+')?)*+ >?
         )*+
@@ -32,7 +35,10 @@ _MUCH_TEXT = re.compile(
     % (_FRAME // 4),
     re.I | re.X,
 )
-"""Matches a page that starts with 250 words or more, and reads no further."""
+"""Matches a page that starts with 250 words or more, and reads no further.
+
+It has no capturing group: in a possessive repeat, one can make `re` raise SystemError.
+"""
 _SCRIPT_TYPES = ("", "module", "text/javascript", "application/javascript")
 _MOUNT_POINTS = (
     "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, #q-app, #react-root, "
