@@ -16,6 +16,7 @@ from sitewalk.standards.urls import UrlRules
 _NEVER_KEPT = ("set-cookie", "set-cookie2", "authorization", "proxy-authorization")
 _OF_THE_BODY = ("content-length", "content-encoding", "transfer-encoding", "content-range")
 _VALIDATORS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
+_LARGE = 1024**2
 _AS_WRITTEN = UrlRules(keep_params=True)
 
 RENDERED = "rendered"
@@ -58,6 +59,8 @@ class Capture(Struct, array_like=True, gc=False):
     def pack(self, body: bytes, level: int = 6) -> None:
         self.digest = sha256(body).digest()
         self.size = len(body)
+        if len(body) > _LARGE and not _compresses(body):
+            level = 0
         self.packed = zlib.compress(body, level)
 
     def body(self) -> bytes | None:
@@ -70,6 +73,13 @@ class Capture(Struct, array_like=True, gc=False):
 
     def response_headers(self) -> Headers:
         return Headers(msgspec.json.decode(self.headers, type=list[tuple[str, str]]))
+
+
+def _compresses(body: bytes) -> bool:
+    """Judge by a sample. Compressing a photo or a zip costs seconds, and saves nothing."""
+    middle = len(body) // 2
+    sample = body[middle : middle + 64 * 1024]
+    return len(zlib.compress(sample, 1)) < 0.95 * len(sample)
 
 
 class ResponseSource(Protocol):
