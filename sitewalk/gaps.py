@@ -18,6 +18,7 @@ SKIP_REASONS = {
     "domain_limit": "past --max-pages-per-domain",
     "max_links": "past --max-links",
     "logout": "would log out",
+    "action": "may change something",
     "login": "the login page",
     "not_cached": "not in --cache",
     "robots": "disallowed by robots.txt",
@@ -25,10 +26,19 @@ SKIP_REASONS = {
 }
 """Each reason as it is stored, and as it is shown."""
 
-SETTLED_REASONS = ("robots", "robots_unreachable", "logout", "not_cached")
+SETTLED_REASONS = ("robots", "robots_unreachable", "logout", "action", "not_cached")
 """Meeting the URL again cannot change these. For the others it may: a better link, a handler."""
 
-BOUNDARY_REASONS = ("scope", "exclude", "include", "nofollow", "robots", "logout", "login")
+BOUNDARY_REASONS = (
+    "scope",
+    "exclude",
+    "include",
+    "nofollow",
+    "robots",
+    "logout",
+    "action",
+    "login",
+)
 """These draw the bounds of what is crawled. Any other reason leaves a gap inside those bounds."""
 
 SKIP_OPTIONS = {

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
-from sitewalk.safetext import printable, redact
+from sitewalk.safetext import hide_tokens, printable, redact
 
 if TYPE_CHECKING:
     from sitewalk.config.output import LogOptions
@@ -41,7 +41,7 @@ class JsonFormatter(logging.Formatter):
             "time": moment.replace("+00:00", "Z"),
             "msg": redact(record.getMessage()),
         }
-        return json.dumps({**line, **getattr(record, "fields", {})})
+        return hide_tokens(json.dumps({**line, **getattr(record, "fields", {})}))
 
 
 def _level(options: LogOptions) -> str:

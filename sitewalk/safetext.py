@@ -3,6 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
+from hashlib import blake2b
+from typing import Literal
+from urllib.parse import unquote
 
 # C0 and C1 controls, lone surrogates, and the marks that reverse the direction of text.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
@@ -10,6 +14,24 @@ _USERINFO = re.compile(r"(?<=://)[^/\s]*@|^[^/\s:@]*:[^/\s]*@")
 _LOOSE_USERINFO = re.compile(r"^((?:[^/@]*//)?+)[^/@:[]*:(?!\d+/).*@")
 _API_KEY = re.compile(r"([?&][\w-]*(?:key|token|secret|password|auth)=)[^&\s]*", re.I)
 _PASSWORD = re.compile(r"(?i)(password=)(?!…)[^&\s#]+")
+
+# A parameter of a URL as it stands alone, in HTML, in JSON, or inside another URL.
+_PARAMETER = re.compile(
+    r"""(?:\?|&(?:amp;|\#0*38;|\#x26;)*|\\+u0026(?:amp;)?) ([\w.\[\]-]{3,40}) =
+        ((?: [^\s?&\#"'`<>()\[\]{}\\;,*] | \\/ ){6,})
+    | %(?:25)*(?:3F|26) ([\w.-]{3,40}) %(?:25)*3D
+        ((?: (?!%(?:25)*2[36]) [\w.~%+-] ){6,})""",
+    re.I | re.X,
+)
+_TOKEN_NAME = re.compile(r"token|nonce|[cx]srf|sesskey|sectok|form_?(?:key|hash)|^sesc$", re.I)
+_CURSOR_NAME = re.compile(r"page|paging|pagination|next|prev|continu|cursor|skip|sync", re.I)
+_KEY_NAME = re.compile(
+    r"(?:api|access|auth|private|secret|feed)[_-]?key|secret|passw(?:or)?d|signature|^jwt$", re.I
+)
+_VAGUE_NAME = re.compile(r"(?:^|[_-])(?:key|auth|sig)$", re.I)
+_RANDOM = re.compile(r"(?=.*\d)(?=.*[a-z]).{16,}", re.I)
+PLACEHOLDER = re.compile(r"\*\*\*[0-9a-f]{10}")
+"""Stands for a token. Its digits tell two tokens apart, so that URLs keep their identity."""
 
 
 def printable(text: str) -> str:
@@ -19,8 +41,52 @@ def printable(text: str) -> str:
 
 
 def redact(text: str) -> str:
-    """Hide the credentials of any URL in the text."""
-    return _PASSWORD.sub(r"\1***", _USERINFO.sub("***@", text))
+    """Hide the credentials and tokens of any URL in the text."""
+    return hide_tokens(_PASSWORD.sub(r"\1***", _USERINFO.sub("***@", text)))
+
+
+def token_kind(name: str, value: str) -> Literal["token", "key"] | None:
+    """Say whether a URL's parameter is a secret: a `token` may allow an action, a `key` a read."""
+    if _TOKEN_NAME.search(name):
+        is_plural = name.lower().endswith("tokens")
+        return None if is_plural or _CURSOR_NAME.search(name) else "token"
+    if _KEY_NAME.search(name) or (_VAGUE_NAME.search(name) and _RANDOM.match(value)):
+        return "key"
+    return None
+
+
+def placeholder_of(token: str) -> str:
+    """Return what stands for a token, however its characters were escaped."""
+    if PLACEHOLDER.fullmatch(token):
+        return token
+    plain = unquote(token.replace("\\/", "/")).replace(" ", "+")
+    return "***" + blake2b(plain.encode("utf-8", "replace"), digest_size=5).hexdigest()
+
+
+def hide_tokens(text: str, stand_in: Callable[[str], str] = placeholder_of) -> str:
+    """Hide the tokens of every URL in a text, which may be HTML or JSON."""
+
+    def hide(match: re.Match[str]) -> str:
+        name = match[1] or match[3]
+        value = match[2] or match[4]
+        if token_kind(name, value) is None:
+            inner = hide_tokens(value, stand_in) if match[2] else value
+            return match[0].removesuffix(value) + inner
+        return match[0].removesuffix(value) + stand_in(value)
+
+    return _PARAMETER.sub(hide, text)
+
+
+def tokens_in(url: str) -> dict[str, str]:
+    """Return a URL's tokens, by their placeholders."""
+    tokens = {}
+
+    def note(token: str) -> str:
+        tokens[placeholder_of(token)] = token
+        return token
+
+    hide_tokens(url, note)
+    return tokens
 
 
 def redact_written(url: str) -> str:

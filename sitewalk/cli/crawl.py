@@ -192,7 +192,7 @@ def _log_summary(run: Run, spec: CrawlSpec, problem: str | None) -> None:
 
 def _typed_seeds(run: Run, spec: CrawlSpec) -> list[str]:
     """Return the seeds without their passwords, if all of them were given as arguments."""
-    if any(seed.via != "seed" for seed in spec.seeds):
+    if spec.has_tokens or any(seed.via != "seed" for seed in spec.seeds):
         return []
     rules = UrlRules(keep_params=run.options.scope.keep_params)
     return [rules.clean(seed.url) for seed in spec.seeds]

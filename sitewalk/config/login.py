@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sitewalk.config.seeds import parse_seed
-from sitewalk.config.values import CALLBACK, PATH, Type, option, text
+from sitewalk.config.values import CALLBACK, PATH, SWITCH, Type, option, text
 from sitewalk.errors import UsageError
 
 
@@ -68,6 +68,21 @@ class LoginOptions:
         PATH,
         "start with the cookies and localStorage that Playwright saved in this file",
         commands="check",
+        recheck="saved",
+    )
+    follow_actions: bool = option(
+        False,
+        SWITCH,
+        "with credentials, also request links that may delete or change something",
+        commands="check sitemap",
+        recheck="given",
+    )
+    hides_tokens: bool = option(
+        False,
+        SWITCH,
+        "the store has placeholders for tokens; a new crawl with any secret sets it",
+        flag=False,
+        internal=True,
         recheck="saved",
     )
 

@@ -22,6 +22,7 @@ from sitewalk.config.values import Option, unknown
 from sitewalk.errors import UsageError
 from sitewalk.headers import SECRET_HEADER
 from sitewalk.safetext import printable, redact
+from sitewalk.standards.urls import UrlRules
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,12 @@ class Options:
     login: LoginOptions
     run: RunOptions
     log: LogOptions
+
+    @property
+    def url_rules(self) -> UrlRules:
+        scope = self.scope
+        hides_tokens = self.login.hides_tokens
+        return UrlRules(scope.fold_slash, scope.keep_params, scope.ignore_param, hides_tokens)
 
     @property
     def has_credentials(self) -> bool:

@@ -162,7 +162,7 @@ def consumer_config(options: Options, *, kept: bool, needs: Collection[str]) -> 
     plugins = options.fetch.plugins.for_consumers(options.fetch.transport, extractors.values())
     return ConsumerConfig(
         fetch=replace(options.fetch, plugins=plugins),
-        rules=UrlRules(scope.fold_slash, scope.keep_params, scope.ignore_param),
+        rules=options.url_rules,
         parts=frozenset(parts & {*_KEPT, "markdown", "html"}),
         extractors=extractors,
         handler=None if handler is None else partial(call_handler, handler),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from sitewalk.features.actions.feature import Actions
 from sitewalk.features.cache.feature import Cache
 from sitewalk.features.domain_limit import DomainLimit
 from sitewalk.features.downloads.feature import Downloads
@@ -16,6 +17,7 @@ from sitewalk.features.request_headers import RequestHeaders
 from sitewalk.features.scrapers import Scrapers
 from sitewalk.features.since import Since
 from sitewalk.features.sitemaps.feature import Sitemaps
+from sitewalk.features.tokens import Tokens
 from sitewalk.features.traps.feature import Traps
 from sitewalk.features.walls import Walls
 from sitewalk.producer.core import Feature
@@ -23,6 +25,8 @@ from sitewalk.producer.core import Feature
 FEATURES: tuple[type[Feature], ...] = (
     # First, so that nothing keeps a challenge page, or takes it for content or for a login form.
     Walls,
+    # Before all that reads a queued task's URL, or keeps a response.
+    Tokens,
     # These two go next: an outcome that they reject is no answer, and nothing may count it.
     # The cache also keeps a response as it came, before `Since` fills a 304 in.
     Cache,
@@ -34,6 +38,8 @@ FEATURES: tuple[type[Feature], ...] = (
     Guest,
     Account,
     Login,
+    # After those, so that a link that logs out has that as its reason.
+    Actions,
     JavaScriptHints,
     # After the cache, so that a cached file is written to disk like any other.
     Downloads,

@@ -11,6 +11,7 @@ from hashlib import blake2b
 from pathlib import Path
 from urllib.parse import unquote
 
+from sitewalk.safetext import hide_tokens
 from sitewalk.standards.urls import host_of, target_of
 
 _MAX_NAME = 80
@@ -56,7 +57,7 @@ def safe_path(parts: Iterable[str]) -> str:
 
 def url_parts(url: str) -> list[str]:
     """Return a URL's host, folders and file name. A query goes before the name's ending."""
-    path, _, query = target_of(url).partition("?")
+    path, _, query = hide_tokens(target_of(url)).partition("?")
     *folders, last = map(unquote, path.split("/"))
     stem, ending = split_ending(last if last.strip(".") else "index")
     return [host_of(url), *folders, f"{stem}-{unquote(query)}{ending}" if query else stem + ending]

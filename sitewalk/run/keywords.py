@@ -112,6 +112,7 @@ class Keywords(TypedDict, total=False):
     login_proof: str | None
     logged_out: Callable[[Context], object] | None
     storage_state: str | PathLike[str] | None
+    follow_actions: bool | None
     seeds: str | PathLike[str] | Iterable[str | PathLike[str]] | None
     config: str | PathLike[str] | None
     ray: str | None

@@ -215,7 +215,9 @@ def with_listed_links(
         for link in record.link_list():
             links.setdefault(rules.fingerprint(link.url), replace(link, url=rules.clean(link.url)))
         # A link with no reason is a seed, unless the crawl was cut short before judging it.
-        kept = ("single_depth", None) if control.stop_reason == "done" else ("single_depth",)
+        kept: list[str | None] = ["single_depth", "action", "logout"]
+        if control.stop_reason == "done":
+            kept.append(None)
         listed = {
             fingerprint for fingerprint, _, reason in writer.seen(list(links)) if reason in kept
         }

@@ -49,6 +49,8 @@ def _judge_again(core: Core, earlier: Options, has_new_seeds: bool) -> None:
     reasons = _TEMPORARY_REASONS & core.store.stats.by_skip_reason.keys()
     if _robots_policy(earlier) != _robots_policy(options):
         reasons.add("robots")
+    if options.login.follow_actions and not earlier.login.follow_actions:
+        reasons.add("action")
     if not (has_new_scope or reasons):
         return
 

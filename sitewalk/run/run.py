@@ -104,6 +104,9 @@ class Run:
             s.has_credentials for s in spec.seeds
         ):
             self._values["had_credentials"] = True
+        has_secrets = self._values.get("had_credentials") or spec.has_tokens
+        if has_secrets and self._settings is None:  # it decides which URLs are one
+            self._values["hides_tokens"] = True
         self.options = build_options(self._values)
         check_names(self.options)
         self.withheld: dict[str, list[str]] = {}

@@ -13,6 +13,7 @@ from sitewalk.config.options import PUBLIC, Options, build_options
 from sitewalk.config.seeds import is_path, parse_seed
 from sitewalk.config.values import one_or_many, unknown
 from sitewalk.errors import UsageError
+from sitewalk.features.actions.rules import seed_placeholders
 from sitewalk.frontier.candidates import Candidates, extras_of
 from sitewalk.headers import SECRET_HEADER
 from sitewalk.inputs.config_files import from_file
@@ -69,6 +70,10 @@ class CrawlSpec:
     def options(self) -> Options:
         """As they stand before any saved settings are known."""
         return build_options({**self.defaults, **self.given})
+
+    @property
+    def has_tokens(self) -> bool:
+        return any("=" in seed.url and seed_placeholders([seed.url]) for seed in self.seeds)
 
     def stoppable(self, control: Control) -> CrawlSpec:
         """Copy the spec so that a stop ends any pass over its seeds, which may be millions."""

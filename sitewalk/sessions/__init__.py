@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from sitewalk.sessions.cookies import Cookies
+from sitewalk.sessions.cookies import Cookies, is_for_host
+from sitewalk.standards.domains import site_of
 from sitewalk.standards.set_cookie import SavedCookie
 
 
@@ -38,11 +39,18 @@ class Sessions:
         """They were logged in, and nothing shows yet that this worked."""
         self._proxies = proxies
         self._starting = starting
+        self._unneeded: dict[str, set[SavedCookie]] = {}
+        """By registered domain, the user's cookies for hosts that the crawl has not met."""
+        for cookie in starting:
+            host = cookie.domain.strip("[]")
+            self._unneeded.setdefault(site_of(host), set()).add(cookie._replace(domain=host))
         self._live = {id: self._make(id) for id in saved_ids[: self.size]}
         for name, cookies in (saved_cookies or {}).items():
             if session := self._live.get(int(name.partition(" ")[0])):
-                session.cookies.add(SavedCookie(*cookie) for cookie in cookies)
+                jar = [SavedCookie(*cookie) for cookie in cookies]
+                session.cookies.add(jar)
                 session.cookies.changed.clear()
+                self._unneeded.get(name.partition(" ")[2], set()).difference_update(jar)
         for session in self._live.values():
             session.cookies.add(starting)
         self._next_id = max(saved_ids, default=-1) + 1
@@ -88,12 +96,25 @@ class Sessions:
             self._next_id += 1
         self.ids[self.ids.index(session.id)] = self._open()
 
+    def keep_cookies_of(self, host: str) -> None:
+        """Let the user's cookies for a host be saved, since a resume will need them."""
+        domain = site_of(host)
+        unneeded = self._unneeded.get(domain, set())
+        needed = {cookie for cookie in unneeded if is_for_host(cookie, host)}
+        if not needed:
+            return
+        unneeded -= needed
+        for session in self._live.values():
+            session.cookies.changed.add(domain)
+
     def unsaved_cookies(self) -> Iterator[tuple[str, list[SavedCookie] | None]]:
         """Yield each jar that changed since the last call, by name. None is one that is gone."""
         for session in (*self._live.values(), *self._retired):
             while session.cookies.changed:
                 domain = session.cookies.changed.pop()
-                yield f"{session.id} {domain}", session.cookies.saved(domain) or None
+                unneeded = self._unneeded.get(domain, ())
+                jar = [each for each in session.cookies.saved(domain) if each not in unneeded]
+                yield f"{session.id} {domain}", jar or None
         self._retired.clear()
 
     def _make(self, id: int) -> Session:

@@ -92,8 +92,10 @@ class Cookies:
 def _is_sent(cookie: SavedCookie, url: str, host: str, path: str) -> bool:
     if cookie.secure and not is_secure(url):
         return False
-    if not path_matches(path, cookie.path):
-        return False
+    return path_matches(path, cookie.path) and is_for_host(cookie, host)
+
+
+def is_for_host(cookie: SavedCookie, host: str) -> bool:
     if cookie.subdomains:
         return domain_matches(host, cookie.domain)
     return host == cookie.domain

@@ -15,7 +15,7 @@ from urllib.parse import unquote_plus
 import ada_url
 
 from sitewalk.errors import UsageError
-from sitewalk.safetext import redact
+from sitewalk.safetext import hide_tokens, redact
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _NOISE = r"utm_[^=&]*|fbclid|gclid|gclsrc|dclid|zanpid|mc_cid|mc_eid|jsessionid|phpsessid"
@@ -138,6 +138,8 @@ class UrlRules:
     fold_slash: bool = False
     keep_params: bool = False
     ignore_param: tuple[str, ...] = ()
+    hides_tokens: bool = False
+    """A token and its placeholder are one, since the store has only the placeholder."""
 
     def clean(self, url: str) -> str:
         """Return the URL to fetch: the same bytes, less credentials, tracking and session ids."""
@@ -160,6 +162,8 @@ class UrlRules:
 
     def key(self, url: str) -> str:
         """Return the form that all spellings of one page's URL share."""
+        if self.hides_tokens:
+            url = hide_tokens(url)
         url = self.clean(origin_of(url) + uniform_escapes(target_of(url)))
         path, _, query = url.partition("?")
         if self.fold_slash:

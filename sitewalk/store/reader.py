@@ -165,8 +165,7 @@ class Store:
 
     @cached_property
     def rules(self) -> UrlRules:
-        scope = self.options.scope
-        return UrlRules(scope.fold_slash, scope.keep_params, scope.ignore_param)
+        return self.options.url_rules
 
     def get(self, note: Note[T]) -> T | None:
         value: T | None = self.note(note.topic, note.name, note.type)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from operator import itemgetter
 from typing import Any, TypeVar
 
@@ -139,6 +139,8 @@ class Writer:
         self.store = Store(database)
         self.last_url_id = self._largest("id", "urls")
         self.last_seq = max(self._largest("seq", "pages"), self.store.get(LAST_SEQ) or 0)
+        self.before_write: Callable[[Batch], None] | None = None
+        """Has the last word on each batch."""
         self._last_inherited = self.last_url_id
         self._last_listed = self._largest("id", "sitemap_entries")
 
@@ -181,6 +183,8 @@ class Writer:
 
     def commit(self, batch: Batch) -> None:
         """Number the batch's records, mark their duplicates, and write it all."""
+        if self.before_write:
+            self.before_write(batch)
         records = batch.records
         for seq, record in enumerate(records, self.last_seq + 1):
             record.seq = seq

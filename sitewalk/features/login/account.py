@@ -7,7 +7,7 @@ from sitewalk.features.login.guest import Guest
 from sitewalk.features.login.rules import LoginPages, logs_out
 from sitewalk.features.login.signs import signs_of
 from sitewalk.producer.core import Core
-from sitewalk.standards.urls import target_of
+from sitewalk.standards.urls import hostname_of, target_of
 from sitewalk.tasks import Found, Skip, Task
 
 _MAX_LOGOUT_LINKS = 10_000
@@ -25,7 +25,7 @@ class Account(Guest):
 
     @classmethod
     def is_wanted(cls, core: Core) -> bool:
-        return core.options.login.has_account and not can_log_in(core)
+        return core.options.has_credentials and not can_log_in(core)
 
     def admit(self, found: Found, depth: int) -> Skip | None:
         is_named_by_user = found.via == "seed" or (found.extras and found.extras.method != "GET")
@@ -37,7 +37,11 @@ class Account(Guest):
             return Skip("login")
         return None
 
+    def queued(self, task: Task) -> None:
+        self.core.sessions.keep_cookies_of(hostname_of(task.url))
+
     def observe(self, task: Task, outcome: Outcome) -> None:
+        self.queued(task)  # an earlier run may have queued it
         links = self._logout_links
         for url in signs_of(outcome).logout_links:
             if target_of(url) != "/":

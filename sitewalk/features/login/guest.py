@@ -35,10 +35,10 @@ class Guest(Feature):
 
     @classmethod
     def is_wanted(cls, core: Core) -> bool:
-        return not core.options.login.has_account
+        return not core.options.has_credentials
 
     def page_hook(self) -> PageHook:
-        return LoginSigns(self.core.options.login)
+        return LoginSigns(self.core.options)
 
     def decide(self, task: Task, outcome: Outcome) -> Verdict | None:
         if not signs_of(outcome).logged_out:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from sitewalk.config.login import LoginOptions
+from sitewalk.config.options import Options
 from sitewalk.consumer.config import ConsumerConfig
 from sitewalk.consumer.hooks import PageHook
 from sitewalk.consumer.messages import Attachment, Job, Outcome, page_error
@@ -55,11 +55,12 @@ def signs_of(outcome: Outcome) -> Signs:
 class LoginSigns(PageHook):
     """Reads login forms, and keeps from handlers what a site shows in place of a member's page."""
 
-    def __init__(self, options: LoginOptions) -> None:
-        self._field_names = tuple(options.login_field)  # their values stay in the producer
-        self._proof_text = options.login_proof
-        self._logged_out = options.logged_out
-        self._is_guest = not options.has_account and options.logged_out is None
+    def __init__(self, options: Options) -> None:
+        login = options.login
+        self._field_names = tuple(login.login_field)  # their values stay in the producer
+        self._proof_text = login.login_proof
+        self._logged_out = login.logged_out
+        self._is_guest = not options.has_credentials and login.logged_out is None
 
     def open(self, config: ConsumerConfig) -> None:
         self._config = config

@@ -1,0 +1,136 @@
+"""Which URLs act, by the habits of the web's frameworks. Where in doubt, one does."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Container, Iterable
+from urllib.parse import parse_qsl, unquote
+
+from sitewalk.safetext import PLACEHOLDER, hide_tokens, placeholder_of, token_kind
+from sitewalk.standards.urls import target_of
+
+_CLEAR_VERBS = re.compile(
+    r"delete|destroy|remove|erase|purge|wipe|trash|revert|rollback|restore|revoke|cancel|approve"
+    r"|reject|activate|deactivate|enable|disable|toggle|dismiss|subscribe|publish|impersonate"
+    r"|un(?:delete|trash|approve|subscribe|publish|install|watch|follow|star|like|lock|block|ban"
+    r"|pin|spam|archive|assign|hide|protect|do)|(?:up|down)vote|regenerate|resend|reopen"
+)
+"""They act wherever they stand as the verb, alone or with their object, as in `delete-user`."""
+_UNCLEAR_VERBS = re.compile(
+    r"accept|archive|assign|ban|block|clear|clone|close|complete|confirm|copy|decline|del|deny"
+    r"|discard|drop|duplicate|empty|execute|favou?rite|flag|flush|follow|hide|install|join|kill"
+    r"|leave|like|lock|mark|merge|move|mute|pay|pin|promote|refund|reset|restart|retry|rm|run"
+    r"|save|send|set|spam|star|stop|suspend|sync|truncate|update|upgrade|vote|watch"
+)
+"""They also name pages, such as `/archive`, so in a path they act only on a record's id."""
+_PHRASES = re.compile(
+    r"mark(?:all)?(?:as)?(?:(?:un)?read|seen|done|patrolled)|addto(?:cart|basket|wishlist)"
+    r"|(?:clear|empty|flush)(?:all|cache|cart|basket|logs?)|(?:cart|basket)(?:add|clear|empty)"
+)
+_ACTION_PARAMETER = re.compile(r"\w*action\d?|act|do|op|operation|cmd|command|task|mode|_?method")
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_ID = re.compile(r"\d+|(?=.*\d)[0-9a-f-]{8,}", re.I)
+_SCRIPT_ENDING = re.compile(r"\.(?:php\d?|aspx?|ashx|jspa?|do|action|cgi|pl|cfm|json)$", re.I)
+_LOADED_FILE = re.compile(
+    r"\.(?:png|jpe?g|gif|webp|avif|svg|ico|css|m?js|woff2?|mp[34]|pdf)$", re.I
+)
+_ARTICLE_FOLDER = re.compile(r"wiki|help|docs?|faq|manual|guides?|reference|blog|news", re.I)
+_JOOMLA_TOKEN = re.compile(r"[0-9a-f]{32}")
+_MAX_VERB_WORDS = 2
+"""A part of a path with more words than this is a title, such as `how-to-delete-an-item`."""
+
+
+def verb_in(url: str) -> str | None:
+    """Name the verb that stands as a URL's action, or as the last part of its path."""
+    path, _, query = target_of(url).partition("#")[0].partition("?")
+    parameters = parse_qsl(query.replace(";", "&"), keep_blank_values=True)
+    for name, value in parameters:
+        if _ACTION_PARAMETER.fullmatch(name.lower()) and _is_action(value):
+            return f"{name}={value[:40]}"
+        if _is_clear_command(name):
+            return f"{name[:40]}="
+        if value.startswith("/") and not _is_way_back(name):  # as in `index.php?r=/post/delete`
+            if verb := _verb_in_path(value.partition("?")[0], has_query=True):
+                return verb
+        elif name in ("r", "route", "controller") and _is_action(value.rpartition("/")[2]):
+            return f"{name}={value[:40]}"
+    return _verb_in_path(unquote(path), has_query=bool(parameters))
+
+
+def token_in(url: str, seed_tokens: Container[str] = ()) -> str | None:
+    """Name the parameter that carries a token, as frameworks add one to a link that acts.
+
+    A seed's own token is the way in, and so is the nonce of an OpenID login.
+    `seed_tokens` holds their placeholders.
+    """
+    path, _, query = target_of(url).partition("?")
+    parameters = dict(parse_qsl(query))
+    if _LOADED_FILE.search(path) or {"client_id", "response_type"} <= parameters.keys():
+        return None
+    for name, value in parameters.items():
+        if _JOOMLA_TOKEN.fullmatch(name):
+            return "a token"
+        if token_kind(name, value) == "token" and placeholder_of(value) not in seed_tokens:
+            return f"a token in {name[:40]}"
+    return None
+
+
+def is_clear_verb(text: str) -> bool:
+    """Say whether a link's text is one command. "Cancel" only leads back from a form."""
+    word = text.strip().lower()
+    return word != "cancel" and _CLEAR_VERBS.fullmatch(word) is not None
+
+
+def seed_placeholders(seeds: Iterable[str]) -> set[str]:
+    """Return the placeholders of the seeds' tokens, whether the seeds are real or stored."""
+    return {each for url in seeds for each in PLACEHOLDER.findall(hide_tokens(url))}
+
+
+def _is_way_back(name: str) -> bool:
+    return any(word in name.lower() for word in ("next", "redirect", "return", "refer"))
+
+
+def _verb_in_path(path: str, *, has_query: bool) -> str | None:
+    parts = [part.partition(";")[0] for part in path.split("/") if part]
+    has_id = False
+    while parts and _ID.fullmatch(parts[-1]):  # as in `/items/delete/5`
+        has_id = True
+        parts.pop()
+    if not parts:
+        return None
+    last, is_script = _SCRIPT_ENDING.subn("", parts[-1])
+    folder = parts[-2] if len(parts) > 1 else ""
+    has_record = has_id or bool(_ID.fullmatch(folder))
+    is_article = _ARTICLE_FOLDER.fullmatch(folder) and not (has_record or has_query or is_script)
+    if is_article or ("." in last and not has_record) or _LOADED_FILE.search(last):
+        return None
+
+    if _is_clear_command(last) or _PHRASES.fullmatch("".join(_words(folder + "/" + last))):
+        return f"/{parts[-1][:40]}"
+    if is_script and any(map(_CLEAR_VERBS.match, _words(last))):
+        return f"/{parts[-1][:40]}"
+    follows_id = bool(_ID.fullmatch(folder))
+    if _UNCLEAR_VERBS.fullmatch(last.lower()) and (follows_id or (has_id and last != "archive")):
+        return f"/{parts[-1][:40]}"
+    if _CLEAR_VERBS.fullmatch(folder.lower()):  # as in `/users/delete/ann`
+        return f"/{folder}"
+    return None
+
+
+def _is_clear_command(text: str) -> bool:
+    words = _words(text)
+    if _PHRASES.fullmatch("".join(words)):
+        return True
+    return len(words) <= _MAX_VERB_WORDS and any(map(_CLEAR_VERBS.fullmatch, words))
+
+
+def _is_action(value: str) -> bool:
+    """Say whether the value of `action=` or its like changes something, as `deletecomment` does."""
+    words = _words(value)
+    if _PHRASES.search("".join(words)):
+        return True
+    return any(_CLEAR_VERBS.match(word) or _UNCLEAR_VERBS.fullmatch(word) for word in words)
+
+
+def _words(text: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(text)]
