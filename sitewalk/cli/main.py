@@ -5,10 +5,12 @@ from __future__ import annotations
 import gc
 import importlib
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 
+from sitewalk import privacy
 from sitewalk.errors import SitewalkError, UsageError, is_closed_pipe
 from sitewalk.safetext import printable, redact
 
@@ -54,6 +56,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     owns_process = argv is None
     if owns_process:
         gc.set_threshold(_GC_THRESHOLD)
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # it cleans up, as Ctrl-C does
     module = "crawl"
     if args and args[0] in COMMANDS:
         module, _, _ = COMMANDS[args.pop(0)]
@@ -65,6 +68,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
             cleanup.callback(spawn.dismiss_spare)
             spawn.spawn_ahead()
+        cleanup.enter_context(privacy.tracking())
         code: int = importlib.import_module(f"sitewalk.cli.{module}").main(args)
         sys.stdout.flush()
     except SitewalkError as error:

@@ -59,6 +59,7 @@ def main(argv: Sequence[str]) -> int:
             print("Waiting for an MCP client on stdin; Ctrl-C ends it.", file=sys.stderr)
         # The SDK cannot be stopped while it waits on stdin. Workers save and end by themselves.
         signal.signal(signal.SIGINT, lambda *_: os._exit(INTERRUPTED))
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
         serve_stdio(server)
     else:
         serve_http(

@@ -100,7 +100,7 @@ def _left_out(stats: Stats) -> list[str]:
 
 def resume_command(run: Run, seeds: list[str]) -> str | None:
     """Build the command from the store, since the command line may hold secrets."""
-    if run.location == ":memory:":
+    if not run.is_saved:
         return None
     words = resume_arguments(run.stats, run.store.name, run.withheld, kept=run.kept, seeds=seeds)
     if words is None:

@@ -35,7 +35,7 @@ class ArchiveOptions:
         None,
         DURATION,
         "ask the server whether entries of --cache that are older than this have changed",
-        shown_default="never",
+        shown_default="1d",
     )
     offline: bool = option(False, SWITCH, "make no connection, and skip what --cache does not hold")
     files: str | None = option(

@@ -76,6 +76,13 @@ class FetchOptions:
         commands="check sitemap export",
         recheck="given",
     )
+    private_files: bool = option(
+        False,
+        SWITCH,
+        "screenshots get mode 0600; a crawl with credentials sets it",
+        flag=False,
+        internal=True,
+    )
     plugin_credentials: bool = option(
         False,
         SWITCH,

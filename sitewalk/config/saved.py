@@ -80,7 +80,7 @@ def _is_plain(value: Any, may_hold_password: bool) -> bool:
 
 def refuse_saved_code(settings: Settings, given: Mapping[str, Any]) -> None:
     """Refuse to run code that only the store names, since the store may be a stranger's."""
-    for name in ("plugins", "handler"):
+    for name in ("plugins", "handler", "chromium"):
         if settings.values.get(name) and name not in given:
             raise UsageError(
                 f"this crawl was made with {flag_of(name)}, and only a crawl's own --resume runs "

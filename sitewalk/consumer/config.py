@@ -161,7 +161,7 @@ def consumer_config(options: Options, *, kept: bool, needs: Collection[str]) -> 
         handler = load_handler(handler)
     plugins = options.fetch.plugins.for_consumers(options.fetch.transport, extractors.values())
     return ConsumerConfig(
-        fetch=replace(options.fetch, plugins=plugins),
+        fetch=replace(options.fetch, plugins=plugins, private_files=options.has_credentials),
         rules=options.url_rules,
         parts=frozenset(parts & {*_KEPT, "markdown", "html"}),
         extractors=extractors,

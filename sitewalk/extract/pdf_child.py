@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import ctypes
 import json
+import os
 import re
 import signal
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from itertools import islice
+from queue import SimpleQueue
 from typing import Any
 
 from sitewalk.extract.pdf_layout import Line, Sheet, to_html
@@ -136,13 +139,24 @@ def main(memory: int, seconds: int) -> None:
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
-    # The parent keeps the time. The alarm ends this process if the parent has been killed.
+    bodies: SimpleQueue[bytes] = SimpleQueue()
+    threading.Thread(target=_receive, args=[bodies], daemon=True).start()
+    # The parent keeps the time. The alarm ends this process if the parent is stopped.
     alarm = getattr(signal, "alarm", int)
-    while length := sys.stdin.buffer.readline():
-        body = sys.stdin.buffer.read(int(length))
+    while True:
+        body = bodies.get()
         alarm(seconds)
         print(json.dumps(answer(body)), flush=True)
         alarm(0)
+
+
+def _receive(bodies: SimpleQueue[bytes]) -> None:
+    """Read the parent's PDFs. When its pipe closes, end this process, even in the middle of one."""
+    try:
+        while length := sys.stdin.buffer.readline():
+            bodies.put(sys.stdin.buffer.read(int(length)))
+    finally:
+        os._exit(0)
 
 
 if __name__ == "__main__":

@@ -11,12 +11,19 @@ from sitewalk.consumer.messages import Job, Outcome
 from sitewalk.consumer.outlinks import Outlinks
 from sitewalk.extract.links import followed_urls
 from sitewalk.extract.media import reader_of
+from sitewalk.features.cache.variants import (
+    UNKNOWN_ACCOUNT,
+    accounts_in,
+    may_differ,
+    words_of_crawl,
+    words_of_options,
+)
 from sitewalk.headers import Headers
 from sitewalk.logs import log
 from sitewalk.producer.core import Core, Feature
 from sitewalk.producer.hooks import Retry, Verdict
 from sitewalk.store import Store
-from sitewalk.store.notes import NOTICES
+from sitewalk.store.notes import NOTICES, VARIANT
 from sitewalk.tasks import Record, Task, to_json
 
 _READ_WITH_THE_BODY = ("x-robots-tag", "link")
@@ -43,7 +50,12 @@ class Since(Feature):
         notices = earlier.all(NOTICES).items()
         self._rereads_seeds = any(name != "login" or each.stopped_a_seed for name, each in notices)
         """Only its body shows that a seed still needs a browser or a login."""
+        ours = set(words_of_crawl(core))
+        theirs = _words_of(earlier)
+        self._is_same_request = ours == theirs
         self._obstacle = _obstacle(core, earlier, needed)
+        if accounts_in(ours) != accounts_in(theirs) or UNKNOWN_ACCOUNT in ours:
+            self._obstacle = "may have been made with other credentials or headers"
         if self._obstacle:
             log.warning("%s %s, so every page is fetched in full", earlier.name, self._obstacle)
 
@@ -108,7 +120,20 @@ class Since(Feature):
             return None
         if old.title is None and reader_of(old.content_type, old.url):  # it was not read then
             return None
-        return old if conditions_for(Headers(old.header_pairs())) else None
+        headers = Headers(old.header_pairs())
+        if may_differ(headers, is_same_request=self._is_same_request):
+            return None
+        return old if conditions_for(headers) else None
+
+
+def _words_of(earlier: Store) -> set[str]:
+    """Return who made a crawl's requests. An imported crawl, for one, does not say."""
+    words = earlier.get(VARIANT)
+    if words is None:
+        words = words_of_options(earlier.options)
+        if earlier.options.has_credentials or "header" in earlier.settings.withheld:
+            words.append(UNKNOWN_ACCOUNT)
+    return set(words)
 
 
 def _obstacle(core: Core, earlier: Store, needed: set[str]) -> str | None:

@@ -6,7 +6,6 @@ import base64
 import os
 import re
 import secrets
-import tempfile
 import time
 from collections.abc import Collection, Iterable, Iterator
 from datetime import UTC, datetime
@@ -18,9 +17,11 @@ from urllib.parse import parse_qsl, quote, unquote, urlencode
 
 import msgspec
 
+from sitewalk import privacy
 from sitewalk.errors import StoreError, UsageError
 from sitewalk.logs import log
 from sitewalk.safetext import counted
+from sitewalk.scratch import scratch_folder
 from sitewalk.standards.urls import origin_of, target_of
 from sitewalk.store import Store
 from sitewalk.store.lookups import count_urls
@@ -64,11 +65,13 @@ def write_crawlee(store: Store, folder: str | None) -> int:
             _refuse_if_used(root / kind)
         root.mkdir(parents=True, exist_ok=True)
         # Built aside, so that a failure leaves nothing that Crawlee would take for a whole crawl.
-        with tempfile.TemporaryDirectory(prefix=".sitewalk-", dir=root) as name:
-            draft = Path(name)
+        with scratch_folder(root) as draft:
             order = _write_queue(store, draft / QUEUES / "default")
             _write_values(order, store, draft / VALUES / "default")
             count = _write_datasets(store, draft / DATASETS)
+            if privacy.is_private():
+                for file in filter(Path.is_file, draft.rglob("*")):
+                    privacy.restrict(file)
             for kind in STORAGES:
                 if (root / kind).exists():
                     (root / kind).rmdir()

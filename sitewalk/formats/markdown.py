@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,7 +14,7 @@ from sitewalk.errors import StoreError, UsageError
 from sitewalk.extract.media import reader_of
 from sitewalk.formats.bodies import Bodies
 from sitewalk.formats.changes import Changes
-from sitewalk.formats.destination import save_in_folder
+from sitewalk.formats.destination import refuse_foreign_files, starts_with, writing_folder
 from sitewalk.formats.names import MAX_FOLDERS, folded, safe_name
 from sitewalk.formats.rows import json_line
 from sitewalk.standards.charsets import HTML_TYPES
@@ -35,11 +36,15 @@ def write_markdown(
     if changes:
         for name, url, content in _files(changes.old, query):
             before[name] = url, sha256(content).digest()
+    if os.path.isdir(folder) and os.listdir(folder):
+        paths = (Path(folder, name) for name, _, _ in _files(store, query))
+        refuse_foreign_files(paths, lambda path: starts_with(path, b'---\nurl: "http'))
     count = 0
-    for name, url, content in _files(store, query):
-        if before.pop(name, None) != (url, sha256(content).digest()):
-            save_in_folder(store, Path(folder, name), content)
-            count += 1
+    with writing_folder(store, folder) as files:
+        for name, url, content in _files(store, query):
+            if before.pop(name, None) != (url, sha256(content).digest()):
+                files.save(name, content)
+                count += 1
     for name, (url, _) in before.items():
         if changes and not changes.spares(url):
             _remove(Path(folder), name, url)
@@ -108,7 +113,7 @@ def _remove(folder: Path, name: str, url: str) -> None:
     path = folder / name
     start = f"---\nurl: {json_line(url)}".encode()
     try:
-        if not path.is_file() or not path.read_bytes().replace(b"\r", b"").startswith(start):
+        if not path.is_file() or not starts_with(path, start):
             return
         path.unlink()
     except OSError as error:

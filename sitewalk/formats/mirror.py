@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import mimetypes
+import os
 import posixpath
 from dataclasses import replace
 from functools import partial
@@ -16,7 +17,7 @@ from sitewalk.captures import Capture
 from sitewalk.errors import UsageError
 from sitewalk.extract.document import Document
 from sitewalk.extract.relinking import relinked_css, relinked_html
-from sitewalk.formats.destination import save_in_folder
+from sitewalk.formats.destination import refuse_foreign_files, starts_with, writing_folder
 from sitewalk.formats.names import Names, folded, safe_path, split_ending, url_parts
 from sitewalk.logs import log
 from sitewalk.safetext import counted
@@ -34,6 +35,8 @@ _ENDINGS = {
     "image/svg+xml": (".svg",),
     "application/pdf": (".pdf",),
 }
+_LIST = ".sitewalk-files"
+_FRONT_START = '<!doctype html><meta http-equiv="refresh" content="0; url='
 _MAX_UNTYPED_PAGE = 32 * 1024**2
 
 
@@ -44,23 +47,44 @@ def write_mirror(store: Store, query: Query, folder: str | None) -> int:
     if not store.is_archive:
         raise UsageError(f"{store.name} holds no responses: crawl with --archive")
     site = _Layout(store, query, Path(folder))
-    for path, capture in site.files.items():
-        pieces = store.responses.pieces(capture)
-        if _may_hold_links(capture):
-            pieces = iter([_relinked(capture, b"".join(pieces), site, path)])
-        save_in_folder(store, Path(folder, path), pieces)
-    if front := next(filter(None, map(site.path_of, store.settings.seeds)), None):
-        href = escape(quote(front))
-        page = f'<!doctype html><meta http-equiv="refresh" content="0; url={href}">'
-        page += f'<a href="{href}">{href}</a>\n'
-        save_in_folder(store, Path(folder, "index.html"), page.encode())
+    front = next(filter(None, map(site.path_of, store.settings.seeds)), None)
+    names = [*site.files, "index.html"] if front else list(site.files)
+    earlier = _listed_files(Path(folder))
+    refuse_foreign_files((Path(folder, name) for name in names), earlier.__contains__)
+    with writing_folder(store, folder) as files:
+        # The list comes first, so that an export that was killed can be run again.
+        listed = {*names, *(path.relative_to(folder).as_posix() for path in earlier)}
+        files.save(_LIST, "".join(f"{name}\n" for name in sorted(listed)).encode())
+        for path, capture in site.files.items():
+            pieces = store.responses.pieces(capture)
+            if _may_hold_links(capture):
+                pieces = iter([_relinked(capture, b"".join(pieces), site, path)])
+            files.save(path, pieces)
+        if front:
+            href = escape(quote(front))
+            page = f'{_FRONT_START}{href}"><a href="{href}">{href}</a>\n'
+            files.save("index.html", page.encode())
     if site.partial:
         log.warning(
             "%s not in the archive whole, such as %s: each broke off, or is too large",
             counted(len(site.partial), "file"),
             site.partial[0],
         )
-    return len(site.files) + bool(front)
+    return len(names)
+
+
+def _listed_files(folder: Path) -> set[Path]:
+    """Return the files that earlier mirrors wrote there.
+
+    A mirror that has no list is known by its front page, and owns the folders beside that.
+    """
+    if (folder / _LIST).is_file():
+        names = (folder / _LIST).read_text("utf-8", "replace").splitlines()
+        return {folder / name for name in names if not os.path.isabs(name)}
+    front = folder / "index.html"
+    if front.is_file() and starts_with(front, _FRONT_START.encode()):
+        return {front, *folder.glob("*/**/*")}
+    return set()
 
 
 class _Answer(NamedTuple):

@@ -5,12 +5,15 @@ from __future__ import annotations
 import gzip
 import os
 import re
+import zlib
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
 from urllib.parse import quote
 from xml.sax.saxutils import escape
 
 from sitewalk.errors import UsageError
-from sitewalk.formats.destination import writing
+from sitewalk.formats.destination import refuse_foreign_files, writing
 from sitewalk.standards.sitemaps import MAX_SITEMAP_BYTES
 from sitewalk.standards.urls import origin_of, target_of
 
@@ -33,11 +36,28 @@ def write_entries(modified: Mapping[str, str | None], path: str | None) -> int:
     folder, name = os.path.split(path)
     stem, dot, ending = name.partition(".")
     names = [f"{stem}-{number}{dot}{ending}" for number in range(1, len(files) + 1)]
+    refuse_foreign_files((Path(folder, each) for each in names), _is_sitemap)
     for each, lines in zip(names, files, strict=True):
         _write(os.path.join(folder, each), "urlset", lines)
     root = origin_of(entries[0][0])
     _write(path, "sitemapindex", [_element("sitemap", f"{root}/{quote(each)}") for each in names])
     return len(entries)
+
+
+def _is_sitemap(path: Path) -> bool:
+    """Return whether a file starts exactly as the sitemaps that are written here do."""
+    start = _opening("urlset").encode()
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    with suppress(OSError, EOFError, zlib.error), opener(path, "rb") as file:
+        return file.read(len(start)) == start
+    return False
+
+
+def _opening(root: str) -> str:
+    return (
+        '<?xml version="1.0" encoding="UTF-8"?>\n'
+        f'<{root} xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">\n'
+    )
 
 
 def _as_uri(url: str) -> str:
@@ -64,10 +84,7 @@ def _split(lines: Iterable[str]) -> Iterator[list[str]]:
 
 
 def _write(path: str | None, root: str, lines: list[str]) -> None:
-    data = (
-        '<?xml version="1.0" encoding="UTF-8"?>\n'
-        f'<{root} xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">\n{"".join(lines)}</{root}>\n'
-    ).encode()
+    data = f"{_opening(root)}{''.join(lines)}</{root}>\n".encode()
     if path and path.lower().endswith(".gz"):
         data = gzip.compress(data, mtime=0)
     with writing(path) as file:

@@ -19,7 +19,7 @@ from sitewalk.logs import log
 from sitewalk.records import timestamp
 from sitewalk.safetext import printable
 from sitewalk.sessions.credentials import without_passwords
-from sitewalk.standards.urls import resolve_url
+from sitewalk.standards.urls import UrlRules, resolve_url
 
 _MAX_REQUEST_BODY = 1024**2
 _CHUNK = 64 * 1024
@@ -30,11 +30,15 @@ _UNREAD = b"?"
 class WarcIndex:
     """Reads the file through once, and keeps only where each response starts."""
 
-    def __init__(self, path: str, most: int) -> None:
-        """Index the file. No more than `most` bytes of a body are read."""
+    def __init__(self, path: str, most: int, rules: UrlRules | None = None) -> None:
+        """Index the file. No more than `most` bytes of a body are read.
+
+        A response also answers for its URL as `rules` clean it, since links are requested so.
+        """
         self._warcio = require("warcio", "warc")
         self._path = path
         self._most = most
+        self._rules = rules or UrlRules()
         self._file = open(path, "rb")  # noqa: SIM115
         self._places: dict[bytes, list[tuple[str, int, int]]] = defaultdict(list)
         """By key: the method, and the offsets of the record and of the one that has its body."""
@@ -113,6 +117,9 @@ class WarcIndex:
             method, body = requests.get(ids[0]) or requests.get(ids[1]) or ("GET", b"")
             key = request_key(url, method, without_passwords(body))
             self._places[key].append((method, offset, payload))
+            if (clean := self._rules.clean(url)) != url:
+                key = request_key(clean, method, without_passwords(body))
+                self._places[key].insert(0, (method, offset, payload))  # the exact URL's go first
 
     def _capture(self, method: str, offset: int, payload: int) -> Capture | None:
         record = self._record_at(offset)

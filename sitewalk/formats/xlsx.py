@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain, count, islice
-from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 from sitewalk.errors import require
+from sitewalk.scratch import scratch_folder
 
 MAX_ROWS = 1_048_576
 """Of one sheet, with its header."""
@@ -33,9 +33,9 @@ def require_xlsx() -> Any:
 @contextmanager
 def workbook(file: IO[bytes]) -> Iterator[Workbook]:
     xlsxwriter = require_xlsx()
-    with TemporaryDirectory(prefix="sitewalk-xlsx-") as folder:
+    with scratch_folder() as folder:
         book = xlsxwriter.Workbook(
-            file, {"constant_memory": True, "tmpdir": folder, "use_zip64": True}
+            file, {"constant_memory": True, "tmpdir": str(folder), "use_zip64": True}
         )
         yield Workbook(book)
         try:

@@ -10,7 +10,7 @@ from sitewalk.standards.addresses import is_address, is_public
 from sitewalk.standards.bases import path_under
 from sitewalk.standards.domains import site_of
 from sitewalk.standards.patterns import Patterns
-from sitewalk.standards.urls import hostname_of, origin_of
+from sitewalk.standards.urls import hostname_of, origin_of, port_of
 from sitewalk.tasks import KINDS, SEEDS, Found, Skip
 
 MAX_LINK_DEPTH = 1000
@@ -27,6 +27,7 @@ class Sites:
         self.origins: set[str] = set()
         self._private: dict[str, bool | None] = {}
         """By hostname. None until a consumer has resolved the name."""
+        self._ports: set[tuple[str, int]] = set()
         self._domains: set[str] | None = None
         self._private_domains: set[str] | None = None
 
@@ -37,6 +38,7 @@ class Sites:
         if origin in self.origins:
             return False
         self.origins.add(origin)
+        self._ports.add((hostname, port_of(url)))
         if is_address(hostname):
             self._private.setdefault(hostname, not is_public(hostname))
         else:
@@ -50,6 +52,8 @@ class Sites:
         if scope == "origin":
             return origin_of(url) in self.origins
         hostname = hostname_of(url)
+        if scope == "domain" and _names_a_machine(hostname):
+            return (hostname, port_of(url)) in self._ports
         if hostname in self._private:
             return True
         if scope == "host":
@@ -77,6 +81,11 @@ class Sites:
                 site_of(name) for name, private in self._private.items() if private
             }
         return bool(self._private_domains) and site_of(hostname) in self._private_domains
+
+
+def _names_a_machine(hostname: str) -> bool:
+    """Return whether a name is a machine's, whose other ports are other programs."""
+    return hostname.removesuffix(".") == "localhost" or is_address(hostname)
 
 
 class Scope:
@@ -137,6 +146,8 @@ class Scope:
             return None
         if self._may_be_on_any_host(found):
             return None
+        if scope == "domain" and self._sites.contains(found.url, "host"):
+            return Skip("scope", "not on a seed's port")
         return Skip("scope", f"not on a seed's {scope}")
 
     def _may_be_on_any_host(self, found: Found) -> bool:

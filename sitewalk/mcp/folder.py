@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
+from sitewalk import privacy
 from sitewalk.errors import UsageError
 from sitewalk.store import STORE_ENDINGS
 
@@ -100,6 +101,8 @@ class Folder:
     def keep(self, draft: Path, name: str) -> None:
         path = self.path(name)
         path.parent.mkdir(parents=True, exist_ok=True)
+        if privacy.is_private():
+            privacy.restrict(draft)
         os.replace(draft, path)
 
     def hide(self, message: str) -> str:

@@ -17,6 +17,7 @@ from typing import Any, BinaryIO
 
 import msgspec
 
+from sitewalk import privacy
 from sitewalk.errors import SitewalkError
 from sitewalk.formats.manifest import Json
 from sitewalk.mcp import (
@@ -111,6 +112,7 @@ def _take_pipes() -> tuple[BinaryIO, BinaryIO]:
     return inbox, outbox
 
 
+@privacy.tracking()
 def _answer(job: ToolCall, call: Call) -> Json:
     try:
         tool = TOOLS[job.tool].parse(job.arguments)

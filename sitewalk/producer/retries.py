@@ -80,6 +80,8 @@ class Retries:
         if record.error is None:
             kind = "blocked" if cause is Cause.BLOCKED else "http"
             record.error = PageError(kind, f"HTTP {record.status}")
+        if state.options.archive.offline:  # another try would get the same recording
+            return False
         if self._ends_session(cause, outcome):
             state.sessions.retire(task.session)
         wait = spend(task, cause, state.options.retry)

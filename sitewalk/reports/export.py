@@ -10,6 +10,7 @@ from typing import Any, BinaryIO
 
 import msgspec
 
+from sitewalk import privacy
 from sitewalk.config.options import parse_options
 from sitewalk.config.values import unknown
 from sitewalk.errors import UsageError
@@ -77,6 +78,7 @@ class Export:
         return writing(self.path)
 
 
+@privacy.tracking()
 def export(
     store: Source,
     output: str | os.PathLike[str] | None = None,
@@ -113,6 +115,7 @@ def export(
     _refuse_unused(registry, name, items, bodies, chunk_size, changed_since)
 
     with opened(store) as crawled, changes_since(changed_since, crawled, path) as changes:
+        privacy.note_source(lambda: crawled.options.has_credentials)
         spare_the_store(crawled, path)
         if not format:
             refuse_other_endings(registry, path, exporting=True)

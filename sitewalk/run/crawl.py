@@ -102,8 +102,7 @@ class Crawl:
             raise UsageError(
                 'there is no store to read: run the crawl with store="FILE" or ":memory:"'
             )
-        location = self._run.location
-        return self._run.store if location == ":memory:" else open_store(location)
+        return open_store(self._run.location) if self._run.is_saved else self._run.store
 
     def run(self) -> Stats:
         """Crawl to the end. Look at `problem` in the result to know whether it went well."""

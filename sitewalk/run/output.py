@@ -16,6 +16,7 @@ from typing import BinaryIO
 
 from msgspec.structs import replace
 
+from sitewalk import privacy
 from sitewalk.config.options import Options
 from sitewalk.config.output import LogOptions
 from sitewalk.errors import StoreError, UsageError, is_closed_pipe
@@ -87,6 +88,15 @@ def check_writable(options: Options) -> None:
         os.remove(path)
 
 
+def would_replace_a_result(options: Options, store: Store) -> bool:
+    """Return whether the output is a file that holds something, and is not this crawl's own."""
+    path = options.output.output
+    if path is None or path == "-" or not os.path.isfile(path) or not os.path.getsize(path):
+        return False
+    cursor = store.get(OUTPUT) or Cursor()
+    return not cursor.file.startswith(os.path.realpath(path) + " ")
+
+
 class Output:
     """Writes committed pages to a file or stdout, each exactly once."""
 
@@ -105,7 +115,7 @@ class Output:
         self.cursor = store.get(OUTPUT) or Cursor()
         self._last_bytes = b""
         try:
-            self._file = self._open(path)
+            self._file = self._open(path, private=options.has_credentials or privacy.is_private())
             if path != "-" and stat.S_ISREG(os.fstat(self._file.fileno()).st_mode):
                 self._continue_file(f"{os.path.realpath(path)} {name} {layout.identity}", name)
             else:
@@ -114,9 +124,11 @@ class Output:
         except OSError as error:
             raise UsageError(f"cannot write {self._name}: {error.strerror}") from None
 
-    def catch_up(self) -> None:
-        """Write what was committed and never reached the output."""
+    def catch_up(self, before: int | None = None) -> None:
+        """Write what was committed and never reached the output, up to the page of that number."""
         for record in self._store.records(ROWS, self._parts, self.cursor.seq):
+            if before is not None and record.seq >= before:
+                return
             self.write([record])
 
     def write(self, records: Iterable[Record]) -> None:
@@ -130,12 +142,12 @@ class Output:
             with suppress(OSError):
                 self._file.close()
 
-    def _open(self, path: str) -> BinaryIO:
+    def _open(self, path: str, *, private: bool) -> BinaryIO:
         if path == "-":
             sys.stdout.flush()
             return getattr(sys.stdout, "buffer", None) or _TextStream()  # type: ignore[return-value]
         readable = os.path.isfile(path)
-        return open(path, "r+b" if readable else "wb")
+        return privacy.open_to_write(path, "r+b" if readable else "wb", private=private)
 
     def _continue_file(self, identity: str, name: str) -> None:
         cursor = self.cursor

@@ -8,11 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from sitewalk import privacy
 from sitewalk.config.options import Options, build_options, check_names
 from sitewalk.config.saved import Settings, refuse_saved_code, resumed, to_save
 from sitewalk.consumer.config import ConsumerConfig, consumer_config
 from sitewalk.errors import SitewalkError, StoreError, UsageError
 from sitewalk.features.cache.files import open_cache
+from sitewalk.features.cache.variants import UNKNOWN_ACCOUNT, accounts_in, words_of_crawl
 from sitewalk.fetch.layers import check_transport
 from sitewalk.frontier.candidates import Candidates
 from sitewalk.frontier.politeness import Politeness
@@ -32,7 +34,14 @@ from sitewalk.producer.jobs import proxy_variables
 from sitewalk.producer.loop import Producer
 from sitewalk.producer.state import Setup
 from sitewalk.records import Stats, timestamp
-from sitewalk.run.output import Output, check_writable, format_name, parts_needed, with_listed_links
+from sitewalk.run.output import (
+    Output,
+    check_writable,
+    format_name,
+    parts_needed,
+    with_listed_links,
+    would_replace_a_result,
+)
 from sitewalk.run.resuming import resume
 from sitewalk.run.spec import CrawlSpec
 from sitewalk.run.wiring import add_features, add_seed_sites, load_queue
@@ -46,10 +55,12 @@ from sitewalk.store.notes import (
     OUTPUT,
     SETTINGS,
     STATE,
+    VARIANT,
 )
 from sitewalk.store.protocol import Mode
 from sitewalk.store.query import ROWS
 from sitewalk.store.reader import EVERYTHING
+from sitewalk.store.replacement import Replacement, holds_a_crawl
 from sitewalk.store.sqlite import remove_files
 from sitewalk.store.temporary import state_folder, temporary_location
 from sitewalk.store.traps import Trap, traps_of
@@ -81,7 +92,11 @@ class Run:
         self.location = self._locate(asked)
         self._earlier = self._open_earlier(asked)
         self._cache = None if asked.store.resume else open_cache(asked, self.location, stack)
-        self._writer = Writer(open_database(self.location, _mode(asked, bool(spec.seeds))))
+        self._replacement: Replacement | None = None
+        if asked.store.overwrite and holds_a_crawl(self.location):
+            self._replacement = Replacement(self.location)
+        mode = _mode(asked, bool(spec.seeds))
+        self._writer = Writer(self._replacement or open_database(self.location, mode))
         self.store = self._writer.store
         self._settings = self.store.get(SETTINGS)
         self.kept = self._settings.kept if self._settings else asked.store.store is not None
@@ -109,18 +124,29 @@ class Run:
             self._values["hides_tokens"] = True
         self.options = build_options(self._values)
         check_names(self.options)
+        privacy.note_source(lambda: self.options.has_credentials)
         self.withheld: dict[str, list[str]] = {}
         self.traps: list[Trap] = []
         self.ending = Ending()
         self._finished_seq = self._writer.last_seq if self.stats.stop_reason == "done" else None
         """The last page of a crawl that an earlier run finished."""
         self._output: Output | None = None
+        self._output_waits = False
+        """Its file holds an earlier result, which stays until this crawl has one."""
+        self._has_result = False
         self._delivered = self.store.get(DELIVERED) or 0
         self._saved_state = "{}"
 
     @property
     def stats(self) -> Stats:
         return self._counters.stats
+
+    @property
+    def is_saved(self) -> bool:
+        """Whether this crawl is at `location`, to be opened or resumed from there."""
+        if self._replacement:
+            return self._replacement.is_published
+        return self.location != ":memory:"
 
     def records(self, backend: Backend, state: dict[str, Any]) -> Generator[Record, None, None]:
         """Crawl. Records are yielded only if the run is `iterated`."""
@@ -190,7 +216,6 @@ class Run:
         if not options.archive.offline:
             check_transport(options.fetch)
         check_writable(options)
-        output_format = format_name(options)
 
         core = self._core = Core(self._setup(), self._commits, self._control)
         config = self._config = core.setup.config
@@ -212,11 +237,33 @@ class Run:
         self._save_settings(config)
         self._commits.commit()
         self._commits.before.append(self._take_notes)
+        self._commits.after.append(self._publish)
 
-        if output_format:
-            self._output = Output(output_format, options, self.store)
-            self._stack.callback(self._output.close)
+        self._has_result = core.seeds.is_reached
+        self._output_waits = not self._has_result and would_replace_a_result(options, self.store)
+        if not self._output_waits:
+            self._open_output()
         return Producer(core, pool, self._batch_size(config))
+
+    def _open_output(self) -> Output | None:
+        if name := format_name(self.options):
+            self._output = Output(name, self.options, self.store)
+            self._stack.callback(self._output.close)
+        return self._output
+
+    def _publish(self) -> None:
+        """After a commit: once a seed or any page has answered well, replace the old crawl."""
+        if not self._has_result:
+            has_page = any(record.ok for record in self._commits.committed)
+            self._has_result = has_page or self._core.seeds.is_reached
+        if self._has_result and self._replacement and not self._replacement.is_published:
+            self._replacement.publish()
+
+    def _warn_of_kept_results(self) -> None:
+        if self._replacement and not self._replacement.is_published:
+            log.warning("kept %s as it was, since no seed was read", self.store.name)
+        if self._output_waits:
+            log.warning("kept %s as it was, since no seed was read", self.options.output.output)
 
     def _setup(self) -> Setup:
         options = self.options
@@ -292,6 +339,10 @@ class Run:
                 before.started_at if before else timestamp(),
             ),
         )
+        if self.kept:
+            words = words_of_crawl(self._core)
+            is_mixed = self.stats.pages and words != self.store.get(VARIANT)
+            batch.set(VARIANT, [UNKNOWN_ACCOUNT] if is_mixed and accounts_in(words) else words)
         # What every page of this store has, whichever run fetched it.
         had = self.store.get(CONTENTS)
         if had is not None and self.stats.pages and (lacking := config.contents - set(had)):
@@ -305,6 +356,10 @@ class Run:
         return self.store.records(ROWS, EVERYTHING, self._delivered) if self._iterated else iter(())
 
     def _write(self, batch: list[Record]) -> None:
+        if self._output_waits and self._has_result:
+            self._output_waits = False
+            if output := self._open_output():
+                output.catch_up(before=batch[0].seq if batch else None)
         if self._output:
             self._output.write(batch)
             if self._output.closed_by_reader:
@@ -345,6 +400,7 @@ class Run:
         self._commits.set(GAPS, gaps or None)
         if whole:
             self._commits.commit()
+            self._warn_of_kept_results()
             self.traps = traps_of(self.store)
             was_finished = self._writer.last_seq == self._finished_seq and not self.stats.queued
             self.ending = ending_of(self.store, was_finished=was_finished)

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from sitewalk import privacy
 from sitewalk.errors import UsageError, require
 from sitewalk.store import schema
 from sitewalk.store.protocol import Database, Mode
@@ -32,7 +33,7 @@ def is_postgres(location: str) -> bool:
 
 def open_database(location: str, mode: Mode) -> Database:
     """Open a store in today's format. An older one is changed only if it is opened to write."""
-    database = _open_back_end(location, mode)
+    database = open_unmigrated(location, mode)
     try:
         if database.revision().format == schema.FORMAT:
             return database
@@ -44,7 +45,8 @@ def open_database(location: str, mode: Mode) -> Database:
     return MigratedDatabase(database)
 
 
-def _open_back_end(location: str, mode: Mode) -> Database:
+def open_unmigrated(location: str, mode: Mode) -> Database:
+    """Open a store for its lock, or to see that it is there."""
     if is_postgres(location):
         require("psycopg", "postgres")
         from sitewalk.store.postgres import Postgres
@@ -61,7 +63,9 @@ def open_store(location: str | os.PathLike[str]) -> Store:
         raise UsageError('a ":memory:" store is read through its crawl: crawl.store')
     if os.fspath(location).startswith(("http://", "https://")):
         raise UsageError("this reads a store, not a site: crawl the site with --store FILE first")
-    return Store(open_database(os.path.expanduser(location), "read"))
+    store = Store(open_database(os.path.expanduser(location), "read"))
+    privacy.note_source(lambda: store.options.has_credentials)
+    return store
 
 
 @contextmanager

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 
 from sitewalk.errors import StoreError, UsageError, require
+from sitewalk.locks import FileLock
 from sitewalk.store import Store, is_postgres, open_database, open_store
 from sitewalk.store.protocol import Database
 from sitewalk.store.sqlite import is_vacant, remove_files
-from sitewalk.store.sqlite.lock import FileLock
 
 
 def drafted(location: str, *, overwrite: bool) -> AbstractContextManager[Database]:

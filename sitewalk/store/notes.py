@@ -108,6 +108,10 @@ SEED_LEADS = Note("seed_leads", list[str])
 GAPS = Note("gaps", list[Gap])
 """What made the last run incomplete, by the engine and its features."""
 SESSIONS = Note("sessions", list[int])
+VARIANT = Note("variant", list[str])
+"""Words for who made the crawl's requests, and how. They hold no secret."""
+HANDLER_ACCOUNT = Note("handler_account", str)
+"""The word for the logins that a handler has sent."""
 LOGIN = Note("login", LoginFacts)
 NOTICES = Topic("notices", Notice)
 """By the option that would help."""

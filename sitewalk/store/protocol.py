@@ -9,8 +9,11 @@ if TYPE_CHECKING:
     from sitewalk.store.terms import Terms
     from sitewalk.store.words import PageWords
 
-Mode = Literal["read", "create", "resume", "overwrite"]
-"""`create` refuses an existing crawl, and `resume` creates one where there is none."""
+Mode = Literal["read", "create", "resume", "overwrite", "reserve"]
+"""`create` refuses an existing crawl, and `resume` creates one where there is none.
+
+`reserve` only takes the writer's lock of a store that exists.
+"""
 
 Row = tuple[Any, ...]
 Statement = tuple[str, Sequence[Row]]

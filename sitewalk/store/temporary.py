@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from hashlib import blake2b
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 from platformdirs import user_state_path
 
@@ -20,6 +21,17 @@ def state_folder() -> Path:
     if named := os.environ.get("SITEWALK_STATE_DIR"):
         return Path(named)
     return user_state_path("sitewalk", appauthor=False)
+
+
+def secret_key(folder: Path) -> bytes:
+    """Return the random key that is kept in the state folder, and make it the first time."""
+    path = folder / "accounts.key"
+    if not path.exists():
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with NamedTemporaryFile(dir=folder, buffering=0) as draft, suppress(FileExistsError):
+            draft.write(os.urandom(32))
+            os.link(draft.name, path)  # of two crawls that start together, the first one wins
+    return path.read_bytes()
 
 
 def temporary_location(seed_fingerprints: Iterable[bytes], resume: bool) -> str:

@@ -145,8 +145,8 @@ def test_a_replay_keeps_robots_rules_and_not_their_delay(serve, cache):
     stats = walk(site.url, cache=cache, delay="1h").run()
     assert (stats.pages, stats.by_skip_reason, len(site.requests)) == (2, {"robots": 1}, 3)
     with closing(sqlite3.connect(cache)) as db, db:
-        db.execute("UPDATE responses SET fetched_at = '2001-01-01T00:00:00.000Z'")
-    walk(site.url, cache=cache).run()
+        db.execute("UPDATE responses SET fetched_at = strftime('%Y-%m-%dT%H', 'now', '-2 days')")
+    walk(site.url, cache=cache, cache_age="3d").run()
     assert [seen.path for seen in site.requests[3:]] == ["/robots.txt"]
 
 

@@ -268,3 +268,12 @@ def test_a_seed_may_be_labelled_with_a_subclass_of_str(serve):
 
     seed = Request(serve({"/": ""}).url, label=Name("home"), user_data={"name": Name("x")})
     assert [page.status for page in crawl(seed)] == [200]
+
+
+@pytest.mark.parametrize(("scope", "paths"), [("domain", []), ("host", ["/"])])
+@pytest.mark.parametrize("name", ["localhost", "127.0.0.1"])
+def test_the_domain_of_a_machine_is_the_seeds_port(serve, name, scope, paths):
+    printer = serve({"/": "Jobs"})
+    site = serve({"/": links(f"http://{name}:{printer.port}/", "/a"), "/a": "A"})
+    crawl(f"http://{name}:{site.port}/", scope=scope, in_process=True).run()
+    assert (site.paths, printer.paths) == (["/", "/a"], paths)

@@ -15,9 +15,9 @@ from pathlib import Path
 import pytest
 
 from sitewalk.errors import StoreError, UsageError
+from sitewalk.locks import FileLock
 from sitewalk.reports.search import search
 from sitewalk.store import open_database, open_store
-from sitewalk.store.sqlite.lock import FileLock
 from sitewalk.store.temporary import LIFETIME, state_folder, temporary_location
 from tests.support.commands import ROOT, run
 from tests.support.filling import add, fill, page, paths, writing

@@ -6,17 +6,26 @@ and a task that needs no request waits for no host.
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 import msgspec
 
 from sitewalk.answers import answer_to
 from sitewalk.captures import LOGIN, RENDERED, Capture, ResponseSource, conditions_for, request_key
-from sitewalk.config.options import DECLARED, Options
 from sitewalk.consumer.hooks import PageHook
 from sitewalk.consumer.messages import Job, Outcome
 from sitewalk.features.cache.replay import STORED, Replay, Stored
+from sitewalk.features.cache.variants import (
+    UNKNOWN_ACCOUNT,
+    account_mark,
+    accounts_in,
+    changed_options,
+    mark,
+    may_differ,
+    words_of_crawl,
+)
 from sitewalk.features.login.rules import LOOKS_LIKE_LOGIN
 from sitewalk.features.login.signs import signs_of
 from sitewalk.frontier.robots_gate import RULES_LIFETIME
@@ -26,17 +35,17 @@ from sitewalk.producer.ending import warn_of_skipped
 from sitewalk.producer.hooks import Retry, Verdict
 from sitewalk.records import timestamp
 from sitewalk.sessions.credentials import without_passwords
-from sitewalk.standards.urls import fingerprint
+from sitewalk.store.notes import HANDLER_ACCOUNT
 from sitewalk.store.writer import Batch
-from sitewalk.tasks import KINDS, NOT_CACHED, Skip, Task, to_json
+from sitewalk.tasks import KINDS, NOT_CACHED, Record, Skip, Task, to_json
 
 _CONDITIONS = ("if-none-match", "if-modified-since")
-_OF_FETCHING = ("user_agent", "asp", "country")
 _OF_RENDERING = (
     *("render_js_auto", "wait_for", "render_wait", "scroll", "click", "interact", "capture"),
     "screenshots",
 )
-"""Both name the options that change what comes back."""
+"""The options that change what a browser gives back."""
+_DEFAULT_AGE = 86400.0
 _MISSES_NAMED = 10
 _MAX_HELD = 200
 
@@ -52,9 +61,13 @@ class Cache(Feature):
         self._earlier_archive = _earlier_archive(core)
         self._archives = options.archive.archive
         self._offline = options.archive.offline
-        self._oldest_fresh = _ago(options.archive.cache_age)
-        self._identity = _identity(options)
-        self._rendering = [RENDERED, *_changed(options, _OF_RENDERING)]
+        age = options.archive.cache_age
+        self._oldest_fresh = _ago(_DEFAULT_AGE if age is None else age)
+        self._identity = words_of_crawl(core)
+        self._handler_account = core.store.get(HANDLER_ACCOUNT)
+        self._sent_as: dict[int, set[str]] = {}
+        """By task id, the variant of each request in flight. A login may come before its answer."""
+        self._rendering = [RENDERED, *changed_options(options, _OF_RENDERING)]
         self._to_add: list[Capture] = []
         self._rejected: set[int] = set()
         """The ids of tasks for which the cache had only a page that says "logged out"."""
@@ -81,6 +94,8 @@ class Cache(Feature):
                 self._warn_of_other_variant(task, capture)
         elif job.method in ("GET", "HEAD") and not self._needs_new_answer(task):
             self._ask_if_changed(task, job)
+        self._sent_as[task.id] = self._variant(task)
+        self._notice_login(task, job)
 
     def decide(self, task: Task, outcome: Outcome) -> Verdict | None:
         error = outcome.record.error
@@ -101,19 +116,23 @@ class Cache(Feature):
         """Keep the response that ends a task or a hop."""
         capture = outcome.record.response
         outcome.record.response = None
+        words = self._sent_as.pop(task.id, set())
         if outcome.was_cached and task.kind != "robots":
             self.core.counters.stats.cached += 1
         if capture is None:
             return
         capture.key = self._key(task)
         if not outcome.was_cached:
-            self._describe_request(task, outcome, capture)
+            _describe_request(task, outcome, capture, words)
             if self._cache and _is_answer(capture) and not _is_doubtful(outcome):
                 self._to_add.append(msgspec.structs.replace(capture))
         if self._archives and task.kind == "robots":
             self.core.commits.batch.pageless_responses[capture.key] = capture
         elif self._archives:
             outcome.record.response = capture
+
+    def finished(self, task: Task, result: Record | Skip) -> None:
+        self._sent_as.pop(task.id, None)
 
     def before_commit(self, batch: Batch) -> None:
         if self._cache is None:
@@ -129,6 +148,12 @@ class Cache(Feature):
     def warn(self) -> None:
         if self._archives:
             warn_of_skipped(self.core.store, "check", "asset", "archived", "--check-external")
+
+    def _notice_login(self, task: Task, job: Job) -> None:
+        """Once a handler has sent a password, the session's cookies stand for that account."""
+        if job.extras and _sends_password(task) and not KINDS[task.kind].is_own:
+            self._handler_account = account_mark(job.extras.body)
+            self.core.commits.set(HANDLER_ACCOUNT, self._handler_account)
 
     def _ask_if_changed(self, task: Task, job: Job) -> None:
         """Make the request conditional on a stale response, or on an earlier archive's."""
@@ -163,15 +188,16 @@ class Cache(Feature):
     def _usable(self, source: ResponseSource, task: Task) -> list[Capture]:
         wanted = self._variant(task)
         found = [each for each in source.find(self._key(task)) if self._suits(each, task)]
-        if self._offline:  # a response to the nearest variant of the request is better than none
-            return sorted(found, key=lambda each: len(wanted ^ set(each.variant.split()) - {LOGIN}))
-        if LOGIN in wanted:
+        if self._offline:
+            return _nearest_first(found, wanted)
+        if LOGIN in wanted or UNKNOWN_ACCOUNT in wanted:
             return []
-        return [each for each in found if set(each.variant.split()) == wanted]
+        return [each for each in found if _has_variant(each, wanted)]
 
     def _suits(self, capture: Capture, task: Task) -> bool:
         """Return whether a response has all of the body that the task would read."""
-        if not _is_answer(capture):
+        replays_failures = self._offline and task.kind != "robots"
+        if not (_is_answer(capture) or (replays_failures and _is_failure(capture))):
             return False
         if task.method == "HEAD" or (KINDS[task.kind].body == "none" and not self._archives):
             return True
@@ -194,30 +220,23 @@ class Cache(Feature):
     def _variant(self, task: Task) -> set[str]:
         """Return words for all that shapes the task's response, besides its key."""
         words = set(self._identity)
+        if self._handler_account and task.kind != "robots" and not _sends_password(task):
+            words.add(self._handler_account)
         if self._config.fetch.renders and task.is_page:
             words.update(self._rendering)
         extras = task.extras
         if extras is None:
             return words
-        if extras.withheld:
-            sends_password = extras.body is None and extras.method == "POST"
-            words.add(LOGIN if sends_password else "credentials")
+        if _sends_password(task):
+            words.add(LOGIN)
+        elif extras.withheld:
+            secrets = self.core.credentials.restore(task) or extras
+            words |= {"credentials", account_mark(sorted(secrets.headers.items()))}
         headers = {name.lower(): value for name, value in extras.headers.items()}
         headers.pop("referer", None)
         if headers:
-            words.add(_mark("request", sorted(headers.items())))
+            words.add(mark("request", sorted(headers.items())))
         return words
-
-    def _describe_request(self, task: Task, outcome: Outcome, capture: Capture) -> None:
-        """Fill in the request's side of a new response, from the extras that may be stored."""
-        words = self._variant(task) | set(capture.variant.split())
-        if "credentials" in words and _asks_for_login(outcome):
-            words.add(LOGIN)  # they may have expired, and the next run's may be good
-        capture.variant = " ".join(sorted(words))
-        if task.extras:
-            sent = dict(msgspec.json.decode(capture.request_headers)) | task.extras.headers
-            capture.request_headers = to_json(list(sent.items()))
-            capture.request_body = task.extras.body
 
     def _warn_of_miss(self, task: Task) -> None:
         self._misses += 1
@@ -248,6 +267,42 @@ def _is_answer(capture: Capture) -> bool:
     return answer_to(capture.status).describes_url and capture.status != 206
 
 
+def _is_failure(capture: Capture) -> bool:
+    return capture.status >= 400 and capture.method != "HEAD"
+
+
+def _has_variant(capture: Capture, wanted: set[str]) -> bool:
+    if set(capture.variant.split()) != wanted:
+        return False
+    is_ours = capture.request_headers != "[]"  # a WARC's requests are not known
+    return not may_differ(capture.response_headers(), is_same_request=is_ours)
+
+
+def _nearest_first(captures: list[Capture], wanted: set[str]) -> list[Capture]:
+    """Sort by variant, since the nearest is better than none. Another account's is left out."""
+    ours = accounts_in(wanted)
+    variants = [(set(each.variant.split()) - {LOGIN}, each) for each in captures]
+    variants.sort(key=lambda pair: len(wanted ^ pair[0]))
+    return [each for words, each in variants if not ours or accounts_in(words) <= ours]
+
+
+def _sends_password(task: Task) -> bool:
+    extras = task.extras
+    return bool(extras and extras.withheld and extras.body is None and extras.method == "POST")
+
+
+def _describe_request(task: Task, outcome: Outcome, capture: Capture, words: set[str]) -> None:
+    """Fill in the request's side of a new response, from the extras that may be stored."""
+    words = words | set(capture.variant.split())
+    if "credentials" in words and _asks_for_login(outcome):
+        words.add(LOGIN)  # they may have expired, and the next run's may be good
+    capture.variant = " ".join(sorted(words))
+    if task.extras:
+        sent = dict(msgspec.json.decode(capture.request_headers)) | task.extras.headers
+        capture.request_headers = to_json(list(sent.items()))
+        capture.request_body = task.extras.body
+
+
 def _is_doubtful(outcome: Outcome) -> bool:
     error = outcome.record.error
     return bool(outcome.retry or outcome.steer or (error and error.kind == "login"))
@@ -257,34 +312,6 @@ def _asks_for_login(outcome: Outcome) -> bool:
     return signs_of(outcome).has_password or bool(LOOKS_LIKE_LOGIN.search(outcome.location or ""))
 
 
-def _identity(options: Options) -> list[str]:
-    """Return what in the options changes a response. It has no secret, not even as a hash."""
-    identity = options.identity
-    words = _changed(options, _OF_FETCHING)
-    has_login = identity.auth or identity.cookies or options.login.has_account
-    if has_login or options.fetch.plugin_credentials:
-        words.append("credentials")
-    if identity.header:
-        names = {name.lower(): value for name, value in identity.header.items()}
-        shown = [(k, v if k.startswith("accept") else "") for k, v in sorted(names.items())]
-        words.append(_mark("headers", shown))
-    return words
-
-
-def _changed(options: Options, names: tuple[str, ...]) -> list[str]:
-    """Return a word for each that is not at its default. A function is known only by its name."""
-    values = ((name, getattr(options.fetch, name)) for name in names)
-    return [
-        _mark(name, getattr(value, "__qualname__", "") if callable(value) else value)
-        for name, value in values
-        if value != DECLARED[name].default
-    ]
-
-
-def _mark(name: str, value: object) -> str:
-    return f"{name}:{fingerprint(to_json(value))[:8].hex()}"
-
-
-def _ago(seconds: float | None) -> str:
-    """Return a timestamp, which sorts as its time does. For None, one before all others."""
-    return "" if seconds is None else timestamp(datetime.now(UTC) - timedelta(seconds=seconds))
+def _ago(seconds: float) -> str:
+    """Return a timestamp, which sorts as its time does."""
+    return timestamp(datetime.fromtimestamp(max(time.time() - seconds, 0), UTC))

@@ -86,7 +86,8 @@ def open_cache(options: Options, store_location: str, stack: ExitStack) -> Respo
         if _start_of(path).startswith(_WARC_STARTS):
             from sitewalk.formats.warc_index import WarcIndex
 
-            index = WarcIndex(path, max(options.fetch.max_body, MAX_SITEMAP_BYTES))
+            most = max(options.fetch.max_body, MAX_SITEMAP_BYTES)
+            index = WarcIndex(path, most, options.url_rules)
             stack.callback(index.close)
             return _ReadOnly(index)
     store = stack.enter_context(open_store(path))

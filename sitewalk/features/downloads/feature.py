@@ -9,8 +9,10 @@ from __future__ import annotations
 import logging
 import os
 import re
+import shutil
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -21,13 +23,16 @@ from sitewalk.errors import StoreError
 from sitewalk.features.downloads.streaming import DISPOSITION, SaveFiles
 from sitewalk.formats.names import Names, download_name, safe_path, url_parts
 from sitewalk.logs import log
+from sitewalk.privacy import restrict
 from sitewalk.producer.core import Core, Feature
 from sitewalk.producer.ending import warn_of_skipped
 from sitewalk.safetext import printable, redact
+from sitewalk.scratch import Ownership, is_abandoned
 from sitewalk.standards.charsets import HTML_TYPES
 from sitewalk.standards.urls import fingerprint, target_of
 from sitewalk.store import Store, is_postgres
 from sitewalk.store.query import Query
+from sitewalk.store.temporary import LIFETIME
 from sitewalk.tasks import Record, Task
 
 _WHOLE = re.compile(r"(\d+)\.whole")
@@ -46,7 +51,9 @@ class Downloads(Feature):
         self._doubts = 0
         if folder := core.options.archive.files:
             self._parts_folder = parts_folder(folder, core.setup.location)
-            self._files = Files(self._parts_folder, core.store)
+            self._files = Files(
+                self._parts_folder, core.store, private=core.options.has_credentials
+            )
 
     @classmethod
     def is_wanted(cls, core: Core) -> bool:
@@ -96,14 +103,17 @@ class Downloads(Feature):
 class Files:
     """Moves each whole part to a path of its own in `--files`, exactly once."""
 
-    def __init__(self, folder: str, store: Store) -> None:
+    def __init__(self, folder: str, store: Store, *, private: bool) -> None:
         self._parts = Path(folder)
+        self._is_private = private
         self._folder = self._parts.parent
         self._store = store
         self._names = Names(self._folder, (file.path for file in store.files()))
         self._recorded: list[tuple[Path, str]] = []
         with self._writing():
-            self._parts.mkdir(parents=True, exist_ok=True)
+            _sweep(self._folder, self._parts)
+            self._parts.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._ownership = Ownership(self._parts)
             self._settle_leftovers()
 
     def take(self, task: Task, outcome: Outcome) -> None:
@@ -123,7 +133,8 @@ class Files:
     def close(self) -> None:
         """What cannot be settled now is left for a resume."""
         with suppress(OSError, StoreError):
-            self._settle_leftovers()
+            with closing(self._ownership):
+                self._settle_leftovers()
             self._parts.rmdir()
 
     def place_recorded(self) -> None:
@@ -132,7 +143,7 @@ class Files:
                 self._place(*self._recorded.pop())
 
     def _settle_leftovers(self) -> None:
-        for part in list(self._parts.iterdir()):
+        for part in list(self._parts.glob("[!.]*")):
             match = _WHOLE.fullmatch(part.name)
             if path := match and self._store.path_of_file(int(match[1])):
                 self._place(part, path)
@@ -142,6 +153,8 @@ class Files:
     def _place(self, part: Path, path: str) -> None:
         target = self._folder / path
         target.parent.mkdir(parents=True, exist_ok=True)
+        if self._is_private:
+            restrict(part)
         os.replace(part, target)
 
     @contextmanager
@@ -151,6 +164,19 @@ class Files:
         except OSError as error:
             self._recorded.clear()
             raise StoreError(f"cannot write in {self._folder}: {error.strerror}") from None
+
+
+def _sweep(folder: Path, own_parts: Path) -> None:
+    """Remove what killed crawls left. A whole file may be recorded, so it waits for a resume."""
+    for parts in folder.glob(".sitewalk-" + "[0-9a-f]" * 12):
+        with suppress(OSError):
+            if parts == own_parts or parts.is_symlink() or not is_abandoned(parts):
+                continue
+            for part in parts.glob("*.part"):
+                part.unlink()
+            wholes = parts.glob("*.whole")
+            if all(whole.stat().st_mtime < time.time() - LIFETIME for whole in wholes):
+                shutil.rmtree(parts)
 
 
 def _may_have_met_a_file(store: Store) -> bool:

@@ -17,6 +17,7 @@ from sitewalk.errors import FetchError, UsageError
 from sitewalk.fetch.browser import find_chromium
 from sitewalk.fetch.browser.proxy import GuardingProxy
 from sitewalk.fetch.browser.tab import Owner, Tab
+from sitewalk.fetch.browser.temporary import browser_folder, temporary_files_in
 
 if TYPE_CHECKING:
     from playwright.async_api import Browser, Playwright
@@ -102,7 +103,8 @@ class Chromium:
         from playwright.async_api import async_playwright
 
         try:
-            playwright = await self._parts.enter_async_context(async_playwright())
+            async with temporary_files_in(self._parts.enter_context(browser_folder())):
+                playwright = await self._parts.enter_async_context(async_playwright())
             browser = await self._launch(playwright)
         except Exception as error:
             self.retire()

@@ -19,6 +19,7 @@ from sitewalk.fetch.browser.tab import WIDTH, Owner, Tab, script
 from sitewalk.fetch.browser.traffic import OF_THE_WIRE
 from sitewalk.fetch.protocol import FetchRequest, FetchResponse, Visit, Visitor
 from sitewalk.headers import Headers
+from sitewalk.privacy import open_to_write
 from sitewalk.standards.charsets import media_type
 from sitewalk.standards.urls import fingerprint, origin_of, resolve_url, without_route
 
@@ -225,7 +226,8 @@ class Render:
         )
         try:
             folder.mkdir(parents=True, exist_ok=True)  # this may be another machine
-            path.write_bytes(picture)
+            with open_to_write(path, private=self._options.private_files) as file:
+                file.write(picture)
         except OSError as error:
             problem = f"cannot save the screenshot {path}: {error.strerror}"
             raise FetchError("render", problem, fatal=True) from None

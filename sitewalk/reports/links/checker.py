@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable, Collection, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from sitewalk.config.crawling import QUICK_RETRIES
@@ -23,6 +22,7 @@ from sitewalk.reports.links.verdicts import Judge
 from sitewalk.run.crawl import Crawl
 from sitewalk.run.spec import CrawlSpec, make_spec
 from sitewalk.safetext import counted
+from sitewalk.scratch import scratch_folder
 from sitewalk.store import Store, open_store
 
 CRAWL_DEFAULTS = {
@@ -161,5 +161,5 @@ class Checker:
         return not stores[-1].coverage.was_cut_short
 
     def _scratch(self) -> str:
-        folder = self._stack.enter_context(TemporaryDirectory(prefix="sitewalk-check-"))
+        folder = self._stack.enter_context(scratch_folder())
         return os.path.join(folder, "check.db")

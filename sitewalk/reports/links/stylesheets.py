@@ -46,7 +46,7 @@ class Stylesheets:
             yield and_more(f"could not read all of {url} ({why})", len(self._faults) - 1)
 
     def _read(self, url: str, nesting: int, exists: bool) -> Record | None:
-        if not self._sites.contains(url, "domain"):
+        if not (self._sites.contains(url, "host") or self._sites.contains(url, "domain")):
             return None
         if nesting > MAX_STYLESHEET_NESTING:
             self._faults[url] = f"imported through {MAX_STYLESHEET_NESTING} other stylesheets"

@@ -6,7 +6,6 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import msgspec
@@ -22,6 +21,7 @@ from sitewalk.records import Request
 from sitewalk.reports.facts import NOINDEX, PARTS, REFRESH, Facts, facts_of
 from sitewalk.run.crawl import Crawl
 from sitewalk.run.spec import CrawlSpec, Seed
+from sitewalk.scratch import scratch_folder
 from sitewalk.standards.urls import (
     UrlRules,
     fingerprint,
@@ -140,7 +140,7 @@ def verify(
     # With a key of its own, no URL is folded into another spelling, and no chain joins another.
     keys = {url: f"row {at}" for at, url in enumerate(dict.fromkeys(move.old for move in moves))}
     seeds = [Seed(url, "seed", Request(url, key=key)) for url, key in keys.items()]
-    with TemporaryDirectory(prefix="sitewalk-redirects-") as folder:
+    with scratch_folder() as folder:
         values = {**given, **_FIXED, "store": os.path.join(folder, "redirects.db")}
         crawl = Crawl(CrawlSpec(seeds, values, QUICK_RETRIES))
         run(crawl)

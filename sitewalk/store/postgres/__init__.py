@@ -180,7 +180,8 @@ class Postgres:
             return
         if not self._take_lock(connection):
             raise UsageError(f"another crawl is writing {self.name}")
-        self._prepare_schema(connection, mode)
+        if mode != "reserve":
+            self._prepare_schema(connection, mode)
 
     def _prepare_schema(self, connection: Connection, mode: Mode) -> None:
         with connection.transaction():

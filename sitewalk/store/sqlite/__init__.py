@@ -11,14 +11,16 @@ from contextlib import closing, suppress
 from typing import Any, Literal
 
 from sitewalk.errors import StoreError, UsageError
+from sitewalk.locks import FileLock, file_identity, file_uri, is_held
 from sitewalk.store import schema
 from sitewalk.store.migration import Migration
 from sitewalk.store.protocol import Index, Mode, Revision, Row, Statement
 from sitewalk.store.rows import storable
 from sitewalk.store.sqlite.fts5 import Fts5
-from sitewalk.store.sqlite.lock import FileLock, file_identity, file_uri, is_held
 
 APPLICATION_ID = int.from_bytes(b"walk")
+NAMELESS = "\0"
+"""The location of a store in a temporary file, which is gone when its process ends."""
 _CHECKED_WHOLE_UP_TO = 128 * 1024**2
 """A larger file would take too long to check on every resume. Its damage shows when it is met."""
 _SIDE_FILES = ("-wal", "-shm", "-journal")
@@ -38,8 +40,8 @@ class Sqlite:
         self._file_lock: FileLock | None = None
         self._lock = threading.RLock()
         self._identity: int | None = None
-        if location == ":memory:":
-            self._db = _connect(location)
+        if location in (":memory:", NAMELESS):
+            self._db = _connect(location.removeprefix(NAMELESS))
             _migrate(self._db, 0)
             return
         self._path = os.path.realpath(location)
@@ -103,6 +105,8 @@ class Sqlite:
 
     def _open_to_write(self, path: str, mode: Mode) -> sqlite3.Connection:
         self._file_lock = FileLock(path + "-lock", f"another crawl is writing {self.name}")
+        if mode == "reserve":
+            return _connect(":memory:")
         exists = self._is_ours(path)
         if exists and mode == "create":
             raise UsageError(f"{self.name} already holds a crawl: give --resume or --overwrite")

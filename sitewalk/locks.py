@@ -1,4 +1,4 @@
-"""One writer for each store file.
+"""Locks that end with their process: one writer for each store file, and folders in use.
 
 Every version of sitewalk must take the same kind of lock, or a migration could run under an older
 crawl. That rules out the `filelock` package, whose `flock` does not see SQLite's locks.
