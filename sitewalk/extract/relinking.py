@@ -18,7 +18,8 @@ from sitewalk.extract.references import (
     with_hrefs,
 )
 from sitewalk.extract.resolver import Resolver
-from sitewalk.standards.css import decode_css, with_css_urls
+from sitewalk.safetext import redact
+from sitewalk.standards.css import with_css_urls
 
 if TYPE_CHECKING:
     from sitewalk.extract.document import Document
@@ -52,10 +53,17 @@ class _Relinker:
         return (self._local(url) or url) + mark + fragment
 
 
-def relinked_html(document: Document, local: Local) -> bytes:
-    """Return the page relinked, in UTF-8, since a file has no header."""
+def relinked_html(document: Document, local: Local, first_script: str | None) -> bytes:
+    """Return the page relinked, in UTF-8, since a file has no header.
+
+    A page that loads scripts gets `first_script` ahead of them, which is told the page's URL.
+    """
     doc = document.parse()
     _relink_tree(doc, document.resolver, local, 0)
+    head = doc.select_one("head")
+    if first_script and head is not None and doc.select_one("script[src]") is not None:
+        attributes = {"src": first_script, "data-page": redact(document.base_url)}
+        head.insert(0, turbohtml.Element("script", attributes))
     return doc.serialize(options=turbohtml.Html(meta_charset=True)).encode("utf-8", "replace")
 
 
@@ -109,6 +117,6 @@ def _show_background(element: turbohtml.Element, relink: _Relinker) -> None:
     element.attrs["style"] = f"{element.attr('style') or ''};{declaration}"
 
 
-def relinked_css(url: str, body: bytes, charset: str | None, local: Local) -> bytes:
-    css = with_css_urls(decode_css(body, charset), _Relinker(Resolver(url), local))
+def relinked_css(url: str, css: str, local: Local) -> bytes:
+    css = with_css_urls(css, _Relinker(Resolver(url), local))
     return css.encode("ascii" if css.isascii() else "utf-8-sig", "replace")

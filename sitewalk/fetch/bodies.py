@@ -5,13 +5,14 @@ from __future__ import annotations
 import importlib
 import sys
 import tempfile
+import threading
 import weakref
 import zlib
 from collections.abc import Callable, Iterator
-from functools import cached_property, partial
+from functools import partial
 
 import brotli
-from msgspec.structs import astuple
+from msgspec.structs import asdict
 
 from sitewalk.errors import FetchError
 from sitewalk.fetch.protocol import FetchRequest, FetchResponse, declared_size
@@ -130,29 +131,29 @@ class _Spool:
 
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        self._lock = threading.Lock()
         weakref.finalize(self, self._file.close)
 
     def write(self, data: bytes) -> None:
         while data:
             data = data[self._file.write(data) :]
 
-    @cached_property
-    def content(self) -> bytes:
-        with self._file:
+    def read(self) -> bytes:
+        with self._lock:
             self._file.seek(0)
             return self._file.readall()
 
 
 class _Spooled(FetchResponse):
-    """A response whose body comes into memory when it is first asked for."""
+    """A response whose body is read from disk whenever it is asked for, so a look keeps nothing."""
 
     spool: _Spool | None = None
 
-    @property
+    @property  # type: ignore[misc]
     def body(self) -> bytes | None:
         body: bytes | None = _BODY.__get__(self)
         if body is None and self.spool:
-            return self.spool.content
+            return self.spool.read()
         return body
 
     @body.setter
@@ -245,7 +246,7 @@ class Body:
         if not self.wanted:
             return response
         if self._spool:
-            response = _Spooled(*astuple(response), spool=self._spool)
+            response = _Spooled(**asdict(response), spool=self._spool)
         else:
             response.body = b"".join(self._chunks)
         # With no length, only the coding can tell that the connection closed too soon.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import mimetypes
 import os
 import posixpath
@@ -20,8 +21,10 @@ from sitewalk.extract.relinking import relinked_css, relinked_html
 from sitewalk.formats.destination import refuse_foreign_files, starts_with, writing_folder
 from sitewalk.formats.names import Names, folded, safe_path, split_ending, url_parts
 from sitewalk.logs import log
-from sitewalk.safetext import counted
+from sitewalk.safetext import counted, redact
 from sitewalk.standards.charsets import HTML_TYPES, declared_charset, media_type
+from sitewalk.standards.css import decode_css
+from sitewalk.standards.modules import SCRIPT_TYPES
 from sitewalk.standards.urls import resolve_url
 from sitewalk.store import Store
 from sitewalk.store.chain import follow_redirects
@@ -36,6 +39,7 @@ _ENDINGS = {
     "application/pdf": (".pdf",),
 }
 _LIST = ".sitewalk-files"
+_SCRIPT = "sitewalk-mirror.js"
 _FRONT_START = '<!doctype html><meta http-equiv="refresh" content="0; url='
 _MAX_UNTYPED_PAGE = 32 * 1024**2
 
@@ -49,17 +53,21 @@ def write_mirror(store: Store, query: Query, folder: str | None) -> int:
     site = _Layout(store, query, Path(folder))
     front = next(filter(None, map(site.path_of, store.settings.seeds)), None)
     names = [*site.files, "index.html"] if front else list(site.files)
+    if site.has_scripts:
+        names.append(_SCRIPT)
     earlier = _listed_files(Path(folder))
     refuse_foreign_files((Path(folder, name) for name in names), earlier.__contains__)
     with writing_folder(store, folder) as files:
         # The list comes first, so that an export that was killed can be run again.
         listed = {*names, *(path.relative_to(folder).as_posix() for path in earlier)}
         files.save(_LIST, "".join(f"{name}\n" for name in sorted(listed)).encode())
-        for path, capture in site.files.items():
+        for path, capture in sorted(site.files.items(), key=_stylesheets_last):
             pieces = store.responses.pieces(capture)
             if _may_hold_links(capture):
                 pieces = iter([_relinked(capture, b"".join(pieces), site, path)])
             files.save(path, pieces)
+        if site.has_scripts:
+            files.save(_SCRIPT, _script_for(site))
         if front:
             href = escape(quote(front))
             page = f'{_FRONT_START}{href}"><a href="{href}">{href}</a>\n'
@@ -71,6 +79,21 @@ def write_mirror(store: Store, query: Query, folder: str | None) -> int:
             site.partial[0],
         )
     return len(names)
+
+
+def _stylesheets_last(file: tuple[str, Capture]) -> bool:
+    return _type_of(file[1]) == "text/css"
+
+
+def _script_for(site: _Layout) -> bytes:
+    """Return mirror.js, called with the path of each file that a script might ask for."""
+    source = Path(__file__).with_suffix(".js").read_text("utf-8")
+    copies = {
+        redact(capture.url): quote(path)
+        for path, capture in site.files.items()
+        if _type_of(capture) not in HTML_TYPES
+    }
+    return f"({source})({json.dumps(copies)});\n".encode()
 
 
 def _listed_files(folder: Path) -> set[Path]:
@@ -103,7 +126,9 @@ class _Layout:
         self._redirects: dict[str, str] = {}
         self.files: dict[str, Capture] = {}
         self.partial: list[str] = []
-        names = Names(folder, ["index.html"])
+        self.legacy_encoding = "utf-8"
+        """That of the pages, for stylesheets that name none. So stylesheets are written last."""
+        names = Names(folder, ["index.html", _SCRIPT])
         first = dict[tuple[str, bytes | None], str]()
         for capture in sorted(self._with_bodies(store, query), key=_precedence):
             if (key := self._key(capture.url)) in self._paths:
@@ -114,6 +139,7 @@ class _Layout:
                 first[twin] = names.claim(wanted, capture.url)
                 self.files[first[twin]] = capture
             self._paths[key] = first[twin]
+        self.has_scripts = any(_type_of(each) in SCRIPT_TYPES for each in self.files.values())
 
     def path_of(self, url: str) -> str | None:
         end = follow_redirects(url, self._answer).end
@@ -183,7 +209,11 @@ def _relinked(capture: Capture, body: bytes, site: _Layout, path: str) -> bytes:
     local = partial(site.href, path)
     document = Document(capture.url, body, capture.status, headers)
     if document.is_html:
-        return relinked_html(document, local)
+        if not document.encoding.lower().startswith("utf-"):
+            site.legacy_encoding = document.encoding
+        script = "../" * path.count("/") + _SCRIPT if site.has_scripts else None
+        return relinked_html(document, local, script)
     if document.content_type == "text/css":
-        return relinked_css(capture.url, body, declared_charset(headers["content-type"]), local)
+        css = decode_css(body, declared_charset(headers["content-type"]), site.legacy_encoding)
+        return relinked_css(capture.url, css, local)
     return body

@@ -35,11 +35,14 @@ class CssUrl(NamedTuple):
     is_import: bool
 
 
-def decode_css(body: bytes, declared: str | None) -> str:
-    """Decode by the BOM, the header or `@charset`, or else as UTF-8."""
+def decode_css(body: bytes, declared: str | None, of_page: str = "utf-8") -> str:
+    """Decode by the BOM, the header or `@charset`, or else as UTF-8, or as its page is."""
     rule = _CHARSET.match(body)
     named = rule[1].decode() if rule and not rule[1].lower().startswith(b"utf-16") else None
-    return decode(body, declared or named or "utf-8")
+    css = decode(body, declared or named or "utf-8")
+    if "\ufffd" in css and not (declared or named):
+        return decode(body, of_page)
+    return css
 
 
 def css_urls(css: str) -> Iterator[CssUrl]:

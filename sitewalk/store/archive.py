@@ -82,7 +82,12 @@ class Responses:
             capture.id = id
         bodies = {each.digest: each.packed for _, each in captures if each.packed}
         rows = [_row(seq, capture) for seq, capture in captures]
-        parts = [(_INSERT_PART, _Parts(each)) for _, each in captures if each.path]
+        parts = [
+            (_INSERT_PART, _Part(each, position))
+            for _, each in captures
+            if each.path
+            for position in range(_count_parts(each))
+        ]
         return [(_INSERT_BODY, list(bodies.items())), *parts, (_INSERT, rows)]
 
     def drop_replaced(self, up_to: int) -> None:
@@ -97,23 +102,24 @@ class Responses:
             self._db.write([(replaced, [(up_to,)]), (unused, [()])])
 
 
-class _Parts(Sequence[Row]):
-    """The rows of a large body. Each is read from its file only as it is written."""
+class _Part(Sequence[Row]):
+    """The one row of a piece of a large body. It is read from its file only as it is written."""
 
-    def __init__(self, capture: Capture) -> None:
+    def __init__(self, capture: Capture, position: int) -> None:
         self._capture = capture
+        self._position = position
 
     def __len__(self) -> int:
-        return _count_parts(self._capture)
+        return 1
 
-    def __getitem__(self, position: Any) -> Any:
+    def __getitem__(self, index: Any) -> Any:
         capture = self._capture
-        if position >= len(self):
-            raise IndexError(position)
+        if index != 0:
+            raise IndexError(index)
         try:
             with open(capture.path or "", "rb") as file:
-                file.seek(position * _PART_SIZE)
-                return capture.digest, position, file.read(_PART_SIZE)
+                file.seek(self._position * _PART_SIZE)
+                return capture.digest, self._position, file.read(_PART_SIZE)
         except OSError as error:
             raise StoreError(f"cannot archive {capture.url}: {error.strerror}") from None
 

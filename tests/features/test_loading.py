@@ -128,8 +128,7 @@ def test_many_large_bodies_wait_outside_memory(coding):
     assert (last.body == content, last.truncated, last.incomplete) == (True, False, False)
 
 
-@pytest.mark.parametrize("in_process", [True, False])
-def test_an_archive_streams_files_past_max_body(serve, tmp_path, in_process):
+def test_an_archive_streams_files_past_max_body(serve, tmp_path, new_store):
     warcio = pytest.importorskip("warcio")
     large = os.urandom(2 * MIB + 5)
     site = serve(
@@ -142,11 +141,10 @@ def test_an_archive_streams_files_past_max_body(serve, tmp_path, in_process):
         }
     )
     expected = {"a.png": large, "b.bin": large[1:], "c.zip": large[2:]}
-    store = tmp_path / "store" / "s.db"
-    store.parent.mkdir()
+    store = new_store()
     options = {"max_body": 1000, "max_file_size": 3 * MIB, "download": ".zip", "files": tmp_path}
-    crawl(site.url, store=store, archive=True, in_process=in_process, **options).run()
-    assert not list(store.parent.glob(".sitewalk*"))
+    crawl(site.url, store=store, archive=True, **options).run()
+    assert not list(tmp_path.parent.glob("store*/.sitewalk*"))
     with open_store(store) as opened:
         assert opened.stats.truncated == 1
 

@@ -1,0 +1,31 @@
+// Runs first in a mirror's pages. A script that builds a URL such as /load.php?x=1 would look for it
+// at the root of the disk, so this gives it the mirror's copy, or else the live site's address.
+(copies) => {
+  const here = document.currentScript.src;
+  const page = document.currentScript.dataset.page;
+
+  const relinked = (href) => {
+    if (typeof href !== "string" || !URL.canParse(href, page)) return href;
+    const url = new URL(href, page).href;
+    if (Object.hasOwn(copies, url)) return new URL(copies[url], here).href;
+    return href.startsWith("/") ? url : href;
+  };
+
+  for (const [type, name] of [
+    [HTMLScriptElement, "src"],
+    [HTMLImageElement, "src"],
+    [HTMLLinkElement, "href"],
+  ]) {
+    const property = Object.getOwnPropertyDescriptor(type.prototype, name);
+    Object.defineProperty(type.prototype, name, {
+      ...property,
+      set(href) {
+        property.set.call(this, relinked(href));
+      },
+    });
+    type.prototype.setAttribute = function (attribute, value) {
+      const given = attribute === name ? relinked(value) : value;
+      Element.prototype.setAttribute.call(this, attribute, given);
+    };
+  }
+}
