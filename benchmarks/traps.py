@@ -1,9 +1,9 @@
-"""How many pages a default crawl of endless software fetches, and what detection costs.
+"""How many pages a default crawl of endless software fetches, and at what cost.
 
     scripts/isolated python -m benchmarks.traps [--datasette PROGRAM] [URL ...]
 
 It serves a 60-row Datasette table and Debian's DokuWiki, where they are installed. A URL is
-crawled too, such as that of a WordPress on loopback.
+crawled too, such as that of a MediaWiki or a Gitea on loopback.
 """
 
 from __future__ import annotations
@@ -54,10 +54,10 @@ def serving(command: list[str], port: int) -> Iterator[str]:
         server.wait()
 
 
-def report(name: str, url: str, folder: Path, *flags: str) -> None:
+def report(name: str, url: str, folder: Path) -> None:
     store = folder / "crawl.db"
     command = [sys.executable, "-m", "sitewalk", "-l", url, "--store", str(store), "--overwrite"]
-    cost = measure([*command, "--max-pages", "3000", *flags], folder)
+    cost = measure([*command, "--scope", "origin", "--max-pages", "5000"], folder)
     with open_store(store) as crawled:
         stats = crawled.stats
     cut = stats.by_skip_reason.get("trap", 0)
@@ -81,7 +81,6 @@ def main() -> None:
         if DOKUWIKI.exists():
             with serving(["php", "-S", "127.0.0.1:8803", "-t", str(DOKUWIKI)], 8803) as url:
                 report("DokuWiki", url, folder)
-                report("DokuWiki, --follow-traps", url, folder, "--follow-traps")
         for url in args.urls:
             report(url, url, folder)
 

@@ -9,6 +9,14 @@ from struct import pack, unpack
 _HIGHEST = 2.0**126
 LAST = -2 * _HIGHEST
 """The priority of the back of the queue, below any that a user can give."""
+_STEP = 2.0**104
+_MAX_STEPS = 2**23 - 1
+"""A rank can hold this many priorities below LAST, a step apart."""
+
+
+def behind_all(turn: int) -> float:
+    """Return a priority at the back of the queue, where turn 0 goes first."""
+    return LAST - min(turn, _MAX_STEPS) * _STEP
 
 
 def as_priority(value: object) -> float:

@@ -84,7 +84,7 @@ class Admission:
         self._seen.recall(founds)
         vouched: set[bytes] = set()
         for feature in self._state.features["vouch"]:
-            vouched.update(feature.vouch(founds, parent))
+            vouched.update(feature.vouch(founds))
 
         may_be_nearer = self._levels is not None and self._levels.are_open
         better = {
@@ -111,7 +111,7 @@ class Admission:
             return
 
         priority = task.priority
-        if found.priority or (is_vouched and priority == LAST):
+        if found.priority or (is_vouched and priority <= LAST):
             priority = max(priority, self._rate(found, parent, ()))
         if is_vouched or depth < task.depth:
             task.depth = min(depth, task.depth)

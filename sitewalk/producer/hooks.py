@@ -50,7 +50,7 @@ class Hooks:
         """Return True to keep an admitted link out of the store, and `queue` it later or never."""
         return False
 
-    def vouch(self, founds: Sequence[Found], parent: Task | None) -> Collection[bytes]:
+    def vouch(self, founds: Sequence[Found]) -> Collection[bytes]:
         """Return the fingerprints of those that, if a link has queued them, move to this parent."""
         return ()
 

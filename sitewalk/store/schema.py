@@ -81,6 +81,7 @@ _FORMAT_3: tuple[Step, ...] = (
     upgrades.record_content_option,
     upgrades.record_shell_as_notice,
     upgrades.upgrade_format_1_rows,
+    upgrades.keep_only_cut_traps,
     # A body that is too large for memory, in pieces from 0. It has no row in `bodies`.
     """CREATE TABLE body_parts (
         digest {blob} NOT NULL, position {int} NOT NULL, data {blob} NOT NULL,

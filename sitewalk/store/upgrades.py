@@ -33,6 +33,47 @@ def record_shell_as_notice(migration: Migration) -> None:
     migration.drop_note("crawl", "seed_is_shell")
 
 
+def keep_only_cut_traps(migration: Migration) -> None:
+    """Format 2 grouped URLs in other ways. What it cut is still reported, and the rest goes."""
+    sql = "SELECT name, value FROM notes WHERE topic = 'trap_families'"
+    for name, value in migration.rows(sql):
+        family = msgspec.json.decode(value)
+        if flags := _trap_flags(family):
+            counts = {key: family.get(key, 0) for key in ("fetched", "fruitless")}
+            migration.set_note("trap_cuts", name, {**counts, "flags": flags})
+    migration.write("DELETE FROM notes WHERE topic = ?", [("trap_families",), ("trap_marks",)])
+
+
+def _trap_flags(family: dict[str, Any]) -> list[str]:
+    """Return the flags that leave out what was cut. A tally is [fruitful, streak, cut at]."""
+    root = family["root"]
+    was_cut = family.get("overall", [0, 0, 0])[2] > 0
+    if family["kind"] != "query":
+        return ["--exclude", _trap_pattern(family)] if was_cut else []
+    flags = ["--exclude", rf"re:^{re.escape(root)}\?.*&"] if was_cut else []
+    for name, (fruitful, _, cut_at) in family.get("values", {}).items():
+        if not cut_at:
+            continue
+        if not name:
+            flags += ["--exclude", f"{root}?"]
+        elif fruitful <= 1 and not name.startswith("-"):
+            flags += ["--ignore-param", name]
+        else:
+            flags += ["--exclude", rf"re:^{re.escape(root)}\?(.*&)?{re.escape(name)}="]
+    return flags
+
+
+def _trap_pattern(family: dict[str, Any]) -> str:
+    root = family["root"]
+    words = "|".join(map(re.escape, family.get("words", [])))
+    if family["kind"] == "path":
+        return f"re:/({words})/({words})/"
+    if family["kind"] == "subdomain":
+        return rf"re:^https?://(?!({words})[:/])[^/]+\.{re.escape(root)}[:/]"
+    parts = re.split(r"\{(?:year|month|day)\}", root)
+    return "re:^" + r"\d+".join(map(re.escape, parts)) + "$"
+
+
 def upgrade_format_1_rows(migration: Migration) -> None:
     """Rewrite the rows that format 1 wrote, which format 2 left as they were."""
     if migration.start != 1 and not migration.note(*_OLD_RECIPE):

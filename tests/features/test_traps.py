@@ -3,22 +3,19 @@
 import random
 import re
 from calendar import Calendar
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 from itertools import pairwise, product
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from sitewalk.features.traps import families, marks
-from sitewalk.features.traps.evidence import date_form
-from sitewalk.features.traps.families import Families
-from sitewalk.ranks import LAST, as_priority, priority_of, rank_of
+from sitewalk.features.traps.families import SMALL_SITE, Accounts, Family
+from sitewalk.features.traps.shapes import shape_of
+from sitewalk.ranks import as_priority, behind_all, priority_of, rank_of
 from sitewalk.standards.patterns import Patterns
-from sitewalk.store.traps import describe
-from sitewalk.tallies import Family
-from sitewalk.tasks import Task
 from tests.support.walking import walk
 
 HOME = "http://a.test/"
@@ -176,7 +173,62 @@ def numbered(rng, site, path):
     return in_a_row(site, {url: page(url) for url in urls})
 
 
+def photos(rng, site, path):
+    """Their pictures have ids of their own, and half of them are backgrounds."""
+    forms = ("<img src='/image.php?id={}'>", "<div style='background: url(/i/{}.jpg)'></div>")
+    pages = {f"/photo?id={n}": forms[n // 100].format(9007 + n) for n in range(200)}
+    return in_a_row(site, pages)
+
+
+def daily_readings(rng, site, path):
+    """Each day has 48 readings, and all of them soon have been seen before."""
+    pages = {}
+    for day in DAYS:
+        rows = (f"<tr><td>{n // 2}:{n % 2 * 3}0<td>{rng.randrange(4)}" for n in range(48))
+        pages[f"/wx?date={day}"] = f"<table>{''.join(rows)}</table>"
+    return in_a_row(site, pages)
+
+
+def term_times(rng, site, path):
+    """A calendar with a break of 75 days."""
+    texts = ["Nothing on" if 45 <= n < 120 else prose(rng) for n in range(len(DAYS))]
+    return in_a_row(site, {f"/on?day={d}": page(t) for d, t in zip(DAYS, texts, strict=True)})
+
+
+def unlisted_records(rng, site, path):
+    head = "<meta name=robots content=noindex><link rel=canonical href=/>"
+    return in_a_row(site, {f"/record?r={n}": head + page(f"No. {7000 + n}") for n in range(130)})
+
+
 IN_A_ROW = [gallery, daily_figures, weather, charts, comic, dated_archive, diary, numbered]
+IN_A_ROW += [photos, daily_readings, term_times, unlisted_records]
+
+
+def sparse_archive(rng, site, path):
+    """Four of its twenty years have posts, and only empty pages lead to them."""
+    years = range(2000, 2020)
+    used = rng.sample(years, 4)
+    for year in years:
+        months = [f"/archive?year={year}&month={month}" for month in range(1, 13)]
+        site[f"/archive?year={year}"] = page("Archive", *months)
+        for url in months:
+            posts = [f"/entry?p={len(site)}"] if year in used else []
+            site[url] = page("Archive", *posts)
+            site.update({post: page(prose(rng)) for post in posts})
+    site["/years"] = page("Years", *(f"/archive?year={year}" for year in years))
+    return "/years"
+
+
+def random_tree(rng, site, path):
+    """It fills the site with pages that nearly all say the same, in long runs or in bushes."""
+    form = rng.choice(["/node?n={}", "/node?a={0}&b={0}&c={0}&d={0}", "/node/2020/01?n={}"])
+    reach = rng.choice([1, 3, 1000])
+    urls = [form.format(n) for n in range(SMALL_SITE - 1 - len(site))]
+    for n, url in enumerate(urls):
+        site[url] = page(prose(rng) if rng.random() < 0.01 else "Nothing here")
+        if n:
+            site[rng.choice(urls[max(0, n - reach) : n])] += page("", url)
+    return urls[0]
 
 
 def facets(url):
@@ -188,37 +240,58 @@ def facets(url):
     return page(f"Things where {words}</p><p>Took {took:.5f}s", *(f"?{each}" for each in others))
 
 
-@pytest.mark.slow
-@settings(max_examples=25)
-@example([readings], "/index.php", 8, True, 0)
-@given(
-    st.lists(st.sampled_from(SHAPES), min_size=1, max_size=3, unique=True),
-    st.sampled_from(["", "/index.php"]),
-    st.sampled_from([1, 8]),
-    st.booleans(),
-    st.integers(0, 1000),
-)
-def test_no_page_of_an_ordinary_site_is_cut(shapes, path, at_once, has_trap, seed):
-    rng, site = random.Random(seed), {}
-    trap = f"{path or '/filter'}?f0=bad"
-    site["/"] = page("Home", *[trap] * has_trap, *(shape(rng, site, path) for shape in shapes))
+@pytest.fixture
+def small_budget(monkeypatch):
+    """Sites of a few hundred pages then count as large, and are judged by what they yield."""
+    monkeypatch.setattr(families, "SMALL_SITE", 100)
+
+
+def walk_site(site, trap=None, **options):
+    """Return the walk, and the pages of the site that it missed."""
 
     def answer(url):
-        return facets(url) if "?f0" in url else site.get(url[len(HOME) - 1 :])
+        target = url[len(HOME) - 1 :]
+        return site[target] if target in site or not trap else trap(url)
 
-    walked = walk(HOME, answer, at_once=at_once)
-    assert not {HOME + each[1:] for each in site} - set(walked.fetched)
-    assert bool(walked.cut) == has_trap
-    assert len(walked.fetched) < len(site) + 500
+    walked = walk(HOME, answer, **options)
+    return walked, {HOME + each[1:] for each in site} - set(walked.fetched)
 
 
-@pytest.mark.parametrize("shape", SHAPES + IN_A_ROW)
-def test_each_ordinary_shape_is_crawled_whole(shape):
+@pytest.mark.parametrize("seed", range(8))
+def test_no_page_of_a_finite_site_of_a_thousand_pages_is_lost(seed):
+    rng, site = random.Random(seed), {}
+    shapes = [sparse_archive, *rng.sample([photos, daily_readings, term_times, invoices], 2)]
+    starts = [shape(rng, site, "") for shape in [*shapes, random_tree]]
+    site["/"] = page("Home", *starts)
+    walked, missed = walk_site(site, at_once=rng.choice([1, 8]))
+    assert (len(site), missed, walked.cut) == (SMALL_SITE, set(), {})
+
+
+QUIET = [blog, downloads, numbered, sparse_archive]
+"""Most of their pages show nothing new."""
+
+
+@pytest.mark.parametrize("shape", [each for each in SHAPES + IN_A_ROW if each not in QUIET])
+def test_a_section_that_keeps_yielding_outlasts_the_budget_and_a_trap(shape, small_budget):
     site = {}
-    site["/"] = page("Home", shape(random.Random(1), site, ""))
-    walked = walk(HOME, lambda url: site.get(url[len(HOME) - 1 :]))
-    assert not walked.cut
-    assert len(walked.fetched) >= len(site)
+    site["/"] = page("Home", "/x?token=1", shape(random.Random(1), site, ""))
+    walked, missed = walk_site(site, tokens, at_once=8)
+    assert not missed
+    assert walked.cut
+    assert len(walked.fetched) < 4 * len(site)
+
+
+@pytest.mark.parametrize("shape", QUIET)
+def test_a_quiet_section_gets_its_turns_beside_a_trap_of_many_families(shape):
+    def filters(url):
+        rng = random.Random(url)
+        return page("Things", *(f"?f{rng.randrange(40)}={rng.random()}" for _ in range(2)))
+
+    site = {}
+    site["/"] = page("Home", "/filter?f0=bad", shape(random.Random(1), site, ""))
+    walked, missed = walk_site(site, filters, at_once=8)
+    assert not missed
+    assert walked.cut
 
 
 def soft_404(url):
@@ -280,31 +353,80 @@ def sorted_list(url):
     return page("Users", f"/edit?{back}", *(f"?o={order * 2 + step}" for step in (1, 2)))
 
 
-@pytest.mark.parametrize(
-    "site", [facets, soft_404, calendar, months, tokens, wildcards, sorted_list]
-)
-@pytest.mark.parametrize("at_once", [1, 8])
-def test_an_endless_site_ends(site, at_once):
-    walked = walk(HOME, site, at_once=at_once, most=400)
-    assert walked.cut
+def unix_times(url):
+    now = int(url.partition("=")[2] or 1_900_000_000)
+    day = datetime.fromtimestamp(now, UTC)
+    return page(f"Nothing on {day:%A, %B %d, %Y}", *(f"?t={now + n}" for n in (-86400, 86400)))
 
 
-@pytest.mark.parametrize(
-    "site", [months_in_the_path, months_and_days_in_the_path, days_with_a_grid]
-)
+def american_dates(url):
+    day = datetime.strptime(url.partition("=")[2] or "5/1/2031", "%m/%d/%Y")
+    around = (day + timedelta(n) for n in (-1, 1))
+    return page(f"{day:%a %d %b %Y}", *(f"?d={d.month}/{d.day}/{d.year}" for d in around))
+
+
+def filters_in_the_path(url):
+    """Each choice of filters shows another selection of the same twenty products."""
+    if "/product/" in url:
+        return page(prose(random.Random(url)))
+    chosen = [each for each in url.partition("/shop/")[2].split("/") if each]
+    products = random.Random(url).sample(range(20), 5)
+    rows = "".join(page(f"Product {n}, £{n + 3}", f"/product/{n}") for n in products)
+    others = ("/".join(["/shop", *chosen, word]) for word in WORDS[:8] if word not in chosen)
+    return rows + page(f"Filters: {', '.join(chosen)}", *others)
+
+
+def disowned_views(url):
+    """Known words in a new order on each page, which the site says not to index."""
+    rng = random.Random(url)
+    views = (f"/w?view=log&from={rng.choice(WORDS)}{rng.choice(WORDS)}-{n}" for n in WORDS[:3])
+    head = "<meta name=robots content=noindex>" if "?" in url else ""
+    return head + page(" ".join(rng.sample(WORDS[:9], 5)), *views)
+
+
+ENDLESS = [facets, soft_404, calendar, months, tokens, wildcards, sorted_list, unix_times]
+ENDLESS += [months_in_the_path, months_and_days_in_the_path, days_with_a_grid, american_dates]
+ENDLESS += [filters_in_the_path, disowned_views]
+
+
+@pytest.mark.parametrize("site", ENDLESS)
 @pytest.mark.parametrize("at_once", [1, 8])
-def test_a_calendar_with_its_dates_in_the_path_ends(site, at_once):
+def test_an_endless_site_ends(site, at_once, small_budget):
     assert walk(HOME, site, at_once=at_once, most=400).cut
 
 
-def test_the_flag_for_a_calendar_leaves_out_its_months_and_nothing_else():
-    flag, pattern = describe(Family("date", date_form(HOME + "c++/2031/05/")), 1).flags
-    paths = ["c++/1999/12/", "c++/1999/12/a-post", "c++/1999/", "c++/", "1999/12/"]
-    assert flag == "--exclude"
-    assert [path for path in paths if Patterns(pattern).match(HOME + path)] == ["c++/1999/12/"]
+def test_a_login_form_with_a_return_address_is_fetched_a_handful_of_times():
+    def site(url):
+        if "/login" in url:
+            return "<form>Sign in <input type=password></form>"
+        n = int(url.removeprefix(HOME) or 0)
+        return page(prose(random.Random(n)), f"/login?to={quote(url)}", f"/{(n + 1) % 100}")
+
+    walked = walk(HOME, site)
+    assert len([url for url in walked.fetched if "/login" in url]) < 10
+    assert len([url for url in walked.fetched if "/login" not in url]) == 101
+    assert {skip.reason for skip in walked.cut.values()} == {"login"}
 
 
-def test_subdomains_with_text_of_their_own_are_all_crawled():
+@pytest.mark.parametrize(
+    ("url", "same", "others"),
+    [
+        ("on/2031/05/", "on/1999/12", ["on/1999/12/a-post", "on/", "1999/12/", "on/x"]),
+        ("A_page?action=edit", "B_page?action=edit", ["A_page", "A_page?action=editor"]),
+        ("w.php?id=1&sort=a", "w.php?sort=b&id=2", ["w.php?id=1", "x.php?id=1&sort=a"]),
+        ("shop?a=1&b=2&c=3&d=4", "shop?e=1&f=2&g=3&h=4&i=5", ["shop?a=1&b=2&c=3", "shop"]),
+        ("shop/a/b/c/d", "shop/d/c/b/a/e", ["shop/a/b/c", "shop/a/b/c/d?x=1"]),
+    ],
+)
+def test_a_family_and_its_flag_take_in_the_same_urls(url, same, others):
+    shape = shape_of(HOME + url)
+    pattern = Patterns(shape.pattern())
+    paths = [url, same, *others]
+    assert [path for path in paths if shape_of(HOME + path) == shape] == [url, same]
+    assert [path for path in paths if pattern.match(HOME + path)] == [url, same]
+
+
+def test_subdomains_with_text_of_their_own_are_all_crawled(small_budget):
     def site(url):
         n = int(urlsplit(url).hostname.partition(".")[0].removeprefix("blog"))
         return page(prose(random.Random(n)), f"http://blog{(n + 1) % 200}.a.test/")
@@ -312,21 +434,22 @@ def test_subdomains_with_text_of_their_own_are_all_crawled():
     assert len(walk("http://blog0.a.test/", site).fetched) == 200
 
 
-def test_a_stalled_family_waits_behind_pages_that_were_found_later():
+@pytest.mark.parametrize("at_once", [1, 8])
+def test_fruitless_links_wait_until_the_rest_of_the_site_is_done(at_once, small_budget):
     def site(url):
         if "?" in url:
             return months(url)
         n = int(url.removeprefix(HOME) or 0)
         return page(n, "/events?year=2030&month=0", f"/{(n + 1) % 100}")
 
-    fetched = walk(HOME, site).fetched
+    fetched = walk(HOME, site, at_once=at_once).fetched
     assert "?" in fetched[-1]
     assert not any("?" in url for url in fetched[fetched.index(HOME + "30") :][:70])
 
 
-def test_pages_are_weighed_only_in_a_family_and_seldom_in_one_that_keeps_yielding():
+def test_pages_are_examined_only_in_a_family_and_seldom_in_one_that_keeps_yielding(small_budget):
     plain = walk(HOME, lambda url: page("Same", *(f"/a/b/{n}" for n in range(200))))
-    assert (len(plain.fetched), plain.weighed) == (201, 0)
+    assert (len(plain.fetched), plain.weighed) == (201, 1)  # the seed
     hub = page("All", *(f"/i?id={n}" for n in range(1000)))
     ids = walk(HOME, lambda url: page(url) if "?" in url else hub)
     assert len(ids.fetched) == 1001
@@ -335,22 +458,23 @@ def test_pages_are_weighed_only_in_a_family_and_seldom_in_one_that_keeps_yieldin
 
 def test_memory_is_bounded(monkeypatch):
     monkeypatch.setattr(marks, "MAX_BLOCKS", 3)
-    monkeypatch.setattr(families, "MAX_FAMILIES", 10)
-    known = Families()
-    known.marks.add(range(10 * marks.BLOCK))
-    assert len(known.marks) == 3 * marks.BLOCK
-    saved = {number: block for number, block in known.marks.changes() if block}
+    monkeypatch.setattr(families, "MAX_ACCOUNTS", 10)
+    known = marks.Marks()
+    known.add(range(10 * marks.BLOCK))
+    assert len(known) == 3 * marks.BLOCK
+    saved = {number: block for number, block in known.changes() if block}
     assert len(marks.Marks(saved)) == 3 * marks.BLOCK
+    accounts = Accounts(Family, {})
     for n in range(100):
-        task = Task(n, b"", f"{HOME}{n}?a=1", "a.test")
-        known.join(task)
-        known.weigh(task, None)
-    assert len(known.changed) == 10
+        accounts.edit(str(n)).count(is_fruitful=True)
+    assert len(accounts.all()) == 10
+    assert len([each for each in accounts.changes().values() if each]) == 10
 
 
 @given(st.lists(st.tuples(st.floats(allow_nan=False), st.integers(-(2**30), 2**30)), max_size=8))
 def test_ranks_fit_the_store_and_sort_by_priority_and_then_by_place(pairs):
-    pairs = [(LAST, 1), *((as_priority(number), place) for number, place in pairs)]
+    deferred = [(behind_all(turn), 1) for turn in (0, 1, 2, 2**40)]
+    pairs = [*deferred, *((as_priority(number), place) for number, place in pairs)]
     assert sorted(pairs, key=lambda p: rank_of(*p)) == sorted(pairs, key=lambda p: (-p[0], p[1]))
     for priority, place in pairs:
         assert abs(rank_of(priority, place)) < 2**63

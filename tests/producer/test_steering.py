@@ -1,17 +1,22 @@
 """Trap detection, priorities and the limit for each domain, in whole crawls."""
 
-import shlex
 from collections import Counter
 
 import pytest
 
 from sitewalk import CrawlError, Request, UsageError, audit, check, crawl, explain, open_store
+from sitewalk.features.traps import families, feature
 from sitewalk.standards.urls import UrlRules
 from sitewalk.store.traps import traps_of
 from tests.support.commands import run
 from tests.support.sites import Reply, links, redirect, text
 
 IN_TURN = {"workers": 1, "concurrency": 1}
+
+
+@pytest.fixture
+def small_budget(monkeypatch):
+    monkeypatch.setattr(families, "SMALL_SITE", 55)
 
 
 def month(seen):
@@ -29,12 +34,12 @@ def test_a_cut_family_is_named_by_the_crawl_and_by_each_report(serve, tmp_path):
     with open_store(store) as crawled:
         [trap] = traps_of(crawled)
         [cut] = (entry.task.url for entry in crawled.entries("skipped"))
-    assert (trap.name, trap.skipped) == (site("/events?*"), 1)
-    assert trap.fetched == len(site.paths) - 2 < 60
-    assert f"{trap.name} looks endless" in said
+    assert (trap.name, trap.skipped) == ("127.0.0.1/events?year=*", 1)
+    assert trap.fruitless <= trap.fetched < len(site.paths) == families.SMALL_SITE
+    assert "127.0.0.1 looks endless" in said
+    assert "more may lie behind them" in said
     assert str(trap) in said
-    assert shlex.join(trap.flags) == "--ignore-param year"
-    assert "50 pages in a row with a new value of year" in explain(store, cut).trap.evidence
+    assert explain(store, cut).trap == trap
     report = check(store, soft_404=False)
     assert report.passed
     assert not site.hits(cut.removeprefix(site.origin))
@@ -42,7 +47,7 @@ def test_a_cut_family_is_named_by_the_crawl_and_by_each_report(serve, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_evidence_survives_resumes_and_follow_traps_lifts_the_cut(serve, new_store):
+def test_the_evidence_survives_resumes_and_follow_traps_lifts_it(serve, new_store, small_budget):
     site, options = serve(calendar()), {"store": new_store(), "resume": True, "workers": 1}
     ends = [crawl(site.url, max_pages=n, **options).run().stop_reason for n in (25, 45, 65)]
     assert ends == ["max_pages", "max_pages", "done"]
@@ -54,21 +59,34 @@ def test_the_evidence_survives_resumes_and_follow_traps_lifts_the_cut(serve, new
 
 
 @pytest.mark.slow
-def test_the_suggested_flags_settle_a_growing_path(serve, tmp_path):
+def test_the_suggested_flags_settle_a_growing_path(serve, tmp_path, small_budget):
     site = serve({"/": links("/gone/", "/a/page"), "/a/page": "A", "*": links("a/", "b/", "c/")})
     first = crawl(site.url, store=tmp_path / "s.db", workers=1).run()
     assert first.stop_reason == "done"
     assert first.pages < 200
     with open_store(tmp_path / "s.db") as crawled:
-        [trap] = traps_of(crawled)
-    again = run("-l", site.url, "--follow-traps", "--max-pages", 50, *trap.flags).stdout.split()
+        flags = [word for trap in traps_of(crawled) for word in trap.flags]
+    again = run("-l", site.url, "--follow-traps", "--max-pages", 100, *flags).stdout.split()
     assert site("/a/page") in again
-    assert len(again) == 6
+    assert len(again) < first.pages
+
+
+def test_a_queue_that_outgrows_the_crawl_is_explained_while_it_runs(serve, monkeypatch, caplog):
+    def branch(seen):
+        n = int(seen.path.partition("n=")[2] or 0)
+        return links(*(f"/tree?n={3 * n + step}" for step in (1, 2, 3)))
+
+    monkeypatch.setattr(feature, "_FIRST_ADVICE", 20)
+    with caplog.at_level("INFO", "sitewalk"):
+        crawl(serve({"*": branch}).url, max_pages=30, **IN_TURN).run()
+    [advice] = (message for message in caplog.messages if "outgrowing" in message)
+    assert "/tree?n=*" in advice
+    assert "--exclude" in advice
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("named_by", ["sitemap", "handler", "seed"])
-def test_a_url_that_is_named_is_not_cut_though_a_link_came_first(serve, tmp_path, named_by):
+def test_a_named_url_is_not_cut_though_a_link_came_first(serve, tmp_path, named_by, small_budget):
     def tokens(seen):
         year = int(seen.path.partition("year=")[2])
         return "<p>None</p>" + links(f"/events?year={2 * year}", f"/events?year={2 * year + 1}")
@@ -92,7 +110,7 @@ def test_a_url_that_is_named_is_not_cut_though_a_link_came_first(serve, tmp_path
 
 
 @pytest.mark.slow
-def test_a_recrawl_that_gets_304s_ends_as_soon(serve, tmp_path):
+def test_a_recrawl_that_gets_304s_ends_as_soon(serve, tmp_path, small_budget):
     def cached(seen):
         is_known = "If-None-Match" in seen.headers
         return 304 if is_known else Reply(month(seen), headers={"ETag": '"1"'})

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from sitewalk import audit, crawl, diff, export, open_store
+from sitewalk.features.traps import families
 from sitewalk.store.traps import traps_of
 from tests.promises.stored_archives import LIBRARY, library
 from tests.promises.stored_crawls import FOLDER
@@ -41,13 +42,18 @@ def test_it_opens_whole(archive, tmp_path):
     assert (tmp_path / "mirror/library.test/paper.png").read_bytes() == b"\x89PNG"
 
 
-def test_a_resume_repeats_no_download_and_remembers_the_trap(archive, tmp_path):
+def test_a_resume_repeats_no_download_and_ends_the_trap_again(archive, tmp_path, monkeypatch):
+    monkeypatch.setattr(families, "SMALL_SITE", 20)
     files = tmp_path / "files"
     with library() as (proxy, options):
         stats = crawl(store=archive, resume=True, max_pages=None, files=files, **options).run()
-    # A link from outside a cut family is tried, and what it leads to is not.
-    assert asked(proxy) == ["/events?day=900", "/later", "/map.zip"]
-    assert (stats.pages, stats.files, stats.queued, stats.problem) == (61, 2, 0, None)
+    # What was cut stays cut, and a new way into the calendar is judged afresh.
+    days = [f"/events?day={day}" for day in range(900, 900 + stats.pages - 60)]
+    assert asked(proxy) == [*days, "/later", "/map.zip"]
+    assert 0 < len(days) < 50
+    assert (stats.files, stats.queued, stats.problem) == (2, 0, None)
+    with open_store(archive) as store:
+        assert [trap.skipped for trap in traps_of(store)] == [1, 1]
     assert stats.by_skip_reason == {"trap": 2}
     assert (files / "library.test/map.zip").read_bytes() == b"PK map"
     (finding,) = (each for each in audit(archive).findings if each.check == "near_duplicate")
@@ -58,6 +64,7 @@ def test_a_resume_repeats_no_download_and_remembers_the_trap(archive, tmp_path):
 def test_since_takes_bodies_from_it_and_diff_finds_only_the_change(archive, tmp_path):
     new, files = tmp_path / "new.db", tmp_path / "files"
     saving = {"archive": True, "download": "re:zip$", "files": files, "per_host": 1}
+    saving["exclude"] = "day=56"  # where the released version cut the calendar
     with library({"/gone": "<title>Back</title>"}) as (proxy, options):
         crawl(LIBRARY, store=new, since=archive, **saving, **options).run()
     revalidated = {seen.path for seen in proxy.requests if seen.headers["If-None-Match"]}

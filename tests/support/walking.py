@@ -17,12 +17,12 @@ from sitewalk.producer.state import Setup
 from sitewalk.standards.urls import UrlRules, host_of
 from sitewalk.store import open_database
 from sitewalk.store.writer import Writer
-from sitewalk.tasks import Record, Task
+from sitewalk.tasks import Record, Skip, Task
 
 
 class Walked(NamedTuple):
     fetched: list[str]
-    cut: list[str]
+    cut: dict[str, Skip]
     weighed: int
 
 
@@ -35,7 +35,7 @@ def walk(seed, site, *, at_once=1, most=20_000):
     traps, frontier = Traps(core), core.frontier
     core.add(traps)
     frontier.level = float("inf")
-    seen, fetched, cut, weighed, flying = set(), [], [], 0, deque()
+    seen, fetched, cut, weighed, flying = set(), [], {}, 0, deque()
 
     def offer(url, parent):
         if (key := rules.fingerprint(url)) not in seen:
@@ -53,7 +53,7 @@ def walk(seed, site, *, at_once=1, most=20_000):
             task, skip = frontier.refused.popleft()
             commits.batch.change(task, skip)
             frontier.finish([task], False, 0)
-            cut.append(task.url)
+            cut[task.url] = skip
         if frontier.needs_refill:
             commits.commit()
             frontier.committed()
@@ -67,6 +67,7 @@ def walk(seed, site, *, at_once=1, most=20_000):
             continue
         task, job = flying.popleft()
         frontier.release(task, 0)
+        traps.try_ended(task)
         html = site(task.url)
         page, record = (
             Document(task.url, html or ""),
@@ -80,7 +81,9 @@ def walk(seed, site, *, at_once=1, most=20_000):
         for url in find_urls(page):
             offer(url, task)
         commits.batch.pageless.append(task.id)
+        traps.finished(task, record)
         frontier.finish([task], True, 0)
+        frontier.wake_waiting(0)
         fetched.append(task.url)
     writer.close()
     return Walked(fetched, cut, weighed)

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from turbohtml import Element, Node, Text
-
 from sitewalk.consumer.hooks import PageHook
 from sitewalk.consumer.messages import Attachment, Job, Outcome
+from sitewalk.extract.assets import find_assets
+from sitewalk.extract.content import page_text
 from sitewalk.extract.document import Document
-from sitewalk.extract.links import find_urls
-from sitewalk.extract.regions import UNSEEN
-from sitewalk.features.traps.evidence import MEDIA_TAGS, Evidence, evidence_of
-from sitewalk.standards.urls import resolve_url
-
-_UNSEEN = frozenset(UNSEEN) - {"title"}
+from sitewalk.extract.login import has_password_field
+from sitewalk.extract.meta import meta
+from sitewalk.features.traps.evidence import Evidence, evidence_of
+from sitewalk.features.traps.shapes import has_return_address
+from sitewalk.standards.urls import target_of
 
 WATCHED = Attachment("watched", bool)
 EVIDENCE = Attachment("evidence", Evidence)
@@ -22,24 +21,14 @@ class GatherEvidence(PageHook):
     """Attaches the evidence of each page whose job asks for it."""
 
     def inspect_page(self, job: Job, page: Document, outcome: Outcome) -> None:
-        if WATCHED.get(job):
-            EVIDENCE.put(outcome, page_evidence(page))
+        if WATCHED.get(job) and outcome.record.ok:
+            EVIDENCE.put(outcome, _page_evidence(page))
 
 
-def page_evidence(page: Document) -> Evidence:
-    texts: list[str] = []
-    link_texts: list[str] = []
-    waiting: list[Node] = list(page.doc)
-    while waiting:
-        node = waiting.pop()
-        if type(node) is Text:
-            if not node.data.isspace():
-                texts.append(node.data)
-        elif type(node) is Element and node.tag not in _UNSEEN:
-            if node.tag == "a":
-                link_texts.append(node.text)
-            else:
-                waiting += node
-    shown = page.doc.iter_elements(MEDIA_TAGS)
-    media = [url for each in shown if (url := resolve_url(page.base_url, each.attr("src") or ""))]
-    return evidence_of(page.url, texts, link_texts, find_urls(page), media)
+def _page_evidence(page: Document) -> Evidence:
+    evidence = evidence_of(page.url, page_text(page), page.links, find_assets(page))
+    tags = meta(page)
+    evidence.is_copy = target_of(tags.canonical or page.url) != target_of(page.url)
+    evidence.is_noindex = tags.robots.noindex
+    evidence.is_login_form = has_return_address(page.url) and has_password_field(page)
+    return evidence
