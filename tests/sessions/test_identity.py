@@ -59,7 +59,7 @@ def test_a_requests_secrets_are_sent_but_not_stored(serve, tmp_path):
     other = serve({"*": ""})
     site = serve({"/login": redirect(other.url, 303)})
     seed = Request.form(site("/login"), {"password": SECRET}, headers={"X-Api-Key": SECRET})
-    crawl(seed, store=tmp_path / "s.db").run()
+    crawl(seed, store=tmp_path / "s.db", scope="host").run()
     (login,) = site.hits("/login")
     assert (login.body, login.headers["X-Api-Key"]) == (f"password={SECRET}".encode(), SECRET)
     assert other.hits("/")[0].headers["X-Api-Key"] is None
