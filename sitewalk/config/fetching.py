@@ -154,13 +154,17 @@ class FetchOptions:
         internal=True,
     )
 
-    render_js: bool = option(
-        False, SWITCH, "run each page's JavaScript in Chromium", commands="check"
+    render_js: bool | None = option(
+        None,
+        SWITCH,
+        "run each page's JavaScript in Chromium; --no-render-js runs none",
+        shown_default="only pages that are empty without it",
+        commands="check",
     )
     render_js_auto: bool = option(
         False,
         SWITCH,
-        "fetch plainly, and render only the pages that look like an empty shell",
+        "render a few pages of each template, and go on where that adds text or links",
         commands="check",
     )
     wait_for: str | None = option(
@@ -233,8 +237,16 @@ class FetchOptions:
 
     @property
     def renders(self) -> bool:
-        asked = self.render_js or self.render_js_auto or self.transport == "browser"
+        """Whether the user asked for rendering."""
+        asked = bool(self.render_js) or self.render_js_auto or self.transport == "browser"
         return asked or self.needs_browser is not None
+
+    @property
+    def renders_shells(self) -> bool:
+        """Whether shells are rendered unasked. A paid or a user's transport is spared that."""
+        if self.render_js is not None or self.renders or self.folders:
+            return False
+        return self.transport in ("requests", "curl", "impersonate")
 
     @property
     def needs_browser(self) -> str | None:

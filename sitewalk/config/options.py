@@ -138,6 +138,8 @@ def build_options(values: Mapping[str, Any]) -> Options:
         raise UsageError("--retry-failed needs --resume")
     if values.get("folders") and values.get("cache"):
         raise UsageError("--cache cannot be used with a folder: it would answer for changed files")
+    if values.get("robots") and values.get("render_js") is None:
+        values = {**values, "render_js": False}  # a page's own requests keep no delay
     groups = {
         name: group(
             **{each.name: values[each.name] for each in fields(group) if each.name in values}

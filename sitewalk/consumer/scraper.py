@@ -61,7 +61,7 @@ class Scraper:
         """Fill in the outcome. If the handler fails, only the title, bodies and error stay."""
         writes = Writes(has_folder=self._config.saves_files)
         ctx = Context(job, response, self._candidates, writes, self._config.obey_nofollow)
-        ctx.hash_routes = self._config.fetch.hash_routes
+        ctx.hash_routes = self._config.fetch.hash_routes or response.has_routes
         unscraped = msgspec.structs.replace(outcome.record)
         try:
             if self._limit:
@@ -171,7 +171,11 @@ class Scraper:
         config = self._config
         if not ("assets" in config.parts or config.check_assets):
             return
-        assets, cut = _at_most(find_assets(page), config.max_links)
+        assets = find_assets(page)
+        if outcome.visit and config.archive:
+            named = {asset.url for asset in assets}
+            assets += [Link(url, kind="script") for url in outcome.visit.loaded if url not in named]
+        assets, cut = _at_most(assets, config.max_links)
         outcome.links_cut += cut
         outcome.found += self._outlinks.of_assets(page.url, assets)
         if "assets" in config.parts:

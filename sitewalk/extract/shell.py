@@ -60,7 +60,7 @@ def looks_like_shell(document: Markup) -> bool:
     if not (document.is_html and may_be_shell(document.body)):
         return False
     doc = document.doc
-    scripts = [each for each in doc.select("script") if _is_javascript(each)]
+    scripts = scripts_of(document)
     body = doc.select_one("body")
     if body is None or not scripts or _refreshes_elsewhere(document):
         return False
@@ -74,6 +74,11 @@ def looks_like_shell(document: Markup) -> bool:
     if any(map(_is_redirect, scripts)):
         return False
     return size == 0 or any(map(_says_loading, body.select(":not(script, style, noscript)")))
+
+
+def scripts_of(document: Markup) -> list[Element]:
+    """Return the `script` elements that a browser runs."""
+    return [each for each in document.doc.select("script") if _is_javascript(each)]
 
 
 def _is_javascript(script: Element) -> bool:

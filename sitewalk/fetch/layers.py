@@ -55,6 +55,8 @@ def _layers(options: FetchOptions) -> list[Part]:
         layers.append(Part("plugins"))
     if options.renders and options.transport != "scrapfly":
         layers.append(Part("browser", "playwright", "browser", has_check=True))
+    if options.renders_shells:
+        layers.append(Part("browser.shells"))
     if options.folders:
         layers.append(Part("folder", has_check=True))
     return layers
@@ -76,7 +78,8 @@ def check_transport(options: FetchOptions) -> None:
         raise UsageError(f"--{name} needs a browser of our own, which Scrapfly's is not")
     waits = options.wait_for or options.render_wait or options.screenshots
     if waits and not (options.renders or options.transport == "scrapfly"):
-        log.warning("--wait-for, --render-wait and --screenshots do nothing without --render-js")
+        scope = "apply only to empty shells" if options.renders_shells else "do nothing"
+        log.warning("--wait-for, --render-wait and --screenshots %s without --render-js", scope)
 
 
 def modules_for(options: FetchOptions) -> list[str]:

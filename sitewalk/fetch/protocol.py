@@ -47,6 +47,10 @@ class Visit(Struct, array_like=True):
     """A request to the page's site that another try might have mended, and how it failed."""
     matched: list[str] = []
     """Those of the options `click` and `capture` that matched something."""
+    no_sandbox: str | None = None
+    """Why the browser ran without its sandbox, if it did."""
+    loaded: list[str] = []
+    """The URLs that the page asked for with a GET, and got."""
 
 
 class Sink(Protocol):
@@ -120,10 +124,18 @@ class FetchResponse(Struct):
     seconds: float | None = None
     """How long the server took, if the fetch also did other work, such as rendering."""
     visit: Visit | None = None
+    unrendered: str | None = None
+    """For a shell: what keeps a browser from rendering it."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.headers, Headers):
             self.headers = Headers(self.headers)
+
+    @property
+    def has_routes(self) -> bool:
+        """Whether rendering showed an app whose pages are routes such as `#/a`."""
+        render = self.data.get("render")
+        return isinstance(render, dict) and bool(render.get("routes"))
 
 
 class Transport(Protocol):

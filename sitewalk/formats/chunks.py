@@ -108,7 +108,8 @@ def _pages(store: Store, bodies: Bodies, query: Query) -> Iterator[_Page]:
         for record in sorted(records, key=lambda record: seqs.index(record.seq)):
             if record.digest in seen or (body := bodies.of(record)) is None:
                 continue
-            if has_routes and record.content_type in HTML_TYPES:  # an anchor would name a route
+            is_route = has_routes or "#" in record.url
+            if is_route and record.content_type in HTML_TYPES:  # an anchor would name a route
                 body = body._replace(anchors={})
             content = _sha(body.text.replace(f"({record.url}#", "(#"))
             if content not in seen:

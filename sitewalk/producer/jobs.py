@@ -22,7 +22,7 @@ class Jobs:
 
     def __init__(self, state: State) -> None:
         self._state = state
-        self._renders = state.options.fetch.renders
+        self._renders = state.options.fetch.renders or state.options.fetch.renders_shells
         self._proxies = {} if state.options.identity.proxy else proxy_variables()
         self._usual_proxy = lru_cache(maxsize=1024)(self._proxy_from_variables)
 

@@ -18,7 +18,7 @@ from sitewalk.records import PageError
 from sitewalk.reports.inlinks import Inlinks
 from sitewalk.reports.site import sites_of
 from sitewalk.safetext import with_detail
-from sitewalk.standards.urls import host_of, target_of
+from sitewalk.standards.urls import host_of, target_of, without_route
 from sitewalk.store import Source, Store, opened
 from sitewalk.store.lookups import sitemap_listing
 from sitewalk.store.query import Query
@@ -94,7 +94,10 @@ def _absolute(store: Store, url: str) -> str:
         reached = next(store.records(Query("2xx", depth=0)), None)  # a seed may have redirected
         seed = reached.url if reached else seeds[0]
         url = seed.removesuffix(target_of(seed)) + url
-    return store.rules.clean(parse_seed(url, route=store.options.fetch.hash_routes))
+    page = parse_seed(url, route=True)
+    if store.fingerprint(page) == store.fingerprint(without_route(page)):
+        page = without_route(page)
+    return store.rules.clean(page)
 
 
 def _entries(store: Store, url: str) -> list[Entry]:

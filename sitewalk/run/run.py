@@ -295,8 +295,10 @@ class Run:
         if config.runs_user_code:
             patience += config.time_limit
         enough = None if options.pace.workers or options.run.ray else cpu_count()
-        if options.fetch.renders and options.fetch.transport != "scrapfly" and not options.run.ray:
-            sparing = enough if options.fetch.render_js_auto else None  # it may render nothing
+        may_render = options.fetch.renders or options.fetch.renders_shells
+        if may_render and options.fetch.transport != "scrapfly" and not options.run.ray:
+            renders_some = options.fetch.render_js_auto or options.fetch.renders_shells
+            sparing = enough if renders_some else None  # it may render nothing
             count = browsers_for(cpu_count(), memory(), options.pace.workers or sparing)
             enough = enough and count.browsers
             fetch = replace(config.fetch, tabs=config.fetch.tabs or count.tabs)

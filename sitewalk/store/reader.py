@@ -279,8 +279,10 @@ class Store:
     def fingerprint(self, url: str, kind: str = "page") -> bytes:
         """Return a URL's fingerprint by this crawl's rules, or an empty one if it is no URL."""
         resolved = resolve_url(None, url)
-        if resolved and "#" in url and self.settings.values.get("hash_routes"):
-            resolved += route_of(url)
+        if resolved and (route := route_of(url)):
+            routed = self.rules.fingerprint(resolved + route, kind)
+            if self.settings.values.get("hash_routes") or self.entry(routed):
+                return routed
         return self.rules.fingerprint(resolved, kind) if resolved else b""
 
     def scan(self, sql: str, parameters: Sequence[Any] = (), size: int = 1000) -> Iterator[Row]:

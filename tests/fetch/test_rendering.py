@@ -156,11 +156,11 @@ def test_cookies_that_scripts_set_last_through_the_crawl(serve):
 
 
 @pytest.mark.slow
-def test_auto_renders_only_the_shells_and_screenshots_show_them(serve, tmp_path):
+def test_only_shells_are_rendered_unasked_and_screenshots_show_them(serve, tmp_path):
     full = links("/app") + "<script>document.title = 'ran'</script>"
     tall = app("document.title = 'ran'", "<img src=/a.png><div style='height: 50000px'></div>")
     site = serve({"/": full, "/app": tall})
-    options = {"render_js_auto": True, "screenshots": tmp_path / "shots", "timeout": 120}
+    options = {"screenshots": tmp_path / "shots", "timeout": 120}
     pages = site.by_path(crawl(site.url, workers=1, **options))
     assert (pages["/"].title, pages["/app"].title) == (None, "ran")
     (picture,) = (tmp_path / "shots").iterdir()

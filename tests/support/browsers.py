@@ -1,6 +1,7 @@
 """For tests that render in real Chromium."""
 
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
@@ -25,8 +26,23 @@ def chromium(loopback_only):
 def scratch(monkeypatch):
     """Where browsers keep their files. Chromium needs a shorter path than tmp_path has."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        Path(folder).chmod(0o755)  # for root, the browser runs as nobody
         monkeypatch.setenv("TMPDIR", folder)
         yield Path(folder)
+
+
+@contextmanager
+def without_sandbox(chromium):
+    """A browser that fails as Chromium does where namespaces are forbidden."""
+    with tempfile.TemporaryDirectory() as folder:
+        program = Path(folder, "chromium")
+        program.write_text(
+            f'#!/bin/sh\ncase "$*" in *--no-sandbox*) exec {chromium} "$@" ;; esac\n'
+            "echo 'No usable sandbox!' >&2; exit 1\n"
+        )
+        for path in (program, program.parent):
+            path.chmod(0o755)
+        yield program
 
 
 def app(script, markup=""):

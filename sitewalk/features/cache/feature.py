@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from sitewalk.answers import answer_to
+from sitewalk.answers import SHELL_ERROR, Answer, answer_to, classify
 from sitewalk.captures import LOGIN, RENDERED, Capture, ResponseSource, conditions_for, request_key
 from sitewalk.consumer.hooks import PageHook
 from sitewalk.consumer.messages import Job, Outcome
@@ -192,7 +192,10 @@ class Cache(Feature):
             return _nearest_first(found, wanted)
         if LOGIN in wanted or UNKNOWN_ACCOUNT in wanted:
             return []
-        return [each for each in found if _has_variant(each, wanted)]
+        variants = [wanted]
+        if not self._config.fetch.renders_shells:  # or a shell that was kept empty will not do
+            variants.append(wanted | {SHELL_ERROR})
+        return [each for each in found if any(_has_variant(each, words) for words in variants)]
 
     def _suits(self, capture: Capture, task: Task) -> bool:
         """Return whether a response has all of the body that the task would read."""
@@ -296,6 +299,8 @@ def _describe_request(task: Task, outcome: Outcome, capture: Capture, words: set
     words = words | set(capture.variant.split())
     if "credentials" in words and _asks_for_login(outcome):
         words.add(LOGIN)  # they may have expired, and the next run's may be good
+    if classify(outcome.record) is Answer.SHELL:
+        words.add(SHELL_ERROR)
     capture.variant = " ".join(sorted(words))
     if task.extras:
         sent = dict(msgspec.json.decode(capture.request_headers)) | task.extras.headers

@@ -46,6 +46,7 @@ class JavaScriptHints(Feature):
         self._shells = core.store.get(_SHELLS) or _Shells()
         self._has_warned_of_routes = False
         self._has_warned_of_failure = False
+        self._has_warned_of_sandbox = False
         self._rendered = 0
         self._unmatched_options = {name for name in ("click", "capture") if getattr(options, name)}
 
@@ -104,6 +105,9 @@ class JavaScriptHints(Feature):
 
     def _report_visit(self, task: Task, visit: Visit) -> None:
         self._rendered += 1
+        if visit.no_sandbox and not self._has_warned_of_sandbox:
+            self._has_warned_of_sandbox = True
+            log.warning("the browser runs without its sandbox: %s", visit.no_sandbox)
         self._unmatched_options.difference_update(visit.matched)
         for warning in visit.warnings:
             log.warning("%s: %s", task.url, printable(warning))

@@ -11,6 +11,7 @@ from sitewalk.extract.links import links_only_to_routes
 from sitewalk.extract.shell import looks_like_shell
 from sitewalk.fetch.protocol import FetchResponse
 from sitewalk.standards.charsets import HTML_TYPES
+from sitewalk.tasks import Record
 
 ONLY_ROUTES = Attachment("only_routes", bool)
 """The page's only links are routes such as `#/a`, which the crawl does not follow."""
@@ -28,17 +29,23 @@ class FindNeeds(PageHook):
 
     def inspect_page(self, job: Job, page: Document, outcome: Outcome) -> None:
         record = outcome.record
-        if self._may_be_unrendered(job, outcome) and looks_like_shell(page):
-            advice = "try --render-js"
-            if self._options.folders:  # a browser cannot render a folder
-                advice = "serve it, and try --render-js"
-            record.error = page_error(SHELL_ERROR, f"empty without JavaScript: {advice}")
-            record.digest = None  # shells are alike, and their pages are not
+        is_page = job.method == "GET" and record.ok and record.content_type in (None, *HTML_TYPES)
+        if is_page and not self._options.renders and looks_like_shell(page):
+            self._fail_shell(record)
         if (job.is_seed or outcome.visit) and not page.hash_routes and links_only_to_routes(page):
             ONLY_ROUTES.put(outcome, True)
 
-    def _may_be_unrendered(self, job: Job, outcome: Outcome) -> bool:
-        record = outcome.record
-        if self._options.renders or job.method != "GET" or "render" in self._response.data:
-            return False
-        return record.ok and record.content_type in (None, *HTML_TYPES)
+    def _fail_shell(self, record: Record) -> None:
+        """Fail an empty page, unless a browser loaded all that it asked for."""
+        response = self._response
+        if render := response.data.get("render"):
+            if not render.get("failed"):
+                return
+            url, reason = next(iter(render["failed"].items()))
+            message = f"empty even in a browser, where {url} failed ({reason})"
+        elif self._options.folders:  # a browser cannot render a folder
+            message = "empty without JavaScript: serve it, and try --render-js"
+        else:
+            message = f"empty without JavaScript: {response.unrendered or 'try --render-js'}"
+        record.error = page_error(SHELL_ERROR, message)
+        record.digest = None  # shells are alike, and their pages are not

@@ -10,7 +10,9 @@ import asyncio
 import os
 import sys
 from contextlib import AsyncExitStack, suppress
-from typing import TYPE_CHECKING
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from sitewalk.config.fetching import FetchOptions
 from sitewalk.errors import FetchError, UsageError
@@ -57,6 +59,8 @@ class Chromium:
         self.tabs = 0
         """How many are in use."""
         self.pages_left = PAGES_PER_BROWSER
+        self.no_sandbox: str | None = None
+        """Why it runs without its sandbox, if it does."""
         self._idle: list[Tab] = []
         self._options = options
         self._parts = AsyncExitStack()
@@ -123,23 +127,24 @@ class Chromium:
         self._parts.callback(dead_end.close)
         proxy = await dead_end.open()
 
-        async def launch(sandbox: bool) -> Browser:
-            return await playwright.chromium.launch(
-                executable_path=find_chromium(self._options.chromium),
-                args=_FLAGS,
-                ignore_default_args=["--disable-popup-blocking"],
-                proxy=proxy,
-                chromium_sandbox=sandbox,
-                handle_sigint=False,
-            )
-
-        if sys.platform == "win32" or os.geteuid() != 0:
-            try:
-                return await launch(sandbox=True)
-            except Error as error:  # many containers forbid the namespaces that it needs
-                if "sandbox" not in str(error).lower():
-                    raise
-        return await launch(sandbox=False)
+        launch = partial(
+            playwright.chromium.launch,
+            args=_FLAGS,
+            ignore_default_args=["--disable-popup-blocking"],
+            proxy=proxy,
+            handle_sigint=False,
+        )
+        program = find_chromium(self._options.chromium)
+        try:
+            return await launch(chromium_sandbox=True, **_unprivileged(program))
+        except Error as error:
+            why = _why_no_sandbox(error)
+            if why is None:
+                raise
+        if not self._options.renders:
+            raise UsageError(f"its sandbox failed ({why}); --render-js goes on without it")
+        self.no_sandbox = why
+        return await launch(chromium_sandbox=False, executable_path=program)
 
 
 class Browsers:
@@ -173,6 +178,33 @@ class Browsers:
             task = asyncio.create_task(chromium.quit())
             self._quitting.add(task)
             task.add_done_callback(self._quitting.discard)
+
+
+def _is_root() -> bool:
+    return sys.platform != "win32" and os.geteuid() == 0
+
+
+def _unprivileged(program: str) -> dict[str, Any]:
+    """Return the arguments that launch a browser as a user other than root."""
+    if not _is_root():
+        return {"executable_path": program}
+    return {
+        "executable_path": Path(__file__).with_name("unprivileged.sh"),
+        "env": {**os.environ, "SITEWALK_BROWSER": os.path.abspath(program)},
+    }
+
+
+def _why_no_sandbox(error: Exception) -> str | None:
+    """Return why a launch with the sandbox failed, if one without it may do better."""
+    from playwright.async_api import TimeoutError as TooSlow
+
+    if isinstance(error, TooSlow):
+        return None
+    if "sandbox" in str(error).lower():
+        return "this system forbids the namespaces that it needs"
+    if _is_root():
+        return "the user nobody could not run the browser, or reach the temporary folder"
+    return None
 
 
 def first_line(error: BaseException) -> str:

@@ -20,8 +20,9 @@ from sitewalk.answers import Answer, answer_to
 from sitewalk.config.fetching import FetchOptions
 from sitewalk.errors import FetchError
 from sitewalk.extract.document import Document
-from sitewalk.extract.shell import looks_like_shell
+from sitewalk.extract.shell import looks_like_shell, scripts_of
 from sitewalk.fetch.browser.chromium import Browsers, first_line
+from sitewalk.fetch.browser.probes import Probes
 from sitewalk.fetch.browser.render import Render
 from sitewalk.fetch.browser.resources import Cache, Resources
 from sitewalk.fetch.browser.tab import Tab
@@ -52,6 +53,8 @@ class Rendering:
         self._plain = plain
         self._browsers = Browsers(options)
         self._cache = Cache()
+        self._probes = Probes()
+        self._freeing: set[asyncio.Task[None]] = set()
         self._closed = False
         self._most_tabs = options.tabs or TABS
         self._tabs = asyncio.Semaphore(self._most_tabs)
@@ -67,7 +70,7 @@ class Rendering:
                 k: v for k, v in request.headers.items() if k.lower() not in _CONDITIONAL_HEADERS
             }
             request = replace(request, headers=headers)
-            done = partial(self._fetched, request, done, time.monotonic())
+            done = partial(self.render, request, done, time.monotonic())
         self._plain.start(replace(request, url=without_route(request.url), visitor=None), done)
 
     def close(self) -> None:
@@ -81,9 +84,10 @@ class Rendering:
         with suppress(TimeoutError):
             closing.result(1.0)
 
-    def _fetched(
+    def render(
         self, request: FetchRequest, done: Done, started: float, result: FetchResponse | FetchError
     ) -> None:
+        """Pass on what the transport fetched, rendered if it needs that."""
         if isinstance(result, FetchError) or result.incomplete:
             done(result)
             return
@@ -98,37 +102,62 @@ class Rendering:
     async def _render_if_needed(
         self, request: FetchRequest, response: FetchResponse, time_left: float, done: Done
     ) -> None:
+        page = Document(request.url, response.body or b"", response.status, response.headers)
         try:
-            render = self._render_for(request, response)
+            result = await self._answer(page, request, response, time_left)
         except Exception as error:
-            done(FetchError("parse", first_line(error), retry=False))
-            return
-        if render is None:
-            done(response)
-            return
-        async with self._tabs:
-            chromium = self._browsers.take()
-            tab = chromium.tab_for(render.owner)
-            done(await self._render(render, tab, chromium, request, time_left))
-            leaving = asyncio.create_task(self._leave(render, tab, chromium))
-            await asyncio.wait([leaving], timeout=_CLOSE_TIMEOUT)
+            result = FetchError("parse", first_line(error), retry=False)
+        done(result)
 
-    def _render_for(self, request: FetchRequest, response: FetchResponse) -> Render | None:
-        if not response.body:
-            return None
+    async def _answer(
+        self, page: Document, request: FetchRequest, response: FetchResponse, time_left: float
+    ) -> FetchResponse | FetchError:
+        if not (page.body and page.is_html):
+            return response
+        in_a_tab = partial(self._in_a_tab, page, request, response, time_left)
+        if not self._options.render_js_auto or "#" in page.url or looks_like_shell(page):
+            return await in_a_tab()
+        if not scripts_of(page):
+            return response
+
+        evidence = self._probes.evidence_for(page)
+        async with evidence.probing:
+            if not evidence.needs_browser:
+                if not evidence.is_probe_due():
+                    return response
+                result = await in_a_tab()
+                if isinstance(result, FetchResponse):
+                    evidence.learn(page, result)
+                return result
+        return await in_a_tab()
+
+    async def _in_a_tab(
+        self, page: Document, request: FetchRequest, response: FetchResponse, time_left: float
+    ) -> FetchResponse | FetchError:
         options = self._options
-        document = Document(request.url, response.body, response.status, response.headers)
-        only_shells = options.render_js_auto and "#" not in request.url
-        is_wanted = looks_like_shell(document) if only_shells else document.is_html
-        if not is_wanted:
-            return None
-        return Render(
+        render = Render(
             options=options,
             request=request,
             response=response,
-            encoding=document.encoding,
+            encoding=page.encoding,
+            is_shell=looks_like_shell(page),
             resources=Resources(options, self._guard, self._plain, self._cache, request),
         )
+        await self._tabs.acquire()
+        chromium = self._browsers.take()
+        tab = chromium.tab_for(render.owner)
+        try:
+            return await self._render(render, tab, chromium, request, time_left)
+        finally:  # the answer does not wait for the tab to be cleared
+            freeing = asyncio.create_task(self._free(render, tab, chromium))
+            self._freeing.add(freeing)
+            freeing.add_done_callback(self._freeing.discard)
+
+    async def _free(self, render: Render, tab: Tab, chromium: Chromium) -> None:
+        leaving = asyncio.create_task(self._leave(render, tab, chromium))
+        await asyncio.wait([leaving], timeout=_CLOSE_TIMEOUT)
+        self._tabs.release()
+        await leaving
 
     async def _render(
         self, render: Render, tab: Tab, chromium: Chromium, request: FetchRequest, time_left: float
@@ -137,7 +166,10 @@ class Rendering:
         try:
             async with asyncio.timeout_at(latest):
                 await render.open(tab, await chromium.ready())
-            return await render.run(min(latest, self._loop.time() + time_left))
+            response = await render.run(min(latest, self._loop.time() + time_left))
+            if response.visit:
+                response.visit.no_sandbox = chromium.no_sandbox
+            return response
         except TimeoutError:
             return timed_out(request)
         except FetchError as error:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from sitewalk.config.fetching import FetchOptions
 from sitewalk.errors import FetchError
 from sitewalk.extract.document import Document
-from sitewalk.extract.links import find_urls
+from sitewalk.extract.links import find_urls, links_only_to_routes
 from sitewalk.fetch.browser.interaction import Interaction
 from sitewalk.fetch.browser.resources import Resources
 from sitewalk.fetch.browser.settling import POLL, Ending, clock, settle, until_parsed
@@ -31,6 +31,8 @@ MAX_SETTLE = 10.0
 MAX_SCREENSHOT_HEIGHT = 10_000
 _INTERACTION_SHARE = 0.8
 """Of the time that a page has left. The rest is for reading what came."""
+_VALIDATORS = ("etag", "last-modified")
+"""They say nothing of what scripts put in a page, so no later request may rest on them."""
 
 
 class Render:
@@ -43,12 +45,14 @@ class Render:
         request: FetchRequest,
         response: FetchResponse,
         encoding: str,
+        is_shell: bool,
         resources: Resources,
     ) -> None:
         self._options = options
         self._request = request
         self._response = response
         self._resources = resources
+        self._is_shell = is_shell
         self._url = without_route(request.url)
         self._document = FetchResponse(200, _retyped(response.headers, encoding), response.body)
         self._missing: str | None = None
@@ -103,7 +107,7 @@ class Render:
         if not self._is_read or options.interact or not self._tab.pages_left:
             return False
         is_finished = self._ending is Ending.FINISHED
-        await self._tab.clear(is_finished=is_finished, has_routes=options.hash_routes)
+        await self._tab.clear(is_finished=is_finished)
         return True
 
     async def _run(self, deadline: float) -> FetchResponse:
@@ -135,15 +139,20 @@ class Render:
         visit.warnings += resources.warnings()
         used = {"click": report.get("clicks"), "capture": resources.capture.has_matched}
         visit.matched = [name for name, is_used in used.items() if is_used]
+        visit.loaded = list(resources.loaded)
+        if self._has_routes(html):
+            report["routes"] = True
         seconds = self._response.seconds
         if left_by_itself and self._is_redirect(html, left_by_itself):
             first = [("Set-Cookie", each) for each in self._response.headers.get_all("set-cookie")]
             headers = Headers([("Location", left_by_itself), *first, *cookies])
             return FetchResponse(302, headers, seconds=seconds, visit=visit)
         body = html.encode()
+        retyped = _retyped(self._response.headers, "utf-8")
+        kept = [pair for pair in retyped.pairs if pair[0].lower() not in _VALIDATORS]
         return FetchResponse(
             self._response.status,
-            Headers(_retyped(self._response.headers, "utf-8").pairs + cookies),
+            Headers(kept + cookies),
             body[:limit],
             truncated=self._response.truncated or len(body) > limit or "truncated" in report,
             data=await self._data(report),
@@ -203,10 +212,17 @@ class Render:
         own_cookies, _ = await self._new_cookies()
         return url if own_cookies else None
 
+    def _has_routes(self, html: str) -> bool:
+        """Return whether it is a route, or a shell that shows no link to its site but routes."""
+        if "#" in self._request.url:
+            return True
+        has_hint = self._is_shell and ("#/" in html or "#!/" in html)  # spares a parse
+        return has_hint and links_only_to_routes(Document(self._url, html))
+
     def _is_redirect(self, html: str, destination: str) -> bool:
         """Return whether the page only leads away. One with other links stays a page."""
         page = Document(self._url, html)
-        page.hash_routes = self._options.hash_routes
+        page.hash_routes = self._options.hash_routes or self._has_routes(html)
         return destination == self._url or {self._url, destination}.issuperset(find_urls(page))
 
     async def _new_cookies(self) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:

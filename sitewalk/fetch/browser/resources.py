@@ -125,6 +125,8 @@ class Resources:
         self.unauthorized: dict[str, None] = {}
         self.faults: dict[str, str] = {}
         """As `failures`, of the site's own URLs whose last try failed in a way that may pass."""
+        self.loaded: dict[str, None] = {}
+        """The URLs that answered a GET, less those that hold a key or a token."""
         self.requests = 0
         """Those that were sent: not those that the cache answered."""
         self._over_the_limit = False
@@ -163,6 +165,7 @@ class Resources:
         request.headers = self._headers(url, headers)
         cacheable = static and method == "GET"
         if cacheable and (cached := self._cache.get(request)):
+            self._note_loaded(request, cached)
             return cached
         try:
             response = await self._send(request)
@@ -178,6 +181,7 @@ class Resources:
             self.unauthorized.pop(_without_query(url), None)
         if response.status >= 400:
             self._note_failure(url, f"HTTP {response.status}")
+        self._note_loaded(request, response)
         if cacheable:
             self._cache.put(request, response)
         return response
@@ -242,6 +246,11 @@ class Resources:
             return headers
         given = self._page.headers.items()
         return merged(headers, {k: v for k, v in given if k.lower() not in _THE_BROWSERS_OWN})
+
+    def _note_loaded(self, request: FetchRequest, response: FetchResponse) -> None:
+        url = request.url
+        if request.method == "GET" and response.status < 400 and redact_api_keys(url) == url:
+            self.loaded[url] = None
 
     def _note_fault(self, url: str, reason: str | None) -> None:
         name = _without_query(url)

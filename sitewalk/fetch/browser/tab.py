@@ -125,15 +125,13 @@ class Tab:
         answer = await self._run(f"window[Symbol.for('sitewalk')].{name}()")
         return None if "exceptionDetails" in answer else answer["result"].get("value")
 
-    async def clear(self, *, is_finished: bool, has_routes: bool) -> None:
+    async def clear(self, *, is_finished: bool) -> None:
         """Get ready for another page. One that may still be at work is unloaded, which is slow."""
         self.traffic.end()
         self._proxy.hang_up()
         if is_finished and await self.ask_watcher("stop"):
             # To go from one route to another is not to load a page, so the address is changed.
-            move = ""
-            if has_routes:
-                move = "history.replaceState(null, '', location.origin + '/;idle')"
+            move = "history.replaceState(null, '', location.origin + '/;idle')"
             await self.evaluate(f"stop(); {move}")
         else:
             await self._session.send("Page.navigate", {"url": "about:blank"})
