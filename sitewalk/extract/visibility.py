@@ -17,8 +17,10 @@ _MAY_HIDE = (
     f'[hidden], [style*="none" i], [style*="visibility" i], dialog, [aria-hidden=true], '
     f"{_HIDING_CLASSES}"
 )
-_DISPLAY = re.compile(r"(?:^|;)\s*display\s*:\s*([\w-]+)", re.I)
-_VISIBILITY = re.compile(r"(?:^|;)\s*visibility\s*:\s*(\w+)", re.I)
+_DISPLAY = re.compile(r"(?:^|;)\s*(?:--shown-)?display\s*:\s*([\w-]+)", re.I)
+_VISIBILITY = re.compile(r"(?:^|;)\s*(?:--shown-)?visibility\s*:\s*(\w+)", re.I)
+"""A rendered page has its computed styles as `--shown-display` and `--shown-visibility`."""
+_RENDERED = 'html[style*="--shown-display"]'
 _PLAIN_SELECTOR = re.compile(
     r"(?:[.#]?[A-Za-z_][\w-]*+)++(?:[\s>+~]++(?:[.#]?[A-Za-z_][\w-]*+)++)*+"
 )
@@ -147,7 +149,10 @@ def _hidden_by_rules(root: Element, page: Node) -> set[Element]:
     """Return what the page's `style` elements hide, and no other rule of theirs may show."""
     hiding: list[str] = []
     showing: list[str] = []
-    for style in page.select("style"):
+    styles = page.select("style")
+    if styles and styles[0].closest(_RENDERED):  # a browser has applied them
+        return set()
+    for style in styles:
         css = style.text
         if len(css) > _MAX_CSS:
             continue

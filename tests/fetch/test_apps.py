@@ -8,6 +8,7 @@ import pytest
 
 from sitewalk import UsageError, check, crawl, export, open_store
 from sitewalk.config.fetching import FetchOptions
+from sitewalk.extract.content import page_text
 from sitewalk.extract.document import Document
 from sitewalk.fetch.browser import interaction, settling
 from sitewalk.fetch.protocol import Visitor
@@ -180,7 +181,77 @@ def test_each_toggle_is_left_open_and_links_that_a_pager_removes_are_kept(visit,
     page = visit(site.url, click=".toggle, #next")
     assert len(items_of(page)) == 2
     assert {link.url for link in page.links} == {site("/1"), site("/2")}
-    assert "took content away" in page.warnings[0]
+    assert page.warnings == []
+
+
+@slow
+@pytest.mark.parametrize(
+    "turn",
+    [
+        "list.innerHTML = rows().map((row) => `<li class=item>${row}`).join('')",
+        "rows().forEach((row, at) => list.children[at].firstChild.data = row)",
+        "list.outerHTML = `<ul id=list>${rows().map((row) => `<li class=item>${row}`).join('')}`",
+        "setTimeout(() => rows().map((row) => list.innerHTML += `<li class=item>${row}`), 1500)",
+    ],
+    ids=["replaced", "overwritten", "drawn again", "slow"],
+)
+def test_a_pager_comes_out_with_each_steps_rows_in_order(visit, serve, turn):
+    script = f"""
+        let n = 0;
+        const rows = () => [`Book ${{2 * n}}`, `Book ${{2 * n + 1}}`];
+        next.onclick = () => {{ if (n < 2) {{ n++; {turn} }} }};
+    """
+    markup = "<ul id=list><li class=item>Book 0<li class=item>Book 1</ul><button id=next>Next"
+    page = visit(serve({"/": app(script, markup)}).url, click="#next")
+    assert (items_of(page), page.truncated) == ([f"Book {n}" for n in range(6)], False)
+
+
+@slow
+def test_a_new_api_answer_is_progress_though_the_page_shows_nothing_of_it(visit, serve):
+    script = """more.onclick = async () =>
+        await (await fetch('/api')).text() == 'last' && (root.innerHTML = '<p class=item>x')"""
+    site = serve({"/": app(script, "<b id=more>More</b>"), "/api": ["a", "b", "last"]})
+    assert items_of(visit(site.url, click="#more")) == ["x"]
+
+
+@slow
+@pytest.mark.parametrize("after", ["draw(location.pathname)", "draw(path)"])
+def test_a_row_that_opens_a_page_when_it_is_clicked_is_a_link(visit, serve, after):
+    script = f"""
+        let shown;
+        const rows = '<p class=item>one</p><p class=item>two</p>';
+        const draw = (path) =>
+            shown == path || (root.innerHTML = (shown = path) == '/' ? rows : path);
+        root.onclick = ({{target}}) => {{
+            const path = '/' + target.textContent;
+            history.pushState(0, '', path);
+            {after};
+        }};
+        (onpopstate = () => draw(location.pathname))();
+    """
+    site = serve({"/": app(script)})
+    page = visit(site.url, click=".item")
+    assert [link.url for link in page.links] == [site("/one"), site("/two")]
+    assert items_of(page) == ["one", "two"]
+
+
+@slow
+def test_text_follows_computed_styles_and_the_flat_tree(visit, serve):
+    css = ".gone { display: none } .unseen { visibility: hidden } .row { display: flex }"
+    markup = """<link rel=stylesheet href=/a.css><style>.late { display: none }</style>
+        <p id=price><span class=gone>99</span><span class=unseen>88</span>15</p>
+        <p id=weight class=row><span>Weight</span><span>2 kg</span></p>
+        <p id=shown>In <b class=late>stock</b></p>
+        <p id=cost><b slot=price>40</b><a href=/unslotted>never</a></p>
+        <iframe srcdoc="<body onload='document.body.append(6 * 7)'>Is "></iframe>
+    """
+    script = """cost.attachShadow({mode: 'open'}).innerHTML =
+        'Costs <slot name=price>nothing</slot> euros'"""
+    css += " #shown [class] { display: inline }"
+    site = serve({"/": app(script, markup), "/a.css": Reply(css, type="text/css")})
+    page = visit(site.url)
+    assert " ".join(page_text(page).split()) == "15 Weight 2 kg In stock Costs 40 euros Is 42"
+    assert [link.url for link in page.links] == [site("/unslotted")]
 
 
 @slow

@@ -10,13 +10,15 @@ from sitewalk.config.fetching import FetchOptions
 from sitewalk.errors import FetchError
 from sitewalk.fetch.browser.chromium import first_line
 from sitewalk.fetch.browser.resources import Resources
-from sitewalk.fetch.browser.settling import Ending, clock, settle
+from sitewalk.fetch.browser.settling import POLL, Ending, clock, settle
 from sitewalk.fetch.browser.tab import Tab, script
 from sitewalk.safetext import counted
 
 MAX_ROUNDS = 500
 MAX_STEP = 10.0
 """Seconds to wait for what one click or scroll brings."""
+MAX_UNSEEN_STEPS = 3
+"""Clicks in a row that bring only a new API answer. A page that polls has no end of those."""
 SCREENS_BACK = 10
 """What loads more may lie above a tall footer, out of sight of the page's end."""
 
@@ -33,6 +35,7 @@ class Interaction:
         self._until = until
         self._clicks = 0
         self._scrolls = 0
+        self._unseen_steps = 0
 
     async def run(self) -> Ending:
         options = self._options
@@ -78,11 +81,12 @@ class Interaction:
                 f"{flags} stopped at the limit of {MAX_ROUNDS} rounds, with more to load"
             )
         self.report |= {"scrolls": self._scrolls, "clicks": self._clicks}
-        if gone := await evaluate("more.restore()"):
-            self.report["restored_links"] = gone
+        restored = await evaluate("more.restore()")
+        self.report |= {name: count for name, count in restored.items() if count}
+        if self._scrolls and restored["restored_links"] and not self._clicks:
             self.warnings.append(
-                f"it took content away as more came; of that, {counted(gone, 'link')} "
-                "could be kept, and --capture keeps the API's answers"
+                "it took content away as it was scrolled; of that, only the links could be kept, "
+                "and --capture keeps the API's answers"
             )
 
     async def _round(self) -> bool:
@@ -92,8 +96,6 @@ class Interaction:
         if options.scroll and await self._scroll(0):
             return True
         if options.click and await self._click(options.click):
-            self._clicks += 1
-            await self._brought_more()
             return True  # if it brought nothing, it is passed over for the next that matches
         if options.scroll and (self._scrolls or self._clicks) and await self._scroll(SCREENS_BACK):
             return True
@@ -111,16 +113,40 @@ class Interaction:
         return True
 
     async def _click(self, selector: str) -> bool:
-        found = await self._tab.evaluate(
-            f"try {{ more.click({json.dumps(selector)}) }} catch {{ null }}"
-        )
-        if found is None:
+        """Click the next match and wait for what it brings. Return whether there was one."""
+        tab = self._tab
+        answers = len(self._resources.answers)
+        await tab.ask_watcher("mark")
+        result = await tab.evaluate(f"more.click({json.dumps(selector)}).catch((e) => e.name)")
+        if result == "SyntaxError":
             raise FetchError("render", f"--click {selector} is not a CSS selector", fatal=True)
-        return bool(found)
+        if result not in ("link", "away", "clicked"):
+            return False
+        self._clicks += 1
+        if result == "away":
+            await self._brought_more()
+        if result != "clicked":
+            return True
+
+        brought_more = await self._brought_more()
+        self._unseen_steps = 0 if brought_more else self._unseen_steps + 1
+        if len(self._resources.answers) > answers and self._unseen_steps <= MAX_UNSEEN_STEPS:
+            brought_more = True
+        if await tab.evaluate(f"more.endClick({json.dumps(brought_more)})"):
+            await self._brought_more()
+        return True
 
     async def _brought_more(self, *, patiently: bool = False) -> bool:
-        await settle(self._tab, self._step_end(), patiently=patiently)
-        return bool(await self._tab.evaluate("more.grew()"))
+        """Wait for the page, and for a slow timer that a click has set if nothing comes sooner."""
+        until = self._step_end()
+        while True:
+            is_awaited = await self._tab.ask_watcher("awaitsTimer")
+            await settle(self._tab, until, patiently=patiently)
+            if await self._tab.evaluate("more.grew()"):
+                return True
+            if not is_awaited or clock() >= until:
+                return False
+            await asyncio.sleep(POLL)
 
     def _step_end(self) -> float:
         return min(self._until, clock() + MAX_STEP)

@@ -127,6 +127,8 @@ class Resources:
         """As `failures`, of the site's own URLs whose last try failed in a way that may pass."""
         self.loaded: dict[str, None] = {}
         """The URLs that answered a GET, less those that hold a key or a token."""
+        self.answers: set[int] = set()
+        """A hash of each distinct answer from the site's APIs."""
         self.requests = 0
         """Those that were sent: not those that the cache answered."""
         self._over_the_limit = False
@@ -182,6 +184,8 @@ class Resources:
         if response.status >= 400:
             self._note_failure(url, f"HTTP {response.status}")
         self._note_loaded(request, response)
+        if response.status < 300 and response.body and not static and self._is_on_site(url):
+            self.answers.add(hash(response.body))
         if cacheable:
             self._cache.put(request, response)
         return response

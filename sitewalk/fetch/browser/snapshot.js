@@ -3,21 +3,65 @@
 (limit, destination) => {
   const inert = document.implementation.createHTMLDocument("");
 
-  // What an open shadow root holds is content like any other, so it goes inside its host.
-  const copyOf = (element) => {
-    const copy = inert.importNode(element, true);
-    const copies = [copy, ...copy.querySelectorAll("*")];
-    [element, ...element.querySelectorAll("*")].forEach((original, index) => {
-      for (const child of [...(original.shadowRoot?.childNodes ?? [])].reverse()) {
-        const isElement = child.nodeType === Node.ELEMENT_NODE;
-        copies[index].prepend(isElement ? copyOf(child) : inert.importNode(child));
-      }
-    });
+  const UNDRAWN = "head, script, style, link, meta, title, base, template, option, area, source";
+  const BLOCKS = "address, article, aside, blockquote, body, dd, details, div, dl, dt, figure, " +
+    "footer, form, h1, h2, h3, h4, h5, h6, header, li, main, nav, ol, p, pre, section, table, " +
+    "tbody, td, th, thead, tr, ul";
+  const LOOKS_HIDDEN = "[hidden], [class*=hidden], .d-none, [style*=none], dialog";
+
+  // What is drawn in a node: its shadow root, or what a slot was given.
+  const drawnChildren = (node) => {
+    if (node.shadowRoot) return node.shadowRoot.childNodes;
+    const assigned = node.localName === "slot" ? node.assignedNodes?.() : null;
+    return assigned?.length ? assigned : node.childNodes;
+  };
+
+  // Computed styles are noted as custom properties, which the text walk reads and a browser does
+  // not act on. So a saved page still follows its own style sheets.
+  const note = (copy, name, value) => {
+    const own = copy.getAttribute("style");
+    copy.setAttribute("style", `${own ? `${own};` : ""}--shown-${name}:${value}`);
+  };
+
+  // Returns the element's visibility, or null if nothing in it is drawn.
+  const noteStyle = (element, copy, around) => {
+    if (around === null || element.namespaceURI !== document.body?.namespaceURI) return null;
+    if (element.matches(UNDRAWN)) return null;
+    const { display, visibility } = element.ownerDocument.defaultView.getComputedStyle(element);
+    const isSurprise = display === "none" || element.matches(LOOKS_HIDDEN) ||
+      (!/^(inline|contents|ruby)/.test(display) && !element.matches(BLOCKS));
+    if (isSurprise) note(copy, "display", display);
+    if (visibility !== around) note(copy, "visibility", visibility);
+    return display === "none" ? null : visibility;
+  };
+
+  const copyOf = (node, around) => {
+    const copy = inert.importNode(node, node.localName === "template");
+    if (node.nodeType !== Node.ELEMENT_NODE) return copy;
+    const visibility = noteStyle(node, copy, around);
+    for (const child of drawnChildren(node)) {
+      copy.append(copyOf(child, visibility));
+      const framed = child.matches?.("iframe[srcdoc]") && child.contentDocument?.body;
+      if (!framed) continue;
+      copy.lastChild.removeAttribute("srcdoc"); // its scripts have run, so this is more than that
+      const content = copy.appendChild(inert.createElement("div"));
+      content.append(...copyOf(framed, child.checkVisibility() ? visibility : null).childNodes);
+      if (!child.checkVisibility()) note(content, "display", "none");
+    }
+    if (node.shadowRoot) copy.append(...unslotted(node));
     return copy;
   };
 
+  // A host's children that no slot shows. Their links still count.
+  const unslotted = (host) =>
+    [...host.children].filter((child) => !child.assignedSlot).map((child) => {
+      const copy = copyOf(child, null);
+      note(copy, "display", "none");
+      return copy;
+    });
+
   if (!document.documentElement) return "";
-  const root = copyOf(document.documentElement);
+  const root = copyOf(document.documentElement, "visible");
   for (const unseen of root.querySelectorAll("noscript")) unseen.remove();
   for (const meta of root.querySelectorAll("meta[charset]")) meta.setAttribute("charset", "utf-8");
   for (const meta of root.querySelectorAll("meta[http-equiv=content-type i]")) {

@@ -2,7 +2,7 @@
 // With that, `look` can tell that a page is finished without waiting to see whether it goes on.
 (() => {
   if (window !== top) return;
-  const SHORT_TIMER = 1000, TURN = 20, LONGEST_LOOK = 250;
+  const SHORT_TIMER = 1000, SLOW_TIMER = 5000, TURN = 20, LONGEST_LOOK = 250;
   const { Promise, MutationObserver, setTimeout, clearTimeout, requestAnimationFrame } = window;
   const { requestIdleCallback } = window;
   const { apply, construct } = Reflect;
@@ -22,7 +22,7 @@
   for (const [name, repeats] of [["setTimeout", false], ["setInterval", true]]) {
     after(window, name, (id, [, given]) => {
       const delay = Math.max(Number(given) || 0, 4);
-      timers.set(id, { short: delay <= SHORT_TIMER, repeats, due: now() + delay });
+      timers.set(id, { short: delay <= SHORT_TIMER, repeats, delay, due: now() + delay });
     });
   }
   for (const name of ["clearTimeout", "clearInterval"]) {
@@ -83,6 +83,12 @@
     return state;
   };
 
+  // Whether a timer that was set since the last `mark` may still bring something.
+  let marked = Infinity;
+  const mark = () => { marked = now(); };
+  const awaitsTimer = () => [...timers.values()].some(({ repeats, delay, due }) =>
+    !repeats && delay <= SLOW_TIMER && due > now() && due - delay >= marked);
+
   // Whether nothing is left that could outlast the page.
   const stop = () => {
     stopped = true;
@@ -90,5 +96,6 @@
     return !unknown;
   };
 
-  Object.defineProperty(window, Symbol.for("sitewalk"), { value: Object.freeze({ look, stop }) });
+  const watcher = Object.freeze({ look, stop, mark, awaitsTimer });
+  Object.defineProperty(window, Symbol.for("sitewalk"), { value: watcher });
 })();
