@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import asyncio
 import os
-import sys
 from contextlib import AsyncExitStack, suppress
 from functools import partial
 from pathlib import Path
@@ -19,7 +18,7 @@ from sitewalk.errors import FetchError, UsageError
 from sitewalk.fetch.browser import find_chromium
 from sitewalk.fetch.browser.proxy import GuardingProxy
 from sitewalk.fetch.browser.tab import Owner, Tab
-from sitewalk.fetch.browser.temporary import browser_folder, temporary_files_in
+from sitewalk.fetch.browser.temporary import browser_folder, is_root, temporary_files_in
 
 if TYPE_CHECKING:
     from playwright.async_api import Browser, Playwright
@@ -180,13 +179,9 @@ class Browsers:
             task.add_done_callback(self._quitting.discard)
 
 
-def _is_root() -> bool:
-    return sys.platform != "win32" and os.geteuid() == 0
-
-
 def _unprivileged(program: str) -> dict[str, Any]:
     """Return the arguments that launch a browser as a user other than root."""
-    if not _is_root():
+    if not is_root():
         return {"executable_path": program}
     return {
         "executable_path": Path(__file__).with_name("unprivileged.sh"),
@@ -202,8 +197,8 @@ def _why_no_sandbox(error: Exception) -> str | None:
         return None
     if "sandbox" in str(error).lower():
         return "this system forbids the namespaces that it needs"
-    if _is_root():
-        return "the user nobody could not run the browser, or reach the temporary folder"
+    if is_root():
+        return "the user nobody could not run the browser"
     return None
 
 

@@ -36,6 +36,7 @@ class Interaction:
         self._clicks = 0
         self._scrolls = 0
         self._unseen_steps = 0
+        self._followed_link = False
 
     async def run(self) -> Ending:
         options = self._options
@@ -117,15 +118,15 @@ class Interaction:
         tab = self._tab
         answers = len(self._resources.answers)
         await tab.ask_watcher("mark")
-        result = await tab.evaluate(f"more.click({json.dumps(selector)}).catch((e) => e.name)")
-        if result == "SyntaxError":
-            raise FetchError("render", f"--click {selector} is not a CSS selector", fatal=True)
-        if result not in ("link", "away", "clicked"):
+        result = await self._press(selector)
+        if result == "none" and self._followed_link:  # its router may be on the way back
+            await self._brought_more()
+            result = await self._press(selector)
+        self._followed_link = result == "link"
+        if result == "none":
             return False
         self._clicks += 1
-        if result == "away":
-            await self._brought_more()
-        if result != "clicked":
+        if result == "link":
             return True
 
         brought_more = await self._brought_more()
@@ -135,6 +136,12 @@ class Interaction:
         if await tab.evaluate(f"more.endClick({json.dumps(brought_more)})"):
             await self._brought_more()
         return True
+
+    async def _press(self, selector: str) -> str:
+        result = await self._tab.evaluate(f"more.click({json.dumps(selector)})")
+        if result is None:
+            raise FetchError("render", f"--click {selector} is not a CSS selector", fatal=True)
+        return str(result)
 
     async def _brought_more(self, *, patiently: bool = False) -> bool:
         """Wait for the page, and for a slow timer that a click has set if nothing comes sooner."""

@@ -128,12 +128,16 @@ globalThis.more = (() => {
       return true;
     },
 
-    // "none" if there was nothing to click, "link" if it did no more than a link does, "away" if
-    // the router has yet to come back from one, and otherwise "clicked".
+    // "none" if there was nothing to click, "link" if it did no more than a link does, or "clicked".
     async click(selector) {
       const usable = (each) =>
         !spent.has(each) && !each.disabled && each.checkVisibility() && !leadAway.has(each.outerHTML);
-      const target = [...document.querySelectorAll(selector)].find(usable);
+      let target;
+      try {
+        target = [...document.querySelectorAll(selector)].find(usable);
+      } catch {
+        return null; // it is no selector
+      }
       if (!target) return "none";
       const text = document.body.textContent;
       clicked = target;
@@ -151,7 +155,7 @@ globalThis.more = (() => {
       clicked = null;
       callRouterBack();
       await frame();
-      return target.isConnected ? "link" : "away";
+      return "link";
     },
 
     // Ends a click. One that brought nothing is not made again. Returns whether the page must settle.

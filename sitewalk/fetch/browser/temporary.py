@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import os
+import shutil
+import stat
 import subprocess
 import sys
 import tempfile
@@ -20,16 +22,32 @@ _REMOVE_AFTER_US = """trap '' INT TERM; read line; tries=0
 while test $((tries += 1)) -le 100 && ls "$1" | grep -q playwright; do sleep 0.1; done; rm -rf "$1"
 """
 """Waits for this process to end, and then for Playwright to close the browser."""
+_NOBODY = 65534
+"""The user and group that unprivileged.sh runs the browser as."""
 _environment_lock = threading.Lock()
+
+
+def is_root() -> bool:
+    return sys.platform != "win32" and os.geteuid() == 0
+
+
+def _is_open_to_all(folder: str) -> bool:
+    path = Path(folder).resolve()
+    return all(each.stat().st_mode & stat.S_IXOTH for each in (path, *path.parents))
 
 
 @contextmanager
 def browser_folder() -> Iterator[Path]:
     """Give the folder. If this process is killed, a shell removes it, or else the next run."""
     parent = tempfile.gettempdir()
-    if len(parent) > _MAX_PARENT_LENGTH and sys.platform == "linux":
+    is_unfit = len(parent) > _MAX_PARENT_LENGTH or (is_root() and not _is_open_to_all(parent))
+    if is_unfit and sys.platform == "linux":
         parent = "/tmp"
     with scratch_folder(parent) as folder, ExitStack() as stack:
+        if is_root():
+            with suppress(OSError):  # a user namespace may have no such group
+                shutil.chown(folder, group=_NOBODY)
+                folder.chmod(0o1730)
         with suppress(OSError):  # Windows has no such shell
             command = ["/bin/sh", "-c", _REMOVE_AFTER_US, "sitewalk-cleaner", str(folder)]
             shell = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)

@@ -7,4 +7,5 @@ for argument; do
 done
 chown 65534:65534 "$profile"
 exec setpriv --reuid=65534 --regid=65534 --clear-groups \
-  env -i HOME="$profile" PATH="$PATH" LANG="${LANG-}" ${TZ:+"TZ=$TZ"} "$SITEWALK_BROWSER" "$@"
+  env -i HOME="$profile" TMPDIR="${profile%/*}" PATH="$PATH" LANG="${LANG-}" ${TZ:+"TZ=$TZ"} \
+  "$SITEWALK_BROWSER" "$@"
