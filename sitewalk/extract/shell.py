@@ -20,25 +20,14 @@ _STUB_SCRIPT = 500
 """The characters of a script that does nothing but redirect."""
 
 _SCRIPT_TAG = re.compile(rb"<script", re.I)
-_MUCH_TEXT = re.compile(
-    rb"""(?:
-        (?: \s++
-          | <script\b (?:[^<]++|<(?!/script))*+
-          | <style\b (?:[^<]++|<(?!/style))*+
-          | <noscript\b (?:[^<]++|<(?!/noscript))*+
-          | <template\b (?:[^<]++|<(?!/template))*+
-          | <!-- (?:[^-]++|-(?!->))*+
-          | < (?:[^>=]++ | =\s*+(?:"[^"]*+"|'[^']*+')?)*+ >?
-        )*+
-        [^<\s]{1,10}+
-    ){%d}+"""
-    % (_FRAME // 4),
-    re.I | re.X,
-)
-"""Matches a page that starts with 250 words or more, and reads no further.
-
-It has no capturing group: in a possessive repeat, one can make `re` raise SystemError.
+_UNSEEN = rb"""
+    (?i: <script\b (?:[^<]++|<(?!/script))*+ | <style\b (?:[^<]++|<(?!/style))*+
+       | <noscript\b (?:[^<]++|<(?!/noscript))*+ | <template\b (?:[^<]++|<(?!/template))*+ )
+    | <!-- (?:[^-]++|-(?!->))*+ (?:-->)?
 """
+_TAGS = rb"""(?: <(?![sSnNtT!]) [^>]*+ >? \s*+ | %b | <[^>]*+ >? | \s++ )*+""" % _UNSEEN
+_MUCH_TEXT = re.compile(rb"(?: %b [^<]{1,25}+ ){100}+" % _TAGS, re.X)
+"""Matches a page that starts with a hundred pieces of text, and reads no further."""
 _SCRIPT_TYPES = ("", "module", "text/javascript", "application/javascript")
 _MOUNT_POINTS = (
     "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, #q-app, #react-root, "

@@ -124,6 +124,8 @@ class FetchResponse(Struct):
     seconds: float | None = None
     """How long the server took, if the fetch also did other work, such as rendering."""
     visit: Visit | None = None
+    is_shell: bool | None = None
+    """Whether it was empty as it came, if a layer has looked."""
     unrendered: str | None = None
     """For a shell: what keeps a browser from rendering it."""
 

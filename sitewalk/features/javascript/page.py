@@ -30,7 +30,8 @@ class FindNeeds(PageHook):
     def inspect_page(self, job: Job, page: Document, outcome: Outcome) -> None:
         record = outcome.record
         is_page = job.method == "GET" and record.ok and record.content_type in (None, *HTML_TYPES)
-        if is_page and not self._options.renders and looks_like_shell(page):
+        may_be_shell = is_page and self._response.is_shell is not False
+        if may_be_shell and not self._options.renders and looks_like_shell(page):
             self._fail_shell(record)
         if (job.is_seed or outcome.visit) and not page.hash_routes and links_only_to_routes(page):
             ONLY_ROUTES.put(outcome, True)

@@ -49,7 +49,11 @@ class ShellRendering:
     def _fetched(
         self, request: FetchRequest, done: Done, started: float, result: FetchResponse | FetchError
     ) -> None:
-        if isinstance(result, FetchError) or not _needs_browser(request, result):
+        if isinstance(result, FetchError):
+            done(result)
+            return
+        result.is_shell = _needs_browser(request, result)
+        if not result.is_shell:
             done(result)
         elif rendering := self._open():
             rendering.render(request, partial(self._rendered, result, done), started, result)

@@ -109,7 +109,7 @@ class ScrapflyTransport:
         return response
 
     def _renders(self, request: FetchRequest) -> bool:
-        return self._options.render_js and request.is_page and request.method == "GET"
+        return bool(self._options.render_js) and request.is_page and request.method == "GET"
 
     def _cache_key(self, request: FetchRequest, url: str) -> Hashable | None:
         """Return the key of the requests that may share an answer, or None for a POST."""
