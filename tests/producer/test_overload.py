@@ -71,7 +71,7 @@ def test_a_wait_past_the_cap_gives_the_host_up_and_leaves_it_resumable(serve):
 def test_a_host_that_only_ever_throttles_is_given_up(serve):
     other = serve({"*": 429})
     site = serve({"/": links(*(other(f"/{n}") for n in range(100)))})
-    stats = crawl(site.url, base_delay=0).run()
+    stats = crawl(site.url, scope="host", base_delay=0).run()
     assert (stats.stop_reason, stats.problem) == ("host_given_up", None)
     assert stats.queued > 90
 

@@ -158,7 +158,7 @@ def test_a_function_rates_each_link_beyond_what_memory_holds(serve):
 def test_priorities_hold_between_hosts(serve):
     other = serve({"*": "Leaf"})
     site = serve({"/": links("/a", "/b", other("/best1"), other("/best2")), "*": "Leaf"})
-    pages = crawl(site.url, prefer="best", ignore_robots=True, **IN_TURN)
+    pages = crawl(site.url, scope="host", prefer="best", ignore_robots=True, **IN_TURN)
     assert [page.url for page in pages][1:3] == [other("/best1"), other("/best2")]
 
 

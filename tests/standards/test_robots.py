@@ -84,7 +84,7 @@ def test_a_robots_txt_that_never_answers_has_its_urls_skipped_until_a_resume(ser
 
 def test_a_silent_robots_txt_on_another_host_only_warns(serve):
     other = serve({"/robots.txt": 500})
-    stats = crawl(serve({"/": links(other.url)}).url, base_delay=0).run()
+    stats = crawl(serve({"/": links(other.url)}).url, scope="host", base_delay=0).run()
     assert (stats.problem, stats.by_skip_reason) == (None, {"robots_unreachable": 1})
 
 
