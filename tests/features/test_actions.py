@@ -3,7 +3,10 @@ import pytest
 from sitewalk import crawl, open_store
 from sitewalk.cli.main import main
 from sitewalk.features.actions.rules import token_in, verb_in
+from tests.support import browsers
 from tests.support.sites import redirect
+
+chromium = browsers.chromium
 
 SITE = "https://example.com"
 MEMBER = {"header": {"Cookie": "session=ann"}, "scope": "host"}
@@ -31,6 +34,7 @@ MEMBER = {"header": {"Cookie": "session=ann"}, "scope": "host"}
         "/notifications/mark-all-read",
         "/basket/add/7/",
         "/blog/5/delete",
+        "/#/items/2/delete",
     ],
 )
 def test_urls_that_act(path):
@@ -191,3 +195,19 @@ def test_a_store_keeps_only_the_cookies_of_hosts_that_the_crawl_met(site, tmp_pa
         assert opened.options.has_credentials
     assert b"needed-cookie" in store.read_bytes()
     assert b"other-cookie" not in store.read_bytes()
+
+
+@pytest.mark.slow
+def test_a_rendered_pages_links_and_navigations_do_not_act(serve, chromium):
+    written = "<a href=/a data-confirm=Sure>x</a> <a href=/leaves>x</a>"
+    site = serve(
+        {
+            "/": f"<body><script>document.body.innerHTML = '{written}'</script>",
+            "/leaves": "<script>location = '/x/1/delete'</script>",
+            "*": "done",
+        }
+    )
+    stats = crawl(site.url, render_js=True, workers=1, **MEMBER).run()
+    assert "/leaves" in site.paths
+    assert acted(site) == []
+    assert stats.by_skip_reason == {"action": 2}

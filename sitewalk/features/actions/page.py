@@ -9,7 +9,7 @@ from sitewalk.consumer.hooks import PageHook
 from sitewalk.consumer.messages import Attachment, Job, Outcome
 from sitewalk.extract.links import link_elements
 from sitewalk.features.actions.rules import is_clear_verb, token_in
-from sitewalk.standards.urls import target_of
+from sitewalk.standards.urls import route_of, target_of
 
 if TYPE_CHECKING:
     from turbohtml import Element
@@ -40,7 +40,9 @@ class FindActions(PageHook):
         acting: dict[str, str] = {}
         plain = set()
         elements, hrefs = link_elements(page)
-        for element, url in zip(elements, page.resolver.each(hrefs), strict=True):
+        for element, href, url in zip(elements, hrefs, page.resolver.each(hrefs), strict=True):
+            if url and href and page.hash_routes:
+                url += route_of(href)
             if url is None or url == page.url or target_of(url) == "/":
                 continue
             sign = self._token_sign(url) or _sign_of(element)

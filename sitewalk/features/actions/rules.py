@@ -42,7 +42,12 @@ _MAX_VERB_WORDS = 2
 
 def verb_in(url: str) -> str | None:
     """Name the verb that stands as a URL's action, or as the last part of its path."""
-    path, _, query = target_of(url).partition("#")[0].partition("?")
+    target, _, route = target_of(url).partition("#")
+    return _verb_in_target(target) or _verb_in_target(route.removeprefix("!"))
+
+
+def _verb_in_target(target: str) -> str | None:
+    path, _, query = target.partition("?")
     parameters = parse_qsl(query.replace(";", "&"), keep_blank_values=True)
     for name, value in parameters:
         if _ACTION_PARAMETER.fullmatch(name.lower()) and _is_action(value):

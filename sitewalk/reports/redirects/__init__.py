@@ -21,6 +21,7 @@ from sitewalk.records import Request
 from sitewalk.reports.facts import NOINDEX, PARTS, REFRESH, Facts, facts_of
 from sitewalk.run.crawl import Crawl
 from sitewalk.run.spec import CrawlSpec, Seed
+from sitewalk.safetext import hide_tokens
 from sitewalk.scratch import scratch_folder
 from sitewalk.standards.urls import (
     UrlRules,
@@ -63,7 +64,7 @@ _FIXED = {
     "keep_params": True,
     "extractors": {"meta": "meta"},
 }
-_RULES = UrlRules()
+_RULES = UrlRules(hides_tokens=True)
 """A redirect may carry a tracking parameter on to the right page."""
 _AS_TYPED = UrlRules(keep_params=True)
 """It takes out only a password."""
@@ -171,7 +172,7 @@ class _Hops:
 
 
 def _judged(move: Move, answers: list[Facts], unfetched: Entry | None) -> Redirect:
-    url = _AS_TYPED.clean(move.old)
+    url = hide_tokens(_AS_TYPED.clean(move.old))
     if not answers:
         detail = _why_unfetched(unfetched) if unfetched else ""
         return Redirect(url=url, expected=_expected(move, None), verdict=UNCHECKED, detail=detail)
@@ -227,7 +228,8 @@ def _expected(move: Move, final: str | None) -> str | None:
     if move.expected is None:
         return None
     site = final if final and is_twin(move.old, final) else move.old
-    return _AS_TYPED.clean(resolve_url(origin_of(site), move.expected) or move.expected)
+    expected = resolve_url(origin_of(site), move.expected) or move.expected
+    return hide_tokens(_AS_TYPED.clean(expected))
 
 
 def _verdict(url: str, expected: str | None, answers: list[Facts], unfetched: Entry | None) -> str:
