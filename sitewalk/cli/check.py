@@ -32,7 +32,7 @@ def parser() -> Parser:
         "Exit code: 0 passed, 1 broken links, 3 the check is incomplete.\n\n"
         "It stays on the seed's host and reads its sitemaps. Outside links are checked,\n"
         "not crawled.\n"
-        "Its defaults differ from those shown below: --scope host --sitemaps --max-body 32MiB\n"
+        "Its defaults differ from those shown below: --scope host --sitemaps\n"
         "--max-retries 2 --base-delay 1s --max-wait 30s",
     )
     made.add_argument("targets", nargs="*", help=argparse.SUPPRESS)
