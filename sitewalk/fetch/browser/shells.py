@@ -17,6 +17,7 @@ from sitewalk.extract.shell import looks_like_shell, may_be_shell
 from sitewalk.fetch.browser import find_chromium
 from sitewalk.fetch.guard import Guard
 from sitewalk.fetch.protocol import Done, Driver, FetchRequest, FetchResponse
+from sitewalk.standards.charsets import HTML_TYPES, media_type
 from sitewalk.standards.urls import without_route
 
 if TYPE_CHECKING:
@@ -82,6 +83,8 @@ class ShellRendering:
 
 
 def _needs_browser(request: FetchRequest, response: FetchResponse) -> bool:
+    if media_type(response.headers.get("content-type")) not in (None, *HTML_TYPES):
+        return False  # and its body, which may be large, stays on disk
     if not response.body:
         return False
     if "#" in request.url:
