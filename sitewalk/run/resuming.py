@@ -80,7 +80,7 @@ def _judge_entry(core: Core, entry: Entry, priority_change: int) -> None:
         nofollow=was_nofollow,
     )
     skip = core.scope.judge(found, task.depth)
-    if priority_change and task.is_page and task.priority != LAST:
+    if priority_change and task.is_page and task.priority > LAST:
         task.priority = as_priority(task.priority + priority_change)
     if priority_change or skip != entry.skip:
         core.seen.move(task, entry.skip, skip)

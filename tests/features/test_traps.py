@@ -408,6 +408,12 @@ def test_a_login_form_with_a_return_address_is_fetched_a_handful_of_times():
     assert {skip.reason for skip in walked.cut.values()} == {"login"}
 
 
+def test_quiet_pages_with_a_login_box_are_not_taken_for_login_forms():
+    folders = page("Files", *(f"/browse?path=/{word}" for word in WORDS))
+    walked = walk(HOME, lambda url: folders + "<form><input type=password></form>")
+    assert (len(walked.fetched), walked.cut) == (len(WORDS) + 1, {})
+
+
 @pytest.mark.parametrize(
     ("url", "same", "others"),
     [

@@ -7,8 +7,9 @@ from sitewalk.consumer.messages import Attachment, Job, Outcome
 from sitewalk.extract.assets import find_assets
 from sitewalk.extract.content import page_text
 from sitewalk.extract.document import Document
-from sitewalk.extract.login import has_password_field
+from sitewalk.extract.login import has_password_field, is_login_page
 from sitewalk.extract.meta import meta
+from sitewalk.features.login.rules import LOOKS_LIKE_LOGIN
 from sitewalk.features.traps.evidence import Evidence, evidence_of
 from sitewalk.features.traps.shapes import has_return_address
 from sitewalk.standards.urls import target_of
@@ -30,5 +31,7 @@ def _page_evidence(page: Document) -> Evidence:
     tags = meta(page)
     evidence.is_copy = target_of(tags.canonical or page.url) != target_of(page.url)
     evidence.is_noindex = tags.robots.noindex
-    evidence.is_login_form = has_return_address(page.url) and has_password_field(page)
+    if has_return_address(page.url) and has_password_field(page):
+        is_named = bool(LOOKS_LIKE_LOGIN.search(target_of(page.url)))
+        evidence.is_login_form = is_login_page(page, is_named_so=is_named)
     return evidence
