@@ -77,8 +77,10 @@ def _families(
     selectors = selectors_for(element, scope.root, hints)
     label, is_marked = label_of(spot.node or element)
     patterns = dict(_patterns(spot)) if spot.is_partial else {"": 0.0}
-    share = 3 if spot.is_partial else 1
+    if (shape := _shape_pattern(spot.value)) and not (spot.is_partial or spot.attribute):
+        patterns[f"^{shape}$"] = -0.25
     for pattern, bonus in patterns.items():
+        share = 3 if pattern else 1
         base = Locator(text=piece, pattern=pattern)
         plain = {replace(base, css=css + suffix): rate + bonus for css, rate in selectors.items()}
         yield plain, _MAX_PLAIN // share
@@ -115,6 +117,8 @@ def _patterns(spot: Spot) -> Iterator[tuple[str, float]]:
     for left, left_bonus in _starts(spot.before):
         for right, right_bonus in _ends(spot):
             yield left + right, left_bonus + right_bonus
+    if shape := _shape_pattern(spot.value):
+        yield shape, 0.0
 
 
 def _starts(before: str) -> Iterator[tuple[str, float]]:
@@ -129,7 +133,7 @@ def _starts(before: str) -> Iterator[tuple[str, float]]:
     if not lines and len(words) <= 3:
         is_label = words[-1].endswith((":", "："))
         yield f"^{_literal(line.strip())}{gap}", 0.6 if is_label else 0.1
-        if not is_label:
+        if not re.search(r"\w", line):  # a bullet or a check box
             yield f"^(?:{_literal(line.strip())})?{gap}", 0.12
     for count in (2, 1):
         if len(words) > count or (lines and len(words) == count):
@@ -151,9 +155,15 @@ def _ends(spot: Spot) -> Iterator[tuple[str, float]]:
     if re.fullmatch(r"[.,-]", token[0]):
         ending += r"(?:\s|$)"
     yield f"{wide}(?:{ending}|$)" if spot.before.strip() == "" else wide + ending, 0.02
-    if re.search(r"\d", spot.value) and len(spot.value) < 30:
-        shape = re.sub(r"\d(?:[\d.,]*\d)?|[^\W\d]+|.", _generalized, spot.value)
-        yield f"({shape})", 0.04
+    if shape := _shape_pattern(spot.value):
+        yield shape, 0.04
+
+
+def _shape_pattern(value: str) -> str:
+    """Return a pattern for values that are laid out like a short one with digits."""
+    if len(value) > 30 or sum(map(str.isdigit, value)) < 0.3 * len(value):
+        return ""
+    return "(" + re.sub(r"\d(?:[\d.,]*\d)?|[^\W\d]+|.", _generalized, value) + ")"
 
 
 def _generalized(match: re.Match[str]) -> str:

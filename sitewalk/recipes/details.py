@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from posixpath import commonpath, dirname
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from msgspec.structs import replace
 from turbohtml import Node
@@ -65,14 +65,25 @@ def detail_part(fields: dict[str, Field], records: Sequence[Page], others: Seque
 def _query_pattern(records: Sequence[Page], others: Sequence[Page]) -> str:
     """Allow only the records' own parameters, if the site has views of them with others."""
     names = {name for page in records for name in query_names(page.url)}
-    linked = (url for page in [*records, *others] for url in page.document.followed_urls)
-    if all(query_names(url) <= names for url in linked):
+    linked = {url for page in [*records, *others] for url in page.document.followed_urls}
+    ends = {_last_segment(page.url) for page in records}
+    if not any(_is_view(url, ends) for url in linked if not query_names(url) <= names):
         return ""
     if not names:
         return "^[^?]*$"
     allowed = "|".join(map(re.escape, sorted(names)))
     is_optional = not all(query_names(page.url) for page in records)
-    return rf"^[^?]*(?:[?&](?:{allowed})(?:=[^&]*)?){'*' if is_optional else '+'}$"
+    return rf"^[^?]*([?&]({allowed})(=[^&]*)?){'*' if is_optional else '+'}$"
+
+
+def _last_segment(url: str) -> str:
+    return unquote(urlsplit(url).path).rstrip("/").rpartition("/")[2]
+
+
+def _is_view(url: str, ends: set[str]) -> bool:
+    """Say whether a URL names a record, by the end of its path or in a parameter."""
+    values = [value for _, value in parse_qsl(urlsplit(url).query)]
+    return not ends.isdisjoint([_last_segment(url), *values])
 
 
 def _folder(records: Sequence[Page]) -> str:

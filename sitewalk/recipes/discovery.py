@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,19 +11,25 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
-from sitewalk.recipes.columns import MAX_COLUMNS, Unit, find_fields
+from sitewalk.recipes.columns import Unit
 from sitewalk.recipes.details import detail_part, peers_of, without_views
+from sitewalk.recipes.embedded import embedded_values
 from sitewalk.recipes.examples import Lesson
 from sitewalk.recipes.groups import Group, groups_of
 from sitewalk.recipes.listings import Listing
 from sitewalk.recipes.locators import Scope, cells_of, read_field
+from sitewalk.recipes.naming import PLAIN_NAMES
+from sitewalk.recipes.ranking import MAX_COLUMNS, find_fields
 from sitewalk.recipes.recipe import Field, Part, Unsure
 from sitewalk.recipes.records import link_of, read_fields
 from sitewalk.recipes.spots import Page, fold, same
 
+_RECORD_NAME = re.compile(r"(?:Product|Recipe|JobPosting|Book|Movie|\w*Event)\.(?:name|title)")
 _MAX_PAGES = 14
 _MAX_KINDS = 6
-_MIN_SCORE = 1.5
+_MIN_SCORE = 1.0
+_STRONG_SCORE = 60
+"""About that of eight cards with a heading, a link, an image and a line of text."""
 
 
 @dataclass
@@ -46,8 +53,8 @@ def discover(pages: Sequence[Page], seeds: Sequence[Page]) -> Discovery:
         main = next((each for each in rich if len(each.links & urls) > len(urls) / 3), None)
     elif main:
         siblings = _linked_pages(main, pages)
-    found = Discovery(others=[_describe(each) for each in listings if each is not main])
-    if main:
+    found = Discovery(others=[_describe(each) for each in listings if _is_other(each, main)])
+    if main and not (siblings and len(main.group.columns) == 1):
         found.listing = _listing_lesson(main)
     if siblings or not found.listing:
         found.detail = _detail_lesson(siblings or [home], pages)
@@ -64,7 +71,7 @@ def _best_groups(page: Page) -> list[Group]:
     groups = [group for group in groups_of(page) if group.score > _MIN_SCORE]
     for group in sorted(groups, key=lambda each: -each.score):
         if not any(_overlap(group, other) for other in chosen):
-            chosen.append(group)
+            chosen.append(group.widened())
         if len(chosen) == 3:
             break
     return chosen
@@ -99,22 +106,24 @@ def _listings(
 ) -> list[Listing]:
     """Return the kinds of listing, the main one first. One that fills a seed is what was meant."""
 
-    def weight(group: Group) -> float:
-        if group.page not in seeds:
+    def weight(page: Page) -> float:
+        if page not in seeds:
             return 1.0
-        is_root = urlsplit(group.page.url).path == "/"
-        return 1 + (3 if is_root else 30) * _coverage(group, pages) ** 2
+        is_root = urlsplit(page.url).path == "/"
+        return 1 + (3 if is_root else 30) * _listing_share(groups[page][:1], pages) ** 2
 
-    weights = {group: weight(group) for each in groups.values() for group in each}
+    weights = {page: weight(page) for page in groups}
+    candidates = [group for each in groups.values() for group in each]
     found: dict[Listing, float] = {}
-    for group in sorted(weights, key=lambda each: -each.score * weights[each]):
+    for group in sorted(candidates, key=lambda each: -each.score * weights[each.page]):
         if len(found) == _MAX_KINDS:
             break
         if any(_overlap(group, _on_page(each, group.page)) for each in found):
             continue
         listing = Listing(group, pages)
-        count = len(listing.links) or len(listing.rows)
-        found[listing] = group.richness * weights[group] * (min(count, 100) - 1) ** 0.7
+        count = min(len(listing.links) or len(listing.rows), 100)
+        spread = max(count / len(group.rows), 1) ** 0.7
+        found[listing] = group.score * weights[group.page] * spread
     return sorted(found, key=lambda each: -found[each])
 
 
@@ -141,9 +150,20 @@ def _siblings(
         listing = next(each for each in listings if home.url in each.links)
         if _listing_share(groups[home], pages) < 0.6:
             return list(dict.fromkeys([home, *_linked_pages(listing, pages)]))
-    if len(pages) == 1 and _listing_share(groups[home], pages) < 0.15:
+    if _listing_share(groups[home], pages) < 0.6 and _declares_a_record(home):
+        return alike
+    is_strong = any(group.score > _STRONG_SCORE for group in groups[home])
+    if len(pages) == 1 and not is_strong and _listing_share(groups[home], pages) < 0.15:
         return [home]
     return []
+
+
+def _declares_a_record(page: Page) -> bool:
+    """Say whether a page's embedded data describes one thing, which its heading names."""
+    heading = page.doc.select_one("h1")
+    name = fold(heading.text) if heading is not None else None
+    values = embedded_values(page.document).items()
+    return any(_RECORD_NAME.fullmatch(path) and fold(value) == name for path, value in values)
 
 
 def _listing_share(groups: Sequence[Group], pages: Sequence[Page]) -> float:
@@ -154,6 +174,9 @@ def _listing_share(groups: Sequence[Group], pages: Sequence[Page]) -> float:
 def _linked_pages(listing: Listing, pages: Sequence[Page]) -> list[Page]:
     """Return the sampled pages that a listing's rows lead to, if most have one template."""
     linked = [page for page in pages if page.url in listing.links]
+    own = [page for page in linked if page.url in listing.group.page.document.followed_urls]
+    if len(listing.group.columns) == 1 and len(own) > 2:  # bare links look alike on any page
+        linked = own
     alike = max(([page, *peers_of(page, linked)] for page in linked[:4]), key=len, default=[])
     return alike if len(alike) >= max(2, len(linked) / 2) else []
 
@@ -170,7 +193,7 @@ def _listing_lesson(listing: Listing) -> Lesson | None:
 def _detail_lesson(records: Sequence[Page], pages: Sequence[Page]) -> Lesson | None:
     units = [Unit(page, Scope.of(page.document), [page.body]) for page in records[:_MAX_PAGES]]
     fields = find_fields(units)
-    if not fields:
+    if not fields or (len(records) == 1 and not _is_a_record(fields, records[0])):
         return None
     alike = peers_of(records[0], pages)
     part = Part(fields=fields)
@@ -180,6 +203,12 @@ def _detail_lesson(records: Sequence[Page], pages: Sequence[Page]) -> Lesson | N
     records = list(dict.fromkeys([*records, *without_views([*records, *unlisted])]))
     part = detail_part(fields, records, [page for page in pages if page not in records])
     return Lesson(part, [Scope.of(page.document) for page in records])
+
+
+def _is_a_record(fields: dict[str, Field], page: Page) -> bool:
+    """Say whether a page, with no other to compare, has a name and facts to go with it."""
+    facts = [name for name, each in fields.items() if each.label or each.data or name == "date"]
+    return _declares_a_record(page) or ("name" in fields and ("price" in fields or bool(facts)))
 
 
 def _merge(listing: Lesson, detail: Lesson) -> None:
@@ -198,6 +227,10 @@ def _merge(listing: Lesson, detail: Lesson) -> None:
             for other, found in read_fields(detail.part, page).items() if hit else ():
                 votes[other] += hit is not None and _is_shortened(hit.value, found.value)
         twin = next((each for each, n in votes.most_common(1) if n >= 0.7 * len(pairs)), name)
+        if twin != name and name in PLAIN_NAMES and name not in detail.part.fields:
+            renamed = {name if key == twin else key: f for key, f in detail.part.fields.items()}
+            detail.part = replace(detail.part, fields=renamed)
+            twin = name
         fields.setdefault(twin, own)
     room = MAX_COLUMNS - len(fields)
     extra = [name for name in detail.part.fields if name not in fields][:room]
@@ -213,6 +246,12 @@ def _merge(listing: Lesson, detail: Lesson) -> None:
 def _is_shortened(listed: str, full: str) -> bool:
     start = fold(listed).rstrip(".…[]")
     return same(listed, full) or (len(start) > 6 and fold(full).startswith(start))
+
+
+def _is_other(listing: Listing, main: Listing | None) -> bool:
+    group = listing.group
+    is_furniture = group.is_label_table or group.page.is_frame(group.rows[0])
+    return listing is not main and len(group.rows) > 2 and not is_furniture
 
 
 def _describe(listing: Listing) -> str:

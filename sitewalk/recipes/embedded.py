@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 import html
+import re
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from sitewalk.extract.document import Document
 from sitewalk.extract.schema import schema
 
+_ABOUT_THE_SITE = re.compile(
+    r"^(?:WebSite|WebPage|BreadcrumbList|Organization|ImageObject|SiteNav|ItemList|SearchAction)"
+    r"|\.(?:publisher\.|review\.|isPartOf|mainEntityOfPage|potentialAction|video|comment\.)"
+    r"|(?:(?<!image)\.url|width|height|sameAs|priceCurrency|bestRating|worstRating)$"
+)
 _MAX_DEPTH = 8
 _READ: WeakKeyDictionary[Document, dict[str, str]] = WeakKeyDictionary()
 
@@ -21,6 +27,12 @@ def embedded_values(document: Document) -> dict[str, str]:
             _add_things(block.raw, values)
         _READ[document] = values
     return _READ[document]
+
+
+def record_values(document: Document) -> dict[str, str]:
+    """Return the values that describe the page's subject, and not the site or the page."""
+    values = embedded_values(document).items()
+    return {path: value for path, value in values if not _ABOUT_THE_SITE.search(path)}
 
 
 def _add_things(thing: Any, values: dict[str, str]) -> None:

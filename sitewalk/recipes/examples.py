@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from statistics import fmean
 
+from msgspec.structs import replace
 from turbohtml import Element, Node
 
 from sitewalk.errors import UsageError
@@ -15,10 +17,11 @@ from sitewalk.recipes.locators import Scope, read_field
 from sitewalk.recipes.recipe import Field, Part, Unsure
 from sitewalk.recipes.records import link_of, read_fields, values_of
 from sitewalk.recipes.selectors import words_of
-from sitewalk.recipes.spots import Page, Spot, fold
+from sitewalk.recipes.spots import Page, Spot, fold, same
 from sitewalk.recipes.voting import Choice, choose, shape_likeness
 
 _MAX_PEERS = 16
+_MIN_SCORE = 1.5
 _SYNONYMS = (
     {"name", "title", "headline", "heading"},
     {"author", "byline", "by", "creator"},
@@ -149,66 +152,73 @@ def _doubts(choices: Mapping[str, Choice]) -> dict[str, str]:
 
 
 def find_row(spots: Mapping[str, list[Spot]], page: Page) -> tuple[Group, Element] | None:
-    """Return the row of a listing that holds all the values, if the other rows have such too."""
-    holders = [
-        {
-            each
-            for spot in places
-            if spot.element
-            for each in (spot.element, *spot.element.ancestors)
-        }
-        for places in spots.values()
-    ]
-    found: list[tuple[float, int, Group, Element]] = []
+    """Return the row of a listing that is the example's record, unless the page itself is."""
+    holders = {
+        name: {each for spot in places if spot.element for each in _line(spot.element)}
+        for name, places in spots.items()
+    }
+    names = {name for name, places in spots.items() if names_page(places[0].value, page)}
+    found: list[tuple[float, Group, Element]] = []
     for group in groups_of(page):
-        if holders[0].isdisjoint(group.rows) and not group.span:
-            continue
         for row in group.rows:
-            if all(not each.isdisjoint(group.elements(row)) for each in holders):
-                if (fit := _row_fit(spots, group, row)) > 0.5:
-                    found.append((fit * (group.score + 0.01), len(found), group, row))
-                break
-    return max(found)[2:] if found else None
+            held = {name for name in spots if not holders[name].isdisjoint(group.elements(row))}
+            if not (len(held) == len(spots) or len(held) > max(len(spots) / 2, 1)):
+                continue
+            if len(held) < len(spots) and not (group.has_links and len(group.columns) > 1):
+                continue
+            if fit := _row_fit(_within(spots, group.elements(row)), group, row, names):
+                found.append((fit * len(held) ** 2 * group.score, group, row))
+            break
+    if not found:
+        return None
+    _, group, row = max(found, key=lambda each: each[0])
+    wide = group.widened()
+    return wide, wide.rows[group.rows.index(row)]
 
 
-def _row_fit(spots: Mapping[str, list[Spot]], group: Group, row: Element) -> float:
-    """Return the share of the example's fields for which the other rows have a like value."""
-    if group.is_label_table:
+def _line(element: Element) -> list[Node]:
+    return [element, *element.ancestors]
+
+
+def _row_fit(spots: Mapping[str, list[Spot]], group: Group, row: Element, names: set[str]) -> float:
+    """Return how fully the other rows have values like the example's, or 0 if they are no records.
+
+    `names` are the fields that name the page. They are of one record if the rows differ in them.
+    """
+    if group.is_label_table or not group.score:
+        return 0.0
+    if names - spots.keys() and len(group.rows) < 3:
         return 0.0
     others = [group.scope(each) for each in group.rows if each != row][:10]
     fits = []
-    for places in _within(spots, group.elements(row)).values():
+    for name, places in spots.items():
         choice = choose(places, group.scope(row), others, frozenset())
         hits = [read_field(choice.field, scope) for scope in others] if choice else []
-        alike = [hit for hit in hits if hit and shape_likeness(places[0].value, hit.value) > 0.5]
+        values = [hit.value for hit in hits if hit]
+        if name in names and sum(same(places[0].value, each) for each in values) <= len(others) / 2:
+            return 0.0
+        alike = [value for value in values if shape_likeness(places[0].value, value) > 0.5]
         fits.append(min(1.5 * len(alike) / len(others), 1))
-    return sum(fits) / len(fits)
+    is_slight = group.score < _MIN_SCORE or all(each[0].is_partial for each in spots.values())
+    return fmean(fits) if fmean(fits) > (0.9 if is_slight else 0.5) else 0.0
 
 
 def _within(spots: Mapping[str, list[Spot]], elements: Sequence[Node]) -> dict[str, list[Spot]]:
-    return {
-        name: [
-            spot
-            for spot in places
-            if spot.element and not {spot.element, *spot.element.ancestors}.isdisjoint(elements)
-        ]
+    inside = {
+        name: [each for each in places if each.element and {*_line(each.element)} & {*elements}]
         for name, places in spots.items()
     }
+    return {name: places for name, places in inside.items() if places}
 
 
-def is_about(spots: Mapping[str, list[Spot]], page: Page) -> bool:
-    """Say whether a value of the example is the page's own name: its only `h1`, or its title."""
+def names_page(text: str, page: Page) -> bool:
+    """Say whether a value is most of the page's only `h1`, or much of its title."""
+    value = fold(text)
+    headings = [fold(each.text) for each in page.doc.select("h1")]
+    if len(headings) == 1 and value in headings[0] and len(value) > len(headings[0]) / 2:
+        return True
     title = fold(page.document.title or "")
-    is_single = len(page.doc.select("h1")) == 1
-    for places in spots.values():
-        for spot in places:
-            if spot.element is None or spot.attribute or spot.is_partial:
-                continue
-            if is_single and spot.element.closest("h1"):
-                return True
-            if len(spot.value) > 3 and title.startswith(fold(spot.value)):
-                return True
-    return False
+    return value in title and len(value) > max(3, len(title) / 5)
 
 
 def learn_listing(
@@ -229,7 +239,13 @@ def learn_listing(
         rough = Part(fields={name: choice.field for name, choice in choices.items()})
         answers = [_matching(values_of(read_fields(rough, scope)), known) for scope in others]
         choices = _choose_all(inside, home, others, answers, former)
-    part = listing.part({name: choice.field for name, choice in choices.items()})
+    fields = {name: choice.field for name, choice in choices.items()}
+    outside = {name: places for name, places in spots.items() if name not in inside}
+    peers = dict.fromkeys(Scope.of(scope.document) for scope in [home, *others])
+    page, *other_pages = peers
+    for name, choice in _choose_all(outside, page, other_pages, [], former).items():
+        fields[name] = replace(choice.field, outside=True)
+    part = listing.part({name: fields[name] for name in spots})
     return Lesson(part, [home, *others], _doubts(choices))
 
 

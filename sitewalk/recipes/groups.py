@@ -13,7 +13,7 @@ from turbohtml import Element, Node, Text
 
 from sitewalk.extract.regions import UNSEEN
 from sitewalk.recipes.locators import Scope, cells_of, next_element
-from sitewalk.recipes.selectors import classes_of, selectors_for, step_of
+from sitewalk.recipes.selectors import classes_of, selectors_for, simple_selectors, step_of
 from sitewalk.recipes.spots import Page
 from sitewalk.recipes.values import kind_of
 
@@ -85,7 +85,28 @@ class Group:
     def is_like(self, row: Element) -> bool:
         """Say whether an element, of any page, has the structure of these rows."""
         shared = self.usual_slots & self.slots(row).keys()
+        if len(self.usual_slots) < 3 and _surroundings(row) not in self._surroundings:
+            return False
         return len(shared) >= _ALIKE * len(self.usual_slots) and bool(shared)
+
+    @cached_property
+    def _surroundings(self) -> set[tuple[str, ...]]:
+        return set(map(_surroundings, self.rows))
+
+    def widened(self) -> Group:
+        """Return the group of the rows' wrappers that holds the most, and then is named best."""
+        groups = [self]
+        while True:
+            parents = [row.parent for row in groups[-1].rows if isinstance(row.parent, Element)]
+            if len(set(parents)) < len(self.rows) or len({each.tag for each in parents}) > 1:
+                break
+            groups.append(Group(self.page, parents))
+
+        def merit(group: Group) -> tuple[int, float]:
+            size = sum(map(len, group._measured))
+            return size, max(simple_selectors(group.rows[-1]).values()) - bool(group.span)
+
+        return max(groups, key=merit)
 
     @cached_property
     def text_size(self) -> float:
@@ -120,6 +141,14 @@ class Group:
         return labelled > len(firsts) / 2 and not self.has_links
 
     @cached_property
+    def _is_menu(self) -> bool:
+        """Whether each row is itself a list of links."""
+        rows = spread(self.rows, 8)
+        lists = [row.select("li > a") for row in rows]
+        sizes = (sum(len(link.text.strip()) for link in links) for links in lists if len(links) > 3)
+        return sum(sizes) > 0.6 * len(rows) * self.text_size / len(self.rows)
+
+    @cached_property
     def richness(self) -> float:
         """How much one row looks like a record: several regular fields, a link, a price."""
         if not self.columns:
@@ -130,15 +159,19 @@ class Group:
         )
         kinds = {kind_of(values[0]) for values in self.columns}
         length = min(self.text_size / len(self.rows), 200)
-        richness = min(len(self.columns), 6) * math.log(2 + length / 4) * math.sqrt(regularity)
+        richness = min(len(self.columns), 6) * math.log(2 + length / 4) * regularity
         for applies, factor in (
             (len(self.columns) == 1, 0.3),
             (not self.has_links and not cells_of(self.rows[-1]), 0.4),
             ("money" in kinds, 1.5),
             (any(row.select_one("h2, h3, h4") for row in self.rows[:3]), 1.3),
             (self.is_label_table, 0.2),
-            (self.page.is_frame(self.rows[0]), 0.1),
-            (self.rows[0] in self.page.hidden, 0.2),
+            (bool(self.span), 0.8),
+            (any(place[-1] == "@" for place in self.usual_slots), 1.3),
+            (self.rows[0].closest("details, [class*=accordion]") is not None, 0.4),
+            (self._is_menu, 0.3),
+            (self.page.is_frame(self.rows[0]), 0.03),
+            (self.page.hidden.issuperset(self.rows), 0.1),
         ):
             if applies:
                 richness *= factor
@@ -146,7 +179,10 @@ class Group:
 
     @cached_property
     def score(self) -> float:
-        return self.richness * float((min(len(self.rows), 100) - 1) ** 0.7)
+        if not self.richness:
+            return 0.0
+        steps = Counter(map(step_of, self.rows))  # the parts of one record have different classes
+        return self.richness * math.pow(min(max(steps.values()), 100) - 0.9, 0.7)
 
     def selector(self, pages: Sequence[Page]) -> str:
         """Return the CSS that gives these rows, the like rows of other pages, and little else."""
@@ -166,13 +202,17 @@ class Group:
         return max(finalists, key=lambda css: fits[css] + self._elsewhere(css, pages))
 
     def _elsewhere(self, css: str, pages: Sequence[Page]) -> float:
-        firsts = [page.doc.select(css)[-1:] for page in pages if page is not self.page]
-        return 0.3 * sum(1 if self.is_like(row) else -1 for rows in firsts for row in rows)
+        found = [spread(page.doc.select(css), 4) for page in pages if page is not self.page]
+        return sum(0.3 if all(map(self.is_like, rows)) else -0.4 for rows in found if rows)
 
 
 def spread(items: Sequence[Element], count: int) -> list[Element]:
     """Return up to `count` items, from all along the list."""
     return list(items[:: math.ceil(len(items) / count) or 1])
+
+
+def _surroundings(row: Element) -> tuple[str, ...]:
+    return tuple(step_of(each) for each in islice(row.ancestors, 3) if isinstance(each, Element))
 
 
 def _tail(row: Element, starts: set[Element]) -> tuple[str, ...]:
@@ -208,6 +248,12 @@ def _slots(row: Element) -> Iterator[tuple[str, str]]:
 
 def groups_of(page: Page) -> list[Group]:
     """Return every run of two or more elements with one tag, or one class, under like parents."""
+    if page.groups is None:
+        page.groups = _find_groups(page)
+    return page.groups
+
+
+def _find_groups(page: Page) -> list[Group]:
     has_text: set[Node] = set()
     for text in page.texts:
         for ancestor in text.ancestors:

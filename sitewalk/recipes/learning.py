@@ -13,7 +13,6 @@ from sitewalk.recipes.examples import (
     Lesson,
     find_example,
     find_row,
-    is_about,
     learn_detail,
     learn_listing,
 )
@@ -52,7 +51,7 @@ def learn(
         detail = _finished(found.detail, locale) if found.detail else None
         return Learned(Recipe(locale, listing=listing, detail=detail), found.others)
     spots = find_example(home, example)
-    row = None if is_about(spots, home) else find_row(spots, home)
+    row = find_row(spots, home)
     if row:
         lesson = learn_listing(spots, *row, pages)
         return Learned(Recipe(locale, listing=_finished(lesson, locale)), [])

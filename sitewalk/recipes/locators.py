@@ -47,6 +47,8 @@ class Hit(NamedTuple):
 
 def read_field(field: Field, scope: Scope) -> Hit | None:
     is_money = field.type == "money"
+    if field.outside:
+        scope = Scope.of(scope.document)
     hit = locate(field, scope, is_money)
     for locator in field.otherwise:
         hit = hit or locate(locator, scope, is_money)

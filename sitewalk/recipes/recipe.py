@@ -52,6 +52,8 @@ class Field(Locator, frozen=True):
     """What follows a number, or the currency of an amount that names none."""
     decimal: Literal["", ".", ","] = ""
     order: Literal["", "dmy", "mdy"] = ""
+    outside: bool = False
+    """The value is the page's, such as a listing's heading, and each row gets it."""
     required: bool = False
     """A page or row without this field is no record."""
     otherwise: tuple[Locator, ...] = ()
@@ -168,8 +170,9 @@ def _check(recipe: Recipe) -> None:
         raise UsageError("[listing] needs link, the CSS of a row's link to its detail page")
     for part in recipe.parts:
         _check_pattern("pages", part.pages)
-        for name in ("when", "rows", "link"):
-            _check_css(name, getattr(part, name))
+        _check_css("link", part.link)
+        _check_elements("when", part.when)
+        _check_elements("rows", part.rows)
         for name, field in part.fields.items():
             for locator in field.locators:
                 if bool(locator.css or locator.column) == bool(locator.data):
@@ -179,12 +182,17 @@ def _check(recipe: Recipe) -> None:
                 _check_css(name, locator.css)
                 _check_pattern(name, locator.pattern)
         for name, seen in part.seen.items():
-            _check_css(name, ", ".join(seen.markup))
+            _check_elements(name, ", ".join(seen.markup))
 
 
 def _check_css(name: str, css: str) -> None:
     if css:
         Selection.parse(name, css.lstrip("+ "))
+
+
+def _check_elements(name: str, css: str) -> None:
+    if css and Selection.parse(name, css).attribute:
+        raise UsageError(f"{name}: {css!r} is not a CSS selector: it cannot take an attribute")
 
 
 def _check_pattern(name: str, pattern: str) -> None:

@@ -73,7 +73,7 @@ def read_fields(part: Part, scope: Scope) -> dict[str, Hit]:
             hits[name] = hit
         elif field.required:
             return {}
-    return hits
+    return {} if all(part.fields[name].outside for name in hits) else hits
 
 
 def values_of(hits: dict[str, Hit]) -> dict[str, str]:

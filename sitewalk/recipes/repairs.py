@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from sitewalk.extract.document import Document
 from sitewalk.recipes.details import peers_of
-from sitewalk.recipes.examples import Lesson, find_row, learn_detail, learn_listing
+from sitewalk.recipes.examples import Lesson, find_row, learn_detail, learn_listing, names_page
 from sitewalk.recipes.learning import typed_field, with_samples
 from sitewalk.recipes.locators import Hit, Scope, read_field
 from sitewalk.recipes.recipe import Field, Part, Recipe, Sample, Unsure
@@ -72,20 +72,33 @@ def _is_checked(part: Part, name: str) -> bool:
 
 def _changed_fields(part: Part, pages: Sequence[Page]) -> list[str]:
     """Return the fields that most of their samples no longer have in the same markup."""
-    by_url = {page.url: page for page in pages}
-    samples = [(each, by_url[each.url]) for each in part.samples if each.url in by_url]
-    readings = [(sample, page, _read(part, page)) for sample, page in samples]
+    readings: list[tuple[Sample | None, Page, list[dict[str, Hit]]]]
+    readings = [(each, page, _read(part, page)) for each, page in _present(part.samples, pages)]
+    if not readings:  # the samples are gone, so any record has to show the markup
+        readings = [(None, page, found) for page in pages if (found := _read(part, page))]
     changed = []
     for name in filter(lambda name: _is_checked(part, name), part.fields):
         verdicts = [
-            _has_changed(part, name, sample.values[name], page, records)
+            _has_changed(part, name, sample, page, records)
             for sample, page, records in readings
-            if name in sample.values
+            if (name in sample.values if sample else name in part.seen)
         ]
         verdicts = [each for each in verdicts if each is not None]
         if sum(map(bool, verdicts)) > len(verdicts) / 2:
             changed.append(name)
     return changed
+
+
+def _present(samples: Sequence[Sample], pages: Sequence[Page]) -> list[tuple[Sample, Page]]:
+    """Pair samples with their pages: by URL or, for one that has moved, by its heading."""
+    by_url = {page.url: page for page in pages}
+    by_heading = {fold(h1.text): page for page in pages[::-1] if (h1 := page.doc.select_one("h1"))}
+    pairs = []
+    for sample in samples:
+        moved = (by_heading.get(fold(value)) for value in islice(sample.values.values(), 1))
+        if page := by_url.get(sample.url) or next(moved, None):
+            pairs.append((sample, page))
+    return pairs
 
 
 def _read(part: Part, page: Page) -> list[dict[str, Hit]]:
@@ -96,10 +109,11 @@ def _read(part: Part, page: Page) -> list[dict[str, Hit]]:
 
 
 def _has_changed(
-    part: Part, name: str, value: str, page: Page, records: list[dict[str, Hit]]
+    part: Part, name: str, sample: Sample | None, page: Page, records: list[dict[str, Hit]]
 ) -> bool | None:
     """Say whether a page shows that a field's markup changed. None if it cannot show that."""
     seen = part.seen.get(name)
+    value = sample.values[name] if sample else ""
     hits = [record[name] for record in records if name in record]
     if not hits:
         is_just_absent = records and seen and seen.optional and not _plain_spots(page, value)
@@ -107,34 +121,34 @@ def _has_changed(
     markup = ", ".join(seen.markup) if seen else ""
     if markup and not any(hit.element is None or hit.element.matches(markup) for hit in hits):
         return True
-    if any(same(value, hit.value) for hit in hits):
+    if sample is None or any(same(value, hit.value) for hit in hits):
         return False
-    return _has_moved(part, name, value, page, records)
+    return _has_moved(part, name, sample, page, records)
 
 
 def _has_moved(
-    part: Part, name: str, value: str, page: Page, records: list[dict[str, Hit]]
+    part: Part, name: str, sample: Sample, page: Page, records: list[dict[str, Hit]]
 ) -> bool:
     """Say whether the record is the same, and the field's old value stands somewhere else in it."""
+    value = sample.values[name]
     if not _plain_spots(page, value):
         return False
-    sample = next(each for each in part.samples if each.values.get(name) == value)
-    swapped = any(
-        other != name and same(value, hit.value) and not same(sample.values.get(other, ""), value)
-        for record in records
-        for other, hit in record.items()
-    )
-    if swapped or part.rows:
-        return swapped
-    others = sample.values.keys() - {name}
-    kept = [each for each in others if _plain_spots(page, sample.values[each])]
-    return len(value) > 3 and len(kept) == len(others) and part.fields[name].type == "text"
+    for record in records:
+        now = {other: hit.value for other, hit in record.items()}
+        takers = [other for other in now.keys() - {name} if same(value, now[other])]
+        olds = [sample.values[other] for other in takers if other in sample.values]
+        if any(not same(old, value) and same(old, now.get(name, "")) for old in olds):
+            return True  # two fields have changed places
+    if part.rows or part.fields[name].type != "text" or len(value) < 4:
+        return False
+    is_same_page = any(names_page(each, page) for each in sample.values.values())
+    return is_same_page and all(_plain_spots(page, each) for each in sample.values.values())
 
 
 def _plain_spots(page: Page, value: str) -> list[Spot]:
     return [
         spot
-        for spot in page.find(value)
+        for spot in (page.find(value) if value else ())
         if spot.element and not spot.is_partial and not page.is_frame(spot.element)
     ]
 
@@ -162,13 +176,10 @@ def _lost(names: Iterable[str], part: Part) -> Unsure:
 
 
 def _spots_of(part: Part, sample: Sample, page: Page) -> dict[str, list[Spot]]:
-    """Find a sample's values. A field that is where it was may also have a new value."""
-    found = {}
-    for name in part.fields.keys() & sample.values.keys():
-        spots = page.find(sample.values[name])
-        if any(spot.weight > -0.95 for spot in spots):
-            found[name] = spots
-    return {name: found[name] for name in part.fields if name in found}
+    """Find a sample's values, but for those that show only deep in a menu or in other text."""
+    names = [name for name in part.fields if name in sample.values and _is_checked(part, name)]
+    found = {name: page.find(sample.values[name]) for name in names}
+    return {name: spots for name, spots in found.items() if spots and spots[0].weight > -0.95}
 
 
 def _relearn_detail(
@@ -178,10 +189,14 @@ def _relearn_detail(
     seeds: Sequence[Page],
     samples: Sequence[Sample],
 ) -> Lesson:
-    by_url = {page.url: page for page in pages}
-    present = [each for each in samples if each.url in by_url][:_MAX_TRIES]
-    found = [(by_url[each.url], _spots_of(part, each, by_url[each.url])) for each in present]
-    found = [each for each in found if len(each[1]) > len(part.fields) / 2 or len(found) > 1]
+    present = _present(samples, pages)[:_MAX_TRIES]
+    found = [(page, _spots_of(part, sample, page)) for sample, page in present]
+    # With half of its values gone, the page is about something else, and the rest are chance.
+    found = [
+        each
+        for each, (sample, _) in zip(found, present, strict=True)
+        if len(each[1]) > len(sample.values.keys() & part.fields.keys()) / 2
+    ]
     found.sort(key=lambda each: -len(each[1]))
     if lost := [name for name in changed if not any(name in spots for _, spots in found)]:
         raise _lost(lost, part)
@@ -199,8 +214,30 @@ def _relearn_detail(
             lesson.doubts |= extra.doubts
             learned.update(rest)
     lesson.part = replace(lesson.part, fields=fields)
-    _check_peers(lesson.part, part, [home, *peers_of(home, seeds)], lesson.records)
+    if part.when and all(scope.root.select_one(part.when) for scope in lesson.records):
+        lesson.part = replace(lesson.part, when=part.when)
+    _check_known(lesson.part, known, lesson.records)
+    _check_peers(lesson.part, part, [home, *_like_seeds(home, pages, seeds)], lesson.records)
     return lesson
+
+
+def _like_seeds(home: Page, pages: Sequence[Page], seeds: Sequence[Page]) -> list[Page]:
+    """Return the seeds that should be records: those like `home`, and those that lead to none."""
+    urls = {page.url for page in pages}
+    alike = peers_of(home, seeds)
+    return [page for page in seeds if page in alike or urls.isdisjoint(page.document.followed_urls)]
+
+
+def _check_known(part: Part, known: Mapping[str, Mapping[str, str]], records: list[Scope]) -> None:
+    """Refuse a recipe that misses known values which the pages still show."""
+    for name, field in part.fields.items():
+        scopes = [each for each in records if name in known.get(each.document.url, ())]
+        pairs = [(known[each.document.url][name], read_field(field, each)) for each in scopes]
+        wrong = [value for value, hit in pairs if not hit or not same(value, hit.value)]
+        if wrong and len(wrong) >= len(pairs) / 2:
+            raise Unsure(
+                f"the markup changed, and no one selector gives {name} ({wrong[0][:40]!r})"
+            )
 
 
 def _check_peers(part: Part, former: Part, seeds: Sequence[Page], records: list[Scope]) -> None:

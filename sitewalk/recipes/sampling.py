@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Sequence
+from dataclasses import dataclass, field
 from itertools import islice, takewhile
 from urllib.parse import urlsplit
 
@@ -38,59 +39,60 @@ def wanted_samples(
         return []
     taken = {*asked, *(page.url for page in pages)}
     lists = _link_lists(pages, seeds)
-    shapes = Counter(map(_shape, taken))
     wanted: list[str] = []
     while len(wanted) < room:
-        offers = [
-            (worth / (1 + 0.5 * len(taken.intersection(urls))) / (1 + shapes[_shape(url)] / 8), url)
-            for urls, worth in lists.items()
-            if (url := _next_of(urls, taken))
-        ]
-        if not offers:
+        unfinished = [each for each in lists if not taken.issuperset(each.urls)]
+        if not unfinished:
             break
-        url = max(offers, key=lambda offer: offer[0])[1]
-        wanted.append(url)
-        taken.add(url)
-        shapes[_shape(url)] += 1
+        best = max(unfinished, key=lambda each: each.worth / (1 + 0.6 * len(taken & {*each.urls})))
+        wanted.append(best.next_url(taken))
+        taken.add(wanted[-1])
     return wanted
 
 
-def _link_lists(pages: Sequence[Page], seeds: int) -> dict[tuple[str, ...], float]:
-    """Return the links that stand at one place on a page, with what a sample of them is worth."""
+@dataclass
+class _LinkList:
+    """The links that stand at one place on the pages, and what a sample of them is worth."""
+
+    urls: dict[str, None] = field(default_factory=dict)
+    worth: float = 0.0
+
+    def next_url(self, taken: set[str]) -> str:
+        """Return a URL that is not taken, from another part of the list each time."""
+        left = [url for url in self.urls if url not in taken]
+        return left[int((len(self.urls) - len(left)) * 0.618 % 1 * len(left))]
+
+
+def _link_lists(pages: Sequence[Page], seeds: int) -> list[_LinkList]:
     hosts = {host_of(page.url) for page in pages[:seeds]}
     home = pages[0].url
     linkers = Counter(url for page in pages for url in page.document.followed_urls)
-    lists: dict[tuple[str, ...], float] = {}
+    lists: dict[Hashable, _LinkList] = {}
     for n, page in enumerate(pages):
-        places: dict[tuple[object, ...], dict[str, Element]] = {}
-        for anchor in page.doc.select("a[href]"):
-            url = attribute_of(anchor, "href", page.document)
-            if url in page.document.followed_urls and host_of(url) in hosts:
-                line = [anchor, *islice(anchor.ancestors, 3)]
-                place = tuple(step_of(each) for each in line if isinstance(each, Element))
-                if not _FILE.search(urlsplit(url).path):
-                    places.setdefault((place, query_names(url)), {}).setdefault(url, anchor)
-        for anchors in places.values():
+        for place, anchors in _anchors_by_place(page, hosts).items():
             url, anchor = next(iter(anchors.items()))
             worth = math.log2(1 + min(len(anchors), 30)) * (1 + 2 * _likeness(url, home))
             worth *= 2 if n < seeds else 1
             worth *= 0.4 if page.is_frame(anchor) else 1
             worth *= 0.5 if len(pages) > 3 and linkers[url] > 0.8 * len(pages) else 1
             worth /= 1 + len(query_names(url) - query_names(home))
-            urls = tuple(anchors)
-            lists[urls] = max(worth, lists.get(urls, 0))
-    return lists
+            found = lists.setdefault(place, _LinkList())
+            found.urls.update(dict.fromkeys(anchors))
+            found.worth = max(found.worth, worth)
+    return list(lists.values())
 
 
-def _next_of(urls: tuple[str, ...], taken: set[str]) -> str | None:
-    """Return a URL that is not taken, from another part of the list each time."""
-    left = [url for url in urls if url not in taken]
-    return left[int((len(urls) - len(left)) * 0.618 % 1 * len(left))] if left else None
-
-
-def _shape(url: str) -> tuple[object, ...]:
-    folders = re.sub(r"\d+", "0", urlsplit(url).path).strip("/").split("/")
-    return (*folders[:-1], folders[-1][-1:] == "0", query_names(url))
+def _anchors_by_place(page: Page, hosts: set[str]) -> dict[Hashable, dict[str, Element]]:
+    places: dict[Hashable, dict[str, Element]] = {}
+    for anchor in page.doc.select("a[href]"):
+        url = attribute_of(anchor, "href", page.document)
+        if url not in page.document.followed_urls or host_of(url) not in hosts:
+            continue
+        if not _FILE.search(urlsplit(url).path):
+            line = [anchor, *islice(anchor.ancestors, 3)]
+            steps = tuple(step_of(each) for each in line if isinstance(each, Element))
+            places.setdefault((steps, query_names(url)), {}).setdefault(url, anchor)
+    return places
 
 
 def _likeness(url: str, home: str) -> float:

@@ -20,7 +20,7 @@ _STATE = re.compile(
     r"|format|product_cat|product_tag|ng)-(?!(?:name|title|list|links?|label)$)"
 )
 _LAYOUT = re.compile(
-    r"^(?:tw-|u-)|[:\[/@!]|^-?(?:[mp][trblxyse]?|[wh]|d|g|gap|col|text|font|bg|border|flex|grid"
+    r"^(?:tw-|u-)|[:\[/!]|^-?(?:[mp][trblxyse]?|[wh]|d|g|gap|col|text|font|bg|border|flex|grid"
     r"|align|justify|items|float|pull|rounded|leading|tracking|max|min|space|order|fs|fw|z)-"
     r"|^(?:row|col|flex|grid|block|inline|container|wrapper|wrap|inner|clearfix|clear|left|right"
     r"|center|bold|small|large|relative|absolute|ui|muted|align\w+|span\d+|text|uppercase)$"
@@ -44,6 +44,8 @@ def words_of(name: str) -> list[str]:
 @lru_cache(maxsize=8192)
 def name_quality(name: str) -> float:
     """Rate a class or an id. One that belongs to a single record, or to its state, gets 0."""
+    if "@" in name:  # in a locator it starts an attribute
+        return 0.0
     if _LAYOUT.search(name):
         return 0.2
     if _MODULE.fullmatch(name):

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
 from itertools import accumulate, islice
+from typing import TYPE_CHECKING
 
 from turbohtml import Element, Node, Text
 
@@ -29,18 +30,27 @@ from sitewalk.recipes.locators import (
 from sitewalk.recipes.selectors import names_of, words_of
 from sitewalk.recipes.values import same_typed
 
+if TYPE_CHECKING:
+    from sitewalk.recipes.groups import Group
+
 ELLIPSIS = " … "
-_MAX_SAMPLE = 120
-_MAX_OCCURRENCES = 60
+_MAX_SAMPLE = 200
+_MAX_OCCURRENCES = 300
 _PLAIN = str.maketrans("‘’“”–—−", "''\"\"---", "\u200b\u200e\u200f\xad^")
 _ATTRIBUTES = ("href", "src", "data-src", "datetime", "content", "title", "alt", "value")
-_FRAME_TAGS = {"nav", "footer", "aside", "select", "dialog", "noscript"}
-_FRAME_WORDS = {
-    *("nav", "navbar", "navigation", "menu", "submenu", "megamenu", "dropdown", "footer"),
-    *("sidebar", "breadcrumb", "breadcrumbs", "pagination", "pager", "cookie", "modal", "share"),
-    *("social", "newsletter", "filter", "filters", "facet", "facets", "related", "comments"),
-    *("recommended", "recommendations", "similar", "ad", "ads", "sponsored", "toc"),
+_FRAMES = (
+    "nav, footer, select, dialog, [role=navigation], [role=dialog], [role=menu], [role=menubar]"
+)
+_ASIDE_WORDS = {
+    *("footer", "cookie", "cookies", "consent", "gdpr", "onetrust", "modal", "newsletter", "ad"),
+    *("ads", "related", "comments", "recommended", "recommendations", "similar", "faq", "faqs"),
+    *("facet", "facets", "filters", "breadcrumb", "breadcrumbs", "pagination", "minicart"),
 }
+_MENU_WORDS = {
+    *("nav", "navbar", "navigation", "menu", "submenu", "megamenu", "dropdown", "sidebar", "aside"),
+    *("pager", "share", "social", "filter", "toc", "header"),
+}
+"""Sites use these for layout too, so they count only for what is mostly links."""
 
 
 @dataclass(frozen=True)
@@ -92,6 +102,10 @@ def is_block(element: Element) -> bool:
     return element.tag in BLOCKS or element.tag in ("td", "th", "body")
 
 
+def is_inside(node: Node, outer: Node) -> bool:
+    return node == outer or any(each == outer for each in node.ancestors)
+
+
 def common_ancestor(nodes: list[Node]) -> Element:
     lines = [{node, *node.ancestors} for node in nodes[1:]]
     return next(
@@ -109,6 +123,8 @@ class Page:
         self.url = document.url
         self.doc = document.doc
         self.body = self.doc.select_one("body") or self.doc.select("html")[0]
+        self.groups: list[Group] | None = None
+        """Kept here by `groups_of`."""
         self._is_frame: dict[Node, bool] = {self.body: False}
 
     @cached_property
@@ -149,16 +165,19 @@ class Page:
         return is_frame
 
     def _starts_frame(self, element: Element) -> bool:
-        if element.tag in ("header", "footer"):
-            return element.closest("main, article, section, li") is None and not (
-                element.tag == "header" and element.select_one("h1") and not element.find("nav")
-            )
-        is_named = not _FRAME_WORDS.isdisjoint(words_of(names_of(element)))
-        if not is_named and element.tag not in _FRAME_TAGS:
+        if element.tag in ("header", "footer") and element.closest("main, article, section, li"):
             return False
-        if element.select_one("main, h1") is not None:
+        words = {element.tag, *words_of(names_of(element))}
+        is_marked = element.matches(_FRAMES)
+        if not is_marked and words.isdisjoint(_ASIDE_WORDS | _MENU_WORDS):
             return False
-        return element.tag in _FRAME_TAGS or sum(map(len, element.stripped_strings)) < self.size / 2
+        if is_marked or element.select_one("main, h1") is not None:
+            return is_marked and element.select_one("main, h1") is None
+        size = _size(element)
+        if words & _ASIDE_WORDS:
+            return size < self.size / 2 or element.select_one("article, img") is None
+        links = element.select("a")
+        return len(links) > 2 and sum(map(_size, links)) > size / 2
 
     def find(self, value: str) -> list[Spot]:
         """Return the places of a value, each with a weight for how plainly it stands there."""
@@ -167,6 +186,9 @@ class Page:
         if all(spot.is_partial or spot.element is None or spot.attribute for spot in spots):
             spots += self._in_other_notation(value)
         weighed = [replace(spot, weight=spot.weight + self._standing(spot)) for spot in spots]
+        exact = [spot for spot in weighed if spot.value.split() == value.split()]
+        if any(spot.weight > -0.25 for spot in exact):
+            weighed = [spot for spot in weighed if spot in exact or fold(spot.value) != fold(value)]
         return sorted(dict.fromkeys(weighed), key=lambda spot: -spot.weight)
 
     def nearest(self, value: str) -> str | None:
@@ -187,10 +209,11 @@ class Page:
 
     def _in_text(self, value: str) -> Iterator[Spot]:
         text, starts = self._index
-        wanted = ".{0,20000}?".join(re.escape(fold(each)) for each in value.split(ELLIPSIS, 1))
-        if not wanted:
+        start, _, end = (re.escape(fold(each)) for each in value.partition(ELLIPSIS))
+        if not start:
             return
-        for match in islice(re.finditer(wanted, text), 10 * _MAX_OCCURRENCES):
+        wanted = f"{start}(?:(?!{start}).){{0,50000}}?{end}" if end else start
+        for match in islice(re.finditer(wanted, text), _MAX_OCCURRENCES):
             first = self.texts[bisect_right(starts, match.start()) - 1]
             last = self.texts[bisect_right(starts, match.end() - 1) - 1]
             yield from _spots_in(common_ancestor([first, last]), first, value)
@@ -228,6 +251,10 @@ class Page:
                 yield Spot(trimmed(node.data), node.parent, node, weight=-0.2)
 
 
+def _size(element: Element) -> int:
+    return sum(map(len, element.stripped_strings))
+
+
 def _spots_in(element: Element, first: Text, value: str) -> Iterator[Spot]:
     """Yield the ways to read a value from the smallest element that holds it."""
     text = text_of(element)
@@ -238,7 +265,8 @@ def _spots_in(element: Element, first: Text, value: str) -> Iterator[Spot]:
     has_elements = any(isinstance(node, Element) for node in element)
     if has_elements and first in own and (spot := _within(piece_text(first), value)):
         yield replace(spot, element=element, piece=first, weight=spot.weight - 0.1)
-    if spot := _within(lines_of(element), value):
+    spot = _within(lines_of(element), value)
+    if spot and (ELLIPSIS not in value or len(spot.value) > len(text) / 2):
         yield replace(spot, element=element, weight=spot.weight - 0.05)
 
 
@@ -250,16 +278,13 @@ def _is_whole(value: str, text: str) -> bool:
 
 def _wrappers(element: Element, text: str) -> Iterator[Spot]:
     """Yield an element and those around it that have the same text. The nearest block is best."""
-    weight = 0.0 if is_block(element) else -0.05
-    yield Spot(text, element, weight=weight)
-    for ancestor in islice(element.ancestors, 3):
-        if not isinstance(ancestor, Element) or trimmed(text_of(ancestor)) != text:
+    blocks = 0
+    for each in islice([element, *element.ancestors], 4):
+        if not isinstance(each, Element) or trimmed(text_of(each)) != text:
             return
-        if weight == -0.05:
-            weight = 0.0 if is_block(ancestor) else -0.05
-        else:
-            weight -= 0.15
-        yield Spot(text, ancestor, weight=weight)
+        weight = -0.15 * blocks if blocks or is_block(each) else -0.05
+        yield Spot(text, each, weight=weight)
+        blocks += is_block(each)
 
 
 def _within(text: str, value: str) -> Spot | None:

@@ -162,6 +162,10 @@ def is_money(text: str) -> bool:
     return len(text) < 40 and _MONEY.fullmatch(_joined(text).rstrip(" *")) is not None
 
 
+def has_money(text: str) -> bool:
+    return len(text) < 80 and _MONEY.search(_joined(text)) is not None
+
+
 def _joined(text: str) -> str:
     """Put together an amount whose pieces were in separate elements."""
     return _SIGN_AS_MARK.sub(r"\1 \3 \2", _SPACED_MARK.sub(r"\1", text.replace("^", " ")))
@@ -265,6 +269,8 @@ def with_type(field: Field, name: str, texts: Sequence[str], locale: str) -> Fie
     # "Sold out" among prices, or "n/a" among numbers, says nothing of the type.
     figures = [text for text in texts if re.search(r"\d", text)]
     kinds = {kind_of(text) for text in figures}
+    if sum(map(is_money, figures)) > len(figures) / 2 and all(map(has_money, figures)):
+        kinds = {"money"}  # such as "from £5" among plain prices
     if len(figures) <= len(texts) / 2 or len(kinds) != 1 or kinds == {"text"}:
         return field
     if kinds <= {"date", "datetime"}:

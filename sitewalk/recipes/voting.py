@@ -19,10 +19,10 @@ from msgspec.structs import asdict
 from turbohtml import Element
 
 from sitewalk.recipes.candidates import is_same_label, label_of, locators_for
-from sitewalk.recipes.locators import Hit, Scope, locate, matches
+from sitewalk.recipes.locators import Hit, Scope, locate, matches, text_before
 from sitewalk.recipes.recipe import Field, Locator
 from sitewalk.recipes.selectors import names_of, step_of, words_of
-from sitewalk.recipes.spots import Spot, common_ancestor, fold, same
+from sitewalk.recipes.spots import Spot, fold, is_inside, same
 from sitewalk.recipes.values import kind_of
 
 _MAX_SPOTS = 8
@@ -70,7 +70,7 @@ def choose(
         for locator in former.locators if former else ():
             hit = locate(locator, home)
             if hit and hit.node == spot.node and same(spot.value, hit.value):
-                rated[locator] = rated.get(locator, 0.3) + 0.3
+                rated[locator] = rated.get(locator, 0.3) + 0.6
         for locator, rate in rated.items():
             prior = rate + _weight(spot, hints) + 0.1 * _is_unique(locator, home)
             hits = [locate(locator, scope) for scope in others]
@@ -114,12 +114,13 @@ def _score(candidates: list[Candidate], known: Mapping[int, str]) -> None:
                 each.fits[n] = 1.0 if same(known[n], hit.value) else -1.0
             elif hit:
                 voters = votes[n].get(fold(hit.value), [])
-                each.fits[n] += 0.25 * any(not _overlap(each.spot, spot) for spot in voters)
+                support = sum(not _overlap(each.spot, spot) for spot in voters)
+                each.fits[n] += 0.35 * support / (support + 0.7)
         each.score = each.prior
         if each.fits:
             values = {fold(hit.value) for hit, fit in _paired(each) if fit > 0}
             varies = bool(values - {fold(each.spot.value)})
-            each.score += _EVIDENCE * fmean(each.fits) + 0.3 * varies
+            each.score += _EVIDENCE * fmean(each.fits) + 0.3 * varies * min(len(values), 3)
 
 
 def _paired(candidate: Candidate) -> list[tuple[Hit, float]]:
@@ -135,14 +136,16 @@ def _votes(by_spot: dict[Spot, list[Candidate]]) -> list[dict[str, list[Spot]]]:
     for leader in leaders:
         for n, hit in enumerate(leader.hits):
             if hit and leader.fits[n] > 0:
-                votes[n].setdefault(fold(hit.value), []).append(leader.spot)
+                voters = votes[n].setdefault(fold(hit.value), [])
+                if not any(_overlap(leader.spot, spot) for spot in voters):
+                    voters.append(leader.spot)
     return votes
 
 
 def _overlap(one: Spot, other: Spot) -> bool:
     if one.element is None or other.element is None:
         return one == other
-    return common_ancestor([one.element, other.element]) in (one.element, other.element)
+    return is_inside(one.element, other.element) or is_inside(other.element, one.element)
 
 
 class _Likeness:
@@ -154,11 +157,20 @@ class _Likeness:
         self.label, self.is_marked = label_of(spot.node) if spot.node else ("", False)
         self.labels = {hit.node: label_of(hit.node) for hit in set(hits) if hit.node}
         self.recurs = any(label == self.label for label, _ in self.labels.values() if label)
+        marked = {text_before(node): label for node, (label, ok) in self.labels.items() if ok}
+        counts = Counter(marked.values())
+        # Where no label recurs, what looks like one is a value, such as the name in a `dt`.
+        self.has_labels = self.recurs or len(counts) < 3 or max(counts.values()) > 1
+        self.outline = _shape(spot.value)[1]
+        alike = {hit.value for hit in hits if _shape(hit.value)[1] == self.outline}
+        self.is_formatted = "9" in self.outline and len(alike) > 2
         self.rates: dict[Hit, float] = {}
 
     def of(self, hit: Hit) -> float:
         if hit not in self.rates:
             shape = shape_likeness(self.spot.value, hit.value)
+            if self.is_formatted and shape < 0.75:
+                shape /= 2
             self.rates[hit] = 0.8 * shape + 0.5 * self._markup(hit) + self._label(hit) - 0.55
         return self.rates[hit]
 
@@ -170,7 +182,7 @@ class _Likeness:
         return 0.3 * (steps[:1] == self.steps[:1]) + 0.7 * shared / len(self.steps)
 
     def _label(self, hit: Hit) -> float:
-        if hit.node is None or self.spot.before.strip():
+        if hit.node is None or self.spot.before.strip() or not self.has_labels:
             return 0.1
         label, is_marked = self.labels[hit.node]
         if is_same_label(label, self.label):
@@ -237,6 +249,8 @@ def _doubt(winner: Candidate, candidates: list[Candidate], others: Sequence[Scop
     for rival in candidates:
         if rival.score < winner.score - _CLOSE:
             break
+        if rival.spot.weight < winner.spot.weight - _CLOSE * 2:
+            continue
         for scope, hit, other in zip(others, winner.hits, rival.hits, strict=True):
             if hit and other and not same(hit.value, other.value):
                 return f"on {scope.document.url} it is {hit.value[:60]!r} or {other.value[:60]!r}"
