@@ -171,6 +171,8 @@ class _Likeness:
             shape = shape_likeness(self.spot.value, hit.value)
             if self.is_formatted and shape < 0.75:
                 shape /= 2
+            if hit.value == self.spot.value:  # text that every page has is no evidence
+                shape = 0.7
             self.rates[hit] = 0.8 * shape + 0.5 * self._markup(hit) + self._label(hit) - 0.55
         return self.rates[hit]
 
