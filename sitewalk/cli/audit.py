@@ -11,15 +11,14 @@ from sitewalk.cli.reporting import Destination, add_baseline, add_output, print_
 from sitewalk.errors import UsageError
 from sitewalk.formats.destination import spare_the_store
 from sitewalk.reports.audit import CHECKS, SEVERITIES, Audit, SiteModel, audit_site, chosen
+from sitewalk.reports.audit.coverage import new_failures
 from sitewalk.reports.audit.gate import AuditBaseline
 from sitewalk.reports.audit.output import AuditOutput
 from sitewalk.reports.audit.settings import audit_settings
 from sitewalk.store import open_store
-from sitewalk.store.coverage import ROBOTS_CLOSED, UNFINISHED
 
 _EXAMPLES = {"text": 3, "json": 5, "html": 100}
 """URLs for each finding. Other formats have them all."""
-_SAMPLING_LIMITS = ("max_pages", "max_time")
 
 
 def parser() -> Parser:
@@ -79,7 +78,7 @@ def main(argv: Sequence[str]) -> int:
             examples=examples,
             fit=not (args.examples or only),
             fail_on=fail_on or "error",
-            gap=_gap(site, audit, needs_every_check=bool(only)) if fail_on else None,
+            incomplete=_incomplete(site, audit, baseline, bool(only)) if fail_on else [],
         )
         destination.write(output)
     if (destination.path or destination.format == "csv") and not given.get("silent"):
@@ -93,20 +92,20 @@ def main(argv: Sequence[str]) -> int:
     return FAILED if output.gaps else OK
 
 
-def _gap(site: SiteModel, audit: Audit, *, needs_every_check: bool) -> str | None:
-    """Return why the audit may not pass. A crawl that stopped at its user's limit is a sample."""
-    if site.stats.problem:
-        return site.stats.problem
-    is_sample = site.stats.stop_reason in _SAMPLING_LIMITS
-    for gap in site.coverage.gaps:
-        if gap.code == ROBOTS_CLOSED or (gap.code == UNFINISHED and not is_sample):
-            return gap.message
+def _incomplete(
+    site: SiteModel, audit: Audit, baseline: AuditBaseline | None, needs_every_check: bool
+) -> list[str]:
+    """Return why the audit may not pass."""
+    gaps = (
+        new_failures(site, baseline.failed_at(audit.seeds)) if baseline else site.coverage.failures
+    )
+    if gaps:
+        return [gap.message for gap in gaps]
     if not audit.overview.html_pages:
-        return "the crawl has no HTML page"
+        return ["the crawl has no HTML page"]
     if needs_every_check:
-        for name, reason in audit.not_run.items():
-            return f"{name} could not run, as {reason}"
-    return None
+        return [f"{name} could not run, as {reason}" for name, reason in audit.not_run.items()]
+    return []
 
 
 def _names(given: list[str]) -> list[str]:

@@ -74,13 +74,13 @@ def main(argv: Sequence[str]) -> int:
         )
         fit = args.max_lines is None and destination.is_screen
         output = DiffOutput(result, old.settings, new.settings, fit=fit)
+    for note in result.notes:
+        print(f"note: {printable(note)}", file=sys.stderr)
     destination.write(output)
     if destination.path:
         print_summary(output)
-    for note in result.notes:
-        print(f"note: {printable(note)}", file=sys.stderr)
     if not args.exit_code:
         return OK
     if result.differs:
         return FINDINGS
-    return FAILED if result.uncompared else OK
+    return FAILED if result.is_incomplete else OK

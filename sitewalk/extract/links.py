@@ -129,6 +129,8 @@ def find_links(document: Markup) -> list[Link]:
         rel = element.attr("rel")
         if tag == "link":
             tag = paging_rel(rel) or tag
+        elif tag == "meta" and element.closest("noscript") is not None:
+            rel = "noscript"
         link = make_link(url, href, tag, text, rel, element.source_line)
         if marked and element in marked:
             link = replace(link, marked=True)

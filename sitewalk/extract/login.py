@@ -30,6 +30,9 @@ _LOGS_OUT = re.compile(
     r"|cerrar sesión|uitloggen|выйти|ログアウト|退出登录)(?:\s*\(.*\))?\W*",
     re.I,
 )
+_ENDS_IN_LOGIN = re.compile(
+    r"(?:[/=:]|%3A)(?:wp-|user)?(?:log|sign)[_-]?in(?:\.\w+|/)?(?:$|[?&])", re.I
+)
 _ENDS_IN_LOGOUT = re.compile(r"(?:^|[/=])(?:log|sign)[_-]?out(?:\.\w+|/)?(?:$|[?&])", re.I)
 
 
@@ -117,6 +120,11 @@ def is_login_page(page: Document, *, is_named_so: bool) -> bool:
         return True
     has_few_links = len({link.url for link in page.links}) < _MAX_LOGIN_LINKS
     return has_few_links and len(page_text(page)) < _MAX_LOGIN_TEXT
+
+
+def names_a_login(url: str) -> bool:
+    """`/login?next=/a` and `?title=Special:UserLogin` do. `/blog/login-tips` does not."""
+    return _ENDS_IN_LOGIN.search(url) is not None
 
 
 def logout_links(page: Document) -> list[str]:

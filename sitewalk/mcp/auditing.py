@@ -9,7 +9,7 @@ from sitewalk.mcp.budget import first_to_fit, paged, shortened
 from sitewalk.mcp.call import Call
 from sitewalk.mcp.manifest import open_manifest
 from sitewalk.mcp.tool import Report
-from sitewalk.mcp.wording import audit_limits
+from sitewalk.mcp.wording import audit_limits, not_seen
 from sitewalk.reports import audit
 
 _DETAIL_LEVELS = (
@@ -36,6 +36,7 @@ class Audit(Report):
         limits = audit_limits(result)
         if not result.findings:
             return {
+                **not_seen(result.gaps),
                 "check": self.check,
                 "count": 0,
                 "passed": bool(result.passed),
@@ -43,6 +44,7 @@ class Audit(Report):
             }
         (finding,) = result.findings
         return {
+            **not_seen(result.gaps),
             **finding_in_brief(finding, examples=0),
             "fix": finding.fix,
             "limits": limits,
@@ -63,12 +65,14 @@ def _layouts(result: audit.Audit) -> Iterator[Json]:
             examples = of_errors if finding.severity == "error" else of_others
             findings.append(finding_in_brief(finding, examples, titled))
         yield {
+            **not_seen(result.gaps),
             "urls": overview.urls,
             "byStatus": overview.by_status,
             "htmlPages": overview.html_pages,
             "indexable": overview.indexable,
             "findings": findings,
             "checksPassed": len(result.passed),
+            **present(checksInconclusive=len(result.inconclusive) or None),
             "limits": audit_limits(result),
         }
 

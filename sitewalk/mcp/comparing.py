@@ -16,11 +16,12 @@ from sitewalk.mcp.budget import counts, first_to_fit, paged, shortened
 from sitewalk.mcp.call import Call
 from sitewalk.mcp.manifest import Manifest, entry, open_manifest
 from sitewalk.mcp.tool import Count, Listing, Report
-from sitewalk.mcp.wording import partial_note, reworded
+from sitewalk.mcp.wording import not_seen, partial_note, reworded
 from sitewalk.reports import audit
 from sitewalk.reports.audit import Facts, SiteModel
 from sitewalk.reports.diff import ChangeGroup, DiffPage, PageChange, diff
 from sitewalk.reports.diff import Diff as Changes
+from sitewalk.reports.wording import besides
 from sitewalk.standards.urls import hostname_of
 
 _MAX_LINES = 10
@@ -82,10 +83,12 @@ class Diff(Report):
         end = self.offset + limit
         groups = list(enumerate(changes.groups))[self.offset : end]
         return present(
+            **_gaps(changes),
             added=len(changes.added),
             removed=len(changes.removed),
             changed=len(changes.changed),
             unchanged=changes.unchanged,
+            notReached=len(changes.unreached) or None,
             changes=[_change(id, group, examples, 2 * examples) for id, group in groups],
             nextOffset=end if end < len(changes.groups) else None,
             newFindings=[
@@ -96,8 +99,16 @@ class Diff(Report):
                 finding_in_brief(finding, 0, titled=examples > 1)
                 for finding in changes.fixed_findings
             ],
-            notes=[reworded(note) for note in changes.notes],
+            notes=_notes(changes),
         )
+
+
+def _gaps(changes: Changes) -> Json:
+    return not_seen(changes.gaps) | not_seen(changes.old_gaps, "notSeenBefore")
+
+
+def _notes(changes: Changes) -> list[str]:
+    return [reworded(note) for note in besides([*changes.old_gaps, *changes.gaps], changes.notes)]
 
 
 def _change(id: int, group: ChangeGroup, examples: int, lines: int | None) -> Json:
@@ -114,7 +125,8 @@ def _change(id: int, group: ChangeGroup, examples: int, lines: int | None) -> Js
 
 
 def _of_page(changes: Changes, url: str) -> Json:
-    for word, pages in (("added", changes.added), ("removed", changes.removed)):
+    lone = {"added": changes.added, "removed": changes.removed, "notReached": changes.unreached}
+    for word, pages in lone.items():
         if any(page.url == url for page in pages):
             return {"url": url, "change": word}
     for page in changes.changed:
@@ -154,11 +166,13 @@ def _two_crawls(old: Manifest, new: Manifest) -> tuple[Json, Json]:
         "changed": [_changed_page(page) for page in changes.changed],
     }
     summary = {
+        **_gaps(changes),
         "old": old.name,
         "new": new.name,
         **counts(lists),
         "unchanged": changes.unchanged,
-        "notes": [reworded(note) for note in changes.notes],
+        **present(notReached=len(changes.unreached) or None),
+        "notes": _notes(changes),
     }
     return summary, lists
 

@@ -10,7 +10,7 @@ from sitewalk.mcp.call import Call, readings
 from sitewalk.mcp.crawling import MaxPages, TimeLimit
 from sitewalk.mcp.manifest import Manifest, open_manifest
 from sitewalk.mcp.tool import GRACE, Listing, Pattern, Url
-from sitewalk.mcp.wording import reworded
+from sitewalk.mcp.wording import not_seen, reworded
 from sitewalk.reports.links import LinkReport, LinkTarget, link_report, link_rules, run_check
 
 _MAX_SOURCES = 5
@@ -43,6 +43,7 @@ class CheckLinks(Listing):
         else:
             raise UsageError("give either url or manifestPath")
         summary = present(
+            **not_seen(report.gaps),
             passed=report.passed,
             pagesRead=report.pages,
             ok=report.ok,

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
+
+from msgspec.structs import replace
 
 from sitewalk.formats.manifest import Json
 from sitewalk.gaps import Gap
+from sitewalk.reports import wording
 from sitewalk.reports.audit import Audit, SiteModel
 from sitewalk.reports.audit.terminal import limits
 from sitewalk.safetext import counted
@@ -38,7 +42,13 @@ def describe(gap: Gap) -> str:
     """Word a gap by its code."""
     if gap.code in _GAPS:
         return _GAPS[gap.code].format(urls=counted(gap.count, "URL"))
-    return reworded(gap.message)
+    return wording.describe(replace(gap, message=reworded(gap.message)))
+
+
+def not_seen(gaps: Iterable[Gap], name: str = "notSeen") -> Json:
+    """Return the entry that leads a result if its crawl has gaps."""
+    described = [{"code": gap.code, "message": describe(gap)} for gap in gaps]
+    return {name: described} if described else {}
 
 
 def reworded(message: str) -> str:
@@ -57,4 +67,4 @@ def partial_note(site: SiteModel) -> Json:
     if not gaps:
         return {}
     note = "the crawl did not reach the whole site, so other pages may link to these"
-    return {"note": note, "notSeen": [{"code": gap.code, "message": describe(gap)} for gap in gaps]}
+    return {"note": note, **not_seen(gaps)}

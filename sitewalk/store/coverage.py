@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from sitewalk.answers import Answer, answer_to, classify
 from sitewalk.errors import UNREAD_REASONS
+from sitewalk.extract.login import names_a_login
 from sitewalk.gaps import BOUNDARY_REASONS, SKIP_OPTIONS, SKIP_REASONS, Gap
 from sitewalk.safetext import and_more, counted, with_detail
 from sitewalk.standards.charsets import HTML_TYPES
@@ -41,6 +42,8 @@ SHELLS = "shells"
 """Pages that are empty without JavaScript. A report may pass without a few."""
 TOO_MANY_SHELLS = "too_many_shells"
 """In its place, if they are a seed or a large share of the pages."""
+SENT_TO_LOGIN = "sent_to_login"
+"""Pages that redirected to a login, though the crawl had credentials."""
 PARTLY_READ = "partly_read"
 UNREAD_DOCUMENTS = "unread_documents"
 OUTDATED = "outdated"
@@ -64,9 +67,19 @@ _ENDINGS = {
 }
 
 
+def is_telling(answer: Answer) -> bool:
+    """Return whether an answer shows what is at a URL. A redirect that fails may hide a page."""
+    return answer.describes_url and answer is not Answer.BROKEN_REDIRECT
+
+
+def is_sent_to_login(url: str, redirect_to: str | None) -> bool:
+    """Return whether a URL redirects to a login, which hides its page and does not replace it."""
+    return redirect_to is not None and names_a_login(redirect_to) and not names_a_login(url)
+
+
 def was_seen(record: Record) -> bool:
     """Return whether a record, read with its `data`, says all that is at its URL."""
-    if not classify(record).describes_url:
+    if not is_telling(classify(record)):
         return False
     if not record.ok:
         return True
@@ -99,6 +112,7 @@ class Coverage:
             *self._notices(),
             *self._skipped(),
             *self._failed(),
+            *self._sent_to_login(),
             *self._unread_documents(),
             *self._outdated(),
         ]
@@ -131,6 +145,11 @@ class Coverage:
         return Gap(code, message, queued, option="resume", is_limit=reason in _LIMITS)
 
     @property
+    def unanswered(self) -> Gap | None:
+        """The gap of the pages that gave no telling answer. It reads only the failed pages."""
+        return next((gap for gap in self._failed() if gap.code == UNANSWERED), None)
+
+    @property
     def was_cut_short(self) -> bool:
         """Whether it was stopped, or still runs. One that gave up on a host ended by itself."""
         return self.ending is not None and self.ending.code == UNFINISHED
@@ -145,7 +164,7 @@ class Coverage:
     def saw(self, url: str, kind: str = "page") -> bool:
         """Return whether the crawl knows what is at a URL, and at the end of its redirects."""
         chain = self._store.chain(url, ["data"], kind)
-        if not chain.hops:
+        if not chain.hops or any(is_sent_to_login(hop.url, hop.redirect_to) for hop in chain.hops):
             return False
         last = chain.hops[-1]
         if chain.end or chain.is_endless or last.error:
@@ -249,7 +268,7 @@ class Coverage:
                 shells.add(url, message)
             elif has_links and status is not None and 200 <= status < 300:
                 partial.add(url, message or "cut off, or too large")
-            elif not answer_to(status, error).describes_url:
+            elif not is_telling(answer_to(status, error)):
                 unanswered.add(url, message or f"HTTP {status}")
         if unanswered.count:
             yield unanswered.gap(UNANSWERED, f"could not read {unanswered}", "retry_failed")
@@ -258,6 +277,18 @@ class Coverage:
             yield replace(gap, is_limit=True)
         if partial.count:
             yield partial.gap(PARTLY_READ, f"could not read all of {partial}")
+
+    def _sent_to_login(self) -> Iterator[Gap]:
+        if not self._store.options.has_credentials:
+            return
+        sql = """SELECT seq, url, redirect_to FROM pages
+            WHERE seq > ? AND kind = 'page' AND redirect_to IS NOT NULL ORDER BY seq"""
+        rows = self._store.scan(sql)
+        urls = _Tally(
+            url for _, url, to in rows if is_sent_to_login(url, to) and self._matters(url)
+        )
+        if urls.count:
+            yield urls.gap(SENT_TO_LOGIN, f"the crawl was sent to a login from {urls}", "login")
 
     def _unread_documents(self) -> Iterator[Gap]:
         for reason, count in self._stats.by_unread_reason.items():

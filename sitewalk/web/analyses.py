@@ -36,6 +36,8 @@ class Figures:
     """The overview's numbers. Each is counted from the rows that its list shows."""
 
     pages: int
+    """URLs that answered, as in `Stats.pages`."""
+    unanswered: int
     failed: int
     by_skip_reason: dict[str, int]
     unlisted_skips: dict[str, int]
@@ -61,7 +63,8 @@ def figures_of(store: Store) -> Figures:
             times[step] += count
     unlisted = Counter(counted) - Counter(skips)
     return Figures(
-        pages=statuses.total(),
+        pages=statuses.total() - statuses[NO_ANSWER],
+        unanswered=statuses[NO_ANSWER],
         failed=store.count(Query("failed")),
         by_skip_reason=skips,
         unlisted_skips=dict(unlisted),

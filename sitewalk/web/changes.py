@@ -44,6 +44,8 @@ def _listed(request: Request, result: Diff) -> tuple[str, _Rows]:
         return group.summary, [(url, "") for url in group.urls]
     if kind in ("added", "removed"):
         return kind.title(), [(each.url, each.title or "") for each in getattr(result, kind)]
+    if kind == "unreached":
+        return "Not reached", [(each.url, each.title or "") for each in result.unreached]
     if kind == "changed":
         return "Changed", [(each.url, _changed_parts(each)) for each in result.changed]
     for finding in {"new": result.new_findings, "fixed": result.fixed_findings}.get(kind, ()):
@@ -66,6 +68,7 @@ def page(request: Request) -> Response:
     removed = {each.url for each in result.removed}
     if url not in removed:
         url = explain(store, url).url  # it may be a path, or another spelling
+    is_crawled = store.record(url) is not None
     change = next((each for each in result.changed if each.url == url), None)
     return render(
         request,
@@ -75,6 +78,7 @@ def page(request: Request) -> Response:
         details=[described(change, name) for name in change.fields] if change else [],
         is_added=any(each.url == url for each in result.added),
         is_removed=url in removed,
-        is_crawled=store.record(url) is not None,
-        notes=result.notes,
+        is_unread=is_crawled and not store.coverage.saw(url),
+        is_crawled=is_crawled,
+        diff=result,
     )

@@ -16,6 +16,7 @@ from starlette.responses import HTMLResponse
 from sitewalk.gaps import SKIP_REASONS
 from sitewalk.reports.charts import STATUS_TONES, bar_chart
 from sitewalk.reports.htmlpage import readable
+from sitewalk.reports.wording import besides, describe, without_flags
 from sitewalk.safetext import counted
 from sitewalk.standards.urls import host_of, origin_of, target_of
 
@@ -68,10 +69,13 @@ _TEMPLATES.filters.update(
     linked=_linked,
     command=shlex.join,
     tone=tone,
+    described=describe,
+    without_flags=without_flags,
     skip_reason=lambda reason: SKIP_REASONS.get(reason, reason),
 )
 _TEMPLATES.globals.update(
     address=address,
+    besides=besides,
     chart=lambda *args: Markup(bar_chart(*args)),  # it escapes its own labels
 )
 

@@ -158,6 +158,8 @@ def finding(request: Request) -> Response:
         check=CHECKS[name],
         not_applicable=audit.not_applicable.get(name),
         not_run=audit.not_run.get(name),
+        has_passed=name in audit.passed,
+        gaps=audit.gaps,
         total=total,
         rows=list(islice(affected(site, name), at.offset, at.offset + at.size)),
         at=at,

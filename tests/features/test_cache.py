@@ -182,19 +182,21 @@ def test_an_audit_says_what_an_offline_crawl_missed(site, cache, tmp_path):
     walk(site.url, cache=cache, exclude="/a").run()
     walk(site.url, cache=cache, offline=True, store=tmp_path / "s.db").run()
     report = audit(tmp_path / "s.db")
-    assert any("not in --cache" in note and note.endswith("1 page.") for note in report.notes)
+    assert [(gap.code, gap.count) for gap in report.gaps] == [("not_cached", 1)]
     assert report.not_run["deep"] == "the crawl did not reach the whole site"
     walk((), store=tmp_path / "s.db", resume=True, offline=False).run()
     report = audit(tmp_path / "s.db")
-    assert not report.notes and "deep" not in report.not_run
+    assert not report.gaps and "deep" not in report.not_run
 
 
 def test_a_diff_says_that_an_offline_crawl_missed_pages(site, cache, tmp_path):
     walk(site.url, store=tmp_path / "old.db").run()
     walk(site.url, cache=cache, exclude="/a").run()
     walk(site.url, cache=cache, offline=True, store=tmp_path / "new.db").run()
-    notes = diff(tmp_path / "old.db", tmp_path / "new.db").notes
-    assert any(note.endswith("pages not in --cache show as removed") for note in notes)
+    result = diff(tmp_path / "old.db", tmp_path / "new.db")
+    assert any("not in --cache" in note for note in result.notes)
+    assert result.removed == []
+    assert site("/a") in [page.url for page in result.unreached]
 
 
 def test_an_offline_archive_holds_no_response_that_never_came(site, cache, tmp_path):

@@ -111,7 +111,7 @@ def test_a_store_with_only_text_gives_chunks_with_a_warning(serve, tmp_path):
 
 @pytest.fixture
 def two_crawls(serve, tmp_path):
-    """One page is edited, one is new, two are gone, and one fails and hides another."""
+    """One page is edited, one is new, one is gone, one is unlinked, one fails and hides another."""
     paths = ["/edited", "/gone/404", "/unlinked", "/down", "/hidden"]
     home = "<nav>{}</nav><main>Home</main>"
     site = serve({"/": home.format(links(*paths[:4])), **{path: f"At {path}" for path in paths}})
@@ -134,9 +134,8 @@ def test_a_refresh_of_chunks_has_the_edits_and_only_proven_deletions(two_crawls)
         ("### Deep\n\nSecond.", "### Deep\n\n2nd."),
         (None, "New"),
         ("At /gone/404", True),
-        ("At /unlinked", True),
     }
-    assert "nothing is deleted for 2 pages" in done.stderr
+    assert "nothing is deleted for 3 pages" in done.stderr  # /down may link to /unlinked
 
 
 def test_a_refresh_of_markdown_removes_only_its_own_files(two_crawls, tmp_path):

@@ -316,8 +316,8 @@ def test_what_a_crawl_cannot_answer_is_said_and_never_passes(site, tmp_path, cap
     assert "lacks the headings extractor" in result.not_run["h1_missing"]
     assert result.not_run["deep"] == "the crawl did not reach the whole site"
     assert "h1_missing" not in result.passed
-    assert "stopped at --max-pages" in result.notes[0]
-    assert "may only seem indexable" in result.notes[1]
+    assert "stopped at --max-pages" in result.gaps[0].message
+    assert "may only seem indexable" in result.notes[0]
     with open_store(store) as reader:
         assert {row.indexable for row in page_rows(SiteModel(reader)) if row.words} == {None}
     assert main(["audit", str(store), "--only", "h1_missing", "--fail-on", "error"]) == 3
@@ -382,10 +382,16 @@ def test_the_text_fits_two_screens_and_keeps_the_details_of_errors(store, capsys
 
 @pytest.mark.parametrize(
     ("only", "level", "code"),
-    [("noindex", "error", 0), ("noindex", "warning", 1), ("status_4xx", "notice", 1)],
+    [("noindex", "error", 3), ("noindex", "warning", 1), ("status_4xx", "notice", 1)],
 )
 def test_fail_on_fails_at_that_severity_or_worse(store, only, level, code):
     assert main(["audit", str(store), "--only", only, "--fail-on", level]) == code
+
+
+def test_fail_on_passes_milder_findings_in_a_whole_crawl(serve, tmp_path):
+    site = serve({"/": links("/a"), "/a": "<meta name=robots content=noindex>"})
+    store = kept(tmp_path, site.url)
+    assert main(["audit", str(store), "--only", "noindex", "--fail-on", "error"]) == 0
 
 
 def test_json_and_csv_hold_the_findings(store, result, tmp_path, capsys):

@@ -215,7 +215,8 @@ def test_an_ignore_file_can_make_a_check_pass(faulty, tmp_path):
     lines = ["# known", "", "gone  # for now", "#missing", " #lost\t", "re:old|loop|forbidden"]
     (tmp_path / "ignore").write_text("\r\n".join(lines), "utf-16")
     done = run("check", faulty.store, "--no-external", "--ignore-file", tmp_path / "ignore")
-    assert done.stdout.splitlines()[-1].startswith("Passed: 0 broken, 1 unverified")
+    assert done.stdout.splitlines()[-1].startswith("Passed in part: 0 broken, 1 unverified")
+    assert "Not checked: the links in 1 document" in done.stdout
 
 
 def test_a_bad_pattern_names_its_line(faulty, tmp_path):

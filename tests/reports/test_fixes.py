@@ -91,3 +91,22 @@ def test_a_redirect_that_robots_txt_now_hides_is_not_fixed(serve, rule, tmp_path
     main(["audit", old, "--only", "status_4xx", "-o", baseline])
     main(["audit", new, "--only", "status_4xx", "--baseline", baseline])
     assert "0 fixed, 1 not looked at." in capsys.readouterr().out
+
+
+def test_a_page_that_now_redirects_to_a_404_is_a_harmful_change(serve, tmp_path):
+    site = serve({"/": links("/a", "/b"), "/a": "A", "/b": "B"})
+    crawl(site.url, store=tmp_path / "old", in_process=True).run()
+    site.pages |= {"/a": redirect("/gone"), "/b": redirect("/")}
+    crawl(site.url, store=tmp_path / "new", in_process=True).run()
+    groups = diff(tmp_path / "old", tmp_path / "new").groups
+    assert [(each.summary, each.urls) for each in groups if each.harmful] == [
+        ("1 page: now a redirect that ends in HTTP 404", [site("/a")])
+    ]
+
+
+def test_a_page_that_refused_both_crawls_does_not_keep_another_from_being_removed(serve, tmp_path):
+    site = serve({"/": links("/a", "/admin"), "/a": "A", "/admin": 403})
+    crawl(site.url, store=tmp_path / "old", in_process=True).run()
+    site.pages["/"] = links("/admin")
+    crawl(site.url, store=tmp_path / "new", in_process=True).run()
+    assert [page.url for page in diff(tmp_path / "old", tmp_path / "new").removed] == [site("/a")]

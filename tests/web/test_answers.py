@@ -135,7 +135,7 @@ def test_after_going_back_the_boxes_agree_with_the_table(app, tab):
     everything = tab.inner_text("h1")
     tab.fill("input[name=url]", "notes")
     tab.press("input[name=url]", "Enter")
-    shows(tab, "h1").to_have_text("30 pages")
+    shows(tab, "h1").to_have_text("30 URLs")
     tab.go_back()
     shows(tab, "h1").to_have_text(everything)
     shows(tab, "input[name=url]").to_have_value("")

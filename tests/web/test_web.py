@@ -137,7 +137,7 @@ def test_search_and_the_tree_work_without_javascript(app, browser):
 def test_the_table_sorts_and_filters_and_the_tree_opens_in_place(app, tab):
     tab.goto(app)
     tab.click("svg a:has-text('404')")
-    shows(tab, "h1").to_have_text("2 pages")
+    shows(tab, "h1").to_have_text("2 URLs")
     tab.fill("input[name=status]", "")
     tab.fill("input[name=url]", "NOTES")
     tab.click("button:has-text('Filter')")

@@ -24,7 +24,7 @@ from sitewalk.reports.findings import SEVERITIES, Affected, Finding, worst_first
 from sitewalk.reports.site import SiteModel
 from sitewalk.safetext import counted
 from sitewalk.store import Source, opened
-from sitewalk.store.coverage import OUTDATED, PARTLY_READ, UNANSWERED
+from sitewalk.store.coverage import OUTDATED, UNREAD_DOCUMENTS
 from sitewalk.store.traps import trap_notes
 
 __all__ = [
@@ -105,6 +105,7 @@ def audit_site(
         passed=[],
         not_run={},
         notes=list(notes_on(site)),
+        gaps=site.coverage.gaps,
         thresholds=dict(settings.thresholds),
     )
     for name in names:
@@ -125,6 +126,8 @@ def _run(check: Check, site: SiteModel, examples: int | None, result: Audit) -> 
             result.notes.append(f"{check.name} may have missed some, as {gap}.")
     elif gap:
         result.not_run[check.name] = gap
+    elif site.coverage.gaps_except(OUTDATED, UNREAD_DOCUMENTS):
+        result.inconclusive.append(check.name)
     elif check.subject and check.is_idle(site):
         result.not_applicable[check.name] = NO_SUBJECT + check.subject
     else:
@@ -187,15 +190,9 @@ def _by_depth(site: SiteModel) -> dict[str, int]:
     return {labels[depth]: counts[depth] for depth in sorted(counts)}
 
 
-_TOLD_ELSEWHERE = ("trap", UNANSWERED, PARTLY_READ, OUTDATED)
-"""Gaps that have a note or a finding of their own, or are given with the checks that they limit."""
-
-
 def notes_on(site: SiteModel) -> Iterator[str]:
-    """Yield whatever limits an audit of the site, in sentences."""
+    """Yield whatever limits an audit of the site besides its gaps, in sentences."""
     yield from trap_notes(site.store, "Not audited")
-    for gap in site.coverage.gaps_except(*_TOLD_ELSEWHERE):
-        yield f"The audit is limited, as {gap.message.removesuffix('.')}."
     if site.html_pages and "data:meta" not in site.contents:
         yield "No robots tag or canonical was read, so some pages may only seem indexable."
     if site.elsewhere:

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from sitewalk.answers import Answer, classify
 from sitewalk.extract.registry import DETAILS
+from sitewalk.gaps import Gap
 from sitewalk.reports.audit.checks.check import Check, is_dead
 from sitewalk.reports.facts import Facts
 from sitewalk.reports.findings import Finding
@@ -45,6 +46,9 @@ class EarlierAudit(Protocol):
     def url_of(self, key: str) -> str | None:
         """Return the URL that a key has in the later crawl, if that is known."""
 
+    def failed_at(self, url: str) -> bool:
+        """Whether it, too, had no answer that says what is at a URL of the later crawl."""
+
     def may_have_named(self, url: str | None, lost: Collection[str]) -> bool:
         """Whether one of the `lost` keys, or an unread seed or sitemap, may have named a URL."""
 
@@ -54,6 +58,14 @@ def has_whole_sitemaps(site: SiteModel) -> bool:
     if not files or site.stats.queued:
         return False
     return not any(map(sitemap_fault, files))
+
+
+def new_failures(site: SiteModel, failed_before: Callable[[str], bool]) -> list[Gap]:
+    """Return the gaps that keep an audit from passing, less the pages that are known to fail."""
+    coverage = site.store.coverage.within(
+        lambda url: site.is_internal(url) and not failed_before(url)
+    )
+    return coverage.failures
 
 
 class AuditCoverage:
@@ -123,7 +135,15 @@ class AuditCoverage:
         return store.entry(store.fingerprint(url)) is None
 
     def _is_named_no_more(self, url: str | None) -> bool:
-        return self._site.is_complete and not self._earlier.may_have_named(url, self._lost)
+        return not (self._may_hide_links or self._earlier.may_have_named(url, self._lost))
+
+    @cached_property
+    def _may_hide_links(self) -> bool:
+        """Whether a link may have moved to a page that only the later crawl failed to read."""
+        if not self._site.is_complete or new_failures(self._site, self._earlier.failed_at):
+            return True
+        unread = (key for key in self._lost if not self._has_answer(key))
+        return not all(self._is_unknown(self._earlier.url_of(key)) for key in unread)
 
     @cached_property
     def _html_pages(self) -> set[Facts]:

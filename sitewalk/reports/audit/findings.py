@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from sitewalk.errors import UsageError
+from sitewalk.gaps import Gap
 from sitewalk.reports.findings import SEVERITIES, Affected, Finding, Severity
 
 NO_SUBJECT = "the site has no "
@@ -55,11 +56,15 @@ class Audit(Struct, frozen=True, kw_only=True):
     findings: list[Finding]
     """The worst first, and then the most common."""
     passed: list[str]
-    """The checks that ran and found nothing."""
+    """The checks that ran and found nothing, in a crawl that read every page."""
     not_run: dict[str, str]
     """The checks that this crawl cannot answer, each with the reason."""
     notes: list[str]
-    """Whatever limits the audit, in sentences."""
+    """Whatever else limits the audit, in sentences."""
+    gaps: list[Gap] = []
+    """What the crawl did not see."""
+    inconclusive: list[str] = []
+    """The checks that found nothing, in a crawl whose gaps may hide something."""
     not_applicable: dict[str, str] = {}
     """The checks that had nothing to look at, each with what the site has none of."""
     thresholds: dict[str, float] = {}
@@ -71,5 +76,5 @@ class Audit(Struct, frozen=True, kw_only=True):
         return any(finding.severity in failing for finding in self.findings)
 
     def to_dict(self) -> dict[str, Any]:
-        plain: dict[str, Any] = msgspec.to_builtins(self)
+        plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
         return plain

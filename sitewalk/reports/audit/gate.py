@@ -19,6 +19,8 @@ from sitewalk.standards.urls import origin_of
 
 _ANY_PAGE = "?"
 """A key that no page has, so the page that it stands for is always lost."""
+_FAILED_PAGES = ("status_4xx", "status_5xx", "no_response", "redirect_loop")
+"""The checks that name the pages which gave no content."""
 
 
 def site_of(seeds: list[str]) -> str:
@@ -46,13 +48,24 @@ class AuditBaseline(Struct):
     def read(cls, path: str | os.PathLike[str]) -> AuditBaseline:
         return read_report(path, cls, "audit")
 
+    def failed_at(self, seeds: list[str]) -> Callable[[str], bool]:
+        """Return a test of whether it has a URL, of a crawl from these seeds, as a failed page."""
+        run = Run(self.findings, keys_for(self.seeds))
+        failed = {
+            key for each in self.findings if each.check in _FAILED_PAGES for key in run.places(each)
+        }
+        key_of = keys_for(seeds)
+        return lambda url: key_of(url) in failed
+
     def changes_in(self, audit: Audit, site: SiteModel, checks: Collection[Check]) -> Changes:
         """Compare with an audit that ran these checks, and lists every URL."""
         names = {check.name for check in checks}
         old = Run([each for each in self.findings if each.check in names], keys_for(self.seeds))
         new = Run(audit.findings, keys_for(audit.seeds))
         is_narrower = not audit.not_run.keys() <= self.not_run.keys()
-        earlier = _ReportedAudit(self.read_keys, is_narrower, site, new.key)
+        earlier = _ReportedAudit(
+            self.read_keys, is_narrower, site, new.key, self.failed_at(audit.seeds)
+        )
         return compare(old, new, AuditCoverage(site, earlier, checks))
 
 
@@ -65,6 +78,10 @@ class _ReportedAudit:
     """The later crawl lacks something that it had, such as sitemaps."""
     later: SiteModel
     key: Callable[[str], str]
+    has_failed: Callable[[str], bool]
+
+    def failed_at(self, url: str) -> bool:
+        return self.has_failed(url)
 
     def url_of(self, key: str) -> str | None:
         return self._urls.get(key)

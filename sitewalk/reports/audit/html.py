@@ -8,6 +8,7 @@ from sitewalk.reports.audit.findings import Audit
 from sitewalk.reports.audit.settings import AuditSettings
 from sitewalk.reports.audit.terminal import (
     NO_ANSWER,
+    gap_lines,
     limits,
     passed_titles,
     site_name,
@@ -28,7 +29,7 @@ def to_html(audit: Audit, settings: AuditSettings) -> str:
         site_name=site_name(audit),
         origin=origin_of(audit.seeds[0]) if audit.seeds else "",
         tally=tally(audit),
-        limits=list(limits(audit)),
+        limits=[*gap_lines(audit), *limits(audit)],
         charts=_charts(audit),
         passed=passed_titles(audit, settings),
     )

@@ -15,7 +15,7 @@ from sitewalk.reports.audit.coverage import PagesRead
 from sitewalk.reports.audit.findings import FINDING_COLUMNS, Audit, at_least, finding_rows
 from sitewalk.reports.audit.gate import keys_for, site_of
 from sitewalk.reports.audit.settings import AuditSettings
-from sitewalk.reports.audit.terminal import closing_lines, text_lines
+from sitewalk.reports.audit.terminal import closing_lines, gap_lines, text_lines
 from sitewalk.reports.audit.workbook import write_workbook
 from sitewalk.reports.ci.formats import Problem, Result, Rule
 from sitewalk.reports.findings import Affected, Changes, Comparison
@@ -36,7 +36,7 @@ class AuditOutput:
     fit: bool
     """Whether text gives up examples to fit the screen."""
     fail_on: str
-    gap: str | None
+    incomplete: list[str]
     """Why the audit is incomplete."""
 
     columns = FINDING_COLUMNS
@@ -59,7 +59,7 @@ class AuditOutput:
 
     @property
     def gaps(self) -> list[str]:
-        gaps = [self.gap] if self.gap else []
+        gaps = list(self.incomplete)
         if self.comparison:
             gaps += self.comparison.gaps()
         return gaps
@@ -86,7 +86,7 @@ class AuditOutput:
         return text_lines(self.shown, fit=self.fit)
 
     def summary(self) -> list[str]:
-        return list(closing_lines(self.shown))
+        return [*gap_lines(self.shown), *closing_lines(self.shown)]
 
     def html(self) -> str:
         from sitewalk.reports.audit.html import to_html

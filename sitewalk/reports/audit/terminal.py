@@ -61,14 +61,24 @@ def text_lines(result: Audit, *, fit: bool) -> list[Line]:
     return lines
 
 
+def gap_lines(result: Audit) -> list[str]:
+    """What the crawl did not see. Every output gives these first."""
+    messages = (gap.message.removesuffix(".") for gap in result.gaps)
+    return [printable(f"The audit is limited, as {message}.") for message in messages]
+
+
 def closing_lines(result: Audit) -> Iterator[str]:
     counts = ", ".join(counted(tally(result)[severity], severity) for severity in SEVERITIES)
-    yield f"{counts}; {counted(len(result.passed), 'check')} passed."
+    if result.inconclusive:
+        checks = counted(len(result.inconclusive), "check")
+        yield f"{counts}; {checks} found nothing in the pages that were read."
+    else:
+        yield f"{counts}; {counted(len(result.passed), 'check')} passed."
     yield from limits(result)
 
 
 def limits(result: Audit) -> Iterator[str]:
-    """What the audit did not or could not look at."""
+    """What else the audit did not or could not look at."""
     for reason, names in reasons_not_run(result).items():
         yield printable(f"Not checked, as {reason}: {', '.join(names)}.")
     if result.not_applicable:
@@ -98,6 +108,8 @@ def _heading(result: Audit) -> Iterator[Line]:
     overview = result.overview
     answers = ", ".join(f"{count:,} {name}" for name, count in statuses(result).items())
     yield "", printable(f"Audit of {site_name(result)}")
+    for line in gap_lines(result):
+        yield "warning", line
     pages = f"{counted(overview.html_pages, 'HTML page')}, {overview.indexable:,} indexable"
     yield "", f"{counted(overview.urls, 'URL')} ({answers or 'none fetched'}); {pages}"
     for name, counts in (("Most linked", overview.most_linked), ("JSON-LD", overview.schema_types)):

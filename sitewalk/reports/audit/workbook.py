@@ -9,7 +9,7 @@ from sitewalk.formats.xlsx import Heading, workbook
 from sitewalk.reports.audit import audit_site
 from sitewalk.reports.audit.findings import FINDING_COLUMNS, Audit, finding_rows
 from sitewalk.reports.audit.settings import DEFAULTS, AuditSettings
-from sitewalk.reports.audit.terminal import limits, passed_titles, site_name, statuses
+from sitewalk.reports.audit.terminal import gap_lines, limits, passed_titles, site_name, statuses
 from sitewalk.reports.site import SiteModel
 from sitewalk.reports.tables import TABLES
 
@@ -44,6 +44,7 @@ def _summary(
     overview = result.overview
     yield Heading(("Site audit", site_name(result)))
     yield "Crawled", result.crawled_at[:10]
+    yield from (("Gap", line) for line in gap_lines(result))
     yield "URLs", overview.urls
     yield from ((f"  {status}", count) for status, count in statuses(result).items())
     yield "HTML pages", overview.html_pages

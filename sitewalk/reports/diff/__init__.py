@@ -8,8 +8,11 @@ from os import PathLike
 from sys import intern
 from typing import Any
 
+from sitewalk.answers import classify
 from sitewalk.config.values import unknown
 from sitewalk.errors import UsageError
+from sitewalk.gaps import Gap
+from sitewalk.reports.audit.checks.check import is_dead, outcome
 from sitewalk.reports.audit.settings import AuditSettings, audit_settings
 from sitewalk.reports.diff.changes import (
     FIELDS,
@@ -28,6 +31,7 @@ from sitewalk.reports.site import SiteModel
 from sitewalk.safetext import counted
 from sitewalk.standards.patterns import Patterns
 from sitewalk.store import Source, Store, opened
+from sitewalk.store.absence import Absence
 from sitewalk.store.coverage import OUTDATED
 from sitewalk.store.lookups import page_answers
 
@@ -100,12 +104,17 @@ class _Comparison:
         self._compare_pages(result, kept_lines)
         result.added.sort(key=attrgetter("url"))
         result.removed.sort(key=attrgetter("url"))
+        result.unreached.sort(key=attrgetter("url"))
         result.changed.sort(key=lambda change: (harm(change), change.url))
-        result.groups = grouped(result.added, result.removed, result.changed, max_lines)
+        result.groups = grouped(
+            result, max_lines, with_blocked=bool({"removed", "indexable"} & self._wanted)
+        )
         if max_lines is not None:
             for change in result.changed:
                 del change.lines[max_lines:]
         result.uncompared = self._uncompared
+        result.old_gaps = self._crawls.old.coverage.gaps
+        result.gaps = self._crawls.new.coverage.gaps
         result.notes = list(self._notes())
         if "findings" in self._wanted:
             compare_audits(self._crawls, settings, result)
@@ -121,13 +130,18 @@ class _Comparison:
                     result.added.append(_alone(page, crawls.old, crawls.in_old))
             elif change := self._change(earlier, page, max_lines):
                 result.changed.append(change)
-            else:
+            elif classify(page).describes_url and not page.truncated:
                 result.unchanged += 1
+            else:
+                self._uncompared += 1
+        absence = Absence(old=self._old, new=self._new, in_new=crawls.in_new, in_old=crawls.in_old)
         for page, later in self._pairs(old, new, self._new, crawls.in_new):
             if later is not None:
                 continue
             gone = _alone(page, crawls.new, crawls.in_new)
-            if "removed" in self._wanted or (gone.blocked and "indexable" in self._wanted):
+            if absence.may_be_live(page.url):
+                result.unreached.append(gone)
+            elif "removed" in self._wanted:
                 result.removed.append(gone)
 
     def _pairs(
@@ -158,8 +172,22 @@ class _Comparison:
             return None
         shown = list(map(intern, lines[:max_lines]))
         return PageChange(
-            url=new.url, fields=differing, lines=shown, line_count=len(lines), reason=new.reason
+            url=new.url,
+            fields=differing,
+            lines=shown,
+            line_count=len(lines),
+            reason=new.reason,
+            dead_end=self._dead_end(old, new),
         )
+
+    def _dead_end(self, old: Facts, new: Facts) -> str | None:
+        """Describe where a page's redirects now fail, if it worked before."""
+        if not new.redirect_to or not self._crawls.old.chain(old)[-1].ok:
+            return None
+        last = self._crawls.new.chain(new)[-1]
+        if last.redirect_to:
+            return last.error.message if last.error else None
+        return outcome(last) if is_dead(last) else None
 
     def _compared(self, old: Facts, new: Facts) -> tuple[dict[str, tuple[Any, Any]], list[str]]:
         """Return both values of each field that can be compared, and the changed lines."""
@@ -214,12 +242,12 @@ class _Comparison:
         return "\n".join(line for line in text.split("\n") if not self._ignored.match(line))
 
     def _notes(self) -> Iterator[str]:
+        yield from _gap_notes(self._old.name, self._crawls.old.coverage.gaps, "show as added")
+        yield from _gap_notes(self._new.name, self._crawls.new.coverage.gaps, "are not compared")
         if self._origins:
             yield "{} and {} are compared as one site, path by path".format(*self._origins)
-        yield from _gap_notes(self._crawls.old, unseen_pages_are="added")
-        yield from _gap_notes(self._crawls.new, unseen_pages_are="removed")
         if count := self._uncompared:
-            yield f"left out {counted(count, 'page')} that the other crawl knows and never fetched"
+            yield f"left out {counted(count, 'page')} that a crawl knows and did not read"
         for store in (self._old, self._new):
             yield from self._lacks(store)
         if self._read_by_one and "text" in self._wanted:
@@ -241,14 +269,14 @@ class _Comparison:
             yield f"{store.name} lacks the default extractors: not compared: {', '.join(names)}"
 
 
-def _gap_notes(site: SiteModel, *, unseen_pages_are: str) -> Iterator[str]:
-    name = site.store.name
-    if gaps := site.coverage.gaps_except(OUTDATED):
-        why = "; ".join(gap.message.removesuffix(".") for gap in gaps)
-        effect = f"pages that it never found show as {unseen_pages_are}"
-        yield f"{name} is incomplete, so {effect}: {why}"
-    if gap := site.coverage.gap(OUTDATED):
-        yield f"in {name}, {gap.message}"
+def _gap_notes(name: str, gaps: list[Gap], unseen_pages: str) -> Iterator[str]:
+    reasons = [gap.message.removesuffix(".") for gap in gaps if gap.code != OUTDATED]
+    if reasons:
+        effect = f"pages that it never found {unseen_pages}"
+        yield f"{name} is incomplete, so {effect}: {'; '.join(reasons)}"
+    for gap in gaps:
+        if gap.code == OUTDATED:
+            yield f"in {name}, {gap.message}"
 
 
 def _alone(page: Facts, other: SiteModel, in_other: Callable[[str], str]) -> DiffPage:

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from sitewalk.gaps import Gap
 from sitewalk.reports.findings import Finding
 
 PAGE_FIELDS = (
@@ -40,13 +41,15 @@ class PageChange(Struct, frozen=True, kw_only=True):
     """How many lines changed, which may be more than are listed."""
     reason: str | None = None
     """Why it is not indexable now, if it is not."""
+    dead_end: str | None = None
+    """How its redirects now end, if it worked before and they end in a failure."""
 
 
 class ChangeGroup(Struct, frozen=True, kw_only=True):
     """One change, however many pages it is on."""
 
     kind: str
-    """The field that changed, or `text`, `added` or `removed`; `page` for one page's own."""
+    """The field that changed, or `text`, `added`, `removed` or `blocked`; or `page`."""
     summary: str
     urls: list[str]
     details: list[str] = []
@@ -68,13 +71,19 @@ class Diff(Struct, kw_only=True):
 
     added: list[DiffPage] = []
     removed: list[DiffPage] = []
+    """Pages that nothing links to any more, by a crawl that read all that could."""
+    unreached: list[DiffPage] = []
+    """The other pages that only the earlier crawl has. They may still be there."""
     changed: list[PageChange] = []
     """The most harmful first, and then by URL."""
     unchanged: int = 0
     uncompared: int = 0
-    """Pages that the other crawl knows and does not hold: still queued, or imported."""
+    """Pages that one crawl knows and did not read: still queued, imported, or failing as before."""
+    old_gaps: list[Gap] = []
+    gaps: list[Gap] = []
+    """What the later crawl did not see."""
     notes: list[str] = []
-    """What limits the comparison."""
+    """What limits the comparison, the gaps first."""
     groups: list[ChangeGroup] = []
     """All of `added`, `removed` and `changed`, with each change once, the most harmful first."""
     new_findings: list[Finding] = []
@@ -83,7 +92,14 @@ class Diff(Struct, kw_only=True):
 
     @property
     def differs(self) -> bool:
-        return bool(self.added or self.removed or self.changed or self.new_findings)
+        return bool(self.groups or self.new_findings)
+
+    @property
+    def is_incomplete(self) -> bool:
+        """Whether it may have missed a change, other than by a limit that both crawls had."""
+        if self.uncompared or self.unreached:
+            return True
+        return not all(gap.is_limit for gap in (*self.old_gaps, *self.gaps))
 
     def to_dict(self) -> dict[str, Any]:
         row: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))

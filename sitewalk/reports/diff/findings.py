@@ -7,6 +7,7 @@ from functools import cached_property, partial
 
 from msgspec.structs import replace
 
+from sitewalk.answers import classify
 from sitewalk.reports.audit import chosen, finding_of
 from sitewalk.reports.audit.checks.check import Check, OnPage
 from sitewalk.reports.audit.coverage import AuditCoverage, PagesRead, has_whole_sitemaps
@@ -16,6 +17,7 @@ from sitewalk.reports.diff.crawls import Crawls
 from sitewalk.reports.findings import Finding, Run, compare, worst_first
 from sitewalk.reports.site import SiteModel
 from sitewalk.safetext import counted
+from sitewalk.store.coverage import is_telling
 from sitewalk.store.rows import chunks
 
 
@@ -88,6 +90,10 @@ class _StoredAudit:
 
     def url_of(self, key: str) -> str:
         return key
+
+    def failed_at(self, url: str) -> bool:
+        page = self._crawls.old.page(self._crawls.in_old(url))
+        return page is not None and not is_telling(classify(page))
 
     def may_have_named(self, url: str | None, lost: Collection[str]) -> bool:
         fingerprint = self._crawls.new.store.fingerprint

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from sitewalk.answers import Answer, answer_to
-from sitewalk.reports.diff.changes import PAGE_FIELDS, ChangeGroup, DiffPage, PageChange
+from sitewalk.reports.diff.changes import PAGE_FIELDS, ChangeGroup, Diff, DiffPage, PageChange
 from sitewalk.reports.diff.lines import common_start
 from sitewalk.safetext import counted
 from sitewalk.standards.urls import origin_of, target_of
@@ -24,6 +24,8 @@ _QUOTED = ("title", "description", "h1")
 
 def harm(change: PageChange) -> int:
     """Rank a change by its worst field. A lower rank is more harmful."""
+    if change.dead_end:
+        return _LOST
     return min((_harm(*each) for each in change.fields.items()), default=len(_ORDER) - 1)
 
 
@@ -40,19 +42,17 @@ def _works(status: int | None) -> bool:
     return answer_to(status) in (Answer.CONTENT, Answer.MOVED, Answer.UNCHANGED)
 
 
-def grouped(
-    added: Sequence[DiffPage],
-    removed: Sequence[DiffPage],
-    changed: Sequence[PageChange],
-    max_lines: int | None,
-) -> list[ChangeGroup]:
+def grouped(result: Diff, max_lines: int | None, *, with_blocked: bool) -> list[ChangeGroup]:
     """Return each change once, the most harmful first, and then the most widespread."""
+    changed = result.changed
+    blocked = [page.url for page in result.unreached if page.blocked and with_blocked]
     own_fields = {change.url: dict(change.fields) for change in changed}
     own_lines = {change.url: change.lines for change in changed}
     ranked = [
-        *_blocked([page.url for page in removed if page.blocked]),
-        *_pages("removed", [page for page in removed if not page.blocked]),
-        *_pages("added", added),
+        *_blocked(blocked),
+        *_dead_ends(changed),
+        *_pages("removed", result.removed),
+        *_pages("added", result.added),
         *_shared_fields(changed, own_fields),
         *((_ORDER.index("text"), each) for each in _shared_text(changed, own_lines, max_lines)),
     ]
@@ -79,7 +79,17 @@ def grouped(
 def _blocked(urls: list[str]) -> Iterator[tuple[int, ChangeGroup]]:
     if urls:
         summary = f"{counted(len(urls), 'page')}: now disallowed by robots.txt"
-        yield _LOST, ChangeGroup(kind="removed", summary=summary, urls=urls, harmful=True)
+        yield _LOST, ChangeGroup(kind="blocked", summary=summary, urls=urls, harmful=True)
+
+
+def _dead_ends(changed: Sequence[PageChange]) -> Iterator[tuple[int, ChangeGroup]]:
+    by_ending = defaultdict(list)
+    for change in changed:
+        if change.dead_end:
+            by_ending[change.dead_end].append(change.url)
+    for ending, urls in by_ending.items():
+        summary = f"{counted(len(urls), 'page')}: now a redirect that ends in {ending}"
+        yield _LOST, ChangeGroup(kind="redirect_to", summary=summary, urls=urls, harmful=True)
 
 
 def _pages(word: str, pages: Sequence[DiffPage]) -> Iterator[tuple[int, ChangeGroup]]:

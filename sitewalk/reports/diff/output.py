@@ -33,6 +33,14 @@ class DiffOutput:
             yield "added", page.url, "status", None, page.status
         for page in self.diff.removed:
             yield "removed", page.url, "status", page.status, None
+        for page in self.diff.unreached:
+            yield (
+                "blocked" if page.blocked else "not reached",
+                page.url,
+                "status",
+                page.status,
+                None,
+            )
         for change in self.diff.changed:
             for name, (old, new) in change.fields.items():
                 yield "changed", change.url, name, old, new

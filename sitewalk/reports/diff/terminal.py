@@ -18,9 +18,10 @@ _EXAMPLES = 3
 
 
 def totals(result: Diff) -> str:
+    unreached = f", {len(result.unreached):,} not reached" if result.unreached else ""
     return (
         f"{len(result.added):,} added, {len(result.removed):,} removed, "
-        f"{len(result.changed):,} changed, {result.unchanged:,} unchanged."
+        f"{len(result.changed):,} changed, {result.unchanged:,} unchanged{unreached}."
     )
 
 

@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from sitewalk.config.crawling import QUICK_RETRIES
+from sitewalk.config.options import build_options, parse_options
 from sitewalk.errors import UsageError
 from sitewalk.logs import log
 from sitewalk.reports.links.evidence import Evidence
@@ -74,6 +75,9 @@ class Checker:
         spec = make_spec(urls, given, CRAWL_DEFAULTS)
         if "folders" in spec.given:  # what the files link to is read only for its anchors
             return replace(spec, given={"max_depth": 1, **spec.given, **_FOR_FOLDERS})
+        if not self._given.get("store") and build_options(spec.given).fetch.renders:
+            extractors = parse_options({"extractors": ["seo"]})  # for what each route shows
+            return replace(spec, given={**spec.given, **extractors})
         return spec
 
     def crawl(self, spec: CrawlSpec) -> Store:

@@ -6,12 +6,14 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from sitewalk.answers import Answer, classify
 from sitewalk.extract.document import Document
 from sitewalk.store import Store
 from sitewalk.tasks import Record
 
 Fault = tuple[Literal["broken", "unverified"], str]
 """A verdict and its reason."""
+_READ = (Answer.CONTENT, Answer.SHELL)
 
 
 class Look(NamedTuple):
@@ -40,7 +42,7 @@ class Evidence:
 
     def look_at(self, url: str) -> Look | None:
         """Return the page that a URL leads to, if a reading of it ended in a 2xx."""
-        return next((each for each in self.ends_of(url) if each.record.ok), None)
+        return next((each for each in self.ends_of(url) if classify(each.record) in _READ), None)
 
     def ends_of(self, url: str) -> Iterator[Look]:
         """Yield where each reading of a URL ended, well or not."""

@@ -88,7 +88,7 @@ class Anchors:
     def _facts_of(self, seq: int) -> tuple[Record, str | None]:
         """Return a page's record, and any reason why it may have more anchors than were seen."""
         (record,) = self._store.records_at([seq], ["links"])
-        forwards = any(link.kind == "refresh" for link in record.link_list())
+        forwards = any(x.kind == "refresh" and x.rel != "noscript" for x in record.link_list())
         record.links = None
         if record.truncated:
             return record, "in the part that was read"

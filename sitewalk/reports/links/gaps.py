@@ -11,24 +11,13 @@ from sitewalk.reports.site import sitemap_fault
 from sitewalk.standards.bases import is_guessed_sitemap, sitemap_beside
 from sitewalk.standards.urls import origin_of
 from sitewalk.store import Store
-from sitewalk.store.coverage import (
-    ENDLESS_GAPS,
-    HIDDEN_CONTENT,
-    HOST_GIVEN_UP,
-    OUTDATED,
-    ROBOTS_CLOSED,
-    SHELLS,
-    UNANSWERED,
-    UNREAD_DOCUMENTS,
-)
+from sitewalk.store.coverage import HOST_GIVEN_UP, OUTDATED, ROBOTS_CLOSED, UNANSWERED, UNFINISHED
 from sitewalk.store.query import Query
 from sitewalk.store.traps import trap_notes
 from sitewalk.tasks import Record
 
-_HARMLESS = (UNANSWERED, HOST_GIVEN_UP, OUTDATED)
-"""Each link to such a URL gets a verdict of its own, or else no link is affected."""
-_NOTED = (HIDDEN_CONTENT, SHELLS, UNREAD_DOCUMENTS, "depth", *ENDLESS_GAPS)
-"""The report names these and may still pass: the user set the depth, and the rest have no cure."""
+_NEVER_A_SAMPLE = (UNFINISHED, "domain_limit")
+"""Limits that stop a check wherever it has got to. They choose no part of the site."""
 
 
 class CrawlGaps:
@@ -37,34 +26,54 @@ class CrawlGaps:
     def __init__(self, store: Store, judge: Judge) -> None:
         self._store = store
         self._judge = judge
-        self._coverage = store.coverage.within(judge.is_checked_here)
+        coverage = store.coverage.within(judge.is_checked_here)
+        self.gaps = coverage.gaps
+        if judge.folders:  # only the files that were named are checked
+            self.gaps = coverage.gaps_except("depth")
 
     def failing(self) -> Iterator[str]:
         """Yield the gaps that make the check incomplete."""
-        for gap in self._coverage.gaps_except(*_HARMLESS, *_NOTED):
+        for gap in self.gaps:
             if gap.code == ROBOTS_CLOSED:
                 yield f"{gap.message} (--ignore-robots overrides it)"
-            else:
+            elif gap.code == UNANSWERED:
+                yield from self._unreported_failures()
+            elif gap.code == HOST_GIVEN_UP:
+                continue  # each link that it left queued has a verdict that says so
+            elif not _is_limit(gap):
                 yield gap.message
 
     def notes(self) -> Iterator[str]:
+        """Yield the limits, within which the check may still pass."""
         yield from trap_notes(self._store, "Not checked")
-        for gap in self._coverage.gaps:
-            if gap.code in _NOTED and (note := self._note(gap)):
-                yield f"Not checked: {note}"
+        for gap in filter(_is_limit, self.gaps):
+            if gap.code in ("trap", OUTDATED):
+                continue
+            yield f"Not checked: {self._with_examples(gap)}"
 
-    def _note(self, gap: Gap) -> str | None:
-        folders = self._judge.folders
-        if gap.code == HIDDEN_CONTENT:
+    def _with_examples(self, gap: Gap) -> str:
+        shown = self._judge.folders.shown
+        if not gap.examples:
             return gap.message
-        if gap.code == SHELLS:
-            return gap.message.replace(gap.examples[0], folders.shown(gap.examples[0]))
-        if gap.code == "trap":  # `trap_notes` names each family
-            return None
-        if gap.code == "depth" and folders:  # only the files that were named are checked
-            return None
-        examples = ", ".join(map(folders.shown, gap.examples))
-        return f"{gap.message}, such as {examples}"
+        first = gap.examples[0]
+        if first in gap.message:
+            return gap.message.replace(first, shown(first))
+        return f"{gap.message}, such as {', '.join(map(shown, gap.examples))}"
+
+    def _unreported_failures(self) -> Iterator[str]:
+        """Yield the gap of the pages that gave no answer, and whose own verdict fails nothing."""
+
+        def is_unreported(url: str) -> bool:
+            if not self._judge.is_checked_here(url) or self._judge.folders:
+                return False
+            return self._judge.judge([url])[url].verdict == "unverified"
+
+        if gap := self._store.coverage.within(is_unreported).unanswered:
+            yield gap.message
+
+
+def _is_limit(gap: Gap) -> bool:
+    return gap.is_limit and gap.code not in _NEVER_A_SAMPLE
 
 
 def failed_sitemaps(store: Store, judge: Judge) -> Iterator[LinkTarget]:

@@ -89,7 +89,11 @@ class _LinkCoverage:
         resolved = resolve_url(None, url)
         if resolved is None:
             return None
-        return judge.judge([resolved])[resolved].verdict
+        verdict = judge.judge([resolved])[resolved].verdict
+        if "#" in url and judge.is_own(resolved):  # its anchors count only if they were read
+            is_read = verdict == "ok" and judge.was_read(resolved)
+            return verdict if is_read else "ignored"
+        return verdict
 
 
 def _run(targets: dict[str, LinkTarget], site: str, report: LinkReport) -> Run:

@@ -63,8 +63,8 @@ class LinkOutput:
         lines = [printable(note) for note in report.notes]
         if report.baseline:
             lines.append(str(report.baseline))
-        word = "Passed" if report.passed else "Failed"
-        return [*lines, f"{word}: {', '.join(counts)}, on {counted(report.pages, 'page')}."]
+        pages = counted(report.pages, "page")
+        return [*lines, f"{report.verdict}: {', '.join(counts)}, on {pages}."]
 
     def ci_result(self) -> Result:
         problems: list[Problem] = []

@@ -10,9 +10,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sitewalk.extract.links import LINK_ATTRIBUTES, PAGING_RELS
+from sitewalk.gaps import Gap
 from sitewalk.reports.ci.baseline import page_key
 from sitewalk.reports.ci.formats import Rule
 from sitewalk.reports.findings import Comparison, Severity
+from sitewalk.store.coverage import OUTDATED
 
 LINK_COLUMNS = (
     *("verdict", "url", "reason", "status", "redirects", "page", "line", "text", "kind"),
@@ -122,6 +124,8 @@ class LinkReport(Struct, kw_only=True):
     incomplete: list[str]
     """Why there may be broken links that are not listed."""
     notes: list[str] = []
+    gaps: list[Gap] = []
+    """What the crawl did not see of the site. `incomplete` and `notes` word them."""
     site: str = ""
     """The first seed's origin, or a folder's base. A baseline's pages are relative to it."""
     fail_on: Failing = "broken"
@@ -140,6 +144,14 @@ class LinkReport(Struct, kw_only=True):
     def passed(self) -> bool:
         return not (self.failures or self.incomplete)
 
+    @property
+    def verdict(self) -> str:
+        """`Passed`, `Failed`, or `Passed in part` if the links on some pages were not read."""
+        if not self.passed:
+            return "Failed"
+        is_whole = all(gap.code == OUTDATED for gap in self.gaps)
+        return "Passed" if is_whole else "Passed in part"
+
     def fails_on(self, target: LinkTarget) -> bool:
         return target.verdict in ("broken", self.fail_on)
 
@@ -147,7 +159,7 @@ class LinkReport(Struct, kw_only=True):
         return "error" if self.fails_on(target) else "warning"
 
     def to_dict(self) -> dict[str, Any]:
-        return {"passed": self.passed, **msgspec.to_builtins(self)}
+        return {"passed": self.passed, **msgspec.json.decode(msgspec.json.encode(self))}
 
 
 def link_rows(report: LinkReport) -> Iterator[tuple[Any, ...]]:

@@ -31,6 +31,7 @@ from sitewalk.reports.links.stylesheets import Stylesheets
 from sitewalk.reports.links.verdicts import Judge, Judgement
 from sitewalk.safetext import counted
 from sitewalk.standards.bases import is_stand_in
+from sitewalk.standards.charsets import HTML_TYPES
 from sitewalk.standards.urls import origin_of
 from sitewalk.store import Store
 from sitewalk.store.linklists import LinkList, good_pages, link_lists
@@ -127,6 +128,7 @@ class LinkScan:
             unverified=[each for each in targets if each.verdict == "unverified"],
             incomplete=list(self._gaps(list(crawl_gaps.failing()))),
             notes=list(crawl_gaps.notes()),
+            gaps=crawl_gaps.gaps,
             site="" if is_stand_in(self._site) else self._site,
             fail_on=self._rules.fail_on,
         )
@@ -253,6 +255,8 @@ class LinkScan:
             if hash(ref.url) not in settled or (ref.fragment and self._anchor_fault(ref))
         ]
         judged = self.judge.judge({ref.url for ref in doubtful})
+        if self._store.options.fetch.renders:  # no made-up URL has tested its server
+            self._fail_pages_as_images(doubtful, judged)
         for url, judgement in judged.items():
             if hash(url) not in settled:
                 self._note(url, judgement)
@@ -260,6 +264,13 @@ class LinkScan:
         self._harmless.update([x for x in refs.difference(faults) if x.fragment or x.kind != "a"])
         self._faulty |= faults
         return faults | known
+
+    def _fail_pages_as_images(self, refs: list[_Ref], judged: dict[str, Judgement]) -> None:
+        """An app's server often answers a missing image with the app's own page."""
+        for url in {ref.url for ref in refs if ref.kind == "img" and self.judge.is_own(ref.url)}:
+            found = judged[url]
+            if found.verdict == "ok" and found.fate and found.fate.content_type in HTML_TYPES:
+                judged[url] = found._replace(verdict="broken", reason="a page, and not an image")
 
     def _settle_good(self, hashes: set[int]) -> None:
         """Count the links to 2xx pages of the crawl as good, without asking the judge."""

@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from sitewalk.answers import answer_to
 from sitewalk.reports.links.evidence import Evidence, Fault
 from sitewalk.reports.links.verdicts import Judge
-from sitewalk.reports.soft404 import MADE_UP, CatchAll, VisiblePage, without_url
+from sitewalk.reports.soft404 import MADE_UP, CatchAll, VisiblePage, error_heading, without_url
 from sitewalk.safetext import counted
 from sitewalk.standards.bases import sitemap_beside
 from sitewalk.standards.charsets import HTML_TYPES
@@ -91,7 +91,25 @@ class Soft404s:
             )
         self._read_twice(read, {url for url, _ in suspects})
         faults |= {url: self._fault(url, missing) for url, missing in suspects}
+        faults |= self._rendered_faults()
         return {self._store.rules.key(url): fault for url, fault in faults.items() if fault}
+
+    def _rendered_faults(self) -> dict[str, Fault]:
+        """Judge the site's rendered pages by what they show, since an app answers 200 to all."""
+        faults: dict[str, Fault] = {}
+        if not self._store.options.fetch.renders:
+            return faults
+        for record in self._store.records(Query("2xx"), ["data"]):
+            details = record.details()
+            if "render" not in details or not self._judge.is_own(record.url):
+                continue
+            seo = details.get("seo") or {}
+            words = seo.get("article_word_count")
+            if heading := error_heading(record.title or "", seo.get("h1", ""), words or 0):
+                faults[record.url] = "broken", f"soft 404: {heading}"
+            elif words == 0:
+                faults[record.url] = "unverified", "the rendered page has no text"
+        return faults
 
     def _read_twice(self, read: Callable[[Collection[str]], object], urls: Collection[str]) -> None:
         """Read URLs, and again those with no answer: one lost answer must not fail a build."""

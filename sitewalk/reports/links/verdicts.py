@@ -88,6 +88,10 @@ class Judge:
         """Return whether a URL is on the checked site, and is not ignored."""
         return self.is_own(url) and not self.ignored.match(url)
 
+    def was_read(self, url: str) -> bool:
+        """Return whether the crawl read all that a URL leads to, and did not only check it."""
+        return self._store.coverage.saw(url)
+
     def judge(self, urls: Collection[str]) -> dict[str, Judgement]:
         """Judge many URLs at once, so that each step of their redirects is one query."""
         steps: dict[str, _Step] = {}

@@ -209,6 +209,8 @@ def _steps(hops: list[Facts], last: Facts) -> Iterator[str]:
     is_good_landing = bool(hops) and last.ok
     if last.status and not last.redirect_to and not is_good_landing:
         yield f"HTTP {last.status}"
+    if last.truncated and last.is_html:
+        yield "the page was cut short"
     if last.error and (last.status is None or last.status < 400):
         yield last.error.message
 
@@ -248,6 +250,8 @@ def _verdict(url: str, expected: str | None, answers: list[Facts], unfetched: En
             return "wrong_target"
     if not last.indexable:
         return "noindex" if last.reason == NOINDEX else "not_indexable"
+    if last.truncated and last.is_html:  # the rest may say noindex
+        return UNCHECKED
     if any(hop.status not in PERMANENT_REDIRECTS for hop in answers[:-1]):
         return "temporary"
     return "chain" if len(answers) > 2 else OK
