@@ -166,7 +166,7 @@ def load(manifest: JsonManifest) -> Store:
         seen.add(fingerprint)
         task = Task(len(seen), fingerprint, url, host_of(url), depth=page.depth)
         if url == seed or not (page.depth or page.error_type):
-            task.via = "seed"
+            task.via = "seed" if url == seed else "list"
             seeds.append(url)
         batch.add(task)
         batch.records.append(_record(page, task))

@@ -18,8 +18,6 @@ from sitewalk.store.reader import Store
 from sitewalk.tasks import Record
 
 _KINDS_WITH_LINKS = ("page", "sitemap")
-_LISTED = ("list", "file")
-"""A list or a folder says what the site is, so a URL that has left it is gone."""
 
 
 class Absence:
@@ -79,13 +77,16 @@ class Absence:
         return _was_read(self._old, earlier) and not _was_read(self._new, later)
 
     def _was_a_start(self, earlier: Record) -> bool:
-        """Return whether it was a seed or a sitemap that the later crawl was not asked to read."""
-        if earlier.kind == "sitemap" and self._new.options.scope.sitemaps:
-            return False
+        """Return whether it was a seed or a sitemap that the later crawl was not asked to read.
+
+        A list or a folder says what the site is, so a URL that has left one is gone.
+        """
         if earlier.parent is not None:
             return False
+        if earlier.kind == "sitemap":
+            return not self._new.options.scope.sitemaps
         entry = self._old.entry_by_id(earlier.url_id)
-        return entry is None or entry.task.via not in _LISTED
+        return entry is not None and entry.task.via == "seed"
 
 
 def _was_read(store: Store, record: Record) -> bool:
