@@ -244,21 +244,21 @@ def test_a_preferred_link_gets_into_a_domain_that_has_enough_waiting(serve):
 
 
 @pytest.mark.slow
-def test_a_doubted_link_is_spared_when_a_page_with_text_of_its_own_has_it_too(serve):
+def test_late_links_into_a_stalled_family_are_fetched_before_it_is_cut(serve, monkeypatch):
     def step(seen):
         n = int(seen.path[2:])
         return links(f"/s{n + 1}") if n < 30 else links(*years)
 
+    monkeypatch.setattr(families, "SMALL_SITE", 150)
     years = [f"/events?year={year}" for year in range(2001, 2080)]
     site = serve({"/": links(years[0], "/s0"), "/robots.txt": 404, "*": step, "/events": month})
     pages = site.by_path(crawl(site.url, **IN_TURN))
-    later = site.paths[site.paths.index("/s30") + 1 :]
     assert set(years) <= pages.keys()
-    assert {pages[path].parent for path in later} == {site("/s30")}
+    assert len(pages) == 150
 
 
 @pytest.mark.slow
-def test_unchanged_pages_that_differ_only_in_a_picture_are_not_cut(serve, tmp_path):
+def test_unchanged_pages_that_differ_only_in_a_picture_are_not_cut(serve, tmp_path, small_budget):
     def strip(n):
         html = f"<p>Today's strip<img src=/{n}.png>" + links(f"/{1901 + n}/01")
         reply = Reply(html, headers={"ETag": '"1"'})
