@@ -107,6 +107,8 @@ SEED_REACHED = Note("seed_reached", bool)
 SEED_LEADS = Note("seed_leads", list[str])
 GAPS = Note("gaps", list[Gap])
 """What made the last run incomplete, by the engine and its features."""
+HAS_RENDERED = Note("has_rendered", bool)
+"""Some page came through a browser, whether or not the user asked for that."""
 SESSIONS = Note("sessions", list[int])
 VARIANT = Note("variant", list[str])
 """Words for who made the crawl's requests, and how. They hold no secret."""

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from sitewalk import crawl, open_store
+from sitewalk import check, crawl, open_store
 from sitewalk.config.fetching import FetchOptions
 from sitewalk.config.options import build_options
 from sitewalk.fetch.browser.probes import PROBES
@@ -86,6 +86,22 @@ def test_a_shell_whose_script_is_missing_stays_a_gap(chromium, serve):
     site = serve({"/": "<div id=root></div><script src=/app.js></script>"})
     problem = crawl(site.url, **PATIENT).run().problem
     assert f"empty even in a browser, where {site('/app.js')} failed (HTTP 404)" in problem
+
+
+@slow
+def test_a_check_names_the_api_that_a_shell_could_not_load(chromium, serve):
+    site = serve({"/": app("await fetch('/gone'); show('<p>' + 'Some words. '.repeat(9))")})
+    report = check(site.url, soft_404=False, workers=1, timeout=120)
+    assert [target.url for target in report.unverified] == [site("/gone")]
+
+
+@slow
+def test_a_cached_shell_is_rendered_by_a_later_crawl(chromium, serve, tmp_path):
+    site = serve({"/": PRICED, "/price": "15"})
+    options = {"cache": tmp_path / "cache.db", "select": {"price": "b"}, **PATIENT}
+    for render_js, price, hits in [(False, None, 1), (False, None, 1), (None, "15", 2)]:
+        (page,) = crawl(site.url, render_js=render_js, **options)
+        assert (page.data["price"], len(site.hits("/"))) == (price, hits)
 
 
 @slow

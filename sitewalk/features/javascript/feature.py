@@ -17,7 +17,7 @@ from sitewalk.logs import log
 from sitewalk.producer.core import Core, Feature
 from sitewalk.safetext import and_more, counted, printable
 from sitewalk.store.coverage import TOO_MANY_SHELLS
-from sitewalk.store.notes import Note, Notice
+from sitewalk.store.notes import HAS_RENDERED, Note, Notice
 from sitewalk.tasks import Task
 
 MOST_SHELLS = 1 / 5
@@ -105,6 +105,7 @@ class JavaScriptHints(Feature):
 
     def _report_visit(self, task: Task, visit: Visit) -> None:
         self._rendered += 1
+        self.core.commits.set(HAS_RENDERED, True)
         if visit.no_sandbox and not self._has_warned_of_sandbox:
             self._has_warned_of_sandbox = True
             log.warning("the browser runs without its sandbox: %s", visit.no_sandbox)

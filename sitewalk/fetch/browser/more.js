@@ -8,7 +8,7 @@ globalThis.more = (() => {
   const links = new Map(), everSeen = new Set(), leadAway = new Set(), takenAway = [];
   let spent = new WeakSet(), clicked = null, size = 0, most = 0, known = 0;
   // Of the click that is under way.
-  let earlier = null, markup = "", sizeBefore = 0, rowsBefore = 0, hasLeft = false;
+  let earlier = null, markup = "", textBefore = "", sizeBefore = 0, rowsBefore = 0, hasLeft = false;
 
   const frame = () => new Promise((wake) => {
     requestAnimationFrame(() => setTimeout(wake));
@@ -88,6 +88,8 @@ globalThis.more = (() => {
     event.preventDefault();
     links.set(url, clicked.textContent);
     hasLeft = true;
+    // At once, so that an app which draws later has nothing to draw.
+    queueMicrotask(() => document.body.textContent === textBefore && callRouterBack());
   });
 
   // A router may show the other page all the same. This tells it where the tab still is.
@@ -139,7 +141,7 @@ globalThis.more = (() => {
         return null; // it is no selector
       }
       if (!target) return "none";
-      const text = document.body.textContent;
+      textBefore = document.body.textContent;
       clicked = target;
       earlier = copyPage();
       markup = target.outerHTML;
@@ -149,12 +151,10 @@ globalThis.more = (() => {
       if (target instanceof HTMLElement) target.click();
       else target.dispatchEvent(new MouseEvent("click", { bubbles: true, cancelable: true }));
       await frame();
-      if (!hasLeft || document.body.textContent !== text) return "clicked";
+      if (!hasLeft || document.body.textContent !== textBefore) return "clicked";
       leadAway.add(markup).add(target.outerHTML);
       known = links.size;
       clicked = null;
-      callRouterBack();
-      await frame();
       return "link";
     },
 

@@ -12,6 +12,7 @@ from sitewalk.standards.bases import is_guessed_sitemap, sitemap_beside
 from sitewalk.standards.urls import origin_of
 from sitewalk.store import Store
 from sitewalk.store.coverage import HOST_GIVEN_UP, OUTDATED, ROBOTS_CLOSED, UNANSWERED, UNFINISHED
+from sitewalk.store.notes import HAS_RENDERED
 from sitewalk.store.query import Query
 from sitewalk.store.traps import trap_notes
 from sitewalk.tasks import Record
@@ -104,7 +105,7 @@ def failed_sitemaps(store: Store, judge: Judge) -> Iterator[LinkTarget]:
 
 def failed_calls(store: Store, judge: Judge) -> Iterator[tuple[str, str, str]]:
     """Each rendered page, with each URL of the site that it could not load, and the reason."""
-    if not store.options.fetch.renders:
+    if not (store.options.fetch.renders or store.get(HAS_RENDERED)):
         return
     for record in store.records(Query(), ["data"]):
         render = record.details().get("render")

@@ -8,6 +8,7 @@ from functools import partial
 from sitewalk.extract.registry import DETAILS
 from sitewalk.reports.site import SiteModel
 from sitewalk.store.coverage import OUTDATED
+from sitewalk.store.notes import HAS_RENDERED
 
 Need = Callable[[SiteModel], str | None]
 """It gives None where the need is met, and otherwise the reason."""
@@ -48,7 +49,7 @@ def _as_sent(site: SiteModel) -> str | None:
     fetch = site.store.options.fetch
     if fetch.folders:
         return "the pages were read from a folder (crawl the served site)"
-    if fetch.renders or fetch.transport not in _RAW_HEADERS:
+    if fetch.renders or site.store.get(HAS_RENDERED) or fetch.transport not in _RAW_HEADERS:
         return "the pages came through a browser or a service"
     return None
 
