@@ -16,6 +16,8 @@ from sitewalk.version import __version__
 # The public names, by the module that each lives in. Nothing else is promised to last.
 HOMES = {
     "run.crawl": ("crawl", "Crawl"),
+    "run.scrape": ("scrape", "Scrape"),
+    "recipes": ("Unsure",),
     "run.api_walk": ("walk_api",),
     "run.one_page": ("run_handler", "HandlerResult", "fetch_page"),
     "captures": ("SavedFile",),

@@ -171,6 +171,8 @@ class Stats(Struct, kw_only=True):
     files: int = 0
     truncated: int = 0
     """Bodies that were cut short, or left unread, at `max_body`."""
+    rows: int = 0
+    """The rows of a scrape, counted when a run ends."""
     selected: int = 0
     """Pages on which `select` found a value. This and the next two are counted when a run ends."""
     fill_rates: dict[str, float] = {}

@@ -14,6 +14,7 @@ _USERINFO = re.compile(r"(?<=://)[^/\s]*@|^[^/\s:@]*:[^/\s]*@")
 _LOOSE_USERINFO = re.compile(r"^((?:[^/@]*//)?+)[^/@:[]*:(?!\d+/).*@")
 _API_KEY = re.compile(r"([?&][\w-]*(?:key|token|secret|password|auth)=)[^&\s]*", re.I)
 _PASSWORD = re.compile(r"(?i)(password=)(?!…)[^&\s#]+")
+_NEGATIVE_NUMBER = re.compile(r"-[0-9]+(?:[.,][0-9]+)*")
 
 # A parameter of a URL as it stands alone, in HTML, in JSON, or inside another URL.
 _PARAMETER = re.compile(
@@ -101,6 +102,8 @@ def redact_api_keys(text: str) -> str:
 
 def spreadsheet_cell(text: str) -> str:
     """Escape a cell, so that no spreadsheet runs it as a formula."""
+    if _NEGATIVE_NUMBER.fullmatch(text):
+        return text
     risky = text.startswith(("\t", "\r")) or text.lstrip().startswith(("=", "+", "-", "@"))
     return "'" + text if risky else text
 

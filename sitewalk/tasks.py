@@ -59,6 +59,9 @@ KINDS: dict[Kind, TaskKind] = {
 NOT_CACHED = "not_cached"
 """Why an offline crawl skips a URL."""
 
+RECORDS = "records"
+"""The field of a page's `data` that has what a scrape's recipe read there."""
+
 MAX_STYLESHEET_NESTING = 8
 """The longest chain of stylesheets that is read, the page's own included."""
 

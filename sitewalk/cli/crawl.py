@@ -63,7 +63,7 @@ def short_help() -> str:
     flags = "\n".join("  {:<6}{:<30}{:<5}{}".format(*row) for row in _MAIN_FLAGS)
     commands = "\n".join(f"  {name:<11}{what}" for name, (_, _, what) in COMMANDS.items())
     return (
-        f"usage: {program()} {_USAGE}\n\n{_examples(3)}\n\n{flags}\n\n{commands}\n"
+        f"usage: {program()} {_USAGE}\n\n{_examples(2)}\n\n{flags}\n\n{commands}\n"
         "--help lists every flag, and each command has its own.\n"
     )
 
@@ -125,11 +125,11 @@ def main(argv: Sequence[str]) -> int:
             with watching(crawl, console):
                 crawl.run()
         except (StoreError, CrawlError) as error:
-            return _conclude(crawl, spec, str(error))
+            return conclude(crawl, spec, str(error))
         problem = crawl.stats.problem
         if problem:
             problem += path_hint(args.urls)
-        return _conclude(crawl, spec, problem)
+        return conclude(crawl, spec, problem)
 
 
 def _refuse_mistyped(words: Sequence[str]) -> None:
@@ -161,7 +161,7 @@ def _apply_aliases(args: argparse.Namespace, given: dict[str, Any]) -> None:
         given.update(parse_options({"exclude": patterns}, lambda _: "--exclude-patterns"))
 
 
-def _conclude(crawl: Crawl, spec: CrawlSpec, problem: str | None) -> int:
+def conclude(crawl: Crawl, spec: CrawlSpec, problem: str | None) -> int:
     """Report how the crawl ended, and return the exit code."""
     stats = crawl.stats
     run = run_of(crawl)

@@ -14,12 +14,12 @@ from sitewalk.errors import UsageError
 from sitewalk.logs import log
 from sitewalk.plugins import NO_PLUGINS
 from sitewalk.registry import Registry
-from sitewalk.reports.export import choose_format, export, format_names
+from sitewalk.reports.export import choose_format, export, format_names, gives_rows
 from sitewalk.reports.tables import TABLES
-from sitewalk.safetext import counted
+from sitewalk.safetext import counted, redact
 from sitewalk.store import Store, open_store
 
-_BINARY = {"warc": "a WARC", "parquet": "Parquet"}
+_BINARY = {"warc": "a WARC", "parquet": "Parquet", "xlsx": "a workbook"}
 _NOUNS = {"mirror": "file", "chunks": "chunk", "warc": "response"}
 _WITHOUT_ITEMS = ("csv", "parquet")
 """Their rows of pages look like the result of a scrape, and have none of it."""
@@ -90,15 +90,17 @@ def main(argv: Sequence[str]) -> int:
 
 def _log_summary(args: Namespace, registry: Registry, store: Store, count: int) -> None:
     items = bool(args.items or args.dataset)
+    has_rows = not (args.bodies or args.table) and gives_rows(store, args.format, args.output)
+    items = items or has_rows
     name = choose_format(registry, args.format, args.output, items=items, table=args.table)
-    if items or (name == "crawlee" and store.datasets()):
-        noun = "item"
-    elif args.table:
+    if has_rows or args.table:
         noun = "row"
+    elif items or (name == "crawlee" and store.datasets()):
+        noun = "item"
     else:
         noun = _NOUNS.get(name, "page")
     if args.output:
-        log.info("Wrote %s to %s.", counted(count, noun), args.output)
+        log.info("Wrote %s to %s.", counted(count, noun), redact(args.output))
     elif not count:
         log.info("Wrote %s.", counted(count, noun))
     if name in _WITHOUT_ITEMS and noun == "page" and store.stats.items:

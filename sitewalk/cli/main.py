@@ -26,6 +26,7 @@ _GC_THRESHOLD = 10_000
 # Each command's module in this package, its arguments and what it does. A module has `parser()`
 # and `main(argv)`.
 COMMANDS = {
+    "scrape": ("scrape", "URL", "read a site as a table, with no selectors"),
     "check": ("check", "URL|PATH|STORE", "find broken links, images and fragments"),
     "audit": ("audit", "STORE", "find what is wrong for search engines"),
     "search": ("search", "STORE QUERY", "search the text of a crawl"),

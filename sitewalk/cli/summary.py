@@ -51,6 +51,8 @@ def _headline(run: Run) -> str:
         parts.append(f"{counted(run.ending.unanswered, 'URL')} with no answer")
     if stats.items or run.options.scrape.handler:
         parts.append(counted(stats.items, "item"))
+    if run.options.scrape.recipe_text is not None:
+        parts.append(counted(stats.rows, "row"))
     if run.options.scrape.select and stats.fill_rates:
         parts.append(f"{stats.selected:,} with a selected value")
     if stats.files:

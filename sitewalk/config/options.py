@@ -124,7 +124,8 @@ def check_names(options: Options) -> None:
     """Load the plug-ins, and refuse a transport, format or extractor that nothing registers."""
     registry = options.fetch.plugins.registry
     check_name("--transport", options.fetch.transport, registry.transports)
-    check_name("--format", options.output.format, registry.row_formats)
+    if options.scrape.recipe_text is None:  # a scrape has formats of its own
+        check_name("--format", options.output.format, registry.row_formats)
     for extractor in (options.scrape.extractors or {}).values():
         check_name("--extractors", extractor, registry.extractors, EXTRACTOR_GROUPS)
 

@@ -60,6 +60,13 @@ class ScrapeOptions:
         "with fewer items, or pages with a --select value, the crawl is incomplete",
         shown_default="a handler must give an item, a value or a file",
     )
+    recipe_text: str | None = option(
+        None,
+        Type(str, "", "str"),
+        "the recipe, as TOML, that gives each page's records; scrape sets it",
+        flag=False,
+        internal=True,
+    )
     parser: str = option("turbohtml", choice("turbohtml", "soup"), "what finds the links")
     max_links: int = option(
         50_000,
@@ -87,7 +94,9 @@ class OutputOptions:
         short="-f",
         shown_default="by the ending of --output, else urls",
     )
-    output: str | None = option(None, PATH, "write to this file instead of stdout", short="-o")
+    output: str | None = option(
+        None, PATH, "write to this file instead of stdout", short="-o", may_hold_password=True
+    )
     raw_csv: bool = option(
         False,
         SWITCH,

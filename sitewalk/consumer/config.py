@@ -15,7 +15,7 @@ from sitewalk.consumer.router import call_handler
 from sitewalk.extract.registry import BUILT_IN, DETAILS
 from sitewalk.fetch.protocol import FetchRequest
 from sitewalk.standards.urls import UrlRules
-from sitewalk.tasks import KINDS, Kind
+from sitewalk.tasks import KINDS, RECORDS, Kind
 
 if TYPE_CHECKING:
     from sitewalk.config.options import Options
@@ -154,6 +154,10 @@ def consumer_config(options: Options, *, kept: bool, needs: Collection[str]) -> 
         from sitewalk.extract.select import Selection
 
         extractors[name.removesuffix("[]")] = Selection.parse(name, css)
+    if scrape.recipe_text is not None:
+        from sitewalk.recipes import apply, loads
+
+        extractors[RECORDS] = partial(apply, loads(scrape.recipe_text))
     handler = scrape.handler
     if isinstance(handler, str):
         from sitewalk.consumer.user_code import load_handler

@@ -21,7 +21,7 @@ from sitewalk.extract.media import as_html
 from sitewalk.fetch.protocol import FetchResponse
 from sitewalk.frontier.candidates import Candidates, extras_of
 from sitewalk.frontier.scope import Sites
-from sitewalk.jsonable import encoded, plain
+from sitewalk.jsonable import encoded, plain, types_of
 from sitewalk.records import Link, Request
 from sitewalk.safetext import redact
 from sitewalk.standards.patterns import Patterns
@@ -55,6 +55,7 @@ class Writes:
         self.items: list[tuple[str, str]] = []
         self.item_keys: dict[int, bytes] = {}
         """By their places in `items`."""
+        self.item_types: dict[str, dict[str, str]] = {}
         self.values: list[Value] = []
         self.found: list[Found] = []
         self.link_selectors: dict[str, bool] = {}
@@ -149,6 +150,8 @@ class Context(Document):
                 mark = fingerprint(f"{dataset} {encoded(key).decode()}")
                 self._writes.item_keys[len(self._writes.items)] = mark
             self._writes.items.append((dataset, text.decode()))
+            if types := types_of(item):
+                self._writes.item_types.setdefault(dataset, {}).update(types)
 
     def set_value(self, key: str, value: Any, content_type: str | None = None) -> None:
         """Save bytes, text or a JSON value under a key. The last write wins."""

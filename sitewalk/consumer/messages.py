@@ -79,6 +79,8 @@ class Outcome(Struct, array_like=True, gc=False):
     """What to say of a body that was not read whole."""
     link_selectors: dict[str, bool] = {}
     """Whether each selector that the handler gave to `enqueue_links` found a link."""
+    item_types: dict[str, dict[str, str]] = {}
+    """By dataset, the fields of its items that had a type which JSON lacks."""
     attachments: dict[str, Any] = {}
 
     @property

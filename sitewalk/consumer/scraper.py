@@ -81,6 +81,7 @@ class Scraper:
             outcome.record.items = writes.items
             outcome.values = writes.values
             outcome.item_keys = writes.item_keys
+            outcome.item_types = writes.item_types
             outcome.link_selectors = writes.link_selectors
             outcome.found = self._unsent(outcome.found + writes.found, job)
         if writes.wait is not None:

@@ -13,6 +13,7 @@ from sitewalk.features.login.account import Account
 from sitewalk.features.login.guest import Guest
 from sitewalk.features.login.login import Login
 from sitewalk.features.outages import Outages
+from sitewalk.features.recipes.feature import Recipes
 from sitewalk.features.request_headers import RequestHeaders
 from sitewalk.features.scrapers import Scrapers
 from sitewalk.features.since import Since
@@ -51,6 +52,7 @@ FEATURES: tuple[type[Feature], ...] = (
     Traps,
     # Last, so that a plug-in sees the items as they would be stored.
     ItemHooks,
-    # It only counts, and any other feature's gap is a likelier cause than its own.
+    # They only count, and any other feature's gap is a likelier cause than their own.
     Scrapers,
+    Recipes,
 )

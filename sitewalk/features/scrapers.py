@@ -8,6 +8,8 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 
 from sitewalk.consumer.messages import Outcome
+from sitewalk.formats.datasets import ITEM_TYPES
+from sitewalk.formats.table import MAX_COLUMNS
 from sitewalk.gaps import Gap
 from sitewalk.harvest import Harvest, lost_fields, lost_items, too_few_items
 from sitewalk.producer.core import Core, Feature
@@ -31,10 +33,13 @@ class Scrapers(Feature):
         self._options = core.options.scrape
         self._columns = {name.removesuffix("[]"): css for name, css in self._options.select.items()}
         self._link_selectors = core.store.get(LINK_SELECTORS) or {}
+        self._item_types = core.store.get(ITEM_TYPES) or {}
 
     @classmethod
     def is_wanted(cls, core: Core) -> bool:
         scrape = core.options.scrape
+        if scrape.recipe_text is not None:
+            return False
         return bool(scrape.handler or scrape.select or scrape.min_items)
 
     def start(self) -> None:
@@ -49,6 +54,11 @@ class Scrapers(Feature):
             if is_new or (has_matched and known.get(selector) is False):
                 known[selector] = has_matched
                 self.core.commits.set(LINK_SELECTORS, known)
+        for dataset, types in outcome.item_types.items():
+            noted = self._item_types.setdefault(dataset, {})
+            if len(noted) < MAX_COLUMNS and not types.keys() <= noted.keys():
+                noted.update(types)
+                self.core.commits.set(ITEM_TYPES, self._item_types)
 
     def gaps(self) -> Iterator[Gap]:
         core = self.core

@@ -150,6 +150,9 @@ def _obstacle(core: Core, earlier: Store, needed: set[str]) -> str | None:
         return f"was made with --content {content_by}"
     if "max_links" in earlier.stats.by_skip_reason:
         return "lacks the links past its --max-links"
+    recipe = core.options.scrape.recipe_text
+    if recipe is not None and recipe != earlier.options.scrape.recipe_text:
+        return "was read with another recipe"
     selected = {
         name.removesuffix("[]"): Selection.parse(name, css)
         for name, css in earlier.options.scrape.select.items()

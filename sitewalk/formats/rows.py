@@ -6,7 +6,7 @@ import csv
 import io
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import partial
@@ -15,10 +15,11 @@ from typing import Any, Protocol
 from msgspec.structs import replace
 
 from sitewalk.errors import UsageError
+from sitewalk.jsonable import as_json, as_text
 from sitewalk.registry import Registry, format_by_ending
 from sitewalk.safetext import spreadsheet_cell
 from sitewalk.standards.charsets import decode
-from sitewalk.tasks import Record, to_json
+from sitewalk.tasks import Record
 
 
 @dataclass(frozen=True)
@@ -130,7 +131,7 @@ _UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029]")
 
 
 def json_line(value: Any) -> str:
-    text = to_json(value)
+    text = as_json(value)
     if not text.isascii():
         text = _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
     return text + "\n"
@@ -171,7 +172,7 @@ def _cell(value: Any, raw: bool) -> str:
     if isinstance(value, str):
         text = _CONTROLS.sub("\ufffd", value)
         return text if raw else spreadsheet_cell(text)
-    return "" if value is None else _CONTROLS.sub("\ufffd", to_json(value))
+    return "" if value is None else _CONTROLS.sub("\ufffd", as_text(value))
 
 
 class Csv:
@@ -256,27 +257,6 @@ def _timing(record: Record) -> dict[str, Any] | None:
         "end": end.isoformat(timespec="milliseconds"),
         "duration_ms": record.elapsed_ms,
     }
-
-
-MAX_COLUMNS = 16_384
-"""As many as a spreadsheet has."""
-
-
-def item_table(
-    items: Callable[[], Iterable[Any]], *, raw: bool = False
-) -> tuple[str, Iterator[str]]:
-    """Return a CSV header and its rows. The items are read twice: any may add a column."""
-    columns: dict[str, None] = {}
-    for item in items():
-        columns.update(dict.fromkeys(_cells(item)))
-        if len(columns) > MAX_COLUMNS:
-            raise UsageError(f"the items have over {MAX_COLUMNS:,} fields: export them as jsonl")
-    rows = (csv_line(map(_cells(item).get, columns), raw=raw) for item in items())
-    return csv_line(columns, raw=raw) if columns else "", rows
-
-
-def _cells(item: Any) -> dict[str, Any]:
-    return item if isinstance(item, dict) else {"value": item}
 
 
 def register(registry: Registry) -> None:

@@ -5,10 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from datetime import UTC, date, datetime
+from decimal import Decimal
 from itertools import chain, count, islice
 from typing import IO, Any
 
 from sitewalk.errors import require
+from sitewalk.jsonable import as_text
 from sitewalk.scratch import scratch_folder
 
 MAX_ROWS = 1_048_576
@@ -52,6 +55,8 @@ class Workbook:
         self._header = book.add_format({"bold": True, "bg_color": "#1B2230", "font_color": "white"})
         self._bold = book.add_format({"bold": True, "bottom": 1})
         self._left = book.add_format({"align": "left"})
+        self._dates = book.add_format({"num_format": "yyyy-mm-dd", "align": "left"})
+        self._times = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss", "align": "left"})
         self._tones = {
             name: book.add_format({"bold": True, "font_color": colour})
             for name, colour in _TONES.items()
@@ -66,7 +71,7 @@ class Workbook:
             sheet.set_column(at, at, width, self._left)
         for number, row in enumerate(rows):
             style = self._bold if isinstance(row, Heading) else None
-            _write_row(sheet, number, row, style, self._tones)
+            self._write_row(sheet, number, row, style, self._tones)
 
     def add_table(self, name: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         """Add a sheet with a frozen header and filters. What it cannot hold goes on `NAME 2`."""
@@ -83,11 +88,33 @@ class Workbook:
             _fit_to_paper(sheet)
             sheet.freeze_panes(1, 0)
             sheet.repeat_rows(0)
-            _write_row(sheet, 0, columns, self._header, {})
+            self._write_row(sheet, 0, columns, self._header, {})
             last = 0
             for last, row in enumerate(islice(chain(sample, rest), MAX_ROWS - 1), 1):
-                _write_row(sheet, last, row, None, tones)
+                self._write_row(sheet, last, row, None, tones)
             sheet.autofilter(0, 0, last, len(columns) - 1)
+
+    def _write_row(
+        self, sheet: Any, number: int, row: Sequence[Any], style: Any, tones: Mapping[str, Any]
+    ) -> None:
+        """Write one row. `tones` styles the first cell by its text."""
+        for at, value in enumerate(row):
+            if value is not None and value != "":
+                tone = tones.get(value) if at == 0 and isinstance(value, str) else None
+                self._write_cell(sheet, number, at, value, tone or style)
+
+    def _write_cell(self, sheet: Any, row: int, column: int, value: Any, style: Any) -> None:
+        if isinstance(value, bool):  # LibreOffice shows some booleans as 0
+            sheet.write_string(row, column, "yes" if value else "no", style)
+        elif not _fits_a_cell(value):
+            sheet.write_string(row, column, _text(as_text(value)), style)
+        elif isinstance(value, datetime):  # Excel has no zones
+            moment = value.astimezone(UTC).replace(tzinfo=None) if value.tzinfo else value
+            sheet.write_datetime(row, column, moment, self._times)
+        elif isinstance(value, date):
+            sheet.write_datetime(row, column, value, self._dates)
+        else:
+            sheet.write_number(row, column, value, style)
 
 
 def _fit_to_paper(sheet: Any) -> None:
@@ -95,19 +122,13 @@ def _fit_to_paper(sheet: Any) -> None:
     sheet.fit_to_pages(1, 0)
 
 
-def _write_row(
-    sheet: Any, number: int, row: Sequence[Any], style: Any, tones: Mapping[str, Any]
-) -> None:
-    """Write one row. `tones` styles the first cell by its text."""
-    for at, value in enumerate(row):
-        if isinstance(value, str):
-            if value:
-                sheet.write_string(number, at, _text(value), tones.get(value, style))
-        elif isinstance(value, bool):  # LibreOffice shows some booleans as 0
-            sheet.write_string(number, at, "yes" if value else "no", style)
-        elif value is not None:
-            sheet.write_number(number, at, value, style)
-        tones = {}
+def _fits_a_cell(value: Any) -> bool:
+    """Return whether Excel has a type that holds the value. It would round a long id."""
+    if isinstance(value, date):
+        return 1900 < value.year < 9999
+    if isinstance(value, int | Decimal):
+        return abs(value) < 10**15
+    return isinstance(value, float)
 
 
 def _text(value: str) -> str:

@@ -8,32 +8,33 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import Any, BinaryIO
 
-import msgspec
-
 from sitewalk import privacy
 from sitewalk.config.options import parse_options
 from sitewalk.config.values import unknown
 from sitewalk.errors import UsageError
-from sitewalk.formats import parquet
+from sitewalk.formats import parquet, table_files
 from sitewalk.formats.changes import Changes, changes_since
+from sitewalk.formats.datasets import is_scrape, table_of
 from sitewalk.formats.destination import spare_the_store, writing
 from sitewalk.formats.rows import (
     BOM,
     Layout,
-    item_table,
-    json_line,
     open_row_format,
     refuse_other_endings,
 )
+from sitewalk.formats.table import Table
+from sitewalk.formats.table_files import TABLE_FORMATS, table_format
 from sitewalk.plugins import Plugins
 from sitewalk.records import Page
 from sitewalk.registry import Registry, format_by_ending
 from sitewalk.reports.site_exports import write_sitemap, write_table
 from sitewalk.store import Source, Store, opened
 from sitewalk.store.query import ROWS, Query, StatusFilter
+from sitewalk.store.upserts import split_table
 from sitewalk.tasks import Record
 
 _TABULAR = ("jsonl", "csv", "parquet")
+_FOR_ITEMS = (*TABLE_FORMATS, "sql")
 
 
 @dataclass(frozen=True)
@@ -64,14 +65,11 @@ class Export:
 
     def items(self) -> Iterator[Any]:
         """Yield the items of those pages, from the dataset that `--dataset` names."""
-        wanted = self.dataset or "default"
-        if self.query == Query():
-            yield from self.store.items(wanted)
-            return
-        for record in self.store.records(self.query, ["items"]):
-            for dataset, item in record.items:
-                if dataset == wanted:
-                    yield msgspec.json.decode(item)
+        yield from self.table().items()
+
+    def table(self) -> Table:
+        """Return those items, or a scrape's rows, as a table."""
+        return table_of(self.store, self.dataset or "default", self.query)
 
     def open(self) -> AbstractContextManager[BinaryIO]:
         """Open the output for bytes. A file appears whole or not at all."""
@@ -104,6 +102,8 @@ def export(
     """
     registry = Plugins.of(plugins).registry
     path = None if output is None or output == "-" else os.fspath(output)
+    if not (items or bodies or table) and gives_rows(store, format, path):
+        items = True
     if items and not dataset:
         dataset = "default"
     items = dataset is not None
@@ -117,7 +117,9 @@ def export(
     with opened(store) as crawled, changes_since(changed_since, crawled, path) as changes:
         privacy.note_source(lambda: crawled.options.has_credentials)
         spare_the_store(crawled, path)
-        if not format:
+        if name == "sql" and path:
+            spare_the_store(crawled, split_table(path)[0])
+        if not format and not (items and table_format(path)):
             refuse_other_endings(registry, path, exporting=True)
         if table is not None:
             return write_table(crawled, table, query, path, raw=raw_csv)
@@ -125,12 +127,20 @@ def export(
             _check_dataset(crawled, dataset)
         layout = _layout(crawled, bodies, raw_csv)
         job = Export(crawled, path, query, layout, dataset, chunk_size, changes)
+        if items and name in _FOR_ITEMS:
+            return table_files.write_table(job.table(), name, path, raw_csv=raw_csv)
         if name in registry.export_formats:
             with registry.export_formats.running(name):
                 return int(registry.export_formats[name].writer(job) or 0)
-        if items:
-            return _write_item_rows(job, name)
         return _write_page_rows(job, registry, name)
+
+
+def gives_rows(store: Source, format: str | None, path: str | None) -> bool:
+    """Return whether the store is a scrape's, and the export is one that can hold its rows."""
+    if (format or path) and (format or table_format(path)) not in _FOR_ITEMS:
+        return False
+    with opened(store) as crawled:
+        return is_scrape(crawled)
 
 
 def format_names(registry: Registry) -> list[str]:
@@ -143,6 +153,8 @@ def choose_format(
     """Return the format that is named, or else the one that the file's ending stands for."""
     if path == "":
         raise UsageError("--output takes a name, not an empty text")
+    if items and (name in TABLE_FORMATS or (not name and table_format(path))):
+        return name or str(table_format(path))
     name = name or format_by_ending(registry.row_formats, path)
     if not name and table:
         return "csv"
@@ -173,8 +185,8 @@ def _refuse_unused(
     changed_since: Source | None,
 ) -> None:
     """Refuse the choices that this format would ignore."""
-    if items and name not in _TABULAR and not registry.export_formats.plugin_of(name):
-        raise UsageError(f"items are exported as jsonl, csv or parquet, not {name}")
+    if items and name not in _FOR_ITEMS and not registry.export_formats.plugin_of(name):
+        raise UsageError(f"items are exported as jsonl, json, csv, parquet or xlsx, not {name}")
     if bodies is not None and (items or name not in _TABULAR):
         raise UsageError("--bodies applies to pages exported as jsonl, csv or parquet")
     if chunk_size is not None and name != "chunks":
@@ -216,13 +228,6 @@ def _write_page_rows(job: Export, registry: Registry, name: str) -> int:
     return _write_text(job, name, rows.header(), map(rows.row, records))
 
 
-def _write_item_rows(job: Export, name: str) -> int:
-    if name == "csv":
-        header, rows = item_table(job.items, raw=job.layout.raw_csv)
-        return _write_text(job, name, header, rows)
-    return _write_text(job, name, "", map(json_line, job.items()))
-
-
 def _write_text(job: Export, name: str, header: str, rows: Iterable[str]) -> int:
     if name == "csv" and job.path is not None:
         header = BOM + header
@@ -249,8 +254,6 @@ def register(registry: Registry) -> None:
 
 
 def _parquet(job: Export) -> int:
-    if job.dataset is not None:
-        return parquet.write_items(job.items, job.path)
     parts = ["links", "data", *job.layout.bodies, "charset"]
     return parquet.write_pages(lambda: job.records(parts), job.layout, job.path)
 

@@ -21,14 +21,17 @@ from sitewalk.config.options import Options
 from sitewalk.config.output import LogOptions
 from sitewalk.errors import StoreError, UsageError, is_closed_pipe
 from sitewalk.formats.rows import BOM, Layout, open_row_format, refuse_other_endings
+from sitewalk.formats.table_files import check_table_output
 from sitewalk.producer.control import Control
 from sitewalk.records import Link
 from sitewalk.registry import format_by_ending
+from sitewalk.run.table_output import table_format_of
 from sitewalk.standards.urls import UrlRules
-from sitewalk.store import Store
+from sitewalk.store import Store, is_postgres
 from sitewalk.store.locations import same_file
 from sitewalk.store.notes import OUTPUT, Cursor
 from sitewalk.store.query import ROWS
+from sitewalk.store.upserts import split_table
 from sitewalk.store.writer import Writer
 from sitewalk.tasks import Record, to_json
 
@@ -36,7 +39,9 @@ _TAIL = 256
 
 
 def format_name(options: Options) -> str | None:
-    """Return the format of the crawl's output, or None if nothing is written."""
+    """Return the format in which pages are written as they come, or None if they are not."""
+    if table_format_of(options):
+        return None
     output = options.output
     scrape = options.scrape
     if output.format or not output.output:
@@ -57,14 +62,21 @@ def parts_needed(options: Options) -> tuple[str, ...]:
 
 
 def writes_items(options: Options) -> bool:
-    return "items" in parts_needed(options)
+    return bool(table_format_of(options)) or "items" in parts_needed(options)
 
 
 def check_writable(options: Options) -> None:
     """Refuse an output that cannot be written, before any store is replaced or page fetched."""
     path = options.output.output
+    table = table_format_of(options)
+    if table:
+        check_table_output(table, path)
     if path is None or path == "-":
         return
+    if table == "sql":
+        path, _ = split_table(path)
+        if is_postgres(path):
+            return
     inputs = (
         options.store.store,
         options.store.since,
@@ -75,7 +87,7 @@ def check_writable(options: Options) -> None:
     )
     if any(other and same_file(other, path) for other in inputs):
         raise UsageError(f"cannot write {path}: this crawl also uses it as a store or an input")
-    if not options.output.format:
+    if not (table or options.output.format):
         refuse_other_endings(options.fetch.plugins.registry, path, exporting=False)
     existed = os.path.lexists(path)
     if existed and not (os.path.isfile(path) or os.path.isdir(path)):
@@ -91,6 +103,8 @@ def check_writable(options: Options) -> None:
 def would_replace_a_result(options: Options, store: Store) -> bool:
     """Return whether the output is a file that holds something, and is not this crawl's own."""
     path = options.output.output
+    if table_format_of(options):  # it is written at the end, whole or not at all
+        return False
     if path is None or path == "-" or not os.path.isfile(path) or not os.path.getsize(path):
         return False
     cursor = store.get(OUTPUT) or Cursor()

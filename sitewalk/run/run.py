@@ -16,7 +16,6 @@ from sitewalk.errors import SitewalkError, StoreError, UsageError
 from sitewalk.features.cache.files import open_cache
 from sitewalk.features.cache.variants import UNKNOWN_ACCOUNT, accounts_in, words_of_crawl
 from sitewalk.fetch.layers import check_transport
-from sitewalk.frontier.candidates import Candidates
 from sitewalk.frontier.politeness import Politeness
 from sitewalk.inputs.cookie_files import read_cookie_file
 from sitewalk.inputs.storage_state import read_storage_state
@@ -44,8 +43,8 @@ from sitewalk.run.output import (
 )
 from sitewalk.run.resuming import resume
 from sitewalk.run.spec import CrawlSpec
+from sitewalk.run.table_output import write_table_output
 from sitewalk.run.wiring import add_features, add_seed_sites, load_queue
-from sitewalk.standards.urls import UrlRules
 from sitewalk.store import Store, open_database, open_store
 from sitewalk.store.locations import is_at
 from sitewalk.store.notes import (
@@ -62,10 +61,10 @@ from sitewalk.store.query import ROWS
 from sitewalk.store.reader import EVERYTHING
 from sitewalk.store.replacement import Replacement, holds_a_crawl
 from sitewalk.store.sqlite import remove_files
-from sitewalk.store.temporary import state_folder, temporary_location
+from sitewalk.store.temporary import state_folder
 from sitewalk.store.traps import Trap, traps_of
 from sitewalk.store.writer import Batch, Writer
-from sitewalk.tasks import KINDS, Record, to_json
+from sitewalk.tasks import Record, to_json
 
 WATCHDOG_GRACE = 10.0
 """A consumer that is silent this long past the fetch and handler time limits is killed."""
@@ -89,7 +88,7 @@ class Run:
         read_storage_state(asked.login.storage_state)  # as with the proxy
         if not asked.store.resume:
             asked.login.check()
-        self.location = self._locate(asked)
+        self.location = spec.store_location()
         self._earlier = self._open_earlier(asked)
         self._cache = None if asked.store.resume else open_cache(asked, self.location, stack)
         self._replacement: Replacement | None = None
@@ -179,17 +178,6 @@ class Run:
         """The last record never reached the caller, so a resume gives it again."""
         self._delivered -= 1
 
-    def _locate(self, asked: Options) -> str:
-        if asked.store.store:
-            return asked.store.store
-        if asked.scope.single_depth or not KINDS[self._spec.kind].is_page:
-            return ":memory:"
-        candidates = Candidates(UrlRules())
-        return temporary_location(
-            (seed.found(candidates, "page").fingerprint for seed in self._spec.seeds),
-            asked.store.resume,
-        )
-
     def _open_earlier(self, options: Options) -> Store | None:
         if not options.store.since:
             return None
@@ -221,7 +209,7 @@ class Run:
         config = self._config = core.setup.config
         self._stack.callback(core.close)
         add_seed_sites(core, self._spec)
-        add_features(core)
+        add_features(core, self._spec)
         pool = self._open_pool(backend, replace(config, hooks=core.page_hooks()))
 
         self._state.update(self.store.state)
@@ -403,6 +391,8 @@ class Run:
         if whole:
             self._commits.commit()
             self._warn_of_kept_results()
+            self._safe_to_remove = False  # if the table cannot be written, a resume writes it
+            write_table_output(self.options, self.store)
             self.traps = traps_of(self.store)
             was_finished = self._writer.last_seq == self._finished_seq and not self.stats.queued
             self.ending = ending_of(self.store, was_finished=was_finished)

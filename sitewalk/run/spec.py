@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from os import PathLike
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec import structs
 
@@ -22,8 +22,11 @@ from sitewalk.inputs.seed_lists import read_seed_list
 from sitewalk.producer.control import Control
 from sitewalk.records import Request
 from sitewalk.sessions.credentials import userinfo_of
-from sitewalk.standards.urls import origin_of, target_of
-from sitewalk.tasks import Found, Kind, Via
+from sitewalk.standards.urls import UrlRules, origin_of, target_of
+from sitewalk.tasks import KINDS, Found, Kind, Via
+
+if TYPE_CHECKING:
+    from sitewalk.producer.core import Core, Feature
 
 Seeds = str | PathLike[str] | Request | Iterable[str | PathLike[str] | Request]
 
@@ -65,6 +68,8 @@ class CrawlSpec:
     """What the seeds are. As `sitemap`, what they list is recorded and not crawled."""
     runs_saved_code: bool = False
     """A resume may load the handler and the plug-ins that its store names. No report's does."""
+    features: tuple[Callable[[Core], Feature], ...] = ()
+    """Each makes a feature of this run alone, which comes after those that the options ask for."""
 
     @property
     def options(self) -> Options:
@@ -74,6 +79,19 @@ class CrawlSpec:
     @property
     def has_tokens(self) -> bool:
         return any("=" in seed.url and seed_placeholders([seed.url]) for seed in self.seeds)
+
+    def store_location(self) -> str:
+        """Return the store that was named, or else a temporary one: a new one, unless resuming."""
+        options = self.options
+        if options.store.store:
+            return options.store.store
+        if options.scope.single_depth or not KINDS[self.kind].is_page:
+            return ":memory:"
+        from sitewalk.store.temporary import temporary_location
+
+        candidates = Candidates(UrlRules())
+        fingerprints = (seed.found(candidates, "page").fingerprint for seed in self.seeds)
+        return temporary_location(fingerprints, options.store.resume)
 
     def stoppable(self, control: Control) -> CrawlSpec:
         """Copy the spec so that a stop ends any pass over its seeds, which may be millions."""

@@ -31,10 +31,12 @@ def add_seed_sites(core: Core, spec: CrawlSpec) -> None:
         )
 
 
-def add_features(core: Core) -> None:
+def add_features(core: Core, spec: CrawlSpec) -> None:
     for feature in FEATURES:
         if feature.is_wanted(core):
             core.add(feature(core))
+    for make_feature in spec.features:
+        core.add(make_feature(core))
 
 
 def load_queue(core: Core, spec: CrawlSpec) -> None:

@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 
 from sitewalk import Document, Request, UsageError, crawl, export
 from sitewalk.formats.names import Names, folded, safe_path, url_parts
-from sitewalk.formats.parquet import write_items
+from sitewalk.formats.parquet import write_table
+from sitewalk.formats.table import Table
 from sitewalk.standards.css import css_urls, with_css_urls
 from tests.support.commands import run
 from tests.support.sites import Reply, links, redirect
@@ -153,7 +154,7 @@ def test_parquet_items_take_the_narrowest_type_that_holds_them_all(tmp_path):
     parquet = pytest.importorskip("pyarrow.parquet")
     first = {"n": 1, "price": 1, "odd": True, "id": 2**60, "tags": [], "size": {"w": 1}, "e": {}}
     last = {"price": 2.5, "odd": 1, "id": 0.5, "tags": ["a"], "size": {"h": "2"}, "late": False}
-    assert write_items(lambda: [first] * 100 + [last], str(tmp_path / "i.parquet")) == 101
+    assert write_table(Table(lambda: [first] * 100 + [last]), str(tmp_path / "i.parquet")) == 101
     rows = parquet.read_table(tmp_path / "i.parquet").to_pylist()
     assert rows[0] == {
         "n": 1,
@@ -179,7 +180,7 @@ JSON = st.recursive(
 def test_any_items_can_be_written_as_parquet(tmp_path_factory, items):
     parquet = pytest.importorskip("pyarrow.parquet")
     path = tmp_path_factory.getbasetemp() / "any.parquet"
-    write_items(lambda: items, str(path))
+    write_table(Table(lambda: items), str(path))
     assert parquet.read_metadata(path).num_rows == len(items)
 
 
