@@ -15,6 +15,7 @@ import json
 import sqlite3
 import subprocess
 from contextlib import closing
+from datetime import date
 from decimal import Decimal
 from pathlib import Path
 from urllib.parse import unquote, urljoin, urlsplit
@@ -97,17 +98,18 @@ class Site:
         return list(recipes.join(recipe, records))
 
 
+def comparable(value):
+    return value.isoformat()[:10] if isinstance(value, date) else value
+
+
 def score(site, truth, example):
     """Return the rows with every field right, of all rows."""
     try:
         rows = site.rows(recipes.learn(site.samples(), example).recipe)
     except recipes.Unsure:
         return "refused"
-    wanted = {tuple(map(str, each.values())) for each in truth}
-    found = {
-        tuple(str(row.get(name))[: 10 if name == "date" else None] for name in truth[0])
-        for row in rows
-    }
+    wanted = {tuple(each.values()) for each in truth}
+    found = {tuple(comparable(row.get(name)) for name in truth[0]) for row in rows}
     return f"{len(found & wanted)} of {len(rows)}"
 
 

@@ -199,8 +199,10 @@ def _own_spots(element: Element, children: list[Element], unit: Unit) -> Iterato
             spot = Spot(text, element, weight=-0.5 * (has_lines and len(text) < 200))
             yield from _with_parts(spot, element)
     if children:
+        weight = -0.3 * (element.tag == "p" and element.find("br") is None)
         for node in own:
-            yield from _with_parts(Spot(trimmed(piece_text(node)), element, node), element)
+            spot = Spot(trimmed(piece_text(node)), element, node, weight=weight)
+            yield from _with_parts(spot, element)
 
 
 def _only_wraps_time(own: Sequence[Node], filled: list[Element]) -> bool:

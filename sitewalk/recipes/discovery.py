@@ -18,7 +18,7 @@ from sitewalk.recipes.examples import Lesson
 from sitewalk.recipes.groups import Group, groups_of
 from sitewalk.recipes.listings import Listing
 from sitewalk.recipes.locators import Scope, cells_of, read_field
-from sitewalk.recipes.naming import PLAIN_NAMES
+from sitewalk.recipes.naming import PLAIN_NAMES, unused
 from sitewalk.recipes.ranking import MAX_COLUMNS, find_fields
 from sitewalk.recipes.recipe import Field, Part, Unsure
 from sitewalk.recipes.records import link_of, read_fields
@@ -45,7 +45,7 @@ def discover(pages: Sequence[Page], seeds: Sequence[Page]) -> Discovery:
     home = pages[0]
     groups = {page: _best_groups(page) for page in pages}
     listings = _listings(groups, pages, seeds)
-    siblings = _siblings(home, groups, pages, seeds, listings)
+    siblings = _siblings(home, groups, pages, seeds)
     main = next(iter(listings), None)
     if siblings:
         urls = {page.url for page in siblings}
@@ -137,7 +137,6 @@ def _siblings(
     groups: dict[Page, list[Group]],
     pages: Sequence[Page],
     seeds: Sequence[Page],
-    listings: Sequence[Listing],
 ) -> list[Page]:
     """Return the first seed and the pages like it, if it is a record and not a list of them."""
     alike = without_views([home, *peers_of(home, pages)])
@@ -146,16 +145,30 @@ def _siblings(
         if median(shares) < 0.7:
             return list(dict.fromkeys([*seeds, *alike]))
         return []
-    if any(home.url in each.links and each.group.page is not home for each in listings):
-        listing = next(each for each in listings if home.url in each.links)
-        if _listing_share(groups[home], pages) < 0.6:
-            return list(dict.fromkeys([home, *_linked_pages(listing, pages)]))
+    if _listing_share(groups[home], pages) < 0.6 and (listed := _listed_with(home, groups, alike)):
+        return listed
     if _listing_share(groups[home], pages) < 0.6 and _declares_a_record(home):
         return alike
     is_strong = any(group.score > _STRONG_SCORE for group in groups[home])
     if len(pages) == 1 and not is_strong and _listing_share(groups[home], pages) < 0.15:
         return [home]
     return []
+
+
+def _listed_with(home: Page, groups: dict[Page, list[Group]], alike: Sequence[Page]) -> list[Page]:
+    """Return a page and the others of a list that has it: the list of those most like it."""
+    lists = [
+        [page for page in alike if page.url in group.urls]
+        for page, found in groups.items()
+        for group in found
+        if page is not home and home.url in group.urls and not page.is_frame(group.rows[0])
+    ]
+    own = {text.data for text in home.texts}
+
+    def likeness(pages: list[Page]) -> float:
+        return median(len(own & {text.data for text in page.texts}) for page in pages[1:])
+
+    return max((each for each in lists if len(each) > 1), key=likeness, default=[])
 
 
 def _declares_a_record(page: Page) -> bool:
@@ -192,7 +205,7 @@ def _listing_lesson(listing: Listing) -> Lesson | None:
 
 def _detail_lesson(records: Sequence[Page], pages: Sequence[Page]) -> Lesson | None:
     units = [Unit(page, Scope.of(page.document), [page.body]) for page in records[:_MAX_PAGES]]
-    fields = find_fields(units)
+    fields = find_fields(units, [page for page in pages if page not in records])
     if not fields or (len(records) == 1 and not _is_a_record(fields, records[0])):
         return None
     alike = peers_of(records[0], pages)
@@ -219,19 +232,21 @@ def _merge(listing: Lesson, detail: Lesson) -> None:
         for row in listing.records
         if (link := link_of(listing.part.link, row)) in pages
     ]
-    fields: dict[str, Field] = {}
-    for name, own in listing.part.fields.items():
+    fields = listing.part.fields
+    for name, own in fields.items():
         votes: Counter[str] = Counter()
-        for row, page in pairs:
-            hit = read_field(own, row)
-            for other, found in read_fields(detail.part, page).items() if hit else ():
-                votes[other] += hit is not None and _is_shortened(hit.value, found.value)
-        twin = next((each for each, n in votes.most_common(1) if n >= 0.7 * len(pairs)), name)
-        if twin != name and name in PLAIN_NAMES and name not in detail.part.fields:
-            renamed = {name if key == twin else key: f for key, f in detail.part.fields.items()}
-            detail.part = replace(detail.part, fields=renamed)
+        hits = [(hit.value, page) for row, page in pairs if (hit := read_field(own, row))]
+        for value, page in hits:
+            found = read_fields(detail.part, page).items()
+            votes.update(other for other, hit in found if _is_shortened(value, hit.value))
+        twins = [each for each, n in votes.most_common() if n >= 0.7 * len(hits)]
+        twin = name if name in twins else next((each for each in twins if each not in fields), None)
+        if name == "image" or (not hits and name in PLAIN_NAMES):  # a thumbnail has another URL
             twin = name
-        fields.setdefault(twin, own)
+        if twin != name and name in detail.part.fields:
+            _rename(detail, name, unused(name, {*detail.part.fields, *listing.part.fields}))
+        if twin and twin != name:
+            _rename(detail, twin, name)
     room = MAX_COLUMNS - len(fields)
     extra = [name for name in detail.part.fields if name not in fields][:room]
     kept = {
@@ -239,8 +254,12 @@ def _merge(listing: Lesson, detail: Lesson) -> None:
         for name, each in detail.part.fields.items()
         if name in fields or name in extra or each.required
     }
-    listing.part = replace(listing.part, fields=fields)
     detail.part = replace(detail.part, fields=kept)
+
+
+def _rename(lesson: Lesson, old: str, new: str) -> None:
+    fields = {new if name == old else name: each for name, each in lesson.part.fields.items()}
+    lesson.part = replace(lesson.part, fields=fields)
 
 
 def _is_shortened(listed: str, full: str) -> bool:

@@ -15,7 +15,7 @@ from sitewalk.recipes.groups import Group, groups_of
 from sitewalk.recipes.listings import Listing
 from sitewalk.recipes.locators import Scope, read_field
 from sitewalk.recipes.recipe import Field, Part, Unsure
-from sitewalk.recipes.records import link_of, read_fields, values_of
+from sitewalk.recipes.records import read_fields, values_of
 from sitewalk.recipes.selectors import words_of
 from sitewalk.recipes.spots import Page, Spot, fold, same
 from sitewalk.recipes.voting import Choice, choose, shape_likeness
@@ -123,7 +123,7 @@ def _listed_with(records: Sequence[Page], pages: Sequence[Page]) -> set[str]:
         if len(wanted & page.document.followed_urls) < 3:
             continue
         for group in groups_of(page):
-            links = {link_of("a[href]", group.scope(row)) for row in group.rows} & sampled
+            links = group.urls & sampled
             if len(links & wanted) >= max(3, 0.7 * len(links)):
                 listed |= links
     return listed

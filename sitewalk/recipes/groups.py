@@ -12,7 +12,7 @@ from statistics import fmean
 from turbohtml import Element, Node, Text
 
 from sitewalk.extract.regions import UNSEEN
-from sitewalk.recipes.locators import Scope, cells_of, next_element
+from sitewalk.recipes.locators import Scope, attribute_of, cells_of, next_element
 from sitewalk.recipes.selectors import classes_of, selectors_for, simple_selectors, step_of
 from sitewalk.recipes.spots import Page
 from sitewalk.recipes.values import kind_of
@@ -112,6 +112,13 @@ class Group:
     def text_size(self) -> float:
         sizes = (sum(len(v) for k, v in each.items() if k[-1] != "@") for each in self._measured)
         return fmean(sizes) * len(self.rows)
+
+    @cached_property
+    def urls(self) -> set[str]:
+        """All that the rows link to."""
+        elements = (element for row in self.rows for element in self.elements(row))
+        anchors = (anchor for element in elements for anchor in element.iter_elements("a", True))
+        return {attribute_of(anchor, "href", self.page.document) for anchor in anchors}
 
     @cached_property
     def has_links(self) -> bool:

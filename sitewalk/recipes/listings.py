@@ -31,7 +31,11 @@ class Listing:
     @cached_property
     def _matched(self) -> list[tuple[Page, Element]]:
         pages = dict.fromkeys([self.group.page, *self.pages])
-        return [(page, row) for page in pages for row in spread(page.doc.select(self.css), 100)]
+        found = {page: page.doc.select(self.css) for page in pages}
+        # A page with one such row is usually that record's own page.
+        return [
+            (page, row) for page, rows in found.items() if rows[1:] for row in spread(rows, 100)
+        ]
 
     @cached_property
     def rows(self) -> list[tuple[Page, Element]]:
@@ -72,7 +76,7 @@ class Listing:
         on_page = Counter((scope.document, link) for scope, link in links.items())
         if len(links) < 0.8 * len(self.scopes) or max(on_page.values()) > 1:
             return 0.0
-        if len(set(links.values())) < 0.7 * len(links):
+        if len(set(links.values())) < 0.4 * len(links):
             return 0.0
         merit = 0.0
         for scope, link in links.items():

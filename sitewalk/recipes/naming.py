@@ -10,8 +10,9 @@ from turbohtml import Element
 
 from sitewalk.recipes.columns import Column
 from sitewalk.recipes.embedded import record_values
+from sitewalk.recipes.locators import cells_of
 from sitewalk.recipes.selectors import classes_of, name_quality, names_of, words_of
-from sitewalk.recipes.spots import Spot, same
+from sitewalk.recipes.spots import Spot, is_inside, same
 from sitewalk.recipes.values import has_money
 
 PLAIN_NAMES = (
@@ -49,8 +50,11 @@ def is_old_price(column: Column) -> bool:
 
 
 def name_of(column: Column, taken: Collection[str]) -> str:
-    """Return a name that is not yet taken."""
-    name = _best_name(column, taken)
+    return unused(_best_name(column, taken), taken)
+
+
+def unused(name: str, taken: Collection[str]) -> str:
+    """Return a name, with a number if it is taken."""
     names = (name if n == 1 else f"{name}_{n}" for n in count(1))
     return next(each for each in names if each not in taken and each != "url")
 
@@ -64,6 +68,9 @@ def _best_name(column: Column, taken: Collection[str]) -> str:
         return _identifier(column.label)
     if spot.element is None:
         return _data_name(spot.data)
+    for header, cell in cells_of(column.unit.scope.root).items() if column.unit.is_row else ():
+        if is_inside(spot.element, cell):
+            return _identifier(header)
     if not column.unit.is_row and len(spot.value) > 2:
         for path, value in record_values(column.unit.page.document).items():
             if same(value, spot.value):
@@ -78,6 +85,8 @@ def _best_name(column: Column, taken: Collection[str]) -> str:
         return "price"
     if column.kind == "image":
         return "image"
+    if column.kind in ("date", "datetime"):
+        return "date"
     words = words_around(spot) | {*words_of(column.label)[-1:]}
     if column.kind != "money" and not all(map(has_money, column.values.values())):
         words.discard("price")
@@ -85,11 +94,9 @@ def _best_name(column: Column, taken: Collection[str]) -> str:
         return word
     if column.label.casefold() == "by":
         return "author"
-    if column.kind in ("date", "datetime"):
-        return "date"
-    if 0 < len(column.label.split()) <= 4:
+    if 0 < len(column.label.split()) <= 4 and not column.label[0].islower():
         return _identifier(column.label)
-    if len(spot.value) > 60:
+    if len(spot.value) > 40:
         return "description"
     return _class_name(spot.element, column) or column.kind
 

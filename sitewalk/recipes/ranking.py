@@ -12,13 +12,14 @@ from turbohtml import Element
 
 from sitewalk.recipes.columns import Column, Unit, columns_of
 from sitewalk.recipes.groups import groups_of
-from sitewalk.recipes.locators import spaced_text
+from sitewalk.recipes.locators import pieces, spaced_text
 from sitewalk.recipes.naming import PLAIN_NAMES, is_old_price, name_of, words_around
 from sitewalk.recipes.recipe import Field
-from sitewalk.recipes.selectors import words_of
+from sitewalk.recipes.selectors import markup_of, words_of
 from sitewalk.recipes.spots import Page, Spot, fold, is_inside, same
 from sitewalk.recipes.values import has_money, is_money, kind_of
 from sitewalk.recipes.voting import choose
+from sitewalk.standards.urls import origin_of
 
 MAX_COLUMNS = 15
 _ENOUGH = 1.0
@@ -38,15 +39,18 @@ _CROWDING = {"money": 1.0, "image": 1.5, "date": 0.3, "datetime": 0.3}
 """How much less a column is worth for each one of its type that is already chosen."""
 
 
-def find_fields(units: Sequence[Unit]) -> dict[str, Field]:
-    """Return the most useful fields of some records of one kind, the best first."""
+def find_fields(units: Sequence[Unit], others: Sequence[Page] = ()) -> dict[str, Field]:
+    """Return the most useful fields of some records of one kind, the best first.
+
+    `others` are pages of other kinds, which show what belongs to the site and not to a record.
+    """
     teasers = {each for unit in units if not unit.is_row for each in _teasers(unit.page)}
     columns = columns_of(units)
     names = [(rate, column) for column in columns if (rate := _name_rate(column, units)) > 0]
     if names:
         max(names, key=lambda each: each[0])[1].is_name = True
     rated = [(_usefulness(column, units, teasers), column) for column in columns]
-    rated = [each for each in rated if each[0] > _ENOUGH]
+    rated = [each for each in rated if each[0] > _ENOUGH and not _is_furniture(each[1], others)]
     fields: dict[str, Field] = {}
     taken: list[Column] = []
     kinds: Counter[str] = Counter()
@@ -90,6 +94,21 @@ def _teasers(page: Page) -> list[Element]:
     ]
 
 
+def _is_furniture(column: Column, others: Sequence[Page]) -> bool:
+    """Say whether a column is the site's own: the same on other pages, or a URL of the site."""
+    spot = column.first
+    page = column.unit.page
+    if spot.element is None or spot.attribute:
+        return False
+    if spot.value.startswith(origin_of(page.url)):
+        return True
+    if column.variety:
+        return column.variety < 0.35 and not column.is_marked and page.is_frame(spot.element)
+    css = markup_of(spot.element)
+    copies = [any(e.text == spot.element.text for e in each.doc.select(css)) for each in others]
+    return page.is_frame(spot.element) or sum(copies) > len(copies) / 2
+
+
 def _usefulness(column: Column, units: Sequence[Unit], teasers: set[Element]) -> float:
     spot = column.first
     values = list(column.values.values())
@@ -102,6 +121,7 @@ def _usefulness(column: Column, units: Sequence[Unit], teasers: set[Element]) ->
         return 0.0
     length = median(map(len, values))
     score = 1.4 + 0.7 * min(column.variety * 4, 1) - 0.6 * (not column.variety) + spot.weight
+    score -= 0.9 * (not words.isdisjoint(("title", "name")) and column.variety < 0.3)
     score += 1.5 if column.is_marked else 0.9 * bool(column.label)
     score += 0.9 * is_named + _KINDS.get(column.kind, 0.0)
     score -= 0.5 * (length > 200) + 0.5 * (length < 2)
@@ -192,6 +212,9 @@ def _is_wording(column: Column) -> bool:
         return True
     if column.is_marked:
         return False
+    own = pieces(spot.element) if spot.piece is None else []
+    if own and spot.element.select_one("a, time") and (start := own[0].data.strip()):
+        return len(values) > 1 and all(value.startswith(start) for value in values)
     if spot.piece is not None and len(values) < 3 and len(column.values) > 5:
         return any(any(each.stripped_strings) for each in spot.element.iter_elements("a"))
     return spot.element.matches("dt, label") and not column.is_name

@@ -59,9 +59,12 @@ def read_rows(part: Part, document: Document) -> Iterator[tuple[str, dict[str, H
     """Yield the link and the fields of each row."""
     if not _has_marker(part, document):
         return
-    for row in document.doc.select(part.rows):
+    rows = document.doc.select(part.rows)
+    for row in rows:
         scope = Scope(document, row)
         link = link_of(part.link, scope)
+        if part.link and not link and len(rows) == 1:  # the record's own page, and no listing
+            return
         if _is_record_url(part, link or document.url) and (hits := read_fields(part, scope)):
             yield link, hits
 

@@ -52,11 +52,30 @@ def repair(
     for kind in ("listing", "detail"):
         part: Part | None = getattr(recipe, kind)
         if part and (changed := _changed_fields(part, pages)):
-            lesson = _relearn(part, changed, pages, pages[:seeds], [*part.samples, *earlier])
+            samples = [*part.samples, *earlier]
+            try:
+                lesson = _relearn(part, changed, pages, pages[:seeds], samples)
+            except Unsure:
+                if not (spare := _spare_fields(part, recipe)):
+                    raise
+                changes += [f"{name}: now read from the detail page only" for name in spare]
+                part = replace(
+                    part, fields={k: v for k, v in part.fields.items() if k not in spare}
+                )
+                changed = [name for name in changed if name not in spare]
+                lesson = _relearn(part, changed, pages, pages[:seeds], samples)
+                recipe = replace(recipe, columns=list(recipe.fields))
             lesson.part = _with_types(lesson, part, recipe.locale)
             changes += _differences(part, lesson.part)
             recipe = replace(recipe, **{kind: with_samples(lesson)})
     return Repaired(recipe, changes)
+
+
+def _spare_fields(part: Part, recipe: Recipe) -> list[str]:
+    """Return the fields of a listing, after its first, that the detail pages have too."""
+    if not part.rows or recipe.detail is None:
+        return []
+    return [name for name in list(part.fields)[1:] if name in recipe.detail.fields]
 
 
 def _as_sample(row: Mapping[str, Any]) -> Sample:
@@ -273,6 +292,8 @@ def _relearn_listing(
         if not spots.keys() >= set(changed) or not (row := find_row(spots, page)):
             continue
         lesson = learn_listing(spots, *row, pages, [each.values for each in samples], part)
+        if any(new.outside != part.fields[n].outside for n, new in lesson.part.fields.items()):
+            continue  # a row's value that is now only in a menu, say, is not every row's
         lesson.part = replace(lesson.part, fields=part.fields | lesson.part.fields)
         if part.link and not link_of(lesson.part.link, lesson.records[0]):
             raise Unsure(f"the markup changed, and the rows on {page.url} have no link")

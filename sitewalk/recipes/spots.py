@@ -45,6 +45,7 @@ _ASIDE_WORDS = {
     *("footer", "cookie", "cookies", "consent", "gdpr", "onetrust", "modal", "newsletter", "ad"),
     *("ads", "related", "comments", "recommended", "recommendations", "similar", "faq", "faqs"),
     *("facet", "facets", "filters", "breadcrumb", "breadcrumbs", "pagination", "minicart"),
+    "respond",
 }
 _MENU_WORDS = {
     *("nav", "navbar", "navigation", "menu", "submenu", "megamenu", "dropdown", "sidebar", "aside"),

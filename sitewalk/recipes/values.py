@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any
 
@@ -95,10 +95,12 @@ def typed(text: str, field: Field, locale: str) -> Any:
         return amount_of(text, field.decimal or decimal_mark(locale))
     if field.type == "number":
         value = number_of(text, field.decimal or decimal_mark(locale), field.unit)
-    elif field.type == "date":
-        value = date_of(text, field.order or date_order(locale))
-    elif field.type == "datetime":
-        value = datetime_of(text, field.order or date_order(locale))
+    elif field.type in ("date", "datetime"):
+        order = field.order or date_order(locale)
+        day = date_of(text, order)
+        value = datetime.combine(day, time()) if day else datetime_of(text, order)
+        if value and field.type == "date":
+            value = value.date()
     return text if value is None else value
 
 
@@ -271,6 +273,8 @@ def with_type(field: Field, name: str, texts: Sequence[str], locale: str) -> Fie
     kinds = {kind_of(text) for text in figures}
     if sum(map(is_money, figures)) > len(figures) / 2 and all(map(has_money, figures)):
         kinds = {"money"}  # such as "from £5" among plain prices
+    if kinds == {"date", "datetime"}:
+        kinds = {"datetime"}
     if len(figures) <= len(texts) / 2 or len(kinds) != 1 or kinds == {"text"}:
         return field
     if kinds <= {"date", "datetime"}:

@@ -189,3 +189,27 @@ def test_whatever_the_markup_a_recipe_gives_its_example_back_and_needs_no_repair
         assert rows(learned(pages, seeds=2), pages)
     except recipes.Unsure as error:
         assert "no records" in str(error)
+
+
+def test_a_records_own_page_is_no_row_though_it_has_a_rows_markup():
+    def post(n, link=True):
+        title = f"<a href=/p/{n}>Post {n}</a>" if link else f"Post {n}"
+        return f"<article class=post><h2>{title}</h2><p>It tells of gauge {n}.</p></article>"
+
+    own = [page(f"/p/{n}", f"<main>{post(n, link=False)}</main>") for n in range(4)]
+    pages = [page("/", f"<main>{''.join(map(post, range(4)))}</main>"), *own]
+    recipe = learned(pages, {"title": "Post 1"})
+    assert column(recipe, pages, "url") == [each.url for each in own]
+
+
+def test_fields_of_one_name_stay_apart_if_the_listing_and_the_page_disagree():
+    def card(n):
+        name = product(n)["name"]
+        return f"<li><h3><a href=/p/{n}>{name}</a></h3><i class=author>Joiner {n}</i>"
+
+    def design(name, price, maker):
+        return f"<h1>{name}</h1><p class=author>{maker}</p><p>Basket: <b>£0</b>"
+
+    pages = [listing("/", range(6), card), *(detail(n, design) for n in range(6))]
+    row = rows(learned(pages), pages)[0]
+    assert (row["author"], row["author_2"]) == ("Joiner 0", product(0)["maker"])

@@ -4,6 +4,7 @@ import pytest
 
 from sitewalk import recipes
 from tests.recipes.pages import (
+    card,
     column,
     detail,
     learned,
@@ -107,3 +108,21 @@ def test_a_listing_is_repaired_though_its_samples_have_moved_to_the_next_page():
     pages = [table("/", range(6, 12)), table("/2", range(6))]
     expected = rows(recipe, [listing("/", range(6, 12)), listing("/2", range(6))])
     assert rows(recipes.repair(recipe, pages).recipe, pages) == expected
+
+
+def bare_listing():
+    names = "".join(f"<p><a href=/p/{n}>{product(n)['name']}</a> <i>No. {n}</i>" for n in range(6))
+    return page("/", f"<h2>From <b>{product(0)['price']}</b></h2><div class=names>{names}</div>")
+
+
+def test_a_field_that_has_left_the_rows_is_not_taken_from_elsewhere_on_the_page():
+    recipe = learned([listing("/", range(6))], {k: product(0)[k] for k in ("name", "price")})
+    with pytest.raises(recipes.Unsure, match="price"):
+        recipes.repair(recipe, [bare_listing()])
+
+
+def test_a_field_that_has_left_the_rows_is_still_read_from_the_detail_pages():
+    before = [listing("/", range(6), lambda n: card(n).replace("img", "br")), *BEFORE]
+    recipe = learned(before)
+    after = [bare_listing(), *BEFORE]
+    assert rows(recipes.repair(recipe, after).recipe, after)[:5] == rows(recipe, before)[:5]
