@@ -12,6 +12,7 @@ from itertools import islice
 from turbohtml import Element, Node
 
 from sitewalk.extract.lines import text_of
+from sitewalk.extract.money import MONEY, is_money
 from sitewalk.extract.regions import UNSEEN
 from sitewalk.recipes.candidates import label_of
 from sitewalk.recipes.embedded import record_values
@@ -27,7 +28,7 @@ from sitewalk.recipes.locators import (
 )
 from sitewalk.recipes.selectors import step_of
 from sitewalk.recipes.spots import Page, Spot, fold, is_block
-from sitewalk.recipes.values import MONEY, is_money, kind_of
+from sitewalk.recipes.values import kind_of
 
 _INLINE_LABEL = re.compile(r"([^\W\d][^:：]{0,30}[^:：\d][:：]\s*|ISBN[- ]?1[03]:\s*)(?!//)(\S.*)")
 _CONTROLS = {*UNSEEN, "button", "select", "textarea", "svg", "noscript"}

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from sitewalk.extract.document import Document
+from sitewalk.extract.money import is_money
 from sitewalk.recipes.discovery import discover
 from sitewalk.recipes.examples import (
     Lesson,
@@ -21,7 +22,7 @@ from sitewalk.recipes.recipe import Field, Part, Recipe, Sample, Seen, Unsure
 from sitewalk.recipes.records import digest_of, read_fields
 from sitewalk.recipes.selectors import markup_of
 from sitewalk.recipes.spots import Page, abbreviated
-from sitewalk.recipes.values import is_money, with_type
+from sitewalk.recipes.values import with_type
 
 _SAMPLES = 3
 

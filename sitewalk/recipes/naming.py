@@ -8,12 +8,12 @@ from itertools import count, islice
 
 from turbohtml import Element
 
+from sitewalk.extract.money import has_money
 from sitewalk.recipes.columns import Column
 from sitewalk.recipes.embedded import record_values
 from sitewalk.recipes.locators import cells_of
 from sitewalk.recipes.selectors import classes_of, name_quality, names_of, words_of
 from sitewalk.recipes.spots import Spot, is_inside, same
-from sitewalk.recipes.values import has_money
 
 PLAIN_NAMES = (
     *("price", "author", "sku", "brand", "availability", "stock", "rating", "description"),

@@ -10,6 +10,7 @@ from statistics import fmean, median
 
 from turbohtml import Element
 
+from sitewalk.extract.money import has_money, is_money
 from sitewalk.recipes.columns import Column, Unit, columns_of
 from sitewalk.recipes.groups import groups_of
 from sitewalk.recipes.locators import pieces, spaced_text
@@ -17,7 +18,7 @@ from sitewalk.recipes.naming import PLAIN_NAMES, is_old_price, name_of, words_ar
 from sitewalk.recipes.recipe import Field
 from sitewalk.recipes.selectors import markup_of, words_of
 from sitewalk.recipes.spots import Page, Spot, fold, is_inside, same
-from sitewalk.recipes.values import has_money, is_money, kind_of
+from sitewalk.recipes.values import kind_of
 from sitewalk.recipes.voting import choose
 from sitewalk.standards.urls import origin_of
 

@@ -11,9 +11,10 @@ from typing import Any
 from msgspec import Struct
 
 from sitewalk.extract.document import Document
+from sitewalk.extract.money import currency_of
 from sitewalk.recipes.locators import Hit, Scope, attribute_of, matches, read_field
 from sitewalk.recipes.recipe import Part, Recipe
-from sitewalk.recipes.values import currency_of, typed
+from sitewalk.recipes.values import typed
 from sitewalk.standards.urls import normalize_url, resolve_url, target_of
 
 

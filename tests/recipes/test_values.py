@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sitewalk.extract.money import currency_of
 from sitewalk.recipes import Field
-from sitewalk.recipes.values import currency_of, kind_of, typed, with_type
+from sitewalk.recipes.values import kind_of, typed, with_type
 
 quick = settings(max_examples=150, derandomize=True, deadline=None)
 
