@@ -12,7 +12,7 @@ from turbohtml.extract import DateExtraction, dates
 
 from sitewalk.extract.lines import text_of
 from sitewalk.extract.meta import meta_tags
-from sitewalk.extract.schema import schema
+from sitewalk.extract.schema import json_ld
 
 if TYPE_CHECKING:
     from turbohtml import Element
@@ -77,7 +77,8 @@ class _Sources:
     def __init__(self, document: Document) -> None:
         self._document = document
         self._tags = meta_tags(document)
-        self._things = list(_things([block.raw for block in schema(document).blocks]))
+        blocks, _ = json_ld(document)
+        self._things = list(_things([block.raw for block in blocks]))
         self._by_id = {str(thing.get("@id")): thing for thing in self._things if "name" in thing}
 
     def _said(self, key: str) -> Iterator[str]:

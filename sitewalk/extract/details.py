@@ -109,9 +109,11 @@ class MetaTags(Struct, gc=False):
     html: HtmlNotes | None = None
 
 
-class SchemaBlock(Struct, gc=False):
+class SchemaBlock(Struct, gc=False, omit_defaults=True):
     types: list[str]
     raw: Any = None
+    syntax: str = "json-ld"
+    """Or `microdata` or `rdfa`, whose `raw` is written as JSON-LD would have it."""
 
 
 class SchemaError(Struct, gc=False, kw_only=True):

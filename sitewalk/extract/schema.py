@@ -1,4 +1,4 @@
-"""A page's JSON-LD."""
+"""A page's structured data: JSON-LD, microdata and RDFa."""
 
 from __future__ import annotations
 
@@ -7,34 +7,41 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from sitewalk.extract.details import Schema, SchemaBlock, SchemaError
+from sitewalk.extract.microdata import inline_items
 
 if TYPE_CHECKING:
     from sitewalk.extract.document import Document
 
-_MAX_NESTING = 64
+MAX_NESTING = 64
 
 
 def schema(document: Document) -> Schema:
+    blocks, errors = json_ld(document)
+    blocks += [SchemaBlock(_types(raw), raw, syntax) for syntax, raw in inline_items(document)]
+    types = list(dict.fromkeys(name for block in blocks for name in block.types))
+    return Schema(blocks, types, bool(blocks), errors)
+
+
+def json_ld(document: Document) -> tuple[list[SchemaBlock], list[SchemaError]]:
     blocks = []
     errors = []
     for script in document.doc.select('script[type^="application/ld+json" i]'):
         try:
             raw = msgspec.json.decode(script.text)
-            _check_nesting(raw)
+            check_nesting(raw)
             blocks.append(SchemaBlock(list(dict.fromkeys(_types(raw))), raw))
         except (msgspec.DecodeError, RecursionError) as error:
             errors.append(SchemaError(line=script.source_line, message=str(error)))
-    types = list(dict.fromkeys(name for block in blocks for name in block.types))
-    return Schema(blocks, types, bool(blocks), errors)
+    return blocks, errors
 
 
-def _check_nesting(value: Any, depth: int = 0) -> None:
+def check_nesting(value: Any, depth: int = 0) -> None:
     """Refuse JSON so deep that a reader of the store could not decode it."""
-    if depth > _MAX_NESTING:
-        raise RecursionError(f"JSON is nested more than {_MAX_NESTING} deep")
+    if depth > MAX_NESTING:
+        raise RecursionError(f"JSON is nested more than {MAX_NESTING} deep")
     if isinstance(value, dict | list):
         for inner in value.values() if isinstance(value, dict) else value:
-            _check_nesting(inner, depth + 1)
+            check_nesting(inner, depth + 1)
 
 
 def _types(value: Any) -> list[str]:

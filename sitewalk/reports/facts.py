@@ -319,5 +319,9 @@ def _schema(found: Schema) -> SchemaFacts:
     error = None
     if found.errors:
         error = f"line {found.errors[0].line}: {found.errors[0].message}"
-    faults = rich_result_faults([block.raw for block in found.blocks])
-    return SchemaFacts(tuple(found.types), error, faults)
+    # Older stores hold only JSON-LD, so any other syntax would look new beside them.
+    blocks = [block for block in found.blocks if block.syntax == "json-ld"]
+    types = found.types
+    if len(blocks) < len(found.blocks):
+        types = list(dict.fromkeys(name for block in blocks for name in block.types))
+    return SchemaFacts(tuple(types), error, rich_result_faults([block.raw for block in blocks]))
