@@ -35,9 +35,12 @@ def table_of(store: Store, dataset: str = "default", query: Query = _PAGES) -> T
         types = (store.get(ITEM_TYPES) or {}).get(dataset, {})
         return Table(lambda: (with_types(item, types) for item in _items(store, dataset, query)))
     recipe = recipe_of(store)
-    columns = {name: _TYPES.get(kind, str) for name, kind in recipe.types.items()}
     key = ["url"] if recipe.key == ["url"] else []
-    return Table(lambda: scraped_rows(store, query), columns, key)
+    return Table(lambda: scraped_rows(store, query), column_types(recipe), key)
+
+
+def column_types(recipe: Recipe) -> dict[str, type]:
+    return {name: _TYPES.get(kind, str) for name, kind in recipe.types.items()}
 
 
 def _items(store: Store, dataset: str, query: Query) -> Iterator[Any]:

@@ -41,7 +41,8 @@ def shapes_of_table(table: Table) -> dict[str, Shape]:
     """Return each column's shape. One with no value has that of its declared type."""
     found = shapes_of(table.rows())
     declared = {name: Fixed(2) if kind is Decimal else kind for name, kind in table.types.items()}
-    return {name: found.get(name) or declared.get(name) for name in {**declared, **found}}
+    filled = {name: shape for name, shape in found.items() if shape is not None}
+    return dict.fromkeys([*declared, *found]) | declared | filled
 
 
 def shapes_of(rows: Iterable[Mapping[str, Any]]) -> dict[str, Shape]:

@@ -29,8 +29,7 @@ _MAX_LINE = 300
 
 
 class Diff(Report):
-    """What changed between two crawls, worst first. Give change (an id), url or check for one
-    part in full."""
+    """What changed between two crawls. Give change (an id), url or check for one part."""
 
     old_manifest_path: str
     new_manifest_path: str
@@ -220,7 +219,7 @@ def _unreached(site: SiteModel, other: Manifest) -> list[Json]:
 
 
 class FindOrphans(Listing):
-    """Find listed URLs that a crawl did not reach, or else its pages with no link to them."""
+    """Find listed URLs that a crawl missed, or else its unlinked pages."""
 
     crawl_manifest_path: str
     discovery_manifest_path: str | None = None

@@ -48,7 +48,7 @@ TimeLimit = Annotated[int, Meta(ge=10, le=300)]
 
 
 class CrawlSite(Tool):
-    """Crawl a site. saveToFile (NAME.json or NAME.db) keeps a manifest for the other tools.
+    """Crawl a site. saveToFile (NAME.json or NAME.db) keeps a manifest.
     sitemaps and checkAssets need .db."""
 
     network = True
@@ -175,7 +175,7 @@ def _save_json(call: Call, name: str, store: Store, summary: Json) -> None:
 
 
 class ParseSitemap(Tool):
-    """Save the URLs in a sitemap, or in a site's sitemaps, as a manifest."""
+    """Save the URLs in a sitemap, or a site's, as a manifest."""
 
     network = True
 

@@ -31,7 +31,7 @@ class _OnePage(Tool):
 
 
 class ExtractPage(_OnePage):
-    """Get SEO basics, links, headings and JSON-LD from HTML."""
+    """Get SEO, links, headings and JSON-LD from HTML."""
 
     def run(self, call: Call) -> Json:
         return _everything(document_of(self.url, self.html))
@@ -57,7 +57,7 @@ class _Given(Struct, forbid_unknown_fields=True):
 
 
 class BatchExtract(Tool):
-    """Run extract_page on up to 100 pages, or save them as a manifest."""
+    """Run extract_page on up to 100 pages, or save a manifest."""
 
     budget = 300_000
 

@@ -17,7 +17,7 @@ _MAX_SOURCES = 5
 
 
 class CheckLinks(Listing):
-    """Find broken links, images and #fragments: live from url, or in a manifest."""
+    """Find broken links, images and #fragments, from url or a manifest."""
 
     network = True
     only_network = False

@@ -29,8 +29,9 @@ Offset = Annotated[int, Meta(ge=0, le=10**9)]
 Pattern = Annotated[str, Meta(min_length=1, max_length=500)]
 
 _LISTED_KEYWORDS = ("type", "description", "enum", "required", "maximum", "default")
-_PAGING = {"limit", "offset"}
-"""The server's instructions explain these once, for every tool."""
+_BARE = re.compile(r"limit|offset|\w+(?:Ms|Bytes)")
+"""Listed by type alone: the server's instructions explain paging, and the rest are seldom set."""
+_LARGEST_LISTED_BOUND = 1000
 
 
 class Tool(Struct, rename="camel", forbid_unknown_fields=True, kw_only=True):
@@ -66,7 +67,7 @@ class Tool(Struct, rename="camel", forbid_unknown_fields=True, kw_only=True):
         (reference,), named = msgspec.json.schema_components([cls], ref_template="{name}")
         schema = _compact(reference, named)
         del schema["description"]
-        for name in _PAGING & schema["properties"].keys():
+        for name in filter(_BARE.fullmatch, schema["properties"]):
             schema["properties"][name] = {"type": "integer"}
         return schema
 
@@ -116,6 +117,8 @@ def _compact(schema: Json, named: Json) -> Json:
         (schema,) = (each for each in schema["anyOf"] if each != {"type": "null"})
         return _compact(schema, named)
     compact = {key: schema[key] for key in _LISTED_KEYWORDS if schema.get(key)}
+    if compact.get("maximum", 0) > _LARGEST_LISTED_BOUND:
+        del compact["maximum"]
     if "items" in schema:
         compact["items"] = _compact(schema["items"], named)
     if "properties" in schema:

@@ -29,6 +29,7 @@ from sitewalk.mcp import (
     extracting,
     fetching,
     linking,
+    scraping,
     searching,
 )
 from sitewalk.mcp.budget import fitted
@@ -41,6 +42,7 @@ _ALL: tuple[type[Tool], ...] = (
     crawling.CrawlSite,
     fetching.FetchPage,
     fetching.ReadPage,
+    scraping.Scrape,
     api.FetchApi,
     crawling.ParseSitemap,
     linking.CheckLinks,

@@ -16,6 +16,7 @@ from sitewalk.formats import parquet, table_files
 from sitewalk.formats.changes import Changes, changes_since
 from sitewalk.formats.datasets import is_scrape, table_of
 from sitewalk.formats.destination import spare_the_store, writing
+from sitewalk.formats.row_changes import RowComparison
 from sitewalk.formats.rows import (
     BOM,
     Layout,
@@ -24,10 +25,12 @@ from sitewalk.formats.rows import (
 )
 from sitewalk.formats.table import Table
 from sitewalk.formats.table_files import TABLE_FORMATS, table_format
+from sitewalk.logs import log
 from sitewalk.plugins import Plugins
 from sitewalk.records import Page
 from sitewalk.registry import Registry, format_by_ending
 from sitewalk.reports.site_exports import write_sitemap, write_table
+from sitewalk.safetext import counted
 from sitewalk.store import Source, Store, opened
 from sitewalk.store.query import ROWS, Query, StatusFilter
 from sitewalk.store.upserts import split_table
@@ -128,7 +131,7 @@ def export(
         layout = _layout(crawled, bodies, raw_csv)
         job = Export(crawled, path, query, layout, dataset, chunk_size, changes)
         if items and name in _FOR_ITEMS:
-            return table_files.write_table(job.table(), name, path, raw_csv=raw_csv)
+            return table_files.write_table(_item_table(job), name, path, raw_csv=raw_csv)
         if name in registry.export_formats:
             with registry.export_formats.running(name):
                 return int(registry.export_formats[name].writer(job) or 0)
@@ -192,8 +195,10 @@ def _refuse_unused(
     if chunk_size is not None and name != "chunks":
         raise UsageError("--chunk-size applies to -f chunks")
     compares = name in (*registry.row_formats, "markdown", "chunks")
-    if changed_since is not None and (items or not compares):
-        raise UsageError(f"--changed-since does not apply to {'items' if items else name}")
+    if items:
+        compares = name in _FOR_ITEMS
+    if changed_since is not None and not compares:
+        raise UsageError(f"--changed-since does not apply to {name}")
 
 
 def _check_dataset(store: Store, dataset: str) -> None:
@@ -215,6 +220,19 @@ def _layout(store: Store, bodies: str | Iterable[str] | None, raw_csv: bool) -> 
                 raise UsageError(f"{store.name} holds no {body}: crawl with --bodies {body}")
     columns = [name.removesuffix("[]") for name in options.scrape.select]
     return Layout(wanted, columns, options.scope.single_depth, raw_csv)
+
+
+def _item_table(job: Export) -> Table:
+    """Return the items, or those that are new, changed or gone since the earlier crawl."""
+    if job.changes is None:
+        return job.table()
+    if job.query != Query():
+        raise UsageError("--changed-since compares all of the items: give no --status or --url")
+    comparison = RowComparison(old=job.changes.old, new=job.store, dataset=job.dataset or "default")
+    if comparison.unseen:
+        rows = counted(comparison.unseen, "row")
+        log.warning("left out %s that may be on pages which %s missed", rows, job.store.name)
+    return comparison.table()
 
 
 def _write_page_rows(job: Export, registry: Registry, name: str) -> int:

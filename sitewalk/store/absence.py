@@ -46,10 +46,10 @@ class Absence:
         url = self._in_new(url)
         if self._new.entry(self._new.fingerprint(url)):
             return not self._coverage.saw(url)
-        return self._may_have_missed_links
+        return self.may_have_missed_links
 
     @cached_property
-    def _may_have_missed_links(self) -> bool:
+    def may_have_missed_links(self) -> bool:
         if self._coverage.gaps_except(OUTDATED, UNREAD_DOCUMENTS, UNANSWERED):
             return True
         if self._coverage.within(self._was_not_always_refused).unanswered:

@@ -52,7 +52,8 @@ def test_one_that_is_also_read_is_not(caplog):
 @pytest.mark.parametrize(
     ("pushed", "flags", "warnings"),
     [
-        ([1], ["-o", "out.csv"], 1),
+        ([1], ["-o", "out.csv"], 0),
+        ([1], ["-o", "out.csv", "-f", "csv"], 1),
         ([], ["-o", "out.csv", "--min-items", 0], 0),
         ([1], ["-o", "out.jsonl"], 0),
         ([1], ["-o", "out.csv", "--store", "s.db"], 0),

@@ -200,7 +200,7 @@ def test_a_crawl_refuses_an_ending_that_promises_another_format(serve, tmp_path,
 
 
 def test_raw_csv_leaves_signs_unguarded(serve, tmp_path):
-    site, store, out = serve({"/": links(title="-5")}), tmp_path / "s.db", tmp_path / "o.csv"
+    site, store, out = serve({"/": links(title="+5")}), tmp_path / "s.db", tmp_path / "o.csv"
 
     def first(column):
         return next(csv.DictReader(out.read_text("utf-8-sig").splitlines()))[column]
@@ -209,7 +209,9 @@ def test_raw_csv_leaves_signs_unguarded(serve, tmp_path):
         ctx.push_data({"phone": "+44 20"})
 
     crawl(site.url, handler=handler, store=store, output=out, raw_csv=True, in_process=True).run()
-    assert first("title") == "-5"
+    assert first("phone") == "+44 20"
+    export(store, out, raw_csv=True)
+    assert first("title") == "+5"
     export(store, out, items=True)
     assert first("phone") == "'+44 20"
     run("export", store, "--items", "-o", out, "--raw-csv")

@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.commands import run
 from tests.support.mcp_client import over_stdio
+from tests.support.shops import EXAMPLE, Shop, by_url
 from tests.support.sites import QUERY, Raw, Reply, Site, api, links, redirect, text
 
 pytestmark = pytest.mark.xdist_group("mcp_tools")
@@ -95,7 +96,7 @@ def paths(entries, key="url"):
 
 def test_the_tools_are_listed_with_their_ranges(ask):
     tools = ask.tools()
-    assert len(tools) == 22
+    assert len(tools) == 23
     assert all(len(tool.description) > 40 for tool in tools.values())
     schema = tools["crawl"].input_schema
     assert schema["required"] == ["url"]
@@ -121,6 +122,18 @@ def test_crawl_saves_a_manifest_of_the_documented_shape(world, site):
     assert first["mcp.meta"]["openGraph"] == {"title": "Nuts", "site_name": "Walnuts"}
     assert first["mcp.images"]["counts"]["lazyLoaded"] == 1
     assert [each["redirectTo"] for each in saved["redirects"]] == [site("/b")]
+
+
+def test_scrape_gives_typed_rows_from_an_example_and_saves_them(ask, serve, world):
+    shop = Shop()
+    site = serve(shop.pages)
+    result = ask("scrape", url=site("/p/1"), example=EXAMPLE)
+    assert by_url(result["rows"]) == shop.rows(site)
+    assert (result["rows"][0]["price"], result["summary"]["columns"]["price"]) == (1299, "money")
+    saved = ask("scrape", url=site.url, saveToFile="rows.json")
+    assert (saved["summary"]["rows"], len(saved["rows"])) == (12, 3)
+    assert by_url(json.loads((world.folder / "rows.json").read_text("utf-8"))) == shop.rows(site)
+    assert "Oak stool" in ask.error("scrape", url=site("/p/1"), example={"name": "Oak stoool"})
 
 
 def test_the_command_line_reads_a_store_that_crawl_saved(world, site):

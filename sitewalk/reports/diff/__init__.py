@@ -26,6 +26,7 @@ from sitewalk.reports.diff.crawls import Crawls
 from sitewalk.reports.diff.findings import compare_audits
 from sitewalk.reports.diff.groups import grouped, harm
 from sitewalk.reports.diff.lines import changed_lines
+from sitewalk.reports.diff.rows import compare_rows
 from sitewalk.reports.facts import PARTS, Facts, facts_of
 from sitewalk.reports.site import SiteModel
 from sitewalk.safetext import counted
@@ -116,6 +117,8 @@ class _Comparison:
         result.old_gaps = self._crawls.old.coverage.gaps
         result.gaps = self._crawls.new.coverage.gaps
         result.notes = list(self._notes())
+        if "rows" in self._wanted:
+            compare_rows(self._old, self._new, result, max_lines)
         if "findings" in self._wanted:
             compare_audits(self._crawls, settings, result)
         return result

@@ -7,7 +7,9 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from sitewalk.formats.row_changes import RowChange
 from sitewalk.gaps import Gap
+from sitewalk.jsonable import as_json
 from sitewalk.reports.findings import Finding
 
 PAGE_FIELDS = (
@@ -15,7 +17,7 @@ PAGE_FIELDS = (
     *("description", "h1", "schema_types", "content_type", "size", "hash"),
 )
 """What is compared of a page, the most harmful to change first."""
-FIELDS = (*PAGE_FIELDS, "text", "added", "removed", "findings")
+FIELDS = (*PAGE_FIELDS, "text", "added", "removed", "findings", "rows")
 """What `--fields` chooses from."""
 
 
@@ -49,7 +51,7 @@ class ChangeGroup(Struct, frozen=True, kw_only=True):
     """One change, however many pages it is on."""
 
     kind: str
-    """The field that changed, or `text`, `added`, `removed` or `blocked`; or `page`."""
+    """The field that changed, or `text`, `added`, `removed` or `blocked`; or `page` or `rows`."""
     summary: str
     urls: list[str]
     details: list[str] = []
@@ -63,7 +65,7 @@ class ChangeGroup(Struct, frozen=True, kw_only=True):
     @property
     def names_its_page(self) -> bool:
         """Whether the summary says all that `urls` does."""
-        return len(self.urls) == 1 and self.urls[0] in self.summary
+        return len(self.urls) <= 1 and all(url in self.summary for url in self.urls)
 
 
 class Diff(Struct, kw_only=True):
@@ -89,6 +91,10 @@ class Diff(Struct, kw_only=True):
     new_findings: list[Finding] = []
     """The audit's findings, each with every URL that only the later crawl has it on."""
     fixed_findings: list[Finding] = []
+    rows: list[RowChange] = []
+    """The scraped rows, or handlers' items, that are new, changed or gone."""
+    uncompared_rows: int = 0
+    """Those that may be on pages which the later crawl missed."""
 
     @property
     def differs(self) -> bool:
@@ -97,10 +103,10 @@ class Diff(Struct, kw_only=True):
     @property
     def is_incomplete(self) -> bool:
         """Whether it may have missed a change, other than by a limit that both crawls had."""
-        if self.uncompared or self.unreached:
+        if self.uncompared or self.unreached or self.uncompared_rows:
             return True
         return not all(gap.is_limit for gap in (*self.old_gaps, *self.gaps))
 
     def to_dict(self) -> dict[str, Any]:
-        row: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
+        row: dict[str, Any] = msgspec.json.decode(as_json(self))
         return row

@@ -29,6 +29,13 @@ class DiffOutput:
         return self.diff.to_dict()
 
     def rows(self) -> Iterator[tuple[Any, ...]]:
+        for each in self.diff.rows:
+            for name, (old, new) in each.fields.items():
+                yield "changed row", each.key, name, old, new
+            if each.change == "new":
+                yield "new row", each.key, None, None, each.row
+            elif each.change == "gone":
+                yield "gone row", each.key, None, each.row, None
         for page in self.diff.added:
             yield "added", page.url, "status", None, page.status
         for page in self.diff.removed:
