@@ -45,6 +45,8 @@ class Job(Struct, array_like=True, gc=False):
     """For a hop: the URL and the extras that its chain began with."""
     keeps_slot: bool = False
     """Even a 200 may hold news for the next request, so its slot is not freed early."""
+    repeats_links: bool = False
+    """Its links do not count as sent, so the next page that has them sends them again."""
     attachments: dict[str, Any] = {}
 
 

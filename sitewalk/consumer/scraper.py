@@ -206,7 +206,7 @@ class Scraper:
                 unsent.append(found)
             elif sent.get(found.fingerprint, inf) > depth:
                 unsent.append(found)
-                if not found.nofollow:  # a better page may link to it
+                if not (found.nofollow or job.repeats_links):  # a better page may link to it
                     sent[found.fingerprint] = depth
         return unsent
 
