@@ -24,7 +24,8 @@ _BY_TEXT = "the link's text"
 WEAK_SIGNS = (*_METHOD_ATTRIBUTES, _BY_TEXT)
 """A plain link to the same URL outweighs these. Rails shows and deletes a record at one URL."""
 _CONFIRMS = re.compile(r"confirm\w*\s*\(", re.I)
-_SCRIPTED_METHOD = re.compile(r"(?:data-)?hx-(?:post|put|patch|delete)")
+_CONFIRMING_CLASS = re.compile(r"confirm(?:ation)?(?![a-z])", re.I)
+_SCRIPTED_METHOD = re.compile(r"(?:data-)?hx-(?:post|put|patch|delete)|data-(?:task-)?post")
 
 
 class FindActions(PageHook):
@@ -32,9 +33,6 @@ class FindActions(PageHook):
 
     def __init__(self, seed_tokens: set[str]) -> None:
         self._seed_tokens = seed_tokens
-
-    def _token_sign(self, url: str) -> str | None:
-        return token_in(url, self._seed_tokens) if "?" in url else None
 
     def inspect_page(self, job: Job, page: Document, outcome: Outcome) -> None:
         acting: dict[str, str] = {}
@@ -45,7 +43,7 @@ class FindActions(PageHook):
                 url += route_of(href)
             if url is None or url == page.url or target_of(url) == "/":
                 continue
-            sign = self._token_sign(url) or _sign_of(element)
+            sign = token_in(url, self._seed_tokens) or _sign_of(element)
             if sign is None:
                 plain.add(url)
             elif url not in acting or acting[url] in WEAK_SIGNS:
@@ -69,5 +67,7 @@ def _sign_of(link: Element) -> str | None:
             return name[:40]
         if name.startswith(("on", "@", "x-on", "v-on")) and _CONFIRMS.search(link.attr(name) or ""):
             return "confirm("
+    if _CONFIRMING_CLASS.search(link.attr("class") or ""):
+        return "a class that asks to confirm"
     is_command = "?" in (link.attr("href") or "") and is_clear_verb(link.text)
     return _BY_TEXT if is_command else None
