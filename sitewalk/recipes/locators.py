@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from turbohtml import Element, Node, Text
 
 from sitewalk.extract.document import Document
 from sitewalk.extract.lines import read_lines, text_of
-from sitewalk.extract.regions import UNSEEN
+from sitewalk.extract.regions import UNSEEN, ancestors_of
 from sitewalk.extract.visibility import hidden_elements
 from sitewalk.recipes.embedded import embedded_values
 from sitewalk.recipes.recipe import Field, Locator
@@ -81,10 +82,28 @@ def locate(locator: Locator, scope: Scope, spaced: bool = False) -> Hit | None:
         elif spaced:
             text = spaced_text(element)
         else:
-            text = text_of(element)
+            text = _row_text(element, scope) or text_of(element)
         if value := _cut(text, locator.pattern):
             return Hit(value, node)
     return None
+
+
+def _row_text(element: Element, scope: Scope) -> str:
+    """Return the one text that most fields of a row are, without the cost of `text_of`'s walk."""
+    if not isinstance(scope.root, Element) or element in _holders(scope.document.doc):
+        return ""
+    texts = list(islice(element.stripped_strings, 2))
+    return " ".join(texts[0].split()) if len(texts) == 1 else ""
+
+
+@lru_cache(maxsize=4)
+def _holders(page: Node) -> set[Node]:
+    """Return the elements around what is hidden, unseen or in a notation."""
+    body = page.select_one("body")
+    if body is None:
+        return set()
+    special = body.iter_elements((*UNSEEN, "sup", "sub", "math"))
+    return ancestors_of([*hidden_elements(body), *special], body)
 
 
 @lru_cache(maxsize=4096)

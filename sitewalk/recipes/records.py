@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from sitewalk.extract.document import Document
 from sitewalk.extract.money import currency_of
-from sitewalk.recipes.locators import Hit, Scope, attribute_of, matches, read_field
+from sitewalk.recipes.locators import Hit, Scope, matches, read_field
 from sitewalk.recipes.recipe import Part, Recipe
 from sitewalk.recipes.values import typed
 from sitewalk.standards.urls import normalize_url, resolve_url, target_of
@@ -86,8 +86,8 @@ def values_of(hits: dict[str, Hit]) -> dict[str, str]:
 
 def link_of(css: str, scope: Scope) -> str:
     anchor = next(matches(css, scope.root), None) if css else None
-    url = "" if anchor is None else attribute_of(anchor, "href", scope.document)
-    return resolve_url(None, url) or ""
+    href = anchor and anchor.attr("href")
+    return (href and resolve_url(scope.document.base_url, href)) or ""
 
 
 def digest_of(value: object) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -32,7 +33,7 @@ class Repaired:
 def needs_repair(recipe: Recipe, documents: Sequence[Document]) -> bool:
     """Say whether the markup of a recipe's sample pages is not what it was."""
     pages = [Page(document) for document in documents if document.is_html]
-    return any(_changed_fields(part, pages) for part in recipe.parts)
+    return any(_changed_fields(part, pages) or _gaps(part, pages) for part in recipe.parts)
 
 
 def repair(
@@ -51,24 +52,50 @@ def repair(
     changes: list[str] = []
     for kind in ("listing", "detail"):
         part: Part | None = getattr(recipe, kind)
-        if part and (changed := _changed_fields(part, pages)):
-            samples = [*part.samples, *earlier]
-            try:
-                lesson = _relearn(part, changed, pages, pages[:seeds], samples)
-            except Unsure:
-                if not (spare := _spare_fields(part, recipe)):
-                    raise
-                changes += [f"{name}: now read from the detail page only" for name in spare]
-                part = replace(
-                    part, fields={k: v for k, v in part.fields.items() if k not in spare}
-                )
-                changed = [name for name in changed if name not in spare]
-                lesson = _relearn(part, changed, pages, pages[:seeds], samples)
-                recipe = replace(recipe, columns=list(recipe.fields))
-            lesson.part = _with_types(lesson, part, recipe.locale)
-            changes += _differences(part, lesson.part)
-            recipe = replace(recipe, **{kind: with_samples(lesson)})
+        if part is None:
+            continue
+        lesson = _lesson(part, recipe, pages, pages[:seeds], [*part.samples, *earlier])
+        if lesson is None:
+            continue
+        lesson.part = _with_types(lesson, part, recipe.locale)
+        changes += _differences(part, lesson.part)
+        if lesson.part.fields.keys() != part.fields.keys():
+            recipe = replace(recipe, columns=list(recipe.fields))
+        recipe = replace(recipe, **{kind: with_samples(lesson)})
     return Repaired(recipe, changes)
+
+
+def _lesson(
+    part: Part, recipe: Recipe, pages: list[Page], seeds: list[Page], samples: list[Sample]
+) -> Lesson | None:
+    """Learn one part of a recipe again, unless it is still right."""
+    changed = _changed_fields(part, pages)
+    if not changed:
+        # Either another selector finds what is missing, or those records do lack it.
+        with suppress(Unsure):
+            if gaps := _gaps(part, pages):
+                return _relearn(part, gaps, pages, seeds, samples)
+        return None
+    try:
+        return _relearn(part, changed, pages, seeds, samples)
+    except Unsure:
+        if not (spare := _spare_fields(part, recipe)):
+            raise
+    part = replace(part, fields={k: v for k, v in part.fields.items() if k not in spare})
+    return _relearn(part, [name for name in changed if name not in spare], pages, seeds, samples)
+
+
+def _gaps(part: Part, pages: Sequence[Page]) -> list[str]:
+    """Return the fields that every record used to have, and that many detail pages now lack."""
+    if part.rows:
+        return []
+    records = [hits for page in pages for hits in _read(part, page)]
+    usual = [name for name in part.fields if name in part.seen and not part.seen[name].optional]
+    return [
+        name
+        for name in usual
+        if _is_checked(part, name) and sum(name not in hits for hits in records) > len(records) / 4
+    ]
 
 
 def _spare_fields(part: Part, recipe: Recipe) -> list[str]:
@@ -307,8 +334,8 @@ def _relearn_listing(
 def _with_types(lesson: Lesson, former: Part, locale: str) -> Part:
     """Keep each column's type, and take its notation from the new pages."""
     fields: dict[str, Field] = {}
-    for name, old in former.fields.items():
-        new = lesson.part.fields[name]
+    for name, new in lesson.part.fields.items():
+        old = former.fields[name]
         if old.type not in ("text", "url"):
             new = typed_field(name, lesson, locale)
         fields[name] = replace(new, type=old.type, unit=new.unit or old.unit)
@@ -324,6 +351,9 @@ def _differences(old: Part, new: Part) -> list[str]:
     pairs = {name: (getattr(old, name), getattr(new, name)) for name in ("when", "rows", "link")}
     lines = [f"{name}: {a or 'none'} → {b or 'none'}" for name, (a, b) in pairs.items() if a != b]
     for name, field in old.fields.items():
+        if name not in new.fields:
+            lines.append(f"{name}: now read from the detail page only")
+            continue
         before, after = (" or ".join(map(str, f.locators)) for f in (field, new.fields[name]))
         if before != after:
             lines.append(f"{name}: {before} → {after}")

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
-from itertools import accumulate, islice
+from itertools import accumulate, islice, takewhile
 from typing import TYPE_CHECKING
 
 from turbohtml import Element, Node, Text
@@ -279,11 +279,13 @@ def _is_whole(value: str, text: str) -> bool:
 
 def _wrappers(element: Element, text: str) -> Iterator[Spot]:
     """Yield an element and those around it that have the same text. The nearest block is best."""
+    line = [each for each in islice([element, *element.ancestors], 4) if isinstance(each, Element)]
+    line = list(takewhile(lambda each: trimmed(text_of(each)) == text, line))
+    # In other records, a list's item often has more beside this element: an amount, or a note.
+    inline_weight = -0.3 if any(each.tag == "li" for each in line) else -0.05
     blocks = 0
-    for each in islice([element, *element.ancestors], 4):
-        if not isinstance(each, Element) or trimmed(text_of(each)) != text:
-            return
-        weight = -0.15 * blocks if blocks or is_block(each) else -0.05
+    for each in line:
+        weight = -0.15 * blocks if blocks or is_block(each) else inline_weight
         yield Spot(text, each, weight=weight)
         blocks += is_block(each)
 

@@ -81,6 +81,8 @@ def choose(
     candidates.sort(key=lambda each: -each.score)
     winner = candidates[0]
     chosen = [winner, *_fallbacks(winner, candidates)]
+    if not others:
+        chosen += _without_label(winner, candidates, hints)
     otherwise = tuple(each.locator for each in chosen[1:])
     found = Field(**asdict(winner.locator), otherwise=otherwise)
     return Choice(found, winner.spot, _doubt(winner, candidates, others))
@@ -230,6 +232,19 @@ def _fallbacks(winner: Candidate, candidates: list[Candidate]) -> list[Candidate
         chosen.append(candidates[n])
         hits = [hit or other for hit, other in zip(hits, candidates[n].hits, strict=True)]
     return chosen
+
+
+def _without_label(
+    winner: Candidate, candidates: list[Candidate], hints: frozenset[str]
+) -> list[Candidate]:
+    """Return a fallback whose CSS names the field. One page cannot show that a label stays."""
+    named = (
+        each
+        for each in candidates
+        if each.spot == winner.spot and not each.locator.label and ":nth" not in each.locator.css
+        if hints & {*words_of(each.locator.css)}
+    )
+    return list(islice(named, 1)) if winner.locator.label else []
 
 
 def _gain(candidate: Candidate, hits: list[Hit | None]) -> float:
