@@ -19,7 +19,7 @@ from sitewalk.logs import log
 from sitewalk.run.scrape import Scrape
 from sitewalk.run.spec import make_spec
 from sitewalk.run.table_output import table_format_of
-from sitewalk.safetext import printable
+from sitewalk.safetext import printable, redact
 
 _PREVIEW_ROWS = 3
 _LEAST_WIDTH = 18
@@ -130,7 +130,7 @@ def _preview(rows: list[Row], types: dict[str, Any]) -> list[str]:
 
 
 def _cell(value: Any, width: int, *, is_url: bool) -> str:
-    text = "" if value is None else printable(as_text(value))
+    text = "" if value is None else printable(redact(as_text(value)))
     if len(text) <= width:
         return text.ljust(width)
     return "…" + text[1 - width :] if is_url else text[: width - 1] + "…"

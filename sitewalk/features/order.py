@@ -14,6 +14,7 @@ from sitewalk.features.login.guest import Guest
 from sitewalk.features.login.login import Login
 from sitewalk.features.outages import Outages
 from sitewalk.features.recipes.feature import Recipes
+from sitewalk.features.recipes.focus import Focus
 from sitewalk.features.request_headers import RequestHeaders
 from sitewalk.features.scrapers import Scrapers
 from sitewalk.features.since import Since
@@ -50,6 +51,7 @@ FEATURES: tuple[type[Feature], ...] = (
     Sitemaps,
     DomainLimit,
     Traps,
+    Focus,
     # Last, so that a plug-in sees the items as they would be stored.
     ItemHooks,
     # They only count, and any other feature's gap is a likelier cause than their own.

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Unpack
@@ -32,6 +32,7 @@ from sitewalk.records import Stats
 from sitewalk.run.crawl import Crawl
 from sitewalk.run.output import check_writable
 from sitewalk.run.spec import CrawlSpec, Seeds, make_spec
+from sitewalk.safetext import hide_tokens
 from sitewalk.standards.urls import origin_of, target_of
 from sitewalk.store import open_store
 from sitewalk.store.locations import same_file
@@ -67,7 +68,7 @@ def scrape(
 
 
 class Scrape:
-    """An iterable of rows. `scrape()` makes one. Nothing is fetched until it is used."""
+    """An iterator of rows. `scrape()` makes one. Nothing is fetched until it is used."""
 
     def __init__(
         self,
@@ -88,6 +89,7 @@ class Scrape:
         """A line for each other kind of record that the learner saw."""
         self._samples: list[Document] = []
         self._stream = RowStream()
+        self._rows = self._crawl_rows()
 
     @cached_property
     def recipe(self) -> Recipe:
@@ -124,6 +126,13 @@ class Scrape:
 
     def __iter__(self) -> Iterator[Row]:
         """Yield the rows, also those of the runs before a resume. If incomplete, raise `Unsure`."""
+        with closing(self._rows):  # leaving the loop stops the crawl
+            yield from self._rows
+
+    def __next__(self) -> Row:
+        return next(self._rows)
+
+    def _crawl_rows(self) -> Generator[Row, None, None]:
         with self.crawl:
             yield from self._stream.rows(self.recipe, self.crawl)
         self._save_repairs()
@@ -193,12 +202,21 @@ class Scrape:
         if not samplers or not samplers[0].pages:
             raise CrawlError(stats.problem or "no seed is a page that can be read as HTML")
         self._samples = samplers[0].pages
-        time.sleep(spec.options.pace.delay or 0)  # the next crawl knows nothing of this one
+        time.sleep(samplers[0].seconds_until_due())  # the next crawl knows nothing of this one
         return samplers[0]
 
     def _spec_with(self, recipe: Recipe) -> CrawlSpec:
-        given = {**self._spec.given, "recipe_text": dumps(recipe)}
+        given = {**self._spec.given, "recipe_text": self._toml(recipe)}
         return replace(self._spec, given=given, runs_saved_code=True)
+
+    @cached_property
+    def _is_private(self) -> bool:
+        spec = self._spec
+        return spec.options.has_credentials or any(seed.has_credentials for seed in spec.seeds)
+
+    def _toml(self, recipe: Recipe) -> str:
+        text = dumps(recipe)
+        return hide_tokens(text) if self._is_private or self._spec.has_tokens else text
 
     def _save_repairs(self) -> None:
         """Rewrite the file, once the crawl has shown that the repairs work."""
@@ -208,12 +226,10 @@ class Scrape:
     def _save(self, recipe: Recipe) -> None:
         if self._file is None:
             return
-        spec = self._spec
-        is_private = spec.options.has_credentials or any(s.has_credentials for s in spec.seeds)
         with privacy.tracking():
-            privacy.note_source(lambda: is_private)
+            privacy.note_source(lambda: self._is_private)
             with writing(self._file) as file:
-                file.write(dumps(recipe).encode("utf-8", "replace"))
+                file.write(self._toml(recipe).encode("utf-8", "replace"))
 
 
 def _checked_example(example: Mapping[str, Any]) -> dict[str, str]:

@@ -10,7 +10,7 @@ import pytest
 from sitewalk import CrawlError, Unsure, UsageError, export, scrape
 from tests.support.commands import run
 from tests.support.shops import EXAMPLE, Shop, by_url
-from tests.support.sites import Reply, redirect, text
+from tests.support.sites import Reply, Seen, links, redirect, text
 
 BY_HAND = """
 [detail]
@@ -112,6 +112,13 @@ def test_many_seeds_give_a_row_each(serve, shop):
     assert by_url(quick(list(shop.rows(site)), example=EXAMPLE)) == shop.rows(site)
 
 
+def test_records_and_next_pages_are_fetched_before_the_rest_of_the_site(site, shop, recipe):
+    articles = {f"/news/story-{n}": "<h1>News</h1>" for n in range(40)}
+    shop.answers = {"/": links(*articles) + shop.pages["*"](Seen("GET", "/", {}, b"", 0))}
+    shop.answers |= articles
+    assert by_url(quick(site.url, recipe=recipe, max_pages=25, per_host=1)) == shop.rows(site)
+
+
 def test_the_samples_keep_to_robots_txt_and_the_scope(site, shop):
     site.pages["/robots.txt"] = text("User-agent: *\nDisallow: /p/3\n")
     rows = by_url(quick(site("/p/1"), example=EXAMPLE, exclude="/p/4"))
@@ -136,6 +143,28 @@ def test_credentials_reach_the_samples_and_no_file(serve, shop, tmp_path):
     assert by_url(read_csv(files["output"])) == shop.rows(site)
     for path in files.values():
         assert (b"hush" in path.read_bytes(), stat.S_IMODE(path.stat().st_mode)) == (False, 0o600)
+
+
+def test_a_seeds_token_reaches_neither_the_recipe_nor_the_store(site, shop, tmp_path):
+    seed = site("/p/1?access_token=hush12345678")
+    shop.answers[seed.removeprefix(site.origin)] = shop.pages["*"](Seen("GET", "/p/1", {}, b"", 0))
+    files = {"recipe": tmp_path / "shop.toml", "store": tmp_path / "s.db"}
+    assert quick(seed, example=EXAMPLE, output=tmp_path / "out.csv", **files).run().rows >= 12
+    assert "access_token=***" in files["recipe"].read_text("utf-8")
+    assert [path for path in tmp_path.glob("*.*") if b"hush123" in path.read_bytes()] == []
+
+
+def test_a_recipe_is_checked_though_only_the_seeds_are_to_be_read(site, shop, recipe):
+    shop.redesigned = True
+    rows = by_url(quick(site("/p/12"), recipe=recipe, max_depth=0))
+    assert rows == {site("/p/12"): shop.rows(site)[site("/p/12")]}
+
+
+def test_the_crawl_waits_out_the_delay_after_the_last_sample(site):
+    site.pages["/robots.txt"] = text("User-agent: *\nCrawl-delay: 0.3\n")
+    assert next(quick(site("/p/1"), example=EXAMPLE, max_depth=0))["name"] == "Oak stool"
+    assert [seen.path for seen in site.requests] == ["/robots.txt", "/p/1"] * 2
+    assert site.gaps()[1] > 0.25
 
 
 def test_a_resume_uses_the_stores_recipe_and_gives_the_whole_table(site, shop, new_store, tmp_path):

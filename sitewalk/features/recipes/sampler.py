@@ -12,7 +12,8 @@ from sitewalk.extract.document import Document
 from sitewalk.headers import Headers
 from sitewalk.producer.core import Core, Feature
 from sitewalk.recipes import Recipe, needs_repair, wanted_samples
-from sitewalk.standards.urls import resolve_url
+from sitewalk.safetext import hide_tokens
+from sitewalk.standards.urls import host_of, resolve_url
 from sitewalk.store.chain import follow_redirects
 from sitewalk.tasks import Record, Task
 
@@ -53,7 +54,8 @@ class Sampler(Feature):
         record = outcome.record
         self._records[self.core.candidates.rules.fingerprint(record.url)] = record
         if record.ok and (body := _BODY.get(outcome)):
-            document = Document(record.url, body.content, headers=Headers(body.headers))
+            url = hide_tokens(record.url) if self.core.options.login.hides_tokens else record.url
+            document = Document(url, body.content, headers=Headers(body.headers))
             self._documents[record.url] = document
 
     def after_round(self) -> None:
@@ -61,7 +63,15 @@ class Sampler(Feature):
         while core.frontier.is_idle and (urls := self._next_urls()):
             self._asked.update(urls)
             resolved = filter(None, (resolve_url(None, url) for url in urls))
-            core.admission.offer(core.candidates.links(resolved), 1, None)
+            depth = 1 if self._is_learning else 0  # no depth limit keeps a recipe from its check
+            core.admission.offer(core.candidates.links(resolved), depth, None)
+
+    def seconds_until_due(self) -> float:
+        """Return how long the sampled hosts are still to be left alone."""
+        core = self.core
+        hosts = {host_of(record.url) for record in self._records.values()}
+        due = max((core.frontier.host(name).due for name in hosts), default=0.0)
+        return min(max(due - core.control.clock.now(), 0.0), core.options.retry.max_wait)
 
     @property
     def seeds(self) -> list[Document]:
