@@ -6,6 +6,7 @@ from calendar import Calendar
 from datetime import UTC, date, datetime, timedelta
 from itertools import pairwise, product
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
+from uuid import UUID
 
 import pytest
 from hypothesis import given
@@ -384,15 +385,129 @@ def disowned_views(url):
     return head + page(" ".join(rng.sample(WORDS[:9], 5)), *views)
 
 
+def stamped(site, stamp):
+    """Return the site with something on each page that is made afresh for each request."""
+
+    def stamped_site(url):
+        rng = random.Random(url)
+        made = {"uuid": UUID(int=rng.getrandbits(128)), "number": rng.getrandbits(48)}
+        return site(url) + stamp.format(now=1_800_000_000 + rng.randrange(10**6), **made)
+
+    return stamped_site
+
+
+def months_by_offset(url):
+    offset = int(url.partition("=")[2] or 0)
+    year, month = divmod(2030 * 12 + offset, 12)
+    return page(f"{date(year, month + 1, 1):%B %Y}", f"?o={offset - 1}", f"?o={offset + 1}")
+
+
+def months_by_unix_time(url):
+    """It soon leaves the times that have ten digits."""
+    now = int(url.partition("=")[2] or 1_020_000_000)
+    text = f"{datetime.fromtimestamp(now, UTC):%B %Y} ({now})"
+    return page(text, *(f"?t={now + n}" for n in (-2_600_000, 2_600_000)))
+
+
+def years_in_the_path(url):
+    """It soon leaves the years that look like years."""
+    year, *month = map(int, re.findall(r"\d+", url) or [2193])
+    links = [f"/on/{year + n}/" for n in (-1, 1)] + [f"/on/{year}/{m:02}/" for m in (1, 5, 9)]
+    return page(f"Nothing in {year} {month}", *links)
+
+
+def years_in_the_query(url):
+    year = int(url.partition("=")[2] or 2180)
+    return page(f"Nothing in {year}", f"?y={year - 1}", f"?y={year + 1}")
+
+
+def empty_pages(url):
+    n = int(url.partition("=")[2] or 1)
+    return page(f"Page {n} of {n + 1}: no results", f"?page={n + 1}")
+
+
+def empty_pages_in_the_path(url):
+    n = int(url.partition("/page/")[2] or 1)
+    return page(f"Page {n}: no results", f"/news/page/{n + 1}")
+
+
+def tokens_in_the_path(url):
+    rng = random.Random(url)
+    return page("Welcome", *(f"/s/{rng.getrandbits(96):x}/{name}" for name in ("x", "y")))
+
+
+def filters_on_one_line(url):
+    """It offers the filters that are not yet chosen, above a sentence that names them all."""
+    chosen = set(url.partition("/shop/")[2].split("/")) - {""}
+    offers = (w for w in WORDS if w not in chosen)
+    links = (f"<a href=/shop/{'/'.join(sorted({*chosen, w}))}>{w}</a>" for w in offers)
+    return f"<p>{' '.join(links)}</p>" + page(f"We sell {' '.join(WORDS)}")
+
+
+def filters_under_a_sentence(url):
+    chosen = set(url.partition("=")[2].split(",")) - {""}
+    links = (f"?f={','.join(sorted({*chosen, word}))}" for word in WORDS)
+    return page(f"We sell {' '.join(WORDS)}", *links)
+
+
+def filters_by_id(url):
+    """Its heading has the names of the filters, and its path has their ids."""
+    chosen = {*map(int, re.findall(r"f(\d+)", url))}
+    links = ("/shop/" + "/".join(f"f{n}" for n in sorted({*chosen, n})) for n in range(12))
+    return page(", ".join(WORDS[n] for n in sorted(chosen)), *links)
+
+
 ENDLESS = [facets, soft_404, calendar, months, tokens, wildcards, sorted_list, unix_times]
 ENDLESS += [months_in_the_path, months_and_days_in_the_path, days_with_a_grid, american_dates]
-ENDLESS += [filters_in_the_path, disowned_views]
+ENDLESS += [filters_in_the_path, disowned_views, months_by_offset, months_by_unix_time]
+ENDLESS += [years_in_the_path, years_in_the_query, empty_pages, tokens_in_the_path]
+ENDLESS += [filters_on_one_line, filters_under_a_sentence, filters_by_id, empty_pages_in_the_path]
 
 
 @pytest.mark.parametrize("site", ENDLESS)
 @pytest.mark.parametrize("at_once", [1, 8])
 def test_an_endless_site_ends(site, at_once, small_budget):
     assert walk(HOME, site, at_once=at_once, most=400).cut
+
+
+@pytest.mark.parametrize(
+    "stamp",
+    [
+        "<p>Request {uuid}",
+        "<p>Served by {number:012x} at {now}",
+        "<img src='/captcha.php?rand={number}'><img src='/run.php?{now}'>",
+        "<img src='/count?visit={number}' width=1 height=1>",
+    ],
+)
+def test_a_fresh_token_on_each_page_is_not_content(stamp, small_budget):
+    assert walk(HOME, stamped(american_dates, stamp), most=400).cut
+
+
+@pytest.mark.parametrize(
+    ("url", "text"),
+    [
+        ("/item?id={n}", "Item {n}"),
+        ("/item?shop=1&lang=2&id={n}", "Item {n}"),
+        ("/item?page={n}", "{figure} litres"),
+        ("/order/{uuid}", "Order {uuid}: {figure} euros"),
+        ("/photo?n={n}", "<img src=/image?id={uuid}>"),
+        ("/close?date={day}", "{day}: {figure}"),
+    ],
+)
+def test_a_site_many_times_the_budget_loses_no_page(url, text, small_budget):
+    rng, texts = random.Random(1), {}
+    for n in range(600):
+        values = {
+            "n": 1700 + n,
+            "day": DAYS[0] + timedelta(n),
+            "uuid": UUID(bytes=rng.randbytes(16)),
+        }
+        values["figure"] = f"{rng.uniform(1000, 1100):.2f}"
+        texts[url.format(**values)] = text.format(**values)
+    urls = list(texts)
+    site = {each: page(texts[each], *urls[n + 1 : n + 4]) for n, each in enumerate(urls)}
+    site["/"] = page("Home", urls[0])
+    assert not walk_site(site, at_once=8)[1]
 
 
 def test_a_login_form_with_a_return_address_is_fetched_a_handful_of_times():

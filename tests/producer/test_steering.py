@@ -84,6 +84,20 @@ def test_a_queue_that_outgrows_the_crawl_is_explained_while_it_runs(serve, monke
     assert "--exclude" in advice
 
 
+def test_a_family_that_keeps_yielding_is_named_once_the_queue_keeps_growing(
+    serve, monkeypatch, caplog
+):
+    def branch(seen):
+        n = int(seen.path.partition("n=")[2] or 0)
+        return f"<p>Node {n}</p>" + links(*(f"/tree?n={3 * n + step}" for step in (1, 2, 3)))
+
+    monkeypatch.setattr(feature, "_FIRST_ADVICE", 50)
+    with caplog.at_level("INFO", "sitewalk"):
+        crawl(serve({"*": branch}).url, max_pages=120, **IN_TURN).run()
+    [advice] = (message for message in caplog.messages if "outgrowing" in message)
+    assert "/tree?n=*" in advice
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("named_by", ["sitemap", "handler", "seed"])
 def test_a_named_url_is_not_cut_though_a_link_came_first(serve, tmp_path, named_by, small_budget):

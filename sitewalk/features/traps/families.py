@@ -54,6 +54,8 @@ class Family(Struct, omit_defaults=True):
     """The latest pages in a row that were fruitful or, if it is negative, fruitless."""
     login_forms: int = 0
     """The latest pages in a row that were a login form with a return address."""
+    has_path_filters: bool = False
+    """Its latest page was a set of filters in the path, which is as suspect as a query."""
     deferred: int = 0
     """How many of its URLs have been sent to the back of the queue."""
     variants: int = 0
@@ -126,8 +128,8 @@ class Accounts(Generic[T]):
 def is_new(evidence: Evidence, site: str, marks: Marks, *, is_suspect: bool) -> bool:
     """Remember what a page shows, and say whether its site had not shown all that before.
 
-    A new word or picture always counts. A new arrangement of known ones counts unless the page is
-    suspect, or is only another selection of links.
+    A new word, picture or line of prose always counts. Another arrangement of known ones counts
+    unless the page is suspect, or is only another selection of links.
     """
     salt = mark(site)
 
@@ -136,14 +138,15 @@ def is_new(evidence: Evidence, site: str, marks: Marks, *, is_suspect: bool) -> 
 
     def add_both(forms: tuple[int, int]) -> bool:
         as_it_stands, reduced = forms
-        return add(reduced) and add(as_it_stands)
+        return all([add(reduced), add(as_it_stands)])
 
     has_new_piece = add(*evidence.pieces)
+    new_prose = sum(map(add_both, evidence.prose))
     new_lines = sum(map(add_both, evidence.lines))
     is_new_whole = add_both(evidence.whole)
     is_new_listing = add(evidence.listing)
-    if has_new_piece:
+    if has_new_piece or new_prose:
         return True
-    if is_suspect:
+    if is_suspect or evidence.has_path_filters:
         return False
     return new_lines > 0 or (is_new_whole and not is_new_listing)

@@ -18,7 +18,13 @@ from sitewalk.features.traps.evidence import Evidence, evidence_of, mark
 from sitewalk.features.traps.families import LOGIN_FORMS, SAMPLE, Accounts, Family, Site, is_new
 from sitewalk.features.traps.marks import Marks
 from sitewalk.features.traps.page import EVIDENCE, WATCHED, GatherEvidence
-from sitewalk.features.traps.shapes import has_return_address, is_view, path_words, shape_of
+from sitewalk.features.traps.shapes import (
+    has_return_address,
+    is_in_series,
+    is_view,
+    path_words,
+    shape_of,
+)
 from sitewalk.frontier.frontier import Turn
 from sitewalk.logs import log
 from sitewalk.producer.core import Core, Feature
@@ -75,6 +81,8 @@ class Traps(Feature):
         self._has_doubts = bool(self._families.all())
         self._has_met_links = len(core.seen) > 0
         self._has_warned = False
+        self._backlog = 0
+        """The queue's length at the last time for advice, if the crawl was behind then."""
         self._next_advice = max(_FIRST_ADVICE, 2 * core.counters.stats.pages)
 
     @classmethod
@@ -120,7 +128,8 @@ class Traps(Feature):
             return False
         if self._is_fruitless(task.parent_id) or self._is_nofollow(task):
             return True
-        if not family.has_stalled or "?" not in task.url:
+        has_settings = "?" in task.url or family.has_path_filters
+        if not (family.has_stalled and has_settings):
             return False
         # A fruitful page's next page is as promising as the page itself.
         return shape_of(task.parent or task.url) != shape_of(task.url)
@@ -214,6 +223,7 @@ class Traps(Feature):
 
     def _note_signs(self, family: Family, evidence: Evidence, is_fruitful: bool) -> None:
         self._marks.add(evidence.nofollow)
+        family.has_path_filters = evidence.has_path_filters
         if evidence.is_login_form and not is_fruitful:
             family.login_forms += 1
         else:
@@ -238,8 +248,16 @@ class Traps(Feature):
         self._next_advice *= 2
         examples = self._examples
         self._examples = {}
-        sizes = Counter({name: self._size_of(name) for name in examples})
-        if stats.queued < stats.pages or 2 * sizes.total() < stats.pages:
+        is_behind = stats.queued >= stats.pages
+        # A large real site falls behind too, until its listings are read.
+        keeps_growing = 0 < self._backlog < stats.queued
+        self._backlog = stats.queued if is_behind else 0
+        sizes: Counter[str] = Counter()
+        for name in examples:
+            family = self._families.get(name)
+            if keeps_growing or not family.is_trusted:
+                sizes[name] = max(family.fetched, family.deferred)
+        if not is_behind or 2 * sizes.total() < stats.pages:
             return
         lines = [
             printable(f"  {name}: {size:,} so far; {shlex.join(self._flags(examples[name]))}")
@@ -247,10 +265,6 @@ class Traps(Feature):
         ]
         heading = "the queue is outgrowing the crawl; its largest families, and how to drop them:"
         log.info("%s", "\n".join([heading, *lines]))
-
-    def _size_of(self, name: str) -> int:
-        family = self._families.get(name)
-        return 0 if family.is_trusted else max(family.fetched, family.deferred)
 
     def before_commit(self, batch: Batch) -> None:
         # The pages of a dropped batch, fetched again, would look like copies of themselves.
@@ -270,11 +284,18 @@ class Traps(Feature):
 
     def _place_of(self, task: Task) -> _Place:
         site = self._site_of(task.url)
-        if any(each not in self._marks for each in _word_marks(site, task.url)):
+        has_new_word = any(each not in self._marks for each in _word_marks(site, task.url))
+        if has_new_word and not self._follows_fruitless_page(task):
             return _Place(site, None)
         if self._leads_to_sibling(task):
             return _Place(site, f"*.{site_of(hostname_of(task.url))}")
         return _Place(site, f"{site}{shape_of(task.url)}")
+
+    def _follows_fruitless_page(self, task: Task) -> bool:
+        """Say whether a URL only changes a number in that of a page with nothing new."""
+        if not self._has_doubts or not task.parent:
+            return False
+        return self._is_fruitless(task.parent_id) and is_in_series(task.url, task.parent)
 
     def _site_of(self, url: str) -> str:
         """Return the registered domain. The first host stands for its own, to spare a look-up."""

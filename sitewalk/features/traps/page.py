@@ -12,10 +12,13 @@ from sitewalk.extract.meta import meta
 from sitewalk.features.login.rules import LOOKS_LIKE_LOGIN
 from sitewalk.features.traps.evidence import Evidence, evidence_of
 from sitewalk.features.traps.shapes import has_return_address
+from sitewalk.records import Link
 from sitewalk.standards.urls import target_of
 
 WATCHED = Attachment("watched", bool)
 EVIDENCE = Attachment("evidence", Evidence)
+
+_TRACKING_PIXELS = 'img[src]:is([width="0"], [width="1"]):is([height="0"], [height="1"])'
 
 
 class GatherEvidence(PageHook):
@@ -27,7 +30,7 @@ class GatherEvidence(PageHook):
 
 
 def _page_evidence(page: Document) -> Evidence:
-    evidence = evidence_of(page.url, page_text(page), page.links, find_assets(page))
+    evidence = evidence_of(page.url, page_text(page), page.links, _shown_assets(page))
     tags = meta(page)
     evidence.is_copy = target_of(tags.canonical or page.url) != target_of(page.url)
     evidence.is_noindex = tags.robots.noindex
@@ -35,3 +38,8 @@ def _page_evidence(page: Document) -> Evidence:
         is_named = bool(LOOKS_LIKE_LOGIN.search(target_of(page.url)))
         evidence.is_login_form = is_login_page(page, is_named_so=is_named)
     return evidence
+
+
+def _shown_assets(page: Document) -> list[Link]:
+    pixels = {page.resolver(each.attr("src") or "") for each in page.doc.select(_TRACKING_PIXELS)}
+    return [asset for asset in find_assets(page) if asset.url not in pixels]

@@ -11,13 +11,23 @@ from sitewalk.standards.urls import target_of
 WORD = re.compile(r"[^\W_]+")
 YEAR = r"(?:19|20|21)\d\d"
 NUMERIC_DATE = (
-    r"[12]\d{3}[-/.]W?\d\d?(?:[-/.]\d\d?)?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?[-/][12]\d{3}"
+    r"[12]\d{3}(?:[-/.]\d\d?[-/.]|[-/]W?)\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?[-/][12]\d{3}"
 )
+UNIX_TIME = r"[12]\d{9}(?:\d{3})?"
+TOKEN = re.compile(
+    r"(?<![^\W_])(?:[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}"
+    r"|(?=\d*[a-f])(?=[a-f]*\d)[\da-f]{8,}"
+    r"|(?=(?:[a-z]*\d+[a-z]){2})[\da-z]{20,})(?![^\W_])"
+)
+"""What a machine makes up, in lower case: a UUID, a hash or a session's key."""
 
 _COMPACT_DATE = rf"{YEAR}(?:0[1-9]|1[0-2])(?:\d\d){{0,4}}"
-_UNIX_TIME = r"[12]\d{9}(?:000)?"
-_DATE = re.compile(rf"(?<![^\W_])(?:{NUMERIC_DATE}|{_COMPACT_DATE}|{_UNIX_TIME}|{YEAR})(?![^\W_T])")
-_DATE_NAME = re.compile(r"[?&_](?:year|month|week|day|date)=", re.I)
+_DATE = re.compile(rf"(?<![^\W_])(?:{NUMERIC_DATE}|{_COMPACT_DATE}|{UNIX_TIME}|{YEAR})(?![^\W_T])")
+_DATE_NAME = re.compile(
+    r"[?&_](?:(?:year|month|week|day|date|time|timestamp)=|y=\d{4}|t=-?\d{8})", re.I
+)
+_POSITION = re.compile(r"(?:[?&;_](?:paged?|offset|start|skip)=|[^/]/page/)(\d{1,18})\b", re.I)
+_NUMBER = re.compile(r"\d+")
 _SECTION = re.compile(r"[a-z]+(?:\.[a-z]+)?")
 """A first segment such as `events` or `index.php`, and not the title of one page."""
 _MODES = frozenset(("a", "act", "action", "cmd", "do", "mode", "op", "tab", "task", "view"))
@@ -96,14 +106,29 @@ def _parameters(query: str) -> tuple[str, ...]:
 
 
 def path_words(url: str) -> list[str]:
-    """Return the words and numbers of the path, less its dates."""
-    path = target_of(url).partition("?")[0]
-    return WORD.findall(_DATE.sub(" ", unquote(path)).lower())
+    """Return the words and numbers of the path, less its dates, tokens and page numbers."""
+    path = unquote(target_of(url).partition("?")[0])
+    path = _DATE.sub(" ", _POSITION.sub(_before_number, path))
+    return WORD.findall(TOKEN.sub(" ", path.lower()))
+
+
+def _before_number(position: re.Match[str]) -> str:
+    return position[0].removesuffix(position[1])
+
+
+def positions(url: str) -> list[int]:
+    """Return the numbers that say how far into a list a URL is."""
+    return [int(number) for number in _POSITION.findall(target_of(url))]
 
 
 def is_dated(url: str) -> bool:
     target = unquote(target_of(url))
     return bool(_DATE.search(target) or _DATE_NAME.search(target))
+
+
+def is_in_series(url: str, other: str) -> bool:
+    """Say whether two URLs differ only in their numbers."""
+    return _NUMBER.sub("", url) == _NUMBER.sub("", other)
 
 
 def is_view(url: str, parent: str | None) -> bool:
