@@ -40,6 +40,9 @@ _HEADER_SIGNS = (
     _HeaderSign("SiteGround", "sg-captcha", ("challenge",)),
 )
 _PAGE_SIGNS = (
+    _PageSign("Akamai", b"sec-if-cpt-container", "#sec-if-cpt-container"),
+    _PageSign("Akamai", b"/_sec/cp_challenge/", 'iframe#sec-cpt-if'),
+    _PageSign("Akamai", b"bm-verify", 'meta[http-equiv="refresh" i][content*="bm-verify="]'),
     _PageSign("Anubis", b"anubis_challenge", "script#anubis_challenge"),
     _PageSign(
         "Cloudflare",
@@ -135,7 +138,7 @@ class Walls(Feature):
         first = examples[0]
         cause = first.error.message if first.error else f"HTTP {first.status}"
         message = (
-            f"the crawl is incomplete: it was turned away from {refused:,} of {tried:,} pages, "
+            f"the crawl was turned away from {refused:,} of {tried:,} pages, "
             f"such as {first.url}: {cause}"
         )
         yield Gap("blocked", message, refused, tuple(each.url for each in examples))

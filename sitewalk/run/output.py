@@ -147,7 +147,7 @@ class Output:
 
     def write(self, records: Iterable[Record]) -> None:
         if records := list(records):
-            self._put("".join(map(self._format.row, records)))
+            self._put("".join(self._format.row(x) for x in records if not self._is_a_page_too(x)))
             if not self.closed_by_reader:
                 self.cursor.seq = records[-1].seq
 
@@ -155,6 +155,13 @@ class Output:
         if self._name != "stdout":
             with suppress(OSError):
                 self._file.close()
+
+    def _is_a_page_too(self, record: Record) -> bool:
+        """Return whether it is the check of a URL that has, or will have, its row as a page."""
+        if record.kind != "check":
+            return False
+        entry = self._store.entry(self._store.fingerprint(record.url))
+        return entry is not None and entry.state != "skipped"
 
     def _open(self, path: str, *, private: bool) -> BinaryIO:
         if path == "-":

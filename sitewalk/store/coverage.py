@@ -173,6 +173,15 @@ class Coverage:
         target = self._store.entry(self._store.fingerprint(chain.end_url, kind))
         return bool(target and target.skip and target.skip.reason == "scope")
 
+    def has_missed(self, url: str) -> bool:
+        """Return whether the crawl found a page inside its bounds, and never asked for it."""
+        entry = self._store.entry(self._store.fingerprint(url))
+        if entry is None:
+            return False
+        if entry.skip:
+            return entry.skip.reason not in BOUNDARY_REASONS
+        return entry.state == "queued"
+
     def _problems(self) -> list[Gap]:
         """Return what the run itself found wrong. An import has only `stats.problem`."""
         if gaps := self._store.get(GAPS):
@@ -264,11 +273,12 @@ class Coverage:
             if not self._matters(url):
                 continue
             has_links = kind == "sitemap" or media in _TYPES_WITH_LINKS
-            if answer_to(status, error) is Answer.SHELL:
+            answer = answer_to(status, error)
+            if answer is Answer.SHELL:
                 shells.add(url, message)
-            elif has_links and status is not None and 200 <= status < 300:
+            elif has_links and answer_to(status) is Answer.CONTENT and not answer.is_refusal:
                 partial.add(url, message or "cut off, or too large")
-            elif not is_telling(answer_to(status, error)):
+            elif not is_telling(answer):
                 unanswered.add(url, message or f"HTTP {status}")
         if unanswered.count:
             yield unanswered.gap(UNANSWERED, f"could not read {unanswered}", "retry_failed")

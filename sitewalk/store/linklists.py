@@ -24,9 +24,10 @@ class LinkList(Struct, gc=False):
 def good_pages(store: Store) -> Iterator[Row]:
     """Yield the seq, URL, depth and size of each 2xx page, and whether it is plain.
 
-    A plain page is what a link to its URL gets, and not the answer to a handler's own request.
+    A plain page is what a link to its URL gets. The answer to a handler's own request is not,
+    and one with an error may not be: a wall can answer 200.
     """
-    sql = """SELECT p.seq, p.url, p.depth, p.size, u.request IS NULL
+    sql = """SELECT p.seq, p.url, p.depth, p.size, u.request IS NULL AND p.error_kind IS NULL
         FROM pages p JOIN urls u ON u.id = p.url_id
         WHERE p.seq > ? AND p.kind = 'page' AND p.status BETWEEN 200 AND 299 ORDER BY p.seq"""
     return store.scan(sql)

@@ -31,6 +31,9 @@ def test_each_vendors_challenge_is_known():
     assert vendor("", x_vercel_mitigated="challenge") == "Vercel"
     assert vendor("", sg_captcha="challenge") == "SiteGround"
     assert vendor(ANUBIS) == "Anubis"
+    assert vendor("<div id=sec-if-cpt-container role=main></div>") == "Akamai"
+    assert vendor('<iframe id=sec-cpt-if src="/_sec/cp_challenge/a.htm"></iframe>') == "Akamai"
+    assert vendor("<meta http-equiv=Refresh content=\"5; URL='/?bm-verify=AA'\">") == "Akamai"
     assert vendor('<form id=challenge-form action="/?__cf_chl_f_tk=1"></form>') == "Cloudflare"
     assert vendor('<script src="https://ct.captcha-delivery.com/c.js"></script>') == "DataDome"
     assert vendor("<div id=px-captcha></div>") == "HUMAN"
@@ -44,12 +47,13 @@ def test_each_vendors_challenge_is_known():
         '<form><div class="g-recaptcha"></div><div class="cf-turnstile"></div></form>',
         "<form><input name=user><div id=px-captcha></div></form>",
         '<h1>Shop</h1><script src="/cdn-cgi/challenge-platform/scripts/jsd/main.js"></script>',
+        '<h1>Shop</h1><script src="/_sec/cp_challenge/sec-cpt-1.js"></script>',
         f"<title>App</title>{SENSOR}<div id=app></div>",
         "<title>Just a moment...</title><p>cf-mitigated: challenge, and window._cf_chl_opt",
         f"<pre>{ANUBIS.replace('<', '&lt;')}</pre>",
         "<p>How a challenge looks. " * 100 + ANUBIS,
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_page_that_embeds_a_captcha_or_writes_of_one_is_no_wall(body):
     assert vendor(body, server="cloudflare", x_datadome="protected") is None

@@ -271,11 +271,11 @@ def test_the_overview_tells_the_truth_through_a_crawls_whole_life(serve, new_sto
                 assert "walker:" not in tab.content()
                 assert "--check-assets --check-external" in get(url + "/links").text
 
-                other = serve({"/": 404})
+                other = serve({"/": links("/a", "/b"), "*": 403})
                 crawl(other.url, store=store, overwrite=True).run()
                 shows(tab, "#state").to_have_text("failed")
                 shows(tab, ".brand").to_contain_text(str(other.port))
-                shows(tab, "#page-count").to_have_text("1")
+                shows(tab, "#page-count").to_have_text("3")
                 shows(tab, "#notice").to_be_empty()
             shows(tab, "#notice").to_contain_text("The server does not answer")
         finally:

@@ -64,7 +64,7 @@ def text_lines(result: Audit, *, fit: bool) -> list[Line]:
 def gap_lines(result: Audit) -> list[str]:
     """What the crawl did not see. Every output gives these first."""
     messages = (gap.message.removesuffix(".") for gap in result.gaps)
-    return [printable(f"The audit is limited, as {message}.") for message in messages]
+    return [printable(f"The audit is limited: {message}.") for message in messages]
 
 
 def closing_lines(result: Audit) -> Iterator[str]:

@@ -167,7 +167,7 @@ def _sarif_message(text: str) -> dict[str, str]:
 def markdown(result: Result) -> Iterator[str]:
     """It fits in a comment on a pull request."""
     yield f"## sitewalk {result.command}\n\n"
-    for line in (*result.summary, *(f"Incomplete: {gap}." for gap in result.gaps)):
+    for line in (*(f"Incomplete: {gap}." for gap in result.gaps), *result.summary):
         yield f"{_markdown_text(line)}\n\n"
     if result.problems:
         yield "| Level | Finding | Where |\n|---|---|---|\n"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from sitewalk.answers import is_wall
 from sitewalk.gaps import Gap
 from sitewalk.reports.links.report import LinkSource, LinkTarget
 from sitewalk.reports.links.verdicts import Judge
@@ -39,6 +40,7 @@ class CrawlGaps:
                 yield f"{gap.message} (--ignore-robots overrides it)"
             elif gap.code == UNANSWERED:
                 yield from self._unreported_failures()
+                yield from self._walled_sitemaps()
             elif gap.code == HOST_GIVEN_UP:
                 continue  # each link that it left queued has a verdict that says so
             elif not _is_limit(gap):
@@ -72,6 +74,12 @@ class CrawlGaps:
         if gap := self._store.coverage.within(is_unreported).unanswered:
             yield gap.message
 
+    def _walled_sitemaps(self) -> Iterator[str]:
+        """A wall does not show that a sitemap is broken, but it hides the pages that it lists."""
+        for record in self._store.records(Query("failed", kinds=("sitemap",))):
+            if is_wall(record) and self._judge.is_checked_here(record.url):
+                yield f"could not read {record.url}: {sitemap_fault(record)}"
+
 
 def _is_limit(gap: Gap) -> bool:
     return gap.is_limit and gap.code not in _NEVER_A_SAMPLE
@@ -83,7 +91,7 @@ def failed_sitemaps(store: Store, judge: Judge) -> Iterator[LinkTarget]:
     guesses.update(folder.base + "sitemap.xml" for folder in judge.folders)
     for record in store.records(Query(kinds=("sitemap",)), ["data"]):
         fault = sitemap_fault(record)
-        if not fault or judge.ignored.match(record.url):
+        if not fault or is_wall(record) or judge.ignored.match(record.url):
             continue
         first = _before_redirects(store, record)
         is_guess = is_guessed_sitemap(first.url, first.parent, guesses)

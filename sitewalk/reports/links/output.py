@@ -36,20 +36,29 @@ class LinkOutput:
         return link_rows(self.report)
 
     def lines(self) -> Iterator[Line]:
-        """What fails comes last, where a log ends."""
+        """The gaps come first. What fails comes last, where a log ends."""
         report = self.report
+        for gap in report.incomplete:
+            yield "changed", printable(f"The check is incomplete: {gap}.")
+        for note in report.notes:
+            yield "", printable(note)
+        if (report.incomplete or report.notes) and not all(each.known for each in report.targets):
+            yield "", ""
         for target in (*report.unverified, *report.broken):
             if not target.known:
                 yield from self._target_lines(target)
-        for gap in report.incomplete:
-            yield "changed", printable(f"The check is incomplete: {gap}.")
-        *notes, verdict = self.summary()
-        for note in notes:
-            yield "", note
-        yield "passed" if report.passed else "error", verdict
+        if report.baseline:
+            yield "", str(report.baseline)
+        yield "passed" if report.passed else "error", self._verdict()
 
     def summary(self) -> list[str]:
-        """Return the closing lines. The verdict comes last."""
+        """Return the notes, and last the verdict."""
+        lines = [printable(note) for note in self.report.notes]
+        if self.report.baseline:
+            lines.append(str(self.report.baseline))
+        return [*lines, self._verdict()]
+
+    def _verdict(self) -> str:
         report = self.report
         counts = [
             f"{len(report.broken):,} broken",
@@ -60,11 +69,8 @@ class LinkOutput:
             counts.append(f"{report.ignored:,} ignored")
         if report.unchecked:
             counts.append(f"{report.unchecked:,} unchecked")
-        lines = [printable(note) for note in report.notes]
-        if report.baseline:
-            lines.append(str(report.baseline))
         pages = counted(report.pages, "page")
-        return [*lines, f"{report.verdict}: {', '.join(counts)}, on {pages}."]
+        return f"{report.verdict}: {', '.join(counts)}, on {pages}."
 
     def ci_result(self) -> Result:
         problems: list[Problem] = []

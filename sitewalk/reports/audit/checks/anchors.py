@@ -42,6 +42,8 @@ def nofollow(site: SiteModel) -> Iterator[Affected]:
         target = site.page(place.url)
         if target and not site.chain(target)[-1].indexable:
             continue
+        if target is None and site.coverage.has_missed(place.url):
+            continue
         if not site.is_blocked(place.url):
             yield place
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from operator import attrgetter
 from typing import Any, Literal, get_args
 
-from sitewalk.answers import Answer, answer_to
+from sitewalk.answers import Answer, answer_to, is_wall
 from sitewalk.config.values import Type
 from sitewalk.errors import UsageError
 from sitewalk.reports.audit.checks.needs import NEEDS, SUBJECTS, outdated
@@ -160,8 +160,8 @@ def outcome(page: Facts) -> str:
 
 
 def is_dead(page: Facts) -> bool:
-    """Whether its answer is neither content nor a redirect to somewhere."""
-    return answer_to(page.status) is not Answer.CONTENT and not page.redirect_to
+    """Whether its answer is neither content nor a redirect to somewhere. A wall is no answer."""
+    return answer_to(page.status) is not Answer.CONTENT and not (page.redirect_to or is_wall(page))
 
 
 def is_lost(site: SiteModel, checked: Facts) -> bool:
@@ -169,4 +169,4 @@ def is_lost(site: SiteModel, checked: Facts) -> bool:
     answer = answer_to(checked.status)
     if site.is_internal(checked.url):
         return is_dead(checked) and answer is not Answer.THROTTLED
-    return answer is Answer.GONE
+    return answer is Answer.GONE and is_dead(checked)

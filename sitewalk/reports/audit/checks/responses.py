@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from sitewalk.answers import Answer, classify
+from sitewalk.answers import Answer, classify, is_wall
 from sitewalk.config.values import POSITIVE_DURATION, SIZE
 from sitewalk.reports.audit.checks.check import (
     Check,
@@ -33,7 +33,7 @@ def _with_source(site: SiteModel, page: Facts, detail: str) -> Affected:
 
 def with_status(statuses: range | tuple[None], site: SiteModel) -> Iterator[Affected]:
     for page in site.pages:
-        if page.status in statuses:
+        if page.status in statuses and not is_wall(page):
             yield _with_source(site, page, outcome(page))
 
 
