@@ -81,9 +81,10 @@ def main(argv: Sequence[str]) -> int:
     plugins = options.fetch.plugins
     with console_for(options.log), open_store(args.store) as store:
         raw_csv = options.output.raw_csv
+        coverage = store.coverage
+        for gap in coverage.gaps if args.changed_since else filter(None, [coverage.ending]):
+            log.warning("%s", gap.message)
         count = export(store, args.output, raw_csv=raw_csv, plugins=plugins, **keywords)
-        if ending := store.coverage.ending:
-            log.warning("%s", ending.message)
         _log_summary(args, plugins.registry, store, count)
     return OK
 

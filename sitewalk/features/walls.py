@@ -41,7 +41,7 @@ _HEADER_SIGNS = (
 )
 _PAGE_SIGNS = (
     _PageSign("Akamai", b"sec-if-cpt-container", "#sec-if-cpt-container"),
-    _PageSign("Akamai", b"/_sec/cp_challenge/", 'iframe#sec-cpt-if'),
+    _PageSign("Akamai", b"/_sec/cp_challenge/", "iframe#sec-cpt-if"),
     _PageSign("Akamai", b"bm-verify", 'meta[http-equiv="refresh" i][content*="bm-verify="]'),
     _PageSign("Anubis", b"anubis_challenge", "script#anubis_challenge"),
     _PageSign(

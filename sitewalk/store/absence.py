@@ -52,14 +52,14 @@ class Absence:
     def may_have_missed_links(self) -> bool:
         if self._coverage.gaps_except(OUTDATED, UNREAD_DOCUMENTS, UNANSWERED):
             return True
-        if self._coverage.within(self._was_not_always_refused).unanswered:
+        if self._coverage.within(self.is_compared).unanswered:
             return True
         return any(map(self._is_lost, self._old.records(Query(kinds=_KINDS_WITH_LINKS))))
 
-    def _was_not_always_refused(self, url: str) -> bool:
-        """A page that turned both crawls away, such as /admin, is outside what they compare."""
-        records = (self._old.record(self._in_old(url)), self._new.record(url))
-        return not all(record and classify(record).is_refusal for record in records)
+    def is_compared(self, url: str) -> bool:
+        """Return False for a page that was private in both crawls, such as /admin."""
+        records = (self._old.record(self._in_old(url)), self._new.record(self._in_new(url)))
+        return not all(record and _is_private(record) for record in records)
 
     def _is_lost(self, earlier: Record) -> bool:
         """Return whether the earlier crawl followed a URL's links, and the later one could not."""
@@ -87,6 +87,11 @@ class Absence:
             return not self._new.options.scope.sitemaps
         entry = self._old.entry_by_id(earlier.url_id)
         return entry is not None and entry.task.via == "seed"
+
+
+def _is_private(record: Record) -> bool:
+    """A wall or a lost login is an error, and hides a page that the crawl was meant to see."""
+    return record.error is None and classify(record).is_refusal
 
 
 def _was_read(store: Store, record: Record) -> bool:

@@ -4,7 +4,7 @@ import csv
 
 import pytest
 
-from sitewalk import audit, check, crawl, diff, open_store
+from sitewalk import FetchResponse, audit, check, crawl, diff, open_store
 from sitewalk.cli.main import main
 from tests.support.sites import Reply, links
 
@@ -68,3 +68,46 @@ def test_a_page_that_is_also_checked_has_one_row_in_the_output(serve, tmp_path):
     crawl(site.url, check_assets=True, output=tmp_path / "out.csv", **QUICK).run()
     rows = csv.DictReader((tmp_path / "out.csv").read_text("utf-8-sig").splitlines())
     assert sorted(row["url"] for row in rows) == [site.url, site("/a"), site("/b")]
+
+
+@pytest.mark.parametrize(
+    ("answer", "options", "code", "removed"),
+    [
+        (403, {}, 0, ["/gone"]),
+        (401, {}, 0, ["/gone"]),
+        (403, {"header": {"Cookie": "session=expired"}}, 3, ["/gone"]),
+        (wall(403), {}, 3, []),
+        (500, {}, 3, []),
+    ],
+)
+def test_only_a_page_that_was_always_private_is_outside_a_diff(
+    serve, tmp_path, answer, options, code, removed
+):
+    site = serve({"/": links("/a", "/b", "/members", "/gone"), "/members": answer, "*": "Page"})
+    old = keep(site, tmp_path / "old.db", **options)
+    site.pages["/"] = links("/a", "/b", "/members")
+    new = keep(site, tmp_path / "new.db", **options)
+    assert [page.url for page in diff(old, new).removed] == list(map(site, removed))
+    assert main(["diff", old, new, "--fields", "status", "--exit-code"]) == code
+
+
+def test_an_export_of_changes_names_the_gaps_first(serve, tmp_path, capsys):
+    site = serve({"/": links("/a"), "/a": links("/b"), "/b": "Deep"})
+    old = keep(site, tmp_path / "old.db")
+    new = keep(site, tmp_path / "new.db", max_depth=1)
+    assert main(["export", new, "-f", "chunks", "--changed-since", old]) == 0
+    assert "skipped 1 URL (past --max-depth)" in capsys.readouterr().err.splitlines()[0]
+
+
+def test_a_check_in_this_process_starts_no_other_for_its_later_requests(serve, tmp_path):
+    asked = set()
+
+    class Transport:
+        def fetch(self, request):
+            asked.add(request.url)
+            return FetchResponse(200, {"content-type": "text/html"}, b"<img src=/i.png>")
+
+    site = serve({})
+    store = keep(site, tmp_path / "s.db", transport=Transport())
+    check(store, transport=Transport(), **QUICK)
+    assert site("/i.png") in asked

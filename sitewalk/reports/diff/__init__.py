@@ -8,6 +8,8 @@ from os import PathLike
 from sys import intern
 from typing import Any
 
+from msgspec.structs import replace
+
 from sitewalk.answers import classify
 from sitewalk.config.values import unknown
 from sitewalk.errors import UsageError
@@ -33,7 +35,7 @@ from sitewalk.safetext import counted
 from sitewalk.standards.patterns import Patterns
 from sitewalk.store import Source, Store, opened
 from sitewalk.store.absence import Absence
-from sitewalk.store.coverage import OUTDATED
+from sitewalk.store.coverage import OUTDATED, UNANSWERED
 from sitewalk.store.lookups import page_answers
 
 __all__ = ["FIELDS", "MAX_LINES", "ChangeGroup", "Diff", "DiffPage", "PageChange", "diff"]
@@ -94,6 +96,9 @@ class _Comparison:
         self._ignored = ignored
         self._crawls = Crawls(old, new)
         self._origins = self._crawls.origins
+        self._absence = Absence(
+            old=old, new=new, in_new=self._crawls.in_new, in_old=self._crawls.in_old
+        )
         self._textless = [store for store in (old, new) if "text" not in store.contents]
         self._uncompared = 0
         self._unhashed = 0
@@ -114,14 +119,23 @@ class _Comparison:
             for change in result.changed:
                 del change.lines[max_lines:]
         result.uncompared = self._uncompared
-        result.old_gaps = self._crawls.old.coverage.gaps
-        result.gaps = self._crawls.new.coverage.gaps
+        result.old_gaps = self._gaps_of(self._crawls.old)
+        result.gaps = self._gaps_of(self._crawls.new)
         result.notes = list(self._notes())
         if "rows" in self._wanted:
             compare_rows(self._old, self._new, result, max_lines)
         if "findings" in self._wanted:
             compare_audits(self._crawls, settings, result)
         return result
+
+    def _gaps_of(self, site: SiteModel) -> list[Gap]:
+        """Pages that were private to a visitor in both crawls are only a limit."""
+        gaps = site.coverage.gaps
+        if site.store.options.has_credentials:
+            return gaps
+        if site.coverage.within(self._absence.is_compared).unanswered:
+            return gaps
+        return [replace(gap, is_limit=True) if gap.code == UNANSWERED else gap for gap in gaps]
 
     def _compare_pages(self, result: Diff, max_lines: int | None) -> None:
         crawls = self._crawls
@@ -135,14 +149,13 @@ class _Comparison:
                 result.changed.append(change)
             elif classify(page).describes_url and not page.truncated:
                 result.unchanged += 1
-            else:
+            elif self._absence.is_compared(page.url):
                 self._uncompared += 1
-        absence = Absence(old=self._old, new=self._new, in_new=crawls.in_new, in_old=crawls.in_old)
         for page, later in self._pairs(old, new, self._new, crawls.in_new):
             if later is not None:
                 continue
             gone = _alone(page, crawls.new, crawls.in_new)
-            if absence.may_be_live(page.url):
+            if self._absence.may_be_live(page.url):
                 result.unreached.append(gone)
             elif "removed" in self._wanted:
                 result.removed.append(gone)
