@@ -276,5 +276,5 @@ def _is_other(listing: Listing, main: Listing | None) -> bool:
 def _describe(listing: Listing) -> str:
     group = listing.group
     texts = [text for place, text in group.slots(group.rows[0]).items() if place[-1] != "@"]
-    example = " | ".join(texts[:3])[:80]
+    example = " ".join(" | ".join(texts[:3]).split())[:80]
     return f"{len(group.rows)} rows on {group.page.url}, such as {example!r}"

@@ -96,7 +96,8 @@ def learn_detail(
     records += [
         page
         for page in alike
-        if page not in records and share(page) > 0 and (page in given or page.url in listed)
+        if page not in records
+        if (page in given and share(page) > 0) or (page.url in listed and share(page) >= 0.5)
     ]
     part = detail_part(fields, records, [page for page in pages if page not in records])
     return Lesson(part, [Scope.of(page.document) for page in records], _doubts(choices))
