@@ -9,7 +9,7 @@ from typing import Any
 
 from sitewalk.config.values import CALLBACK, Type, pairs, several, suggestion, text
 from sitewalk.errors import UsageError
-from sitewalk.extract.registry import BUILT_IN, DETAILS
+from sitewalk.extract.registry import DETAILS, GENERAL
 from sitewalk.headers import checked_header
 from sitewalk.plugins import Plugins
 from sitewalk.registry import Table
@@ -17,7 +17,7 @@ from sitewalk.registry import Table
 _PROXY = re.compile(
     r"(?:https?|socks(?:4a?|5h?))://(?:[^/@\s]*@)?(?:[\w.-]+|\[[0-9a-fA-F:.]+\])(?::(\d{1,5}))?/?"
 )
-EXTRACTOR_GROUPS = {"none": (), "default": DETAILS, "all": BUILT_IN}
+EXTRACTOR_GROUPS = {"none": (), "default": DETAILS, "all": GENERAL}
 
 
 def _pattern(value: str) -> None:

@@ -34,7 +34,7 @@ class ScrapeOptions:
         None,
         EXTRACTORS,
         "what to put in each page's data: links, seo, headings, images, meta, schema, content, "
-        "default, all, none or a plug-in's",
+        "state, product, default, all, none or a plug-in's",
         shown_default="with --store, all but links and content",
     )
     bodies: tuple[str, ...] = option(

@@ -13,7 +13,10 @@ if TYPE_CHECKING:
 
 Extractor = Callable[["Document"], Any]
 
-BUILT_IN = ("links", "seo", "headings", "images", "meta", "schema", "content")
+GENERAL = ("links", "seo", "headings", "images", "meta", "schema", "content")
+"""What `all` stands for. It leaves out `state`, which may be large and hold a session's tokens."""
+
+BUILT_IN = (*GENERAL, "state", "product")
 """Each is the function of that name in the module of that name."""
 
 DETAILS = ("seo", "headings", "images", "meta", "schema")

@@ -11,7 +11,7 @@ import pytest
 from sitewalk import Document, Headers, UsageError, crawl
 from sitewalk.extract import minhash
 from sitewalk.extract.minhash import similar_pairs
-from sitewalk.extract.registry import BUILT_IN, built_in
+from sitewalk.extract.registry import GENERAL, built_in
 from sitewalk.extract.select import Selection
 from sitewalk.extract.seo import spaced
 from sitewalk.jsonable import plain
@@ -28,7 +28,7 @@ def extract(name, html, *headers):
     return plain(built_in(name)(Document(URL, html, headers=Headers(headers))))
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", GENERAL)
 @pytest.mark.parametrize("html", ["", "<frameset>", b"\xff\xfe\x00\xd8<\x00", "<a href><img><h1>"])
 def test_any_page_gives_the_same_fields_as_json(name, html):
     assert json.loads(json.dumps(extract(name, html))).keys() == extract(name, "<p>x").keys()
