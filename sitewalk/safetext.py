@@ -24,6 +24,18 @@ _PARAMETER = re.compile(
         ((?: (?!%(?:25)*2[36]) [\w.~%+-] ){6,})""",
     re.I | re.X,
 )
+# A part of a path after the word that names it, as in `/form_key/…` or Django's `/reset/MQ/…`.
+_IN_PATH = re.compile(
+    r"""(?:/|%2F)
+        (?: (?:\w{1,12}[_-])?(?:token|key|nonce|secret|reset) | reset[_-]password | magic[_-]?link
+          | invit(?:e|ations?) | confirm | verify | activate | unsubscribe )
+        (?:\\?/|%2F) (?:\w{1,8}(?:\\?/|%2F))? (?!0x) ([a-z0-9_-]{16,})""",
+    re.I | re.X,
+)
+_GENERATED = re.compile(
+    r"[a-z]\d+[a-z]+\d|\d[a-z]+\d+[a-z]|(?:[A-Z][a-zA-Z0-9]{0,3}){4}|[\da-f]{12}"
+)
+"""Tells a token from a title, such as `how-to-use-oauth2`."""
 _TOKEN_NAME = re.compile(r"token|nonce|[cx]srf|sesskey|sectok|form_?(?:key|hash)|^sesc$", re.I)
 _CURSOR_NAME = re.compile(r"page|paging|pagination|next|prev|continu|cursor|skip|sync", re.I)
 _KEY_NAME = re.compile(
@@ -75,7 +87,13 @@ def hide_tokens(text: str, stand_in: Callable[[str], str] = placeholder_of) -> s
             return match[0].removesuffix(value) + inner
         return match[0].removesuffix(value) + stand_in(value)
 
-    return _PARAMETER.sub(hide, text)
+    def hide_in_path(match: re.Match[str]) -> str:
+        value = match[1]
+        if not _GENERATED.search(value):
+            return match[0]
+        return match[0].removesuffix(value) + stand_in(value)
+
+    return _IN_PATH.sub(hide_in_path, _PARAMETER.sub(hide, text))
 
 
 def tokens_in(url: str) -> dict[str, str]:

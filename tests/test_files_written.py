@@ -1,6 +1,7 @@
 """What a command writes: private if its crawl was, never over the user's, and with no litter."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -9,7 +10,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from sitewalk import UsageError, crawl, export, open_store
+from sitewalk import UsageError, check, crawl, export, open_store
 from sitewalk.scratch import scratch_folder, sweep
 from tests.support import browsers
 from tests.support.commands import is_gone, run, start, wait_until
@@ -161,3 +162,27 @@ def test_a_private_screenshot_and_the_files_of_a_killed_browser(chromium, scratc
     assert os.listdir(scratch)
     run(site.url, "--max-pages", 1, *flags)
     wait_until(lambda: not os.listdir(scratch))
+
+
+def test_a_split_sitemap_replaces_only_its_own_parts(serve, tmp_path, out, monkeypatch):
+    site = serve({"/": links("/a", title="Home"), "/a": links(title="A")})
+    crawl(site.url, scope="host", store=tmp_path / "s.db", in_process=True).run()
+    monkeypatch.setattr("sitewalk.formats.sitemap.MAX_URLS", 1)
+    (out / "map-2.xml").write_text("mine")
+    with pytest.raises(UsageError, match="sitewalk did not write"):
+        export(tmp_path / "s.db", out / "map.xml")
+    assert [file.read_text() for file in out.iterdir()] == ["mine"]
+    (out / "map-2.xml").unlink()
+    for _ in range(2):
+        assert export(tmp_path / "s.db", out / "map.xml") == 2
+
+
+@pytest.mark.parametrize("option", ["output", "files", "cache"])
+def test_a_check_writes_to_no_path_that_only_a_store_names(site, tmp_path, out, option):
+    store = tmp_path / "s.db"
+    options = {option: out / "theirs", "download": ".zip" if option == "files" else ()}
+    crawl(site.url, store=store, scope="host", max_pages=1, in_process=True, **options).run()
+    shutil.rmtree(out)
+    with pytest.raises(UsageError, match=f"made with --{option}"):
+        check(site.url, store=store, resume=True, max_pages="none", in_process=True)
+    assert not out.exists()

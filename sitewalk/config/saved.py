@@ -88,6 +88,17 @@ def refuse_saved_code(settings: Settings, given: Mapping[str, Any]) -> None:
             )
 
 
+def refuse_saved_paths(settings: Settings, given: Mapping[str, Any]) -> None:
+    """Refuse to write where only the store says to, since the store may be a stranger's."""
+    for name in ("output", "files", "screenshots", "cache"):
+        path = settings.values.get(name)
+        if path and path != "-" and name not in given:
+            raise UsageError(
+                f"this crawl was made with {flag_of(name)}, and only a crawl's own --resume writes "
+                "to a path that a store names: finish it that way, and then give its store"
+            )
+
+
 def resumed(settings: Settings, given: Mapping[str, Any]) -> dict[str, Any]:
     """Merge the options of a resume. Saved values hold unless given anew."""
     missing = _missing_secrets(settings, given)

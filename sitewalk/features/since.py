@@ -22,6 +22,7 @@ from sitewalk.headers import Headers
 from sitewalk.logs import log
 from sitewalk.producer.core import Core, Feature
 from sitewalk.producer.hooks import Retry, Verdict
+from sitewalk.safetext import PLACEHOLDER
 from sitewalk.store import Store
 from sitewalk.store.notes import NOTICES, VARIANT
 from sitewalk.tasks import Record, Task, to_json
@@ -46,6 +47,7 @@ class Since(Feature):
         if config.obey_nofollow:
             needed.add("data:meta")
         self._columns = {"data"}.union(*(_COLUMNS.get(part, (part,)) for part in needed))
+        self._earlier_hid_tokens = earlier.options.login.hides_tokens
         self._outdated: set[int] = set()
         notices = earlier.all(NOTICES).items()
         self._rereads_seeds = any(name != "login" or each.stopped_a_seed for name, each in notices)
@@ -106,7 +108,17 @@ class Since(Feature):
 
     def _conditions(self, task: Task) -> dict[str, str]:
         old = self._reusable(task, ["headers"])
-        return conditions_for(Headers(old.header_pairs())) if old else {}
+        if old is None or self._has_hidden_links(task):
+            return {}
+        return conditions_for(Headers(old.header_pairs()))
+
+    def _has_hidden_links(self, task: Task) -> bool:
+        """The earlier store lacks their tokens, so only the page itself can lead on."""
+        if not self._earlier_hid_tokens:
+            return False
+        old = self._earlier.record(task.url, self._columns & {"links", "assets"})
+        links = [*old.link_list(), *old.asset_list()] if old else []
+        return any(PLACEHOLDER.search(link.url) for link in links)
 
     def _reusable(self, task: Task, columns: Collection[str]) -> Record | None:
         """Return the earlier crawl's record, if a 304 would let it stand for this task's."""

@@ -73,7 +73,7 @@ class Tokens(Feature):
             lambda match: known.get(match[0]) or self._seed_tokens.get(match[0], match[0]), task.url
         )
         lost = set(PLACEHOLDER.findall(task.url))
-        if not lost:
+        if not lost or any(has_answer(task) for has_answer in self.core.frontier.caches):
             return None
         if task.is_page and (task.is_seed or lost & self._seed_placeholders):
             problem = f"give the seeds again with their tokens, which are never stored: {task.url}"

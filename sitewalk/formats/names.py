@@ -68,7 +68,7 @@ def download_name(url: str, media: str | None) -> str:
 
     A query, or a script's ending, shows that a program made the file, so its type picks the ending.
     """
-    path, mark, _ = target_of(url).partition("?")
+    path, mark, _ = hide_tokens(target_of(url)).partition("?")
     name = unquote(path.rpartition("/")[2]).strip(". ") or "download"
     stem, ending = split_ending(name)
     if not media or media in _VAGUE_TYPES:

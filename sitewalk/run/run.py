@@ -10,7 +10,7 @@ from typing import Any
 
 from sitewalk import privacy
 from sitewalk.config.options import Options, build_options, check_names
-from sitewalk.config.saved import Settings, refuse_saved_code, resumed, to_save
+from sitewalk.config.saved import Settings, refuse_saved_code, refuse_saved_paths, resumed, to_save
 from sitewalk.consumer.config import ConsumerConfig, consumer_config
 from sitewalk.errors import SitewalkError, StoreError, UsageError
 from sitewalk.features.cache.files import open_cache
@@ -109,6 +109,7 @@ class Run:
             raise UsageError(f"{self.store.name} holds no crawl to resume: give a URL")
         if self._settings and not spec.runs_saved_code:
             refuse_saved_code(self._settings, spec.given)
+            refuse_saved_paths(self._settings, spec.given)
         given = resumed(self._settings, spec.given) if self._settings else spec.given
         self._values = {**spec.defaults, **given}
         plugins = Plugins.of(self._values.get("plugins"))

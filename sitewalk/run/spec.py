@@ -78,7 +78,7 @@ class CrawlSpec:
 
     @property
     def has_tokens(self) -> bool:
-        return any("=" in seed.url and seed_placeholders([seed.url]) for seed in self.seeds)
+        return any(seed_placeholders([seed.url]) for seed in self.seeds)
 
     def store_location(self) -> str:
         """Return the store that was named, or else a temporary one: a new one, unless resuming."""

@@ -470,3 +470,19 @@ def test_a_folder_is_never_answered_from_a_cache(tmp_path):
     (tmp_path / "index.html").write_text("<title>Home</title>")
     with pytest.raises(UsageError, match="--cache cannot be used with a folder"):
         crawl(str(tmp_path), cache=tmp_path / "cache.db")
+
+
+def test_a_page_that_varies_by_cookie_answers_only_the_cookies_that_the_site_set(serve, cache):
+    def price(seen):
+        return Reply(links(title=seen.headers["Cookie"]), headers={"Vary": "Cookie"})
+
+    site = serve({"/price": price})
+    for name in ("USD", "EUR"):
+        site.pages[f"/{name}"] = Reply(links("/price"), headers={"Set-Cookie": f"in={name}"})
+    site.pages["/euro"] = site.pages["/EUR"]
+    titles = []
+    for seed in ("/USD", "/EUR", "/euro", "/EUR"):
+        pages = crawl(site(seed), scope="host", cache=cache, in_process=True)
+        titles.append(site.by_path(pages)["/price"].title)
+    assert titles == ["in=USD", "in=EUR", "in=EUR", "in=EUR"]
+    assert site.paths.count("/price") == 2

@@ -294,3 +294,12 @@ def test_a_guess_at_a_sitemap_that_is_turned_away_ends_no_session(serve, folder)
     members.pages = {folder: links("/item/1"), f"{folder}sitemap.xml": redirect("/login")}
     stats = crawl(members.site(folder), sitemaps=True, **members.options).run()
     assert (members.logins, stats.by_error, stats.problem) == (1, {}, None)
+
+
+def test_a_link_to_another_address_of_the_login_form_ends_no_session(serve):
+    members = Members(serve)
+    other = "/index.php/Special:UserLogin"
+    members.pages["/"] += f"<a href={other}>Switch user</a>"
+    members.pages[other] = FORM.format(token=0, error="")
+    stats = members.crawl().run()
+    assert (members.logins, members.site.paths.count(other), stats.problem) == (1, 1, None)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import msgspec
@@ -16,6 +17,7 @@ from sitewalk.answers import SHELL_ERROR, Answer, answer_to, classify
 from sitewalk.captures import LOGIN, RENDERED, Capture, ResponseSource, conditions_for, request_key
 from sitewalk.consumer.hooks import PageHook
 from sitewalk.consumer.messages import Job, Outcome
+from sitewalk.errors import StoreError
 from sitewalk.features.cache.replay import STORED, Replay, Stored
 from sitewalk.features.cache.variants import (
     UNKNOWN_ACCOUNT,
@@ -24,6 +26,8 @@ from sitewalk.features.cache.variants import (
     changed_options,
     mark,
     may_differ,
+    secret_mark,
+    varies_by,
     words_of_crawl,
 )
 from sitewalk.features.login.rules import LOOKS_LIKE_LOGIN
@@ -34,10 +38,11 @@ from sitewalk.producer.core import Core, Feature
 from sitewalk.producer.ending import warn_of_skipped
 from sitewalk.producer.hooks import Retry, Verdict
 from sitewalk.records import timestamp
+from sitewalk.safetext import PLACEHOLDER, hide_tokens
 from sitewalk.sessions.credentials import without_passwords
 from sitewalk.store.notes import HANDLER_ACCOUNT
 from sitewalk.store.writer import Batch
-from sitewalk.tasks import KINDS, NOT_CACHED, Record, Skip, Task, to_json
+from sitewalk.tasks import KINDS, NOT_CACHED, Extras, Record, Skip, Task, to_json
 
 _CONDITIONS = ("if-none-match", "if-modified-since")
 _OF_RENDERING = (
@@ -67,6 +72,9 @@ class Cache(Feature):
         self._handler_account = core.store.get(HANDLER_ACCOUNT)
         self._sent_as: dict[int, set[str]] = {}
         """By task id, the variant of each request in flight. A login may come before its answer."""
+        self._sent_cookies: dict[int, str] = {}
+        """By task id, the mark of the site's own cookies that went with a request in flight."""
+        self._hides_tokens = options.login.hides_tokens
         self._rendering = [RENDERED, *changed_options(options, _OF_RENDERING)]
         self._to_add: list[Capture] = []
         self._rejected: set[int] = set()
@@ -95,6 +103,7 @@ class Cache(Feature):
         elif job.method in ("GET", "HEAD") and not self._needs_new_answer(task):
             self._ask_if_changed(task, job)
         self._sent_as[task.id] = self._variant(task)
+        self._sent_cookies[task.id] = self._cookie_mark(task, task.session)
         self._notice_login(task, job)
 
     def decide(self, task: Task, outcome: Outcome) -> Verdict | None:
@@ -117,13 +126,16 @@ class Cache(Feature):
         capture = outcome.record.response
         outcome.record.response = None
         words = self._sent_as.pop(task.id, set())
+        cookies = self._sent_cookies.pop(task.id, "")
         if outcome.was_cached and task.kind != "robots":
             self.core.counters.stats.cached += 1
         if capture is None:
             return
-        capture.key = self._key(task)
+        capture.key = self._keys(task)[0]
         if not outcome.was_cached:
             _describe_request(task, outcome, capture, words)
+            if cookies and "cookie" in varies_by(capture.response_headers()):
+                capture.request_headers = to_json([*_sent(capture).items(), ("Cookie", cookies)])
             if self._cache and _is_answer(capture) and not _is_doubtful(outcome):
                 self._to_add.append(msgspec.structs.replace(capture))
         if self._archives and task.kind == "robots":
@@ -133,6 +145,7 @@ class Cache(Feature):
 
     def finished(self, task: Task, result: Record | Skip) -> None:
         self._sent_as.pop(task.id, None)
+        self._sent_cookies.pop(task.id, None)
 
     def before_commit(self, batch: Batch) -> None:
         if self._cache is None:
@@ -162,7 +175,10 @@ class Cache(Feature):
                 conditions = conditions_for(capture.response_headers())
                 if capture.status != 200 or not conditions:
                     continue
-                STORED.put(job, Stored(source.load(capture), is_fresh=False))
+                capture = source.load(capture)
+                if self._hides_tokens and _has_hidden_links(capture):
+                    return
+                STORED.put(job, Stored(capture, is_fresh=False))
                 others = {k: v for k, v in job.headers.items() if k.lower() not in _CONDITIONS}
                 job.headers = others | conditions
                 return
@@ -187,11 +203,13 @@ class Cache(Feature):
 
     def _usable(self, source: ResponseSource, task: Task) -> list[Capture]:
         wanted = self._variant(task)
-        found = [each for each in source.find(self._key(task)) if self._suits(each, task)]
+        stored = (each for key in self._keys(task) for each in source.find(key))
+        found = [each for each in stored if self._suits(each, task)]
         if self._offline:
             return _nearest_first(found, wanted)
         if LOGIN in wanted or UNKNOWN_ACCOUNT in wanted:
             return []
+        found = [each for each in found if not self._has_other_cookies(each, task)]
         variants = [wanted]
         if not self._config.fetch.renders_shells:  # or a shell that was kept empty will not do
             variants.append(wanted | {SHELL_ERROR})
@@ -214,11 +232,27 @@ class Cache(Feature):
             return limit == 0 or (self._offline and task.is_check)
         return not capture.truncated or (capture.size or 0) >= limit
 
-    def _key(self, task: Task) -> bytes:
-        extras = self.core.credentials.restore(task)
-        if extras is None:
-            return request_key(task.url)
-        return request_key(task.url, extras.method, without_passwords(extras.body or b""))
+    def _keys(self, task: Task) -> list[bytes]:
+        """Return a request's keys. The first hides its tokens, as a stored page's links do."""
+        urls = [hide_tokens(task.url), task.url] if self._hides_tokens else [task.url]
+        extras = self.core.credentials.restore(task) or Extras()
+        body = without_passwords(extras.body or b"")
+        return [request_key(url, extras.method, body) for url in dict.fromkeys(urls)]
+
+    def _cookie_mark(self, task: Task, session_id: int | None) -> str:
+        """Return what stands for a session's cookies. A login's are known by its account."""
+        session = self.core.sessions.get(session_id)
+        if session is None or self._handler_account or self.core.options.login.login:
+            return ""
+        header = session.cookies.header(task.url)
+        return "***" + secret_mark(sorted(header.split("; "))) if header else ""
+
+    def _has_other_cookies(self, capture: Capture, task: Task) -> bool:
+        """A run that has no cookies takes any entry, since the pages that it replays set none."""
+        if "cookie" not in varies_by(capture.response_headers()):
+            return False
+        ours = {self._cookie_mark(task, each) for each in self.core.sessions.ids} - {""}
+        return bool(ours) and _sent(capture).get("Cookie") not in ours
 
     def _variant(self, task: Task) -> set[str]:
         """Return words for all that shapes the task's response, besides its key."""
@@ -303,9 +337,20 @@ def _describe_request(task: Task, outcome: Outcome, capture: Capture, words: set
         words.add(SHELL_ERROR)
     capture.variant = " ".join(sorted(words))
     if task.extras:
-        sent = dict(msgspec.json.decode(capture.request_headers)) | task.extras.headers
+        sent = _sent(capture) | task.extras.headers
         capture.request_headers = to_json(list(sent.items()))
         capture.request_body = task.extras.body
+
+
+def _sent(capture: Capture) -> dict[str, str]:
+    return dict(msgspec.json.decode(capture.request_headers))
+
+
+def _has_hidden_links(capture: Capture) -> bool:
+    """Return whether a body lacks its links' tokens, which a 304 would not bring back."""
+    with suppress(StoreError):  # replaying it reports this
+        return PLACEHOLDER.search((capture.body() or b"").decode("latin-1")) is not None
+    return False
 
 
 def _is_doubtful(outcome: Outcome) -> bool:

@@ -83,12 +83,19 @@ def mark(name: str, value: object) -> str:
 
 
 def account_mark(secrets: object) -> str:
-    digest = hmac.digest(_key(state_folder()), to_json(secrets).encode(), "sha256")
-    return _ACCOUNT + digest[:12].hex()
+    return _ACCOUNT + secret_mark(secrets)
+
+
+def secret_mark(secrets: object) -> str:
+    return hmac.digest(_key(state_folder()), to_json(secrets).encode(), "sha256")[:12].hex()
 
 
 def accounts_in(words: Iterable[str]) -> set[str]:
     return {word for word in words if word.startswith(_ACCOUNT)}
+
+
+def varies_by(response: Headers) -> set[str]:
+    return {name.strip().lower() for line in response.get_all("vary") for name in line.split(",")}
 
 
 def may_differ(response: Headers, *, is_same_request: bool) -> bool:
@@ -96,7 +103,7 @@ def may_differ(response: Headers, *, is_same_request: bool) -> bool:
 
     Bodies are kept decoded, so `Accept-Encoding` makes no difference.
     """
-    names = {name.strip().lower() for line in response.get_all("vary") for name in line.split(",")}
+    names = varies_by(response)
     if is_same_request:
         return bool(names & _NEVER_COMPARED)
     return bool(names - {"", "accept-encoding"})

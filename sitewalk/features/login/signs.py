@@ -17,6 +17,7 @@ from sitewalk.extract.login import (
     has_text,
     is_login_page,
     logout_links,
+    names_a_login,
     offers_logout,
     read_login_page,
     shows_login_form,
@@ -95,6 +96,8 @@ class LoginSigns(PageHook):
         kind = KINDS[job.kind]
         if response.status == 401 or (kind.is_page and _api_turned_away(job, response)):
             return True
+        if names_a_login(target_of(job.url)) and not job.is_hop:  # it shows its form to members too
+            return False
         may_be_form = kind.is_page or kind.is_file or kind.is_check
         return may_be_form and bool(response.body) and shows_login_form(page, self._field_names)
 
