@@ -23,6 +23,7 @@ ITEM_TYPES = Note("item_types", dict[str, dict[str, str]])
 """By dataset, the fields that were pushed with a type that JSON lacks."""
 _TYPES = {"number": int, "money": Decimal, "date": date, "datetime": datetime}
 _PAGES = Query()
+_PAGES_AT_ONCE = 100
 
 
 def is_scrape(store: Store) -> bool:
@@ -61,12 +62,16 @@ def scraped_rows(store: Store, query: Query = _PAGES) -> Iterator[dict[str, Any]
     """Yield a row for each record, whichever run of the crawl read its pages."""
     from sitewalk.recipes import join
 
-    return join(recipe_of(store), stored_records(store, query), redirects_of(store))
+    return join(recipe_of(store), _stored_records(store, query), _redirects_of(store))
 
 
-def stored_records(store: Store, query: Query = _PAGES) -> Iterator[Record]:
-    for page in store.records(query, ["data"]):
-        yield from records_in(page.details())
+def _stored_records(store: Store, query: Query) -> Iterator[Record]:
+    """Go by when each page was found, since the order of the answers differs from run to run."""
+    order = [seq for _, seq in sorted((page.url_id, page.seq) for page in store.records(query))]
+    for start in range(0, len(order), _PAGES_AT_ONCE):
+        pages = store.records_at(order[start : start + _PAGES_AT_ONCE], ["data"])
+        for page in sorted(pages, key=lambda page: page.url_id):
+            yield from records_in(page.details())
 
 
 def records_in(data: Mapping[str, Any]) -> list[Record]:
@@ -77,7 +82,7 @@ def records_in(data: Mapping[str, Any]) -> list[Record]:
     return msgspec.convert(found, list[Record]) if isinstance(found, list) else []
 
 
-def redirects_of(store: Store) -> Callable[[str], str]:
+def _redirects_of(store: Store) -> Callable[[str], str]:
     """Return a function that gives a link as the crawl knows it, at the end of its redirects."""
     return lambda url: store.rules.clean(store.chain(url).end_url)
 

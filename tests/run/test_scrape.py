@@ -107,9 +107,11 @@ def test_a_recipe_is_checked_on_the_seeds_copy_of_the_site(serve, site, recipe):
     assert site.requests == []
 
 
-def test_many_seeds_give_a_row_each(serve, shop):
+def test_many_seeds_give_a_row_each_in_their_order(serve, shop, tmp_path):
     site = serve({f"/p/{n}": shop.pages["*"] for n in shop.products})
-    assert by_url(quick(list(shop.rows(site)), example=EXAMPLE)) == shop.rows(site)
+    site.pages["/p/1"] = Reply(shop.pages["*"](Seen("GET", "/p/1", {}, b"", 0)), delay=0.1)
+    quick(list(shop.rows(site)), example=EXAMPLE, output=tmp_path / "out.csv").run()
+    assert list(by_url(read_csv(tmp_path / "out.csv")).items()) == list(shop.rows(site).items())
 
 
 def test_records_and_next_pages_are_fetched_before_the_rest_of_the_site(site, shop, recipe):
