@@ -5,15 +5,17 @@ import json
 import zipfile
 
 import pytest
+import requests
 
 from sitewalk import crawl, open_store
 from sitewalk.cli.main import COMMANDS, main
 from sitewalk.registry import Registry
 from sitewalk.safetext import hide_tokens, placeholder_of
 from tests.support.sites import Reply, closed_port, links, redirect
+from tests.support.web_app import serving
 
 GIVEN = ["seed", "header", "cookie_header", "auth", "jar", "other_jar", "state", "storage", "field"]
-GIVEN += ["userinfo", "proxy", "database"]
+GIVEN += ["userinfo", "proxy", "database", "imported"]
 MET = [
     "link",
     "feed",
@@ -29,6 +31,7 @@ MET = [
 SECRET = {
     name: f"SECRET{number}x{name.replace('_', '')}" for number, name in enumerate(GIVEN + MET)
 }
+SECRET["in_path"] = "c3x1ab-9f8e7d6c5b4a39281706f5e4"
 
 
 def members_site(serve):
@@ -41,6 +44,7 @@ def members_site(serve):
         <a href="/post?id=1&#038;_wpnonce={s["link"]}">Trash</a>
         <a href="/go?to=%2Fa%3Ftoken%3D{s["nested"]}">Gone</a>
         <a href="/page?access_token={s["seed"]}">Page</a> <a href=/hop>Hop</a>
+        <a href="/reset/MQ/{s["in_path"]}/">Password</a>
         <a href=/logout>Log out</a>"""
     form = f"""<form method=post><input type=hidden name=csrf value={s["form"]}>
         <input name=user><input type=password name=password></form>"""
@@ -109,6 +113,30 @@ def leaks(folder, output):
     ]
 
 
+def what_serve_shows(store, seed):
+    from sitewalk.web.app import ROUTES
+
+    with serving(store) as origin:
+        query = {"url": hide_tokens(seed), "q": "home"}
+        texts = [requests.get(origin + route.path, query, timeout=60).text for route in ROUTES]
+    assert placeholder_of(SECRET["seed"]) in "".join(texts)
+    return texts
+
+
+def what_mcp_says(folder, seed):
+    from tests.support.mcp_client import over_stdio
+
+    with over_stdio(folder, "--allow-private") as assistant:
+        names = [name for name, tool in assistant.tools().items() if takes_only_a_url(tool)]
+        texts = [assistant.begin(name, {"url": seed}).result().content[0].text for name in names]
+    assert placeholder_of(SECRET["seed"]) in "".join(texts), texts
+    return [f"{name} {text}" for name, text in zip(names, texts, strict=True)]
+
+
+def takes_only_a_url(tool):
+    return tool.input_schema.get("required") == ["url"]
+
+
 @pytest.mark.slow
 def test_no_command_or_format_lets_a_secret_out(serve, tmp_path, capfd, monkeypatch):
     site = members_site(serve)
@@ -148,6 +176,7 @@ def test_no_command_or_format_lets_a_secret_out(serve, tmp_path, capfd, monkeypa
     run(seed, "-v", "--proxy", proxy, "--max-retries", "0", "--max-time", "3", "--store", "d.db")
     assert main(["export", f"postgresql://ann:{SECRET['database']}@{nowhere}/crawls"]) in (2, 3)
     run("check", seed, *identity, *login)
+    run("scrape", seed, *identity, *login)
     run("diff", "a.db", "b.db", "-f", "json")
     run("search", "a.db", "home")
     run("explain", "a.db", site(f"/post?id=1&_wpnonce={SECRET['link']}"))
@@ -155,9 +184,15 @@ def test_no_command_or_format_lets_a_secret_out(serve, tmp_path, capfd, monkeypa
     run("sitemap", site(f"/sitemap.xml?token={SECRET['seed']}"), *identity)
     run("redirects", str(tmp_path / "given/map.csv"))
 
-    # The servers show only what a store holds, and the stores are searched.
-    # `import` reads another crawler's files.
-    assert COMMANDS.keys() - ran == {"serve", "mcp", "import"}
+    queue = tmp_path / "given/storage/request_queues/default"
+    queue.mkdir(parents=True)
+    request = {"url": site.url, "uniqueKey": "a", "headers": {"Authorization": SECRET["imported"]}}
+    (queue / "1.json").write_text(json.dumps(request))
+    run("import", str(tmp_path / "given/storage"), "--store", "e.db")
+    output += what_serve_shows(out / "a.db", seed)
+    output += what_mcp_says(out / "mcp", seed)
+
+    assert COMMANDS.keys() - ran == {"serve", "mcp"}
     sent = " ".join(f"{seen.path} {seen.headers} {seen.body}" for seen in site.requests)
     for name in ("seed", "header", "cookie_header", "jar", "state", "field", "hop", "asset"):
         assert SECRET[name] in sent
@@ -198,7 +233,14 @@ def test_a_resume_asks_for_the_seeds_token_and_keeps_those_of_queued_links(serve
 
 @pytest.mark.parametrize(
     "text",
-    ["/list?pageToken=abcdef123", "/a?key=colour", "a=1;csrfToken=e.value", '"?token="+encode(x)'],
+    [
+        "/list?pageToken=abcdef123",
+        "/a?key=colour",
+        "a=1;csrfToken=e.value",
+        "/token/how-to-use-oauth2-in-2024",
+        "/reset/Factory_Reset_Instructions",
+        '"?token="+encode(x)',
+    ],
 )
 def test_what_is_no_secret_stays(text):
     assert hide_tokens(text) == text
@@ -208,3 +250,67 @@ def test_a_token_has_one_placeholder_however_it_is_escaped():
     hidden = hide_tokens("/a?token=ab%2Bcd%2Fef")
     assert hidden == hide_tokens("/a?token=ab+cd/ef") == hide_tokens(hidden)
     assert hidden != hide_tokens("/a?token=ab+cd/eg")
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "/cart/form_key/{}/",
+        "/accounts/reset/MQ/{}/",
+        "/feed/token/{}.ics",
+        '"\\/invite\\/{}"',
+        "/login?next=%2Fconfirm%2F{}",
+    ],
+)
+@pytest.mark.parametrize("token", ["c3x1ab-9f8e7d6c5b4a39281706f5e4", "AbCdEfGhIjKlMnOp"])
+def test_a_token_in_a_path_is_hidden(url, token):
+    hidden = url.format(placeholder_of(token))
+    assert hide_tokens(url.format(token)) == hide_tokens(hidden) == hidden
+
+
+@pytest.fixture
+def signed(serve):
+    """A site whose home page does not change, and links to a page that needs a signature."""
+
+    def home(seen):
+        if seen.headers.get("If-None-Match"):
+            return 304
+        return Reply(links("/a?signature=theirs-123"), headers={"ETag": '"1"'})
+
+    return serve({"/": home, "/a?signature=theirs-123": links(title="Signed")})
+
+
+MEMBER = {"auth": "ann:pw", "scope": "host", "in_process": True}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "fetches"),
+    [
+        ({"store": "a.db"}, {"since": "a.db"}, 2),
+        ({"store": "a.db", "archive": True}, {"since": "a.db"}, 2),
+        ({"store": "a.db", "archive": True}, {"cache": "a.db", "offline": True}, 1),
+        ({"cache": "c.db"}, {"cache": "c.db"}, 1),
+        ({"cache": "c.db"}, {"cache": "c.db", "cache_age": 0}, 2),
+    ],
+)
+def test_a_later_crawl_reaches_the_pages_whose_tokens_were_hidden(
+    signed, tmp_path, monkeypatch, first, second, fetches
+):
+    monkeypatch.chdir(tmp_path)
+    crawl(signed.url, **MEMBER, **first).run()
+    assert "Signed" in [page.title for page in crawl(signed.url, **MEMBER, **second)]
+    assert signed.paths.count("/a?signature=theirs-123") == fetches
+
+
+def test_a_crawl_whose_tokens_are_new_is_resumed_compared_and_explained(serve, tmp_path, capsys):
+    site = serve({"*": links(title="Page")})
+    stores = [str(tmp_path / name) for name in ("first.db", "second.db")]
+    for store, token in zip(stores, ("first-123", "second-123"), strict=True):
+        site.pages["/"] = site.pages["/a"] = f'<a href=/a>A</a> <a href="/b?_wpnonce={token}">B</a>'
+        crawl(site.url, store=store, max_pages=1, **MEMBER).run()
+        crawl(site.url, store=store, resume=True, max_pages="none", **MEMBER).run()
+    assert site.paths == ["/", "/a"] * 2
+    assert main(["diff", *stores]) == 0
+    assert site.origin not in capsys.readouterr().out
+    main(["explain", stores[1], site("/b?_wpnonce=second-123")])
+    assert "a token in _wpnonce" in capsys.readouterr().out
