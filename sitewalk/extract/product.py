@@ -113,10 +113,10 @@ def _is_product_page(
         return True
     if not has_own_price or page.heading is None:
         return False
-    rivals = {each.amount for each in shown if each.score > score - 2.5}
+    rivals = {each.amount for each in shown if each.markup == shown[0].markup}
     if len(rivals) >= _MANY_PRICES:
         return False
-    if score >= _CONVINCING + 1 and not page.other_prices and len(rivals) <= 2:
+    if score >= _CONVINCING + 1 and not page.other_prices and len(rivals) == 1:
         return True
     return page.can_buy or page.in_stock is not None or page.labelled_codes()[0] is not None
 

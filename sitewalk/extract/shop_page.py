@@ -46,6 +46,8 @@ class Price(NamedTuple):
     is_former: bool
     place: int
     """How many texts come before it."""
+    markup: str
+    """The tags and classes around it, which a listing repeats for each of its prices."""
 
 
 class ShopPage:
@@ -193,6 +195,7 @@ class ShopPage:
         matches = list(_MONEY.finditer(text)) or list(_BARE_NUMBER.finditer(text))
         if not has_money(text):
             score -= 1.5
+        markup = str([_kind(each) for each in islice(_lineage(box), 3)])
         start = 0
         for match in matches:
             before = text[start : match.start()] if start else f"{lead} {text[: match.start()]}"
@@ -203,7 +206,7 @@ class ShopPage:
                 continue
             is_former = is_struck or match[0] in struck or bool(words.FORMER_PRICE.search(before))
             total = score + _wording_score(before.strip(), after) - 4 * is_former
-            yield Price(amount, match[0], total, is_former, self._places[box])
+            yield Price(amount, match[0], total, is_former, self._places[box], markup)
 
     def _has_one_amount(self, element: Element) -> bool:
         text = self._label(element)

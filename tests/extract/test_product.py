@@ -62,6 +62,8 @@ def test_the_price_is_what_a_buyer_pays(lang, html, price, currency):
 
 def test_a_listing_and_an_article_are_no_products():
     assert read("") is None
+    rows = "".join(f"<p><b class=price>£{n}</b><button>Buy</button>" for n in range(1, 9))
+    assert read(rows) is None
     assert read("", declared(offers={"@type": "AggregateOffer", "lowPrice": 1})) is None
     assert read("<p>The council paid £300 for it, and would buy it again.") is None
     assert product(Document("http://shop.test/", "<frameset>")) is None
