@@ -15,7 +15,7 @@ import threading
 import time
 import zlib
 from collections import defaultdict
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from html import unescape
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -56,12 +56,18 @@ class Quiet(SimpleHTTPRequestHandler):
         pass
 
 
-def build(folder, location):
+@contextmanager
+def serving(folder):
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=folder)) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        seed = f"http://127.0.0.1:{server.server_port}/index.html"
-        crawl(seed, store=location, scope="host", exclude=INDEXES, concurrency=4).run()
+        yield f"http://127.0.0.1:{server.server_port}"
         server.shutdown()
+
+
+def build(folder, location):
+    with serving(folder) as site:
+        seed = f"{site}/index.html"
+        crawl(seed, store=location, scope="host", exclude=INDEXES, concurrency=4).run()
 
 
 def judge(location, terms, count, seed, misses):

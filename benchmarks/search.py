@@ -56,6 +56,7 @@ QUERIES = {
     "a phrase": f'"{WORDS[10]} {WORDS[40]}"',
     "or, and a minus": f"{WORDS[1000]} or {WORDS[1001]} -{WORDS[50]}",
     "a prefix": WORDS[1000][:4] + "*",
+    "a question": f"How does the {WORDS[100]} {WORDS[300]} a {WORDS[1000]} in {WORDS[5000]}?",
     "a word on every page": WORDS[0],
 }
 

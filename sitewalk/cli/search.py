@@ -21,7 +21,7 @@ def parser() -> Parser:
     made = Parser(
         "search",
         "[FLAGS] STORE QUERY",
-        "Search the titles, URLs and text of a crawl. A page must have every word.\n"
+        "Search the titles, URLs and text of a crawl. Give words, or ask a question.\n"
         "Quote the query for the shell: '\"a phrase\" this or that prefix* -unwanted'",
     )
     made.add_argument("store", metavar="STORE", help="a crawl made with --store")
@@ -55,14 +55,14 @@ def main(argv: Sequence[str]) -> int:
     if args.format == "csv":
         rows = (hit.to_dict() for hit in results.hits)
         print_csv(_COLUMNS, ([row[name] for name in _COLUMNS] for row in rows))
-        return OK
-    if args.format == "text":
+    elif args.format == "text":
         _print_hits(results)
     else:
         _print_urls(results)
-    if results.instead:
-        print(f"No page has that name; showing {results.instead!r}.", file=sys.stderr)
-    print(_summary(results), file=sys.stderr)
+    if results.note:
+        print(results.note, file=sys.stderr)
+    if args.format != "csv":
+        print(_summary(results), file=sys.stderr)
     return OK
 
 

@@ -195,7 +195,7 @@ def _cell(value: Any) -> str:
 
 
 class SearchPages(Tool):
-    """Search a crawl's text: words, "a phrase", -not, a or b, prefix*."""
+    """Search a crawl's text: a question, words, "a phrase", -not, a or b, prefix*."""
 
     manifest_path: str
     query: Annotated[str, Meta(max_length=1000)]
@@ -206,16 +206,25 @@ class SearchPages(Tool):
         with open_manifest(call.folder, self.manifest_path) as manifest:
             manifest.require("text")
             found = search(manifest.store, self.query, limit=self.limit, offset=self.offset)
-        end = self.offset + len(found.hits)
+        results = [
+            {
+                "url": hit.url,
+                "link": hit.link,
+                "title": hit.title or "",
+                "headings": hit.headings,
+                "snippet": hit.to_dict()["snippet"],
+                "text": hit.text,
+            }
+            for hit in found.hits
+        ]
+        results = paged({"results": results}, 0, self.limit)["results"]
+        end = self.offset + len(results)
         return {
             "query": found.query,
             "totalMatched": found.total,
-            "returned": len(found.hits),
-            **present(nextOffset=end if end < found.total else None),
-            "results": [
-                {"url": hit.url, "title": hit.title or "", "snippet": hit.to_dict()["snippet"]}
-                for hit in found.hits
-            ],
+            "returned": len(results),
+            **present(note=found.note, nextOffset=end if end < found.total else None),
+            "results": results,
         }
 
 

@@ -12,12 +12,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
-from urllib.parse import unquote
 
 import msgspec
 from msgspec import Struct
 
-from sitewalk.reports.snippets import Highlighter, pattern
+from sitewalk.reports.snippets import Highlighter, any_of
 from sitewalk.store.names import anchor_names, anchors_of, heading_names, headings_of
 from sitewalk.store.terms import Term, Terms
 from sitewalk.store.words import composed, folded, url_words, words
@@ -82,6 +81,9 @@ class Reading:
     line: int | None = None
     """Where in its composed text the query is a heading, or is defined."""
     fragment: str | None = None
+    """The anchor that the query names."""
+    is_named: bool = False
+    """The query is its title, a heading or an anchor."""
 
 
 class Ranker:
@@ -90,11 +92,11 @@ class Ranker:
     def __init__(self, terms: Terms, query: str) -> None:
         self._query = query.strip(' "“”„').removesuffix("()")
         self._all = Highlighter(terms)
-        self._typed = [_any_of(group) for group in terms.as_typed()]
+        self._typed = [any_of(group) for group in terms.as_typed()]
         self._names = terms.names()
         self._dotted = terms.dotted()
-        self._named = _any_of(tuple(map(Term, self._names))) if self._names else None
-        self._defined = _any_of((Term(self._dotted[-1:]),)) if self._dotted else None
+        self._named = any_of(tuple(map(Term, self._names))) if self._names else None
+        self._defined = any_of((Term(self._dotted[-1:]),)) if self._dotted else None
         self._identifiers = [
             Ranker(Terms(((term,),), ()), "_".join(term.words))
             for term, *_ in terms.wanted[:5]
@@ -105,17 +107,9 @@ class Ranker:
     def ranked(self, records: list[Record]) -> list[Reading]:
         """Return the pages, the best first. Equals keep the index's order."""
         readings = [self.read(record) for record in records]
-        votes: dict[str, Counter[str]] = {record.url: Counter() for record in records}
-        for record in records:
-            for url, fragment in set(self._links_so_named(record)):
-                if url in votes:
-                    votes[url][fragment] += 1
+        votes = Counter(url for record in records for url, _ in set(self._links_so_named(record)))
         for reading in readings:
-            fragments = votes[reading.record.url]
-            reading.score += _LINKED_AS * math.log2(1 + min(fragments.total(), 7))
-            if fragments and not reading.fragment:
-                best = unquote(max(sorted(fragments), key=fragments.__getitem__))
-                reading.fragment = best if best in anchors_of(reading.record) else None
+            reading.score += _LINKED_AS * math.log2(1 + min(votes[reading.record.url], 7))
         return sorted(readings, key=lambda reading: (not reading.as_typed, -reading.score))
 
     def read(self, record: Record) -> Reading:
@@ -126,16 +120,20 @@ class Ranker:
         reading = Reading(record)
         title_match = self._is_named(heading_names(title))
         reading.score = _TITLE_IS * title_match + self._prose(plain)
-        if self._has_all(title):
+        is_in_title = self._has_all(title)
+        if is_in_title:
             reading.score += _TITLE_HAS
         elif self._has_all(f"{title} {url}"):
             reading.score += _URL_HAS
         is_title = title_match > 0
         anchor_match = self._anchor(reading)
+        reading.is_named = is_title or anchor_match > 0
         reading.score += self._heading(reading, text, is_title) + _ANCHOR_IS * anchor_match
         if (line := self._definition(text, plain, anchor_match > 0)) is not None:
             reading.score += _DEFINES
-            if reading.line is None and not is_title:
+            # On a page about the query, a line that only looks like a definition is no better.
+            is_about = is_title or (is_in_title and not anchor_match)
+            if reading.line is None and not is_about:
                 reading.line = line
         for part in self._identifiers:
             if (line := part._definition(text, plain, has_anchor=False)) is not None:
@@ -201,6 +199,7 @@ class Ranker:
         )
         if heading is None:
             return _HEADING_HAS if any(map(self._has_all, headings[:200])) else 0.0
+        reading.is_named = True
         if not is_title:
             # The last, since a table of contents comes first.
             found = list(re.finditer(f"^{re.escape(composed(heading))}.?$", text, re.M))
@@ -243,10 +242,6 @@ class Ranker:
         texts = self._candidates(list({link.text for link in links}))
         named = {text for text in texts if self._is_named(heading_names(text))}
         yield from ((link.url, link.fragment) for link in links if link.text in named)
-
-
-def _any_of(terms: tuple[Term, ...]) -> re.Pattern[str]:
-    return re.compile("|".join(map(pattern, terms)))
 
 
 def _best(texts: Iterator[str], worth: Callable[[str], float]) -> tuple[float, str | None]:

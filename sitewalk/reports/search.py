@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
 
 from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from sitewalk.errors import UsageError
+from sitewalk.reports import questions
+from sitewalk.reports.passages import PageText
 from sitewalk.reports.ranking import PARTS, Ranker, Reading
 from sitewalk.reports.snippets import Highlighter, Piece
 from sitewalk.store import Source, Store, opened
-from sitewalk.store.matches import has_search_index, matching_pages
+from sitewalk.store.matches import has_search_index, matching_pages, pages_with_some
 from sitewalk.store.notes import CONTENTS
 from sitewalk.store.query import Query, StatusFilter
 from sitewalk.store.rows import chunks
-from sitewalk.store.terms import MAX_QUERY, parse_terms
+from sitewalk.store.terms import MAX_QUERY, Terms, parse_terms
+from sitewalk.store.words import composed
 from sitewalk.tasks import Record
 
 __all__ = ["MAX_LIMIT", "Hit", "Piece", "Results", "search"]
@@ -28,6 +31,9 @@ _IN_FRAGMENT = "/?:@!$&'()*+,;="
 MAX_LIMIT = 500
 CLOSELY_READ = 40
 """The index's best pages, which are read and put in order again."""
+FEW = 10
+"""If fewer pages have every word of a plain query, those that have some are found too."""
+_READ_FOR_SOME_WORDS = 100
 
 
 class Hit(Struct, frozen=True):
@@ -42,6 +48,12 @@ class Hit(Struct, frozen=True):
     """About 200 characters of the text. Whoever shows the pieces must escape them."""
     fragment: str | None = None
     """The anchor of the section that matches, if the page has one."""
+    text: str = ""
+    """The passage that matches, of up to 1,000 characters. The snippet is a part of it."""
+    headings: list[str] = []
+    """The headings that the passage is under, the outermost first."""
+    position: int = 0
+    """Where the match is in the page's text, for `marked_text`."""
 
     @property
     def link(self) -> str:
@@ -59,7 +71,8 @@ class Hit(Struct, frozen=True):
                 matches.append([len(text), len(text) + len(piece.text)])
             text += piece.text
         fields = {"url": self.url, "status": self.status, "title": self.title}
-        return {**fields, "snippet": text, "matches": matches, "link": self.link}
+        passage = {"text": self.text, "headings": self.headings}
+        return {**fields, "snippet": text, "matches": matches, "link": self.link, **passage}
 
 
 class Results(Struct, frozen=True):
@@ -72,6 +85,19 @@ class Results(Struct, frozen=True):
     hits: list[Hit]
     instead: str | None = None
     """What was looked for instead: the parts of a dotted name that no page has as a whole."""
+    with_every_word: int | None = None
+    """How many pages have every word, if those that have only some were found too."""
+
+    @property
+    def note(self) -> str | None:
+        """A sentence for the reader, if the hits do not all have the query as it was typed."""
+        if self.instead:
+            return f"No page has that name; showing {self.instead!r}."
+        if self.with_every_word is None:
+            return None
+        count = self.with_every_word
+        pages = {0: "No page has", 1: "Only 1 page has"}.get(count, f"Only {count:,} pages have")
+        return f"{pages} every word, so pages with some of them are shown."
 
     def to_dict(self) -> dict[str, Any]:
         hits = [hit.to_dict() for hit in self.hits]
@@ -90,6 +116,7 @@ def search(
     """The best pages first: those that the query names, by a title, a heading or an anchor.
 
     Any text is a valid query. It may have "a phrase", -unwanted, this or that, and a prefix*.
+    A question, or plain words that few pages have all of, also finds the pages that have some.
     """
     if not 0 <= limit <= MAX_LIMIT:
         raise UsageError(f"the limit must be from 0 to {MAX_LIMIT}, not {limit}")
@@ -100,30 +127,83 @@ def search(
     if only:
         only.validate()
     with opened(store) as crawl:
-        total, hits = _found(crawl, query, only, offset, limit)
-        if not total and _DOTTED.fullmatch(query.strip()[:MAX_QUERY]):
+        results = _found(crawl, query, only, offset, limit, loosely=True)
+        if not results.total and _DOTTED.fullmatch(query.strip()[:MAX_QUERY]):
             parts = query.strip()[:MAX_QUERY].replace(".", " ")
-            total, hits = _found(crawl, parts, only, offset, limit)
-            if total:
-                return Results(query, total, offset, hits, parts)
-        if not total:
+            in_parts = _found(crawl, parts, only, offset, limit, loosely=False)
+            if in_parts.total:
+                return replace(in_parts, query=query, instead=parts)
+        if not results.total:
             _check_has_text(crawl)
-    return Results(query, total, offset, hits)
+    return results
 
 
 def _found(
-    store: Store, query: str, only: Query | None, offset: int, limit: int
-) -> tuple[int, list[Hit]]:
+    store: Store, query: str, only: Query | None, offset: int, limit: int, *, loosely: bool
+) -> Results:
     terms = parse_terms(query)
     if not terms.wanted:
-        return 0, []
-    enough = max(offset + limit, CLOSELY_READ) if limit else 0
-    total, seqs = matching_pages(store, terms, only, enough)
-    readings = _readings(store, Ranker(terms, query), seqs, offset, offset + limit)
-    hits = list(_hits(readings, Highlighter(terms)))
+        return Results(query, 0, offset, [])
+    end = offset + limit
+    total, seqs = matching_pages(store, terms, only, max(end, CLOSELY_READ))
+    if loosely and _takes_some_words(query, terms, total):
+        found, hits = _with_some_words(store, query, only, seqs[:FEW], offset, end)
+        return Results(query, found, offset, hits, with_every_word=total if found > total else None)
+    readings = _readings(store, Ranker(terms, query), seqs, offset, end) if limit else ()
+    highlighter = Highlighter(terms)
+    hits = [_hit(reading, highlighter, [1.0] * len(terms.wanted)) for reading in readings]
     if hits:  # a running crawl may have added some
         total = max(total, offset + len(hits))
-    return total, hits
+    return Results(query, total, offset, hits)
+
+
+def _takes_some_words(query: str, terms: Terms, with_every_word: int) -> bool:
+    """Return whether a page may match a query without having all of its words."""
+    if len(terms.wanted) < 2 or not questions.keywords(terms).wanted:
+        return False
+    if terms.is_plain:
+        return with_every_word < FEW or questions.is_question(query, terms)
+    return not with_every_word and questions.is_prose(query, terms)
+
+
+def _with_some_words(
+    store: Store, query: str, only: Query | None, with_every_word: list[int], start: int, end: int
+) -> tuple[int, list[Hit]]:
+    """Return how many pages have some of the words that matter, and one page of the results."""
+    terms = parse_terms(query)
+    keywords = questions.keywords(terms)
+    first = Ranker(terms, query).ranked(list(_records(store, with_every_word)))
+    if questions.is_question(query, terms):  # that a page has `how` and `do` too says nothing
+        first = [each for each in first if each.is_named] or _named(store, keywords, only)
+    some = pages_with_some(store, keywords, only)
+    taken = {reading.record.seq for reading in first}
+    seqs = [seq for seq in some.seqs if seq not in taken]
+    if start < min(end, len(first) + _READ_FOR_SOME_WORDS) and end > len(first):
+        best = list(_records(store, seqs[:_READ_FOR_SOME_WORDS], ("data", "text")))
+        best = questions.ranked(best, keywords, some.weights)
+        seqs[:_READ_FOR_SOME_WORDS] = [record.seq for record in best]
+    rest = _records(store, seqs[max(0, start - len(first)) : max(0, end - len(first))])
+    highlighter = Highlighter(_marked_terms(query))
+    weights = [1.0] * len(terms.wanted)
+    hits = [_hit(reading, highlighter, weights) for reading in first[start:end]]
+    highlighter = Highlighter(keywords)
+    hits += [_hit(Reading(record), highlighter, some.weights) for record in rest]
+    return len(first) + len(seqs), hits
+
+
+def _named(store: Store, terms: Terms, only: Query | None) -> list[Reading]:
+    """Return the best pages that the terms name, as `What is a foreign key?` names its section."""
+    _, seqs = matching_pages(store, terms, only, FEW)
+    name = " ".join(".".join(group[0].words) for group in terms.wanted)
+    readings = Ranker(terms, name).ranked(list(_records(store, seqs)))
+    return [reading for reading in readings if reading.is_named]
+
+
+def _marked_terms(query: str) -> Terms:
+    """Return the terms to highlight, which in a sentence are not `the` and its like."""
+    terms = parse_terms(query)
+    keywords = questions.keywords(terms)
+    return keywords if keywords.wanted and questions.is_prose(query, terms) else terms
 
 
 def _readings(
@@ -135,28 +215,53 @@ def _readings(
     yield from map(ranker.read, _records(store, seqs[max(start, CLOSELY_READ) : end]))
 
 
-def _records(store: Store, seqs: list[int]) -> Iterator[Record]:
+def _records(store: Store, seqs: list[int], parts: tuple[str, ...] = PARTS) -> Iterator[Record]:
     """Read pages in the given order, a few at a time, since each comes with all of its text."""
     for some in chunks(seqs, 20):
-        found = {record.seq: record for record in store.records_at(some, PARTS)}
+        found = {record.seq: record for record in store.records_at(some, parts)}
         yield from (found[seq] for seq in some if seq in found)
 
 
-def _hits(readings: Iterable[Reading], highlighter: Highlighter) -> Iterator[Hit]:
-    for reading in readings:
-        record = reading.record
-        title = highlighter.whole(record.title or "")
-        snippet = highlighter.passage(record.text or "", reading.line)
-        yield Hit(record.url, record.status, record.title, title, snippet, reading.fragment)
+def _hit(reading: Reading, highlighter: Highlighter, weights: list[float]) -> Hit:
+    """Choose one place in the page, and take the passage, the snippet and the link from it."""
+    record = reading.record
+    page = PageText(record)
+    if reading.line is None:
+        _, at = page.best_match(highlighter.spans(page.text), weights)
+        fragment = page.fragment(at)
+    else:
+        at = page.outside_contents(reading.line)
+        fragment = page.fragment(at, reading.fragment)
+    start, end = page.passage(at, starts_there=reading.line is not None)
+    return Hit(
+        record.url,
+        record.status,
+        record.title,
+        title_pieces=highlighter.whole(record.title or ""),
+        snippet=highlighter.snippet(page.text[start:end], at - start),
+        fragment=fragment,
+        text=page.text[start:end].strip(),
+        headings=page.headings(at),
+        position=at,
+    )
 
 
-def marked_text(record: Record, query: str) -> tuple[list[Piece], list[Piece]]:
-    """A hit's whole text, cut in two at the match that its snippet shows. `record` has PARTS."""
-    terms = parse_terms(query)
+def marked_text(
+    record: Record, query: str, position: int | None = None
+) -> tuple[list[Piece], list[Piece]]:
+    """A page's whole text, cut in two at a hit's `position`, or else at the best match.
+
+    `record` has PARTS.
+    """
+    terms = _marked_terms(query)
     if not terms.wanted:
         return [], [Piece(record.text or "", False)]
-    line = Ranker(terms, query).read(record).line
-    return Highlighter(terms).around(record.text or "", line)
+    highlighter = Highlighter(terms)
+    if position is None:
+        reading = Ranker(terms, query).read(record)
+        position = _hit(reading, highlighter, [1.0] * len(terms.wanted)).position
+    text = composed(record.text or "")
+    return highlighter.around(text, min(position, len(text)))
 
 
 def _check_has_text(store: Store) -> None:

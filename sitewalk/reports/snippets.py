@@ -1,9 +1,8 @@
-"""The passage of a page that best shows why it matched."""
+"""Finding a query's terms in text, and marking them."""
 
 from __future__ import annotations
 
 import re
-from bisect import bisect_left
 from itertools import islice
 from typing import NamedTuple
 
@@ -13,14 +12,23 @@ from sitewalk.store.words import UNSPACED, composed, folded
 LENGTH = 200
 _LEAD = 50
 """Characters shown before the first match."""
-_NEARBY = 2000
-_MOST_MATCHES = 200
+IN_SIGHT = LENGTH - _LEAD - 10
+"""A snippet shows the matches that start this near after its first."""
+_MOST_MATCHES = 500
 """For each group of terms, in one page."""
 _LETTER = f"[^ {UNSPACED}]"
+_ALPHABETIC = "[!-\u052f]"
+"""A Latin, Greek or Cyrillic letter of folded text. It compiles far quicker than `_LETTER`."""
 _IS_LETTER = re.compile(_LETTER)
 
-_Span = tuple[int, int, int]
-"""Start, end, and the number of the group of terms that matched there."""
+
+class Span(NamedTuple):
+    """A match."""
+
+    start: int
+    end: int
+    group: int
+    """The number of the group of terms that matched."""
 
 
 class Piece(NamedTuple):
@@ -37,29 +45,24 @@ class Highlighter:
     """Finds a query's terms in text."""
 
     def __init__(self, terms: Terms) -> None:
-        groups = list(terms.inflected().wanted)
+        groups = terms.inflected().wanted
+        self._groups = [any_of(group) for group in groups]
+        self._counted = self._groups
+        self._last_part = None
         if dotted := terms.dotted():  # the page of `Queue.put` may say only `put`
-            groups = [(*groups[0], Term(dotted[-1:]))]
-        self._groups = [re.compile("|".join(map(pattern, group))) for group in groups]
+            self._last_part = any_of((Term(dotted[-1:]),))
+            self._counted = [any_of((*groups[0], Term(dotted[-1:])))]
 
     def whole(self, text: str) -> list[Piece]:
         text = composed(text)
-        return _pieces(text, self._spans(text), 0, len(text))
+        return _pieces(text, self.spans(text), 0, len(text))
 
-    def passage(self, text: str, line: int | None = None) -> list[Piece]:
-        """The stretch that has the most of the terms; if there is none, the opening.
-
-        Given a `line`, an offset into the composed text, it is the stretch that starts there.
-        """
-        text = composed(text)
-        if line is not None:
-            text = text[line : line + _NEARBY]
-        elif len(text) > 2 * _NEARBY:  # tidying the spaces of a whole long page would cost the most
-            near, _ = _best(self._spans(text))
-            text = text[max(0, near - _NEARBY) : near + _NEARBY]
-        text = " ".join(text.split())
-        spans = self._spans(text)
-        first, last = _best(spans) if line is None else (0, 0)
+    def snippet(self, passage: str, at: int) -> list[Piece]:
+        """Return the stretch of a composed passage that shows the match at an offset."""
+        first = len(re.sub(r"\s+", " ", passage[:at]).lstrip())
+        text = " ".join(passage.split())
+        spans = self._spans_opening_at(text, first, len(passage[at:].partition("\n")[0]))
+        last = next((span.end for span in spans if span.start == first), first)
         start = max(0, min(first - _LEAD, len(text) - LENGTH))
         if start:
             start = text.find(" ", start - 1, first) + 1 or start
@@ -71,53 +74,58 @@ class Highlighter:
             pieces.insert(0, _CUT)
         return [*pieces, _CUT] if end < len(text) else pieces
 
-    def around(self, text: str, line: int | None = None) -> tuple[list[Piece], list[Piece]]:
-        """The whole text in two parts. The second starts at the match that `passage` shows."""
-        text = composed(text)
-        spans = self._spans(text)
-        at = _best(spans)[0] if line is None else line
-        later = [(low + at, high + at, group) for low, high, group in self._spans(text[at:])]
-        at = later[0][0] if later else at
-        return _pieces(text, spans, 0, at), _pieces(text, later, at, len(text))
+    def around(self, text: str, at: int) -> tuple[list[Piece], list[Piece]]:
+        """Cut a whole composed text in two, at the first match in the line from an offset on."""
+        line_length = len(text[at:].partition("\n")[0])
+        later = self._spans_opening_at(text[at:], 0, line_length)
+        later = [Span(start + at, end + at, group) for start, end, group in later]
+        if later and later[0].start <= at + line_length:
+            at = later[0].start
+        return _pieces(text, self.spans(text[:at]), 0, at), _pieces(text, later, at, len(text))
 
     def counts(self, plain: str) -> list[int]:
         """How often each group of terms is in folded text."""
-        return [len(group.findall(plain)) for group in self._groups]
+        return [len(group.findall(plain)) for group in self._counted]
 
-    def _spans(self, text: str) -> list[_Span]:
+    def spans(self, text: str) -> list[Span]:
+        """Return the matches in composed text, in order."""
         plain = folded(text)
         return sorted(
-            (*match.span(), number)
+            Span(*match.span(), number)
             for number, group in enumerate(self._groups)
             for match in islice(group.finditer(plain), _MOST_MATCHES)
         )
 
+    def _spans_opening_at(self, text: str, at: int, line_length: int) -> list[Span]:
+        """Return the matches, and the last part of a name where that alone is on the hit's line."""
+        spans = self.spans(text)
+        end = at + line_length
+        if self._last_part is None or any(at <= span.start < end for span in spans):
+            return spans
+        part = self._last_part.search(folded(text[:end]), at)
+        return sorted([*spans, Span(*part.span(), 0)]) if part else spans
 
-def pattern(term: Term) -> str:
+
+def any_of(terms: tuple[Term, ...]) -> re.Pattern[str]:
+    """Return the regex that finds any of the terms in folded text."""
+    return re.compile("|".join(map(_pattern, terms)))
+
+
+def _pattern(term: Term) -> str:
     """Return a term's regex. A word's left edge comes after its letters, which is quicker."""
-    parts = [
-        f"{word}(?<!{_LETTER}{word})(?!{_LETTER})" if _IS_LETTER.match(word) else word
-        for word in term.words
-    ]
-    if term.prefix:
-        parts[-1] = parts[-1].replace(f"(?!{_LETTER})", f"{_LETTER}*")
+    parts = []
+    for number, word in enumerate(term.words, 1):
+        if not _IS_LETTER.match(word):
+            parts.append(word)
+            continue
+        letter = _ALPHABETIC if word.isascii() else _LETTER
+        goes_on = term.prefix and number == len(term.words)
+        ending = f"{_LETTER}*" if goes_on else f"(?!{letter})"
+        parts.append(f"{word}(?<!{letter}{word}){ending}")
     return " *".join(parts)
 
 
-def _best(spans: list[_Span]) -> tuple[int, int]:
-    """The match that the most groups follow closely; of equals, the earliest."""
-
-    def groups_near(at: int) -> int:
-        stop = bisect_left(spans, (spans[at][0] + LENGTH - _LEAD - 10,), at)
-        return len({group for _, _, group in spans[at:stop]})
-
-    if not spans:
-        return 0, 0
-    start, end, _ = spans[max(range(len(spans)), key=groups_near)]
-    return start, min(end, start + 3 * LENGTH)
-
-
-def _pieces(text: str, spans: list[_Span], start: int, end: int) -> list[Piece]:
+def _pieces(text: str, spans: list[Span], start: int, end: int) -> list[Piece]:
     pieces = []
     at = start
     for low, high, _ in spans:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from sitewalk.store.protocol import Matching
@@ -12,6 +14,10 @@ from sitewalk.store.terms import Terms
 _COPIES = """SELECT c.digest, c.seq, o.seq FROM pages c LEFT JOIN pages o
     ON o.digest = c.digest AND o.digest IS NOT NULL AND o.duplicate_of IS NULL
     WHERE c.duplicate_of IS NOT NULL"""
+_COMMON = 5000
+"""Pages. A word that more have says little, and is slow to look for in titles."""
+_IN_TITLE = 0.5
+"""What a word adds to its worth by being in the title, or by being a heading."""
 _kept: WeakKeyDictionary[Store, tuple[object, dict[int, bytes]]] = WeakKeyDictionary()
 
 
@@ -34,6 +40,48 @@ def matching_pages(
     for (seq,) in store.db.rows(f"{sql} LIMIT {min(count, limit + copies):d}", values):
         groups.setdefault(digests.get(seq) or seq, []).append(seq)
     return count - copies, [min(seqs) for seqs in groups.values()][:limit]
+
+
+class SomeWords(NamedTuple):
+    """The distinct pages that have some of a query's terms."""
+
+    seqs: list[int]
+    """Those with more and rarer terms come first."""
+    weights: list[float]
+    """How rare each group of terms is: BM25's inverse document frequency."""
+
+
+def pages_with_some(store: Store, terms: Terms, query: Query | None) -> SomeWords:
+    """Find the pages that have any group of terms, every phrase and prefix, and nothing unwanted.
+
+    The index only says which pages have a term, so every back end gives the same order.
+    """
+    condition, parameters = query.sql() if query else ("", [])
+    size = store.db.rows("SELECT max(seq) FROM pages")[0][0] or 0
+    scores: dict[int, float] = {}
+    weights = []
+    required = []
+    for group in terms.wanted:
+        one = Terms((group,), terms.unwanted)
+        seqs = _seqs(store, *store.db.index.matching(one, condition, parameters).every)
+        weight = math.log(1 + (max(0, size - len(seqs)) + 0.5) / (len(seqs) + 0.5))
+        weights.append(weight)
+        for seq in seqs:
+            scores[seq] = scores.get(seq, 0) + weight
+        if 0 < len(seqs) <= _COMMON:
+            for seq in seqs & _seqs(store, *store.db.index.titled(one)):
+                scores[seq] += _IN_TITLE * weight
+        if not any(term.is_bare for term in group):
+            required.append(seqs)
+    found = sorted(set(scores).intersection(*required))
+    if digests := _digests_of_copies(store):
+        firsts = {digests.get(seq) or seq: seq for seq in reversed(found)}
+        found = sorted(firsts.values())
+    return SomeWords(sorted(found, key=scores.__getitem__, reverse=True), weights)
+
+
+def _seqs(store: Store, sql: str, values: list[object]) -> set[int]:
+    return {seq for (seq,) in store.db.rows(sql, values)}
 
 
 def _count(store: Store, matching: Matching, digests: dict[int, bytes]) -> tuple[int, int]:

@@ -15,12 +15,13 @@ _SERIAL_NUMBER = re.compile(r"[-.:][0-9]+\Z")
 _PREFIX = re.compile(r"[^-.]*[-.]+")
 
 
-class _Heading(Struct, gc=False):
+class Heading(Struct, gc=False):
+    level: int = 1
     text: str = ""
 
 
 class _Outline(Struct, gc=False):
-    headings: list[_Heading] = []
+    headings: list[Heading] = []
 
 
 class _Data(Struct, gc=False):
@@ -32,11 +33,15 @@ _ANCHORS = msgspec.json.Decoder(list[str])
 
 
 def headings_of(record: Record) -> list[str]:
+    return [heading.text for heading in outline_of(record)]
+
+
+def outline_of(record: Record) -> list[Heading]:
     try:
         outline = _DATA.decode(record.data or "{}").headings
     except msgspec.DecodeError:  # a user's own extractor may have that name
         return []
-    return [heading.text for heading in outline.headings] if outline else []
+    return outline.headings if outline else []
 
 
 def anchors_of(record: Record) -> list[str]:

@@ -48,6 +48,9 @@ class Index(Protocol):
     def matching(self, terms: Terms, condition: str, parameters: list[Any]) -> Matching:
         """Return the queries for terms of which one is wanted. `condition` is on `pages p`."""
 
+    def titled(self, terms: Terms) -> tuple[str, list[Any]]:
+        """Return the query for pages that have the terms in the title, or as a name."""
+
 
 class Database(Protocol):
     """Opening raises UsageError for a store that is foreign, newer, damaged or being written."""

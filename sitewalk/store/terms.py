@@ -30,6 +30,11 @@ class Term:
     """The last word may go on."""
     quoted: bool = False
 
+    @property
+    def is_bare(self) -> bool:
+        """It was typed with no quotation marks and no `*`."""
+        return not (self.quoted or self.prefix)
+
     def spellings(self) -> list[Term]:
         """Return the term, and then the same with `ß` for `ss` and the reverse."""
         choices = []
@@ -52,6 +57,11 @@ class Terms:
 
     wanted: tuple[tuple[Term, ...], ...]
     unwanted: tuple[Term, ...]
+
+    @property
+    def is_plain(self) -> bool:
+        """The query is only words: it has no phrase, prefix, `or` or `-word`."""
+        return not self.unwanted and all(len(each) == 1 and each[0].is_bare for each in self.wanted)
 
     def inflected(self) -> Terms:
         return Terms(tuple(map(_with_forms, self.wanted)), _with_forms(self.unwanted))

@@ -62,7 +62,7 @@ def page(request: Request) -> Response:
     shown = dict(list(links_out.items())[at_out.slice])
     targets = store.records_of(list(shown))
     known = facts_of(record, store.rules) if record else None
-    before, after = _text_around_match(record, text(request, "q"))
+    before, after = _text_around_match(record, text(request, "q"), text(request, "position"))
     return render(
         request,
         "page.html",
@@ -85,10 +85,13 @@ def page(request: Request) -> Response:
     )
 
 
-def _text_around_match(record: Record | None, query: str) -> tuple[list[Piece], list[Piece]]:
+def _text_around_match(
+    record: Record | None, query: str, position: str
+) -> tuple[list[Piece], list[Piece]]:
     if record is None or not record.text:
         return [], []
-    return marked_text(record, query)
+    is_given = re.fullmatch("[0-9]{1,9}", position)
+    return marked_text(record, query, int(position) if is_given else None)
 
 
 def _shortened(pieces: list[Piece], *, from_end: bool) -> list[Piece]:

@@ -220,6 +220,9 @@ def test_search_pages_finds_words_in_the_text(ask, manifest):
     assert [(hit["title"], hit["snippet"]) for hit in result["results"]] == [("B | bee", "Almonds")]
     result = ask("search_pages", manifestPath=manifest, query="almond or pistachio", limit=1)
     assert (result["totalMatched"], result["returned"], result["nextOffset"]) == (2, 1, 1)
+    result = ask("search_pages", manifestPath=manifest, query="Who grows the almonds?")
+    assert "Almonds" in result["results"][0]["text"]
+    assert result["note"].startswith("No page has every word")
 
 
 def test_read_page_gives_all_of_a_page_in_pieces(ask, site, manifest):

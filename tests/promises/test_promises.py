@@ -30,7 +30,7 @@ def test_a_released_store_opens_whole_and_can_be_searched_and_resumed(released):
         assert (len(pages["/"].links), pages["/broken"].error.kind) == (6, "http")
         assert [item["title"] for item in store.items()] == ["Shop", "Kettle"]
         assert (store.get_value("logo"), store.state) == (b"\x89PNG", {"note": "kept"})
-    for query in ("kettles", "天気"):
+    for query in ("kettles", "天気", "Who sells a kettle?"):
         assert [hit.title for hit in search(released, query).hits] == ["Kettle"]
     assert explain(released, "/skip").rule == "exclude"
     assert "description_missing" in [finding.check for finding in audit(released).findings]

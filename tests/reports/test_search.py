@@ -97,7 +97,10 @@ def test_the_word_as_it_was_typed_outranks_its_other_forms(store):
         ),
         *((query, "/tokyo") for query in ("天気", "京都", "晴", "python", "Python入門")),
         ("天 -天気", "/air"),
-        *((query, "/accents") for query in ("un cafe", "naïve", "donaudampfer", "ПРИВЕТ", "wide")),
+        *(
+            (query, "/accents")
+            for query in ('"un cafe"', "naïve", "donaudampfer", "ПРИВЕТ", "wide")
+        ),
         *((query, "/accents") for query in ("οδός", "काम", "서울")),
         ("किम", ""),
         *((query, "/long") for query in ('"distant needle"', "未来", '"the distant nee"*')),

@@ -105,8 +105,9 @@ def test_a_port_in_use_or_a_missing_store_gets_one_line(app, site, tmp_path):
 def test_results_come_as_you_type_and_lead_to_the_page(app, tab):
     tab.goto(app)
     tab.keyboard.type("fox naps")
-    shows(tab, "h1").to_have_text("1 page matches “fox naps”")
-    shows(tab, ".hits p mark").to_have_text(["fox", "naps"])
+    shows(tab, "h1").to_have_text("2 pages match “fox naps”")
+    shows(tab, "h1 + p").to_contain_text("Only 1 page has every word")
+    shows(tab, ".hits p mark").to_have_text(["fox", "naps", "fox"])
     assert tab.url == app + "/search?q=fox+naps"
     tab.click(".hits a")
     shows(tab, "#path a").to_have_text(["/", "/docs/", "/docs/fox"])

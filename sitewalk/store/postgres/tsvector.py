@@ -45,7 +45,7 @@ class TsVector:
     def matching(self, terms: Terms, condition: str, parameters: list[Any]) -> Matching:
         inflected = terms.inflected()
         wanted = inflected.wanted
-        names = [f"'{token}'" for token in terms.name_tokens() if len(token) <= 2 * MAX_NAME]
+        names = _names(terms)
         # The index finds the pages that have the words. Only phrases need a closer look.
         named = names[0] if names and terms.dotted() else _NOTHING
         tests = list[str]()
@@ -73,6 +73,14 @@ class TsVector:
             (f"SELECT s.seq {source}", [*values, *parameters]),
             (f"SELECT s.seq {source} ORDER BY {order}", [*values, *parameters, *tiers]),
         )
+
+    def titled(self, terms: Terms) -> tuple[str, list[Any]]:
+        values = [_all(terms.inflected().wanted, "A"), " | ".join(_names(terms)) or _NOTHING]
+        return f"SELECT s.seq FROM ({_CANDIDATES}) s", values
+
+
+def _names(terms: Terms) -> list[str]:
+    return [f"'{token}'" for token in terms.name_tokens() if len(token) <= 2 * MAX_NAME]
 
 
 def _row(seq: int, title: str, url: str, text: str, names: str) -> Row:

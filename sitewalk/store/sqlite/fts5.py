@@ -50,6 +50,10 @@ class Fts5:
             ranked=(ranked, [*as_typed, *other_forms, *tiers]),
         )
 
+    def titled(self, terms: Terms) -> tuple[str, list[Any]]:
+        names = [_phrase(Term((token,))) for token in terms.name_tokens()]
+        return _ROWS, [" OR ".join([f"(title: {_all(terms.inflected().wanted)})", *names])]
+
 
 def _all(groups: Iterable[Iterable[Term]]) -> str:
     return f"({' AND '.join(map(_any, groups))})"

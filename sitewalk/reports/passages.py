@@ -1,0 +1,223 @@
+"""The one passage of a page that a hit quotes, links to and opens at."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from sitewalk.reports.snippets import IN_SIGHT, Span
+from sitewalk.store.names import anchor_names, anchors_of, heading_names, outline_of
+from sitewalk.store.words import composed, words
+from sitewalk.tasks import Record
+
+LENGTH = 1000
+"""The most characters in a passage."""
+_LEAD = 300
+"""The most characters before its match."""
+_NEARBY = 400
+_IN_HEADING = 1.25
+"""A match at a heading is worth this many elsewhere."""
+_MOST_HEADINGS = 2000
+_MOST_COPIES = 5
+"""Lines that read like a heading and are not, as in a table of contents."""
+_AFTER_HEADING = re.compile(r" ?(?:[¶#§]|\[[^\[]*\])$")
+"""A permalink's sign, or a wiki's `[edit]`."""
+
+
+class Section(NamedTuple):
+    """A heading, and where its line is in the text."""
+
+    start: int
+    end: int
+    level: int
+    heading: str
+
+
+class PageText:
+    """A page's composed text, with its headings found in it. Every offset is into that text."""
+
+    def __init__(self, record: Record) -> None:
+        self.text = composed(record.text or "")
+        self._record = record
+        outline = [(each.level, composed(each.text)) for each in outline_of(record)]
+        outline = outline[:_MOST_HEADINGS]
+        lines = _lines_that_read(self.text, {heading for _, heading in outline})
+        self._sections = _aligned(outline, lines)
+        self._starts = [section.start for section in self._sections]
+        self._heading_of_line = {start: text for text in lines for start, _ in lines[text]}
+        self._top = next((each.start for each in self._sections if each.level == 1), 0)
+
+    def best_match(self, spans: list[Span], weights: Sequence[float]) -> tuple[float, int]:
+        """Return the worth and the offset of the match that the most terms follow closely.
+
+        Of equals it is the first, from the page's main heading on.
+        """
+        spans = [span for span in spans if not self._is_in_contents(span.start)]
+
+        def worth(number: int) -> float:
+            start = spans[number].start
+            section_end = self._section_end(start)
+            total = 0.0
+            for width in (IN_SIGHT, _NEARBY):
+                stop = bisect_left(spans, (min(start + width, section_end),), number)
+                groups = {span.group for span in spans[number:stop]}
+                total += sum(weights[group] for group in sorted(groups)) / 2
+            return total * _IN_HEADING if self._heading_at(start) else total
+
+        if not spans:
+            return 0.0, self._top
+        best = max(range(len(spans)), key=lambda n: (worth(n), spans[n].start >= self._top))
+        return worth(best), spans[best].start
+
+    def outside_contents(self, line: int) -> int:
+        """Return the line, or the heading that it only repeats."""
+        if not self._is_in_contents(line):
+            return line
+        heading = self._heading_of_line[line]
+        return next((each.start for each in self._sections if each.heading == heading), line)
+
+    def passage(self, at: int, *, starts_there: bool) -> tuple[int, int]:
+        """Return the start and end of the passage around an offset, in whole lines if they fit."""
+        path = self._path(at)
+        start = at if starts_there else path[-1].start if path else 0
+        if at - start > _LEAD:
+            start = at - _LEAD
+            start = self.text.find("\n", start, at) + 1 or self.text.find(" ", start, at) + 1 or at
+        end = self._section_end(at)
+        if end - start > LENGTH:
+            end = start + LENGTH
+            breaks = (self.text.rfind(each, at + _NEARBY, end + 1) for each in "\n ")
+            end = next((found for found in breaks if found > 0), end)
+        return start, end
+
+    def headings(self, at: int) -> list[str]:
+        """Return the headings that an offset is under, the outermost first."""
+        return [section.heading for section in self._path(at)]
+
+    def fragment(self, at: int, named: str | None = None) -> str | None:
+        """Return the nearest anchor above an offset. `named` is an anchor of the line there.
+
+        The page's main heading needs none.
+        """
+        if named and not self._heading_at(at):
+            if any(_letters(named) in _slugs(each.heading) for each in self._sections):
+                return self.fragment(at)  # it belongs to a heading, and not to this line
+            return named
+        for section in reversed(self._path(at)):
+            if section.level == 1 and section.start == self._top:
+                break
+            if anchor := self._anchor_of(section) or named:
+                return anchor
+        return named
+
+    def _anchor_of(self, section: Section) -> str | None:
+        """Find a heading's anchor, whose place is not stored, by the page's own links or by name.
+
+        Headings that read the same have their anchors in the same order, as `usage` and `usage-1`.
+        """
+        anchors = anchors_of(self._record)
+        twins = [each for each in self._sections if each.heading == section.heading]
+        linked = [
+            unquote(link.fragment)
+            for link in self._record.link_list()
+            if link.url == self._record.url and link.fragment and link.text == section.heading
+        ]
+        found = [anchor for anchor in dict.fromkeys(linked) if anchor in anchors]
+        if len(found) == len(twins):
+            return found[twins.index(section)]
+        names = _slugs(section.heading)
+        if len(twins) > 1:
+            found = [each for each in anchors if _letters(each).rstrip("0123456789") in names]
+        else:
+            found = [each for each in anchors if _letters(each) in names] or [
+                each  # `user-content-usage`, but not the function `os.usage`
+                for each in anchors
+                if "." not in each and not names.isdisjoint(map(_letters, _unprefixed(each)))
+            ]
+        return found[twins.index(section)] if len(found) == len(twins) else None
+
+    def _path(self, at: int) -> list[Section]:
+        path: list[Section] = []
+        for section in reversed(self._sections[: bisect_right(self._starts, at)]):
+            if not path or section.level < path[0].level:
+                path.insert(0, section)
+        return path
+
+    def _section_end(self, at: int) -> int:
+        """Return where the next heading starts. One with no text runs on into the next."""
+        for number in range(bisect_right(self._starts, at), len(self._starts)):
+            if not number or self._sections[number - 1].end + 1 < self._starts[number]:
+                return self._starts[number]
+        return len(self.text)
+
+    def _heading_at(self, at: int) -> bool:
+        number = bisect_right(self._starts, at)
+        return number > 0 and at < self._sections[number - 1].end
+
+    def _is_in_contents(self, at: int) -> bool:
+        """Return whether the line at an offset repeats a heading that is elsewhere."""
+        if not self._heading_of_line or self._heading_at(at):
+            return False
+        return self.text.rfind("\n", 0, at) + 1 in self._heading_of_line
+
+
+def _letters(text: str) -> str:
+    return words(text).replace(" ", "")
+
+
+def _slugs(heading: str) -> set[str]:
+    """Return the letters of an anchor that is made from a heading, with and without its number."""
+    return {_letters(heading), _letters(heading_names(heading)[0])} - {""}
+
+
+def _unprefixed(anchor: str) -> list[str]:
+    return [anchor.removeprefix("user-content-"), *anchor_names(anchor)]
+
+
+def _lines_that_read(text: str, headings: set[str]) -> dict[str, list[tuple[int, int]]]:
+    """Return, for each heading, the start and end of every line that has just its words."""
+    found = defaultdict(list)
+    start = 0
+    for line in text.split("\n") if headings else ():
+        heading = line
+        if line not in headings and line.endswith(("¶", "#", "§", "]")):
+            heading = _AFTER_HEADING.sub("", line)
+        if heading and heading in headings:
+            found[heading].append((start, start + len(line)))
+        start += len(line) + 1
+    return dict(found)
+
+
+def _aligned(
+    outline: list[tuple[int, str]], lines: dict[str, list[tuple[int, int]]]
+) -> list[Section]:
+    """Give as many headings as possible a line each, in order: a longest common subsequence.
+
+    It works from the end, and so prefers later lines, since a table of contents comes first.
+    """
+    # chains[n] is a run of n + 1 sections, as its first and the rest, that starts the latest.
+    chains: list[_Chain] = []
+    seen = Counter[str]()
+    for level, heading in reversed(outline):
+        places = lines.get(heading, [])
+        last = len(places) - seen[heading]
+        seen[heading] += 1
+        for start, end in places[max(0, last - _MOST_COPIES) : max(0, last + _MOST_COPIES)]:
+            length = bisect_left(chains, -start, key=lambda chain: -chain.first.start)
+            rest = chains[length - 1] if length else None
+            chains[length : length + 1] = [_Chain(Section(start, end, level, heading), rest)]
+    sections = []
+    chain = chains[-1] if chains else None
+    while chain:
+        sections.append(chain.first)
+        chain = chain.rest
+    return sections
+
+
+class _Chain(NamedTuple):
+    first: Section
+    rest: _Chain | None
