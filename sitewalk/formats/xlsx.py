@@ -127,7 +127,7 @@ def _fits_a_cell(value: Any) -> bool:
     if isinstance(value, date):
         return 1900 < value.year < 9999
     if isinstance(value, int | Decimal):
-        return abs(value) < 10**15
+        return -(10**15) < value < 10**15
     return isinstance(value, float)
 
 

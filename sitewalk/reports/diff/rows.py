@@ -14,7 +14,7 @@ def compare_rows(old: Store, new: Store, result: Diff, max_lines: int | None) ->
     """Add the rows that differ to a diff. Their groups go after those that do harm."""
     if not all(_gives_rows(store) for store in (old, new)):
         return
-    groups = []
+    groups: list[ChangeGroup] = []
     for dataset in datasets_of(old, new):
         comparison = RowComparison(old=old, new=new, dataset=dataset)
         result.rows += comparison.changes
