@@ -188,7 +188,7 @@ def test_warcio_reads_the_warc_back_with_its_digests(kept, tmp_path, name):
         ({"status": "499-400"}, "not a status"),
         ({"format": "csv", "bodies": "markdown"}, "crawl with --bodies markdown"),
         ({"format": "sitemap", "status": 404}, "no indexable page"),
-        ({"format": "sitemap", "items": True}, "jsonl, csv or parquet"),
+        ({"format": "sitemap", "items": True}, "jsonl, json, csv, parquet or xlsx"),
         ({"dataset": "typo"}, "it has default, other"),
         ({"format": "crawlee", "status": 200}, "whole crawl"),
         ({"format": "markdown"}, "a file stands where"),
