@@ -1,7 +1,9 @@
 """How well recipes are learned, kept and repaired, beside autoscraper and Scrapling.
 
-    pip install autoscraper scrapling
+    pip install autoscraper scrapling beautifulsoup4==4.12.3
     python benchmarks/recipes.py swde.jsonl.xz redesigns.jsonl.xz
+
+Use an environment of its own: autoscraper finds nothing with a newer beautifulsoup4.
 
 Each line of the first file is a detail page with its `site`, `html` and right `values`. Each line
 of the second is a site's page before and after a redesign (`old`, `new`), and perhaps a `sibling`.
@@ -65,7 +67,11 @@ class Autoscraper:
         self.scraper.build(html=htmls[0], wanted_dict={k: [v] for k, v in example.items()})
 
     def read(self, htmls):
-        found = (self.scraper.get_result_similar(html=h, group_by_alias=True) for h in htmls)
+        try:
+            found = [self.scraper.get_result_exact(html=h, group_by_alias=True) for h in htmls]
+        except ValueError as error:  # a loud failure counts as a refusal
+            self.recipe = error
+            return None
         return [{name: values[0] for name, values in each.items() if values} for each in found]
 
 
@@ -194,7 +200,7 @@ def redesigns(tool, sites, log):
     for site in sites:
         try:
             tool.learn([site["old"]["html"]], example_of(site["old"]))
-        except SitewalkError as error:
+        except (SitewalkError, ValueError) as error:  # autoscraper raises on some markup
             log(site["site"], "not learned:", error)
             outcomes.append("refused")
             continue
