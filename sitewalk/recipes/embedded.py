@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import html
 import re
+from functools import lru_cache
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from sitewalk.extract.document import Document
 from sitewalk.extract.schema import schema
+from sitewalk.extract.state import state
 
 _ABOUT_THE_SITE = re.compile(
     r"^(?:WebSite|WebPage|BreadcrumbList|Organization|ImageObject|SiteNav|ItemList|SearchAction)"
     r"|\.(?:publisher\.|review\.|isPartOf|mainEntityOfPage|potentialAction|video|comment\.)"
     r"|(?:(?<!image)\.url|width|height|sameAs|priceCurrency|bestRating|worstRating)$"
 )
-_MAX_DEPTH = 8
+_MAX_DEPTH = 12
 _READ: WeakKeyDictionary[Document, dict[str, str]] = WeakKeyDictionary()
 
 
@@ -27,6 +29,19 @@ def embedded_values(document: Document) -> dict[str, str]:
             _add_things(block.raw, values)
         _READ[document] = values
     return _READ[document]
+
+
+@lru_cache(maxsize=2)
+def state_values(document: Document) -> dict[str, str]:
+    """Return what a page hands to its scripts, by paths such as `state.__NEXT_DATA__.props.id`."""
+    values: dict[str, str] = {}
+    _add("state", state(document), values)
+    return values
+
+
+def value_at(document: Document, path: str) -> str:
+    read = state_values if path.startswith("state.") else embedded_values
+    return read(document).get(path, "")
 
 
 def record_values(document: Document) -> dict[str, str]:

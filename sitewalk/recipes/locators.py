@@ -14,7 +14,7 @@ from sitewalk.extract.document import Document
 from sitewalk.extract.lines import read_lines, text_of
 from sitewalk.extract.regions import UNSEEN, ancestors_of
 from sitewalk.extract.visibility import hidden_elements
-from sitewalk.recipes.embedded import embedded_values
+from sitewalk.recipes.embedded import value_at
 from sitewalk.recipes.recipe import Field, Locator
 from sitewalk.standards.urls import resolve_url
 
@@ -59,7 +59,7 @@ def read_field(field: Field, scope: Scope) -> Hit | None:
 def locate(locator: Locator, scope: Scope, spaced: bool = False) -> Hit | None:
     """Return a locator's first value. `spaced` keeps the texts of inline elements apart."""
     if locator.data:
-        value = _cut(embedded_values(scope.document).get(locator.data, ""), locator.pattern)
+        value = _cut(value_at(scope.document, locator.data), locator.pattern)
         return Hit(value, None) if value else None
     root: Node | None = scope.root
     if locator.column:

@@ -18,7 +18,7 @@ from sitewalk.extract.document import Document
 from sitewalk.extract.lines import BLOCKS, text_of
 from sitewalk.extract.regions import UNSEEN
 from sitewalk.extract.visibility import hidden_elements
-from sitewalk.recipes.embedded import embedded_values
+from sitewalk.recipes.embedded import embedded_values, state_values
 from sitewalk.recipes.locators import (
     attribute_of,
     lines_of,
@@ -186,6 +186,9 @@ class Page:
         spots = [*self._in_text(value), *self._in_attributes(value), *self._in_data(value)]
         if all(spot.is_partial or spot.element is None or spot.attribute for spot in spots):
             spots += self._in_other_notation(value)
+        if not spots:  # a script's state has many copies of what is shown, so it comes last
+            values = state_values(self.document).items()
+            spots = [Spot(text, data=path) for path, text in values if same(value, text)]
         weighed = [replace(spot, weight=spot.weight + self._standing(spot)) for spot in spots]
         exact = [spot for spot in weighed if spot.value.split() == value.split()]
         if any(spot.weight > -0.25 for spot in exact):

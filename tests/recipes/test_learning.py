@@ -54,6 +54,7 @@ def test_other_pages_show_which_of_two_places_is_the_field():
         ("<p>Mill Lane<br>Town {n}<br>England</p>", "town 0", "Town 7"),
         ("<p class=cost><small>£</small>7{n}<sup>50</sup></p>", "70.50", Decimal("77.50")),
         ("<p class=cost>£1,29{n}.00</p>", "1290", Decimal(1297)),
+        ("<script>window.app = {{sku: 'K{n}'}}</script>", "K0", "K7"),
         ("<img class=photo src=/i/{n}.jpg>", "/i/0.jpg", f"{SITE}/i/7.jpg"),
         ("<a class=manual href=/m/{n}>Manual</a>", f"{SITE}/m/0", f"{SITE}/m/7"),
     ],
