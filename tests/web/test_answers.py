@@ -273,7 +273,7 @@ def test_the_overview_tells_the_truth_through_a_crawls_whole_life(serve, new_sto
 
                 other = serve({"/": links("/a", "/b"), "*": 403})
                 crawl(other.url, store=store, overwrite=True).run()
-                shows(tab, "#state").to_have_text("failed")
+                shows(tab, "#state").to_have_text("incomplete")
                 shows(tab, ".brand").to_contain_text(str(other.port))
                 shows(tab, "#page-count").to_have_text("3")
                 shows(tab, "#notice").to_be_empty()

@@ -49,6 +49,7 @@ def probe_specs(
     if values.get("transport") == "scrapfly":
         defaults = {**defaults, **scrapfly_defaults(values)}
     values.update(scope="all", sitemaps=False, extractors={})
+    values["in_process"] = bool(given.get("in_process"))
     if as_pages:
         values.update(max_depth=0, bodies=("html",), max_retries=0)
     values["exclude"] = (*saved.get("exclude", ()), *given.get("exclude", ()))
