@@ -59,8 +59,8 @@ def main(argv: Sequence[str]) -> int:
         _print_hits(results)
     else:
         _print_urls(results)
-    if results.note:
-        print(results.note, file=sys.stderr)
+    if results.notice:
+        print(results.notice, file=sys.stderr)
     if args.format != "csv":
         print(_summary(results), file=sys.stderr)
     return OK

@@ -223,7 +223,7 @@ class SearchPages(Tool):
             "query": found.query,
             "totalMatched": found.total,
             "returned": len(results),
-            **present(note=found.note, nextOffset=end if end < found.total else None),
+            **present(note=found.notice, nextOffset=end if end < found.total else None),
             "results": results,
         }
 

@@ -171,7 +171,8 @@ def _letters(text: str) -> str:
 
 def _slugs(heading: str) -> set[str]:
     """Return the letters of an anchor that is made from a heading, with and without its number."""
-    return {_letters(heading), _letters(heading_names(heading)[0])} - {""}
+    bare = _AFTER_HEADING.sub("", heading)
+    return set(map(_letters, [heading, bare, heading_names(bare)[0]])) - {""}
 
 
 def _unprefixed(anchor: str) -> list[str]:

@@ -89,7 +89,7 @@ class Results(Struct, frozen=True):
     """How many pages have every word, if those that have only some were found too."""
 
     @property
-    def note(self) -> str | None:
+    def notice(self) -> str | None:
         """A sentence for the reader, if the hits do not all have the query as it was typed."""
         if self.instead:
             return f"No page has that name; showing {self.instead!r}."

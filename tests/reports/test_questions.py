@@ -48,6 +48,7 @@ def location(new_store):
             ["terms", "big-dust-cloud"],
             title="Comet tail facts",
         ),
+        outlined("/wiki", "# Cells\nA cell.\n## Storage[edit]\nKeep it cool.", ["Storage"]),
         page("/bakery", text="The bakery was founded in a town."),
         page("/gossip", text=f"Who knows how it is? An owl.\n{PROSE}It does hunt."),
         page("/owl", text="An owl hunts at night. Owls hunt mice."),
@@ -100,7 +101,7 @@ def test_pages_with_some_of_the_words_are_found_and_it_says_so(store, query, exp
     results = search(store, query)
     assert paths(results.hits) == expected.split()
     assert results.total == len(results.hits) > results.with_every_word
-    assert "every word" in results.note
+    assert "every word" in results.notice
 
 
 @pytest.mark.parametrize(
@@ -116,7 +117,7 @@ def test_pages_with_some_of_the_words_are_found_and_it_says_so(store, query, exp
 )
 def test_operators_and_enough_whole_matches_keep_a_query_strict(store, query, total):
     results = search(store, query)
-    assert (results.total, results.with_every_word, results.note) == (total, None, None)
+    assert (results.total, results.with_every_word, results.notice) == (total, None, None)
 
 
 def test_a_heading_that_is_the_question_or_its_subject_comes_first(store):
@@ -150,6 +151,7 @@ def test_a_rare_word_outweighs_a_common_one_and_paging_gives_each_page_once(stor
         ("regular expression", "/re#regular-expressions", ["re", "Regular Expressions"], "match"),
         ("comet tail", "/comets", ["Comet tail facts"], "tail facts"),
         ("dust cloud", "/comets#terms", ["Comet tail facts", "Terms"], "its outside"),
+        ("cool", "/wiki#Storage", ["Cells", "Storage[edit]"], "Keep it cool"),
         ("zebra", "/re#usage-1", ["re", "Usage"], "Zebras"),
     ],
 )
