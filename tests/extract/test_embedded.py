@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from sitewalk import crawl, diff
-from tests.extract.test_extractors import extract
+from tests.support.extracting import extract
 from tests.support.sites import Site
 
 MICRODATA = """<div itemscope itemtype="https://schema.org/Product" itemref=brand>

@@ -8,24 +8,18 @@ import tracemalloc
 
 import pytest
 
-from sitewalk import Document, Headers, UsageError, crawl
+from sitewalk import Document, UsageError, crawl
 from sitewalk.extract import minhash
 from sitewalk.extract.minhash import similar_pairs
-from sitewalk.extract.registry import GENERAL, built_in
+from sitewalk.extract.registry import GENERAL
 from sitewalk.extract.select import Selection
 from sitewalk.extract.seo import spaced
-from sitewalk.jsonable import plain
 from tests.support.commands import run
-
-URL = "http://example.test/a/page"
+from tests.support.extracting import URL, extract
 
 
 def fingerprint(words):
     return minhash.fingerprint(spaced(" ".join(words)))
-
-
-def extract(name, html, *headers):
-    return plain(built_in(name)(Document(URL, html, headers=Headers(headers))))
 
 
 @pytest.mark.parametrize("name", GENERAL)

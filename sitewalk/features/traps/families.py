@@ -38,6 +38,17 @@ class Site(Struct, omit_defaults=True):
     """Fruitful pages that the site does not disown."""
     disowns_all: bool = False
     """Even its seed is marked noindex, as on a staging site, so that says nothing of a page."""
+    taken_on_trust: int = 0
+    """Pages of a family that were taken for real ones, without being examined."""
+
+    @property
+    def has_trust_left(self) -> bool:
+        """Most sites have a few short runs of like paths, such as an index from A to Z.
+
+        Examining a page costs several times as much as crawling it. The tries that these pages
+        earn stay within those that a small site gets anyway.
+        """
+        return self.taken_on_trust < SMALL_SITE // 10
 
     @property
     def has_tries_left(self) -> bool:

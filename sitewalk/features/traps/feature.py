@@ -57,7 +57,7 @@ class _Place(NamedTuple):
 
     site: str
     family: str | None
-    """None if its path has a new word."""
+    """None if it is taken for a real page, as one is whose path has a new word."""
 
 
 class Traps(Feature):
@@ -157,6 +157,10 @@ class Traps(Feature):
         if not task.is_page:
             return
         place = self._place_of(task)
+        is_plain_link = task.via == "link" and "?" not in task.url
+        if place.family and is_plain_link and self._sites.get(place.site).has_trust_left:
+            self._sites.edit(place.site).taken_on_trust += 1
+            place = _Place(place.site, None)
         self._places[task.id] = place
         self._in_flight.setdefault(place.site, {})[task.id] = task.priority
         if task.via == "seed" or self._is_examined(place):
