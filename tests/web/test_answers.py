@@ -280,3 +280,9 @@ def test_the_overview_tells_the_truth_through_a_crawls_whole_life(serve, new_sto
             shows(tab, "#notice").to_contain_text("The server does not answer")
         finally:
             crawler.kill()
+
+
+def test_the_overview_of_a_crawl_that_read_no_seed_says_failed(serve, tmp_path):
+    crawl(serve({"/": 404}).url, store=tmp_path / "s.db", in_process=True).run()
+    with serving(tmp_path / "s.db") as url:
+        assert '<span class="badge error" id="state">failed</span>' in get(url).text
