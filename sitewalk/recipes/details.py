@@ -41,11 +41,44 @@ def without_views(pages: Sequence[Page]) -> list[Page]:
     counts = Counter(query_names(page.url) for page in pages)
     first = query_names(pages[0].url)
     usual = {names for names, n in counts.items() if n > len(pages) / 2 or names <= first}
-    return [page for page in pages if query_names(page.url) in usual]
+    return _without_subpages([page for page in pages if query_names(page.url) in usual])
+
+
+def _subpage_names(records: Sequence[Page]) -> set[str]:
+    """Return the folders that several records have below their own URLs, such as `reviews`."""
+    counts: Counter[str] = Counter()
+    for page in records:
+        own = page.url.rstrip("/") + "/"
+        below = (url[len(own) :] for url in page.document.followed_urls if url.startswith(own))
+        counts.update({re.split("[/?]", rest)[0] for rest in below})
+    return {
+        name for name, n in counts.items() if n > max(len(records) / 4, 1) and name[:1].isalpha()
+    }
+
+
+def _in_folders(names: set[str]) -> str:
+    """Return a pattern for a path that has one of these folders below its first."""
+    return rf"/[^?]+/({'|'.join(map(re.escape, sorted(names)))})(?![^/?])"
+
+
+def _without_subpages(records: Sequence[Page]) -> list[Page]:
+    """Leave out the pages that belong to a record and repeat it, such as its review form."""
+    if not (names := _subpage_names(records)):
+        return list(records)
+    own = [page for page in records if not re.match(_in_folders(names), target_of(page.url))]
+    return own if records[0] in own else list(records)
 
 
 def detail_part(fields: dict[str, Field], records: Sequence[Page], others: Sequence[Page]) -> Part:
     """Return a recipe that reads the pages in `records`, and none of the `others`."""
+    part = _detail_part(fields, records, others)
+    names = _subpage_names(records)
+    if not names or any(re.match(_in_folders(names), target_of(page.url)) for page in records):
+        return part
+    return replace(part, pages=f"^(?!{_in_folders(names)}){part.pages.removeprefix('^')}")
+
+
+def _detail_part(fields: dict[str, Field], records: Sequence[Page], others: Sequence[Page]) -> Part:
     part = Part(fields=fields)
     if not others:
         return part

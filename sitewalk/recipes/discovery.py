@@ -42,8 +42,18 @@ class Discovery:
 
 def discover(pages: Sequence[Page], seeds: Sequence[Page]) -> Discovery:
     """Return how to read the records that the seeds are, list or lead to."""
+    found = _discover(pages, seeds, _MIN_SCORE)
+    if found.listing or found.detail:
+        return found
+    found = _discover(pages, seeds, 0.0)  # a short list of bare links may still lead to records
+    if found.detail:
+        return found
+    raise Unsure(f"no records were found on {pages[0].url} or the pages that it links to")
+
+
+def _discover(pages: Sequence[Page], seeds: Sequence[Page], least_score: float) -> Discovery:
     home = pages[0]
-    groups = {page: _best_groups(page) for page in pages}
+    groups = {page: _best_groups(page, least_score) for page in pages}
     listings = _listings(groups, pages, seeds)
     siblings = _siblings(home, groups, pages, seeds)
     main = next(iter(listings), None)
@@ -60,15 +70,14 @@ def discover(pages: Sequence[Page], seeds: Sequence[Page]) -> Discovery:
         found.detail = _detail_lesson(siblings or [home], pages)
     if main and found.listing and found.detail:
         _merge(found.listing, found.detail)
-    if not found.listing and not found.detail:
-        raise Unsure(f"no records were found on {home.url} or the pages that it links to")
     return found
 
 
-def _best_groups(page: Page) -> list[Group]:
+def _best_groups(page: Page, least_score: float) -> list[Group]:
     """Return a page's likeliest listings, none of which is inside another."""
     chosen: list[Group] = []
-    groups = [group for group in groups_of(page) if group.score > _MIN_SCORE]
+    groups = [group for group in groups_of(page) if group.score > least_score]
+    groups = [each for each in groups if each.score > _MIN_SCORE or not page.is_frame(each.rows[0])]
     for group in sorted(groups, key=lambda each: -each.score):
         if not any(_overlap(group, other) for other in chosen):
             chosen.append(group.widened())
@@ -114,6 +123,7 @@ def _listings(
 
     weights = {page: weight(page) for page in groups}
     candidates = [group for each in groups.values() for group in each]
+    candidates = [each for each in candidates if not _is_facts_of_a_record(each, pages, seeds)]
     found: dict[Listing, float] = {}
     for group in sorted(candidates, key=lambda each: -each.score * weights[each.page]):
         if len(found) == _MAX_KINDS:
@@ -125,6 +135,10 @@ def _listings(
         spread = max(count / len(group.rows), 1) ** 0.7
         found[listing] = group.score * weights[group.page] * spread
     return sorted(found, key=lambda each: -found[each])
+
+
+def _is_facts_of_a_record(group: Group, pages: Sequence[Page], seeds: Sequence[Page]) -> bool:
+    return group.is_label_table and group.page not in seeds and bool(peers_of(group.page, pages))
 
 
 def _on_page(listing: Listing, page: Page) -> Group:

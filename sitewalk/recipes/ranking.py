@@ -26,6 +26,7 @@ MAX_COLUMNS = 15
 _ENOUGH = 1.0
 """The least that a column must rate."""
 _CONTACT = re.compile(r"\+?[\d ()./-]{10,20}|\S+@\S+\.\w+|(?:https?://|www\.)\S+")
+_COMMENTS = "#comments, .comments, .comment-list, .comments-area, .wp-block-comments"
 _PROPERTIES = {
     *PLAIN_NAMES,
     *("publisher", "published", "publication", "isbn", "ean", "upc", "mpn", "format", "language"),
@@ -117,6 +118,8 @@ def _usefulness(column: Column, units: Sequence[Unit], teasers: set[Element]) ->
     is_named = not words.isdisjoint(_PROPERTIES) and len(column.label.split()) < 4
     if not column.variety and not _may_be_equal(column, words):
         return 0.0
+    if not column.is_name and not column.unit.is_row and _is_of_others(column, units, teasers):
+        return 0.0
     stands_out = column.label or spot.data or is_named or column.is_name or column.kind != "text"
     if len(units) == 1 and not stands_out:
         return 0.0
@@ -135,6 +138,17 @@ def _usefulness(column: Column, units: Sequence[Unit], teasers: set[Element]) ->
     score += 10.0 * column.is_name - 1.0 * is_old_price(column)
     score += _row_standing(column) if column.unit.is_row else _page_standing(column, units, teasers)
     return score * share
+
+
+def _is_of_others(column: Column, units: Sequence[Unit], teasers: set[Element]) -> bool:
+    """Say whether a column is the link to another record, or a part of an occasional comment."""
+    elements = [spot.element for spot in column.spots.values() if spot.element]
+    if not elements:
+        return False
+    if len(elements) < len(units) / 2 and all(each.closest(_COMMENTS) for each in elements):
+        return True
+    is_teaser = fmean(not teasers.isdisjoint(each.ancestors) for each in elements) > 0.6
+    return is_teaser and all(_is_in_link(spot) > 0.7 for spot in column.spots.values())
 
 
 def _may_be_equal(column: Column, words: set[str]) -> bool:

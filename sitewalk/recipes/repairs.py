@@ -11,12 +11,13 @@ from typing import Any
 from msgspec.structs import replace
 
 from sitewalk.extract.document import Document
-from sitewalk.recipes.details import peers_of
+from sitewalk.recipes.details import detail_part, peers_of
 from sitewalk.recipes.examples import Lesson, find_row, learn_detail, learn_listing, names_page
 from sitewalk.recipes.learning import typed_field, with_samples
 from sitewalk.recipes.locators import Hit, Scope, read_field
 from sitewalk.recipes.recipe import Field, Part, Recipe, Sample, Unsure
 from sitewalk.recipes.records import digest_of, link_of, read_detail, read_fields, read_rows
+from sitewalk.recipes.selectors import markup_of
 from sitewalk.recipes.spots import Page, Spot, fold, same
 
 _MAX_KNOWN_ROWS = 2000
@@ -250,6 +251,7 @@ def _relearn_detail(
         page.url: {name: places[0].value for name, places in spots.items()} for page, spots in found
     }
     home, spots = found[0]
+    seeds = _like_seeds(home, pages, seeds)
     lesson = learn_detail(spots, home, pages, seeds, known, part)
     fields = part.fields | lesson.part.fields
     learned = set(spots)
@@ -260,11 +262,31 @@ def _relearn_detail(
             lesson.doubts |= extra.doubts
             learned.update(rest)
     lesson.part = replace(lesson.part, fields=fields)
+    _leave_out_listings(lesson, home, pages)
     if part.when and all(scope.root.select_one(part.when) for scope in lesson.records):
         lesson.part = replace(lesson.part, when=part.when)
     _check_known(lesson.part, known, lesson.records)
-    _check_peers(lesson.part, part, [home, *_like_seeds(home, pages, seeds)], lesson.records)
+    _check_peers(lesson.part, part, [home, *seeds], lesson.records)
     return lesson
+
+
+def _leave_out_listings(lesson: Lesson, home: Page, pages: Sequence[Page]) -> None:
+    """Narrow a recipe that took a listing for a record, since its rows have a record's markup."""
+    fields = lesson.part.fields
+    own = read_fields(lesson.part, Scope.of(home.document))
+    marks = [markup_of(hit.element) for hit in own.values() if hit.element is not None]
+    single = [css for css in marks if len(home.doc.select(css)) == 1]
+
+    def is_listing(scope: Scope) -> bool:
+        repeats = any(len(scope.root.select(css)) > 2 for css in single)
+        return repeats and bool(own.keys() - read_fields(lesson.part, scope).keys())
+
+    kept = [scope for scope in lesson.records if not is_listing(scope)]
+    if len(kept) == len(lesson.records):
+        return
+    records = [page for page in pages if any(page.document is each.document for each in kept)]
+    lesson.part = detail_part(fields, records, [page for page in pages if page not in records])
+    lesson.records = kept
 
 
 def _like_seeds(home: Page, pages: Sequence[Page], seeds: Sequence[Page]) -> list[Page]:

@@ -7,7 +7,18 @@ from hypothesis import strategies as st
 from sitewalk import recipes
 from sitewalk.errors import UsageError
 from sitewalk.extract.document import Document
-from tests.recipes.pages import SITE, column, detail, learned, listing, page, product, rows
+from tests.recipes.pages import (
+    SITE,
+    WOODS,
+    column,
+    detail,
+    learned,
+    listing,
+    old_design,
+    page,
+    product,
+    rows,
+)
 
 DETAILS = [detail(n) for n in range(6)]
 ABOUT = page("/about", "<main><h1>About us</h1><p>We make stools.</p></main>")
@@ -214,3 +225,30 @@ def test_fields_of_one_name_stay_apart_if_the_listing_and_the_page_disagree():
     pages = [listing("/", range(6), card), *(detail(n, design) for n in range(6))]
     row = rows(learned(pages), pages)[0]
     assert (row["author"], row["author_2"]) == ("Joiner 0", product(0)["maker"])
+
+
+def test_a_form_below_a_records_url_is_no_second_record():
+    def with_review(n):
+        return detail(n, lambda **values: old_design(**values) + f"<a href=/p/{n}/review>Rate</a>")
+
+    def form(n):
+        return page(f"/p/{n}/review", old_design(**product(n)) + "<textarea></textarea>", "Rate")
+
+    pages = [*map(with_review, range(6)), form(1), form(2), ABOUT]
+    for recipe in (learned(pages, product(0)), learned([listing("/", range(6)), *pages])):
+        assert column(recipe, [with_review(9), form(9)], "url") == [SITE + "/p/9"]
+
+
+def test_a_short_list_of_bare_links_leads_to_records():
+    bare = listing("/all", range(3), lambda n: f"<li><a href=/p/{n}>{WOODS[n]}</a>")
+    recipe = learned([page("/", "<main><a href=/all>Stools</a></main>"), bare, *DETAILS[:3]])
+    assert column(recipe, [bare, ABOUT, detail(9)], "name") == names([9])
+
+
+def test_an_occasional_comment_gives_no_column():
+    def post(n):
+        comment = f"<div id=comments><p>Author: <b class=author>Reader {n}</b></div>" * (n % 2)
+        return detail(n, lambda **values: old_design(**values)[: -len("</main>")] + comment)
+
+    recipe = learned([post(n) for n in range(9)], seeds=9)
+    assert list(recipe.fields) == ["name", "price", "maker", "legs"]

@@ -126,3 +126,15 @@ def test_a_field_that_has_left_the_rows_is_still_read_from_the_detail_pages():
     recipe = learned(before)
     after = [bare_listing(), *BEFORE]
     assert rows(recipes.repair(recipe, after).recipe, after)[:5] == rows(recipe, before)[:5]
+
+
+def test_a_seed_that_lists_records_in_their_new_markup_does_not_become_one():
+    def teaser(n):
+        return new_design(**product(n) | {"name": f"<a href=/p/{n}>{product(n)['name']}</a>"})
+
+    def design(**values):
+        return new_design(**values).replace("h2", "h1")
+
+    home = page("/", f"<main>{''.join(map(teaser, range(5)))}</main>")
+    after = [home, *(detail(n, design) for n in range(5))]
+    assert column(recipes.repair(RECIPE, after).recipe, after, "url") == [p.url for p in after[1:]]
