@@ -16,6 +16,8 @@ _BARE = 100
 """Characters of text: room for "Loading…" and a copyright line."""
 _FRAME = 1000
 """Room for a menu and a footer as well."""
+_LABEL = 25
+"""Room for an app's name or "Loading…", and not for a sentence."""
 _STUB_SCRIPT = 500
 """The characters of a script that does nothing but redirect."""
 
@@ -35,7 +37,9 @@ _MOUNT_POINTS = (
 )
 _CONTAINERS = "main, :is(div, section, article, ul, ol, table, tbody)[id]"
 _USABLE = ":is(a[href], canvas, input, button, select, textarea, video, audio, iframe, object)"
-_LOADING = re.compile(r"loading|please wait|…|\.\.\.", re.I)
+_OWN = ":not(:is(nav, header, footer, aside, noscript, dialog, [role*=dialog]) *)"
+_LOADING = re.compile(r"\bloading|please wait", re.I)
+_STAND_IN_PICTURE = re.compile(r"\bload(?:ing|er)|spinner|splash|logo", re.I)
 _REDIRECT = re.compile(r"\blocation(\.href)?\s*=[^=]|\blocation\.(replace|assign)\(")
 
 
@@ -54,15 +58,23 @@ def looks_like_shell(document: Markup) -> bool:
     if body is None or not scripts or _refreshes_elsewhere(document):
         return False
     size = _text_size(body)
-    if size < _FRAME and any(map(_is_vacant, body.select(_MOUNT_POINTS))):
+    if size >= _FRAME:
+        return False
+    prose = _prose_size(body)
+    if prose >= _BARE and body.select_one(f":is(h1, main, article){_OWN}") is not None:
+        return False  # an empty mount point is then a widget's
+    if any(map(_is_vacant, body.select(_MOUNT_POINTS))):
         return True
-    if size >= _BARE or body.select_one(f"{_USABLE}:not(noscript *)") is not None:
+    if size >= _BARE or prose >= _LABEL or _is_usable(body):
         return False  # a short page, or a demo that works as it stands
-    if any(_text_size(each) == 0 for each in body.select(_CONTAINERS)):
+    if any(map(_is_blank, body.select(_CONTAINERS))):
         return True
     if any(map(_is_redirect, scripts)):
         return False
-    return size == 0 or any(map(_says_loading, body.select(":not(script, style, noscript)")))
+    parts = body.select(":not(script, style, noscript)")
+    if size < _LABEL and any(each.text.rstrip().endswith(("…", "...")) for each in parts):
+        return True  # "Loading…" in any language
+    return _is_blank(body) or any(map(_says_loading, parts))
 
 
 def scripts_of(document: Markup) -> list[Element]:
@@ -89,7 +101,31 @@ def _says_loading(element: Element) -> bool:
 
 
 def _is_vacant(mount: Element) -> bool:
-    return _text_size(mount) < _BARE // 4 and mount.select_one("a[href]") is None
+    return _text_size(mount) < _LABEL and not _is_usable(mount)
+
+
+def _is_usable(element: Element) -> bool:
+    return element.select_one(f"{_USABLE}:not(noscript *)") is not None
+
+
+def _is_blank(element: Element) -> bool:
+    """Say whether it shows no text, and no picture but a spinner or a logo."""
+    if _text_size(element):
+        return False
+    names = (
+        f"{each.attr('src')} {each.attr('alt')} {each.attr('class')}"
+        for each in element.select(f"img{_OWN}:not([width='1'])")
+    )
+    return all(map(_STAND_IN_PICTURE.search, names))
+
+
+def _prose_size(body: Element) -> int:
+    """Count the letters of the page's own paragraphs, less those that stand in for content."""
+    return sum(
+        _text_size(each)
+        for each in body.select(f"p{_OWN}")
+        if not (_says_loading(each) or "javascript" in each.text.lower())
+    )
 
 
 def _text_size(element: Element) -> int:
