@@ -1,5 +1,5 @@
 // Runs first in a mirror's pages. A script that builds a URL such as /load.php?x=1 would look for it
-// at the root of the disk, so this gives it the mirror's copy, or else the live site's address.
+// at the root of the disk, so this gives it the mirror's copy, if there is one.
 (copies) => {
   const here = document.currentScript.src;
   const page = document.currentScript.dataset.page;
@@ -7,8 +7,7 @@
   const relinked = (href) => {
     if (typeof href !== "string" || !URL.canParse(href, page)) return href;
     const url = new URL(href, page).href;
-    if (Object.hasOwn(copies, url)) return new URL(copies[url], here).href;
-    return href.startsWith("/") ? url : href;
+    return Object.hasOwn(copies, url) ? new URL(copies[url], here).href : href;
   };
 
   for (const [type, name] of [

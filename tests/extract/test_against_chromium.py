@@ -249,3 +249,15 @@ def test_a_mirror_looks_like_its_original(serve, tab, tmp_path, encoding):
     tab.goto((tmp_path / "m" / f"127.0.0.1_{site.port}" / "index.html").as_uri())
     assert tab.evaluate(LOOKS) == original
     assert (missed, set(site.paths) - {"/favicon.ico"}) == ([], set())
+
+
+BEACON = "document.body.append(Object.assign(new Image(), {src: '/seen.gif'}))"
+
+
+def test_what_a_mirrors_script_adds_is_not_asked_of_the_live_site(serve, tab, tmp_path):
+    site = serve({"/": "<p>Words<script src=/a.js></script>", "/a.js": javascript(BEACON)})
+    crawl(site.url, store=tmp_path / "s.db", archive=True, in_process=True, render_js=False).run()
+    export(tmp_path / "s.db", tmp_path / "m", format="mirror")
+    tab.goto((tmp_path / "m" / f"127.0.0.1_{site.port}" / "index.html").as_uri())
+    assert tab.evaluate("document.images[0].src").startswith("file:")
+    assert "/seen.gif" not in site.paths
