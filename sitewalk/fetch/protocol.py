@@ -32,6 +32,8 @@ class Visitor(Struct, array_like=True):
     """The localStorage of the page's origin."""
     forbidden: list[str] = []
     """The APIs that answer 401 even when the session is logged in."""
+    only_reads: bool = False
+    """The page's scripts may send nothing but GET, HEAD and OPTIONS."""
 
 
 class Visit(Struct, array_like=True):

@@ -100,6 +100,8 @@ class Facts(Struct, gc=False, eq=False):
     """Its directives, from its tags and headers, in order of name."""
     canonical: str | None = None
     compressed: bool = False
+    rendered: bool = False
+    """Its size, time and headers are not those that the server gave."""
     seo: SeoFacts | None = None
     headings: HeadingsFacts | None = None
     images: ImagesFacts | None = None
@@ -145,6 +147,7 @@ class _Details(Struct, gc=False):
     images: Images | None = None
     meta: MetaTags | None = None
     schema: Schema | None = None
+    render: Raw = Raw()
 
 
 _DETAILS = msgspec.json.Decoder(_Details)
@@ -227,7 +230,8 @@ def details_of(data: str) -> _Details:
         return _DETAILS.decode(data)
     except msgspec.ValidationError:
         fields = msgspec.json.decode(data, type=dict[str, Raw])
-        return _Details(**{name: _decode(fields.get(name), SHAPES[name]) for name in SHAPES})
+        found = {name: _decode(fields.get(name), SHAPES[name]) for name in SHAPES}
+        return _Details(**found, render=fields.get("render", Raw()))
 
 
 def _decode(raw: Raw | None, shape: type[Struct]) -> Any:
@@ -238,6 +242,7 @@ def _decode(raw: Raw | None, shape: type[Struct]) -> Any:
 
 
 def _read_details(page: Facts, found: _Details) -> None:
+    page.rendered = bool(found.render)
     if seo := found.seo:
         page.seo = SeoFacts(seo.description, seo.h1, seo.article_word_count, seo.fingerprint)
     if outline := found.headings:

@@ -6,7 +6,7 @@ import logging
 
 import pytest
 
-from sitewalk import UsageError, check, crawl, export, open_store
+from sitewalk import UsageError, audit, check, crawl, export, open_store
 from sitewalk.config.fetching import FetchOptions
 from sitewalk.extract.content import page_text
 from sitewalk.extract.document import Document
@@ -390,3 +390,18 @@ def test_a_saved_state_and_cookies_reach_an_api_on_a_sibling_host(chromium, serv
 def test_what_cannot_work_is_refused():
     with pytest.raises(UsageError, match="interact takes an async function"):
         crawl("127.0.0.1", interact=lambda page: None)
+
+
+@slow
+def test_a_shell_that_is_rendered_unasked_does_not_act_as_the_user(chromium, serve, tmp_path):
+    source = """fetch("/seen", {method: "POST"}).catch(() => {});
+        fetch("/mail").then(r => r.text()).then(t => root.textContent = t.repeat(3000))"""
+    shell = f"<div id=root></div><script>{source}</script>"
+    home = links("/inbox") + "Many words. " * 1000
+    site = serve({"/": home, "/inbox": shell, "/mail": text("Hello ")})
+    store = tmp_path / "crawl.db"
+    pages = site.by_path(crawl(site.url, auth="ann:secret", store=store, **PATIENT))
+    assert "/mail" in site.paths and "/seen" not in site.paths
+    assert "give --render-js" in pages["/inbox"].data["render"]["failed"][site("/seen")]
+    (finding,) = [each for each in audit(store).findings if each.check == "uncompressed"]
+    assert [row.url for row in finding.examples] == [site("/")]

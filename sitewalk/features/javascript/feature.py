@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from sitewalk.answers import SHELL_ERROR
 from sitewalk.consumer.hooks import PageHook
-from sitewalk.consumer.messages import Outcome
+from sitewalk.consumer.messages import Job, Outcome
 from sitewalk.features.javascript.page import ONLY_ROUTES, FindNeeds
 from sitewalk.fetch.protocol import Visit
 from sitewalk.gaps import Gap
@@ -47,11 +47,16 @@ class JavaScriptHints(Feature):
         self._has_warned_of_routes = False
         self._has_warned_of_failure = False
         self._has_warned_of_sandbox = False
+        self._only_reads = options.renders_shells and core.options.has_credentials
         self._rendered = 0
         self._unmatched_options = {name for name in ("click", "capture") if getattr(options, name)}
 
     def page_hook(self) -> PageHook:
         return FindNeeds()
+
+    def prepare(self, task: Task, job: Job) -> None:
+        if job.visitor:  # a browser that nobody asked for must not act in the user's name
+            job.visitor.only_reads = self._only_reads
 
     def accept(self, task: Task, outcome: Outcome) -> None:
         error = outcome.record.error

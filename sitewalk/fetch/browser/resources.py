@@ -109,6 +109,7 @@ AT_ONCE = 6
 TIME_SHARE = 0.5
 """Of the page's time, for one resource. A script that never comes must not cost the page."""
 _FAILURES_KEPT = 10
+_READING = ("GET", "HEAD", "OPTIONS")
 _THE_BROWSERS_OWN = ("accept", "cookie", "referer", "range")
 
 
@@ -198,6 +199,10 @@ class Resources:
             raise
 
     async def _send(self, request: FetchRequest) -> FetchResponse:
+        visitor = self._page.visitor
+        if visitor and visitor.only_reads and request.method not in _READING:
+            advice = "give --render-js to send it"
+            raise FetchError("render", f"a {request.method} may act as the user: {advice}")
         if self.requests >= MAX_REQUESTS:
             self._over_the_limit = True
             raise FetchError("render", f"the page made more than {MAX_REQUESTS} requests")

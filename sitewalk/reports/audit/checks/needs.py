@@ -8,7 +8,6 @@ from functools import partial
 from sitewalk.extract.registry import DETAILS
 from sitewalk.reports.site import SiteModel
 from sitewalk.store.coverage import OUTDATED
-from sitewalk.store.notes import HAS_RENDERED
 
 Need = Callable[[SiteModel], str | None]
 """It gives None where the need is met, and otherwise the reason."""
@@ -49,7 +48,8 @@ def _as_sent(site: SiteModel) -> str | None:
     fetch = site.store.options.fetch
     if fetch.folders:
         return "the pages were read from a folder (crawl the served site)"
-    if fetch.renders or site.store.get(HAS_RENDERED) or fetch.transport not in _RAW_HEADERS:
+    all_rendered = bool(site.html_pages) and all(page.rendered for page in site.html_pages)
+    if fetch.renders or all_rendered or fetch.transport not in _RAW_HEADERS:
         return "the pages came through a browser or a service"
     return None
 

@@ -75,7 +75,8 @@ def truncated(site: SiteModel) -> Iterator[Affected]:
 @adjustable(2.0, POSITIVE_DURATION)
 def slow(seconds: float) -> Check:
     def find(site: SiteModel) -> Iterator[Affected]:
-        pages = [page for page in site.pages if page.is_html and page.elapsed_ms > seconds * 1000]
+        as_sent = (page for page in site.pages if page.is_html and not page.rendered)
+        pages = [page for page in as_sent if page.elapsed_ms > seconds * 1000]
         for page in sorted(pages, key=lambda page: -page.elapsed_ms):
             yield Affected(page.url, f"{page.elapsed_ms / 1000:.1f} s")
 
@@ -88,7 +89,7 @@ def slow(seconds: float) -> Check:
 def uncompressed(most: int) -> Check:
     def find(site: SiteModel) -> Iterator[Affected]:
         for page in site.html_pages:
-            if page.size and page.size > most and not page.compressed:
+            if page.size and page.size > most and not (page.compressed or page.rendered):
                 yield Affected(page.url, f"{page.size / 1000:,.0f} KB")
 
     title = f"Page over {most / 1000:,g} KB is not compressed"
