@@ -23,6 +23,8 @@ _FURNITURE = 4
 _NAVIGATION = 8
 _UNCOUNTED = 16
 _CLOSED_PANEL = 32
+_LEFT_OUT = _NAVIGATION | _CLOSED_PANEL
+"""Of a page's text, unless it is main content."""
 
 
 def _is_main(marks: int) -> bool:
@@ -45,10 +47,24 @@ class _Reading:
         return main, furniture(main)
 
     @cached_property
+    def _hidden(self) -> set[Element]:
+        return hidden_elements(self._body)
+
+    @cached_property
+    def hidden_letters(self) -> int:
+        gone = {each for each in self._hidden if not is_panel(each)}
+        outermost = (each for each in gone if gone.isdisjoint(each.ancestors))
+        texts = [each.text for each in outermost if each.closest(NAVIGATION) is None]
+        if len(gone) < len(self._hidden):
+            closed = (pair for pair in self._lines if pair[1] & _LEFT_OUT == _CLOSED_PANEL)
+            texts += [line for line, marks in closed if not _is_main(marks)]
+        return len("".join("".join(texts).split()))
+
+    @cached_property
     def _lines(self) -> list[tuple[str, int]]:
         marks: dict[Element, int] = defaultdict(int)
         main, around = self.regions
-        hidden = hidden_elements(self._body)
+        hidden = self._hidden
         panels = set(filter(is_panel, hidden))
         for mark, elements in (
             (_CLOSED_PANEL, panels),
@@ -67,8 +83,7 @@ class _Reading:
 
     @cached_property
     def page_text(self) -> str:
-        shown = [(line, marks) for line, marks in self._lines if not marks & _CLOSED_PANEL]
-        kept = [line for line, marks in shown if _is_main(marks) or not marks & _NAVIGATION]
+        kept = [line for line, marks in self._lines if _is_main(marks) or not marks & _LEFT_OUT]
         return "\n".join(kept) or self._text()
 
     @cached_property
@@ -112,6 +127,11 @@ def regions(document: Document) -> tuple[Element, list[Element]]:
 def page_text(document: Document) -> str:
     """Return all but the navigation, a line for each block. It is stored, searched and compared."""
     return _reading(document).page_text
+
+
+def hidden_letters(document: Document) -> int:
+    """Count the letters that `page_text` leaves out as hidden."""
+    return _reading(document).hidden_letters
 
 
 def body_text(document: Document) -> str:

@@ -96,6 +96,8 @@ class HtmlNotes(Struct, frozen=True, gc=False, omit_defaults=True):
     is_listing: bool = False
     template: str = ""
     """The signature of its structure, which `template.Templates` groups."""
+    hidden_letters: int | None = None
+    """How much its stored text leaves out as hidden. None if an earlier version read it."""
 
 
 class MetaTags(Struct, gc=False):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from turbohtml import Element, Namespace
 
+from sitewalk.extract.content import hidden_letters
 from sitewalk.extract.details import Alternate, HtmlNotes, MetaTags
 from sitewalk.extract.directives import robots_directives
 from sitewalk.extract.links import refresh_target
@@ -99,6 +100,7 @@ def _html_notes(document: Document, stray_canonical: str, relative_hreflang: str
         nameless_links=_nameless_links(document),
         is_listing=not _LISTING_CLASSES.isdisjoint(_attribute(body, "class").split()),
         template=signature(document),
+        hidden_letters=hidden_letters(document),
     )
 
 

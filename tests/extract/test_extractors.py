@@ -125,7 +125,7 @@ def test_meta():
         "twitter_card": {"card": "summary"},
         "hreflang": [{"hreflang": "de", "href": "http://example.test/de"}],
         "viewport": "width=1",
-        "html": {"relative_hreflang": "/de"},
+        "html": {"relative_hreflang": "/de", "hidden_letters": 0},
     }
 
 

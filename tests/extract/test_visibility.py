@@ -50,8 +50,8 @@ def test_every_text_is_what_a_visitor_reads(html, expected):
 )
 def test_main_content_keeps_closed_tabs_and_accordions(panel):
     document = page(f"<p>Open</p>{panel}<div class=modal hidden>Sure?</div>")
-    assert "Inside" not in page_text(document)
-    for read in (marked_text, main_text, main_markdown):
+    assert "Inside" not in page_text(page(f"<main><p>Open</main><footer>{panel}</footer>"))
+    for read in (page_text, marked_text, main_text, main_markdown):
         assert "Inside" in read(document) and "Sure" not in read(document)
 
 

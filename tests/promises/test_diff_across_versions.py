@@ -58,3 +58,20 @@ def test_a_new_header_and_a_longer_file_still_differ(site, old, tmp_path):
     assert changed["/page"].fields["robots"] == (None, "noindex")
     assert changed["/notes.txt"].fields == {"size": (5, 10)}
     assert "noindex" in [finding.check for finding in result.new_findings]
+
+
+def test_hidden_text_shells_and_paging_links_are_no_change(serve, tmp_path):
+    old, new = tmp_path / "raw.db", tmp_path / "now.db"
+    home = "<link rel=next href=/2><a href=/price>a</a><a href=/cut>b</a><a href=/app>c</a>"
+    site = serve({"/": home, "/2": "Two", "/price": "9915", "/cut": "9915 euros", "/app": "<p>"})
+    crawl(site.url, store=old, workers=1).run()
+    with closing(sqlite3.connect(old)) as db, db:
+        db.execute("UPDATE contents SET data = json_remove(data, '$.meta.html.hidden_letters')")
+        db.execute("DELETE FROM contents WHERE seq IN (SELECT seq FROM pages WHERE url LIKE '%/2')")
+        db.execute("DELETE FROM pages WHERE url LIKE '%/2'")
+    site.pages["/price"] = site.pages["/cut"] = "<span hidden>99</span>15"
+    site.pages["/app"] = "<div id=root></div><script src=/app.js></script>"
+    crawl(site.url, store=new, workers=1, render_js=False).run()
+    result = diff(old, new)
+    assert ([each.url for each in result.changed], result.added) == ([site("/cut")], [])
+    assert "an earlier version missed 2 pages, behind JavaScript or rel=next" in result.notes

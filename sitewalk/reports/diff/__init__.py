@@ -29,6 +29,7 @@ from sitewalk.reports.diff.findings import compare_audits
 from sitewalk.reports.diff.groups import grouped, harm
 from sitewalk.reports.diff.lines import changed_lines
 from sitewalk.reports.diff.rows import compare_rows
+from sitewalk.reports.diff.versions import UnseenPages, lost_only_hidden, was_unseen_shell
 from sitewalk.reports.facts import PARTS, Facts, facts_of
 from sitewalk.reports.site import SiteModel
 from sitewalk.safetext import counted
@@ -103,6 +104,8 @@ class _Comparison:
         self._uncompared = 0
         self._unhashed = 0
         self._read_by_one = 0
+        self._unseen = UnseenPages(self._crawls).urls
+        """The URLs that an earlier version could not find, or could not read."""
 
     def run(self, max_lines: int | None, settings: AuditSettings) -> Diff:
         result = Diff()
@@ -125,7 +128,7 @@ class _Comparison:
         if "rows" in self._wanted:
             compare_rows(self._old, self._new, result, max_lines)
         if "findings" in self._wanted:
-            compare_audits(self._crawls, settings, result)
+            compare_audits(self._crawls, settings, result, self._unseen)
         return result
 
     def _gaps_of(self, site: SiteModel) -> list[Gap]:
@@ -142,7 +145,10 @@ class _Comparison:
         old = _every_page(crawls.old)
         new = _every_page(crawls.new)
         for page, earlier in self._pairs(new, old, self._old, crawls.in_old):
-            if earlier is None:
+            if page.url in self._unseen or (earlier and was_unseen_shell(earlier, page)):
+                self._unseen.add(page.url)
+                self._uncompared += 1
+            elif earlier is None:
                 if "added" in self._wanted:
                     result.added.append(_alone(page, crawls.old, crawls.in_old))
             elif change := self._change(earlier, page, max_lines):
@@ -221,6 +227,8 @@ class _Comparison:
                 del fields["title"]
                 self._read_by_one += 1
                 return fields, []
+        if old.seo and new.seo and lost_only_hidden(old, new, old.seo.h1, new.seo.h1):
+            del fields["h1"]
         if old.digest and old.digest == new.digest:
             return fields, []
         return fields, self._lines(old, new)
@@ -249,7 +257,9 @@ class _Comparison:
     def _lines(self, old: Facts, new: Facts) -> list[str]:
         if self._textless or "text" not in self._wanted:
             return []
-        return changed_lines(self._text(self._old, old), self._text(self._new, new))
+        before = self._text(self._old, old)
+        after = self._text(self._new, new)
+        return [] if lost_only_hidden(old, new, before, after) else changed_lines(before, after)
 
     def _text(self, store: Store, page: Facts) -> str:
         text = store.records_at([page.seq], ["text"])[0].text or ""
@@ -264,6 +274,9 @@ class _Comparison:
             yield "{} and {} are compared as one site, path by path".format(*self._origins)
         if count := self._uncompared:
             yield f"left out {counted(count, 'page')} that a crawl knows and did not read"
+        if self._unseen:
+            pages = counted(len(self._unseen), "page")
+            yield f"an earlier version missed {pages}, behind JavaScript or rel=next"
         for store in (self._old, self._new):
             yield from self._lacks(store)
         if self._read_by_one and "text" in self._wanted:

@@ -21,8 +21,10 @@ from sitewalk.store.coverage import is_telling
 from sitewalk.store.rows import chunks
 
 
-def compare_audits(crawls: Crawls, settings: AuditSettings, result: Diff) -> None:
-    """Add the new and the fixed findings to `result`."""
+def compare_audits(
+    crawls: Crawls, settings: AuditSettings, result: Diff, unseen: Collection[str]
+) -> None:
+    """Add the new and the fixed findings to `result`, but for those at the `unseen` URLs."""
     checks = [settings.check(name) for name in chosen(settings=settings)]
     coverage = AuditCoverage(crawls.new, _StoredAudit(crawls), checks)
     one_sided = []
@@ -37,8 +39,9 @@ def compare_audits(crawls: Crawls, settings: AuditSettings, result: Diff) -> Non
         if old is None or new is None or old == new:
             continue
         changes = compare(Run(old, key=crawls.in_new), Run(new, key=str), coverage)
-        result.new_findings += _only_at(changes.new, partial(_is_new, check, crawls))
-        result.fixed_findings += _only_at(changes.fixed, partial(_may_have_changed, check, crawls))
+        result.new_findings += _only_at(changes.new, partial(_is_new, check, crawls), unseen)
+        may_be_fixed = partial(_may_have_changed, check, crawls)
+        result.fixed_findings += _only_at(changes.fixed, may_be_fixed, unseen)
     result.new_findings.sort(key=worst_first)
     result.fixed_findings.sort(key=worst_first)
     if one_sided:
@@ -71,9 +74,11 @@ def _may_have_changed(check: Check, crawls: Crawls, url: str) -> bool:
     return not (old and new and crawls.have_same_response(old, new))
 
 
-def _only_at(findings: list[Finding], is_kept: Callable[[str], bool]) -> Iterator[Finding]:
+def _only_at(
+    findings: list[Finding], is_kept: Callable[[str], bool], unseen: Collection[str]
+) -> Iterator[Finding]:
     for finding in findings:
-        if rows := [row for row in finding.examples if is_kept(row.url)]:
+        if rows := [row for row in finding.examples if row.url not in unseen and is_kept(row.url)]:
             yield replace(finding, count=len(rows), examples=rows)
 
 
