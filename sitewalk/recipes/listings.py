@@ -18,6 +18,7 @@ from sitewalk.recipes.selectors import selectors_for
 from sitewalk.recipes.spots import Page
 
 _MAX_ROWS = 40
+_LINK = "a[href]"
 
 
 class Listing:
@@ -26,7 +27,7 @@ class Listing:
     def __init__(self, group: Group, pages: Sequence[Page]) -> None:
         self.group = group
         self.pages = pages
-        self.css = group.selector(pages)
+        self.css = _rows_css(group, pages)
 
     @cached_property
     def _matched(self) -> list[tuple[Page, Element]]:
@@ -104,6 +105,16 @@ class Listing:
     @cached_property
     def _headers(self) -> set[str]:
         return set(cells_of(self.group.rows[-1]))
+
+
+def _rows_css(group: Group, pages: Sequence[Page]) -> str:
+    """Return the CSS of the rows. Plain ones are told from other lists' by having links."""
+    css = group.selector(pages)
+    if len(group.usual_slots) > 2 or not all(row.select_one(_LINK) for row in group.rows):
+        return css
+    linked = f"{css}:has({_LINK})"
+    has_rivals = any(page.doc.select(css)[1:] and not page.doc.select_one(linked) for page in pages)
+    return linked if has_rivals else css
 
 
 def with_required(

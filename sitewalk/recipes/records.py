@@ -38,16 +38,36 @@ def apply(recipe: Recipe, document: Document) -> list[Record]:
         values = values_of(hits)
         records.append(Record(document.url, values, True, _page_identity(document, values)))
     if recipe.listing:
-        copies: Counter[str] = Counter()
-        for link, hits in read_rows(recipe.listing, document):
-            values = values_of(hits)
-            identity = ""
-            if not link:  # equal rows on one page are separate records
-                digest = digest_of(values)
-                copies[digest] += 1
-                identity = f"{digest}-{copies[digest]}"
-            records.append(Record(link or document.url, values, False, identity))
+        records += _listed_records(recipe.listing, document)
     return records
+
+
+def _listed_records(part: Part, document: Document) -> Iterator[Record]:
+    rows = [(link, values_of(hits)) for link, hits in read_rows(part, document)]
+    divided = _divided_pages(rows)
+    copies: Counter[str] = Counter()
+    for link, values in rows:
+        page = link.partition("#")[0]
+        if not link:  # equal rows on one page are separate records
+            digest = digest_of(values)
+            copies[digest] += 1
+            yield Record(document.url, values, False, f"{digest}-{copies[digest]}")
+        elif page in divided:
+            yield Record(link, values, False, digest_of(link))
+        else:
+            yield Record(page, values)
+
+
+def _divided_pages(rows: list[tuple[str, dict[str, str]]]) -> set[str]:
+    """Return the pages whose sections are separate records, as the terms of a glossary are."""
+    firsts: dict[str, tuple[str, dict[str, str]]] = {}
+    divided = set()
+    for link, values in rows:
+        page = link.partition("#")[0]
+        first_link, first_values = firsts.setdefault(page, (link, values))
+        if link != first_link and values != first_values:
+            divided.add(page)
+    return divided
 
 
 def read_detail(part: Part, document: Document) -> dict[str, Hit]:
@@ -57,7 +77,7 @@ def read_detail(part: Part, document: Document) -> dict[str, Hit]:
 
 
 def read_rows(part: Part, document: Document) -> Iterator[tuple[str, dict[str, Hit]]]:
-    """Yield the link and the fields of each row."""
+    """Yield the link, with its fragment, and the fields of each row."""
     if not _has_marker(part, document):
         return
     rows = document.doc.select(part.rows)
@@ -67,7 +87,7 @@ def read_rows(part: Part, document: Document) -> Iterator[tuple[str, dict[str, H
         if part.link and not link and len(rows) == 1:  # the record's own page, and no listing
             return
         if _is_record_url(part, link or document.url) and (hits := read_fields(part, scope)):
-            yield link, hits
+            yield link and link + _fragment_of(part.link, scope), hits
 
 
 def read_fields(part: Part, scope: Scope) -> dict[str, Hit]:
@@ -85,9 +105,18 @@ def values_of(hits: dict[str, Hit]) -> dict[str, str]:
 
 
 def link_of(css: str, scope: Scope) -> str:
-    anchor = next(matches(css, scope.root), None) if css else None
-    href = anchor and anchor.attr("href")
+    href = _href_of(css, scope)
     return (href and resolve_url(scope.document.base_url, href)) or ""
+
+
+def _fragment_of(css: str, scope: Scope) -> str:
+    fragment = _href_of(css, scope).partition("#")[2].strip()
+    return fragment and f"#{fragment}"
+
+
+def _href_of(css: str, scope: Scope) -> str:
+    anchor = next(matches(css, scope.root), None) if css else None
+    return (anchor and anchor.attr("href")) or ""
 
 
 def digest_of(value: object) -> str:
@@ -124,7 +153,7 @@ def join(
     done: set[str] = set()
     waiting: dict[str, Record] = {}
     for record in records:
-        if record.identity and not record.is_detail:  # a row with no link
+        if record.identity and not record.is_detail:  # a row with no page of its own
             if _is_new([record], done):
                 yield make_row(record.url, [record])
             continue

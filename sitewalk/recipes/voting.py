@@ -77,7 +77,7 @@ def choose(
             candidates.append(Candidate(locator, spot, prior, hits))
     if not candidates:
         return None
-    _score(candidates, known or {})
+    _score(candidates, known or {}, len(others) if isinstance(home.root, Element) else 0)
     candidates.sort(key=lambda each: -each.score)
     winner = candidates[0]
     chosen = [winner, *_fallbacks(winner, candidates)]
@@ -101,12 +101,13 @@ def _is_unique(locator: Locator, scope: Scope) -> bool:
     return not locator.css or len(list(islice(matches(locator.css, scope.root), 2))) == 1
 
 
-def _score(candidates: list[Candidate], known: Mapping[int, str]) -> None:
+def _score(candidates: list[Candidate], known: Mapping[int, str], rows: int) -> None:
+    """`rows` is how many other records there are, if they are the rows of a listing."""
     by_spot: dict[Spot, list[Candidate]] = {}
     for candidate in candidates:
         by_spot.setdefault(candidate.spot, []).append(candidate)
     for spot, group in by_spot.items():
-        likeness = _Likeness(spot, [hit for each in group for hit in each.hits if hit])
+        likeness = _Likeness(spot, [hit for each in group for hit in each.hits if hit], rows)
         for each in group:
             each.fits = [likeness.of(hit) if hit else 0.0 for hit in each.hits]
     votes = _votes(by_spot)
@@ -153,7 +154,7 @@ def _overlap(one: Spot, other: Spot) -> bool:
 class _Likeness:
     """Rates how much a hit in another record is like the example's spot."""
 
-    def __init__(self, spot: Spot, hits: list[Hit]) -> None:
+    def __init__(self, spot: Spot, hits: list[Hit], rows: int) -> None:
         self.spot = spot
         self.steps = _steps(spot.element)
         self.label, self.is_marked = label_of(spot.node) if spot.node else ("", False)
@@ -163,6 +164,9 @@ class _Likeness:
         counts = Counter(marked.values())
         # Where no label recurs, what looks like one is a value, such as the name in a `dt`.
         self.has_labels = self.recurs or len(counts) < 3 or max(counts.values()) > 1
+        # A name also recurs where its record is listed again, but a label is on many of the rows.
+        if len(counts) > rows / 2 and max(counts.values()) < rows / 4:
+            self.has_labels = False
         self.outline = _shape(spot.value)[1]
         alike = {hit.value for hit in hits if _shape(hit.value)[1] == self.outline}
         self.is_formatted = "9" in self.outline and len(alike) > 2

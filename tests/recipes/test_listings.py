@@ -1,0 +1,50 @@
+from sitewalk import recipes
+from tests.recipes.pages import SITE, column, learned, page, product, rows
+
+INDEX = recipes.loads("""
+[listing]
+rows = "main li"
+link = "a"
+fields.name.css = "a"
+""")
+
+
+def index(*links):
+    items = "".join(f"<li><a href={href}>{name}</a>" for href, name in links)
+    return page("/", f"<main><ul>{items}</ul></main>")
+
+
+def test_rows_that_link_to_sections_of_one_page_are_separate_records():
+    pages = [index(("/os#os", "os"), ("/os#path", "os.path"), ("/re#re", "re"))] * 2
+    assert [(row["url"], row["name"]) for row in rows(INDEX, pages)] == [
+        (f"{SITE}/os#os", "os"),
+        (f"{SITE}/os#path", "os.path"),
+        (f"{SITE}/re", "re"),
+    ]
+
+
+def test_one_record_that_is_linked_at_two_sections_comes_once():
+    pages = [index(("/os#top", "os"), ("/os#comments", "os"))]
+    assert column(INDEX, pages, "url") == [f"{SITE}/os"]
+
+
+def test_a_glossary_in_the_markup_of_a_list_of_links_gives_no_rows():
+    def terms(path, entries):
+        items = "".join(f"<dt>{term}</dt><dd>{text}</dd>" for term, text in entries)
+        return page(path, f"<main><div class=section><dl>{items}</dl></div></main>")
+
+    stools = [(f"<a href=/p/{n}>{product(n)['name']}</a>", product(n)["maker"]) for n in range(8)]
+    words = [(f"<a id=w{n}>Word {n}</a>", f"The meaning of word {n}") for n in range(8)]
+    pages = [terms("/", stools), terms("/glossary", words)]
+    recipe = learned(pages, {"name": product(1)["name"], "maker": product(1)["maker"]})
+    assert column(recipe, pages, "url") == [f"{SITE}/p/{n}" for n in range(8)]
+
+
+def test_a_rows_name_is_no_label_even_where_a_translation_repeats_it():
+    def modules(path, words):
+        items = (f"<dt><a href=m{n}>mod_{n}x</a></dt><dd>{words} {n}</dd>" for n in range(16))
+        return page(path, f"<main><dl>{''.join(items)}</dl></main>")
+
+    pages = [modules("/en/", "Does the job number"), modules("/de/", "Macht die Arbeit Nummer")]
+    recipe = learned(pages, {"name": "mod_2x", "about": "Does the job number 2"})
+    assert column(recipe, pages[:1], "about") == [f"Does the job number {n}" for n in range(16)]
