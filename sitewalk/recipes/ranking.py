@@ -141,12 +141,12 @@ def _usefulness(column: Column, units: Sequence[Unit], teasers: set[Element]) ->
 
 
 def _is_of_others(column: Column, units: Sequence[Unit], teasers: set[Element]) -> bool:
-    """Say whether a column is the link to another record, or a part of an occasional comment."""
+    """Say whether a column links to another record, or is a heading or rare part of comments."""
     elements = [spot.element for spot in column.spots.values() if spot.element]
     if not elements:
         return False
-    if len(elements) < len(units) / 2 and all(each.closest(_COMMENTS) for each in elements):
-        return True
+    if all(each.closest(_COMMENTS) for each in elements):
+        return len(elements) < len(units) / 2 or elements[0].matches("h2, h3, h4")
     is_teaser = fmean(not teasers.isdisjoint(each.ancestors) for each in elements) > 0.6
     return is_teaser and all(_is_in_link(spot) > 0.7 for spot in column.spots.values())
 
