@@ -360,6 +360,8 @@ def _with_types(lesson: Lesson, former: Part, locale: str) -> Part:
         old = former.fields[name]
         if old.type not in ("text", "url"):
             new = typed_field(name, lesson, locale)
+        if old.type == "datetime":
+            new = _with_time_of_day(new, lesson.records)
         fields[name] = replace(new, type=old.type, unit=new.unit or old.unit)
     part = replace(lesson.part, fields=fields)
     if former.pages and not part.pages:
@@ -367,6 +369,15 @@ def _with_types(lesson: Lesson, former: Part, locale: str) -> Part:
     if not any(read_fields(part, scope) for scope in lesson.records):
         raise Unsure("the markup changed, and no record can be read any more")
     return part
+
+
+def _with_time_of_day(field: Field, records: Sequence[Scope]) -> Field:
+    """Read a `<time>` by its attribute, since its text may be only the day."""
+    hits = [hit for scope in records if (hit := read_field(field, scope))]
+    are_times = all(hit.element and hit.element.matches("time[datetime*=T]") for hit in hits)
+    if not (hits and are_times) or "@" in field.css or field.text or field.pattern:
+        return field
+    return replace(field, css=f"{field.css}@datetime")
 
 
 def _differences(old: Part, new: Part) -> list[str]:
