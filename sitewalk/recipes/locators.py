@@ -21,6 +21,8 @@ from sitewalk.standards.urls import resolve_url
 _CSS = re.compile(r"([+ ]*)(.+?)(?:@([\w:-]+))?", re.S)
 _EDGES = " :,|：·•"
 _WORDY = re.compile(r"\w")
+_SORT_MARKS = " ↑↓↕⇅▲▼△▽▴▾"
+_SORT_RANK = re.compile(r"^\d ")
 
 
 class Scope(NamedTuple):
@@ -63,7 +65,7 @@ def locate(locator: Locator, scope: Scope, spaced: bool = False) -> Hit | None:
         return Hit(value, None) if value else None
     root: Node | None = scope.root
     if locator.column:
-        root = cells_of(scope.root).get(label_key(locator.column))
+        root = _cell_under(label_key(locator.column), scope.root)
     if root is None:
         return None
     css = locator.css or ":scope"
@@ -133,6 +135,16 @@ def cells_of(row: Node) -> dict[str, Element]:
     """Return the cells of a table's row, by the `label_key` of their headers."""
     table = row.closest("table")
     return {} if table is None else _cells_by_row(table).get(row, {})
+
+
+def _cell_under(header: str, row: Node) -> Element | None:
+    """Return a row's cell, also when the table is sorted and its header has an arrow or a rank."""
+    cells = cells_of(row)
+    if header in cells:
+        return cells[header]
+    plain = header.strip(_SORT_MARKS)
+    alike = [name for name in cells if _SORT_RANK.sub("", name.strip(_SORT_MARKS)) == plain]
+    return cells[alike[0]] if len(alike) == 1 else None
 
 
 @lru_cache(maxsize=4)

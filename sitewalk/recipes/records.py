@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from hashlib import blake2b
 from typing import Any
+from urllib.parse import parse_qsl, urlsplit
 
 from msgspec import Struct
 
@@ -27,6 +28,8 @@ class Record(Struct):
     is_detail: bool = False
     identity: str = ""
     """Equal for the copies of a record that have different URLs."""
+    link_identity: str = ""
+    """Equal for the copies of a row whose links differ only in where they were followed from."""
 
 
 def apply(recipe: Recipe, document: Document) -> list[Record]:
@@ -45,6 +48,7 @@ def apply(recipe: Recipe, document: Document) -> list[Record]:
 def _listed_records(part: Part, document: Document) -> Iterator[Record]:
     rows = [(link, values_of(hits)) for link, hits in read_rows(part, document)]
     divided = _divided_pages(rows)
+    context = _context_of({link for link, _ in rows if link}, document.url)
     copies: Counter[str] = Counter()
     for link, values in rows:
         page = link.partition("#")[0]
@@ -55,7 +59,22 @@ def _listed_records(part: Part, document: Document) -> Iterator[Record]:
         elif page in divided:
             yield Record(link, values, False, digest_of(link))
         else:
-            yield Record(page, values)
+            own = sorted(_parameters(page) - context)
+            identity = digest_of((page.partition("?")[0], own, values))
+            yield Record(page, values, link_identity=identity)
+
+
+def _context_of(links: set[str], listing_url: str) -> set[tuple[str, str]]:
+    """Return the parameters of the rows' links that tell of the listing, such as its sort order."""
+    parameters = list(map(_parameters, links))
+    if len(parameters) > 1:
+        return set.intersection(*parameters)
+    query = urlsplit(listing_url).query
+    return {(name, value) for each in parameters for name, value in each if value == query}
+
+
+def _parameters(url: str) -> set[tuple[str, str]]:
+    return set(parse_qsl(url.partition("?")[2], keep_blank_values=True))
 
 
 def _divided_pages(rows: list[tuple[str, dict[str, str]]]) -> set[str]:
@@ -152,7 +171,11 @@ def join(
     has_halves = len(recipe.parts) == 2
     done: set[str] = set()
     waiting: dict[str, Record] = {}
+    first_links: dict[str, str] = {}
     for record in records:
+        copy = record.link_identity
+        if copy and first_links.setdefault(copy, record.url) != record.url:
+            continue
         if record.identity and not record.is_detail:  # a row with no page of its own
             if _is_new([record], done):
                 yield make_row(record.url, [record])

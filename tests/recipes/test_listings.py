@@ -48,3 +48,27 @@ def test_a_rows_name_is_no_label_even_where_a_translation_repeats_it():
     pages = [modules("/en/", "Does the job number"), modules("/de/", "Macht die Arbeit Nummer")]
     recipe = learned(pages, {"name": "mod_2x", "about": "Does the job number 2"})
     assert column(recipe, pages[:1], "about") == [f"Does the job number {n}" for n in range(16)]
+
+
+def test_a_row_comes_once_when_its_link_carries_the_listings_order_or_filter():
+    pages = [
+        index(("/u/1", "Ada"), ("/u/2", "Bob")),
+        index(("/u/2?back=o%3D-1", "Bob"), ("/u/1?back=o%3D-1", "Ada")),
+        page("/?staff=1", "<main><li><a href=/u/1?back=staff%3D1>Ada</a></main>"),
+    ]
+    assert column(INDEX, pages, "url") == [f"{SITE}/u/1", f"{SITE}/u/2"]
+
+
+def test_equal_rows_whose_links_have_their_own_parameters_are_separate_records():
+    pages = [index(("/u?id=1", "Ada"), ("/u?id=2", "Ada")), index(("/u?id=3", "Ada"))]
+    assert column(INDEX, pages, "url") == [f"{SITE}/u?id={n}" for n in (1, 2, 3)]
+
+
+def test_a_column_is_found_when_the_table_is_sorted_by_it():
+    recipe = recipes.loads('[listing]\nrows = "tbody tr"\nfields.name.column = "Name"')
+    headers = ["Name", "Name ▲", "<div>2</div><div>Name</div>", "Name 2"]
+    pages = [
+        page(f"/{n}", f"<table><thead><tr><th>Id<th>{header}<tbody><tr><td>{n}<td>User {n}</table>")
+        for n, header in enumerate(headers)
+    ]
+    assert column(recipe, pages, "name") == ["User 0", "User 1", "User 2"]
