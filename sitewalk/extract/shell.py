@@ -79,6 +79,8 @@ def looks_like_shell(document: Markup) -> bool:
 
 def scripts_of(document: Markup) -> list[Element]:
     """Return the `script` elements that a browser runs."""
+    if not _SCRIPT_TAG.search(document.body):  # which spares a parse
+        return []
     return [each for each in document.doc.select("script") if _is_javascript(each)]
 
 

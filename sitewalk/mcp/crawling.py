@@ -48,8 +48,8 @@ TimeLimit = Annotated[int, Meta(ge=10, le=300)]
 
 
 class CrawlSite(Tool):
-    """Crawl a site. saveToFile (NAME.json or NAME.db) keeps a manifest.
-    sitemaps and checkAssets need .db."""
+    """Crawl a site. saveToFile (.json or .db) keeps a manifest.
+    sitemaps, checkAssets need .db."""
 
     network = True
 
