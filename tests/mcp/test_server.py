@@ -380,7 +380,8 @@ def test_with_a_token_http_answers_only_those_who_hold_it(locked):
 @pytest.mark.slow
 def test_offline_serves_nothing_that_makes_a_request(locked, serve):
     site, ask = serve(), locked.ask
-    assert set(TOOLS) - set(ask.tools()) == {"crawl", "fetch_page", "fetch_api", "parse_sitemap"}
+    withheld = {"crawl", "scrape", "fetch_page", "fetch_api", "parse_sitemap"}
+    assert set(TOOLS) - set(ask.tools()) == withheld
     assert "unknown tool" in ask.error("crawl", url=site.url)
     for tool in ("read_page", "check_links"):
         assert "makes no requests" in ask.error(tool, url=site.url)
