@@ -63,7 +63,8 @@ def _discover(pages: Sequence[Page], seeds: Sequence[Page], least_score: float) 
         main = next((each for each in rich if len(each.links & urls) > len(urls) / 3), None)
     elif main:
         siblings = _linked_pages(main, pages)
-    found = Discovery(others=[_describe(each) for each in listings if _is_other(each, main)])
+    others = dict.fromkeys(_describe(each) for each in listings if _is_other(each, main))
+    found = Discovery(others=list(others))
     if main and not (siblings and len(main.group.columns) == 1):
         found.listing = _listing_lesson(main)
     if siblings or not found.listing:
