@@ -105,7 +105,8 @@ def test_a_check_names_a_route_whose_content_is_missing(chromium, serve):
     report = check(site.url, hash_routes=True, workers=1, timeout=120)
     found = {target.url: target.sources[0].page for target in report.unverified}
     assert found == {site(path): site("/#/stores") for path in ("/stores.md", "/_404.md")}
-    assert (report.broken, report.incomplete) == ([], [])
+    assert [(each.url, each.status) for each in report.broken] == [(site("/#/stores"), 200)]
+    assert report.incomplete == []
 
 
 def test_routes_that_are_passed_over_get_a_warning(serve, caplog):

@@ -171,7 +171,8 @@ def test_the_keyboard_does_what_it_does_elsewhere(app, tab):
     tab.keyboard.press("Enter")
     shows(tab, "h1").to_contain_text("“json”")
     tab.keyboard.type(" dumps")
-    shows(tab, "h1").to_have_text("2 pages match “json dumps”")
+    shows(tab, "h1").to_have_text("33 pages match “json dumps”")
+    shows(tab, "main").to_contain_text("Only 2 pages have every word")
     tab.reload()
     shows(tab, "input[name=q]").not_to_be_focused()
 
@@ -204,7 +205,8 @@ def test_small_mistakes_get_a_usable_page(app, tab):
         tab.goto(app + path)
         shows(tab, ".pager span").to_have_text(re.compile(r"Page (\d) of \1"))
     tab.goto(app + "/findings/title_long")
-    shows(tab, ".badge").to_have_text(["passed"])
+    shows(tab, "main").to_contain_text("None of the pages that were read has this fault.")
+    shows(tab, ".badge").to_have_count(0)  # some pages failed, so it has not passed
     tab.goto(app + "/findings")
     shows(tab, ".quiet a:has-text('/gone/é')").to_have_count(1)
 
