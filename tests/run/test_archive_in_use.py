@@ -53,11 +53,12 @@ def test_the_mirror_opens_from_disk_with_its_styles_and_images(docs, tmp_path, c
     (root,) = (path for path in tmp_path.iterdir() if path.is_dir())
     checked = 0
     for path in root.rglob("*.html"):
-        page = Document(f"http://disk.test/{path.relative_to(root).as_posix()}", path.read_bytes())
+        url = f"http://disk.test/{path.relative_to(tmp_path).as_posix()}"
+        page = Document(url, path.read_bytes())
         for link in [*page.links, *find_assets(page)]:
             if link.url.startswith("http://disk.test/"):
                 checked += 1
-                assert Path(root, url2pathname(urlsplit(link.url).path[1:])).is_file(), link
+                assert Path(tmp_path, url2pathname(urlsplit(link.url).path[1:])).is_file(), link
     assert checked > 1000
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium)
@@ -99,11 +100,11 @@ def test_a_rendered_page_replays_with_no_browser(serve, tmp_path, chromium, scra
     def titles(**options):
         return [page.title for page in crawl(site.url, cache=tmp_path / "cache.db", **options)]
 
-    assert titles() == [None]
-    assert titles(render_js=True) == ["Rendered"]  # the plain page does not answer for it
+    assert titles(render_js=False) == [None]
+    assert titles() == titles(render_js=True) == ["Rendered"]  # the plain page answers for neither
     site.close()
     assert titles(render_js=True, offline=True, chromium="no-such-browser") == ["Rendered"]
-    assert titles() == [None]
+    assert titles(render_js=False) == [None]
 
 
 def test_the_cache_the_archive_and_files_work_on_ray(serve, tmp_path, loopback_only):

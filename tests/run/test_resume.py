@@ -342,7 +342,7 @@ def test_the_limits_hold_under_a_cap_on_memory_and_cpu_time(serve):
     done = run("-l", site.url, "--sitemaps", "-f", "jsonl", "--store", ":memory:", preexec_fn=cap)
     found = {row["url"].removeprefix(site.origin): row for row in rows(done.stdout)}
     assert [(found[p]["size"], found[p]["truncated"]) for p in ("/gzip", "/br")] == [
-        (5 * 2**20, True)
+        (32 * 2**20, True)
     ] * 2
     assert len(found["/many"]["links"]) == 50_000
     assert not any(row["error"] for row in found.values())

@@ -15,6 +15,7 @@ import msgspec
 
 from sitewalk.answers import SHELL_ERROR, Answer, answer_to, classify
 from sitewalk.captures import LOGIN, RENDERED, Capture, ResponseSource, conditions_for, request_key
+from sitewalk.config.fetching import FetchOptions
 from sitewalk.consumer.hooks import PageHook
 from sitewalk.consumer.messages import Job, Outcome
 from sitewalk.errors import StoreError
@@ -50,6 +51,8 @@ _OF_RENDERING = (
     "screenshots",
 )
 """The options that change what a browser gives back."""
+_RENDERED_SHELL = "rendered_shell"
+"""In a variant: the page was rendered unasked, since it was a shell."""
 _DEFAULT_AGE = 86400.0
 _MISSES_NAMED = 10
 _MAX_HELD = 200
@@ -76,6 +79,7 @@ class Cache(Feature):
         """By task id, the mark of the site's own cookies that went with a request in flight."""
         self._hides_tokens = options.login.hides_tokens
         self._rendering = [RENDERED, *changed_options(options, _OF_RENDERING)]
+        self._shell_words = _shell_words(options.fetch)
         self._to_add: list[Capture] = []
         self._rejected: set[int] = set()
         """The ids of tasks for which the cache had only a page that says "logged out"."""
@@ -205,15 +209,15 @@ class Cache(Feature):
         wanted = self._variant(task)
         stored = (each for key in self._keys(task) for each in source.find(key))
         found = [each for each in stored if self._suits(each, task)]
+        of_shell = wanted | self._shell_words
         if self._offline:
-            return _nearest_first(found, wanted)
+            return _nearest_first(found, of_shell)
         if LOGIN in wanted or UNKNOWN_ACCOUNT in wanted:
             return []
         found = [each for each in found if not self._has_other_cookies(each, task)]
-        variants = [wanted]
-        if not self._config.fetch.renders_shells:  # or a shell that was kept empty will not do
-            variants.append(wanted | {SHELL_ERROR})
-        return [each for each in found if any(_has_variant(each, words) for words in variants)]
+        return [
+            each for each in found if _has_variant(each, wanted) or _has_variant(each, of_shell)
+        ]
 
     def _suits(self, capture: Capture, task: Task) -> bool:
         """Return whether a response has all of the body that the task would read."""
@@ -308,6 +312,13 @@ def _is_failure(capture: Capture) -> bool:
     return capture.status >= 400 and capture.method != "HEAD"
 
 
+def _shell_words(options: FetchOptions) -> set[str]:
+    """Return what this crawl would add to the variant of a page that turns out to be a shell."""
+    if options.renders:
+        return set()
+    return {_RENDERED_SHELL if options.renders_shells else SHELL_ERROR}
+
+
 def _has_variant(capture: Capture, wanted: set[str]) -> bool:
     if set(capture.variant.split()) != wanted:
         return False
@@ -335,6 +346,8 @@ def _describe_request(task: Task, outcome: Outcome, capture: Capture, words: set
         words.add(LOGIN)  # they may have expired, and the next run's may be good
     if classify(outcome.record) is Answer.SHELL:
         words.add(SHELL_ERROR)
+    elif outcome.visit and RENDERED not in words:
+        words.add(_RENDERED_SHELL)
     capture.variant = " ".join(sorted(words))
     if task.extras:
         sent = _sent(capture) | task.extras.headers
