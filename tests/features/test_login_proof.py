@@ -203,15 +203,21 @@ def test_a_resume_that_finds_the_first_sign_warns_of_the_pages_before_it(clocked
 
 
 @pytest.mark.parametrize("stops_at", ["none", 4])
-@pytest.mark.parametrize("password", ["right", "wrong"])
-def test_a_cached_page_may_be_the_only_one_with_a_sign(clocked, tmp_path, password, stops_at):
+def test_a_cached_page_may_be_the_only_one_with_a_sign(clocked, tmp_path, stops_at):
     quiet, cache = clocked(private=["/1"]), tmp_path / "cache.db"
     quiet.run("right", max_pages=6, cache=cache, store=":memory:", resume=False)
     if stops_at != "none":
-        assert quiet.run(password, max_pages=stops_at, cache=cache).problem is None
-    stats = quiet.run(password, cache=cache)
-    assert (stats.pages, stats.cached) == (13, 6)
-    assert stats.problem is None if password == "right" else "may have failed" in stats.problem
+        assert quiet.run("right", max_pages=stops_at, cache=cache).problem is None
+    stats = quiet.run("right", cache=cache)
+    assert (stats.pages, stats.cached, stats.problem) == (13, 6, None)
+
+
+def test_a_wrong_password_gets_nothing_that_the_right_one_cached(clocked, tmp_path):
+    quiet, cache = clocked(private=["/1"]), tmp_path / "cache.db"
+    quiet.run("right", max_pages=6, cache=cache, store=":memory:", resume=False)
+    stats = quiet.run("wrong", cache=cache)
+    assert stats.cached == 0
+    assert stats.problem.startswith("the login seems to have failed")
 
 
 def test_no_cached_page_is_compared_when_none_was_fetched(clocked, tmp_path):

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from sitewalk import StoreError, UsageError, open_store, search
-from sitewalk.store import _open_back_end, open_database, schema
+from sitewalk.store import open_database, open_unmigrated, schema
 from sitewalk.store.notes import NOTICES
 from sitewalk.store.sqlite import Sqlite
 from tests.promises.stored_crawls import SHOP
@@ -47,7 +47,7 @@ def tables_of(database, version):
 
 
 def as_stored(location):
-    with closing(_open_back_end(location, "read")) as database:
+    with closing(open_unmigrated(location, "read")) as database:
         version = database.revision().format
         return version, tables_of(database, version)
 
