@@ -21,7 +21,7 @@ from sitewalk.features.since import Since
 from sitewalk.features.sitemaps.feature import Sitemaps
 from sitewalk.features.tokens import Tokens
 from sitewalk.features.traps.feature import Traps
-from sitewalk.features.walls import Walls
+from sitewalk.features.walls.feature import Walls
 from sitewalk.producer.core import Feature
 
 FEATURES: tuple[type[Feature], ...] = (

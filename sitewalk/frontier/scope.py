@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Collection
+from functools import lru_cache
 
 from sitewalk.config.crawling import ScopeOptions
 from sitewalk.standards.addresses import is_address, is_public
@@ -83,6 +84,7 @@ class Sites:
         return bool(self._private_domains) and site_of(hostname) in self._private_domains
 
 
+@lru_cache(maxsize=1024)
 def _names_a_machine(hostname: str) -> bool:
     """Return whether a name is a machine's, whose other ports are other programs."""
     return hostname.removesuffix(".") == "localhost" or is_address(hostname)

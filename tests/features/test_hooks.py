@@ -60,7 +60,7 @@ def test_a_held_outcome_goes_on_once_a_features_own_request_is_answered(serve, m
 
 
 def test_the_page_hooks_of_a_plain_crawl_bring_no_store_into_a_consumer():
-    hooks = ("login.signs", "javascript.page", "sitemaps.page", "traps.page")
+    hooks = ("login.signs", "javascript.page", "sitemaps.page", "traps.page", "walls.page")
     program = f"""import sys, {", ".join(f"sitewalk.features.{each}" for each in hooks)}
 print([name for name in sys.modules if name.startswith(("sitewalk.store", "sitewalk.producer"))])"""
     printed = subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, text=True)

@@ -3,7 +3,7 @@
 import pytest
 
 from sitewalk import CrawlError, crawl, fetch_page, open_store
-from sitewalk.features.walls import vendor_of_wall
+from sitewalk.features.walls.page import vendor_of_wall
 from sitewalk.fetch.protocol import FetchResponse
 from sitewalk.store.notes import HOSTS
 from tests.support import browsers

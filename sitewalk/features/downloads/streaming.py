@@ -22,7 +22,7 @@ from sitewalk.errors import FetchError
 from sitewalk.extract.assets import INVALID, find_assets
 from sitewalk.extract.document import Document
 from sitewalk.extract.links import find_urls
-from sitewalk.features.walls import MAX_WALL_BYTES
+from sitewalk.features.walls.page import MAX_WALL_BYTES
 from sitewalk.fetch.layers import can_stream
 from sitewalk.fetch.protocol import Done, FetchRequest, FetchResponse, Start, declared_size
 from sitewalk.frontier.candidates import Candidates

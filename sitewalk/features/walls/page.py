@@ -1,19 +1,12 @@
-"""Walls: the challenge pages that bot protection shows in place of the page that was asked for."""
+"""In a consumer: knowing a challenge page by its vendor's signs."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from sitewalk.answers import classify, is_wall
 from sitewalk.consumer.hooks import PageHook
 from sitewalk.consumer.messages import Job, Outcome, page_error
 from sitewalk.extract.document import Document
-from sitewalk.gaps import Gap
-from sitewalk.producer.core import Feature
-from sitewalk.producer.ending import OWN_ENDINGS
-from sitewalk.store.query import Query
-from sitewalk.tasks import KINDS, Record, Task
 
 if TYPE_CHECKING:
     from sitewalk.fetch.protocol import FetchResponse
@@ -63,7 +56,8 @@ _PAGE_SIGNS = (
 MAX_WALL_BYTES = 64 * 1024
 _MAX_WORDS = 250
 """A challenge is a small page that says little. A page that quotes one has more."""
-_MAX_EXAMPLES = 3
+_MAX_LINKS = 30
+"""Counting links rules most pages out in one pass, where the signs take one pass each."""
 
 
 def vendor_of_wall(url: str, response: FetchResponse) -> str | None:
@@ -73,7 +67,7 @@ def vendor_of_wall(url: str, response: FetchResponse) -> str | None:
             return header.vendor
 
     body = response.body
-    if not body or len(body) > MAX_WALL_BYTES:
+    if not body or len(body) > MAX_WALL_BYTES or body.count(b"</a>") > _MAX_LINKS:
         return None
     for sign in _PAGE_SIGNS:
         if sign.mark not in body:
@@ -101,50 +95,3 @@ class FindWall(PageHook):
         message = f"a bot challenge from {vendor} (HTTP {response.status})"
         outcome.record.error = page_error("blocked", message)
         return True
-
-
-class Walls(Feature):
-    """Tries a walled page again, and calls a crawl incomplete if it was mostly turned away."""
-
-    def page_hook(self) -> PageHook:
-        return FindWall()
-
-    def observe(self, task: Task, outcome: Outcome) -> None:
-        """One more try is enough to learn whether a slower pace, or a new cookie, opens it."""
-        kind = KINDS[task.kind]
-        if not is_wall(outcome.record) or outcome.handled or kind.is_check or kind.is_own:
-            return
-        outcome.retry = not task.attempts
-        if kind.is_page and self.core.sessions.size > 1 and not outcome.was_cached:
-            outcome.steer = "retire"
-
-    def gaps(self) -> Iterator[Gap]:
-        core = self.core
-        if core.control.stop_reason not in OWN_ENDINGS or not core.seeds.is_reached:
-            return
-        refused = 0
-        walls = 0
-        examples: list[Record] = []
-        for record in filter(self._was_refused, core.store.records(Query("4xx, 999, failed"))):
-            refused += 1
-            walls += is_wall(record)
-            if len(examples) < _MAX_EXAMPLES:
-                examples.append(record)
-
-        # A site may well keep one of its two pages private. A wall hides what is public.
-        tried = core.counters.counted
-        if not refused or (2 * refused <= tried and 2 * walls < tried):
-            return
-        first = examples[0]
-        cause = first.error.message if first.error else f"HTTP {first.status}"
-        message = (
-            f"the crawl was turned away from {refused:,} of {tried:,} pages, "
-            f"such as {first.url}: {cause}"
-        )
-        yield Gap("blocked", message, refused, tuple(each.url for each in examples))
-
-    def _was_refused(self, record: Record) -> bool:
-        scrape = self.core.options.scrape
-        if scrape.handler and record.status in scrape.handle_status and not record.error:
-            return False
-        return classify(record).is_refusal

@@ -1,0 +1,1 @@
+"""Bot challenges, and crawls that are mostly turned away."""
