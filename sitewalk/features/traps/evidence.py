@@ -37,6 +37,7 @@ _CACHE_BUSTER = re.compile(
     rf"(?<=[?&])(?:(?:_|cb|nocache|nonce|r|rand|random|rnd|sid|token)=[^&]*"
     rf"|(?:(?:t|ts|time|v)=)?(?:{UNIX_TIME}|0\.\d+)(?![^&]))"
 )
+_DIGIT = re.compile(r"\d")
 _ID = re.compile(r"id=(\d+)")
 _MAX_IDS = 2
 """A URL with more numbers than this combines settings, and names no one thing."""
@@ -77,10 +78,7 @@ def mark(text: str) -> int:
 
 
 def evidence_of(url: str, text: str, links: Sequence[Link], assets: Iterable[Link]) -> Evidence:
-    text = _both_ends(text).lower()
-    for noise in (TOKEN, _CLOCK, _WRITTEN_DATE):
-        text = noise.sub(" ", text)
-    lines = set(text.splitlines())
+    lines = set(map(_without_noise, set(_both_ends(text).lower().splitlines())))
     echo = _echo(url, links)
 
     pictures = (each.url for each in assets if is_loaded(each) and each.kind not in _CODE)
@@ -108,6 +106,15 @@ def evidence_of(url: str, text: str, links: Sequence[Link], assets: Iterable[Lin
         nofollow=[mark(link.url) for link in links if "nofollow" in link.rel],
         has_path_filters=_has_path_filters(url, links),
     )
+
+
+def _without_noise(line: str) -> str:
+    """Drop tokens, times and dates. Each has a digit, which is far quicker to look for."""
+    if not _DIGIT.search(line):
+        return line
+    for noise in (TOKEN, _CLOCK, _WRITTEN_DATE):
+        line = noise.sub(" ", line)
+    return line
 
 
 def _both_ends(text: str) -> str:

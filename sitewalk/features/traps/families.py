@@ -26,7 +26,7 @@ LOGIN_FORMS = 3
 """After so many in a row, the rest of a family is taken to be the same form."""
 TRUSTED_AFTER = 32
 SAMPLE = 16
-"""After so many fruitful pages in a row, one page in so many is examined."""
+"""After so many fruitful pages in a row, at most one page in so many is examined."""
 MAX_ACCOUNTS = 5000
 
 
@@ -79,6 +79,12 @@ class Family(Struct, omit_defaults=True):
     @property
     def is_trusted(self) -> bool:
         return min(self.run, self.earning) >= TRUSTED_AFTER
+
+    @property
+    def is_due_for_a_sample(self) -> bool:
+        """The gap between samples doubles with the run, and stays under a quarter of it."""
+        gap = max(SAMPLE, 2 ** self.run.bit_length() // 8)
+        return self.fetched % gap == 0
 
     @property
     def has_stalled(self) -> bool:

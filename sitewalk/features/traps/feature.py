@@ -15,7 +15,7 @@ from typing import NamedTuple
 from sitewalk.consumer.hooks import PageHook
 from sitewalk.consumer.messages import Job, Outcome
 from sitewalk.features.traps.evidence import Evidence, evidence_of, mark
-from sitewalk.features.traps.families import LOGIN_FORMS, SAMPLE, Accounts, Family, Site, is_new
+from sitewalk.features.traps.families import LOGIN_FORMS, Accounts, Family, Site, is_new
 from sitewalk.features.traps.marks import Marks
 from sitewalk.features.traps.page import EVIDENCE, WATCHED, GatherEvidence
 from sitewalk.features.traps.shapes import (
@@ -170,7 +170,7 @@ class Traps(Feature):
         if place.family is None or self._sites.get(place.site).fetched < _UNEXAMINED:
             return False
         family = self._families.get(place.family)
-        return not family.is_trusted or family.fetched % SAMPLE == 0
+        return not family.is_trusted or family.is_due_for_a_sample
 
     def try_ended(self, task: Task) -> None:
         place = self._places.get(task.id)

@@ -57,7 +57,7 @@ MAX_WALL_BYTES = 64 * 1024
 _MAX_WORDS = 250
 """A challenge is a small page that says little. A page that quotes one has more."""
 _MAX_LINKS = 30
-"""Counting links rules most pages out in one pass, where the signs take one pass each."""
+"""Its first links rule most pages out, where each sign takes a pass over the whole body."""
 
 
 def vendor_of_wall(url: str, response: FetchResponse) -> str | None:
@@ -67,7 +67,7 @@ def vendor_of_wall(url: str, response: FetchResponse) -> str | None:
             return header.vendor
 
     body = response.body
-    if not body or len(body) > MAX_WALL_BYTES or body.count(b"</a>") > _MAX_LINKS:
+    if not body or len(body) > MAX_WALL_BYTES or _has_many_links(body):
         return None
     for sign in _PAGE_SIGNS:
         if sign.mark not in body:
@@ -76,6 +76,11 @@ def vendor_of_wall(url: str, response: FetchResponse) -> str | None:
         if page.is_html and page.doc.select_one(sign.css) is not None and _says_little(page):
             return sign.vendor
     return None
+
+
+def _has_many_links(body: bytes) -> bool:
+    """`split` stops at the limit, where `count` would read on to the end."""
+    return len(body.split(b"</a>", _MAX_LINKS)) > _MAX_LINKS
 
 
 def _says_little(page: Document) -> bool:
