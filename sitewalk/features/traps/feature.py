@@ -10,6 +10,7 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from sitewalk.consumer.hooks import PageHook
@@ -332,8 +333,9 @@ class Traps(Feature):
         return mark(task.url) in self._marks
 
 
-def _word_marks(site: str, url: str) -> list[int]:
-    return [mark(f"{site}/{word}") for word in path_words(url)]
+@lru_cache(maxsize=256)  # a URL is asked about several times on its way out, and when it is back
+def _word_marks(site: str, url: str) -> tuple[int, ...]:
+    return tuple(mark(f"{site}/{word}") for word in path_words(url))
 
 
 def _stored_evidence(record: Record) -> Evidence | None:
