@@ -44,7 +44,7 @@ def plain(value: object) -> Any:
 def types_of(item: object) -> dict[str, str]:
     """Name the types of an item's fields that JSON turns into text."""
     if hasattr(type(item), "model_dump"):  # pydantic
-        item = item.model_dump()  # type: ignore[attr-defined]
+        item = item.model_dump(mode="python")  # type: ignore[attr-defined]
     elif not isinstance(item, Mapping):
         item = msgspec.to_builtins(item, builtin_types=_RICH_TYPES.values(), enc_hook=_simplify)
     if not isinstance(item, Mapping):

@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, Any
 from turbohtml.extract import DateExtraction, dates
 
 from sitewalk.extract.lines import text_of
-from sitewalk.extract.meta import meta_tags
-from sitewalk.extract.schema import json_ld
+from sitewalk.extract.schema import json_ld, meta_tags
 
 if TYPE_CHECKING:
     from turbohtml import Element

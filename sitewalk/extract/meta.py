@@ -11,6 +11,7 @@ from sitewalk.extract.content import hidden_letters
 from sitewalk.extract.details import Alternate, HtmlNotes, MetaTags
 from sitewalk.extract.directives import robots_directives
 from sitewalk.extract.links import refresh_target
+from sitewalk.extract.schema import meta_tags
 from sitewalk.extract.template import signature
 from sitewalk.standards.indexing import header_links
 from sitewalk.standards.urls import origin_of, resolve_url
@@ -24,17 +25,6 @@ _LISTING_CLASSES = frozenset(("archive", "blog", "paged", "search-results"))
 """What WordPress puts on the `body` of a page that lists other pages."""
 _DELAY = re.compile(r"\s*([0-9]{1,9})")
 _NAMED = "[aria-label], [aria-labelledby], [title], title, img[alt]:not([alt=''])"
-
-
-def meta_tags(document: Document) -> dict[str, str]:
-    """Return the content of the first `meta` of each name or property."""
-    tags: dict[str, str] = {}
-    for element in document.doc.select("meta"):
-        content = element.attr("content")
-        for name in (element.attr("name"), element.attr("property")):
-            if name and content is not None:
-                tags.setdefault(name.strip().lower(), " ".join(content.split()))
-    return tags
 
 
 def meta(document: Document) -> MetaTags:

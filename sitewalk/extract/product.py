@@ -8,7 +8,6 @@ from decimal import Decimal
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from sitewalk.extract.lines import text_of
-from sitewalk.extract.meta import meta_tags
 from sitewalk.extract.money import currency_of, decimal_mark
 from sitewalk.extract.offers import (
     SAME_NAME,
@@ -20,6 +19,7 @@ from sitewalk.extract.offers import (
     state_offer,
     tagged_offer,
 )
+from sitewalk.extract.schema import meta_tags
 from sitewalk.extract.shop_page import Price, ShopPage
 
 if TYPE_CHECKING:

@@ -1,4 +1,4 @@
-"""A page's structured data: JSON-LD, microdata and RDFa."""
+"""A page's structured data: JSON-LD, microdata, RDFa and `meta` tags."""
 
 from __future__ import annotations
 
@@ -33,6 +33,17 @@ def json_ld(document: Document) -> tuple[list[SchemaBlock], list[SchemaError]]:
         except (msgspec.DecodeError, RecursionError) as error:
             errors.append(SchemaError(line=script.source_line, message=str(error)))
     return blocks, errors
+
+
+def meta_tags(document: Document) -> dict[str, str]:
+    """Return the content of the first `meta` of each name or property."""
+    tags: dict[str, str] = {}
+    for element in document.doc.select("meta"):
+        content = element.attr("content")
+        for name in (element.attr("name"), element.attr("property")):
+            if name and content is not None:
+                tags.setdefault(name.strip().lower(), " ".join(content.split()))
+    return tags
 
 
 def check_nesting(value: Any, depth: int = 0) -> None:

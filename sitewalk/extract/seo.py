@@ -9,8 +9,8 @@ from sitewalk.extract.content import body_text, marked_text
 from sitewalk.extract.details import Seo
 from sitewalk.extract.headings import heading_text
 from sitewalk.extract.lines import OTHER_SPACES
-from sitewalk.extract.meta import meta_tags
 from sitewalk.extract.minhash import MIN_WORDS, fingerprint
+from sitewalk.extract.schema import meta_tags
 
 if TYPE_CHECKING:
     from sitewalk.extract.document import Document

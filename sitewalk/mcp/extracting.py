@@ -10,8 +10,9 @@ from sitewalk.config.seeds import parse_seed
 from sitewalk.errors import UsageError
 from sitewalk.extract.content import main_markdown, page_text
 from sitewalk.extract.document import Document
-from sitewalk.extract.meta import meta, meta_tags
+from sitewalk.extract.meta import meta
 from sitewalk.extract.registry import built_in
+from sitewalk.extract.schema import meta_tags
 from sitewalk.formats.manifest import EXTRACTORS, Json, crawl_manifest, shown
 from sitewalk.jsonable import plain
 from sitewalk.mcp.call import Call
