@@ -79,9 +79,10 @@ UNREAD_REASONS = {
     "scanned": "scanned, with no text",
     "partly_scanned": "partly scanned",
     "damaged": "damaged",
+    "partly_damaged": "partly damaged",
     "too_large": "too large for --max-body",
-    "too_complex": "past the time or memory that a PDF may take",
-    "missing_extra": 'missing the pdf extra: pip install ".[pdf]"',
+    "too_complex": "past the time or memory that a document may take",
+    "missing_extra": 'missing an extra: pip install ".[pdf,office]"',
 }
 
 

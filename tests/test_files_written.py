@@ -124,11 +124,11 @@ def test_the_part_of_a_killed_download_is_swept_by_another_crawl(site, serve, ou
 
 
 def test_the_pdf_reader_ends_with_its_parent_in_the_middle_of_a_pdf(tmp_path):
-    child = "from sitewalk.extract import pdf_child as c; import time\n"
-    child += "c.answer = lambda body: print(flush=True) or time.sleep(200)\nc.main(2**30, 200)"
+    child = "from sitewalk.extract import child_main as c; import time\n"
+    child += "c.answer = lambda *file: print(flush=True) or time.sleep(200)\nc.main(2**30, 200)"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", child], **pipes) as reader:
-        reader.stdin.write(b"1\nx")
+        reader.stdin.write(b"pdf 1\nx")
         reader.stdin.flush()
         assert reader.stdout.readline() == b"\n"
         process = psutil.Process(reader.pid)

@@ -26,16 +26,34 @@ class Reader(NamedTuple):
     endings: tuple[str, ...] = ()
     """A file with such a name is of this type, if its server gives only a general one."""
     needs: str | None = None
-    """A package of the extra that is named like the module."""
-    whole: bool = False
-    """The start of a file cannot be read alone."""
+    """A package of the extra that is named like the module.
 
+    Such a module has `convert(body, max_text)` in place of `read`. It runs in a child process, and
+    only on whole files.
+    """
+
+
+def _office(*endings: str) -> Reader:
+    return Reader("office", endings, needs="anydoc")
+
+
+_OPEN_XML = "application/vnd.openxmlformats-officedocument"
+_OPEN_DOCUMENT = "application/vnd.oasis.opendocument"
 
 READERS: dict[str, Reader | None] = {
     "text/html": None,
     "application/xhtml+xml": None,
-    "application/pdf": Reader("pdf", (".pdf",), needs="pypdfium2", whole=True),
-    "application/x-pdf": Reader("pdf", needs="pypdfium2", whole=True),
+    "application/pdf": Reader("pdf", (".pdf",), needs="pypdfium2"),
+    "application/x-pdf": Reader("pdf", needs="pypdfium2"),
+    f"{_OPEN_XML}.wordprocessingml.document": _office(".docx"),
+    f"{_OPEN_XML}.presentationml.presentation": _office(".pptx"),
+    f"{_OPEN_XML}.spreadsheetml.sheet": _office(".xlsx"),
+    "application/msword": _office(".doc"),
+    "application/vnd.ms-powerpoint": _office(".ppt"),
+    "application/vnd.ms-excel": _office(".xls"),
+    f"{_OPEN_DOCUMENT}.text": _office(".odt"),
+    f"{_OPEN_DOCUMENT}.presentation": _office(".odp"),
+    f"{_OPEN_DOCUMENT}.spreadsheet": _office(".ods"),
     "text/markdown": Reader("commonmark", (".md", ".markdown")),
     "text/x-markdown": Reader("commonmark"),
     "text/plain": Reader("plaintext"),
@@ -43,15 +61,19 @@ READERS: dict[str, Reader | None] = {
 """By media type. HTML needs no reader."""
 
 _GENERAL = (None, "application/octet-stream", "binary/octet-stream", "text/plain")
+_MISLABELLED_CSV = "application/vnd.ms-excel"
+"""Servers on Windows give CSV files this type."""
 
 
 def reader_of(media: str | None, url: str) -> Reader | None:
     """Return a type's reader, or None for HTML and for a type that is not read."""
+    path = url.partition("?")[0].lower()
     if media in _GENERAL:
-        path = url.partition("?")[0].lower()
         for reader in READERS.values():
             if reader and path.endswith(reader.endings) and path.count("/") > 2:
                 return reader
+    if media == _MISLABELLED_CSV and path.endswith(".csv"):
+        return None
     return READERS.get(media or "")
 
 
@@ -59,7 +81,7 @@ def is_readable(media: str | None, url: str, *, fits: bool) -> bool:
     """Say whether a body is worth downloading. It `fits` unless known to be past the limit."""
     if reader_of(media, url):
         return obstacle(media, url, fits=fits) is None
-    return media in READERS
+    return media in READERS and READERS[media] is None
 
 
 def obstacle(media: str | None, url: str, *, fits: bool) -> str | None:
@@ -69,7 +91,7 @@ def obstacle(media: str | None, url: str, *, fits: bool) -> str | None:
         return None
     if not _is_installed(reader.needs):
         return "missing_extra"
-    if reader.whole and not fits:
+    if reader.needs and not fits:
         return "too_large"
     return None
 
@@ -83,9 +105,18 @@ def as_html(document: Document, *, is_whole: bool = True) -> Document | None:
         return None
     if reason := obstacle(document.content_type, document.url, fits=is_whole):
         raise Unread(reason)
-    page: Document = importlib.import_module(f"sitewalk.extract.{reader.module}").read(document)
+    page = _read(document, reader)
     page.content_by = "markup"
     page.title = page.title or unquote(document.url.partition("?")[0].rpartition("/")[2])[:200]
+    return page
+
+
+def _read(document: Document, reader: Reader) -> Document:
+    if reader.needs:
+        from sitewalk.extract import child
+
+        return child.read(document, reader.module)
+    page: Document = importlib.import_module(f"sitewalk.extract.{reader.module}").read(document)
     return page
 
 

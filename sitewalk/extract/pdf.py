@@ -1,87 +1,125 @@
-"""A PDF as HTML. PDFium runs in a child process, where its time and memory can be bounded."""
+"""A PDF as HTML, in which each page is an element with the id `page=N`. It runs in a child."""
 
 from __future__ import annotations
 
-import atexit
-import json
-import os
-import subprocess
-import sys
-import threading
-from contextlib import suppress
-from pathlib import Path
+import ctypes
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from itertools import islice
+from typing import Any
+
+import pypdfium2 as pdfium
+from pypdfium2 import raw
 
 from sitewalk.errors import Unread
-from sitewalk.extract.document import Document
+from sitewalk.extract.pdf_damage import damaged_pages
+from sitewalk.extract.pdf_forms import fill_in
+from sitewalk.extract.pdf_layout import Sheet, mark_bookmarked, to_html
+from sitewalk.extract.pdf_rules import RuleReader
+from sitewalk.extract.pdf_tables import with_tables
+from sitewalk.extract.pdf_text import lines_of
 
-MAX_SECONDS = 20.0
-MAX_MEMORY = 1024**3
-
-
-class _Child:
-    """Reads one PDF at a time. It is started for the first, and again after one that killed it."""
-
-    def __init__(self) -> None:
-        self._process: subprocess.Popen[bytes] | None = None
-        self._lock = threading.Lock()
-        atexit.register(self.stop)
-
-    def ask(self, body: bytes) -> dict[str, str]:
-        with self._lock:
-            if self._process is None or self._process.poll() is not None:
-                self.stop()
-                self._process = _start()
-            process = self._process
-            line = b""
-            assert process.stdin and process.stdout
-            timer = threading.Timer(MAX_SECONDS, process.kill)
-            timer.daemon = True
-            timer.start()
-            try:
-                with suppress(OSError):
-                    process.stdin.write(b"%d\n%b" % (len(body), body))
-                    process.stdin.flush()
-                    line = process.stdout.readline()
-            finally:
-                timer.cancel()
-                if not line.endswith(b"\n"):
-                    self.stop()
-        if not line.endswith(b"\n"):
-            limits = f"{MAX_SECONDS:g}s or {MAX_MEMORY >> 20:,} MiB"
-            raise Unread("too_complex", f"it took more than {limits}, or crashed PDFium")
-        answer: dict[str, str] = json.loads(line)
-        return answer
-
-    def stop(self) -> None:
-        if process := self._process:
-            self._process = None
-            process.kill()
-            with suppress(OSError), process:  # closes its pipes, and waits
-                pass
+_MAX_BOOKMARKS = 20_000
+_MAX_STAMP = 100
 
 
-def _start() -> subprocess.Popen[bytes]:
-    script = Path(__file__).with_name("pdf_child.py")
-    return subprocess.Popen(
-        [sys.executable, "-P", script, str(MAX_MEMORY), str(int(MAX_SECONDS) + 5)],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-        start_new_session=True,  # so that Ctrl-C does not make a sound PDF look like a bad one
-    )
+def convert(body: bytes, max_text: int) -> tuple[str, Unread | None]:
+    """Return a PDF's HTML, and why a part of it is missing, if one is."""
+    try:
+        with closing(pdfium.PdfDocument(body)) as pdf:
+            pdf.init_forms()
+            sheets = list(_sheets(pdf, max_text))
+            damaged = max(damaged_pages(pdf), sum(sheet.is_damaged for sheet in sheets))
+            title = ""
+            with suppress(UnicodeError):
+                title = pdf.get_metadata_value("Title")
+    except pdfium.PdfiumError as error:
+        if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
+            raise Unread("encrypted", "it needs a password") from None
+        raise Unread("damaged", str(error)) from None
+    if not any(sheet.lines for sheet in sheets):
+        raise Unread("damaged" if damaged else "scanned", "none of its pages has text")
+    return to_html(sheets, title), _missing(sheets, damaged)
 
 
-_child = _Child()
+def _missing(sheets: list[Sheet], damaged: int) -> Unread | None:
+    if damaged:
+        return Unread("partly_damaged", f"{damaged} of its {len(sheets)} pages cannot be read")
+    scans = sum(sheet.is_picture for sheet in sheets)
+    if scans > sheets[0].is_picture:  # a picture on the cover is no scan
+        message = f"{scans} of its {len(sheets)} pages have a picture and no text"
+        return Unread("partly_scanned", message)
+    if all(sheet.is_stamped for sheet in sheets):
+        message = "each of its pages is a picture, with no more text than a stamp"
+        return Unread("partly_scanned", message)
+    return None
 
 
-def read(document: Document) -> Document:
-    """Return a PDF as an HTML document, in which each page is an element with the id `page=N`."""
-    answer = _child.ask(document.body)
-    unread = Unread(answer["reason"], answer.get("message")) if "reason" in answer else None
-    if unread and "html" not in answer:
-        raise unread
-    page = Document(document.url, answer["html"], document.status, document.headers)
-    page.content_type = "text/html"
-    page.unread = unread
-    return page
+def _sheets(pdf: Any, max_text: int) -> Iterator[Sheet]:
+    rule_reader = RuleReader()
+    bookmarks = _bookmarks(pdf)
+    size = 0
+    for number in range(len(pdf)):
+        try:
+            with closing(pdf[number]) as page:
+                sheet = _sheet(pdf, page, bookmarks[number], rule_reader)
+        except pdfium.PdfiumError:
+            sheet = Sheet([], [], is_damaged=True)
+        size += sum(len(line.text) for line in sheet.lines)
+        if size > max_text:
+            raise Unread("too_complex", f"it has over {max_text:,} characters")
+        yield sheet
+
+
+def _sheet(pdf: Any, page: Any, bookmarks: list[tuple[int, str]], rule_reader: RuleReader) -> Sheet:
+    with closing(page.get_textpage()) as text:
+        lines = list(lines_of(text))
+        links = list(_links(pdf, page, text))
+    mark_bookmarked([line for line, _ in lines], bookmarks)
+    if pdf.formenv:
+        fill_in(lines, pdf.formenv.raw, page.raw)
+    rules = rule_reader.read(page.raw) if len(lines) > 1 else []
+    sheet = Sheet(with_tables(lines, rules), links)
+    if not sheet.lines:
+        sheet.is_picture = any(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
+    elif sum(len(line.text) for line in sheet.lines) <= _MAX_STAMP:
+        half = page.get_width() * page.get_height() / 2
+        boxes = (each.get_bounds() for each in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
+        sheet.is_stamped = any((x2 - x1) * (y2 - y1) > half for x1, y1, x2, y2 in boxes)
+    return sheet
+
+
+def _links(pdf: Any, page: Any, text: Any) -> Iterator[tuple[str, str]]:
+    """Yield each link's target and its text."""
+    position = ctypes.c_int(0)
+    link = raw.FPDF_LINK()
+    box = raw.FS_RECTF()
+    target = ctypes.create_string_buffer(8192)
+    while raw.FPDFLink_Enumerate(page.raw, position, link):
+        action = raw.FPDFLink_GetAction(link)
+        target.value = b""
+        kind = raw.FPDFAction_GetType(action) if action else None
+        if kind == raw.PDFACTION_URI:
+            raw.FPDFAction_GetURIPath(pdf.raw, action, target, len(target))
+        elif kind == raw.PDFACTION_REMOTEGOTO:
+            raw.FPDFAction_GetFilePath(action, target, len(target))
+        if target.value:
+            raw.FPDFLink_GetAnnotRect(link, box)
+            bottom, top = sorted((box.bottom, box.top))
+            middle = (bottom + top) / 2
+            margin = (top - bottom) / 4
+            words = text.get_text_bounded(box.left, middle - margin, box.right, middle + margin)
+            yield target.value.decode(errors="replace"), words
+
+
+def _bookmarks(pdf: Any) -> dict[int, list[tuple[int, str]]]:
+    """Return, by page, the level and the title of each bookmark."""
+    found = defaultdict(list)
+    for bookmark in islice(pdf.get_toc(), _MAX_BOOKMARKS):
+        place = bookmark.get_dest()
+        at = place.get_index() if place else None
+        if at is not None:
+            with suppress(UnicodeError):
+                found[at].append((bookmark.level + 1, bookmark.get_title()))
+    return found

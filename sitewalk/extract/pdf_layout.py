@@ -1,4 +1,4 @@
-"""From the lines on a PDF's pages to HTML with headings, paragraphs, lists, code and links."""
+"""From the lines of a PDF to HTML with headings, paragraphs, lists, code, tables and links."""
 
 from __future__ import annotations
 
@@ -7,14 +7,19 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from html import escape
-from itertools import pairwise
+from itertools import islice, pairwise
 
-# PDFium puts U+FFFE where a hyphen broke a word at the end of a line.
-_UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\ufffe\uffff]")
+BREAK = "\ufffe"
+"""What PDFium puts for a hyphen at the end of a line. It joins the next line on."""
+
+_UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\uffff]")
+_BROKEN_WORD = re.compile(rf"(?<!\w)(\w*){BREAK}(?=(\w*))")
+_COMPOUND = re.compile(r"(?<!\w)(?=(\w++-\w+))")
+_PAGE_NUMBER = re.compile(r"\b\d{1,6}\b|(?:^| )[ivxlc]+$|^[ivxlc]+ ")
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"})
 _BULLET = re.compile(r"[•◦▪●‣\uf0b7] *")
 _NUMBERED = re.compile(r"\d{1,2}[.)] ")
-_LEADERS = re.compile(r"(?: ?\.){6,}")
+LEADERS = re.compile(r"(?: ?\.){6,}")
 _NUMBERING = re.compile(r"^(?:(?:chapter|appendix|part) )?(?:[\d.]+|[a-z][\d.]*|[ivx]+\.?) ")
 _NO_TITLE = re.compile(r"(?i)untitled.*|unknown|microsoft \w+ - .*|.*\.(?:docx?|dvi|pdf|indd|tex)|")
 
@@ -33,9 +38,8 @@ class Line:
     is_code: bool
     level: int = 0
     """Of a heading."""
-
-    def __post_init__(self) -> None:
-        self.text = _clean(self.text)
+    rows: list[list[str]] = field(default_factory=list)
+    """The cells, if this stands for a whole table."""
 
 
 @dataclass
@@ -44,15 +48,14 @@ class Sheet:
 
     lines: list[Line]
     links: list[tuple[str, str]]
-    bookmarks: list[tuple[int, str]] = field(default_factory=list)
+    is_damaged: bool = False
     is_picture: bool = False
     is_stamped: bool = False
     """A picture fills most of it, and its text is as short as a scanner's mark."""
 
 
 def to_html(sheets: list[Sheet], title: str) -> str:
-    for sheet in sheets:
-        sheet.lines = [line for line in sheet.lines if line.text]
+    _clean_lines(sheets)
     sizes = Counter[float]()
     steps = Counter[int]()
     for sheet in sheets:
@@ -66,7 +69,7 @@ def to_html(sheets: list[Sheet], title: str) -> str:
     title = _clean(title)
     if _NO_TITLE.fullmatch(title):
         title = _largest_text(sheets)
-    if not sum(map(_mark_bookmarked, sheets)):
+    if not any(line.level for sheet in sheets for line in sheet.lines):
         _mark_large(sheets, size)
     parts = [f"<title>{escape(title)}</title><main>"]
     for number, sheet in enumerate(sheets, 1):
@@ -75,27 +78,70 @@ def to_html(sheets: list[Sheet], title: str) -> str:
 
 
 def _clean(text: str) -> str:
-    return " ".join(_LEADERS.sub(" … ", _UNPRINTABLE.sub("", text)).translate(_LIGATURES).split())
+    text = _UNPRINTABLE.sub("", text).replace(BREAK, "")
+    return " ".join(LEADERS.sub(" … ", text).translate(_LIGATURES).split())
+
+
+def _clean_lines(sheets: list[Sheet]) -> None:
+    """Tidy all text. A broken word keeps its hyphen if it has one elsewhere, or in a name."""
+    lines = [line for sheet in sheets for line in sheet.lines]
+    hyphenated = (line.text.lower() for line in lines if "-" in line.text)
+    compounds = {word for text in hyphenated for word in _COMPOUND.findall(text)}
+
+    def join(match: re.Match[str]) -> str:
+        start, end = match.groups()
+        is_name = start[-1:].islower() and end[:1].isupper()
+        if is_name or not end[:1].isalpha() or f"{start}-{end}".lower() in compounds:
+            return f"{start}-"
+        return start
+
+    def mended(text: str) -> str:
+        return _clean(_BROKEN_WORD.sub(join, text) if BREAK in text else text)
+
+    for line in lines:
+        line.text = mended(line.text)
+        line.rows = [list(map(mended, row)) for row in line.rows]
+    for sheet in sheets:
+        sheet.lines = [line for line in sheet.lines if line.text]
 
 
 def _drop_running_lines(sheets: list[Sheet], size: float, step: float) -> None:
     """Drop page numbers, headers and footers: set apart at an edge, the same on three pages."""
     found: dict[tuple[str, int], list[tuple[Sheet, Line]]] = {}
-    for sheet in sheets:
-        if len(sheet.lines) > 5:
-            ordered = sorted(sheet.lines, key=lambda line: line.top)
-            for line, inner in (ordered[:2], ordered[:-3:-1]):
-                if abs(line.top - inner.top) > 1.5 * step and line.size < 1.15 * size:
-                    words = re.sub(r"^\d+\b|\b\d+(?: of \d+)?$|^[ivx]+$", "", line.text)
+    for number, sheet in enumerate(sheets):
+        for line in _set_apart(sheet.lines, 1.5 * step):
+            if line.size < 1.15 * size:
+                for words in _readings(line.text, number):
                     found.setdefault((words, round(line.top)), []).append((sheet, line))
-    for places in found.values():
-        if len(places) >= 3:
-            for sheet, line in places:
-                sheet.lines.remove(line)
+    full = {id(each) for each in sheets if sum(len(line.rows) or 1 for line in each.lines) > 5}
+    running = [places for places in found.values() if sum(id(s) in full for s, _ in places) >= 3]
+    for places in running:
+        for sheet, line in places:
+            sheet.lines = [each for each in sheet.lines if each is not line]
+
+
+def _set_apart(lines: list[Line], gap: float) -> Iterator[Line]:
+    """Yield the lines at the top and at the bottom of a page, if a gap parts them from the rest."""
+    if not lines:
+        return
+    for edge in {pick(line.top for line in lines) for pick in (min, max)}:
+        near = [line for line in lines if abs(line.top - edge) <= gap]
+        if all(abs(line.top - edge) < 2 and not line.rows for line in near):
+            yield from near
+
+
+def _readings(text: str, page: int) -> set[str]:
+    """Return a line as it is, and with each number taken for the page's, which counts up."""
+    found = {text}
+    for match in islice(_PAGE_NUMBER.finditer(text), 10):
+        offset = int(match[0]) - page if match[0].isdigit() else "roman"
+        found.add(f"{text[: match.start()]}<{offset}>{text[match.end() :]}")
+    return found
 
 
 def _largest_text(sheets: list[Sheet]) -> str:
     lines = next((sheet.lines for sheet in sheets if sheet.lines), [])
+    lines = [line for line in lines if not line.rows]
     if not lines:
         return ""
     first = max(range(len(lines)), key=lambda at: lines[at].least_size)
@@ -109,28 +155,25 @@ def _key(text: str) -> str:
     return re.sub(r"\W", "", _NUMBERING.sub("", _clean(text).lower()))
 
 
-def _mark_bookmarked(sheet: Sheet) -> int:
-    """Mark the lines that bookmarks name as headings, and return how many were found."""
-    count = 0
-    keys = [_key(line.text) for line in sheet.lines] if sheet.bookmarks else []
-    for level, title in sheet.bookmarks:
+def mark_bookmarked(lines: list[Line], bookmarks: list[tuple[int, str]]) -> None:
+    """Mark as headings the lines of a page that its bookmarks name."""
+    keys = [_key(line.text) for line in lines] if bookmarks else []
+    for level, title in bookmarks:
         wanted = _key(title)
         runs = [
-            sheet.lines[at : at + length]
+            lines[at : at + length]
             for at, key in enumerate(keys)
-            if key and wanted.startswith(key) and not sheet.lines[at].level
+            if key and wanted.startswith(key) and not lines[at].level
             for length in (1, 2, 3)
             if "".join(keys[at : at + length]) == wanted
         ]
         if runs:
-            count += 1
             for line in max(runs, key=lambda run: run[0].size):
                 line.level = min(level, 6)
-    return count
 
 
 def _mark_large(sheets: list[Sheet], size: float) -> None:
-    lines = (line for sheet in sheets for line in sheet.lines)
+    lines = (line for sheet in sheets for line in sheet.lines if not line.rows)
     large = [line for line in lines if line.least_size > 1.15 * size and 2 < len(line.text) < 120]
     ranks = sorted({round(line.size) for line in large}, reverse=True)
     for line in large:
@@ -138,12 +181,15 @@ def _mark_large(sheets: list[Sheet], size: float) -> None:
 
 
 def _paragraphs(lines: list[Line], spacing: float) -> Iterator[list[Line]]:
-    widest = max((len(line.text) for line in lines if line.top == line.bottom), default=0)
+    single = (line for line in lines if line.top == line.bottom and not line.rows)
+    widest = max((len(line.text) for line in single), default=0)
     start = 0
     for at, (above, line) in enumerate(pairwise(lines), 1):
         drop = above.bottom - line.top
         step = spacing * max(line.size, above.size)
-        if above.level or line.level:
+        if above.rows or line.rows:
+            is_new = True
+        elif above.level or line.level:
             is_new = above.level != line.level or drop > 1.3 * step
         elif above.is_code and line.is_code and lines[start].is_code:
             is_new = False
@@ -174,6 +220,9 @@ def _page(sheet: Sheet, spacing: float) -> str:
     links = [(escape(_UNPRINTABLE.sub("", url).strip()), _clean(text)) for url, text in sheet.links]
     parts = []
     for lines in _paragraphs(sheet.lines, spacing):
+        if lines[0].rows:
+            parts.append(_table(lines[0].rows, links))
+            continue
         if not lines[0].level and all(line.is_code for line in lines):
             parts.append(f"<pre>{_code(lines)}</pre>")
             continue
@@ -186,6 +235,15 @@ def _page(sheet: Sheet, spacing: float) -> str:
             parts.append(f"<p>{_linked(text, links)}</p>")
     parts += [f'<a href="{url}"></a>' for url, _ in links]
     return "".join(parts).replace("</ul><ul>", "").replace("\n", "").replace("\r", "")
+
+
+def _table(rows: list[list[str]], links: list[tuple[str, str]]) -> str:
+    parts = []
+    for number, row in enumerate(rows):
+        tag = "td" if number else "th"
+        cells = "".join(f"<{tag}>{_linked(cell, links)}</{tag}>" for cell in row)
+        parts.append(f"<tr>{cells}</tr>")
+    return f"<table>{''.join(parts)}</table>"
 
 
 def _code(lines: list[Line]) -> str:

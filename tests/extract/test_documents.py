@@ -8,8 +8,8 @@ import pytest
 
 from sitewalk import Document, Headers, check, crawl, diff, export, open_store, search
 from sitewalk.errors import UNREAD_REASONS, Unread
+from sitewalk.extract import child as reader
 from sitewalk.extract import media
-from sitewalk.extract import pdf as reader
 from sitewalk.extract.content import main_markdown, page_text
 from sitewalk.extract.media import as_html
 from tests.support.commands import rows, run
@@ -96,6 +96,7 @@ def test_each_document_that_cannot_be_read_is_counted_and_named(serve):
         "scanned": pdf(None),
         "partly_scanned": pdf(FIRST, None),
         "damaged": GUIDE[:200],
+        "partly_damaged": pdf(FIRST, b"not deflated"),
         "too_large": GUIDE + b" " * 9000,
     }
     pages = {f"/{reason}.pdf": served(body) for reason, body in cases.items()}
