@@ -215,6 +215,10 @@ class Skip(Struct, frozen=True, gc=False):
 _LINKS = msgspec.json.Decoder(list[Link])
 
 
+SLOTS = "sitewalk:slots"
+"""The key in a record's `data` of its text by slot, from which exports find boilerplate."""
+
+
 class Record(Struct, array_like=True, gc=False):
     """A page as it is sent and stored: the consumer encodes, and the producer never decodes."""
 
@@ -283,7 +287,10 @@ class Record(Struct, array_like=True, gc=False):
         return msgspec.json.decode(self.headers or "[]", type=list[tuple[str, str]])
 
     def details(self) -> dict[str, Any]:
-        return msgspec.json.decode(self.data or "{}", type=dict[str, Any])
+        """Return what extractors and features found, without what only exports read."""
+        found = msgspec.json.decode(self.data or "{}", type=dict[str, Any])
+        found.pop(SLOTS, None)
+        return found
 
     def page(self, bodies: Collection[str] = ("html", "text", "markdown")) -> Page:
         html = self.html if "html" in bodies else None

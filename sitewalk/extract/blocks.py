@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import accumulate
 
 from msgspec import Struct
 from turbohtml import Element, Node, Text
 
 from sitewalk.extract.lines import BLOCKS, VERBATIM
-from sitewalk.extract.regions import ancestors_of
+from sitewalk.extract.regions import NAVIGATION, ancestors_of
 
 _CUT_AT = frozenset((*BLOCKS, *VERBATIM, "td", "th", "select")) - {"br"}
 _ALWAYS_WHOLE = frozenset((*VERBATIM, "select"))
@@ -103,6 +103,13 @@ class Layout:
         linked = len(" ".join(" ".join(links).split()))
         self.blocks.append(Block(nodes, box, text, len(links), min(linked, len(text))))
 
+    def within(self, elements: Container[Element]) -> list[bool]:
+        """Say, for each block, whether it is in one of these elements."""
+        inside = [self.boxes[0].element in elements]
+        for box in self.boxes[1:]:
+            inside.append(inside[box.parent] or box.element in elements)
+        return [inside[block.box] for block in self.blocks]
+
     def prune(self, kept: Sequence[bool]) -> None:
         """Take the other blocks out of the tree. A picture stays if it is among kept blocks."""
         before = [0, *accumulate(kept)]
@@ -114,7 +121,7 @@ class Layout:
             is_figure = box.element.tag == "figure" or box.end - box.start == 1
             is_between_kept = padded[box.start] and padded[box.end + 1]
             images = []
-            if is_figure and is_between_kept:
+            if is_figure and is_between_kept and not box.element.closest(NAVIGATION):
                 images = [copy.copy(image) for image in box.element.iter_elements("img")]
             _blank([box.element], images)
         for block, keep in zip(self.blocks, kept, strict=True):
@@ -125,7 +132,9 @@ class Layout:
                 _blank(nodes, [])
 
     def _keeps_picture(self, picture: Node, following: int, kept: Sequence[bool]) -> bool:
-        """Say whether a picture is between two kept blocks, or close to one."""
+        """Say whether a picture is between two kept blocks, or close to one. A logo is not."""
+        if isinstance(picture.parent, Element) and picture.parent.closest(NAVIGATION):
+            return False
         beside = [at for at in (following - 1, following) if 0 <= at < len(kept) and kept[at]]
         if len(beside) == 1:
             return self._is_near(picture, self.blocks[beside[0]])

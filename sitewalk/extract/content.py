@@ -16,6 +16,7 @@ from sitewalk.extract.visibility import hidden_elements, is_panel
 if TYPE_CHECKING:
     from sitewalk.extract.document import Document
     from sitewalk.extract.main_content import MainContent
+    from sitewalk.extract.slots import Slots
 
 # The marks of a line: which kinds of element it is in.
 _MAIN = 2
@@ -154,6 +155,11 @@ def main_text(document: Document) -> str:
 
 def main_markdown(document: Document) -> str:
     return main_content(document).markdown
+
+
+def slots(document: Document) -> Slots | None:
+    """Return what `Boilerplate` needs to know of a page, beside its Markdown."""
+    return main_content(document).slots(document)
 
 
 def content(document: Document) -> dict[str, str | None]:

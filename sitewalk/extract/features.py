@@ -10,7 +10,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import accumulate
 from math import log2
 
@@ -90,7 +90,11 @@ def _shares(parts: Iterable[float], wholes: Iterable[float]) -> bytes:
 
 def _picker(places: Sequence[int]) -> Callable[[bytes], bytes]:
     """Return a function that makes a column for the blocks out of one for their boxes or groups."""
-    return lambda column: bytes([column[place] for place in places])
+    return partial(_picked, places)
+
+
+def _picked(places: Sequence[int], column: bytes) -> bytes:
+    return bytes([column[place] for place in places])
 
 
 def _signed(values: Iterable[int]) -> bytes:

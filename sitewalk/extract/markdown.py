@@ -191,8 +191,8 @@ def _join_code(root: Element) -> None:
 
 
 def _drop_empty(root: Element) -> None:
-    """Drop empty items and quotations, which would leave a bare `-` or `>`."""
-    for element in list(root.iter_elements(("li", "blockquote"))):
+    """Drop empty items, quotations and code, which would leave a bare `-`, `>` or fence."""
+    for element in list(root.iter_elements(("li", "blockquote", "pre"))):
         if not element.text.strip() and next(element.iter_elements("img"), None) is None:
             element.extract()
 

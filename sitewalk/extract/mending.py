@@ -23,6 +23,7 @@ _CONTROLS = (
     ".mwe-math-fallback-image-inline",
     ".viewcode-link",
     ".mw-editsection",
+    "img.avatar",
 )
 _GONE = ", ".join((*UNSEEN, *_CONTROLS))
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")

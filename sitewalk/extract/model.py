@@ -24,6 +24,7 @@ _RECALL = 0.9
 """The weight of recall beside precision, tuned on sites that were left out of training."""
 _HEADING_CHANCE = 40
 _UNITS = "figure, blockquote, details, dl, [class*=accordion i], [class*=faq i]"
+_CONTROLS = "dialog, [role=dialog], .modal, select, [role=listbox], form label, form button"
 _MAX_UNIT = 6
 """In blocks. A longer one is a section, in which the model has enough to go by."""
 
@@ -95,6 +96,7 @@ def choose(layout: Layout, head: Element | None) -> list[bool]:
     _keep_lists(layout, kept)
     _keep_units(layout, kept)
     _keep_structure(layout, kept, chances)
+    _drop_controls(layout, kept)
     return kept
 
 
@@ -115,6 +117,15 @@ def likeliest(chances: bytes, sizes: Sequence[int]) -> list[bool]:
             best = score
             least = chance
     return [chance >= least for chance in chances]
+
+
+def _drop_controls(layout: Layout, kept: list[bool]) -> None:
+    """Drop dialogs and the fields of forms, which pass for prose on a page that has little else."""
+    found = layout.boxes[0].element.select(_CONTROLS)
+    controls = {each for each in found if each.select_one("h1, article") is None}
+    rest = [keep and not inside for keep, inside in zip(kept, layout.within(controls), strict=True)]
+    if any(rest):
+        kept[:] = rest
 
 
 def _keep_lists(layout: Layout, kept: list[bool]) -> None:

@@ -6,27 +6,24 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from hashlib import sha256
-from typing import NamedTuple
 from urllib.parse import quote
 
 import msgspec
 from markdown_it import MarkdownIt
 
 from sitewalk.errors import UsageError
-from sitewalk.formats.bodies import Bodies, Body
+from sitewalk.formats.bodies import Body
 from sitewalk.formats.changes import Changes
+from sitewalk.formats.corpus import Corpus, Text, sha
 from sitewalk.formats.cutting import Block, blocks_of, cut, is_heading
 from sitewalk.formats.destination import writing
 from sitewalk.formats.rows import json_line
-from sitewalk.standards.charsets import HTML_TYPES
 from sitewalk.store import Store
 from sitewalk.store.query import Query
 from sitewalk.tasks import Record
 
 DEFAULT_SIZE = 2000
 MIN_SIZE = 50
-_BATCH = 20
 _INLINE = MarkdownIt("commonmark").enable("strikethrough")
 
 
@@ -39,14 +36,6 @@ class Chunk(msgspec.Struct):
     headings: list[str]
     text: str
     hash: str
-
-
-class _Page(NamedTuple):
-    record: Record
-    body: Body
-    request: int
-    """From 1. A handler may post to one URL many times."""
-    digest: bytes
 
 
 @dataclass
@@ -69,23 +58,24 @@ def write_chunks(
     """Write the chunks, or with `changes` those that differ, and return how many rows."""
     if type(chunk_size) is not int or chunk_size < MIN_SIZE:
         raise UsageError(f"--chunk-size takes a number of characters, at least {MIN_SIZE}")
-    bodies = Bodies(store)
+    corpus = Corpus(store, query)
+    corpus.log_views()
     same: set[bytes] = set()
     before: dict[str, tuple[str, bytes]] = {}
     if changes:  # cutting is the costly part, so pages that have not changed are not cut
-        current = {page.digest for page in _pages(store, bodies, query)}
-        for page in _pages(changes.old, Bodies(changes.old), query):
+        current = {page.digest for page in corpus}
+        for page in Corpus(changes.old, query):
             if page.digest in current:
                 same.add(page.digest)
             else:
                 url = page.record.url
-                before |= {each.id: (url, _digest(each)) for each in _chunks_of(page, chunk_size)}
+                before |= {each.id: (url, _digest(each)) for each in chunks_of(page, chunk_size)}
     count = 0
     with writing(path) as file:
-        for page in _pages(store, bodies, query):
+        for page in corpus:
             if page.digest in same:
                 continue
-            for chunk in _chunks_of(page, chunk_size):
+            for chunk in chunks_of(page, chunk_size):
                 if before.pop(chunk.id, None) != (page.record.url, _digest(chunk)):
                     file.write(json_line(msgspec.structs.asdict(chunk)).encode("utf-8", "replace"))
                     count += 1
@@ -96,31 +86,8 @@ def write_chunks(
     return count
 
 
-def _pages(store: Store, bodies: Bodies, query: Query) -> Iterator[_Page]:
-    """Yield the distinct pages: of duplicates the shortest URL, in any order of crawl."""
-    order = sorted((len(each.url), each.url, each.seq) for each in store.records(query) if each.ok)
-    seen: set[bytes] = set()
-    requests = Counter[str]()
-    has_routes = store.options.fetch.hash_routes
-    for at in range(0, len(order), _BATCH):
-        seqs = [seq for _, _, seq in order[at : at + _BATCH]]
-        records = store.records_at(seqs, bodies.parts)
-        for record in sorted(records, key=lambda record: seqs.index(record.seq)):
-            if record.digest in seen or (body := bodies.of(record)) is None:
-                continue
-            is_route = has_routes or "#" in record.url
-            if is_route and record.content_type in HTML_TYPES:  # an anchor would name a route
-                body = body._replace(anchors={})
-            content = _sha(body.text.replace(f"({record.url}#", "(#"))
-            if content not in seen:
-                requests[record.url] += 1
-                request = requests[record.url]
-                facts = (record.url, request, record.title, content, body.anchors, body.is_markdown)
-                yield _Page(record, body, request, _sha(repr(facts)))
-            seen.update([content, record.digest or content])
-
-
-def _chunks_of(page: _Page, size: int) -> Iterator[Chunk]:
+def chunks_of(page: Text, size: int) -> Iterator[Chunk]:
+    """Cut one page into chunks of at most `size` characters."""
     record, body, request, _ = page
     repeats = Counter[str]()
     blocks = blocks_of(body.text) if body.is_markdown else _plain_blocks(record, body.text)
@@ -131,9 +98,9 @@ def _chunks_of(page: _Page, size: int) -> Iterator[Chunk]:
         name = repr((record.url, request, section.headings))
         repeats[name] += 1
         for piece in cut(section.blocks, size):
-            id = _sha(f"{name} {repeats[name]} {piece.name}")[:16].hex()
+            id = sha(f"{name} {repeats[name]} {piece.name}")[:16].hex()
             text = piece.text
-            yield Chunk(id, url, record.title or "", section.headings, text, _sha(text).hex())
+            yield Chunk(id, url, record.title or "", section.headings, text, sha(text).hex())
 
 
 def _plain_blocks(record: Record, text: str) -> list[Block]:
@@ -184,9 +151,5 @@ def _words(heading: str) -> str:
     return " ".join("".join(each.content for each in shown).split())
 
 
-def _sha(text: str) -> bytes:
-    return sha256(text.encode("utf-8", "replace")).digest()
-
-
 def _digest(chunk: Chunk) -> bytes:
-    return _sha(repr((chunk.url, chunk.title, chunk.hash)))[:16]
+    return sha(repr((chunk.url, chunk.title, chunk.hash)))[:16]

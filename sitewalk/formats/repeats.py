@@ -1,0 +1,95 @@
+"""Where a site says again what one of its pages says: in views of that page, and in listings."""
+
+from __future__ import annotations
+
+import re
+from array import array
+from collections import defaultdict
+from collections.abc import Container
+from typing import NamedTuple
+from urllib.parse import parse_qsl, unquote
+
+from sitewalk.extract.slots import Entry, Slots
+from sitewalk.standards.charsets import HTML_TYPES
+from sitewalk.store import Store
+from sitewalk.store.query import Query
+from sitewalk.tasks import Record
+
+_PAGING = frozenset(("page", "paged", "cpage", "p", "pg", "start", "offset", "after", "cursor"))
+_MIN_QUOTED_PAGES = 3
+_MIN_QUOTE = 15
+"""Characters. Shorter texts are values, such as prices, which many pages have by chance."""
+_LINK = re.compile(r"\]\((https?://[^\s#)]+)")
+
+
+class _Url(NamedTuple):
+    whole: str
+    script: str
+    """All before the query."""
+    pairs: frozenset[tuple[str, str]]
+
+    @classmethod
+    def of(cls, url: str) -> _Url:
+        script, _, query = url.partition("?")
+        return cls(url, script, frozenset(parse_qsl(query)))
+
+
+def views_of_pages(store: Store, query: Query) -> set[str]:
+    """Return the URLs of the editors, histories and old revisions of the chosen pages.
+
+    A view is marked noindex and nofollow, and has a parameter that no indexable page has, such as
+    `action` or `oldid`. It names an indexable page, or its script does so in another view.
+    """
+    indexable: list[_Url] = []
+    marked: list[_Url] = []
+    for record in store.records(query, ["data"]):
+        if record.ok and record.content_type in HTML_TYPES:
+            (marked if _is_marked(record) else indexable).append(_Url.of(record.url))
+    usual = _PAGING.union(name for each in indexable for name, _ in each.pairs)
+    pages = {(each.script, each.pairs) for each in indexable}
+    names = {unquote(each.script.rpartition("/")[2]) for each in indexable if not each.pairs}
+    suspects = [each for each in marked if any(name not in usual for name, _ in each.pairs)]
+    scripts = set()
+    for each in suspects:
+        bare = frozenset(pair for pair in each.pairs if pair[0] in usual)
+        named = (value for _, value in each.pairs if value and not value.isdigit())
+        if (each.script, bare) in pages or not names.isdisjoint(named):
+            scripts.add(each.script)
+    return {each.whole for each in suspects if each.script in scripts}
+
+
+def _is_marked(record: Record) -> bool:
+    if '"noindex":true' not in (record.data or ""):
+        return False
+    robots = record.details().get("meta", {}).get("robots", {})
+    return bool(robots.get("noindex") and robots.get("nofollow"))
+
+
+class Quotes:
+    """Finds the text that a listing copies from the pages that it links to."""
+
+    def __init__(self) -> None:
+        self._pages: dict[str, tuple[int, array[int]]] = {}
+        """By URL: how much text it has, and the wordings that could be quoted."""
+
+    def add(self, url: str, page: Slots) -> None:
+        kept = [entry for entry in page.entries if entry.left_out is None]
+        wordings = array("L", [entry.wording for entry in kept if entry.role == "prose"])
+        self._pages[url] = sum(entry.size for entry in kept), wordings
+
+    def keys_in(self, url: str, page: Slots, markdown: str, among: Container[str]) -> set[int]:
+        """Return the keys of a page's quotes. Their sources are smaller, so one always keeps it."""
+        size, _ = self._pages[url]
+        sources = {}
+        for link in dict.fromkeys(_LINK.findall(markdown)):
+            if link in among and link in self._pages and self._pages[link][0] < size:
+                sources.update(dict.fromkeys(self._pages[link][1], link))
+        by_slot: dict[int, list[Entry]] = defaultdict(list)
+        for entry in page.entries:
+            if entry.role != "fixed" and entry.size >= _MIN_QUOTE and entry.wording in sources:
+                by_slot[entry.slot].append(entry)
+        keys: set[int] = set()
+        for quotes in by_slot.values():
+            if len({sources[entry.wording] for entry in quotes}) >= _MIN_QUOTED_PAGES:
+                keys.update(entry.key for entry in quotes)
+        return keys
