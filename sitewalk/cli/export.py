@@ -47,7 +47,10 @@ def parser() -> Parser:
         help=f"{formats} or a plug-in's (default: by the ending of --output, else urls)",
     )
     made.add_argument(
-        "-o", "--output", metavar="PATH", help="a file; for markdown, mirror and crawlee, a folder"
+        "-o",
+        "--output",
+        metavar="PATH",
+        help="a file; a folder for markdown, llms, mirror, crawlee",
     )
     made.add_argument(
         "--status", action="append", help="only these pages: 404, 5xx, 400-499 or failed"

@@ -98,7 +98,7 @@ def export(
 ) -> int:
     """Write the pages, or the items of a dataset, and return how many were written.
 
-    `output` is a file, or for markdown, mirror and crawlee a folder; None is stdout. Without a
+    `output` is a file, a folder (markdown, llms, mirror, crawlee) or None for stdout. Without a
     `format` its ending picks one. `status` and `url` (text that it contains) choose the pages, and
     `changed_since` those that differ from an earlier crawl's. `table` is `pages`, `links`,
     `images` or `redirects`: that sheet of the audit's workbook, as CSV. `plugins` may add formats.
@@ -265,6 +265,7 @@ def register(registry: Registry) -> None:
     registry.add_export_format("parquet", _parquet, endings=[".parquet"])
     registry.add_export_format("markdown", _markdown)
     registry.add_export_format("chunks", _chunks)
+    registry.add_export_format("llms", _llms)
     registry.add_export_format("mirror", _mirror)
     registry.add_export_format("warc", _warc, endings=[".warc", ".warc.gz"])
     registry.add_export_format("sitemap", _sitemap, endings=[".xml", ".xml.gz"])
@@ -287,6 +288,12 @@ def _chunks(job: Export) -> int:
 
     size = DEFAULT_SIZE if job.chunk_size is None else job.chunk_size
     return write_chunks(job.store, job.query, job.path, chunk_size=size, changes=job.changes)
+
+
+def _llms(job: Export) -> int:
+    from sitewalk.formats.llms import write_llms
+
+    return write_llms(job.store, job.query, job.path)
 
 
 def _mirror(job: Export) -> int:
