@@ -18,9 +18,11 @@ from sitewalk.formats.manifest import Json
 from sitewalk.mcp.call import Policy
 from sitewalk.mcp.tool import Tool
 from sitewalk.mcp.worker import TOOLS, ToolCall
-from sitewalk.mcp.workers import Workers
+from sitewalk.run.workers import Workers
 from sitewalk.version import __version__
 
+MAX_RUNNING = 4
+MAX_WAITING = 32
 _INSTRUCTIONS = (
     "To study a site, call crawl with saveToFile, and give that name as manifestPath to the other "
     "tools, starting with audit, which finds every fault at once. To compare two crawls, call "
@@ -46,8 +48,13 @@ def make_server(policy: Policy) -> Server[Workers]:
         try:
             if name not in served:
                 raise unknown("tool", name[:80], served)
-            job = ToolCall(policy, name, arguments, served[name].parse(arguments).seconds())
-            return _reply(await ctx.lifespan_context.run(job, ctx.session.report_progress))
+            seconds = served[name].parse(arguments).seconds()
+            call = ToolCall(policy, name, arguments)
+            answer = await ctx.lifespan_context.run(call, seconds, ctx.session.report_progress)
+            return _reply(msgspec.json.decode(answer))
+        except TimeoutError:
+            advice = "ask for less, or give a simpler pattern"
+            return _reply({"error": f"{name} was stopped after {seconds:g}s: {advice}"})
         except SitewalkError as error:
             return _reply({"error": str(error)})
 
@@ -71,7 +78,7 @@ def serve_stdio(server: Server[Workers]) -> None:
 
 @asynccontextmanager
 async def _workers(server: object) -> AsyncIterator[Workers]:
-    workers = Workers()
+    workers = Workers("sitewalk.mcp.worker", MAX_RUNNING, MAX_WAITING)
     try:
         yield workers
     finally:

@@ -1,19 +1,8 @@
-"""The process in which tools run, one call at a time. It reads and writes a line of JSON each.
-
-A tool never runs in the server: a regex that backtracks holds the interpreter, and only killing
-a process ends it. The end of the input means "stop, save what you have, and exit".
-"""
+"""The tools, and the worker process in which they run."""
 
 from __future__ import annotations
 
-import faulthandler
-import os
-import signal
-import threading
 import traceback
-from contextlib import suppress
-from queue import SimpleQueue
-from typing import Any, BinaryIO
 
 import msgspec
 
@@ -36,6 +25,7 @@ from sitewalk.mcp.budget import fitted
 from sitewalk.mcp.call import Call, Policy
 from sitewalk.mcp.tool import Tool
 from sitewalk.mcp.wording import reworded
+from sitewalk.run.worker import Line
 from sitewalk.safetext import printable, redact
 
 _ALL: tuple[type[Tool], ...] = (
@@ -66,52 +56,15 @@ _ALL: tuple[type[Tool], ...] = (
 TOOLS = {tool.name(): tool for tool in _ALL}
 
 
-_ORPHAN_GRACE = 30
-
-
 class ToolCall(msgspec.Struct):
     policy: Policy
     tool: str
     arguments: Json
-    seconds: float
 
 
 def main() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the server decides
-    inbox, outbox = _take_pipes()
-    jobs: SimpleQueue[bytes | None] = SimpleQueue()
-    ended = threading.Event()
-
-    def listen() -> None:
-        for line in inbox:
-            jobs.put(line)
-        ended.set()
-        jobs.put(None)
-
-    def send(**message: Any) -> None:
-        with suppress(OSError):  # the server is gone, and the input is about to end
-            if not ended.is_set():
-                outbox.write(msgspec.json.encode(message) + b"\n")
-                outbox.flush()
-
-    threading.Thread(target=listen, name="inbox", daemon=True).start()
-    while line := jobs.get():
-        job = msgspec.json.decode(line, type=ToolCall)
-        # This timer needs no interpreter, so a stuck worker ends even if its server was killed.
-        faulthandler.dump_traceback_later(job.seconds + _ORPHAN_GRACE, exit=True)
-        call = Call(job.policy, lambda *figures: send(progress=figures), ended)
-        send(**_answer(job, call))
-        faulthandler.cancel_dump_traceback_later()
-
-
-def _take_pipes() -> tuple[BinaryIO, BinaryIO]:
-    """Take stdin and stdout for the protocol, and send all later printing to stderr."""
-    inbox = os.fdopen(os.dup(0), "rb")
-    outbox = os.fdopen(os.dup(1), "wb")
-    with open(os.devnull, "rb") as nothing:
-        os.dup2(nothing.fileno(), 0)
-    os.dup2(2, 1)
-    return inbox, outbox
+    line = Line()
+    line.serve(ToolCall, lambda job: _answer(job, Call(job.policy, line.report, line.ended)))
 
 
 @privacy.tracking()

@@ -287,8 +287,8 @@ def test_a_runaway_pattern_is_killed_and_the_server_goes_on(tmp_path, monkeypatc
 
 @pytest.mark.slow
 def test_calls_past_the_bound_wait_and_then_are_refused(tmp_path, serve, monkeypatch):
-    monkeypatch.setattr("sitewalk.mcp.workers.MAX_RUNNING", 1)
-    monkeypatch.setattr("sitewalk.mcp.workers.MAX_WAITING", 1)
+    monkeypatch.setattr("sitewalk.mcp.server.MAX_RUNNING", 1)
+    monkeypatch.setattr("sitewalk.mcp.server.MAX_WAITING", 1)
     release = threading.Event()
     site = serve({"/": lambda seen: release.wait(90) and "<p>Done"})
     with in_process(tmp_path, allow_private=True) as ask:
