@@ -14,7 +14,7 @@ class Threaded:
 
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
-        self._work: SimpleQueue[tuple[FetchRequest, Done]] = SimpleQueue()
+        self._work: SimpleQueue[tuple[FetchRequest, Done] | None] = SimpleQueue()
         self._idle: list[None] = []  # a counter that needs no lock
         self._has_threads = False
 
@@ -26,6 +26,7 @@ class Threaded:
             self._add_thread()
 
     def close(self) -> None:
+        self._work.put(None)
         if hasattr(self._transport, "close"):
             self._transport.close()
 
@@ -38,12 +39,13 @@ class Threaded:
         self._has_threads = True
 
     def _serve(self) -> None:
-        while True:
-            request, done = self._work.get()
+        while work := self._work.get():
+            request, done = work
             result = self._fetch(request)
             self._idle.append(None)
             done(result)
-            del result  # an idle thread should not hold a body
+            del result, work, request, done  # an idle thread should not hold a body
+        self._work.put(None)  # the next thread ends too
 
     def _fetch(self, request: FetchRequest) -> FetchResponse | FetchError:
         try:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from contextlib import suppress
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from sitewalk.config.fetching import FetchOptions
@@ -74,14 +75,24 @@ def ca_bundle(options: FetchOptions) -> str:
 
 
 def tls_context(options: FetchOptions) -> ssl.SSLContext:
+    """Return the context of these options. Callers share it, so they must not change it."""
+    if options.insecure:
+        return _tls_context(None, None)
+    path = ca_bundle(options)
+    modified_at = os.path.getmtime(path) if os.path.isfile(path) else None
+    return _tls_context(path, modified_at)
+
+
+@lru_cache(maxsize=4)
+def _tls_context(path: str | None, modified_at: float | None) -> ssl.SSLContext:
+    """Load the authorities once in a process, since that takes longer than a whole small crawl."""
     import ssl  # slow to import, and curl has its own
 
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    if options.insecure:
+    if path is None:
         context.check_hostname = False
         context.verify_mode = ssl.CERT_NONE
         return context
-    path = ca_bundle(options)
     try:
         context.load_verify_locations(path)
     except OSError as error:
