@@ -23,6 +23,15 @@ SCREENS_BACK = 10
 """What loads more may lie above a tall footer, out of sight of the page's end."""
 
 
+class Script:
+    """An `interact` of sitewalk's own. What it returns is kept as `script` in `data.render`."""
+
+    needs_pictures = False
+
+    async def __call__(self, page: Any) -> dict[str, Any]:
+        raise NotImplementedError
+
+
 class Interaction:
     """Works one page until it gives no more, or until a time. `warnings` say what it left."""
 
@@ -49,7 +58,9 @@ class Interaction:
     async def _run_users_function(self) -> None:
         try:
             async with asyncio.timeout_at(self._until) as limit:
-                await self._options.interact(self._tab.page)
+                result = await self._options.interact(self._tab.page)
+            if isinstance(self._options.interact, Script):
+                self.report["script"] = result
         except (Exception, SystemExit) as error:
             if self._tab.crashed.is_set():
                 raise ConnectionError("the tab was closed or crashed") from None

@@ -12,7 +12,7 @@ from sitewalk.config.fetching import FetchOptions
 from sitewalk.errors import FetchError
 from sitewalk.extract.document import Document
 from sitewalk.extract.links import find_urls, links_only_to_routes
-from sitewalk.fetch.browser.interaction import Interaction
+from sitewalk.fetch.browser.interaction import Interaction, Script
 from sitewalk.fetch.browser.resources import Resources
 from sitewalk.fetch.browser.settling import POLL, Ending, clock, settle, until_parsed
 from sitewalk.fetch.browser.tab import WIDTH, Owner, Tab, script
@@ -114,7 +114,9 @@ class Render:
         options = self._options
         resources = self._resources
         tab = self._tab
-        tab.traffic.begin(self._url, self._document, resources, pictures=bool(options.screenshots))
+        needs_pictures = isinstance(options.interact, Script) and options.interact.needs_pictures
+        pictures = needs_pictures or bool(options.screenshots)
+        tab.traffic.begin(self._url, self._document, resources, pictures=pictures)
         await tab.go(self._request.url)
         await self._wait(deadline)
         report: dict[str, Any] = {}
