@@ -21,7 +21,8 @@ class FileLock:
     It works on every platform and between threads, and ends with its process, however that ends.
     """
 
-    def __init__(self, path: str, refusal: str) -> None:
+    def __init__(self, path: str, refusal: str, wait: float = 0.2) -> None:
+        self._wait = wait
         self._path = path
         self._held = False
         with suppress(FileNotFoundError):
@@ -42,7 +43,9 @@ class FileLock:
         Each holder removes the file, so the locked one must have been there `before`, and still be.
         """
         path = self._path
-        self._db = sqlite3.connect(path, timeout=0.2, isolation_level=None, check_same_thread=False)
+        self._db = sqlite3.connect(
+            path, timeout=self._wait, isolation_level=None, check_same_thread=False
+        )
         try:
             self._db.execute("PRAGMA journal_mode = OFF")
             self._db.execute("BEGIN EXCLUSIVE")
