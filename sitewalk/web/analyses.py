@@ -5,12 +5,14 @@ from __future__ import annotations
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import partial
 from typing import Generic, TypeVar
 
+from sitewalk.formats.datasets import table_of
+from sitewalk.formats.table import Row
 from sitewalk.gaps import Gap
 from sitewalk.records import Stats
 from sitewalk.reports.audit import Audit, SiteModel, audit_site
@@ -84,7 +86,7 @@ T = TypeVar("T")
 
 MAX_SOURCES = 100
 """Places kept for each broken link. All are read only when a link with more is opened."""
-_PATIENCE = 1.5
+PATIENCE = 1.5
 """Seconds that a request waits for the first answer."""
 _PATIENCE_FOR_UPDATE = 0.2
 _REST = 3
@@ -107,7 +109,7 @@ class Kept(Generic[T]):
         self._version: object = None
         self._lasts_until = 0.0
 
-    def get(self, patience: float | None = _PATIENCE) -> T:
+    def get(self, patience: float | None = PATIENCE) -> T:
         stats = self._store.stats
         with self._lock:
             latest = self._latest
@@ -146,7 +148,9 @@ class Analyses:
 
     def __init__(self, store: Store, earlier: Store | None) -> None:
         self.changes = Kept(store, partial(diff, earlier)) if earlier else None
+        self.all_lines = Kept(store, partial(diff, earlier, max_lines=None)) if earlier else None
         self.figures = Kept(store, figures_of)
+        self.rows = Kept(store, _rows)
         self.tree = Kept(store, Tree)
         self.audit = Kept(store, _audit)
         self.ranked = Kept(store, self._ranked)
@@ -164,4 +168,9 @@ class Analyses:
 
 def _audit(store: Store) -> tuple[SiteModel, Audit]:
     site = SiteModel(store)
-    return site, audit_site(site, examples=3)
+    return site, audit_site(site, examples=None)
+
+
+def _rows(store: Store) -> tuple[Mapping[str, type], list[Row]]:
+    table = table_of(store)
+    return table.types, list(table.rows())

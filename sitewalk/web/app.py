@@ -17,10 +17,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sitewalk.access import RequireToken
 from sitewalk.errors import SitewalkError, UsageError
-from sitewalk.web import changes, downloads, one_url, views
+from sitewalk.web import changes, downloads, one_url, rows, views
 from sitewalk.web.analyses import NotReady
 from sitewalk.web.rendering import render
-from sitewalk.web.served import Served
+from sitewalk.web.served import Place, Served
 
 ROUTES = [
     Route("/", views.home),
@@ -37,6 +37,11 @@ ROUTES = [
     Route("/changes", changes.summary),
     Route("/changes/pages", changes.pages),
     Route("/change", changes.page),
+    Route("/rows", rows.page),
+    Route("/rows.{format}", rows.download),
+    Route("/audit.html", downloads.audit_report),
+    Route("/changes.html", downloads.changes_report),
+    Route("/changes.csv", downloads.changes),
     Route("/audit.xlsx", downloads.workbook),
     Route("/pages.csv", downloads.pages),
     Route("/findings.csv", downloads.findings),
@@ -65,7 +70,7 @@ def make_app(served: Served, token: str | None) -> ASGIApp:
         middleware=middleware,
         exception_handlers={SitewalkError: _problem, HTTPException: _problem, NotReady: _wait},
     )
-    app.state.served = served
+    app.state.place = Place(served)
     return _with_headers(app)
 
 

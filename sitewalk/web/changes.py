@@ -2,38 +2,47 @@
 
 from __future__ import annotations
 
+from msgspec.structs import replace
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import RedirectResponse, Response
 
 from sitewalk.reports.diff import Diff, PageChange
 from sitewalk.reports.diff.groups import described
 from sitewalk.reports.explain import explain
-from sitewalk.web.params import analyses_of, paging, shown_in, text, whole
-from sitewalk.web.rendering import render
+from sitewalk.reports.inlinks import Inlinks
+from sitewalk.web.analyses import PATIENCE
+from sitewalk.web.params import analyses_of, kept_findings, paging, shown_in, text, whole
+from sitewalk.web.rendering import address_in, render
 
 _Rows = list[tuple[str, str]]
 """URLs, each with a few words."""
 
 
-def _diff(request: Request) -> Diff:
-    kept = analyses_of(request).changes
+def diff_of(
+    request: Request, *, every_line: bool = False, patience: float | None = PATIENCE
+) -> Diff:
+    analyses = analyses_of(request)
+    kept = analyses.all_lines if every_line else analyses.changes
     if kept is None:
         raise HTTPException(404, "there is no earlier crawl: give serve --since OLD")
-    return kept.get()
+    result = kept.get(patience)
+    return replace(result, new_findings=kept_findings(request, result.new_findings))
 
 
 def summary(request: Request) -> Response:
-    result = _diff(request)
+    result = diff_of(request)
     earlier = shown_in(request).earlier
     at = paging(request, 25).within(len(result.groups))
     return render(request, "changes.html", diff=result, earlier=earlier, at=at)
 
 
 def pages(request: Request) -> Response:
-    heading, rows = _listed(request, _diff(request))
+    heading, rows = _listed(request, diff_of(request))
     at = paging(request, 100).within(len(rows))
-    return render(request, "changed_pages.html", heading=heading, rows=rows, at=at)
+    # A finding may be about an image or a link, and a URL's own view names the pages that hold it.
+    view = "/page" if text(request, "check") else "/change"
+    return render(request, "changed_pages.html", heading=heading, rows=rows, view=view, at=at)
 
 
 def _listed(request: Request, result: Diff) -> tuple[str, _Rows]:
@@ -62,14 +71,18 @@ def _changed_parts(change: PageChange) -> str:
 
 
 def page(request: Request) -> Response:
-    result = _diff(request)
+    result = diff_of(request)
     store = shown_in(request).store
     url = text(request, "url")
     removed = {each.url for each in result.removed}
     if url not in removed:
         url = explain(store, url).url  # it may be a path, or another spelling
     is_crawled = store.record(url) is not None
-    change = next((each for each in result.changed if each.url == url), None)
+    change = _change_of(result, url)
+    if change and len(change.lines) < change.line_count:
+        change = _change_of(diff_of(request, every_line=True), url)
+    if not (is_crawled or url in removed) and Inlinks(store, url).query().seqs:
+        return RedirectResponse(address_in(request, "/page", url=url), 303)
     return render(
         request,
         "change.html",
@@ -81,4 +94,9 @@ def page(request: Request) -> Response:
         is_unread=is_crawled and not store.coverage.saw(url),
         is_crawled=is_crawled,
         diff=result,
+        at=paging(request, 100).within(change.line_count if change else 0),
     )
+
+
+def _change_of(result: Diff, url: str) -> PageChange | None:
+    return next((each for each in result.changed if each.url == url), None)

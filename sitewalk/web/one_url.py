@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from http.client import responses
 
 from starlette.requests import Request
 from starlette.responses import Response
@@ -69,6 +70,8 @@ def page(request: Request) -> Response:
         status=404 if story.state == "unseen" and not sources else 200,
         story=story,
         record=record,
+        heading=_heading(record),
+        chain=store.chain(record.url, kind=record.kind) if record and record.redirect_to else None,
         known=known,
         faults=_faults(known) if known and record and record.data else None,
         inlinks=inlinks,
@@ -83,6 +86,15 @@ def page(request: Request) -> Response:
         after=_shortened(after, from_end=False),
         is_cut=any(sum(len(each.text) for each in part) > MAX_TEXT for part in (before, after)),
     )
+
+
+def _heading(record: Record | None) -> str | None:
+    """Return a page's title, or else what its status means."""
+    if record is None:
+        return None
+    if record.title or record.ok or record.status not in responses:
+        return record.title
+    return f"{record.status} {responses[record.status]}"
 
 
 def _text_around_match(

@@ -14,6 +14,7 @@ from sitewalk.store.listings import SORTS, column_of
 from sitewalk.store.query import Query
 from sitewalk.store.rows import chunks
 from sitewalk.tasks import Record
+from sitewalk.web.collation import as_people_sort
 
 AUDIT_COLUMNS = (
     *("indexable", "reason", "description", "h1", "canonical", "words", "links_in", "links_out"),
@@ -48,7 +49,7 @@ def ordered(store: Store, query: Query, sort: str, site: SiteModel | None) -> li
 
 
 def _key(value: Any) -> Any:
-    return value.casefold() if isinstance(value, str) else value
+    return as_people_sort(value) if isinstance(value, str) else value
 
 
 def records_in_order(store: Store, seqs: Sequence[int]) -> Iterator[Record]:

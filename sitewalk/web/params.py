@@ -9,10 +9,11 @@ from dataclasses import dataclass, replace
 from starlette.requests import Request
 
 from sitewalk.errors import UsageError
+from sitewalk.reports.findings import Finding
 from sitewalk.store import Store
 from sitewalk.store.query import Query
 from sitewalk.web.analyses import Analyses
-from sitewalk.web.served import Shown
+from sitewalk.web.served import Place, Shown
 
 
 @dataclass(frozen=True)
@@ -40,12 +41,25 @@ class Paging:
         return replace(self, number=min(self.number, self.last(total)))
 
 
+def place_of(request: Request) -> Place | None:
+    """Return where the crawl that a request is about is shown, if it is about one."""
+    place: Place | None = getattr(request.state, "place", request.app.state.place)
+    return place
+
+
 def shown_in(request: Request) -> Shown:
     """The same crawl for the whole of a request."""
     if not hasattr(request.state, "shown"):
-        request.state.shown = request.app.state.served.current()
+        place = place_of(request)
+        assert place, "only a crawl's views ask for it"
+        request.state.shown = place.served.current()
     shown: Shown = request.state.shown
     return shown
+
+
+def kept_findings(request: Request, findings: list[Finding]) -> list[Finding]:
+    place = place_of(request)
+    return place.without_dismissed(findings) if place else findings
 
 
 def store_of(request: Request) -> Store:

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import re
 import shlex
+from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import partial
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
@@ -19,8 +22,11 @@ from sitewalk.reports.htmlpage import readable
 from sitewalk.reports.wording import besides, describe, without_flags
 from sitewalk.safetext import counted
 from sitewalk.standards.urls import host_of, origin_of, target_of
+from sitewalk.web.params import place_of
+from sitewalk.web.served import Place
 
-_URL = re.compile(r"""(https?://[^\s<>"“”]*[^\s<>"“”.,;:')])""")
+_URL = re.compile(r"""(https?://[^\s<>"“”]+)""")
+_PUNCTUATION = ".,;:')"
 
 
 def address(path: str, /, **parameters: object) -> str:
@@ -28,6 +34,12 @@ def address(path: str, /, **parameters: object) -> str:
         {name: value for name, value in parameters.items() if value not in (None, "")}
     )
     return f"{path}?{query}" if query else path
+
+
+def address_in(request: Request, path: str, /, **parameters: object) -> str:
+    """Return the address of another view of the crawl that a request is about."""
+    place = place_of(request)
+    return address(place.prefix + path if place else path, **parameters)
 
 
 def tone(status: int | str | None) -> str:
@@ -39,9 +51,30 @@ def _linked(context: Context, text: str, view: str = "/page") -> Markup:
     """Text in which each URL is readable, and leads to its own view."""
     parts = _URL.split(text)
     for at in range(1, len(parts), 2):
-        link = Markup('<a class="url" href="{}">{}</a>')
-        parts[at] = link.format(address(view, url=parts[at]), context["short"](parts[at]))
+        url = _without_punctuation(parts[at], context["is_known"])
+        link = Markup('<a class="url" href="{}">{}</a>{}')
+        rest = parts[at].removeprefix(url)
+        parts[at] = link.format(context["address"](view, url=url), context["short"](url), rest)
     return Markup().join(parts)
+
+
+def _without_punctuation(word: str, is_known: Callable[[str], bool]) -> str:
+    """Take a sentence's punctuation off a URL. Only the crawl can tell it from the URL's own."""
+    bare = word.rstrip(_PUNCTUATION)
+    endings = range(min(len(word), len(bare) + 5), len(bare), -1)
+    if known := next((word[:end] for end in endings if is_known(word[:end])), None):
+        return known
+    is_bracket_open = bare.count("(") > bare.count(")")
+    return bare + ")" if is_bracket_open and word.startswith(bare + ")") else bare
+
+
+def _moment(when: str | datetime) -> Markup:
+    """Return a time in UTC, which the page's script turns into the reader's own."""
+    if not when:
+        return Markup()
+    utc = (datetime.fromisoformat(when) if isinstance(when, str) else when).astimezone(UTC)
+    tag = Markup('<time datetime="{}">{}</time>')
+    return tag.format(utc.isoformat(timespec="seconds"), f"{utc:%Y-%m-%d %H:%M} UTC")
 
 
 def _size(count: int | None) -> str:
@@ -54,43 +87,59 @@ def _size(count: int | None) -> str:
     return f"{count / 10**6:,.1f} MB"
 
 
-_TEMPLATES = Environment(
+TEMPLATES = Environment(
     loader=PackageLoader("sitewalk.web"),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters.update(
+TEMPLATES.filters.update(
     number="{:,}".format,
     counted=counted,
     size=_size,
     readable=readable,
     linked=_linked,
+    moment=_moment,
     command=shlex.join,
     tone=tone,
     described=describe,
     without_flags=without_flags,
     skip_reason=lambda reason: SKIP_REASONS.get(reason, reason),
 )
-_TEMPLATES.globals.update(
-    address=address,
+TEMPLATES.globals.update(
     besides=besides,
     chart=lambda *args: Markup(bar_chart(*args)),  # it escapes its own labels
 )
 
 
 def render(request: Request, template: str, /, status: int = 200, **values: Any) -> HTMLResponse:
-    shown = request.app.state.served.latest
+    place = place_of(request)
+    path = quote(request.scope["path"])
+    common = {
+        "has_projects": request.app.state.place is None,
+        "path": path,
+        "given": request.query_params,
+        "address": partial(address_in, request),
+        "here": lambda **changes: address(path, **{**request.query_params, **changes}),
+        "site": None,
+    }
+    if place:
+        common |= _crawl_values(place)
+    return HTMLResponse(TEMPLATES.get_template(template).render(common | values), status)
+
+
+def _crawl_values(place: Place) -> dict[str, Any]:
+    shown = place.served.latest
     seed = shown.seed
     origin = seed and origin_of(seed)
-    html = _TEMPLATES.get_template(template).render(
-        site=host_of(seed) if seed else "sitewalk",
-        compares=shown.earlier is not None,
-        path=request.url.path,
-        given=request.query_params,
-        here=lambda **changes: address(request.url.path, **{**request.query_params, **changes}),
-        short=lambda url: readable(target_of(url) if url.startswith(f"{origin}/") else url),
-        **values,
-    )
-    return HTMLResponse(html, status)
+    return {
+        "site": host_of(seed) if seed else "sitewalk",
+        "prefix": place.prefix,
+        "compares": shown.earlier is not None,
+        "has_rows": shown.has_rows,
+        "advice": place.advice,
+        "is_known": shown.knows,
+        "short": lambda url: readable(target_of(url) if url.startswith(f"{origin}/") else url),
+        **place.values(),
+    }

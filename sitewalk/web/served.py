@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import threading
 from contextlib import ExitStack
+from typing import Any
 
 from sitewalk.errors import StoreError, UsageError
+from sitewalk.formats.datasets import is_scrape
+from sitewalk.reports.findings import Finding
 from sitewalk.store import open_store
 from sitewalk.web.analyses import Analyses
 
@@ -19,6 +22,7 @@ class Shown:
             self.earlier = stack.enter_context(open_store(since)) if since else None
             self._opened_as = self._identity()
             self.seed = next(iter(self.store.settings.seeds), None)
+            self.has_rows = is_scrape(self.store)
             self.close = stack.pop_all().close
         self.analyses = Analyses(self.store, self.earlier)
 
@@ -27,6 +31,15 @@ class Shown:
             return self._identity() == self._opened_as
         except StoreError:  # a file was replaced, or else opening it will say what is wrong
             return False
+
+    def knows(self, url: str) -> bool:
+        """Return whether either crawl met a URL, spelled exactly so."""
+        for store in filter(None, [self.store, self.earlier]):
+            for kind in ("page", "check"):
+                entry = store.entry(store.fingerprint(url, kind))
+                if entry and entry.task.url == url:
+                    return True
+        return False
 
     def _identity(self) -> object:
         """The settings hold the time at which a crawl began."""
@@ -55,3 +68,23 @@ class Served:
 
     def close(self) -> None:
         self.latest.close()
+
+
+class Place:
+    """Where the app shows a crawl. A store that is served alone is at the root."""
+
+    def __init__(self, served: Served, prefix: str = "") -> None:
+        self.served = served
+        self.prefix = prefix
+
+    def without_dismissed(self, findings: list[Finding]) -> list[Finding]:
+        """Leave out what the user has put aside."""
+        return findings
+
+    def advice(self, sentence: str) -> str:
+        """Word a sentence of the library's for the readers of this place."""
+        return sentence
+
+    def values(self) -> dict[str, Any]:
+        """Return what templates know of the place."""
+        return {"run": None}

@@ -5,9 +5,11 @@ from __future__ import annotations
 from bisect import bisect_left
 from itertools import accumulate
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from sitewalk.store import Store
 from sitewalk.store.lookups import page_statuses
+from sitewalk.web.collation import SortKey, as_people_sort
 
 
 class Branch(NamedTuple):
@@ -46,7 +48,11 @@ class Tree:
                 start, at = self._range(inner)
                 faults = self._faults_before[at] - self._faults_before[start]
                 folders.append(Branch(inner, inner[len(folder) :], None, at - start, faults))
-        return folders + pages
+        return sorted(folders, key=_by_name) + sorted(pages, key=_by_name)
 
     def _range(self, folder: str) -> tuple[int, int]:
         return bisect_left(self._urls, folder), bisect_left(self._urls, folder + "\U0010ffff")
+
+
+def _by_name(branch: Branch) -> SortKey:
+    return as_people_sort(unquote(branch.name))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shlex
 from functools import partial
-from itertools import groupby, islice
+from itertools import groupby
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -12,7 +12,7 @@ from starlette.responses import RedirectResponse, Response
 
 from sitewalk.config.options import flag_of
 from sitewalk.errors import UsageError
-from sitewalk.reports.audit import CHECKS, affected
+from sitewalk.reports.audit import CHECKS
 from sitewalk.reports.links import LinkReport, LinkTarget
 from sitewalk.reports.search import search
 from sitewalk.reports.site import SiteModel
@@ -20,9 +20,17 @@ from sitewalk.store.listings import skipped_urls
 from sitewalk.web.analyses import DEEPEST, NO_ANSWER, NotReady
 from sitewalk.web.one_url import url_in
 from sitewalk.web.page_table import AUDIT_COLUMNS, audit_row, ordered, records_in_order
-from sitewalk.web.params import analyses_of, page_filter, paging, store_of, text, verdict_in
+from sitewalk.web.params import (
+    analyses_of,
+    kept_findings,
+    page_filter,
+    paging,
+    store_of,
+    text,
+    verdict_in,
+)
 from sitewalk.web.progress import progress_of, troubled_hosts
-from sitewalk.web.rendering import address, render, tone
+from sitewalk.web.rendering import address_in, render, tone
 
 _OPTIONAL_CHECKS = {
     "check_assets": "images, scripts and stylesheets",
@@ -41,7 +49,7 @@ def results(request: Request) -> Response:
     status = text(request, "status") or None
     url = text(request, "url") or None
     if pasted := url_in(store, query):
-        return RedirectResponse(address("/page", url=pasted), 303)
+        return RedirectResponse(address_in(request, "/page", url=pasted), 303)
     if not query:
         return render(request, "search.html", found=None, at=at, problem=None)
     find = partial(search, store, query, limit=at.size, status=status, url=url)
@@ -70,11 +78,13 @@ def overview(request: Request) -> Response:
         figures=figures,
         status_tones={status: tone(status) for status in statuses},
         status_links={
-            each: address("/pages", status="none" if each == NO_ANSWER else each)
+            each: address_in(request, "/pages", status="none" if each == NO_ANSWER else each)
             for each in statuses
         },
         depth_links={
-            each: address("/pages", depth=each) for each in depths if each != f"{DEEPEST}+"
+            each: address_in(request, "/pages", depth=each)
+            for each in depths
+            if each != f"{DEEPEST}+"
         },
     )
 
@@ -140,15 +150,17 @@ def tree(request: Request) -> Response:
 
 def findings(request: Request) -> Response:
     _, audit = analyses_of(request).audit.get()
-    return render(request, "findings.html", audit=audit, checks=CHECKS)
+    kept = kept_findings(request, audit.findings)
+    return render(request, "findings.html", audit=audit, findings=kept, checks=CHECKS)
 
 
 def finding(request: Request) -> Response:
     name = request.path_params["check"]
     if name not in CHECKS:
         raise HTTPException(404, f"there is no check {name!r}")
-    site, audit = analyses_of(request).audit.get()
-    found = next((each for each in audit.findings if each.check == name), None)
+    _, audit = analyses_of(request).audit.get()
+    with_dismissed = [each for each in audit.findings if each.check == name]
+    found = next(iter(kept_findings(request, with_dismissed)), None)
     total = found.count if found else 0
     at = paging(request, 100).within(total)
     return render(
@@ -161,7 +173,8 @@ def finding(request: Request) -> Response:
         has_passed=name in audit.passed,
         gaps=audit.gaps,
         total=total,
-        rows=list(islice(affected(site, name), at.offset, at.offset + at.size)),
+        rows=found.examples[at.slice] if found else [],
+        is_dismissed=bool(with_dismissed and not found),
         at=at,
     )
 

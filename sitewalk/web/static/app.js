@@ -7,13 +7,22 @@ function announce(text) {
   if (notice.textContent !== text) notice.textContent = text;
 }
 
+const clock = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+function showLocalTimes(page) {
+  for (const time of page.querySelectorAll("time")) time.textContent = clock.format(new Date(time.dateTime));
+}
+showLocalTimes(document);
+
 // Null if the request was given up, or the server is gone.
 async function load(url, signal) {
   try {
     const response = await fetch(url, { signal });
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     const problem = page.querySelector("[data-problem]")?.textContent;
-    announce(response.status >= 500 ? `What you see may be out of date: ${problem ?? "the server failed"}` : "");
+    if (response.status === 401) announce("The server was started again. Reload this page to sign in.");
+    else announce(response.status >= 500 ? `What you see may be out of date: ${problem ?? "the server failed"}` : "");
+    showLocalTimes(page);
     return page.querySelector("main") && { page, url: response.url };
   } catch (error) {
     if (error.name !== "AbortError") {
@@ -27,6 +36,7 @@ async function load(url, signal) {
 function update(old, fresh) {
   if (old.isEqualNode(fresh)) return;
   if (old.nodeName !== fresh.nodeName || !old.attributes) return old.replaceWith(fresh);
+  if (old.matches("details")) fresh.open = old.open;
   for (const { name } of [...old.attributes]) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
   for (const { name, value } of fresh.attributes) old.setAttribute(name, value);
   const [olds, news] = [[...old.childNodes], [...fresh.childNodes]];
@@ -37,7 +47,7 @@ function update(old, fresh) {
 // Results as you type. Clearing the box brings back the view that the search began from.
 const box = document.querySelector("input[name=q]");
 const shown = location.pathname + location.search;
-const isSearch = location.pathname === "/search";
+const isSearch = location.pathname === box?.form.getAttribute("action");
 let typing, searching, pushed = isSearch;
 
 function searchAfter(delay) {
@@ -46,8 +56,8 @@ function searchAfter(delay) {
   typing = setTimeout(showResults, delay);
 }
 
-box.addEventListener("input", () => searchAfter(120));
-box.form.addEventListener("submit", (event) => {
+box?.addEventListener("input", () => searchAfter(120));
+box?.form.addEventListener("submit", (event) => {
   if (!box.form.contains(document.activeElement)) return; // a filter: load the page as usual
   event.preventDefault();
   box.focus();
@@ -59,9 +69,9 @@ async function showResults() {
   const fields = [...new FormData(box.form)].filter(([, value]) => value.trim());
   const wanted = fields.length || isSearch || shown.includes("q=");
   searching = new AbortController();
-  const loaded = await load(wanted ? "/search?" + new URLSearchParams(fields) : shown, searching.signal);
+  const loaded = await load(wanted ? `${box.form.action}?${new URLSearchParams(fields)}` : shown, searching.signal);
   if (!loaded) return;
-  for (const part of ["main", "header nav"]) {
+  for (const part of ["main", "header .tabs"]) {
     document.querySelector(part).replaceWith(loaded.page.querySelector(part));
   }
   document.title = loaded.page.title;
@@ -81,8 +91,8 @@ addEventListener("pageshow", (event) => {
 });
 
 addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
-  if (event.key === "/" && !event.target.matches("input")) {
+  if (!box || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.key === "/" && !event.target.matches("input, textarea")) {
     event.preventDefault();
     box.focus();
     box.select();
@@ -93,10 +103,10 @@ addEventListener("keydown", (event) => {
   }
 });
 
-// The overview follows a running crawl.
+// A part with `data-live` follows the server. The value is how many milliseconds to wait.
 async function refresh() {
   if (!document.hidden && document.querySelector("[data-live]")) {
-    const page = (await load("/overview"))?.page;
+    const page = (await load(location.href))?.page;
     const [live, fresh] = [document, page].map((each) => each?.querySelector("[data-live]"));
     if (live && fresh) {
       const href = live.contains(document.activeElement) && document.activeElement.getAttribute("href");
@@ -108,9 +118,13 @@ async function refresh() {
       }
     }
   }
-  setTimeout(refresh, 1000);
+  refreshLater();
 }
-setTimeout(refresh, 1000);
+
+function refreshLater() {
+  setTimeout(refresh, document.querySelector("[data-live]")?.dataset.live ?? 1000);
+}
+refreshLater();
 
 // A folder of the tree opens in place.
 document.addEventListener("toggle", async ({ target }) => {
