@@ -24,7 +24,7 @@ _RECALL = 0.9
 """The weight of recall beside precision, tuned on sites that were left out of training."""
 _HEADING_CHANCE = 40
 _UNITS = "figure, blockquote, details, dl, [class*=accordion i], [class*=faq i]"
-_CONTROLS = "dialog, [role=dialog], .modal, select, [role=listbox], form label, form button"
+_CONTROLS = "dialog, .modal, form :is(select, [role=listbox], label, button)"
 _MAX_UNIT = 6
 """In blocks. A longer one is a section, in which the model has enough to go by."""
 
