@@ -14,7 +14,7 @@ _USERINFO = re.compile(r"(?<=://)[^/\s]*@|^[^/\s:@]*:[^/\s]*@")
 _LOOSE_USERINFO = re.compile(r"^((?:[^/@]*//)?+)[^/@:[]*:(?!\d+/).*@")
 _API_KEY = re.compile(r"([?&][\w-]*(?:key|token|secret|password|auth)=)[^&\s]*", re.I)
 _PASSWORD = re.compile(r"(?i)(password=)(?!…)[^&\s#]+")
-_NEGATIVE_NUMBER = re.compile(r"-[0-9]+(?:[.,][0-9]+)*")
+_NEGATIVE_NUMBER = re.compile(r"-\.?[0-9]+(?:[.,][0-9]+)*(?:[eE][-+]?[0-9]+)?")
 
 # A parameter of a URL as it stands alone, in HTML, in JSON, or inside another URL.
 _PARAMETER = re.compile(

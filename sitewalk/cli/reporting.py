@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from sitewalk.cli.flags import Parser
 from sitewalk.errors import UsageError, is_closed_pipe
-from sitewalk.formats.destination import writing
+from sitewalk.formats.destination import refuse_url, writing
 from sitewalk.formats.rows import BOM, csv_line, json_line
 from sitewalk.formats.xlsx import require_xlsx
 from sitewalk.plugins import NO_PLUGINS, Plugins
@@ -76,6 +76,7 @@ class Destination:
         """Read `-f` and `-o`, and refuse what cannot be written before any long work is done."""
         registry = Plugins.of(plugins).registry
         path = None if args.output == "-" else args.output
+        refuse_url(path)
         format = _chosen_format(args.format, path, formats_of(output, registry))
         if format == "xlsx":
             if path is None:

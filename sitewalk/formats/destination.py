@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -15,6 +16,8 @@ from sitewalk.errors import StoreError, UsageError, is_closed_pipe
 from sitewalk.scratch import scratch_folder
 from sitewalk.store import Store
 
+_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
+
 
 def spare_the_store(store: Store, path: str | None) -> None:
     """Refuse to write over the store, or over its journal."""
@@ -22,6 +25,12 @@ def spare_the_store(store: Store, path: str | None) -> None:
     present = filter(os.path.exists, files)
     if path and os.path.exists(path) and any(os.path.samefile(file, path) for file in present):
         raise UsageError(f"cannot write {path}: it is the store")
+
+
+def refuse_url(path: str | None) -> None:
+    """Refuse an output such as `s3://bucket/name`, which the system would take for a folder."""
+    if scheme := _SCHEME.match(path or ""):
+        raise UsageError(f"-o {scheme[0]} is not supported here: write a local file, and copy it")
 
 
 def refuse_foreign_files(paths: Iterable[Path], is_ours: Callable[[Path], bool]) -> None:

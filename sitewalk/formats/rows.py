@@ -151,6 +151,29 @@ class JsonLines:
         return json_line({**row, **{body: row.get(body) for body in self._bodies}})
 
 
+class JsonArray(JsonLines):
+    """One JSON document: an array with an object for each page."""
+
+    FOOTER = "\n]\n"
+
+    def __init__(self, layout: Layout) -> None:
+        super().__init__(layout)
+        self.has_rows = False
+
+    def header(self) -> str:
+        return "["
+
+    def row(self, record: Record) -> str:
+        separator = ",\n" if self.has_rows else "\n"
+        self.has_rows = True
+        return separator + super().row(record).rstrip("\n")
+
+
+def footer_of(rows: RowFormat) -> str:
+    """Return what follows a format's last row."""
+    return rows.FOOTER if isinstance(rows, JsonArray) else ""
+
+
 BOM = "\ufeff"
 """Starts a file, since without it Excel reads UTF-8 as the local code page."""
 
@@ -262,6 +285,7 @@ def _timing(record: Record) -> dict[str, Any] | None:
 def register(registry: Registry) -> None:
     registry.add_row_format("urls", Urls, parts=())
     registry.add_row_format("links", Links, parts=())
-    registry.add_row_format("jsonl", JsonLines, endings=(".jsonl", ".ndjson", ".json"))
+    registry.add_row_format("jsonl", JsonLines, endings=(".jsonl", ".ndjson"))
+    registry.add_row_format("json", JsonArray, endings=(".json",))
     registry.add_row_format("csv", Csv, endings=(".csv",), parts=("data",))
     registry.add_row_format("scrapfly", ScrapflyLines, parts=("html", "charset", "data"))

@@ -15,11 +15,12 @@ from sitewalk.errors import UsageError
 from sitewalk.formats import parquet, table_files
 from sitewalk.formats.changes import Changes, changes_since
 from sitewalk.formats.datasets import is_scrape, table_of
-from sitewalk.formats.destination import spare_the_store, writing
+from sitewalk.formats.destination import refuse_url, spare_the_store, writing
 from sitewalk.formats.row_changes import RowComparison
 from sitewalk.formats.rows import (
     BOM,
     Layout,
+    footer_of,
     open_row_format,
     refuse_other_endings,
 )
@@ -36,7 +37,7 @@ from sitewalk.store.query import ROWS, Query, StatusFilter
 from sitewalk.store.upserts import split_table
 from sitewalk.tasks import Record
 
-_TABULAR = ("jsonl", "csv", "parquet")
+_TABULAR = ("jsonl", "json", "csv", "parquet")
 _FOR_ITEMS = (*TABLE_FORMATS, "sql")
 
 
@@ -113,6 +114,8 @@ def export(
     name = choose_format(registry, format, path, items=items, table=table)
     if table is not None:
         _check_table(name, path, has_other_choices=bool(items or bodies or changed_since))
+    if name != "sql":
+        refuse_url(path)
     query = Query(status, url)
     query.validate()  # a bad filter is refused before anything is written
     _refuse_unused(registry, name, items, bodies, chunk_size, changed_since)
@@ -191,7 +194,7 @@ def _refuse_unused(
     if items and name not in _FOR_ITEMS and not registry.export_formats.plugin_of(name):
         raise UsageError(f"items are exported as jsonl, json, csv, parquet or xlsx, not {name}")
     if bodies is not None and (items or name not in _TABULAR):
-        raise UsageError("--bodies applies to pages exported as jsonl, csv or parquet")
+        raise UsageError("--bodies applies to pages exported as jsonl, json, csv or parquet")
     if chunk_size is not None and name != "chunks":
         raise UsageError("--chunk-size applies to -f chunks")
     compares = name in (*registry.row_formats, "markdown", "chunks")
@@ -243,18 +246,16 @@ def _write_page_rows(job: Export, registry: Registry, name: str) -> int:
     records = job.records(parts)
     if job.changes:
         records = filter(job.changes.is_changed, records)
-    return _write_text(job, name, rows.header(), map(rows.row, records))
-
-
-def _write_text(job: Export, name: str, header: str, rows: Iterable[str]) -> int:
+    header = rows.header()
     if name == "csv" and job.path is not None:
         header = BOM + header
     count = 0
     with job.open() as file:
         file.write(header.encode("utf-8", "replace"))
-        for row in filter(None, rows):
+        for row in filter(None, map(rows.row, records)):
             file.write(row.encode("utf-8", "replace"))
             count += 1
+        file.write(footer_of(rows).encode())
     return count
 
 

@@ -20,7 +20,15 @@ from sitewalk import privacy
 from sitewalk.config.options import Options
 from sitewalk.config.output import LogOptions
 from sitewalk.errors import StoreError, UsageError, is_closed_pipe
-from sitewalk.formats.rows import BOM, Layout, open_row_format, refuse_other_endings
+from sitewalk.formats.destination import refuse_url
+from sitewalk.formats.rows import (
+    BOM,
+    JsonArray,
+    Layout,
+    footer_of,
+    open_row_format,
+    refuse_other_endings,
+)
 from sitewalk.formats.table_files import check_table_output
 from sitewalk.producer.control import Control
 from sitewalk.records import Link
@@ -69,6 +77,8 @@ def check_writable(options: Options) -> None:
     """Refuse an output that cannot be written, before any store is replaced or page fetched."""
     path = options.output.output
     table = table_format_of(options)
+    if table != "sql":
+        refuse_url(path)
     if table:
         check_table_output(table, path)
     if path is None or path == "-":
@@ -152,6 +162,11 @@ class Output:
                 self.cursor.seq = records[-1].seq
 
     def close(self) -> None:
+        """The footer lies past the cursor, so a resume cuts it off and goes on."""
+        if (footer := footer_of(self._format)) and not self.closed_by_reader:
+            with suppress(OSError):
+                self._file.write(footer.encode())
+                self._file.flush()
         if self._name != "stdout":
             with suppress(OSError):
                 self._file.close()
@@ -177,6 +192,8 @@ class Output:
             self._last_bytes = self._file.read(min(_TAIL, cursor.offset))
             if self._file.tell() == cursor.offset and zlib.crc32(self._last_bytes) == cursor.tail:
                 self._file.truncate()
+                if isinstance(self._format, JsonArray):
+                    self._format.has_rows = cursor.offset > len(self._format.header())
                 return
         self._file.seek(0)
         self._file.truncate()
