@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
+from textwrap import fill
 
 from sitewalk.cli.flags import Parser
 from sitewalk.cli.main import FAILED, FINDINGS, OK
@@ -11,6 +12,7 @@ from sitewalk.cli.reporting import Destination, add_output, print_summary
 from sitewalk.formats.destination import spare_the_store
 from sitewalk.reports.diff import FIELDS, MAX_LINES, diff
 from sitewalk.reports.diff.output import DiffOutput
+from sitewalk.reports.findings import SEVERITIES
 from sitewalk.safetext import printable
 from sitewalk.store import open_store
 
@@ -30,7 +32,7 @@ def parser() -> Parser:
         action="append",
         default=[],
         metavar="NAMES",
-        help=f"compare only these: {', '.join(FIELDS)}",
+        help="compare only these, with commas",
     )
     made.add_argument(
         "--ignore-text",
@@ -47,11 +49,21 @@ def parser() -> Parser:
     )
     made.add_argument("--config", metavar="FILE", help="a TOML file with an [audit] table")
     made.add_argument(
+        "--fail-on",
+        choices=SEVERITIES,
+        metavar="LEVEL",
+        help="exit 1 on a change or new finding of this severity or worse (error, warning or "
+        "notice), or else 3 if pages could not be compared",
+    )
+    made.add_argument(
         "--exit-code",
-        action="store_true",
-        help="exit 1 when the crawls differ, or else 3 if pages could not be compared",
+        action="store_const",
+        const="notice",
+        dest="fail_on",
+        help="short for --fail-on notice",
     )
     made.add_options(["plugins"])
+    made.epilog = fill(f"fields: {', '.join(FIELDS)}", 80, subsequent_indent="  ")
     return made
 
 
@@ -79,8 +91,8 @@ def main(argv: Sequence[str]) -> int:
     destination.write(output)
     if destination.path:
         print_summary(output)
-    if not args.exit_code:
+    if not args.fail_on:
         return OK
-    if result.differs:
+    if result.fails(args.fail_on):
         return FINDINGS
     return FAILED if result.is_incomplete else OK

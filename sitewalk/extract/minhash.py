@@ -51,11 +51,7 @@ def similar_pairs(fingerprints: Sequence[str]) -> Iterator[tuple[int, int, float
     Only texts that agree on a whole band of bins are compared, each with a few at most, so the
     time is linear.
     """
-    prints = {}
-    for at, text in enumerate(fingerprints):
-        with suppress(ValueError):
-            if len(bins := b64decode(text)) == _BINS:
-                prints[at] = bins
+    prints = {at: bins for at, text in enumerate(fingerprints) if (bins := bins_of(text))}
     pairs: dict[int, tuple[int, int, float]] = {}
     bands = memoryview(b"".join(prints.values())).cast("I")  # _BAND bytes each
     for band in range(_BINS // _BAND):
@@ -67,14 +63,27 @@ def similar_pairs(fingerprints: Sequence[str]) -> Iterator[tuple[int, int, float
             for rival in rivals:
                 if at in pairs:
                     break
-                if (share := _shared(bins, prints[rival])) >= SIMILAR:
+                if (share := shared_phrases(bins, prints[rival])) >= SIMILAR:
                     pairs[at] = at, rival, share
             if len(rivals) < _MAX_RIVALS:
                 rivals.append(at)
     return (pairs[at] for at in sorted(pairs))
 
 
-def _shared(one: bytes, other: bytes) -> float:
+def bins_of(fingerprint: str) -> bytes | None:
+    """Decode a stored fingerprint. A user's own extractor may have put anything there."""
+    with suppress(ValueError):
+        if len(bins := b64decode(fingerprint)) == _BINS:
+            return bins
+    return None
+
+
+def bands_of(bins: bytes) -> Iterator[tuple[int, bytes]]:
+    """Yield the keys to look a text up by. Texts that are much alike share at least one."""
+    return ((at, bins[at : at + _BAND]) for at in range(0, _BINS, _BAND))
+
+
+def shared_phrases(one: bytes, other: bytes) -> float:
     """Estimate the share of each text's phrases that the other has too."""
     a = int.from_bytes(one)
     b = int.from_bytes(other)

@@ -10,6 +10,7 @@ from typing import Any, Protocol
 from sitewalk.formats.rows import csv_line, json_line
 from sitewalk.registry import Format, Registry
 from sitewalk.reports.ci import formats as ci
+from sitewalk.reports.server_rules import SERVERS, Rule
 
 Line = tuple[str, str]
 """A tone, which a terminal shows as a style, and the text."""
@@ -18,8 +19,8 @@ Line = tuple[str, str]
 class Output(Protocol):
     """What a format is given.
 
-    It may also have `html()`, `write_workbook(file)` and `ci_result()`, and then has the formats
-    that need those.
+    It may also have `html()`, `write_workbook(file)`, `ci_result()` and `rules()`, and then has
+    the formats that need those.
     """
 
     @property
@@ -46,6 +47,8 @@ def register(registry: Registry) -> None:
     add("junit", partial(_for_ci, ci.junit), endings=[".xml"], parts=["ci_result"])
     add("sarif", partial(_for_ci, ci.sarif), endings=[".sarif"], parts=["ci_result"])
     add("markdown", partial(_for_ci, ci.markdown), endings=[".md"], parts=["ci_result"])
+    for name, write in SERVERS.items():
+        add(name, partial(_for_server, write), parts=["rules"])
 
 
 def formats_of(output: type[Output], registry: Registry) -> dict[str, Format[Any]]:
@@ -91,3 +94,7 @@ def _xlsx(output: Any) -> Iterator[bytes]:
 
 def _for_ci(write: Callable[[ci.Result], Iterator[str]], output: Any) -> Iterator[str]:
     return write(output.ci_result())
+
+
+def _for_server(write: Callable[[list[Rule]], Iterator[str]], output: Any) -> Iterator[str]:
+    return (line + "\n" for line in write(output.rules()))

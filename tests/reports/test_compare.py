@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sitewalk import Request, UsageError, check, crawl, diff, open_store
-from sitewalk.reports.diff.lines import changed_lines
+from sitewalk.reports.diff.lines import as_edits, as_lines, edits_between
 from sitewalk.store.query import Query
 from tests.support.commands import run
 from tests.support.sites import Reply, Site, links, redirect
@@ -113,7 +113,7 @@ def test_lines_past_the_limit_are_counted(crawls):
 
 def test_the_command_prints_for_people_and_fails_only_on_request(crawls):
     shown = run("diff", crawls.old, crawls.new).stdout
-    assert f"changed {crawls.site('/text')}\n  - two\n  + =2\n  + four\n" in shown
+    assert f"changed {crawls.site('/text')}\n  ~ [-two-] {{+=2+}}\n  + four\n" in shown
     assert shown.endswith("1 added, 1 removed, 5 changed, 4 unchanged.\n")
     assert "\x1b" not in shown
     printed = run("diff", crawls.old, crawls.new, "--exit-code", "-f", "json", code=1).stdout
@@ -154,7 +154,14 @@ def test_posts_to_one_url_are_compared_each_with_its_own(serve, tmp_path):
     assert (result.differs, result.unchanged) == (False, 3)
 
 
-TEXTS = st.lists(st.sampled_from("abcde"), max_size=12)
+TEXTS = st.lists(st.sampled_from(["a", "b", "c d", "c e", "$1", "$2", "c 3 euros"]), max_size=12)
+
+
+def changed_lines(old, new):
+    edits = edits_between(old, new)
+    lines, replaced = as_lines(edits)
+    assert as_edits(lines, replaced) == edits
+    return lines
 
 
 @given(TEXTS, TEXTS)

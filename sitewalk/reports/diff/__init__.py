@@ -23,11 +23,15 @@ from sitewalk.reports.diff.changes import (
     Diff,
     DiffPage,
     PageChange,
+    PageMove,
+    ResourceChange,
 )
 from sitewalk.reports.diff.crawls import Crawls
 from sitewalk.reports.diff.findings import compare_audits
-from sitewalk.reports.diff.groups import grouped, harm
-from sitewalk.reports.diff.lines import changed_lines
+from sitewalk.reports.diff.groups import grouped, harm, worst_groups_first
+from sitewalk.reports.diff.lines import Edit, as_lines, count_lines, edits_between
+from sitewalk.reports.diff.moves import find_moves
+from sitewalk.reports.diff.resources import compare_resources
 from sitewalk.reports.diff.rows import compare_rows
 from sitewalk.reports.diff.versions import UnseenPages, lost_only_hidden, was_unseen_shell
 from sitewalk.reports.facts import PARTS, Facts, facts_of
@@ -39,7 +43,18 @@ from sitewalk.store.absence import Absence
 from sitewalk.store.coverage import OUTDATED, UNANSWERED
 from sitewalk.store.lookups import page_answers
 
-__all__ = ["FIELDS", "MAX_LINES", "ChangeGroup", "Diff", "DiffPage", "PageChange", "diff"]
+__all__ = [
+    "FIELDS",
+    "MAX_LINES",
+    "ChangeGroup",
+    "Diff",
+    "DiffPage",
+    "Edit",
+    "PageChange",
+    "PageMove",
+    "ResourceChange",
+    "diff",
+]
 
 MAX_LINES = 100
 _GROUPED_LINES = 500
@@ -64,7 +79,7 @@ def diff(
     config: str | PathLike[str] | None = None,
     plugins: object = None,
 ) -> Diff:
-    """The pages added, removed and changed, with up to `max_lines` lines for each.
+    """The pages added, removed, moved and changed, with up to `max_lines` lines for each.
 
     `fields` names what to compare; by default, everything. Lines of text that match a pattern in
     `ignore_text` are left out. `config` holds the audit's thresholds and severities, and
@@ -121,12 +136,15 @@ class _Comparison:
         if max_lines is not None:
             for change in result.changed:
                 del change.lines[max_lines:]
+                change.replaced[:] = [at for at in change.replaced if at + 1 < max_lines]
         result.uncompared = self._uncompared
         result.old_gaps = self._gaps_of(self._crawls.old)
         result.gaps = self._gaps_of(self._crawls.new)
         result.notes = list(self._notes())
+        compare_resources(self._crawls, self._wanted, result, max_lines)
         if "rows" in self._wanted:
             compare_rows(self._old, self._new, result, max_lines)
+        result.groups = worst_groups_first(result.groups)
         if "findings" in self._wanted:
             compare_audits(self._crawls, settings, result, self._unseen)
         return result
@@ -144,8 +162,18 @@ class _Comparison:
         crawls = self._crawls
         old = _every_page(crawls.old)
         new = _every_page(crawls.new)
-        for page, earlier in self._pairs(new, old, self._old, crawls.in_old):
-            if page.url in self._unseen or (earlier and was_unseen_shell(earlier, page)):
+        later_pages = list(self._pairs(new, old, self._old, crawls.in_old))
+        earlier_pages = dict(self._pairs(old, new, self._new, crawls.in_new))
+        moves = self._find_moves(earlier_pages, later_pages)
+        result.moved = [move for move, _ in moves.values()]
+        moved_from = {target: page for page, (_, target) in reversed(moves.items())}
+        for page, earlier in later_pages:
+            if earlier in moves and moves[earlier][0].redirects:
+                continue  # the move says all that became of the old URL
+            if page in moved_from:
+                if change := self._change(moved_from[page], page, max_lines):
+                    result.changed.append(change)
+            elif page.url in self._unseen or (earlier and was_unseen_shell(earlier, page)):
                 self._unseen.add(page.url)
                 self._uncompared += 1
             elif earlier is None:
@@ -157,14 +185,25 @@ class _Comparison:
                 result.unchanged += 1
             elif self._absence.is_compared(page.url):
                 self._uncompared += 1
-        for page, later in self._pairs(old, new, self._new, crawls.in_new):
-            if later is not None:
+        for page, later in earlier_pages.items():
+            if later is not None or page in moves:
                 continue
             gone = _alone(page, crawls.new, crawls.in_new)
             if self._absence.may_be_live(page.url):
                 result.unreached.append(gone)
             elif "removed" in self._wanted:
                 result.removed.append(gone)
+
+    def _find_moves(
+        self, earlier: dict[Facts, Facts | None], later: list[tuple[Facts, Facts | None]]
+    ) -> dict[Facts, tuple[PageMove, Facts]]:
+        if "moved" not in self._wanted:
+            return {}
+        added = [page for page, was in later if was is None and page.url not in self._unseen]
+        moves = find_moves(self._crawls, earlier, added, self._absence)
+        for move, _ in moves.values():
+            self._crawls.note_move(move.old, move.new)
+        return moves
 
     def _pairs(
         self, pages: _Pages, others: _Pages, other: Store, in_other: Callable[[str], str]
@@ -184,20 +223,21 @@ class _Comparison:
         """Return what differs in a page, if anything does."""
         if old.digest and old.is_html and not _is_file(old) and _ALL_FACTS(old) == _ALL_FACTS(new):
             return None
-        fields, lines = self._compared(old, new)
+        fields, edits = self._compared(old, new)
         differing = {
             name: fields[name]
             for name in PAGE_FIELDS
             if name in fields and self._differs(name, *fields[name])
         }
-        if not (differing or lines) or self._crawls.have_same_response(old, new):
+        if not (differing or edits) or self._crawls.have_same_response(old, new):
             return None
-        shown = list(map(intern, lines[:max_lines]))
+        lines, replaced = as_lines(edits, max_lines)
         return PageChange(
             url=new.url,
             fields=differing,
-            lines=shown,
-            line_count=len(lines),
+            lines=list(map(intern, lines)),
+            line_count=count_lines(edits),
+            replaced=replaced,
             reason=new.reason,
             dead_end=self._dead_end(old, new),
         )
@@ -211,7 +251,7 @@ class _Comparison:
             return last.error.message if last.error else None
         return outcome(last) if is_dead(last) else None
 
-    def _compared(self, old: Facts, new: Facts) -> tuple[dict[str, tuple[Any, Any]], list[str]]:
+    def _compared(self, old: Facts, new: Facts) -> tuple[dict[str, tuple[Any, Any]], list[Edit]]:
         """Return both values of each field that can be compared, and the changed lines."""
         fields: dict[str, tuple[Any, Any]] = {
             "status": (old.status, new.status),
@@ -231,18 +271,19 @@ class _Comparison:
             del fields["h1"]
         if old.digest and old.digest == new.digest:
             return fields, []
-        return fields, self._lines(old, new)
+        return fields, self._edits(old, new)
 
     def _differs(self, name: str, old: Any, new: Any) -> bool:
-        """Whether a wanted field changed. A URL that only followed the site's origin has not."""
+        """Whether a wanted field changed. A URL that only followed its page or site has not."""
         if name not in self._wanted or old == new:
             return False
-        if not (self._origins and old and name in ("redirect_to", "canonical", "hreflang")):
-            return True
-        here, there = (origin + "/" for origin in self._origins)
+        followed = self._crawls.page_in_new
         if name == "hreflang":
-            return bool([each.replace(here, there) for each in old] != new)
-        return bool(old.replace(here, there) != new)
+            alternates = (each.partition(" ") for each in old)
+            return bool(sorted({f"{code} {followed(url)}" for code, _, url in alternates}) != new)
+        if old and name in ("redirect_to", "canonical"):
+            return bool(followed(old) != new)
+        return True
 
     def _file_fields(self, old: Facts, new: Facts) -> dict[str, tuple[Any, Any]]:
         fields: dict[str, tuple[Any, Any]] = {}
@@ -254,12 +295,12 @@ class _Comparison:
             fields["hash"] = old.digest.hex(), new.digest.hex()
         return fields
 
-    def _lines(self, old: Facts, new: Facts) -> list[str]:
+    def _edits(self, old: Facts, new: Facts) -> list[Edit]:
         if self._textless or "text" not in self._wanted:
             return []
         before = self._text(self._old, old)
         after = self._text(self._new, new)
-        return [] if lost_only_hidden(old, new, before, after) else changed_lines(before, after)
+        return [] if lost_only_hidden(old, new, before, after) else edits_between(before, after)
 
     def _text(self, store: Store, page: Facts) -> str:
         text = store.records_at([page.seq], ["text"])[0].text or ""
@@ -268,6 +309,11 @@ class _Comparison:
         return "\n".join(line for line in text.split("\n") if not self._ignored.match(line))
 
     def _notes(self) -> Iterator[str]:
+        if self._old.settings.started_at > self._new.settings.started_at and not self._origins:
+            yield (
+                f"{self._old.name} is newer than {self._new.name}, so each change is shown "
+                "backwards: name the earlier crawl first"
+            )
         yield from _gap_notes(self._old.name, self._crawls.old.coverage.gaps, "show as added")
         yield from _gap_notes(self._new.name, self._crawls.new.coverage.gaps, "are not compared")
         if self._origins:

@@ -10,14 +10,18 @@ from msgspec import Struct
 from sitewalk.formats.row_changes import RowChange
 from sitewalk.gaps import Gap
 from sitewalk.jsonable import as_json
-from sitewalk.reports.findings import Finding
+from sitewalk.reports.audit.findings import at_least
+from sitewalk.reports.diff.lines import Edit, as_edits
+from sitewalk.reports.findings import Finding, Severity
+from sitewalk.reports.pairing import Confidence
 
 PAGE_FIELDS = (
     *("indexable", "status", "error", "redirect_to", "canonical", "robots", "hreflang", "title"),
     *("description", "h1", "schema_types", "content_type", "size", "hash"),
 )
 """What is compared of a page, the most harmful to change first."""
-FIELDS = (*PAGE_FIELDS, "text", "added", "removed", "findings", "rows")
+RESOURCES = ("robots_txt", "sitemaps", "assets")
+FIELDS = (*PAGE_FIELDS, "text", "added", "removed", "moved", *RESOURCES, "findings", "rows")
 """What `--fields` chooses from."""
 
 
@@ -31,6 +35,28 @@ class DiffPage(Struct, frozen=True, gc=False):
     """robots.txt kept the other crawl from it."""
 
 
+class PageMove(Struct, frozen=True, gc=False):
+    """A page that the later crawl has at another URL."""
+
+    old: str
+    new: str
+    confidence: Confidence
+    reason: str
+    redirects: bool | None
+    """Whether the old URL leads to the new one for good. None if it was not requested."""
+
+
+class ResourceChange(Struct, frozen=True):
+    """A change to what is not a page: a robots.txt, a sitemap, an entry of one, or an asset."""
+
+    kind: str
+    """One of RESOURCES."""
+    url: str
+    field: str
+    old: Any
+    new: Any
+
+
 class PageChange(Struct, frozen=True, kw_only=True):
     """A page that both crawls have, and that differs."""
 
@@ -41,17 +67,23 @@ class PageChange(Struct, frozen=True, kw_only=True):
     """Lines of its text, each starting with `-` or `+`."""
     line_count: int
     """How many lines changed, which may be more than are listed."""
+    replaced: list[int] = []
+    """The index of each line that was edited in place, and so is followed by its new form."""
     reason: str | None = None
     """Why it is not indexable now, if it is not."""
     dead_end: str | None = None
     """How its redirects now end, if it worked before and they end in a failure."""
+
+    @property
+    def edits(self) -> list[Edit]:
+        return as_edits(self.lines, self.replaced)
 
 
 class ChangeGroup(Struct, frozen=True, kw_only=True):
     """One change, however many pages it is on."""
 
     kind: str
-    """The field that changed, or `text`, `added`, `removed` or `blocked`; or `page` or `rows`."""
+    """One of FIELDS, or `blocked`, or `page` for all that changed on one page alone."""
     summary: str
     urls: list[str]
     details: list[str] = []
@@ -59,8 +91,15 @@ class ChangeGroup(Struct, frozen=True, kw_only=True):
     lines: list[str] = []
     """Lines of text, each starting with `-` or `+`."""
     line_count: int = 0
+    replaced: list[int] = []
     harmful: bool = False
-    """It takes pages out of search results."""
+    """It takes pages out of search results, or breaks them."""
+    severity: Severity = "notice"
+    """`error` if it is harmful, and `warning` if it changes what search engines are told."""
+
+    @property
+    def edits(self) -> list[Edit]:
+        return as_edits(self.lines, self.replaced)
 
     @property
     def names_its_page(self) -> bool:
@@ -76,8 +115,11 @@ class Diff(Struct, kw_only=True):
     """Pages that nothing links to any more, by a crawl that read all that could."""
     unreached: list[DiffPage] = []
     """The other pages that only the earlier crawl has. They may still be there."""
+    moved: list[PageMove] = []
+    """They are neither added nor removed. One that also differs is in `changed`, by its new URL."""
     changed: list[PageChange] = []
     """The most harmful first, and then by URL."""
+    resources: list[ResourceChange] = []
     unchanged: int = 0
     uncompared: int = 0
     """Pages that one crawl knows and did not read: still queued, imported, or failing as before."""
@@ -87,7 +129,7 @@ class Diff(Struct, kw_only=True):
     notes: list[str] = []
     """What limits the comparison, the gaps first."""
     groups: list[ChangeGroup] = []
-    """All of `added`, `removed` and `changed`, with each change once, the most harmful first."""
+    """Each change once, the most harmful first."""
     new_findings: list[Finding] = []
     """The audit's findings, each with every URL that only the later crawl has it on."""
     fixed_findings: list[Finding] = []
@@ -99,6 +141,13 @@ class Diff(Struct, kw_only=True):
     @property
     def differs(self) -> bool:
         return bool(self.groups or self.new_findings)
+
+    def fails(self, level: str = "error") -> bool:
+        """Whether any change or new finding is of this severity, or a worse one."""
+        failing = at_least(level)
+        severities = [group.severity for group in self.groups]
+        severities += [finding.severity for finding in self.new_findings]
+        return any(severity in failing for severity in severities)
 
     @property
     def is_incomplete(self) -> bool:

@@ -23,7 +23,22 @@ class Crawls:
         self.new = SiteModel(new, like=self.old)
         self.origins = _moved_origins(old, new)
         """The earlier and the later origin, if the site is on two, such as staging and live."""
+        self._moved_to: dict[str, str] = {}
+        self._moved_from: dict[str, str] = {}
         self._is_same: dict[tuple[int, int], bool] = {}
+
+    def note_move(self, old: str, new: str) -> None:
+        """From now on, take a page's new URL for its old one."""
+        self._moved_to[old] = new
+        self._moved_from.setdefault(new, old)
+
+    def page_in_new(self, url: str) -> str:
+        """Return where the later crawl has a page of the earlier, which may have moved."""
+        return self._moved_to.get(url) or self.in_new(url)
+
+    def page_in_old(self, url: str) -> str:
+        """Return where the earlier crawl had a page of the later."""
+        return self._moved_from.get(url) or self.in_old(url)
 
     def in_new(self, url: str) -> str:
         """Return a URL of the earlier crawl as the later knows it."""

@@ -38,7 +38,7 @@ def compare_audits(
             one_sided.append(check.name)
         if old is None or new is None or old == new:
             continue
-        changes = compare(Run(old, key=crawls.in_new), Run(new, key=str), coverage)
+        changes = compare(Run(old, key=crawls.page_in_new), Run(new, key=str), coverage)
         result.new_findings += _only_at(changes.new, partial(_is_new, check, crawls), unseen)
         may_be_fixed = partial(_may_have_changed, check, crawls)
         result.fixed_findings += _only_at(changes.fixed, may_be_fixed, unseen)
@@ -60,7 +60,7 @@ def _findings(check: Check, site: SiteModel) -> list[Finding] | None:
 
 def _is_new(check: Check, crawls: Crawls, url: str) -> bool:
     """An earlier crawl that stopped short of a URL may only have missed the finding."""
-    if not (crawls.old.is_complete or crawls.old.page(crawls.in_old(url))):
+    if not (crawls.old.is_complete or crawls.old.page(crawls.page_in_old(url))):
         return False
     return _may_have_changed(check, crawls, url)
 
@@ -69,8 +69,8 @@ def _may_have_changed(check: Check, crawls: Crawls, url: str) -> bool:
     """A check that reads one page alone cannot change while the page's response is the same."""
     if not isinstance(check.find, OnPage):
         return True
-    old = crawls.old.page(crawls.in_old(url))
-    new = crawls.new.page(crawls.in_new(url))
+    old = crawls.old.page(crawls.page_in_old(url))
+    new = crawls.new.page(crawls.page_in_new(url))
     return not (old and new and crawls.have_same_response(old, new))
 
 
@@ -91,19 +91,21 @@ class _StoredAudit:
 
     @cached_property
     def pages_read(self) -> PagesRead:
-        return PagesRead.of(self._crawls.old, self._crawls.in_new)
+        return PagesRead.of(self._crawls.old, self._crawls.page_in_new)
 
     def url_of(self, key: str) -> str:
         return key
 
     def failed_at(self, url: str) -> bool:
-        page = self._crawls.old.page(self._crawls.in_old(url))
+        page = self._crawls.old.page(self._crawls.page_in_old(url))
         return page is not None and not is_telling(classify(page))
 
     def may_have_named(self, url: str | None, lost: Collection[str]) -> bool:
         fingerprint = self._crawls.new.store.fingerprint
         if self._named is None:  # what is lost does not change
-            self._named = {fingerprint(self._crawls.in_new(each)) for each in self._named_by(lost)}
+            self._named = {
+                fingerprint(self._crawls.page_in_new(each)) for each in self._named_by(lost)
+            }
         return url is None or fingerprint(url) in self._named
 
     def _named_by(self, lost: Collection[str]) -> set[str]:
@@ -112,7 +114,7 @@ class _StoredAudit:
         urls = set(old.store.settings.seeds)
         if not has_whole_sitemaps(self._crawls.new):
             urls.update(url for url, _ in old.listed())
-        pages = [page for key in lost if (page := old.page(self._crawls.in_old(key)))]
+        pages = [page for key in lost if (page := old.page(self._crawls.page_in_old(key)))]
         for page in pages:
             urls.add(page.url)  # it also stands for an image with no source
             if page.images:

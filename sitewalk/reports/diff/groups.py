@@ -3,12 +3,22 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from sitewalk.answers import Answer, answer_to
-from sitewalk.reports.diff.changes import PAGE_FIELDS, ChangeGroup, Diff, DiffPage, PageChange
-from sitewalk.reports.diff.lines import common_start
+from sitewalk.reports.diff.changes import (
+    PAGE_FIELDS,
+    ChangeGroup,
+    Diff,
+    DiffPage,
+    PageChange,
+    PageMove,
+)
+from sitewalk.reports.diff.lines import Edit, as_lines, common_ends, count_lines
+from sitewalk.reports.findings import SEVERITIES, Severity
 from sitewalk.safetext import counted
 from sitewalk.standards.urls import origin_of, target_of
 
@@ -16,10 +26,18 @@ _MIN_SHARING = 2
 _MIN_SHARING_TEXT = 3
 _MAX_ALONE = 5
 """More added or removed pages than this are one group."""
-_ORDER = ("lost", "removed", *PAGE_FIELDS, "added", "text")
+_ORDER = ("lost", "removed", "moved", *PAGE_FIELDS, "added", "text")
 _LOST = _ORDER.index("lost")
 """The rank of a change that takes a page out of search results."""
 _QUOTED = ("title", "description", "h1")
+_DIRECTIVES = ("error", "redirect_to", "canonical", "robots", "hreflang", "content_type")
+"""Any change to one of these is a warning."""
+_MOVES: dict[bool | None, tuple[str, Severity]] = {
+    False: ("with no permanent redirect to it", "error"),
+    None: ("with no redirect seen", "warning"),
+    True: ("with a redirect", "notice"),
+}
+"""By `PageMove.redirects`."""
 
 
 def harm(change: PageChange) -> int:
@@ -38,40 +56,63 @@ def _harm(field: str, pair: tuple[Any, Any]) -> int:
     return _ORDER.index(field)
 
 
+def _severity(field: str, pair: tuple[Any, Any]) -> Severity:
+    old, new = pair
+    if _harm(field, pair) == _LOST:
+        return "error"
+    if field in _DIRECTIVES or field == "status":
+        is_mended = (field == "error" and not new) or (field == "status" and not _works(old))
+        return "notice" if is_mended else "warning"
+    return "warning" if old and not new else "notice"
+
+
 def _works(status: int | None) -> bool:
     return answer_to(status) in (Answer.CONTENT, Answer.MOVED, Answer.UNCHANGED)
 
 
+def group_of(kind: str, summary: str, urls: list[str], severity: Severity) -> ChangeGroup:
+    return ChangeGroup(
+        kind=kind, summary=summary, urls=urls, severity=severity, harmful=severity == "error"
+    )
+
+
+def with_edits(group: ChangeGroup, edits: list[Edit], max_lines: int | None) -> ChangeGroup:
+    lines, replaced = as_lines(edits, max_lines)
+    line_count = group.line_count + count_lines(edits)
+    return replace(group, lines=lines, replaced=replaced, line_count=line_count)
+
+
+def worst_groups_first(groups: Iterable[ChangeGroup]) -> list[ChangeGroup]:
+    return sorted(groups, key=lambda group: SEVERITIES.index(group.severity))
+
+
 def grouped(result: Diff, max_lines: int | None, *, with_blocked: bool) -> list[ChangeGroup]:
-    """Return each change once, the most harmful first, and then the most widespread."""
+    """Return each change to pages once, the most harmful first, and then the most widespread."""
     changed = result.changed
     blocked = [page.url for page in result.unreached if page.blocked and with_blocked]
     own_fields = {change.url: dict(change.fields) for change in changed}
-    own_lines = {change.url: change.lines for change in changed}
+    own_edits = {change.url: change.edits for change in changed}
     ranked = [
         *_blocked(blocked),
         *_dead_ends(changed),
         *_pages("removed", result.removed),
+        *_moves(result.moved),
         *_pages("added", result.added),
         *_shared_fields(changed, own_fields),
-        *((_ORDER.index("text"), each) for each in _shared_text(changed, own_lines, max_lines)),
+        *((_ORDER.index("text"), each) for each in _shared_text(own_edits, max_lines)),
     ]
     for change in changed:
         fields = own_fields[change.url]
-        lines = own_lines[change.url]
+        edits = own_edits[change.url]
         unlisted = change.line_count - len(change.lines)
-        if fields or lines or unlisted:
+        if fields or edits or unlisted:
             rank = min((_harm(*each) for each in fields.items()), default=len(_ORDER))
-            group = ChangeGroup(
-                kind="page",
-                summary=f"changed {change.url}",
-                urls=[change.url],
-                details=[described(change, name) for name in fields],
-                lines=lines[:max_lines],
-                line_count=len(lines) + unlisted,
-                harmful=rank == _LOST,
-            )
-            ranked.append((rank, group))
+            severities = [_severity(*each) for each in fields.items()]
+            severity = min(severities, key=SEVERITIES.index, default=SEVERITIES[-1])
+            group = group_of("page", f"changed {change.url}", [change.url], severity)
+            details = [described(change, name) for name in fields]
+            group = replace(group, details=details, line_count=unlisted)
+            ranked.append((rank, with_edits(group, edits, max_lines)))
     ranked.sort(key=lambda each: (each[0], -len(each[1].urls)))
     return [group for _, group in ranked]
 
@@ -79,7 +120,7 @@ def grouped(result: Diff, max_lines: int | None, *, with_blocked: bool) -> list[
 def _blocked(urls: list[str]) -> Iterator[tuple[int, ChangeGroup]]:
     if urls:
         summary = f"{counted(len(urls), 'page')}: now disallowed by robots.txt"
-        yield _LOST, ChangeGroup(kind="blocked", summary=summary, urls=urls, harmful=True)
+        yield _LOST, group_of("blocked", summary, urls, "error")
 
 
 def _dead_ends(changed: Sequence[PageChange]) -> Iterator[tuple[int, ChangeGroup]]:
@@ -89,20 +130,37 @@ def _dead_ends(changed: Sequence[PageChange]) -> Iterator[tuple[int, ChangeGroup
             by_ending[change.dead_end].append(change.url)
     for ending, urls in by_ending.items():
         summary = f"{counted(len(urls), 'page')}: now a redirect that ends in {ending}"
-        yield _LOST, ChangeGroup(kind="redirect_to", summary=summary, urls=urls, harmful=True)
+        yield _LOST, group_of("redirect_to", summary, urls, "error")
 
 
 def _pages(word: str, pages: Sequence[DiffPage]) -> Iterator[tuple[int, ChangeGroup]]:
     rank = _ORDER.index(word)
+    severity: Severity = "warning" if word == "removed" else "notice"
     if len(pages) > _MAX_ALONE:
         summary = f"{len(pages):,} pages were {word}"
-        yield rank, ChangeGroup(kind=word, summary=summary, urls=[page.url for page in pages])
+        yield rank, group_of(word, summary, [page.url for page in pages], severity)
         return
     for page in pages:
         status = "" if page.status == 200 else f" ({page.status or 'failed'})"
         title = f' "{page.title}"' if page.title else ""
         summary = f"{word:<8}{page.url}{status}{title}"
-        yield rank, ChangeGroup(kind=word, summary=summary, urls=[page.url])
+        yield rank, group_of(word, summary, [page.url], severity)
+
+
+def _moves(moves: Sequence[PageMove]) -> Iterator[tuple[int, ChangeGroup]]:
+    for redirects, (how, severity) in _MOVES.items():
+        alike = [move for move in moves if move.redirects is redirects]
+        if not alike:
+            continue
+        summary = f"{counted(len(alike), 'page')}: moved to another URL, {how}"
+        group = group_of("moved", summary, [move.new for move in alike], severity)
+        details = [_move_in_words(move) for move in alike[:_MAX_ALONE]]
+        yield _ORDER.index("moved"), replace(group, details=details)
+
+
+def _move_in_words(move: PageMove) -> str:
+    doubt = "" if move.confidence == "high" else f" (probably: {move.reason})"
+    return f"{move.old} -> {move.new}{doubt}"
 
 
 def described(change: PageChange, field: str) -> str:
@@ -135,7 +193,8 @@ def _shared_fields(
             for url in urls:
                 own[url].pop(field, None)
             summary = f"{counted(len(urls), 'page')}: {gist}"
-            yield rank, ChangeGroup(kind=field, summary=summary, urls=urls, harmful=rank == _LOST)
+            severity = _severity(field, changes[0].fields[field])
+            yield rank, group_of(field, summary, urls, severity)
 
 
 def _gist(change: PageChange, field: str) -> str:
@@ -182,8 +241,7 @@ def _edit(old: str, new: str) -> tuple[str, str]:
     """The words that differ, such as the site's name at the end of each title."""
     before = old.split()
     after = new.split()
-    start = common_start(before, after)
-    end = common_start(before[start:][::-1], after[start:][::-1])
+    start, end = common_ends(before, after)
 
     def middle(words: list[str]) -> str:
         kept = words[start : len(words) - end]
@@ -196,51 +254,39 @@ def _edit(old: str, new: str) -> tuple[str, str]:
     return middle(before), middle(after)
 
 
-def _shared_text(
-    changed: Sequence[PageChange], own: dict[str, list[str]], max_lines: int | None
-) -> Iterator[ChangeGroup]:
-    """Yield the changed lines that pages share, and take them out of `own`."""
-    holders: dict[str, list[str]] = defaultdict(list)
-    for change in changed:
-        for line in dict.fromkeys(change.lines):
-            holders[line].append(change.url)
-    moved = _moved(holders)
-    by_pages: dict[tuple[str, ...], list[str]] = defaultdict(list)
-    for line, urls in holders.items():
-        if len(urls) >= _MIN_SHARING_TEXT and line not in moved:
-            by_pages[tuple(urls)].append(line)
-    told = {*moved, *(line for lines in by_pages.values() for line in lines)}
-    for url, lines in own.items():
-        own[url] = [line for line in lines if line not in told]
-    for pages, lines in by_pages.items():
+def _shared_text(own: dict[str, list[Edit]], max_lines: int | None) -> Iterator[ChangeGroup]:
+    """Yield the edits that pages share, and take them out of `own`."""
+    holders: dict[Edit, list[str]] = defaultdict(list)
+    for url, edits in own.items():
+        for edit in dict.fromkeys(edits):
+            holders[edit].append(url)
+    moved = _moved_text(holders)
+    by_pages: dict[tuple[str, ...], list[Edit]] = defaultdict(list)
+    for edit, urls in holders.items():
+        if len(urls) >= _MIN_SHARING_TEXT and edit not in moved:
+            by_pages[tuple(urls)].append(edit)
+    told = {*moved, *(edit for edits in by_pages.values() for edit in edits)}
+    for url, edits in own.items():
+        own[url] = [edit for edit in edits if edit not in told]
+    for pages, edits in by_pages.items():
         summary = f"{len(pages):,} pages: the same text changed"
-        yield ChangeGroup(
-            kind="text",
-            summary=summary,
-            urls=sorted(pages),
-            lines=lines[:max_lines],
-            line_count=len(lines),
-        )
+        yield with_edits(group_of("text", summary, sorted(pages), "notice"), edits, max_lines)
     if moved:
-        urls = sorted({url for line in moved for url in holders[line]})
-        lines = [line for line in holders if line in moved]
+        urls = sorted({url for edit in moved for url in holders[edit]})
         summary = f"{len(urls):,} pages: text moved from one to another, as when a list grows"
-        yield ChangeGroup(
-            kind="text", summary=summary, urls=urls, lines=lines[:max_lines], line_count=len(lines)
-        )
+        edits = [edit for edit in holders if edit in moved]
+        yield with_edits(group_of("text", summary, urls, "notice"), edits, max_lines)
 
 
-def _moved(holders: dict[str, list[str]]) -> set[str]:
-    """Return the lines that about as many pages gained as lost."""
+def _moved_text(holders: dict[Edit, list[str]]) -> set[Edit]:
+    """Return the whole lines that about as many pages gained as lost. No edit in place is one."""
     moved = set()
-    for line, gained in holders.items():
-        if not line.startswith("+"):
-            continue
-        removal = "-" + line[1:]
-        lost = holders.get(removal)
+    for edit, gained in holders.items():
+        removal = Edit(edit.new, "")
+        lost = None if edit.old else holders.get(removal)
         if not lost or lost == gained:
             continue
         if abs(len(lost) - len(gained)) <= min(len(lost), len(gained)):
-            moved |= {line, removal}
-    pages = {url for line in moved for url in holders[line]}
+            moved |= {edit, removal}
+    pages = {url for edit in moved for url in holders[edit]}
     return moved if len(pages) >= _MIN_SHARING_TEXT else set()

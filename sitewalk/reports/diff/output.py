@@ -48,6 +48,10 @@ class DiffOutput:
                 page.status,
                 None,
             )
+        for move in self.diff.moved:
+            yield "moved", move.new, "url", move.old, move.new
+        for resource in self.diff.resources:
+            yield resource.kind, resource.url, resource.field, resource.old, resource.new
         for change in self.diff.changed:
             for name, (old, new) in change.fields.items():
                 yield "changed", change.url, name, old, new

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from sitewalk.reports.diff.changes import ChangeGroup, Diff
+from sitewalk.reports.diff.lines import Edit, count_lines
 from sitewalk.reports.findings import Finding
 from sitewalk.reports.formats import Line
 from sitewalk.safetext import and_more, counted, printable
@@ -19,10 +20,13 @@ _EXAMPLES = 3
 
 def totals(result: Diff) -> str:
     unreached = f", {len(result.unreached):,} not reached" if result.unreached else ""
-    return (
-        f"{len(result.added):,} added, {len(result.removed):,} removed, "
+    moved = f"{len(result.moved):,} moved, " if result.moved else ""
+    pages = (
+        f"{len(result.added):,} added, {len(result.removed):,} removed, {moved}"
         f"{len(result.changed):,} changed, {result.unchanged:,} unchanged{unreached}."
     )
+    kinds = dict.fromkeys(each.kind.replace("_", ".") for each in result.resources)
+    return f"{pages} Also changed: {', '.join(kinds)}." if kinds else pages
 
 
 def text_lines(result: Diff, *, fit: bool) -> list[Line]:
@@ -52,7 +56,7 @@ def _laid_out(result: Diff, room: int | None) -> Iterator[Line]:
 
 
 def _is_cut(group: ChangeGroup, room: int | None) -> bool:
-    return len(group.urls) > _EXAMPLES or group.line_count > len(group.lines[:room])
+    return len(group.urls) > _EXAMPLES or group.line_count > count_lines(group.edits[:room])
 
 
 def _finding(word: str, finding: Finding) -> Line:
@@ -67,16 +71,23 @@ def _finding(word: str, finding: Finding) -> Line:
 def _group(group: ChangeGroup, room: int | None) -> Iterator[Line]:
     tone = group.kind if group.kind in ("added", "removed") else "changed"
     yield "error" if group.harmful else tone, group.summary
-    if not group.names_its_page:
+    if not group.names_its_page and group.kind != "moved":
         yield "aside", f"  {_some_urls(group.urls)}"
     for detail in group.details:
         yield "", f"  {detail}"
-    lines = group.lines[:room]
-    for line in lines:
-        sign = line[0]
-        yield "added" if sign == "+" else "removed", f"  {sign} {line[1:]}"
-    if rest := group.line_count - len(lines):
+    if group.kind == "moved" and (others := len(group.urls) - len(group.details)):
+        yield "aside", f"  and {others:,} more"
+    edits = group.edits[:room]
+    for edit in edits:
+        yield _tone(edit), f"  {edit}"
+    if rest := group.line_count - count_lines(edits):
         yield "aside", f"  ({counted(rest, 'changed line')} not shown)"
+
+
+def _tone(edit: Edit) -> str:
+    if edit.is_in_place:
+        return ""
+    return "added" if edit.new else "removed"
 
 
 def _some_urls(urls: list[str]) -> str:
