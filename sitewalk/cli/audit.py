@@ -27,7 +27,7 @@ def parser() -> Parser:
         "[FLAGS] STORE",
         "Find what is wrong for search engines in a crawl that was kept with --store.\n"
         "Crawl with --sitemaps too, to find orphans and to check the sitemap,\n"
-        "and with --check-assets to find broken and large images.",
+        "and with --check-assets to find broken images, styles and scripts.",
     )
     made.add_argument("store", metavar="STORE", help="a SQLite file or a postgresql:// URL")
     add_output(made, AuditOutput)
@@ -38,7 +38,7 @@ def parser() -> Parser:
         metavar="LEVEL",
         help="exit 1 on a finding of this severity or worse: error, warning or notice",
     )
-    for flag, does in (("--only", "run this check alone"), ("--ignore", "leave this check out")):
+    for flag, does in (("--only", "run this check alone"), ("--skip", "leave this check out")):
         made.add_argument(flag, action="append", default=[], metavar="CHECK", help=does)
     made.add_argument(
         "--examples",
@@ -63,7 +63,7 @@ def main(argv: Sequence[str]) -> int:
     only = _names(args.only)
     examples = _examples(args, destination.format)
     settings = audit_settings(args.config, plugins=given.get("plugins"))
-    names = chosen(only, _names(args.ignore), settings)
+    names = chosen(only, _names(args.skip), settings)
     needs_every_url = baseline or destination.format == "json"
     with open_store(args.store) as store:
         spare_the_store(store, destination.path)

@@ -41,6 +41,9 @@ OUTSIDE = "outside"
 MODULE = "module"
 """The `rel` of a script that is a JavaScript module."""
 
+BLOCKING = "blocking"
+"""The `rel` of a script that a browser must fetch and run before it shows anything."""
+
 _NAMING_ATTRIBUTES = {"form": "action", "meta": "content"}
 """These name a URL that must exist, though no browser loads it."""
 _ASSET_TAGS = (*URL_ATTRIBUTES, *_NAMING_ATTRIBUTES)
@@ -143,6 +146,8 @@ def _of_elements(document: Document, resolve: Resolver) -> _Found:
             rel += " stylesheet"
         elif tag == "script" and _type_of(element) == MODULE:
             rel = MODULE
+        elif tag == "script" and _blocks_rendering(element):
+            rel = BLOCKING
         for href in _hrefs(element):
             link = _link(resolve, href, tag, text, rel, element.source_line)
             if link is None:
@@ -217,6 +222,13 @@ def _of_scripts(document: Document, resolve: Resolver) -> _Found:
             continue
         for link in _module_assets(imports, resolve, element.source_line or 1):
             yield element, link
+
+
+def _blocks_rendering(script: Element) -> bool:
+    if script.attr("src") is None or _type_of(script) not in ("", *SCRIPT_TYPES):
+        return False
+    waits = any(script.attr(name) is not None for name in ("async", "defer", "nomodule"))
+    return not waits and script.closest("head") is not None
 
 
 def _type_of(script: Element) -> str:

@@ -98,9 +98,11 @@ class HtmlNotes(Struct, frozen=True, gc=False, omit_defaults=True):
     """The signature of its structure, which `template.Templates` groups."""
     hidden_letters: int | None = None
     """How much its stored text leaves out as hidden. None if an earlier version read it."""
+    script_links: tuple[str, ...] = ()
+    """The URLs that only its scripts lead to."""
 
 
-class MetaTags(Struct, gc=False):
+class MetaTags(Struct, gc=False, omit_defaults=True):
     canonical: str | None
     canonical_count: int
     robots: Directives
@@ -109,6 +111,9 @@ class MetaTags(Struct, gc=False):
     hreflang: list[Alternate]
     viewport: str | None
     html: HtmlNotes | None = None
+    next: str | None = None
+    """The page that it marks as the next of a series."""
+    prev: str | None = None
 
 
 class SchemaBlock(Struct, gc=False, omit_defaults=True):

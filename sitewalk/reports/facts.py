@@ -12,7 +12,15 @@ import msgspec
 from msgspec import Raw, Struct
 from msgspec.structs import replace
 
-from sitewalk.extract.details import SHAPES, Headings, HtmlNotes, Images, MetaTags, Schema, Seo
+from sitewalk.extract.details import (
+    SHAPES,
+    Headings,
+    HtmlNotes,
+    Images,
+    MetaTags,
+    Schema,
+    Seo,
+)
 from sitewalk.headers import Headers
 from sitewalk.records import PageError, is_ok
 from sitewalk.reports.richresults import rich_result_faults
@@ -132,6 +140,11 @@ class Facts(Struct, gc=False, eq=False):
     @property
     def is_from_earlier_version(self) -> bool:
         return self.meta is not None and self.html is None
+
+    @property
+    def has_latest_details(self) -> bool:
+        """Whether it was read with all that is noted today, which store format 2 lacks."""
+        return self.html is not None and self.html.hidden_letters is not None
 
     @property
     def likeness(self) -> Hashable:

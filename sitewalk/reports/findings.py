@@ -14,6 +14,8 @@ from sitewalk.safetext import counted
 Severity = Literal["error", "warning", "notice"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "notice")
 """The worst comes first."""
+_SHUT_OUT = ("blocked_for_google", "nothing_indexable")
+"""The checks that say that search engines are kept out, beside which no other finding matters."""
 
 
 class Affected(Struct, frozen=True, gc=False):
@@ -21,6 +23,12 @@ class Affected(Struct, frozen=True, gc=False):
 
     url: str
     detail: str = ""
+    pages: tuple[str, ...] = ()
+    """Every page, stylesheet or sitemap that names the URL, where the fault is mended there."""
+
+    @property
+    def to_edit(self) -> tuple[str, ...]:
+        return self.pages or (self.url,)
 
 
 class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -36,6 +44,10 @@ class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A key for each place that `examples` leaves out, so that a report can be a baseline."""
     subject: str = ""
     """What is at fault, where one check has many findings: the target of a link."""
+    why: str = ""
+    """Why it matters, for a reader who is no specialist."""
+    page_count: int = 0
+    """How many of the site's HTML pages must be edited, for all of its places."""
 
     @property
     def name(self) -> str:
@@ -50,9 +62,9 @@ class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return self.count - len(self.examples)
 
 
-def worst_first(finding: Finding) -> tuple[int, int]:
+def worst_first(finding: Finding) -> tuple[int, bool, int]:
     """Sort by severity, and then put the most common first."""
-    return SEVERITIES.index(finding.severity), -finding.count
+    return SEVERITIES.index(finding.severity), finding.check not in _SHUT_OUT, -finding.count
 
 
 Places = Mapping[str, Affected | None]
@@ -172,4 +184,6 @@ def _add(
         return
     examples = [row for key in keys if (row := places[key])]
     unlisted = [key for key in keys if places[key] is None]
-    findings.append(replace(finding, count=count, examples=examples, unlisted=unlisted))
+    pages = len({page for row in examples for page in row.to_edit}) + count - len(examples)
+    part = replace(finding, count=count, examples=examples, unlisted=unlisted)
+    findings.append(replace(part, page_count=min(pages, finding.page_count)))

@@ -57,6 +57,8 @@ class LinkGraph:
         self._redirecting = set(self._ends)
         self._redirected_to = set(self._ends.values())
         self._linked_directly: set[int] = set()
+        self._without_content = {page.seq for page in site.pages if not page.ok}
+        self._sources: dict[int, array[int]] = defaultdict(lambda: array("I"))
         self._read()
         self._clicks = self._walk(self._ends.get(page.seq, page.seq) for page in site.starts)
 
@@ -70,6 +72,10 @@ class LinkGraph:
     def first_source(self, page: Facts) -> Facts | None:
         """The first page to be crawled of those that link to it."""
         return self._site.at(self._first[page.seq])
+
+    def sources(self, page: Facts) -> list[Facts]:
+        """The pages that link to a redirect or to a URL that failed. Others have none here."""
+        return list(filter(None, map(self._site.at, self._sources.get(page.seq, ()))))
 
     def clicks(self, page: Facts) -> int | None:
         """The fewest from a seed, or None if no links lead to it from one."""
@@ -123,6 +129,8 @@ class LinkGraph:
         self._starts[source] = len(self._targets)
         self._out[source] = len(landings)
         self._targets.fromlist(list(landings))
+        for seq in linked & self._without_content:
+            self._sources[seq].append(source)
         counts = self._in
         for seq in linked:
             if not counts[seq]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Set
 from functools import cached_property, lru_cache
 from heapq import nlargest
 from itertools import takewhile
@@ -115,6 +115,14 @@ class SiteModel:
     def at(self, seq: int) -> Facts | None:
         return self._by_seq.get(seq)
 
+    def checked_at(self, seq: int) -> Facts | None:
+        """Return a URL that is no page of the site, such as a stylesheet."""
+        return self._others_by_seq.get(seq)
+
+    @cached_property
+    def _others_by_seq(self) -> dict[int, Facts]:
+        return {each.seq: each for each in self._others.values()}
+
     def answer(self, url: str) -> Facts | None:
         """What any URL answered, whether it was crawled, or checked as an asset or outside link."""
         if found := self._by_url.get(url):
@@ -183,10 +191,19 @@ class SiteModel:
     def html_pages(self) -> list[Facts]:
         """What on-page checks read: whole 2xx HTML that is no stub for a meta refresh.
 
-        One page stands for its copies, unless their headers tell search engines something else.
+        A copy that gives way to another URL of the same bytes is left out.
         """
         pages = (page for group in self.copies for page in _distinct(group))
         return [page for page in pages if not (page.truncated or page.is_stub)]
+
+    @cached_property
+    def search_pages(self) -> list[Facts]:
+        """Those of `html_pages` that do not say noindex. If all do, it is a preview: then all."""
+        return [page for page in self.html_pages if not page.noindex] or self.html_pages
+
+    @cached_property
+    def html_urls(self) -> Set[str]:
+        return {page.url for page in self.pages if page.is_html}
 
     @cached_property
     def indexable_pages(self) -> list[Facts]:
@@ -220,7 +237,7 @@ class SiteModel:
 
     def dead_ends(self) -> Iterator[Facts]:
         """HTML pages with no link to another URL of the site, crawled or not."""
-        return (page for page in self.html_pages if not self.graph.out_links(page))
+        return (page for page in self.search_pages if not self.graph.out_links(page))
 
     def uncrawled_targets(self) -> set[str]:
         """The URLs of the site that its pages link to, and that were not fetched."""
@@ -264,12 +281,13 @@ def _best_first(page: Facts) -> tuple[bool, int]:
     return not page.indexable, len(page.url)
 
 
-def _distinct(copies: Iterable[Facts]) -> Iterable[Facts]:
-    """Return the first of each set of copies that tell search engines the same."""
-    first: dict[Hashable, Facts] = {}
+def _distinct(copies: Sequence[Facts]) -> Iterator[Facts]:
+    """Yield the copies that are indexable, and those that tell search engines something new."""
+    seen: set[Hashable] = set()
     for page in copies:
-        first.setdefault(page.likeness, page)
-    return first.values()
+        if page.indexable or page.likeness not in seen:
+            yield page
+        seen.add(page.likeness)
 
 
 def sitemap_fault(record: Record) -> str | None:

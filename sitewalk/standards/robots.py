@@ -60,6 +60,11 @@ def parse_robots(body: bytes | str, user_agent: str = "sitewalk") -> ParsedRobot
     )
 
 
+def robots_text(body: bytes) -> str:
+    """Return as much of a robots.txt as counts, as text that any store can hold."""
+    return _valid_unicode(_text(body))
+
+
 def _valid_unicode(text: str) -> str:
     """Replace undecodable bytes, which a message to the producer cannot hold."""
     return text.encode(errors="surrogateescape").decode(errors="replace")

@@ -119,6 +119,8 @@ NOTICES = Topic("notices", Notice)
 """By the option that would help."""
 ORIGINS = Topic("origins", OriginFacts)
 HOSTS = Topic("hosts", HostFacts)
+ROBOTS_FILES = Topic("robots_files", str)
+"""By origin of the seeds' sites, the text of its robots.txt. It is empty where there is none."""
 PAUSES = Topic("pauses", float)
 """By host, the Unix time until which it is left alone."""
 COOKIES = Topic("cookies", list[Any])

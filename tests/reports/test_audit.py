@@ -109,6 +109,12 @@ CHANGES = {
     "/Not%20Clean": {},
     "/slow": {},
     "/plain": {"text": f"<p>{prose('/plain')}</p><!-- {'x' * 10_000} -->"},
+    "/files": {
+        "head": "<link rel=stylesheet href=/lost.css><link rel=stylesheet href=/site.css>"
+        "<script src=/big.js></script><script src=/later.js defer></script>"
+        "<script src=/lib/hidden.js></script><script src=/soft></script>"
+    },
+    "/not-for-google": {},
     "/pictures": {"body": "".join(f"<img src=/{n}.png alt=A width=1>" for n in ("lost", "photo"))},
     "/anchors": {
         "body": "<a href=/en><img src=/line.png alt='' width=1></a><a href=/de>Click here</a>"
@@ -170,7 +176,7 @@ PLANTED = {
     "canonical_invalid": "/file-canonical /two-canonicals",
     "canonical_broken": "/dead-canonical",
     "canonical_elsewhere": "/print",
-    "canonical_missing": "/copy /late-canonical /no-canonical",
+    "canonical_missing": "/copy /copy-2 /late-canonical /no-canonical",
     "noindex": "/noindex",
     "nofollow": "/nofollow",
     "hreflang_invalid": "/bad-code",
@@ -201,6 +207,9 @@ PLANTED = {
     "nofollow_internal": "/1",
     "tracking_internal": "/1?utm_source=x",
     "url_unclean": "/Not%20Clean",
+    "asset_broken": "/lost.css /lost.woff2 /soft",
+    "script_blocking": "/big.js",
+    "blocked_for_google": "/lib/hidden.js /not-for-google",
 }
 SITE_WIDE = {"mixed_content", "http_page", "nothing_indexable"}
 """test_audit_cases.py plants these, on sites of their own."""
@@ -216,10 +225,14 @@ def site():
         served.pages.update({k: v.replace("ORIGIN", served.origin) for k, v in pages.items()})
         for name, size in (("line", 1), ("a", 1), ("photo", 200_001)):
             served.pages[f"/{name}.png"] = Reply(bytes(size), type="image/png")
+        for name, size in (("big", 100_001), ("later", 100_001), ("lib/hidden", 1)):
+            served.pages[f"/{name}.js"] = Reply(b" " * size, type="text/javascript")
+        served.pages["/site.css"] = Reply("@font-face{src:url(lost.woff2)}", type="text/css")
         served.pages["/"] = healthy("/", body=links(*CHANGES, *OTHERS))
         served.pages["/hop-2"] = redirect("/en", 301)
         served.pages["/robots.txt"] = text(
             "User-agent: *\nDisallow: /private\n"
+            "User-agent: Googlebot\nDisallow: /not-for-google\nDisallow: /lib\n"
             f"Sitemap: {served('/map.txt')}\nSitemap: {served('/lost.xml')}"
         )
         served.pages["/map.txt"] = text("\n".join(map(served, listed - {"/unlisted", "/print"})))
@@ -273,11 +286,14 @@ def test_an_example_says_what_was_seen(site, result, name, detail):
 
 def test_the_overview_counts_the_site(site, result):
     overview = result.overview
-    assert overview.by_status == {"2xx": 61, "3xx": 4, "4xx": 1, "5xx": 1, "failed": 1}
-    assert (overview.urls, overview.html_pages, overview.indexable) == (68, 60, 56)
-    assert overview.by_depth == {"0": 1, "1": 53, "2": 1, "3": 1, "4": 1, "5": 1, "no path": 2}
+    html = len(CHANGES) + len(NOT_ON_THE_HOME_PAGE) + 5  # with /, /huge, /stub and two copies
+    assert overview.by_status == {"2xx": html + 1, "3xx": 4, "4xx": 1, "5xx": 1, "failed": 1}
+    assert (overview.urls, overview.html_pages) == (html + 8, html)
+    assert overview.indexable == html - 4
+    deeper = {"2": 1, "3": 1, "4": 1, "5": 1, "no path": 2}
+    assert overview.by_depth == {"0": 1, "1": html - 7, **deeper}
     assert overview.schema_types == {"Product": 1}
-    assert next(iter(overview.most_linked.items())) == (site.url, 55)
+    assert next(iter(overview.most_linked.items())) == (site.url, html - 5)
 
 
 def test_the_survey_answers_for_single_pages_and_pages_through_a_finding(site, store):
@@ -374,7 +390,7 @@ def test_the_text_fits_two_screens_and_keeps_the_details_of_errors(store, capsys
     ignored += [
         name for name in CHECKS if name.startswith(("title_", "description_", "hreflang_", "canon"))
     ]
-    assert main(["audit", str(store), "--ignore", ",".join(ignored)]) == 0
+    assert main(["audit", str(store), "--skip", ",".join(ignored)]) == 0
     out = capsys.readouterr().out
     assert len(out.splitlines()) <= 80
     assert "/gone  HTTP 404, linked from /\n" in out
@@ -430,7 +446,7 @@ def test_the_html_report_stands_alone_and_crawled_text_stays_text(store, tmp_pat
         (["-o", "report.pdf"], ".html"),
         (["-f", "html", "-o", "STORE"], "it is the store"),
         (["-o", "no/such/folder.csv"], "cannot write"),
-        (["--only", "orphan", "--ignore", "orphan"], "no check to run"),
+        (["--only", "orphan", "--skip", "orphan"], "no check to run"),
     ],
 )
 def test_bad_usage_is_one_clear_line(store, capsys, flags, message):
@@ -464,7 +480,7 @@ def test_every_check_is_in_the_manual():
 def test_a_postgresql_store_gives_the_same_audit(site, result, postgres):
     location = postgres.url()
     crawl(site.url, store=location, workers=1, max_retries=0, **OPTIONS).run()
-    other = audit(location, examples=None, ignore="slow_response")
+    other = audit(location, examples=None, skip="slow_response")
     assert other.overview == result.overview
     assert [(f.check, f.count) for f in other.findings] == [
         (f.check, f.count) for f in result.findings if f.check != "slow_response"

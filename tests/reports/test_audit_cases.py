@@ -128,7 +128,7 @@ def test_a_stub_for_a_meta_refresh_is_no_page_even_if_it_says_noindex(found):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("rule", "code"), [("/", 3), ("/*", 3), ("/cart", 0)])
+@pytest.mark.parametrize(("rule", "code"), [("/", 1), ("/*", 1), ("/cart", 0)])
 def test_a_site_that_robots_txt_closes_does_not_pass_for_its_seed(rule, code, tmp_path, capsys):
     served = {
         "/": links("/cart", title="Shop") + LOGO,

@@ -9,7 +9,6 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
-from itertools import islice
 from operator import attrgetter, countOf
 from os import PathLike
 
@@ -52,20 +51,20 @@ def audit(
     store: Source,
     *,
     only: Collection[str] = (),
-    ignore: Collection[str] = (),
+    skip: Collection[str] = (),
     examples: int | None = 5,
     config: str | PathLike[str] | None = None,
     thresholds: Mapping[str, float | str] | None = None,
     severities: Mapping[str, str] | None = None,
     plugins: object = None,
 ) -> Audit:
-    """Run every check, or `only` some, less those to `ignore`. `examples=None` keeps every URL.
+    """Run every check, or `only` some, less those to `skip`. `examples=None` keeps every URL.
 
     `thresholds` and `severities` are by the name of the check, and beat those in `config`.
     `plugins` may add checks.
     """
     settings = audit_settings(config, thresholds, severities, plugins)
-    names = chosen(only, ignore, settings)
+    names = chosen(only, skip, settings)
     if examples is not None and (not isinstance(examples, int) or examples < 0):
         raise UsageError(f"examples must be 0 or more, not {examples!r}")
     with opened(store) as reader:
@@ -73,7 +72,7 @@ def audit(
 
 
 def chosen(
-    only: Collection[str] = (), ignore: Collection[str] = (), settings: AuditSettings = DEFAULTS
+    only: Collection[str] = (), skip: Collection[str] = (), settings: AuditSettings = DEFAULTS
 ) -> list[str]:
     """Return the names of the checks to run."""
 
@@ -82,10 +81,10 @@ def chosen(
         return {check_named(name, settings.checks).name for name in listed}
 
     wanted = known(only) or {name for name in settings.checks if not settings.is_off(name)}
-    wanted -= known(ignore)
+    wanted -= known(skip)
     names = [name for name in settings.checks if name in wanted]
     if not names:
-        raise UsageError("--ignore leaves no check to run")
+        raise UsageError("--skip leaves no check to run")
     return names
 
 
@@ -136,9 +135,14 @@ def _run(check: Check, site: SiteModel, examples: int | None, result: Audit) -> 
 
 def finding_of(check: Check, site: SiteModel, examples: int | None) -> Finding | None:
     """For a check that has no obstacle."""
-    found = iter(check.find(site))
-    first = list(islice(found, examples))
-    count = len(first) + sum(1 for _ in found)
+    first: list[Affected] = []
+    count = 0
+    to_edit: set[str] = set()
+    for row in check.find(site):
+        if examples is None or count < examples:
+            first.append(row)
+        count += 1
+        to_edit.update(row.to_edit)
     if not count:
         return None
     return Finding(
@@ -148,6 +152,8 @@ def finding_of(check: Check, site: SiteModel, examples: int | None) -> Finding |
         fix=check.fix,
         count=count,
         examples=first,
+        why=check.why,
+        page_count=len(to_edit & site.html_urls),
     )
 
 

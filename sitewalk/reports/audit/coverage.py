@@ -11,7 +11,8 @@ from msgspec import Struct
 from sitewalk.answers import Answer, classify
 from sitewalk.extract.registry import DETAILS
 from sitewalk.gaps import Gap
-from sitewalk.reports.audit.checks.check import Check, is_dead
+from sitewalk.reports.audit.checks.check import Check, ForSearch, is_dead
+from sitewalk.reports.audit.checks.robots import GoogleRules
 from sitewalk.reports.facts import Facts
 from sitewalk.reports.findings import Finding
 from sitewalk.reports.site import SiteModel, sitemap_fault
@@ -98,6 +99,8 @@ class AuditCoverage:
             case "sitemap":
                 is_settled = page is not None or self._is_unknown(url)
                 return is_settled and self._site.kept(has_whole_sitemaps)
+            case "disallowed":
+                return url is not None and self._site.kept(GoogleRules).allows(url)
             case "address":
                 return page is not None and classify(page) is Answer.MOVED
             case "page or file" if page and not page.is_html:
@@ -122,6 +125,8 @@ class AuditCoverage:
 
     def _was_read(self, check: Check, page: Facts | None) -> bool:
         if page is None or page not in self._html_pages:
+            return False
+        if isinstance(check.find, ForSearch) and page not in self._search_pages:
             return False
         if "indexable" in check.needs and not page.indexable:
             return False
@@ -148,6 +153,10 @@ class AuditCoverage:
     @cached_property
     def _html_pages(self) -> set[Facts]:
         return set(self._site.html_pages)
+
+    @cached_property
+    def _search_pages(self) -> set[Facts]:
+        return set(self._site.search_pages)
 
     @cached_property
     def _lost(self) -> frozenset[str]:

@@ -15,16 +15,20 @@ from sitewalk.reports.audit.checks import (
     images,
     indexing,
     markup,
+    resources,
     responses,
+    robots,
     security,
     structure,
     text,
 )
-from sitewalk.reports.audit.checks.check import Check, OnPage
+from sitewalk.reports.audit.checks.check import Check, ForSearch
 from sitewalk.reports.facts import Facts
 
 _MODULES = (
+    robots,
     responses,
+    resources,
     security,
     text,
     duplicates,
@@ -55,7 +59,12 @@ def page_faults(page: Facts) -> dict[str, str]:
     """The checks that one page fails by itself, each with its detail."""
     if not page.is_html or page.truncated:
         return {}
-    rules = {name: each.find.rule for name, each in CHECKS.items() if isinstance(each.find, OnPage)}
+    rules = {
+        name: rule
+        for name, check in CHECKS.items()
+        if (rule := getattr(check.find, "rule", None))
+        and not (page.noindex and isinstance(check.find, ForSearch))
+    }
     if page.is_stub:
         rules = {"meta_refresh": rules["meta_refresh"]}
     return {name: detail for name, rule in rules.items() if (detail := rule(page)) is not None}

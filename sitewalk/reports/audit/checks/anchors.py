@@ -83,6 +83,7 @@ CHECKS = (
         blocked,
         ("links", "robots"),
         rows="target",
+        why="Search engines cannot read the page, and may list its bare address.",
     ),
     Check(
         "anchor_empty",
@@ -92,6 +93,7 @@ CHECKS = (
         nameless,
         ("meta", "current"),
         rows="target",
+        why="Screen readers and search engines cannot tell where the link leads.",
     ),
     Check(
         "anchor_generic",
@@ -101,6 +103,7 @@ CHECKS = (
         _found("anchor_generic"),
         ("links",),
         rows="target",
+        why="Search engines learn what a page is about from the links to it.",
     ),
     Check(
         "nofollow_internal",
@@ -110,6 +113,7 @@ CHECKS = (
         nofollow,
         ("links",),
         rows="working target",
+        why="Search engines may not follow the link, or count it for its target.",
     ),
     Check(
         "tracking_internal",
@@ -119,5 +123,6 @@ CHECKS = (
         _found("tracking_internal"),
         ("links",),
         rows="target",
+        why="Analytics credit the visit to the wrong source, and each address is crawled.",
     ),
 )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from operator import attrgetter
@@ -10,7 +11,7 @@ from typing import Any, Literal, get_args
 from sitewalk.answers import Answer, answer_to, is_wall
 from sitewalk.config.values import Type
 from sitewalk.errors import UsageError
-from sitewalk.reports.audit.checks.needs import NEEDS, SUBJECTS, outdated
+from sitewalk.reports.audit.checks.needs import NEEDS, SUBJECTS, lacking_latest, outdated
 from sitewalk.reports.facts import Facts
 from sitewalk.reports.findings import SEVERITIES, Affected, Severity
 from sitewalk.reports.site import SiteModel
@@ -25,6 +26,7 @@ Rows = Literal[
     "target",
     "working target",
     "sitemap",
+    "disallowed",
 ]
 """An `address` is at fault until it redirects. A `target` is a URL that pages name.
 
@@ -44,6 +46,13 @@ class OnPage:
         for page in self.pages(site):
             if (detail := rule(page)) is not None:
                 yield Affected(page.url, detail)
+
+
+@dataclass(frozen=True)
+class ForSearch(OnPage):
+    """A rule about how a page appears in search results, which a noindex page never does."""
+
+    pages: Callable[[SiteModel], Iterable[Facts]] = attrgetter("search_pages")
 
 
 @dataclass(frozen=True)
@@ -75,6 +84,8 @@ class Check:
     """False if two crawls of an unchanged site may differ in it."""
     rows: Rows = "page"
     """What the URLs of its finding are, and so what must be seen to call one fixed."""
+    why: str = ""
+    """Why it matters. Like `title` and `fix`, it is for clients: it names no flag or check."""
 
     def __post_init__(self) -> None:
         """Refuse a plug-in's mistake where the check is made."""
@@ -102,6 +113,12 @@ class Check:
         """Return what the check could not look at, in a crawl that can answer it."""
         if self.gap and (gap := self.gap(site)):
             return gap
+        return self.outdated_in(site)
+
+    def outdated_in(self, site: SiteModel) -> str | None:
+        """Return which pages an earlier version read, if it noted less than the check reads."""
+        if "latest" in self.needs:
+            return site.kept(lacking_latest)
         return outdated(site) if "current" in self.needs else None
 
     def is_idle(self, site: SiteModel) -> bool:
@@ -122,28 +139,34 @@ class Places:
     """URLs that pages refer to. One in a template is a single row, however many pages hold it."""
 
     def __init__(self) -> None:
-        self._first: dict[str, tuple[Facts, str]] = {}
-        self._last: dict[str, Facts] = {}
-        self._counts: dict[str, int] = {}
+        self._holders: dict[str, list[str]] = defaultdict(list)
+        self._what: dict[str, tuple[str, str]] = {}
 
     def add(self, url: str, page: Facts, what: str = "") -> None:
-        """A page's URLs must come together."""
-        if self._last.get(url) is not page:
-            self._last[url] = page
-            self._counts[url] = self._counts.get(url, 0) + 1
-            if url not in self._first or page.url < self._first[url][0].url:
-                self._first[url] = page, what
+        """A page's URLs must come together. `what` is kept of the first page in URL order."""
+        holders = self._holders[url]
+        if holders and holders[-1] == page.url:
+            return
+        holders.append(page.url)
+        if what and (url not in self._what or page.url < self._what[url][0]):
+            self._what[url] = page.url, what
 
     def __iter__(self) -> Iterator[Affected]:
         """Those on the most pages come first."""
-        for url in sorted(self._counts, key=lambda url: (-self._counts[url], url)):
-            page, what = self._first[url]
-            where = f"on {and_others(page, self._counts[url])}"
-            yield Affected(url, f"{what}, {where}" if what else where)
+        for url in sorted(self._holders, key=lambda url: (-len(self._holders[url]), url)):
+            _, what = self._what.get(url, ("", ""))
+            yield held_by(url, self._holders[url], what)
 
 
-def and_others(first: Facts, count: int) -> str:
-    return f"{first.url} and {counted(count - 1, 'other page')}" if count > 1 else first.url
+def held_by(url: str, holders: Iterable[str], what: str = "") -> Affected:
+    """Return the row for a URL that some pages hold."""
+    pages = tuple(sorted(holders))
+    where = f"on {and_others(pages[0], len(pages))}"
+    return Affected(url, f"{what}, {where}" if what else where, pages)
+
+
+def and_others(first: str, count: int) -> str:
+    return f"{first} and {counted(count - 1, 'other page')}" if count > 1 else first
 
 
 def listed(urls: Iterable[str], most: int = 10) -> str:

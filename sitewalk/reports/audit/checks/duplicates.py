@@ -52,6 +52,7 @@ CHECKS = (
         partial(sharing, lambda page: page.title),
         ("indexable",),
         rows="page among others",
+        why="People cannot tell the pages apart in search results.",
     ),
     Check(
         "description_duplicate",
@@ -62,6 +63,7 @@ CHECKS = (
         ("seo", "indexable"),
         "description",
         rows="page among others",
+        why="Search results say the same of different pages.",
     ),
     Check(
         "duplicate",
@@ -71,6 +73,7 @@ CHECKS = (
         copies,
         ("indexable",),
         rows="page among others",
+        why="Search engines show one of the copies, which may not be the one you want.",
     ),
     Check(
         "near_duplicate",
@@ -80,5 +83,6 @@ CHECKS = (
         near_copies,
         ("seo", "indexable"),
         rows="page among others",
+        why="The pages compete for the same searches, and one may be left out.",
     ),
 )

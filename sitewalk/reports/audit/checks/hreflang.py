@@ -77,6 +77,7 @@ CHECKS = (
         OnPage(invalid),
         ("meta",),
         "hreflang",
+        why="Google ignores the annotation, and may show visitors the wrong language.",
     ),
     Check(
         "hreflang_broken",
@@ -87,6 +88,7 @@ CHECKS = (
         ("meta",),
         "hreflang",
         _unfetched,
+        why="Google cannot offer that translation to the people who read its language.",
     ),
     Check(
         "hreflang_one_way",
@@ -98,5 +100,6 @@ CHECKS = (
         "hreflang",
         _unfetched,
         rows="page among others",
+        why="Google ignores translations that do not name each other.",
     ),
 )

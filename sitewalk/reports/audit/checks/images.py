@@ -5,24 +5,25 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 
 from sitewalk.config.values import SIZE
-from sitewalk.extract.assets import INVALID
 from sitewalk.reports.audit.checks.check import (
     Check,
     OnPage,
     Places,
     adjustable,
-    is_lost,
+    held_by,
     listed,
-    outcome,
+)
+from sitewalk.reports.audit.checks.resources import (
+    broken_files,
+    large_files,
+    requested,
+    unanswered,
+    unsized,
 )
 from sitewalk.reports.facts import Facts, ImagesFacts
 from sitewalk.reports.findings import Affected
+from sitewalk.reports.resources import IMAGE
 from sitewalk.reports.site import SiteModel
-from sitewalk.safetext import counted
-from sitewalk.standards.charsets import HTML_TYPES
-from sitewalk.store.parts import scan_links
-
-_NOT_REQUESTED = "the images were not requested (crawl with --check-assets)"
 
 
 def lacking(sources: Callable[[ImagesFacts], tuple[str, ...]]) -> OnPage:
@@ -51,68 +52,41 @@ def lacking(sources: Callable[[ImagesFacts], tuple[str, ...]]) -> OnPage:
     return ByImage(of_page)
 
 
-def _is_asked_for(site: SiteModel) -> bool:
-    return site.store.options.scope.check_assets
-
-
-def _answers(site: SiteModel) -> list[tuple[Affected, Facts | None]]:
-    """Each image with the pages that hold it, and what it answered."""
-    places = Places()
-    if site.stats.checked or _is_asked_for(site):
-        for seq, assets in scan_links(site.store, "assets", lambda text: '"img"' in text):
-            if page := site.at(seq):
-                for asset in assets:
-                    if asset.kind == "img" and asset.url != INVALID:
-                        places.add(asset.url, page)
-    return [(place, site.last_answer(place.url)) for place in places]
-
-
-def _fault(site: SiteModel, image: Facts) -> str | None:
-    if image.ok:
-        return "it is an HTML page" if image.content_type in HTML_TYPES else None
-    if image.error and image.redirect_to:
-        return image.error.message
-    return outcome(image) if is_lost(site, image) else None
-
-
 def broken(site: SiteModel) -> Iterator[Affected]:
-    for place, image in site.kept(_answers):
-        if image and (fault := _fault(site, image)):
-            yield Affected(place.url, f"{fault}, {place.detail}")
+    return broken_files(site, [IMAGE])
 
 
-def _unjudged(site: SiteModel, is_unjudged: Callable[[Facts], object], what: str) -> str | None:
-    answers = [image for _, image in site.kept(_answers)]
-    if not (any(answers) or (answers and _is_asked_for(site))):
-        has_images = any(page.images is None or page.images.total for page in site.html_pages)
-        return _NOT_REQUESTED if has_images else None
-    count = sum(1 for image in answers if image is None or is_unjudged(image))
-    return f"{counted(count, 'image')} {what} (see sitewalk check)" if count else None
+def _has_images(site: SiteModel) -> bool:
+    return any(page.images is None or page.images.total for page in site.html_pages)
 
 
 def _unanswered(site: SiteModel) -> str | None:
-    return _unjudged(site, lambda image: not (image.ok or _fault(site, image)), "gave no answer")
+    return unanswered(site, requested(site, [IMAGE]), "image") if _has_images(site) else None
 
 
 def _unsized(site: SiteModel) -> str | None:
-    return _unjudged(site, lambda image: image.ok and image.size is None, "gave no size")
+    return unsized(site, requested(site, [IMAGE]), "image") if _has_images(site) else None
 
 
 @adjustable(200_000, SIZE)
 def large(most: int) -> Check:
     def find(site: SiteModel) -> Iterator[Affected]:
-        sized = [
-            (image.size, place)
-            for place, image in site.kept(_answers)
-            if image and image.ok and image.size and image.size > most
-        ]
-        for size, place in sorted(sized, key=lambda each: -each[0]):
-            yield Affected(place.url, f"{size / 1000:,.0f} KB, {place.detail}")
+        for image, size in large_files(requested(site, [IMAGE]), most):
+            yield held_by(image.url, image.holders, size)
 
     title = f"Image over {most / 1000:,g} KB"
     fix = "Scale it to the size that is shown, and save it as WebP or AVIF."
     return Check(
-        "image_large", "notice", title, fix, find, ("assets",), "image", _unsized, rows="target"
+        "image_large",
+        "notice",
+        title,
+        fix,
+        find,
+        ("assets",),
+        "image",
+        _unsized,
+        rows="target",
+        why="Large images slow the page down, most of all on phones.",
     )
 
 
@@ -127,6 +101,7 @@ CHECKS = (
         "image",
         _unanswered,
         rows="target",
+        why="Visitors see a gap where the picture should be.",
     ),
     large,
     Check(
@@ -138,6 +113,7 @@ CHECKS = (
         ("images",),
         "image",
         rows="target",
+        why="People who use a screen reader miss it, and so does image search.",
     ),
     Check(
         "image_size_missing",
@@ -148,5 +124,6 @@ CHECKS = (
         ("images",),
         "image",
         rows="target",
+        why="The page jumps as the image arrives, which Google counts against it.",
     ),
 )

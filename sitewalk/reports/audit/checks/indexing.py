@@ -121,6 +121,7 @@ CHECKS = (
         nothing_indexable,
         ("meta",),
         gap=_closed_by_robots,
+        why="The whole site will drop out of search results.",
     ),
     Check(
         "canonical_invalid",
@@ -130,6 +131,7 @@ CHECKS = (
         OnPage(invalid_canonical),
         ("meta",),
         "canonical",
+        why="Search engines ignore it, and choose an address for themselves.",
     ),
     Check(
         "canonical_outside_head",
@@ -138,6 +140,7 @@ CHECKS = (
         "Move it into <head>, before any <img>, <div> or text, which ends the head.",
         OnPage(stray_canonical),
         ("meta", "current"),
+        why="Search engines do not see it, and choose an address for themselves.",
     ),
     Check(
         "canonical_broken",
@@ -149,6 +152,7 @@ CHECKS = (
         "canonical",
         lambda site: unfetched(site, (url for _, url, _ in site.kept(_deferring)), "canonical"),
         rows="page or file",
+        why="The page gives way to an address that cannot be shown, so both may be lost.",
     ),
     Check(
         "canonical_elsewhere",
@@ -159,6 +163,7 @@ CHECKS = (
         ("meta",),
         "canonical",
         rows="page or file",
+        why="This page is left out of search results in favour of the other.",
     ),
     Check(
         "canonical_missing",
@@ -167,6 +172,7 @@ CHECKS = (
         'Name the page\'s own URL in <link rel="canonical">.',
         OnPage(no_canonical),
         ("meta", "indexable"),
+        why="If the page has several addresses, search engines choose one for themselves.",
     ),
     Check(
         "noindex",
@@ -176,6 +182,7 @@ CHECKS = (
         OnPage(noindex, _pages_and_files),
         ("meta",),
         rows="page or file",
+        why="The page is left out of search results.",
     ),
     Check(
         "nofollow",
@@ -184,6 +191,7 @@ CHECKS = (
         "If its links should count, take nofollow out of its robots meta tag or header.",
         OnPage(lambda page: "" if "nofollow" in page.robots else None),
         ("meta",),
+        why="Search engines do not follow its links to other pages.",
     ),
     Check(
         "meta_refresh",
@@ -192,5 +200,6 @@ CHECKS = (
         "Answer with a 301 instead.",
         OnPage(refresh, lambda site: site.pages),
         ("meta", "current"),
+        why="It is slower than a redirect by the server, and search engines trust it less.",
     ),
 )

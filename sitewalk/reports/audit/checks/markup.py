@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cache
 
-from sitewalk.reports.audit.checks.check import Check, OnPage
+from sitewalk.reports.audit.checks.check import Check, ForSearch, OnPage
 from sitewalk.reports.facts import Facts, HeadingsFacts
 
 
@@ -54,32 +54,36 @@ CHECKS = (
         "warning",
         "h1 is missing",
         "Put the page's main heading in an <h1>.",
-        OnPage(lambda page: "" if page.headings and not page.headings.h1_count else None),
+        ForSearch(lambda page: "" if page.headings and not page.headings.h1_count else None),
         ("headings",),
+        why="Readers and search engines use the main heading to tell what a page is about.",
     ),
     Check(
         "h1_multiple",
         "notice",
         "More than one h1",
         "Keep one <h1>, and make the others <h2>.",
-        OnPage(several_h1),
+        ForSearch(several_h1),
         ("headings",),
+        why="It is unclear which heading names the page.",
     ),
     Check(
         "h1_not_first",
         "notice",
         "Another heading comes before the h1",
         "Start the outline with the <h1>.",
-        OnPage(h1_not_first),
+        ForSearch(h1_not_first),
         ("headings", "current"),
+        why="People who move through a page by its headings start in the wrong place.",
     ),
     Check(
         "heading_skipped",
         "notice",
         "Headings skip a level",
         "Go down one level at a time, and set sizes in CSS.",
-        OnPage(skipped_level),
+        ForSearch(skipped_level),
         ("headings", "current"),
+        why="People who use a screen reader may think that they have missed a section.",
     ),
     Check(
         "lang_missing",
@@ -88,6 +92,7 @@ CHECKS = (
         'Name it in <html lang="en">, for screen readers and translation.',
         OnPage(lambda page: "" if page.html and not page.html.lang else None),
         ("meta", "current"),
+        why="Screen readers may pronounce the page in the wrong language.",
     ),
     Check(
         "viewport_missing",
@@ -96,31 +101,35 @@ CHECKS = (
         'Add <meta name="viewport" content="width=device-width, initial-scale=1">.',
         OnPage(lambda page: "" if page.meta and not page.meta.has_viewport else None),
         ("meta",),
+        why="Phones show a shrunken desktop page, and Google ranks the phone version.",
     ),
     Check(
         "open_graph_missing",
         "notice",
         "Open Graph tags are missing",
         "Add og:title, og:description and og:image for link previews.",
-        OnPage(open_graph),
+        ForSearch(open_graph),
         ("meta",),
+        why="Links that are shared in chats and social media get a poor preview.",
     ),
     Check(
         "schema_invalid",
         "error",
         "JSON-LD cannot be parsed",
         "Correct the JSON: search engines may ignore the whole block.",
-        OnPage(lambda page: page.schema.first_error if page.schema else None),
+        ForSearch(lambda page: page.schema.first_error if page.schema else None),
         ("schema",),
         "JSON-LD",
+        why="The page loses its rich results, such as prices and stars.",
     ),
     Check(
         "schema_incomplete",
         "warning",
         "JSON-LD lacks what Google requires for a rich result",
         "Add the properties that are named.",
-        OnPage(schema_faults),
+        ForSearch(schema_faults),
         ("schema",),
         "JSON-LD",
+        why="Google shows no rich result, such as a price or stars, without them.",
     ),
 )

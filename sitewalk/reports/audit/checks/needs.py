@@ -7,11 +7,14 @@ from functools import partial
 
 from sitewalk.extract.registry import DETAILS
 from sitewalk.reports.site import SiteModel
+from sitewalk.safetext import counted
 from sitewalk.store.coverage import OUTDATED
+from sitewalk.store.notes import ROBOTS_FILES
 
 Need = Callable[[SiteModel], str | None]
 """It gives None where the need is met, and otherwise the reason."""
 
+_ROBOTS_IGNORED = "robots.txt was not read (crawl without --ignore-robots)"
 _RAW_HEADERS = ("requests", "curl", "impersonate")
 
 
@@ -70,18 +73,41 @@ def _current(site: SiteModel) -> str | None:
     return None
 
 
+def lacking_latest(site: SiteModel) -> str | None:
+    count = sum(1 for page in site.html_pages if page.meta and not page.has_latest_details)
+    if not count:
+        return None
+    return f"an earlier version read {counted(count, 'page')} (crawl again, without --since)"
+
+
+def _latest(site: SiteModel) -> str | None:
+    if any(page.has_latest_details for page in site.html_pages):
+        return None
+    return lacking_latest(site)
+
+
+def _robots_files(site: SiteModel) -> str | None:
+    if site.store.all(ROBOTS_FILES):
+        return None
+    if not _obeyed_robots(site):
+        return _ROBOTS_IGNORED
+    return "the store has no robots.txt (crawl again)"
+
+
 NEEDS: dict[str, Need] = {
     "html": _unless(lambda site: site.html_pages, "the crawl has no whole HTML page"),
     **{name: partial(_extractor, name) for name in DETAILS},
     **{name: _part(name) for name in ("links", "assets", "headers")},
     "current": _current,
+    "latest": _latest,
     "indexable": _unless(lambda site: site.indexable_pages, "no page is indexable"),
     "start": _unless(lambda site: site.starts, "the crawl has no home page to count clicks from"),
     "sitemap_file": _sitemap_file,
     "sitemap": _sitemap,
     "complete": _unless(lambda site: site.is_complete, "the crawl did not reach the whole site"),
     "as_sent": _as_sent,
-    "robots": _unless(_obeyed_robots, "robots.txt was not read (crawl without --ignore-robots)"),
+    "robots": _unless(_obeyed_robots, _ROBOTS_IGNORED),
+    "robots_file": _robots_files,
 }
 
 SUBJECTS: dict[str, Callable[[SiteModel], bool]] = {

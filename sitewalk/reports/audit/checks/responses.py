@@ -24,11 +24,11 @@ def _with_source(site: SiteModel, page: Facts, detail: str) -> Affected:
     """It names the link to change, which may be to a redirect that ends here."""
     graph = site.graph
     if source := graph.first_source(page):
-        detail += f", linked from {and_others(source, graph.in_links(page))}"
+        detail += f", linked from {and_others(source.url, graph.in_links(page))}"
         if redirects := listed((each.url for each in graph.linked_redirects_to(page)), 3):
             how = "directly or through" if graph.is_linked_directly(page) else "through"
             detail += f" {how} {redirects}"
-    return Affected(page.url, detail)
+    return Affected(page.url, detail, tuple(sorted(each.url for each in graph.sources(page))))
 
 
 def with_status(statuses: range | tuple[None], site: SiteModel) -> Iterator[Affected]:
@@ -81,8 +81,17 @@ def slow(seconds: float) -> Check:
             yield Affected(page.url, f"{page.elapsed_ms / 1000:.1f} s")
 
     title = f"Page took over {seconds:g} s to fetch"
-    fix = "Cache the page. To rule out the crawl's own load, crawl with --per-host 1."
-    return Check("slow_response", "notice", title, fix, find, ("headers", "as_sent"), steady=False)
+    fix = "Cache the page, once you have ruled out that the crawl itself slowed the server."
+    return Check(
+        "slow_response",
+        "notice",
+        title,
+        fix,
+        find,
+        ("headers", "as_sent"),
+        steady=False,
+        why="Visitors leave slow pages, and search engines crawl fewer of them.",
+    )
 
 
 @adjustable(10_000, SIZE)
@@ -94,7 +103,15 @@ def uncompressed(most: int) -> Check:
 
     title = f"Page over {most / 1000:,g} KB is not compressed"
     fix = "Turn on gzip or Brotli for HTML on the server."
-    return Check("uncompressed", "notice", title, fix, find, ("headers", "as_sent"))
+    return Check(
+        "uncompressed",
+        "notice",
+        title,
+        fix,
+        find,
+        ("headers", "as_sent"),
+        why="The page takes several times as long to download as it needs to.",
+    )
 
 
 CHECKS = (
@@ -105,6 +122,7 @@ CHECKS = (
         "Restore or redirect the page, or change the links to it.",
         partial(with_status, range(400, 500)),
         rows="answer",
+        why="Visitors reach an error, and search engines drop the page.",
     ),
     Check(
         "status_5xx",
@@ -113,6 +131,7 @@ CHECKS = (
         "Look for the cause in the server's log.",
         partial(with_status, range(500, 1000)),
         rows="answer",
+        why="Visitors reach an error, and search engines crawl the whole site less.",
     ),
     Check(
         "no_response",
@@ -121,6 +140,7 @@ CHECKS = (
         "Check the host's name, certificate and load, or change the links to it.",
         partial(with_status, (None,)),
         rows="answer",
+        why="Neither visitors nor search engines can open the page.",
     ),
     Check(
         "redirect_loop",
@@ -129,6 +149,7 @@ CHECKS = (
         "Point the redirect at a page that answers 200.",
         endless_redirects,
         rows="answer",
+        why="Browsers show an error in place of the page.",
     ),
     Check(
         "redirect_chain",
@@ -137,6 +158,7 @@ CHECKS = (
         "Redirect straight to the last URL.",
         redirect_chains,
         rows="answer",
+        why="Each step delays visitors, and search engines give up on long chains.",
     ),
     Check(
         "redirect_linked",
@@ -146,13 +168,15 @@ CHECKS = (
         linked_redirects,
         ("links",),
         rows="working target",
+        why="Every visit takes an extra round trip to the server.",
     ),
     Check(
         "truncated",
         "warning",
         "Page was cut short, so its content was not checked",
-        "Make the page smaller, or crawl with a larger --max-body.",
+        "Make the page smaller, or crawl again with a higher limit on its size.",
         truncated,
+        why="Search engines, too, read only the start of a very large page.",
     ),
     slow,
     uncompressed,

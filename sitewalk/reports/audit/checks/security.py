@@ -72,6 +72,7 @@ CHECKS = (
         mixed,
         ("assets", "links"),
         "https page",
+        why="Browsers block the file, or mark the page as not secure.",
     ),
     Check(
         "form_insecure",
@@ -80,6 +81,7 @@ CHECKS = (
         "Give the form an https action.",
         OnPage(insecure_form),
         ("meta", "current"),
+        why="Others on the network can read what visitors type.",
     ),
     Check(
         "http_page",
@@ -90,5 +92,6 @@ CHECKS = (
         ("html",),
         gap=_is_a_preview,
         rows="address",
+        why="Browsers mark the page as not secure, and Google prefers https.",
     ),
 )

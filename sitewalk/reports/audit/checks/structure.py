@@ -48,7 +48,15 @@ def deep(most: int) -> Check:
 
     title = f"More than {most} clicks from the start page"
     needs = ("links", "start", "complete", "indexable")
-    return Check("deep", "notice", title, "Link to it from a page nearer the top.", find, needs)
+    return Check(
+        "deep",
+        "notice",
+        title,
+        "Link to it from a page nearer the top.",
+        find,
+        needs,
+        why="Search engines visit deep pages less often, and so do people.",
+    )
 
 
 def unclean(page: Facts) -> str | None:
@@ -95,6 +103,7 @@ CHECKS = (
         "Link to it from a related page, or retire it.",
         orphans,
         ("links", "sitemap", "complete", "indexable"),
+        why="Visitors cannot browse to it, and search engines give it little weight.",
     ),
     Check(
         "cut_off",
@@ -103,6 +112,7 @@ CHECKS = (
         "Link to it from a page that visitors can reach.",
         cut_off,
         ("links", "sitemap", "start", "complete", "indexable"),
+        why="Visitors cannot browse to it, and search engines give it little weight.",
     ),
     Check(
         "dead_end",
@@ -111,6 +121,7 @@ CHECKS = (
         "Add navigation, or links to related pages.",
         dead_ends,
         ("links",),
+        why="Visitors who land on it have nowhere to go.",
     ),
     deep,
     Check(
@@ -120,6 +131,7 @@ CHECKS = (
         "Give new pages short lower-case URLs. Rename an old one only with a 301.",
         OnPage(unclean),
         rows="address",
+        why="Such addresses are easily mistyped, and tend to lead to copies.",
     ),
     Check(
         "sitemap_unreadable",
@@ -129,6 +141,7 @@ CHECKS = (
         unread_sitemaps,
         ("sitemap_file",),
         rows="sitemap",
+        why="Search engines find new and changed pages later.",
     ),
     Check(
         "sitemap_not_indexable",
@@ -138,6 +151,7 @@ CHECKS = (
         wrongly_listed,
         ("sitemap",),
         rows="sitemap",
+        why="Search engines waste visits on it, and get mixed signals about the page.",
     ),
     Check(
         "sitemap_omits",
@@ -146,5 +160,6 @@ CHECKS = (
         "Add it to the sitemap, or mark it noindex.",
         unlisted,
         ("sitemap", "indexable"),
+        why="Search engines may find the page, and its changes, later.",
     ),
 )

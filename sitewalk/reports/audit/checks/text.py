@@ -6,7 +6,7 @@ import re
 from unicodedata import east_asian_width
 
 from sitewalk.config.values import whole
-from sitewalk.reports.audit.checks.check import Check, OnPage, adjustable
+from sitewalk.reports.audit.checks.check import Check, ForSearch, OnPage, adjustable
 from sitewalk.reports.facts import Facts
 from sitewalk.reports.soft404 import error_heading
 from sitewalk.safetext import counted
@@ -65,7 +65,8 @@ def title_short(least: int) -> Check:
         "notice",
         f"Title under {least} characters",
         "Add the words that someone would search for.",
-        OnPage(lambda page: _shorter(page.title, least)),
+        ForSearch(lambda page: _shorter(page.title, least)),
+        why="A short title gives people little reason to choose the page.",
     )
 
 
@@ -76,7 +77,8 @@ def title_long(most: int) -> Check:
         "notice",
         f"Title over {most} characters",
         "Shorten it, or put what matters first: search results cut it off.",
-        OnPage(lambda page: _longer(page.title, most)),
+        ForSearch(lambda page: _longer(page.title, most)),
+        why="The end of the title is not shown in search results.",
     )
 
 
@@ -87,9 +89,10 @@ def description_short(least: int) -> Check:
         "notice",
         f"Description under {least} characters",
         "Say in a sentence or two what the reader will find.",
-        OnPage(lambda page: _shorter(description(page), least)),
+        ForSearch(lambda page: _shorter(description(page), least)),
         ("seo",),
         "description",
+        why="Search engines are likely to replace it with text of their own choice.",
     )
 
 
@@ -100,9 +103,10 @@ def description_long(most: int) -> Check:
         "notice",
         f"Description over {most} characters",
         "Shorten it: search results cut it off.",
-        OnPage(lambda page: _longer(description(page), most)),
+        ForSearch(lambda page: _longer(description(page), most)),
         ("seo",),
         "description",
+        why="The end of the description is not shown in search results.",
     )
 
 
@@ -115,7 +119,15 @@ def thin_content(least: int) -> Check:
 
     title = f"Main content under {least} words"
     fix = "Add to the page, merge it with another, or mark it noindex."
-    return Check("thin_content", "notice", title, fix, OnPage(rule), ("seo", "indexable"))
+    return Check(
+        "thin_content",
+        "notice",
+        title,
+        fix,
+        ForSearch(rule),
+        ("seo", "indexable"),
+        why="A page with little to read seldom ranks.",
+    )
 
 
 CHECKS = (
@@ -124,15 +136,17 @@ CHECKS = (
         "error",
         "Title is missing",
         "Add a <title> that says what the page is about.",
-        OnPage(lambda page: None if page.title else ""),
+        ForSearch(lambda page: None if page.title else ""),
+        why="The title is the headline of the page in search results and browser tabs.",
     ),
     Check(
         "title_multiple",
         "warning",
         "More than one title",
         "Keep one <title>: a theme and a plugin may each be writing one.",
-        OnPage(lambda page: _count(page.html.extra_titles) if page.html else None),
+        ForSearch(lambda page: _count(page.html.extra_titles) if page.html else None),
         ("meta", "current"),
+        why="Search engines may show the wrong one.",
     ),
     title_short,
     title_long,
@@ -141,17 +155,19 @@ CHECKS = (
         "warning",
         "Description is missing",
         'Sum up the page in <meta name="description">.',
-        OnPage(lambda page: "" if page.seo and not page.seo.description else None),
+        ForSearch(lambda page: "" if page.seo and not page.seo.description else None),
         ("seo",),
+        why="Search engines choose the text under the title for themselves.",
     ),
     Check(
         "description_multiple",
         "warning",
         "More than one description",
         'Keep one <meta name="description">.',
-        OnPage(lambda page: _count(page.html.extra_descriptions) if page.html else None),
+        ForSearch(lambda page: _count(page.html.extra_descriptions) if page.html else None),
         ("meta", "current"),
         "description",
+        why="Search engines may show the wrong one.",
     ),
     description_short,
     description_long,
@@ -163,5 +179,6 @@ CHECKS = (
         "Answer 404 or 410, or redirect to the page that replaces it.",
         OnPage(soft_404),
         ("seo", "indexable"),
+        why="Search engines keep visiting a page that is gone, and link checks miss it.",
     ),
 )

@@ -1,0 +1,43 @@
+"""Keeps the site's robots.txt files, so that a report can read them as another crawler would."""
+
+from __future__ import annotations
+
+from sitewalk.consumer.hooks import PageHook
+from sitewalk.consumer.messages import Attachment, Job, Outcome
+from sitewalk.fetch.protocol import FetchResponse
+from sitewalk.producer.core import Core, Feature
+from sitewalk.standards.robots import ParsedRobots, robots_text
+from sitewalk.store.notes import ROBOTS_FILES
+from sitewalk.tasks import Task
+
+_TEXT = Attachment("robots_text", str)
+
+
+class ReadRobotsText(PageHook):
+    def read(self, job: Job, response: FetchResponse, outcome: Outcome) -> bool:
+        if job.kind == "robots":
+            _TEXT.put(outcome, robots_text(response.body or b""))
+        return False
+
+
+class RobotsFiles(Feature):
+    """Stores the text of each robots.txt on the seeds' sites."""
+
+    def __init__(self, core: Core) -> None:
+        super().__init__(core)
+        self._latest = ""
+
+    @classmethod
+    def is_wanted(cls, core: Core) -> bool:
+        return core.setup.config.kept
+
+    def page_hook(self) -> PageHook:
+        return ReadRobotsText()
+
+    def amend(self, task: Task, outcome: Outcome) -> None:
+        if task.kind == "robots":  # if it is the answer, `robots_read` comes next
+            self._latest = _TEXT.get(outcome) or ""
+
+    def robots_read(self, origin: str, robots: ParsedRobots) -> None:
+        if self.core.sites.contains(origin + "/", "domain"):
+            self.core.commits.set(ROBOTS_FILES[origin], self._latest)

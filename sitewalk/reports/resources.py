@@ -1,0 +1,92 @@
+"""The files that a site's pages and stylesheets load, and what each answered."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import chain
+
+import msgspec
+from msgspec import Struct
+
+from sitewalk.extract.assets import BLOCKING, INVALID, is_loaded, is_stylesheet
+from sitewalk.records import Link
+from sitewalk.reports.facts import Facts
+from sitewalk.reports.site import SiteModel
+from sitewalk.store.parts import part_batches
+
+STYLESHEET = "stylesheet"
+SCRIPT = "script"
+IMAGE = "image"
+"""That of an `img`."""
+EMBED = "embed"
+OTHER = "other"
+"""Such as a font, an icon, a video or a background."""
+
+
+class Resource(Struct, gc=False):
+    """One file, however many pages load it."""
+
+    url: str
+    kind: str
+    holders: list[str]
+    """The URLs of the pages, stylesheets and modules that load it."""
+    answer: Facts | None
+    """At the end of its redirects. None if it was not requested."""
+    blocks: list[str] | None = None
+    """Those of `holders` that show nothing until this script has run."""
+
+
+class _Asset(Struct, frozen=True, gc=False):
+    """The fields of a stored asset that are the same on every page of a template."""
+
+    url: str
+    kind: str = "a"
+    rel: str = ""
+
+
+_ASSETS = msgspec.json.Decoder(list[_Asset])
+
+
+def resources(site: SiteModel) -> list[Resource]:
+    """Return each file, those with the most holders first. Ask it through `site.kept`."""
+    by_url: dict[str, Resource] = {}
+    for holder, assets in _assets_by_holder(site):
+        for asset in assets:
+            resource = by_url.get(asset.url)
+            if resource is None:
+                if not (kind := _kind_of(asset)):
+                    continue
+                resource = Resource(asset.url, kind, [], site.last_answer(asset.url))
+                by_url[asset.url] = resource
+            elif resource.kind == OTHER:  # a preload or an icon may come before its real use
+                resource.kind = _kind_of(asset) or OTHER
+            _note(resource.holders, holder)
+            if asset.rel == BLOCKING:
+                resource.blocks = resource.blocks or []
+                _note(resource.blocks, holder)
+    return sorted(by_url.values(), key=lambda each: (-len(each.holders), each.url))
+
+
+def _assets_by_holder(site: SiteModel) -> Iterator[tuple[str, list[_Asset]]]:
+    for seq, text in chain.from_iterable(part_batches(site.store, "assets")):
+        holder = site.at(seq) or site.checked_at(seq)
+        if holder and site.is_internal(holder.url):
+            yield holder.url, _ASSETS.decode(text)
+
+
+def _note(holders: list[str], holder: str) -> None:
+    if not holders or holders[-1] != holder:
+        holders.append(holder)
+
+
+def _kind_of(asset: _Asset) -> str | None:
+    """Return None for what no browser loads, such as a canonical."""
+    if asset.url == INVALID or not is_loaded(Link(asset.url, rel=asset.rel, kind=asset.kind)):
+        return None
+    if is_stylesheet(asset.kind, asset.rel):
+        return STYLESHEET
+    if asset.kind == "script" or "modulepreload" in asset.rel:
+        return SCRIPT
+    if asset.kind in ("embed", "object"):
+        return EMBED
+    return IMAGE if asset.kind == "img" else OTHER
