@@ -27,13 +27,13 @@ _MAX_KINDS = 50
 class SitemapReading:
     """Run `crawl`, read `entries`, and then `check_complete`."""
 
-    def __init__(self, url: str, given: Mapping[str, Any]) -> None:
+    def __init__(self, url: str, given: Mapping[str, Any], store: str = ":memory:") -> None:
         """`given` holds parsed options. A site's own address stands for all of its sitemaps."""
         url = parse_seed(url)
         url = url.removesuffix("robots.txt") if target_of(url) == "/robots.txt" else url
         is_site = target_of(url) == "/"
         self._guess = url + "sitemap.xml" if is_site else None
-        fixed = {"store": ":memory:", "sitemaps": is_site, "extractors": {}}
+        fixed = {"store": store, "sitemaps": is_site, "extractors": {}}
         spec = make_spec(self._guess or url, {**given, **fixed}, {"scope": "all"}, "sitemap")
         self.options = spec.options
         self.crawl = Crawl(spec)

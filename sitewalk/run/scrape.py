@@ -111,7 +111,8 @@ class Scrape:
     @cached_property
     def crawl(self) -> Crawl:
         """The crawl that applies the recipe, for its `stats`, its events and `stop()`."""
-        return Crawl(replace(self._spec_with(self.recipe), features=(self._stream.feature,)))
+        features = (*self._spec.features, self._stream.feature)
+        return Crawl(replace(self._spec_with(self.recipe), features=features))
 
     def preview(self) -> list[Row]:
         """Return the rows of the sample pages."""
@@ -201,7 +202,7 @@ class Scrape:
             samplers.append(Sampler(core, [seed.url for seed in spec.seeds], recipe))
             return samplers[0]
 
-        stats = Crawl(replace(spec, features=(make_sampler,))).run()
+        stats = Crawl(replace(spec, features=(*self._spec.features, make_sampler))).run()
         if not samplers or not samplers[0].pages:
             raise CrawlError(stats.problem or "no seed is a page that can be read as HTML")
         self._samples = samplers[0].pages

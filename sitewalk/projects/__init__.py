@@ -1,0 +1,1 @@
+"""Jobs, projects, schedules, history and alerts, for `watch`, the web app and the API."""
