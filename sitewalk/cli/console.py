@@ -9,7 +9,7 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -66,6 +66,11 @@ class Console(logging.Handler):
         crawl.on("status", self._set_status)
         if sys.stdout.isatty():  # results are about to be printed on the same screen
             crawl.on("saved", lambda _: self.clear())
+
+    def show(self, read_stats: Callable[[], Stats]) -> None:
+        """Show the progress of a crawl that another process makes, if this is a terminal."""
+        if self._is_live:
+            self._draw(read_stats())
 
     def clear(self) -> None:
         """Remove the progress line, until the next `progress` event."""

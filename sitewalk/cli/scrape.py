@@ -71,7 +71,7 @@ def main(argv: Sequence[str]) -> int:
             delattr(args, name)
     spec = make_spec(args.urls, made.given(args), {"output": "-"})
     with console_for(spec.options.log) as console:
-        scrape = Scrape(spec, _example(args.example), args.recipe)
+        scrape = Scrape(spec, parse_example(args.example), args.recipe)
         is_binary = table_format_of(scrape.options) in ("parquet", "xlsx")
         if is_binary and spec.options.output.output == "-" and sys.stdout.isatty():
             raise UsageError("that format is not for a terminal: name a file with -o")
@@ -87,7 +87,7 @@ def main(argv: Sequence[str]) -> int:
         return conclude(crawl, spec, crawl.stats.problem)
 
 
-def _example(words: Sequence[str]) -> dict[str, str]:
+def parse_example(words: Sequence[str]) -> dict[str, str]:
     example: dict[str, str] = {}
     for word in words:
         name, equals, value = word.partition("=")

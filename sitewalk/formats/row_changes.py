@@ -69,9 +69,13 @@ class RowComparison:
         self._after = table_of(new, dataset)
         self._key = _shared_key(self._before, self._after)
         self._is_whole = not Absence(old=old, new=new).may_have_missed_links
-        self.unseen = 0
+        self.unseen_rows: list[RowChange] = []
         """Earlier rows that may still be as they were, since the later crawl missed pages."""
         self.changes = list(self._compare())
+
+    @property
+    def unseen(self) -> int:
+        return len(self.unseen_rows)
 
     def table(self) -> Table:
         """Return the changes as rows, each with `change` and `changes` before its own fields."""
@@ -91,14 +95,14 @@ class RowComparison:
             elif not (fields := self._differences(before, row)):
                 continue
             elif self._is_partly_read(row, fields):
-                self.unseen += 1
+                self.unseen_rows.append(self._change("changed", row, fields))
             else:
                 yield self._change("changed", row, fields)
         for row in earlier.values():
             if self._is_whole or self._has_lost_its_page(row):
                 yield self._change("gone", row)
             else:
-                self.unseen += 1
+                self.unseen_rows.append(self._change("gone", row))
 
     def _keyed(self, table: Table) -> Iterator[tuple[str, Row]]:
         if not self._key:

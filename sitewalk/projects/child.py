@@ -95,7 +95,7 @@ def _do(job: Job, order: Order, stopper: _Stopper) -> None:
     project = Project(job.project_folder)
     os.chdir(project.folder)  # a relative path in its settings starts there
     if job.summary() or _attempt(work, order.crashes):
-        conclude(project, job, work, order.policy)
+        conclude(project, job, work.problem, order.policy)
 
 
 def _attempt(work: Work, crashes: int) -> bool:

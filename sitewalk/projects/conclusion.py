@@ -1,47 +1,114 @@
-"""What follows a run's crawl. Each step can be repeated, so a kill loses and doubles nothing."""
+"""What follows a run's crawl. Each step can be repeated, so a kill in between loses nothing."""
 
 from __future__ import annotations
 
 from msgspec.structs import replace
 
+from sitewalk import privacy
+from sitewalk.config.options import parse_options
+from sitewalk.errors import SitewalkError
 from sitewalk.formats.datasets import is_scrape
 from sitewalk.formats.destination import writing
-from sitewalk.projects.history import Summary, as_json
+from sitewalk.logs import log
+from sitewalk.projects.history import Summary, as_json, as_prometheus
+from sitewalk.projects.messages import alert_for
+from sitewalk.projects.news import Memory, News, Review
 from sitewalk.projects.project import Project
 from sitewalk.projects.queue import Policy
 from sitewalk.projects.runs import Run
 from sitewalk.projects.state_files import write_state
-from sitewalk.projects.work import Work
-from sitewalk.reports.audit import SiteModel, audit_site
-from sitewalk.store import open_store
+from sitewalk.reports.audit import SiteModel, audit_site, chosen
+from sitewalk.reports.audit.settings import audit_settings
+from sitewalk.store import Store, open_store
+from sitewalk.store.coverage import PAGE_GAPS, SENT_TO_LOGIN
 
 
-def conclude(project: Project, run: Run, work: Work, policy: Policy) -> None:
-    """Judge a run, add it to the history, and mark it as ended."""
+def conclude(project: Project, run: Run, problem: str | None, policy: Policy) -> None:
+    """Judge a run, add it to the history, send the alerts, prune, and mark the run as ended."""
+    earlier = [each for each in project.history() if each.run < run.number]
     summary = run.summary()
     if summary is None:
-        summary = Summary(
-            run=run.number,
-            started_at=run.created_at,
-            complete=not work.problem,
-            problem=work.problem,
-        )
-        if run.has_store:
-            with open_store(run.store_path) as store:
-                site = SiteModel(store)
-                found = project.without_dismissed(audit_site(site, examples=None).findings)
-                summary = replace(
-                    summary,
-                    seconds=store.stats.elapsed,
-                    pages=len(site.pages),
-                    failed=sum(not (page.ok or page.redirect_to) for page in site.pages),
-                    errors=sum(each.count for each in found if each.severity == "error"),
-                    warnings=sum(each.count for each in found if each.severity == "warning"),
-                    notices=sum(each.count for each in found if each.severity == "notice"),
-                    rows=store.stats.rows if is_scrape(store) else None,
-                )
+        summary, news = _judge(project, run, problem)
+        alert = alert_for(project.name, summary, earlier[-1] if earlier else None, news)
+        summary = replace(summary, alert=alert)
         write_state(run.summary_path, summary)
-    history = [*(each for each in project.history() if each.run != run.number), summary]
+    _write_history(project, [*earlier, summary])
+
+    options = parse_options(run.request.options | policy.options)
+    for failure in project.notifier.send_unsent(allow_private=options.get("allow_private", False)):
+        log.warning("%s; the next run tries again", failure)
+    _prune(project)
+    run.end("done" if summary.complete else "incomplete", summary.problem)
+
+
+def _judge(project: Project, run: Run, problem: str | None) -> tuple[Summary, News]:
+    summary = Summary(run=run.number, started_at=run.created_at, complete=False, problem=problem)
+    if not run.has_store:
+        return summary, News()
+    try:
+        with open_store(run.store_path) as store:
+            stats = store.stats
+            problem = problem or _gap_in(store, run)
+            summary = replace(summary, seconds=stats.elapsed, pages=stats.pages, problem=problem)
+            if problem:
+                return summary, News()
+            return _judge_complete(project, run, SiteModel(store), summary)
+    except SitewalkError as error:
+        return replace(summary, problem=f"the run could not be judged: {error}"), News()
+
+
+def _gap_in(store: Store, run: Run) -> str | None:
+    """Return what makes a crawl unfit to compare. Single pages that failed are only errors."""
+    gaps = store.coverage.gaps_except(*PAGE_GAPS, SENT_TO_LOGIN)
+    return next((gap.message for gap in gaps if not gap.is_limit), None)
+
+
+def _judge_complete(
+    project: Project, run: Run, site: SiteModel, summary: Summary
+) -> tuple[Summary, News]:
+    audit = audit_settings(project.audit_config(), plugins=run.request.options.get("plugins"))
+    findings = audit_site(site, chosen(settings=audit), None, audit).findings
+    shown = project.without_dismissed(findings)
+
+    def count(severity: str) -> int:
+        return sum(finding.count for finding in shown if finding.severity == severity)
+
+    summary = replace(
+        summary,
+        complete=True,
+        pages=len(site.pages),
+        failed=sum(not (page.ok or page.redirect_to) for page in site.pages),
+        errors=count("error"),
+        warnings=count("warning"),
+        notices=count("notice"),
+        rows=site.stats.rows if is_scrape(site.store) else None,
+    )
+    review = Review(project, site, findings, audit)
+    if base := project.base_for(run):
+        changes = review.compare_with(base)
+        summary = replace(
+            summary,
+            base=base.number,
+            added=len(changes.added),
+            removed=len(changes.removed),
+            changed=len(changes.changed),
+        )
+    write_state(run.memory_path, review.memory)
+    return summary, review.news
+
+
+def _write_history(project: Project, history: list[Summary]) -> None:
+    privacy.note_source(lambda: bool(project.settings().secrets))
     with writing(str(project.history_path)) as file:
         file.write(as_json(history).encode())
-    run.end("done" if summary.complete else "incomplete", summary.problem)
+    with writing(str(project.folder / "metrics.prom")) as file:
+        file.write(as_prometheus(project.name, history).encode())
+
+
+def _prune(project: Project) -> None:
+    """Spare the last complete run, and those that have the last reading of an unread page."""
+    keep = project.settings().keep
+    if keep is None:
+        return
+    base = project.last_complete_run()
+    project.prune(keep, [base.number, *Memory.of(base).older_bases()] if base else [])

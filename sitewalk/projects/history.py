@@ -18,7 +18,7 @@ class Alert(Struct, frozen=True):
 
 
 class Summary(Struct, frozen=True, kw_only=True):
-    """One run in figures. Those of an incomplete run count only what it saw."""
+    """One run in figures. An incomplete run is not audited, and has only `pages`."""
 
     run: int
     started_at: str
@@ -33,8 +33,10 @@ class Summary(Struct, frozen=True, kw_only=True):
     warnings: int = 0
     notices: int = 0
     rows: int | None = None
+    base: int | None = None
+    """The run that it was compared with."""
     added: int = 0
-    """Pages, against the last complete run."""
+    """Pages, against that run."""
     removed: int = 0
     changed: int = 0
     alert: Alert | None = None

@@ -123,7 +123,14 @@ class Project:
 
     def last_complete_run(self) -> Run | None:
         runs = filter(None, map(self.run, self._run_ids()))
-        return next((run for run in runs if run.status().state == "done"), None)
+        return next((run for run in runs if (summary := run.summary()) and summary.complete), None)
+
+    def base_for(self, run: Run) -> Run | None:
+        """Return the run to compare a new one with. A run of another site is none."""
+        base = self.last_complete_run()
+        if base is None or not base.has_store:
+            return None
+        return base if base.hosts == run.hosts or base.hosts & run.hosts else None
 
     def next_run_at(self) -> datetime | None:
         """Return when the schedule wants a run. That is in the past if one was missed."""

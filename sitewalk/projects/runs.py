@@ -18,6 +18,7 @@ class Run(Job):
         self.project_folder = folder.parent.parent
         self.recipe_path = self.project_folder / "recipe.toml"
         self.summary_path = folder / "summary.json"
+        self.memory_path = folder / "memory.json"
 
     def summary(self) -> Summary | None:
         """Return its figures and its alert, once it has been judged."""

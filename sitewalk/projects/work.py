@@ -58,12 +58,14 @@ class Work:
             return {}
         project = Project(self._job.project_folder)
         options = project.secrets(self._policy.secrets)
-        base = project.last_complete_run()
-        options["since"] = str(base.store_path) if base and base.has_store else None
+        base = project.base_for(self._job)
+        # With --since, a table that has halved is taken for a broken one, run after run.
+        has_own_minimum = self._request.kind == "scrape" and "min_items" in self._request.options
+        options["since"] = str(base.store_path) if base and not has_own_minimum else None
         return options
 
     def _spec(self, given: dict[str, Any]) -> CrawlSpec:
-        kept = {"store": str(self._job.store_path), "resume": True}
+        kept = {"store": str(self._job.store_path), "resume": self._job.store_path.exists()}
         spec = make_spec(self._request.urls, given | kept)
         spec = replace(spec, runs_saved_code=True)
         if self._policy.shared_folder:
