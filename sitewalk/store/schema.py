@@ -86,6 +86,11 @@ _FORMAT_3: tuple[Step, ...] = (
     """CREATE TABLE body_parts (
         digest {blob} NOT NULL, position {int} NOT NULL, data {blob} NOT NULL,
         PRIMARY KEY (digest, position))""",
+    # What `embed` made of the passage at `start` in a page's text. `digest` is of its words.
+    """CREATE TABLE vectors (
+        seq {int} NOT NULL, start {int} NOT NULL, digest {blob} NOT NULL, vector {blob} NOT NULL,
+        PRIMARY KEY (seq, start))""",
+    "CREATE INDEX vectors_digest ON vectors (digest)",
 )
 
 # What each back end puts in the braces above. The search index holds the output of words.py.
