@@ -46,9 +46,9 @@ def mended(body: Element) -> Element:
 
 def _drop_hidden(root: Element, page: Node | None) -> None:
     """Drop what is hidden, but not tabs and accordions. Keep the words of styled boxes apart."""
-    for element in hidden_elements(root, page):
-        if not is_panel(element):
-            element.extract()
+    # A panel is known by its neighbours, so all are judged before any goes.
+    for element in [each for each in hidden_elements(root, page) if not is_panel(each)]:
+        element.extract()
     for element, _ in list(styled_boxes(root)):
         if element.closest("pre") is None:
             element.insert_before(Text(" "))
