@@ -54,6 +54,7 @@ _POST_NAME = re.compile(
 )
 _SLOT_DEPTH = 3
 """Named boxes. Those further out differ between pages that have the same slot."""
+_MAX_NOTE_DEPTH = 8
 _MAX_OTHERS = 300
 _STOPS = tuple(".!?。！？।")
 _MAX_LABEL = 40
@@ -251,7 +252,9 @@ class _Boxes:
         """Say whether a block is a note, or in a box that an author put between paragraphs."""
         holder = self._holder[self._blocks[at].box]
         is_named_note = False
-        while holder:
+        for _ in range(_MAX_NOTE_DEPTH):
+            if not holder:
+                break
             box = self._boxes[holder]
             if box.element in self._notes:
                 return True
@@ -354,6 +357,7 @@ class _Lines:
     def __init__(self, markdown: str) -> None:
         lines = _NOT_TEXT.sub("", markdown).split("\n")
         letters = [_NOT_LETTERS.sub("", _LINE_MARKS.sub("", line)) for line in lines]
+        self._lines = lines
         self._letters = "".join(letters)
         self._starts = [0, *accumulate(map(len, letters))]
         self._at = 0
@@ -371,7 +375,15 @@ class _Lines:
         size = self._starts[self.next] - self._starts[first]
         if len(found) < len(spans) or size != sum(end - start for start, end in found):
             return self.next, self.next
-        return first, self.next
+        return (first if self._stands_alone(first, self.next) else self.next), self.next
+
+    def _stands_alone(self, start: int, end: int) -> bool:
+        """Say whether these lines can go: they do not head a table or a list item that goes on."""
+        first = self._lines[start]
+        following = next(filter(None, self._lines[end : end + 2]), "")
+        if first.lstrip().startswith("|"):
+            return not "".join(self._lines[end : end + 1]).lstrip().startswith("|")
+        return len(following) - len(following.lstrip()) <= len(first) - len(first.lstrip())
 
     def _find(self, letters: str) -> tuple[int, int] | None:
         start = self._letters.find(letters, self._at, self._at + len(letters) + _LOOKAHEAD)

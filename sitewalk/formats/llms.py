@@ -13,6 +13,7 @@ from urllib.parse import quote, unquote, urlsplit
 from sitewalk.errors import UsageError
 from sitewalk.formats.corpus import Corpus, Text
 from sitewalk.formats.destination import refuse_foreign_files, writing_folder
+from sitewalk.formats.repeats import meta_of
 from sitewalk.safetext import printable
 from sitewalk.store import Store
 from sitewalk.store.query import Query
@@ -72,23 +73,18 @@ def _unlisted(store: Store, query: Query) -> set[str]:
     noindex = set()
     has_indexable = False
     for record in store.records(query, ["data"]):
-        robots = _field(record, "meta", "robots")
         if urlsplit(record.url).path.rpartition("/")[2] in (_INDEX, _FULL):
             own_files.add(record.url)
-        elif isinstance(robots, dict) and robots.get("noindex"):
+        elif meta_of(record).robots.noindex:
             noindex.add(record.url)
         elif record.ok and record.title is not None:
             has_indexable = True
     return own_files | noindex if has_indexable else own_files
 
 
-def _field(record: Record, extractor: str, name: str) -> object:
-    found = record.details().get(extractor)
-    return found.get(name) if isinstance(found, dict) else None
-
-
 def _page_of(record: Record) -> _Page:
-    note = str(_field(record, "seo", "description") or "")
+    seo = record.details().get("seo")
+    note = str(seo.get("description") or "") if isinstance(seo, dict) else ""
     if len(note) > _MAX_NOTE:
         note = note[:_MAX_NOTE].rpartition(" ")[0] + "…"
     url = quote(record.url, safe="%/:?#[]@!$&'*+,;=~")

@@ -9,6 +9,8 @@ from collections.abc import Container
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote
 
+from msgspec import Struct, ValidationError, field, json
+
 from sitewalk.extract.slots import Entry, Slots
 from sitewalk.standards.charsets import HTML_TYPES
 from sitewalk.store import Store
@@ -20,6 +22,29 @@ _MIN_QUOTED_PAGES = 3
 _MIN_QUOTE = 15
 """Characters. Shorter texts are values, such as prices, which many pages have by chance."""
 _LINK = re.compile(r"\]\((https?://[^\s#)]+)")
+
+
+class _Robots(Struct):
+    noindex: bool = False
+    nofollow: bool = False
+
+
+class Meta(Struct):
+    """What a page says about being indexed."""
+
+    robots: _Robots = field(default_factory=_Robots)
+    canonical: str | None = None
+
+
+class _Data(Struct):
+    meta: Meta = field(default_factory=Meta)
+
+
+def meta_of(record: Record) -> Meta:
+    try:
+        return json.decode(record.data or "{}", type=_Data).meta
+    except ValidationError:  # a user's extractor has that name
+        return Meta()
 
 
 class _Url(NamedTuple):
@@ -43,8 +68,13 @@ def views_of_pages(store: Store, query: Query) -> set[str]:
     indexable: list[_Url] = []
     marked: list[_Url] = []
     for record in store.records(query, ["data"]):
-        if record.ok and record.content_type in HTML_TYPES:
-            (marked if _is_marked(record) else indexable).append(_Url.of(record.url))
+        if not record.ok or record.content_type not in HTML_TYPES:
+            continue
+        meta = meta_of(record)
+        if meta.robots.noindex and meta.robots.nofollow and meta.canonical != record.url:
+            marked.append(_Url.of(record.url))
+        elif not meta.robots.noindex:
+            indexable.append(_Url.of(meta.canonical or record.url))
     usual = _PAGING.union(name for each in indexable for name, _ in each.pairs)
     pages = {(each.script, each.pairs) for each in indexable}
     names = {unquote(each.script.rpartition("/")[2]) for each in indexable if not each.pairs}
@@ -56,13 +86,6 @@ def views_of_pages(store: Store, query: Query) -> set[str]:
         if (each.script, bare) in pages or not names.isdisjoint(named):
             scripts.add(each.script)
     return {each.whole for each in suspects if each.script in scripts}
-
-
-def _is_marked(record: Record) -> bool:
-    if '"noindex":true' not in (record.data or ""):
-        return False
-    robots = record.details().get("meta", {}).get("robots", {})
-    return bool(robots.get("noindex") and robots.get("nofollow"))
 
 
 class Quotes:
