@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -19,6 +20,8 @@ LENGTH = 1000
 _LEAD = 300
 """The most characters before its match."""
 _NEARBY = 400
+_BREAKS = ("\n", ". ", "。", " ")
+"""Where a passage may end, the best first."""
 _IN_HEADING = 1.25
 """A match at a heading is worth this many elsewhere."""
 _MOST_HEADINGS = 2000
@@ -93,6 +96,28 @@ class PageText:
             breaks = (self.text.rfind(each, at + _NEARBY, end + 1) for each in "\n ")
             end = next((found for found in breaks if found > 0), end)
         return start, end
+
+    def passages(self) -> Iterator[tuple[int, int]]:
+        """Cut the whole text into passages, which are of like length within a section."""
+        start = 0
+        while start < len(self.text):
+            end = self._section_end(start)
+            if end - start > LENGTH:
+                share = (end - start) // math.ceil((end - start) / LENGTH)
+                low = start + share * 2 // 3
+                high = start + min(LENGTH, share * 4 // 3)
+                breaks = (self.text.rfind(each, low, high) for each in _BREAKS)
+                end = next((found + 1 for found in breaks if found > 0), high)
+            if self.text[start:end].strip():
+                yield start, end
+            start = end
+
+    def in_context(self, start: int, end: int) -> str:
+        """Return a passage under the headings above it, or else under the page's title."""
+        above = [each.heading for each in self._path(start) if each.start < start]
+        if not self._sections and self._record.title:
+            above = [self._record.title]
+        return "\n".join([*above, self.text[start:end].strip()])
 
     def headings(self, at: int) -> list[str]:
         """Return the headings that an offset is under, the outermost first."""

@@ -1,28 +1,33 @@
-"""Which pages of a crawl hold some words."""
+"""Which pages of a crawl hold some words, or answer a question."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from sitewalk.errors import UsageError
-from sitewalk.reports import questions
+from sitewalk.reports import fusion, questions
 from sitewalk.reports.passages import PageText
 from sitewalk.reports.ranking import PARTS, Ranker, Reading
 from sitewalk.reports.snippets import Highlighter, Piece
+from sitewalk.safetext import counted
 from sitewalk.store import Source, Store, opened
 from sitewalk.store.matches import has_search_index, matching_pages, pages_with_some
 from sitewalk.store.notes import CONTENTS
 from sitewalk.store.query import Query, StatusFilter
 from sitewalk.store.rows import chunks
 from sitewalk.store.terms import MAX_QUERY, Terms, parse_terms
+from sitewalk.store.vectors import EMBEDDING, count_pages_after, page_seqs
 from sitewalk.store.words import composed
 from sitewalk.tasks import Record
+
+if TYPE_CHECKING:
+    from sitewalk.reports.meaning import Meaning
 
 __all__ = ["MAX_LIMIT", "Hit", "Piece", "Results", "search"]
 
@@ -87,16 +92,25 @@ class Results(Struct, frozen=True):
     """What was looked for instead: the parts of a dotted name that no page has as a whole."""
     with_every_word: int | None = None
     """How many pages have every word, if those that have only some were found too."""
+    by_meaning: bool = False
+    """The vectors that `embed` made had a say."""
+    warning: str | None = None
+    """Why the store's vectors were not used, or not for every page."""
 
     @property
     def notice(self) -> str | None:
         """A sentence for the reader, if the hits do not all have the query as it was typed."""
+        return " ".join(filter(None, [self._how_loosened(), self.warning])) or None
+
+    def _how_loosened(self) -> str | None:
         if self.instead:
             return f"No page has that name; showing {self.instead!r}."
         if self.with_every_word is None:
             return None
         count = self.with_every_word
         pages = {0: "No page has", 1: "Only 1 page has"}.get(count, f"Only {count:,} pages have")
+        if self.by_meaning:
+            return f"{pages} every word, so pages with some, or with a like meaning, are shown."
         return f"{pages} every word, so pages with some of them are shown."
 
     def to_dict(self) -> dict[str, Any]:
@@ -116,7 +130,8 @@ def search(
     """The best pages first: those that the query names, by a title, a heading or an anchor.
 
     Any text is a valid query. It may have "a phrase", -unwanted, this or that, and a prefix*.
-    A question, or plain words that few pages have all of, also finds the pages that have some.
+    A question, or plain words that few pages have all of, also finds the pages that have some,
+    and after `embed` those that are close in meaning.
     """
     if not 0 <= limit <= MAX_LIMIT:
         raise UsageError(f"the limit must be from 0 to {MAX_LIMIT}, not {limit}")
@@ -134,7 +149,9 @@ def search(
             if in_parts.total:
                 return replace(in_parts, query=query, instead=parts)
         if not results.total:
-            _check_has_text(crawl)
+            check_has_text(crawl)
+            if _is_one_word(query) and crawl.get(EMBEDDING) is not None:
+                return _with_some_words(crawl, results, only, [], offset + limit)
     return results
 
 
@@ -147,8 +164,7 @@ def _found(
     end = offset + limit
     total, seqs = matching_pages(store, terms, only, max(end, CLOSELY_READ))
     if loosely and _takes_some_words(query, terms, total):
-        found, hits = _with_some_words(store, query, only, seqs[:FEW], offset, end)
-        return Results(query, found, offset, hits, with_every_word=total if found > total else None)
+        return _with_some_words(store, Results(query, total, offset, []), only, seqs[:FEW], end)
     readings = _readings(store, Ranker(terms, query), seqs, offset, end) if limit else ()
     highlighter = Highlighter(terms)
     hits = [_hit(reading, highlighter, [1.0] * len(terms.wanted)) for reading in readings]
@@ -166,10 +182,17 @@ def _takes_some_words(query: str, terms: Terms, with_every_word: int) -> bool:
     return not with_every_word and questions.is_prose(query, terms)
 
 
+def _is_one_word(query: str) -> bool:
+    terms = parse_terms(query)
+    return terms.is_plain and len(terms.wanted) == 1
+
+
 def _with_some_words(
-    store: Store, query: str, only: Query | None, with_every_word: list[int], start: int, end: int
-) -> tuple[int, list[Hit]]:
-    """Return how many pages have some of the words that matter, and one page of the results."""
+    store: Store, strict: Results, only: Query | None, with_every_word: list[int], end: int
+) -> Results:
+    """Widen the results to the pages that have some of the words that matter, or their meaning."""
+    query = strict.query
+    start = strict.offset
     terms = parse_terms(query)
     keywords = questions.keywords(terms)
     first = Ranker(terms, query).ranked(list(_records(store, with_every_word)))
@@ -178,17 +201,55 @@ def _with_some_words(
     some = pages_with_some(store, keywords, only)
     taken = {reading.record.seq for reading in first}
     seqs = [seq for seq in some.seqs if seq not in taken]
-    if start < min(end, len(first) + _READ_FOR_SOME_WORDS) and end > len(first):
+    meaning, warning = _meaning(store, query)
+    if meaning or (start < min(end, len(first) + _READ_FOR_SOME_WORDS) and end > len(first)):
         best = list(_records(store, seqs[:_READ_FOR_SOME_WORDS], ("data", "text")))
         best = questions.ranked(best, keywords, some.weights)
         seqs[:_READ_FOR_SOME_WORDS] = [record.seq for record in best]
+    if meaning:
+        closest = meaning.closest_pages(_allowed(store, keywords, only, some.seqs))
+        closest = [seq for seq in closest if seq not in taken]
+        seqs = fusion.fused(seqs, closest, meaning.last_embedded)
     rest = _records(store, seqs[max(0, start - len(first)) : max(0, end - len(first))])
     highlighter = Highlighter(_marked_terms(query))
     weights = [1.0] * len(terms.wanted)
     hits = [_hit(reading, highlighter, weights) for reading in first[start:end]]
     highlighter = Highlighter(keywords)
-    hits += [_hit(Reading(record), highlighter, some.weights) for record in rest]
-    return len(first) + len(seqs), hits
+    hits += [_hit(Reading(record), highlighter, some.weights, meaning) for record in rest]
+    total = len(first) + len(seqs)
+    return replace(
+        strict,
+        total=total,
+        hits=hits,
+        with_every_word=strict.total if total > strict.total else None,
+        by_meaning=meaning is not None,
+        warning=warning,
+    )
+
+
+def _meaning(store: Store, query: str) -> tuple[Meaning | None, str | None]:
+    """Compare the query with the store's vectors, if it has any. Also return any warning."""
+    embedding = store.get(EMBEDDING)
+    if embedding is None:
+        return None, None
+    try:
+        from sitewalk.reports.meaning import Meaning
+
+        meaning = Meaning(store, embedding, query[:MAX_QUERY])
+    except UsageError as error:
+        return None, f"Only words were matched, since {error}."
+    if left := count_pages_after(store, embedding.last_seq):
+        return meaning, f"Run embed again: it has not seen {counted(left, 'page')}."
+    return meaning, None
+
+
+def _allowed(
+    store: Store, terms: Terms, only: Query | None, matching: list[int]
+) -> set[int] | None:
+    """Return the pages that meaning may choose from, or None for all. Phrases and filters hold."""
+    if not terms.is_plain:
+        return set(matching)
+    return page_seqs(store, only) if only else None
 
 
 def _named(store: Store, terms: Terms, only: Query | None) -> list[Reading]:
@@ -222,17 +283,21 @@ def _records(store: Store, seqs: list[int], parts: tuple[str, ...] = PARTS) -> I
         yield from (found[seq] for seq in some if seq in found)
 
 
-def _hit(reading: Reading, highlighter: Highlighter, weights: list[float]) -> Hit:
+def _hit(
+    reading: Reading, highlighter: Highlighter, weights: list[float], meaning: Meaning | None = None
+) -> Hit:
     """Choose one place in the page, and take the passage, the snippet and the link from it."""
     record = reading.record
     page = PageText(record)
-    if reading.line is None:
+    if meaning and (similarities := meaning.passages(record.seq)):
+        start, end, at = fusion.best_passage(page, similarities, highlighter, weights)
+    elif reading.line is None:
         _, at = page.best_match(highlighter.spans(page.text), weights)
-        fragment = page.fragment(at)
+        start, end = page.passage(at, starts_there=False)
     else:
         at = page.outside_contents(reading.line)
-        fragment = page.fragment(at, reading.fragment)
-    start, end = page.passage(at, starts_there=reading.line is not None)
+        start, end = page.passage(at, starts_there=True)
+    fragment = page.fragment(at, None if reading.line is None else reading.fragment)
     return Hit(
         record.url,
         record.status,
@@ -264,7 +329,7 @@ def marked_text(
     return highlighter.around(text, min(position, len(text)))
 
 
-def _check_has_text(store: Store) -> None:
+def check_has_text(store: Store) -> None:
     """Refuse a store that kept no text, of which "no page matches" would be false."""
     kept = store.get(CONTENTS)
     if kept is not None and "text" not in kept and not has_search_index(store):

@@ -1,0 +1,93 @@
+"""How close a query's meaning is to each passage that was embedded. It needs the embed extra."""
+
+from __future__ import annotations
+
+from collections.abc import Container
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from sitewalk.errors import UsageError
+from sitewalk.reports import encoder
+from sitewalk.reports.encoder import numpy
+from sitewalk.store import Store
+from sitewalk.store.vectors import Embedding, all_vectors
+
+_MOST_PAGES = 100
+_RELATED = 0.25
+"""The least similarity of a passage that has anything to do with a query."""
+_ROWS_AT_ONCE = 4096
+"""They are turned into floats, which take four times the memory."""
+
+
+class _Vectors:
+    """All of a store's vectors, in the order of their pages."""
+
+    def __init__(self, store: Store, embedding: Embedding) -> None:
+        self.embedding = embedding
+        seqs: list[int] = []
+        starts: list[int] = []
+        values = bytearray()
+        for rows in all_vectors(store):
+            for seq, start, vector in rows:
+                if len(vector) == len(embedding.sample):  # `embed` may be changing the model
+                    seqs.append(seq)
+                    starts.append(start)
+                    values += vector
+        self.seqs = numpy.array(seqs, "int64")
+        self.starts = numpy.array(starts, "int64")
+        self.matrix = numpy.frombuffer(values, "int8").reshape(-1, len(embedding.sample))
+        self._lengths = numpy.sqrt(
+            numpy.einsum("ij,ij->i", self.matrix, self.matrix, dtype="int32")
+        )
+
+    def similarities(self, vector: bytes) -> Any:
+        """Return the cosine between a vector and each of these."""
+        query = encoder.unit_vector(vector)
+        products = numpy.empty(len(self.matrix), "float32")
+        for at in range(0, len(products), _ROWS_AT_ONCE):
+            rows = slice(at, at + _ROWS_AT_ONCE)
+            products[rows] = self.matrix[rows].astype("float32") @ query
+        return products / self._lengths
+
+
+_kept: WeakKeyDictionary[Store, _Vectors] = WeakKeyDictionary()
+
+
+class Meaning:
+    """One query, compared with every passage. Raises UsageError if the model cannot be used."""
+
+    def __init__(self, store: Store, embedding: Embedding, query: str) -> None:
+        model = encoder.load(embedding.model)
+        if not model.is_same_model(embedding.sample):
+            raise UsageError(f"the model {embedding.model} has changed: run embed again")
+        vectors = _kept.get(store)
+        if vectors is None or vectors.embedding != embedding:
+            vectors = _Vectors(store, embedding)
+            _kept[store] = vectors
+        self.last_embedded = embedding.last_seq
+        self._vectors = vectors
+        self._similarities = vectors.similarities(model.encode(query))
+
+    def closest_pages(self, among: Container[int] | None) -> list[int]:
+        """Return the related pages, by their best passage.
+
+        A passage that many pages have, such as a footer, counts for the first of them alone.
+        """
+        related = numpy.flatnonzero(self._similarities >= _RELATED)
+        seen = set()
+        found: dict[int, None] = {}
+        for row in related[numpy.argsort(-self._similarities[related], kind="stable")]:
+            seq = int(self._vectors.seqs[row])
+            vector = self._vectors.matrix[row].tobytes()
+            if vector not in seen and (among is None or seq in among):
+                seen.add(vector)
+                found[seq] = None
+            if len(found) == _MOST_PAGES:
+                break
+        return list(found)
+
+    def passages(self, seq: int) -> dict[int, float]:
+        """Return the similarity of each passage of a page, by its start."""
+        rows = slice(*self._vectors.seqs.searchsorted([seq, seq + 1]))
+        starts = self._vectors.starts[rows].tolist()
+        return dict(zip(starts, self._similarities[rows].tolist(), strict=True))
