@@ -13,11 +13,15 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 _SIGN_IN_PAGE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <title>Sign in to sitewalk</title>
-<main><h1>Sign in</h1>
-<p data-problem>Open the URL that sitewalk printed when it started, or enter its token.</p>
-<form><label>Token <input name="token" type="password" required autofocus></label>
-<button>Sign in</button></form></main></html>
+<link rel="icon" href="/static/icon.svg"><link rel="stylesheet" href="/static/app.css">
+<main><form class="card sign-in"><img src="/static/icon.svg" alt="" width="32" height="32">
+<h1>Sign in to sitewalk</h1>
+<p class="lead" data-problem>Open the URL that it printed when it started, or enter its token.</p>
+<label class="field"><span>Token</span>
+<input name="token" type="password" required autofocus></label>
+<button class="primary">Sign in</button></form></main></html>
 """
+_READING = ("GET", "HEAD")
 
 
 class RequireToken:
@@ -59,8 +63,7 @@ class RequireToken:
         given = request.cookies.get(_cookie_name(request), "")
         if not self._signs_in or not _is_same(given, self._cookie):
             return False
-        is_from_our_page = request.headers.get("sec-fetch-site") == "same-origin"
-        return request.method in ("GET", "HEAD") or is_from_our_page
+        return request.method in _READING or _is_from_our_page(request)
 
     async def _sign_in(self, request: Request, receive: Receive, send: Send) -> None:
         """Set the cookie. A browser is sent on to the same URL, less the token."""
@@ -80,7 +83,35 @@ class RequireToken:
         headers = {"WWW-Authenticate": "Bearer"}
         if self._signs_in and _is_browser(request):
             return HTMLResponse(_SIGN_IN_PAGE, 401, headers)
-        return JSONResponse({"error": "send the header Authorization: Bearer TOKEN"}, 401, headers)
+        error = "send the header Authorization: Bearer TOKEN"
+        return JSONResponse({"success": False, "error": error}, 401, headers)
+
+
+class RefuseOtherSites:
+    """ASGI middleware against CSRF: no page of another origin may change anything.
+
+    It holds with no token too. A client that is no browser names no origin, and passes.
+    """
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope)
+        is_from_a_page = "sec-fetch-site" in request.headers or "origin" in request.headers
+        if request.method in _READING or not is_from_a_page or _is_from_our_page(request):
+            await self._app(scope, receive, send)
+            return
+        refusal = {"success": False, "error": "a page of another site sent this request"}
+        await JSONResponse(refusal, 403)(scope, receive, send)
+
+
+def _is_from_our_page(request: Request) -> bool:
+    """Browsers send `Sec-Fetch-Site` only to HTTPS and loopback. Elsewhere, `Origin` tells."""
+    if site := request.headers.get("sec-fetch-site"):
+        return site == "same-origin"
+    _, _, host = request.headers.get("origin", "").partition("://")
+    return bool(host) and host == request.headers.get("host")
 
 
 def _is_same(given: str, expected: str) -> bool:

@@ -1,31 +1,51 @@
-"""`serve STORE`: explore a crawl in a web browser."""
+"""`serve`: projects, or one crawl, in a web browser."""
 
 from __future__ import annotations
 
+import argparse
+import errno
 import os
 import socket
 import sys
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from ipaddress import ip_address
+from typing import TYPE_CHECKING
 
 from sitewalk.cli.flags import Parser
 from sitewalk.cli.main import OK
 from sitewalk.cli.token import Token, add_token_flags
 from sitewalk.errors import UsageError, require
 
+if TYPE_CHECKING:
+    from starlette.types import ASGIApp
+
 
 def parser() -> Parser:
     made = Parser(
         "serve",
-        "[FLAGS] STORE",
-        "Search and explore a crawl in a web browser, even while it runs.\n"
-        "The app only reads. Open the URL that it prints, which signs you in.",
+        "[FLAGS] [DIR | STORE]",
+        "Crawl, watch and audit sites from a web browser, with the projects in DIR.\n"
+        "Given a STORE, only explore that crawl. Open the printed URL, which signs you in.",
     )
-    made.add_argument("store", metavar="STORE", help="a file, or a postgresql:// URL")
+    made.add_argument(
+        "target",
+        nargs="?",
+        metavar="DIR | STORE",
+        help="a folder (default: one in your data folder), or a crawl's file or postgresql:// URL",
+    )
     made.add_argument(
         "--port", type=int, default=8080, metavar="N", help="0 picks a free one (default: 8080)"
     )
-    made.add_argument("--since", metavar="OLD", help="an earlier crawl, for the Changes view")
+    made.add_argument(
+        "--host", default="127.0.0.1", metavar="ADDRESS", help="listen here (default: 127.0.0.1)"
+    )
+    made.add_argument(
+        "--allow-private",
+        action="store_true",
+        help="let the app crawl and alert private and loopback addresses",
+    )
+    made.add_argument("--since", metavar="OLD", help="a crawl to compare STORE with")
     add_token_flags(made)
     return made
 
@@ -35,18 +55,25 @@ def main(argv: Sequence[str]) -> int:
     token = Token.of(args)
     uvicorn = require("uvicorn", "web")
     require("starlette", "web")
-    from sitewalk.web.app import make_app
-    from sitewalk.web.served import Served
+    from starlette.middleware.trustedhost import TrustedHostMiddleware
 
-    with closing(Served(args.store, since=args.since)) as served, _listen(args.port) as sock:
-        url = token.shown_in(f"http://127.0.0.1:{sock.getsockname()[1]}/")
-        print(
-            f"Serving {served.latest.store.name} at {url} (Ctrl-C stops it)",
-            file=sys.stderr,
-            flush=True,
-        )
+    family, address = _resolved(args.host)
+    is_loopback = ip_address(address).is_loopback
+    if not is_loopback and token.value is None:
+        raise UsageError(f"--host {args.host} lets other machines in, so it needs a token")
+    is_store = _is_store(args.target)
+    opened = _store_app if is_store else _workspace_app
+    with _listen(family, address, args.port) as sock, opened(args, token) as (name, app):
+        host = _name_in_urls(args.host, address)
+        origin = f"http://{host}:{sock.getsockname()[1]}"
+        lines = [f"Serving {name} at {token.shown_in(origin + '/')} (Ctrl-C stops it)"]
+        if not is_store:
+            lines.append(f"Firecrawl clients can use {origin}, with the token as their API key")
+        print(*lines, sep="\n", file=sys.stderr, flush=True)
+        # Another site's name that resolves to loopback must not let that site in.
+        names = ["127.0.0.1", "localhost", host] if is_loopback else None
         config = uvicorn.Config(
-            make_app(served, token.value),
+            TrustedHostMiddleware(app, names),
             log_level="warning",
             lifespan="off",
             ws="none",
@@ -56,11 +83,65 @@ def main(argv: Sequence[str]) -> int:
     return OK
 
 
-def _listen(port: int) -> socket.socket:
+def _is_store(target: str | None) -> bool:
+    """A name that nothing has yet is a new folder, unless it ends as a store's does."""
+    from sitewalk.store import STORE_ENDINGS
+
+    if target is None or os.path.isdir(os.path.expanduser(target)):
+        return False
+    is_file = os.path.exists(os.path.expanduser(target))
+    return is_file or "://" in target or target.lower().endswith(STORE_ENDINGS)
+
+
+@contextmanager
+def _store_app(args: argparse.Namespace, token: Token) -> Iterator[tuple[str, ASGIApp]]:
+    from sitewalk.web.app import store_app
+    from sitewalk.web.served import Served
+
+    if args.allow_private:
+        raise UsageError("--allow-private applies to a folder: a store is only read")
+    with closing(Served(args.target, since=args.since)) as served:
+        yield served.latest.store.name, store_app(served, token.value)
+
+
+@contextmanager
+def _workspace_app(args: argparse.Namespace, token: Token) -> Iterator[tuple[str, ASGIApp]]:
+    if args.since:
+        raise UsageError("--since applies to a store: in a folder, any two runs can be compared")
+    require("python_multipart", "web")
+    from sitewalk.projects.project import default_folder
+    from sitewalk.projects.runner import Runner
+    from sitewalk.web.app import open_workspace
+
+    folder = os.path.expanduser(args.target or default_folder())
+    with (
+        Runner(folder, allow_private=args.allow_private) as runner,
+        open_workspace(runner, token.value) as app,
+    ):
+        yield f"the projects in {folder}", app
+
+
+def _resolved(host: str) -> tuple[socket.AddressFamily, str]:
+    try:
+        found = socket.getaddrinfo(host.strip("[]"), None, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError):
+        raise UsageError(f"--host takes an address of this machine, not {host!r}") from None
+    return min((family, str(address[0])) for family, _, _, _, address in found)  # IPv4 first
+
+
+def _name_in_urls(host: str, address: str) -> str:
+    if ip_address(address).is_unspecified:
+        return "localhost" if ":" in address else "127.0.0.1"
+    return f"[{address}]" if ":" in host else host
+
+
+def _listen(family: socket.AddressFamily, address: str, port: int) -> socket.socket:
     if not 0 <= port <= 65535:
         raise UsageError(f"--port takes a number from 0 to 65535, not {port}")
     try:
-        return socket.create_server(("127.0.0.1", port))
+        return socket.create_server((address, port), family=family)
     except OSError as error:
         reason = os.strerror(error.errno or 0)
-        raise UsageError(f"cannot listen on port {port}: {reason}; try another --port") from None
+        advice = "--host" if error.errno == errno.EADDRNOTAVAIL else "--port"
+        where = f"port {port} of {address}"
+        raise UsageError(f"cannot listen on {where}: {reason}; try another {advice}") from None

@@ -9,13 +9,15 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Generic, TypeVar
 
 from sitewalk.formats.datasets import table_of
 from sitewalk.formats.table import Row
 from sitewalk.gaps import Gap
 from sitewalk.records import Stats
-from sitewalk.reports.audit import Audit, SiteModel, audit_site
+from sitewalk.reports.audit import Audit, SiteModel, audit_site, chosen
+from sitewalk.reports.audit.settings import AuditSettings, audit_settings
 from sitewalk.reports.diff import diff
 from sitewalk.reports.links import link_report
 from sitewalk.reports.tables import page_row
@@ -146,13 +148,16 @@ class Kept(Generic[T]):
 class Analyses:
     """Every kept answer about one store."""
 
-    def __init__(self, store: Store, earlier: Store | None) -> None:
-        self.changes = Kept(store, partial(diff, earlier)) if earlier else None
-        self.all_lines = Kept(store, partial(diff, earlier, max_lines=None)) if earlier else None
+    def __init__(self, store: Store, earlier: Store | None, config: Path | None) -> None:
+        self.settings = audit_settings(config)
+        self.changes = Kept(store, partial(diff, earlier, config=config)) if earlier else None
+        self.all_lines = (
+            Kept(store, partial(diff, earlier, config=config, max_lines=None)) if earlier else None
+        )
         self.figures = Kept(store, figures_of)
         self.rows = Kept(store, _rows)
         self.tree = Kept(store, Tree)
-        self.audit = Kept(store, _audit)
+        self.audit = Kept(store, partial(_audit, self.settings))
         self.ranked = Kept(store, self._ranked)
         self.links = Kept(store, lambda store: link_report(store, max_sources=MAX_SOURCES))
         self.all_places = Kept(store, link_report)
@@ -166,9 +171,9 @@ class Analyses:
         return site
 
 
-def _audit(store: Store) -> tuple[SiteModel, Audit]:
+def _audit(settings: AuditSettings, store: Store) -> tuple[SiteModel, Audit]:
     site = SiteModel(store)
-    return site, audit_site(site, examples=None)
+    return site, audit_site(site, chosen(settings=settings), None, settings)
 
 
 def _rows(store: Store) -> tuple[Mapping[str, type], list[Row]]:

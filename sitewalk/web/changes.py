@@ -11,6 +11,7 @@ from sitewalk.reports.diff import Diff, PageChange
 from sitewalk.reports.diff.groups import described
 from sitewalk.reports.explain import explain
 from sitewalk.reports.inlinks import Inlinks
+from sitewalk.store import Store
 from sitewalk.web.analyses import PATIENCE
 from sitewalk.web.params import analyses_of, kept_findings, paging, shown_in, text, whole
 from sitewalk.web.rendering import address_in, render
@@ -55,6 +56,8 @@ def _listed(request: Request, result: Diff) -> tuple[str, _Rows]:
         return kind.title(), [(each.url, each.title or "") for each in getattr(result, kind)]
     if kind == "unreached":
         return "Not reached", [(each.url, each.title or "") for each in result.unreached]
+    if kind == "moved":
+        return "Moved", [(each.new, f"from {each.old}") for each in result.moved]
     if kind == "changed":
         return "Changed", [(each.url, _changed_parts(each)) for each in result.changed]
     for finding in {"new": result.new_findings, "fixed": result.fixed_findings}.get(kind, ()):
@@ -75,14 +78,16 @@ def page(request: Request) -> Response:
     store = shown_in(request).store
     url = text(request, "url")
     removed = {each.url for each in result.removed}
-    if url not in removed:
+    if url not in removed | {each.old for each in result.moved}:
         url = explain(store, url).url  # it may be a path, or another spelling
     is_crawled = store.record(url) is not None
     change = _change_of(result, url)
     if change and len(change.lines) < change.line_count:
         change = _change_of(diff_of(request, every_line=True), url)
-    if not (is_crawled or url in removed) and Inlinks(store, url).query().seqs:
+    move = next((each for each in result.moved if url in (each.old, each.new)), None)
+    if not (is_crawled or move or url in removed) and _is_resource(store, result, url):
         return RedirectResponse(address_in(request, "/page", url=url), 303)
+    edits = change.edits if change else []
     return render(
         request,
         "change.html",
@@ -94,8 +99,16 @@ def page(request: Request) -> Response:
         is_unread=is_crawled and not store.coverage.saw(url),
         is_crawled=is_crawled,
         diff=result,
-        at=paging(request, 100).within(change.line_count if change else 0),
+        move=move,
+        edits=edits,
+        at=paging(request, 100).within(len(edits)),
     )
+
+
+def _is_resource(store: Store, result: Diff, url: str) -> bool:
+    """Return whether a URL that is no page has a view of its own, as an image or a sitemap has."""
+    is_listed = any(each.url == url for each in result.resources)
+    return is_listed or bool(Inlinks(store, url).query().seqs)
 
 
 def _change_of(result: Diff, url: str) -> PageChange | None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response, StreamingResponse
 
@@ -17,10 +18,11 @@ from sitewalk.formats.xlsx import require_xlsx
 from sitewalk.reports.audit.checks import check_named
 from sitewalk.reports.audit.findings import FINDING_COLUMNS, finding_rows
 from sitewalk.reports.audit.output import AuditOutput
-from sitewalk.reports.audit.settings import DEFAULTS
 from sitewalk.reports.diff.output import DiffOutput
 from sitewalk.reports.links import link_report
 from sitewalk.reports.links.report import LINK_COLUMNS, link_rows
+from sitewalk.reports.redirects.building import redirect_map
+from sitewalk.reports.redirects.output import MapOutput
 from sitewalk.scratch import scratch_folder
 from sitewalk.tasks import Record
 from sitewalk.web.changes import diff_of
@@ -85,7 +87,7 @@ def _audit_output(request: Request, examples: int | None) -> AuditOutput:
     return AuditOutput(
         audit=replace(audit, findings=kept_findings(request, audit.findings)),
         site=site,
-        settings=DEFAULTS,
+        settings=analyses_of(request).settings,
         changes=None,
         examples=examples,
         fit=False,
@@ -101,6 +103,14 @@ def changes_report(request: Request) -> Response:
 def changes(request: Request) -> Response:
     output = _diff_output(request, every_line=True)
     return csv_download("changes", csv_line(output.columns), map(csv_line, output.rows()))
+
+
+def moves(request: Request) -> Response:
+    shown = shown_in(request)
+    if shown.earlier is None:
+        raise HTTPException(404, "there is no earlier crawl")
+    output = MapOutput(redirect_map(shown.earlier, shown.store))
+    return csv_download("redirect-map", csv_line(output.columns), map(csv_line, output.rows()))
 
 
 def _diff_output(request: Request, *, every_line: bool = False) -> DiffOutput:

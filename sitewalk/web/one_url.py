@@ -92,9 +92,9 @@ def _heading(record: Record | None) -> str | None:
     """Return a page's title, or else what its status means."""
     if record is None:
         return None
-    if record.title or record.ok or record.status not in responses:
+    if record.title or record.ok:
         return record.title
-    return f"{record.status} {responses[record.status]}"
+    return responses.get(record.status or 0)
 
 
 def _text_around_match(

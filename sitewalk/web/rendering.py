@@ -16,11 +16,12 @@ from markupsafe import Markup
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
+from sitewalk.config.options import flag_of
 from sitewalk.gaps import SKIP_REASONS
 from sitewalk.reports.charts import STATUS_TONES, bar_chart
 from sitewalk.reports.htmlpage import readable
 from sitewalk.reports.wording import besides, describe, without_flags
-from sitewalk.safetext import counted
+from sitewalk.safetext import counted, redact
 from sitewalk.standards.urls import host_of, origin_of, target_of
 from sitewalk.web.params import place_of
 from sitewalk.web.served import Place
@@ -77,6 +78,19 @@ def _moment(when: str | datetime) -> Markup:
     return tag.format(utc.isoformat(timespec="seconds"), f"{utc:%Y-%m-%d %H:%M} UTC")
 
 
+def _duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(seconds, 1):.0f} s"
+    if seconds < 5400:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds / 3600:.1f} h"
+
+
+def _site_address(url: str) -> str:
+    """Return a URL as an address bar shows it, and with no secret."""
+    return readable(re.sub("^https?://", "", redact(url)).removesuffix("/"))
+
+
 def _size(count: int | None) -> str:
     if count is None:
         return ""
@@ -101,8 +115,11 @@ TEMPLATES.filters.update(
     readable=readable,
     linked=_linked,
     moment=_moment,
+    duration=_duration,
+    site_address=_site_address,
     command=shlex.join,
     tone=tone,
+    flag=flag_of,
     described=describe,
     without_flags=without_flags,
     skip_reason=lambda reason: SKIP_REASONS.get(reason, reason),
@@ -123,6 +140,7 @@ def render(request: Request, template: str, /, status: int = 200, **values: Any)
         "address": partial(address_in, request),
         "here": lambda **changes: address(path, **{**request.query_params, **changes}),
         "site": None,
+        "advice": request.app.state.advice,
     }
     if place:
         common |= _crawl_values(place)

@@ -31,6 +31,7 @@ class Rows:
 
 
 def rows_of(request: Request, shown: Shown) -> Rows:
+    _require_rows(shown)
     types, rows = shown.analyses.rows.get()
     at = paging(request, 50).within(len(rows))
     texts = [
@@ -42,19 +43,20 @@ def rows_of(request: Request, shown: Shown) -> Rows:
 
 
 def page(request: Request) -> Response:
-    return render(request, "rows.html", rows=rows_of(request, _scrape_in(request)))
+    return render(request, "rows.html", rows=rows_of(request, shown_in(request)))
 
 
 def download(request: Request) -> Response:
-    store = _scrape_in(request).store
-    format = request.path_params["format"]
+    return file_of(shown_in(request), request.path_params["format"])
+
+
+def file_of(shown: Shown, format: str) -> Response:
+    _require_rows(shown)
     if format not in _FORMATS:
         raise HTTPException(404, f"rows come as {', '.join(_FORMATS)}")
-    return written(f"rows.{format}", lambda path: export(store, path, format=format))
+    return written(f"rows.{format}", lambda path: export(shown.store, path, format=format))
 
 
-def _scrape_in(request: Request) -> Shown:
-    shown = shown_in(request)
+def _require_rows(shown: Shown) -> None:
     if not shown.has_rows:
         raise HTTPException(404, "this crawl did not read a table")
-    return shown

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import threading
+import weakref
 from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from sitewalk.errors import StoreError, UsageError
@@ -14,17 +17,20 @@ from sitewalk.web.analyses import Analyses
 
 
 class Shown:
-    """One crawl, the earlier one that it is compared with, and what is worked out from them."""
+    """One crawl, the earlier one that it is compared with, and what is worked out from them.
 
-    def __init__(self, location: str, since: str | None) -> None:
+    The stores are closed by `close`, or once no request uses them.
+    """
+
+    def __init__(self, location: str, since: str | None, config: Path | None) -> None:
         with ExitStack() as stack:
             self.store = stack.enter_context(open_store(location))
             self.earlier = stack.enter_context(open_store(since)) if since else None
             self._opened_as = self._identity()
             self.seed = next(iter(self.store.settings.seeds), None)
             self.has_rows = is_scrape(self.store)
-            self.close = stack.pop_all().close
-        self.analyses = Analyses(self.store, self.earlier)
+            self.close = weakref.finalize(self, stack.pop_all().close)
+        self.analyses = Analyses(self.store, self.earlier, config)
 
     def is_current(self) -> bool:
         try:
@@ -49,10 +55,12 @@ class Shown:
 class Served:
     """Gives each request the crawl that is at the location now."""
 
-    def __init__(self, location: str, *, since: str | None = None) -> None:
-        self._locations = location, since
+    def __init__(
+        self, location: str, *, since: str | None = None, config: Path | None = None
+    ) -> None:
+        self._open = partial(Shown, location, since, config)
         self._lock = threading.Lock()
-        self.latest = Shown(location, since)
+        self.latest = self._open()
         """For a page that must be shown even though the store cannot be read."""
 
     def current(self) -> Shown:
@@ -60,7 +68,7 @@ class Served:
             if not self.latest.is_current():
                 try:
                     old = self.latest
-                    self.latest = Shown(*self._locations)
+                    self.latest = self._open()
                 except UsageError as error:  # not the request's fault
                     raise StoreError(str(error)) from None
                 old.close()

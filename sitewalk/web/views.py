@@ -10,7 +10,6 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
-from sitewalk.config.options import flag_of
 from sitewalk.errors import UsageError
 from sitewalk.reports.audit import CHECKS
 from sitewalk.reports.links import LinkReport, LinkTarget
@@ -184,9 +183,7 @@ def links(request: Request) -> Response:
     verdict = verdict_in(request) or "broken"
     report = analyses_of(request).links.get()
     scope = store.options.scope
-    unchecked = {
-        flag_of(name): what for name, what in _OPTIONAL_CHECKS.items() if not getattr(scope, name)
-    }
+    unchecked = {name: what for name, what in _OPTIONAL_CHECKS.items() if not getattr(scope, name)}
     targets = report.broken if verdict == "broken" else report.unverified
     return render(
         request,

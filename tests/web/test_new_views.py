@@ -65,9 +65,9 @@ def test_changes_lead_from_the_most_harmful_down_to_each_page(app, tab):
     shows(tab, ".card").to_contain_text("indexable: yes -> no (noindex)")
     tab.goto(app + "/page?url=/a")
     tab.click("text=What changed")
-    shows(tab, ".lines li").to_have_text(["- Costs 5", "+ Costs <b>7"])
+    shows(tab, ".lines li").to_have_text(["~ Costs 5 <b>7"])
     assert serious_faults(tab) == set()
-    assert "Costs 5" in get(app + "/change?url=/a").text
+    assert "<del>5</del>" in get(app + "/change?url=/a").text
     tab.goto(app + "/changes/pages?kind=removed")
     tab.click("main li a")
     shows(tab, ".card").to_contain_text("Only the earlier crawl")

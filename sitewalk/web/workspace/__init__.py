@@ -1,0 +1,1 @@
+"""`serve DIR`: the pages that start and show projects, tables, mirrors and redirect checks."""

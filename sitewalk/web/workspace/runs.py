@@ -1,0 +1,106 @@
+"""One run of a project, in the views of a crawl, and the buttons that those then have."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from msgspec.structs import replace
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+
+from sitewalk.projects.project import Project
+from sitewalk.projects.runs import Run
+from sitewalk.reports.audit.checks import check_named
+from sitewalk.reports.findings import Finding
+from sitewalk.store.traps import traps_of
+from sitewalk.web.params import store_of
+from sitewalk.web.rendering import address_in
+from sitewalk.web.served import Place, Served
+from sitewalk.web.workspace.fields import FIELDS, with_settings_for_flags
+from sitewalk.web.workspace.forms import View, form_of, see
+from sitewalk.web.workspace.projects import address_of, project_in, project_values, run_of
+
+
+class RunPlace(Place):
+    """A run, with the earlier one that it is compared with."""
+
+    def __init__(
+        self, served: Served, prefix: str, project: Project, run: Run, earlier: Run | None
+    ) -> None:
+        super().__init__(served, prefix)
+        self._project = project
+        self._run = run
+        self._earlier = earlier
+
+    def without_dismissed(self, findings: list[Finding]) -> list[Finding]:
+        return self._project.without_dismissed(findings)
+
+    def advice(self, sentence: str) -> str:
+        for run in filter(None, [self._run, self._earlier]):
+            sentence = sentence.replace(str(run.store_path), f"run {run.number}")
+        return with_settings_for_flags(sentence)
+
+    def values(self) -> dict[str, Any]:
+        return {
+            **project_values(self._project),
+            "run": self._run,
+            "earlier_run": self._earlier,
+            "fields": FIELDS,
+        }
+
+
+def in_run(view: View) -> View:
+    """Make a crawl's view show the run that the address names."""
+
+    def placed(request: Request) -> Response:
+        project = project_in(request)
+        run = run_of(project, request.path_params["run"])
+        if not run.has_store:
+            return see(address_of(project))
+        prefix = address_of(project, f"/runs/{run.id}")
+        if since := request.path_params.get("since"):
+            earlier: Run | None = run_of(project, since)
+            prefix += f"/since/{since}"
+        else:
+            earlier = _last_complete_before(project, run)
+        served = request.app.state.stores.served(run, earlier, project.audit_config())
+        request.state.place = RunPlace(served, prefix, project, run, earlier)
+        return view(request)
+
+    return placed
+
+
+def _last_complete_before(project: Project, run: Run) -> Run | None:
+    earlier = (each for each in project.runs() if each.number < run.number)
+    return next((each for each in earlier if each.status().state == "done"), None)
+
+
+def dismiss(request: Request) -> Response:
+    form = form_of(request)
+    check = check_named(form.get("check", "")).name
+    url = form.get("url", "")
+    project_in(request).dismiss(check, url)
+    return see(address_in(request, f"/findings/{check}" if url else "/findings"))
+
+
+def restore(request: Request) -> Response:
+    form = form_of(request)
+    project_in(request).restore(form.get("check", ""), form.get("url", ""))
+    return see(address_in(request, "/findings"))
+
+
+def leave_out(request: Request) -> Response:
+    """Keep an endless family of URLs out of the project's next runs."""
+    name = form_of(request).get("trap")
+    trap = next((each for each in traps_of(store_of(request)) if each.name == name), None)
+    if trap is None:
+        raise HTTPException(404, "this run cut no such family of URLs")
+    project = project_in(request)
+    settings = project.settings()
+    _, pattern = trap.flags
+    excluded = FIELDS["exclude"].text_of(settings.options.get("exclude")).splitlines()
+    if pattern not in excluded:
+        options = settings.options | {"exclude": [*excluded, pattern]}
+        project.save(replace(settings, options=options))
+    return see(address_of(project, "?saved=1"))
