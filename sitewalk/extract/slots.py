@@ -11,13 +11,14 @@ import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import accumulate
-from typing import Literal
+from typing import Literal, NamedTuple
 from urllib.parse import urlsplit
 from zlib import crc32
 
 from msgspec import Struct
-from turbohtml import Element, Node
+from turbohtml import Element
 
 from sitewalk.extract.blocks import Block, Layout
 from sitewalk.extract.markdown import to_markdown
@@ -108,6 +109,15 @@ class Slots(Struct, array_like=True, gc=False):
     """The keys of the rest, such as menus and forms, which another page may have kept."""
 
 
+class _Names(NamedTuple):
+    """What a box's tag, class and id say."""
+
+    slot: str = ""
+    is_interface: bool = False
+    is_note: bool = False
+    is_post: bool = False
+
+
 @dataclass
 class _Run:
     holder: int
@@ -154,21 +164,28 @@ class _Boxes:
         self._kept = kept
         root = layout.boxes[0].element
         self._notes = set(root.select(_NOTES))
-        self._interface = {*root.select(_INTERFACE), *furniture(root)}
+        interface = {*root.select(_INTERFACE), *furniture(root)}
         sizes = [len(block.text) * keep for block, keep in zip(self._blocks, kept, strict=True)]
         kept_before = [0, *accumulate(sizes)]
+        usual = self._usual_classes()
         self.frames: dict[int, int] = {}
         """By box: the slots that hold most of the kept text."""
-        usual = self._usual_classes()
         self._holder = [0]
+        self._paths: list[tuple[str, ...]] = [()]
+        self._names = [_Names()]
         self._is_interface = [False]
         for at, box in enumerate(self._boxes[1:], 1):
-            is_slot = _is_slot(box.element, usual.get(box.parent))
+            element = box.element
+            names = _names_of(element.tag, element.attr("class") or "", element.attr("id") or "")
+            self._names.append(names)
+            path = self._paths[box.parent]
+            is_slot = _is_slot(element, usual.get(box.parent))
             self._holder.append(at if is_slot else self._holder[box.parent])
+            self._paths.append((names.slot, *path[: _SLOT_DEPTH - 1]) if is_slot else path)
             content = kept_before[box.end] - kept_before[box.start]
             if is_slot and 2 * content > kept_before[-1]:
                 self.frames[at] = self.slot(at)
-            is_interface = not content and self._looks_like_interface(box.element)
+            is_interface = not content and (names.is_interface or element in interface)
             self._is_interface.append(is_interface or self._is_interface[box.parent])
         self._prose: dict[int, list[int]] = {}
         """By slot: its kept paragraphs."""
@@ -186,11 +203,6 @@ class _Boxes:
                 usual[box.parent] = box.element.attr("class") or ""
         return usual
 
-    def _looks_like_interface(self, element: Element) -> bool:
-        names = _names(element)
-        is_named = _INTERFACE_NAME.search(names) or _CREDIT_NAME.search(names)
-        return element in self._interface or bool(is_named)
-
     def _tag(self, block: Block) -> str:
         return self._boxes[block.box].element.tag
 
@@ -204,16 +216,8 @@ class _Boxes:
         return 0
 
     def slot(self, holder: int) -> int:
-        """Return a hash of a slot's tag and first classes, and those of the slots around it."""
-        names: list[str] = []
-        element: Node | None = self._boxes[holder].element
-        while isinstance(element, Element) and element.tag != "body" and len(names) < _SLOT_DEPTH:
-            classes = [_SERIAL.sub("", name) for name in (element.attr("class") or "").split()]
-            if not names or _is_slot(element, None):
-                is_post = element.tag == "article"  # its other classes name its topics
-                names.append(".".join([element.tag, *classes[: 1 if is_post else 2]]))
-            element = element.parent
-        return _hash(" ".join(names))
+        """Return a hash of a slot's name, and those of the slots around it."""
+        return _hash(" ".join(self._paths[holder]))
 
     def runs(self) -> list[_Run]:
         runs: list[_Run] = []
@@ -241,7 +245,7 @@ class _Boxes:
             return "fixed"
         if 2 * block.linked > len(block.text):
             return "links"
-        if _POST_NAME.search(_names(self._boxes[holder].element)):
+        if self._names[holder].is_post:
             return "prose"
         if self._is_label(at):
             return "label"
@@ -258,7 +262,7 @@ class _Boxes:
             box = self._boxes[holder]
             if box.element in self._notes:
                 return True
-            is_named_note = is_named_note or bool(_NOTE_NAME.search(_names(box.element)))
+            is_named_note = is_named_note or self._names[holder].is_note
             holder = self._holder[box.parent]
             paragraphs = self._prose.get(holder)
             if paragraphs and (is_named_note or paragraphs[0] < at < paragraphs[-1]):
@@ -312,8 +316,16 @@ def _continues(last: _Run, run: _Run) -> bool:
     return is_alike and run.role in ("prose", "fixed")
 
 
-def _names(element: Element) -> str:
-    return f"{element.attr('class') or ''} {element.attr('id') or ''}"[:200]
+@lru_cache(maxsize=4096)
+def _names_of(tag: str, classes: str, id: str) -> _Names:
+    said = f"{classes} {id}"[:200]
+    count = 1 if tag == "article" else 2  # an article's other classes name its topics
+    return _Names(
+        slot=".".join([tag, *(_SERIAL.sub("", name) for name in classes.split()[:count])]),
+        is_interface=bool(_INTERFACE_NAME.search(said) or _CREDIT_NAME.search(said)),
+        is_note=bool(_NOTE_NAME.search(said)),
+        is_post=bool(_POST_NAME.search(said)),
+    )
 
 
 class _Address:
