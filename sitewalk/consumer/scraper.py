@@ -20,7 +20,7 @@ from sitewalk.consumer.outlinks import Outlinks
 from sitewalk.consumer.timelimit import OutOfTime, TimeLimit
 from sitewalk.errors import Unread
 from sitewalk.extract.assets import find_anchors, find_assets, stylesheet_assets
-from sitewalk.extract.content import main_content, main_markdown, page_text
+from sitewalk.extract.content import main_content, main_markdown, page_text, slots
 from sitewalk.extract.document import Document
 from sitewalk.extract.links import find_urls
 from sitewalk.extract.media import as_html, obstacle
@@ -30,7 +30,7 @@ from sitewalk.frontier.candidates import Candidates
 from sitewalk.jsonable import encoded
 from sitewalk.records import Link
 from sitewalk.safetext import printable
-from sitewalk.tasks import Found, Record, to_json
+from sitewalk.tasks import SLOTS, Found, Record, to_json
 
 _SENT_SIZE = 50_000
 _BODIES = ("text", "markdown", "html", "charset")
@@ -117,6 +117,8 @@ class Scraper:
             self._keep_bodies(page, record, is_converted=page is not ctx)
             if record.markdown and self._config.kept and (outline := main_content(page).outline):
                 data["outline"] = outline
+            if record.markdown and self._config.kept and page is ctx and (found := slots(page)):
+                data[SLOTS] = _encoded(msgspec.to_builtins(found))
             data.update(run_extractors(page, self._extractors, _encoded))
         record.data = to_json(data) if data else None
         if self._config.handler:

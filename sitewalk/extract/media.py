@@ -54,7 +54,7 @@ READERS: dict[str, Reader | None] = {
     f"{_OPEN_DOCUMENT}.text": _office(".odt"),
     f"{_OPEN_DOCUMENT}.presentation": _office(".odp"),
     f"{_OPEN_DOCUMENT}.spreadsheet": _office(".ods"),
-    "text/markdown": Reader("commonmark", (".md", ".markdown")),
+    "text/markdown": Reader("commonmark", (".md", ".markdown", "/llms.txt", "/llms-full.txt")),
     "text/x-markdown": Reader("commonmark"),
     "text/plain": Reader("plaintext"),
 }

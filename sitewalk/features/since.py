@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Collection
 
 from msgspec.structs import replace
@@ -25,7 +26,7 @@ from sitewalk.producer.hooks import Retry, Verdict
 from sitewalk.safetext import PLACEHOLDER
 from sitewalk.store import Store
 from sitewalk.store.notes import NOTICES, VARIANT
-from sitewalk.tasks import Record, Task, to_json
+from sitewalk.tasks import SLOTS, Record, Task, to_json
 
 _READ_WITH_THE_BODY = ("x-robots-tag", "link")
 """Headers that the extractors combine with the markup, which the earlier store may not have."""
@@ -87,8 +88,8 @@ class Since(Feature):
         if fresh.status != 304 or not (old := self._reusable(task, self._columns)):
             return
         log.debug("not modified: %s", task.url)
-        details = old.details()
-        kept = (*self._config.extractors, "outline", "unread")
+        details = json.loads(old.data or "{}")
+        kept = (*self._config.extractors, "outline", SLOTS, "unread")
         data = {name: details[name] for name in kept if name in details}
         headers = renewed(Headers(old.header_pairs()), Headers(fresh.header_pairs()))
         outcome.record = replace(
