@@ -146,6 +146,14 @@ class FetchOptions:
         commands="check",
         recheck="refused",
     )
+    root: str | None = option(
+        None,
+        Type(PATH.parse, "DIR", PATH.annotation),
+        "the folder at which absolute paths start, when the seeds are files",
+        saved=False,
+        commands="check",
+        recheck="refused",
+    )
     folders: dict[str, dict[str, Any]] = option(
         {},
         FOLDERS,

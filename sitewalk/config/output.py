@@ -153,7 +153,15 @@ class RunOptions:
     seeds: tuple[str, ...] = option(
         (),
         several(PATH),
-        "read seeds from a file, one a line; - is stdin",
+        "read seeds from a list or a table; - is stdin",
+        saved=False,
+        commands="check",
+        recheck="refused",
+    )
+    column: str | None = option(
+        None,
+        text("NAME"),
+        "the column of --seeds that holds the URLs, by its heading or its number",
         saved=False,
         commands="check",
         recheck="refused",

@@ -70,7 +70,7 @@ def _is_file_name(value: str | None) -> bool:
 
 
 def _is_plain(value: Any, may_hold_password: bool) -> bool:
-    if isinstance(value, dict | tuple):
+    if isinstance(value, dict | tuple | list):
         parts = value.values() if isinstance(value, dict) else value
         return all(_is_plain(part, may_hold_password) for part in parts)
     if isinstance(value, str):

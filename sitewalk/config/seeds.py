@@ -14,7 +14,7 @@ from sitewalk.standards.urls import origin_of, resolve_url, route_of, target_of
 
 MAX_SEED_LENGTH = 65_000
 HTML_ENDINGS = (".html", ".htm", ".xhtml")
-MARKDOWN_ENDINGS = (".md", ".markdown")
+MARKDOWN_ENDINGS = (".md", ".markdown", ".mdx")
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*):(?://|(?![^/]*@|\d+(?:[/?#]|$)))|(mailto):")
 _PATH_START = re.compile(r"\.|/(?!/)|file:(?!\d+(?:/|$))", re.I)
@@ -86,7 +86,7 @@ def _base(value: Any) -> str:
 def _folders(value: Any) -> dict[str, dict[str, Any]]:
     try:
         return {
-            _base(base): {"path": os.path.realpath(each["path"]), "is_build": each["is_build"]}
+            _base(base): {**each, "path": os.path.realpath(each["path"])}
             for base, each in value.items()
         }
     except (AttributeError, KeyError, TypeError):

@@ -81,6 +81,7 @@ class Keywords(TypedDict, total=False):
     resolve: Mapping[str, str] | str | list[str] | None
     allow_private: bool | None
     base: str | None
+    root: str | PathLike[str] | None
     render_js: bool | None
     render_js_auto: bool | None
     wait_for: str | None
@@ -114,6 +115,7 @@ class Keywords(TypedDict, total=False):
     storage_state: str | PathLike[str] | None
     follow_actions: bool | None
     seeds: str | PathLike[str] | Iterable[str | PathLike[str]] | None
+    column: str | None
     config: str | PathLike[str] | None
     ray: str | None
     in_process: bool | None
