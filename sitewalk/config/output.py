@@ -90,7 +90,7 @@ class OutputOptions:
     format: str | None = option(
         None,
         Type(parse_name, "FORMAT", "str"),
-        "how pages are written: urls, links, jsonl, csv, scrapfly or a plug-in's",
+        "how pages are written: urls, links, jsonl, json, csv, scrapfly or a plug-in's",
         short="-f",
         shown_default="by the ending of --output, else urls",
     )
