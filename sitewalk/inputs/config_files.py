@@ -49,6 +49,7 @@ def from_file(path: str) -> tuple[dict[str, Any], list[str]]:
     """Read a file's options, and the seeds under its key `urls`."""
     given = _read(path)
     given.pop("audit", None)
+    given.pop("watch", None)
     urls = given.pop("urls", [])
     if isinstance(urls, str):
         urls = [urls]
