@@ -41,6 +41,7 @@ HOMES = {
     "reports.search": ("search",),
     "reports.diff": ("diff",),
     "reports.redirects": ("redirects",),
+    "reports.redirects.building": ("redirect_map",),
     "reports.explain": ("explain",),
     "reports.export": ("export", "Export"),
     "registry": ("Registry",),

@@ -36,6 +36,7 @@ from sitewalk.reports.audit.checks.page_check import page_check as page_check
 from sitewalk.reports.search import search as search
 from sitewalk.reports.diff import diff as diff
 from sitewalk.reports.redirects import redirects as redirects
+from sitewalk.reports.redirects.building import redirect_map as redirect_map
 from sitewalk.reports.explain import explain as explain
 from sitewalk.reports.export import export as export
 from sitewalk.reports.export import Export as Export

@@ -31,7 +31,7 @@ COMMANDS = {
     "audit": ("audit", "STORE", "find what is wrong for search engines"),
     "search": ("search", "STORE QUERY", "search the text of a crawl"),
     "diff": ("diff", "OLD NEW", "show what changed between two crawls"),
-    "redirects": ("redirects", "MAP", "verify the redirects of a migration"),
+    "redirects": ("redirects", "MAP", "build and verify a migration's redirects"),
     "explain": ("explain", "STORE URL", "say how a URL was reached, or why it was not"),
     "export": ("export", "STORE", "write a crawl out in another format"),
     "import": ("importing", "PATH", "take over another crawler's unfinished crawl"),
