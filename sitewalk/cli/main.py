@@ -36,7 +36,7 @@ COMMANDS = {
     "export": ("export", "STORE", "write a crawl out in another format"),
     "import": ("importing", "PATH", "take over another crawler's unfinished crawl"),
     "sitemap": ("sitemap", "URL", "list the URLs in a site's sitemaps"),
-    "serve": ("serve", "STORE", "explore a crawl in a web browser"),
+    "serve": ("serve", "[DIR]", "crawl, watch and explore sites in a web browser"),
     "mcp": ("mcp", "", "serve crawling tools to an AI assistant"),
 }
 

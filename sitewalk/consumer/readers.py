@@ -12,6 +12,7 @@ from sitewalk.consumer.hooks import overriding
 from sitewalk.consumer.messages import Job, Outcome, failed_record, page_error
 from sitewalk.consumer.scraper import Scraper
 from sitewalk.errors import FetchError
+from sitewalk.extract.markup import Markup
 from sitewalk.fetch.protocol import FetchRequest, FetchResponse, declared_size
 from sitewalk.headers import merged
 from sitewalk.records import timestamp
@@ -22,6 +23,7 @@ from sitewalk.standards.urls import resolve_url
 from sitewalk.tasks import KINDS, MAX_STYLESHEET_NESTING, Record
 
 _REDIRECTS = (301, 302, 303, 307, 308)
+_ERROR_PAGE_HEAD = 64 * 1024
 
 
 class Readers:
@@ -73,6 +75,8 @@ class Readers:
             if outcome.location is None:
                 why = f"cannot follow {headers['location']!r}"
                 outcome.record.error = page_error("bad_redirect", why)
+        elif result.status >= 400 and KINDS[job.kind].is_page:
+            outcome.record.title = _error_title(job.url, result)
         return outcome
 
     def _record(self, job: Job, response: FetchResponse, seconds: float) -> Record:
@@ -143,6 +147,12 @@ class Readers:
         if config.handler and KINDS[job.kind].is_page and lacks_body:
             return f"is past {limit}, so the handler got no body; ctx.download saves it"
         return None
+
+
+def _error_title(url: str, response: FetchResponse) -> str | None:
+    """Return what an error page calls itself. Nothing else of it is read."""
+    page = Markup(url, (response.body or b"")[:_ERROR_PAGE_HEAD], response.status, response.headers)
+    return page.title if page.body and page.is_html else None
 
 
 def _is_unasked_part(job: Job, response: FetchResponse) -> bool:
