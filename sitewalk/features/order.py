@@ -16,6 +16,7 @@ from sitewalk.features.outages import Outages
 from sitewalk.features.recipes.feature import Recipes
 from sitewalk.features.recipes.focus import Focus
 from sitewalk.features.request_headers import RequestHeaders
+from sitewalk.features.robots_files import RobotsFiles
 from sitewalk.features.scrapers import Scrapers
 from sitewalk.features.since import Since
 from sitewalk.features.sitemaps.feature import Sitemaps
@@ -47,6 +48,7 @@ FEATURES: tuple[type[Feature], ...] = (
     Downloads,
     LargeFiles,
     RequestHeaders,
+    RobotsFiles,
     # Before traps, which must know that a seed has turned out to be a sitemap.
     Sitemaps,
     DomainLimit,
