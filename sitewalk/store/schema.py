@@ -91,6 +91,9 @@ _FORMAT_3: tuple[Step, ...] = (
         seq {int} NOT NULL, start {int} NOT NULL, digest {blob} NOT NULL, vector {blob} NOT NULL,
         PRIMARY KEY (seq, start))""",
     "CREATE INDEX vectors_digest ON vectors (digest)",
+    # What each audit check found, for the next diff. `key` is a hash of all that it depends on.
+    """CREATE TABLE kept_findings (
+        name {text} PRIMARY KEY, key {blob} NOT NULL, data {blob} NOT NULL)""",
 )
 
 # What each back end puts in the braces above. The search index holds the output of words.py.
