@@ -39,6 +39,7 @@ HOMES = {
     "reports.audit": ("audit",),
     "reports.audit.checks.page_check": ("page_check",),
     "reports.search": ("search",),
+    "reports.embed": ("embed",),
     "reports.diff": ("diff",),
     "reports.redirects": ("redirects",),
     "reports.redirects.building": ("redirect_map",),

@@ -34,6 +34,7 @@ from sitewalk.reports.links import check as check
 from sitewalk.reports.audit import audit as audit
 from sitewalk.reports.audit.checks.page_check import page_check as page_check
 from sitewalk.reports.search import search as search
+from sitewalk.reports.embed import embed as embed
 from sitewalk.reports.diff import diff as diff
 from sitewalk.reports.redirects import redirects as redirects
 from sitewalk.reports.redirects.building import redirect_map as redirect_map

@@ -30,6 +30,7 @@ COMMANDS = {
     "check": ("check", "URL|PATH|STORE", "find broken links, images and fragments"),
     "audit": ("audit", "STORE", "find what is wrong for search engines"),
     "search": ("search", "STORE QUERY", "search the text of a crawl"),
+    "embed": ("embed", "STORE", "let search go by meaning too"),
     "diff": ("diff", "OLD NEW", "show what changed between two crawls"),
     "redirects": ("redirects", "MAP", "build and verify a migration's redirects"),
     "explain": ("explain", "STORE URL", "say how a URL was reached, or why it was not"),
