@@ -41,6 +41,8 @@ class Headings(Struct, gc=False, omit_defaults=True):
     issues: HeadingIssues
     content_levels: list[int] | None = None
     """The levels that `issues` judges, where headings outside the content were left out."""
+    page_lines: list[int] | None = None
+    """The line of the text, from 0, at which each page of a PDF starts."""
 
 
 class Image(Struct, gc=False):
