@@ -48,7 +48,7 @@ def _judge(project: Project, run: Run, problem: str | None) -> tuple[Summary, Ne
     try:
         with open_store(run.store_path) as store:
             stats = store.stats
-            problem = problem or _gap_in(store, run)
+            problem = problem or _gap_in(store)
             summary = replace(summary, seconds=stats.elapsed, pages=stats.pages, problem=problem)
             if problem:
                 return summary, News()
@@ -57,7 +57,7 @@ def _judge(project: Project, run: Run, problem: str | None) -> tuple[Summary, Ne
         return replace(summary, problem=f"the run could not be judged: {error}"), News()
 
 
-def _gap_in(store: Store, run: Run) -> str | None:
+def _gap_in(store: Store) -> str | None:
     """Return what makes a crawl unfit to compare. Single pages that failed are only errors."""
     gaps = store.coverage.gaps_except(*PAGE_GAPS, SENT_TO_LOGIN)
     return next((gap.message for gap in gaps if not gap.is_limit), None)
@@ -83,7 +83,7 @@ def _judge_complete(
         notices=count("notice"),
         rows=site.stats.rows if is_scrape(site.store) else None,
     )
-    review = Review(project, site, findings, audit)
+    review = Review(run, site, findings, audit)
     if base := project.base_for(run):
         changes = review.compare_with(base)
         summary = replace(

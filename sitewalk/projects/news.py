@@ -19,10 +19,12 @@ from sitewalk.formats.row_changes import RowChange, RowComparison
 from sitewalk.projects.project import Project
 from sitewalk.projects.runs import Run
 from sitewalk.projects.state_files import read_state
-from sitewalk.reports.audit import SiteModel
+from sitewalk.reports.audit import SiteModel, chosen
 from sitewalk.reports.audit.settings import AuditSettings
 from sitewalk.reports.diff import FIELDS, ChangeGroup, Diff, diff
+from sitewalk.reports.facts import PARTS, facts_of
 from sitewalk.reports.findings import Finding, worst_first
+from sitewalk.safetext import counted
 from sitewalk.store import Store, open_store
 from sitewalk.store.absence import Absence
 
@@ -41,6 +43,8 @@ class Memory(Struct):
     """By `check URL` or `change:cause URL`, the runs in a row in which it was seen to be gone."""
     held: dict[str, int] = {}
     """By a page's URL or a row's name, the last run that read it."""
+    checks: list[str] = []
+    """Those whose every finding is among the `known`."""
 
     @classmethod
     def of(cls, run: Run) -> Memory:
@@ -70,10 +74,12 @@ class Review:
     """Compares a complete run with the earlier ones, and fills `news` and `memory`."""
 
     def __init__(
-        self, project: Project, site: SiteModel, findings: list[Finding], audit: AuditSettings
+        self, run: Run, site: SiteModel, findings: list[Finding], audit: AuditSettings
     ) -> None:
         """`findings` are all of the run's, each with every URL."""
+        project = Project(run.project_folder)
         self._project = project
+        self._request = run.request
         self._site = site
         self._audit = audit
         self._alert_on = project.settings().alert_on
@@ -82,7 +88,7 @@ class Review:
         self._new_places: set[str] = set()
         self._explained = self._explained_urls()
         self.news = News()
-        self.memory = Memory(dict.fromkeys(_places(self._findings), 0))
+        self.memory = Memory(dict.fromkeys(_places(self._findings), 0), checks=self._checks_run())
 
     def compare_with(self, base: Run) -> Diff:
         """Return the diff against the last complete run, having also looked at what it held."""
@@ -100,6 +106,8 @@ class Review:
             if older and older.has_store:
                 with open_store(older.store_path) as old:
                     self._compare(old, number, partial(is_due, number))
+        if base.request == self._request:
+            self._new_places.update(self._places_of_remembered_checks(result))
         self.news.findings = sorted(self._new_findings(), key=worst_first)
         return result
 
@@ -111,22 +119,25 @@ class Review:
             max_lines=_MAX_LINES,
             fields=[name for name in FIELDS if name != "rows"],
             config=self._project.audit_config(),
-            plugins=self._project.settings().options.get("plugins"),
+            plugins=self._request.options.get("plugins"),
         )
         unread = {page.url for page in result.unreached if not page.blocked}
         unread.update(page.url for page in result.changed if not new.coverage.saw(page.url))
         self.memory.held |= dict.fromkeys(filter(is_due, unread), number)
         self._new_places.update(_places(result.new_findings))
 
-        vanished = {page.url for page in result.removed if page.status == 200}
-        vanished.update(move.new for move in result.moved if not move.redirects)
+        # A page that is deleted with its links gives no 404, so diff cannot call that harmful.
+        removed = [page for page in result.removed if is_due(page.url)]
+        lost = [page.url for page in removed if _was_indexable(old, page.url)]
+        summary = f"{counted(len(lost), 'page')}: no longer linked to, or in a sitemap"
+        self._note_harm(ChangeGroup(kind="removed", summary=summary, urls=lost), lost)
+        told = set(lost)
+        unredirected = {move.new for move in result.moved if not move.redirects}
         for group in result.groups:
             urls = [url for url in group.urls if is_due(url) and url not in unread]
-            if group.kind in ("removed", "moved") and vanished.intersection(urls):
-                self._note_harm(group, [url for url in urls if url in vanished])
-            elif group.harmful:
+            if group.harmful or (group.kind == "moved" and unredirected.issuperset(group.urls)):
                 self._note_harm(group, urls)
-            elif urls and self._wants(group):
+            elif not told.issuperset(urls) and self._wants(group):
                 self.news.other.append(Change(group, urls))
         if is_scrape(old) and is_scrape(new):
             self._compare_rows(old, number, is_due)
@@ -177,6 +188,26 @@ class Review:
             if quiet < QUIET_RUNS:
                 self.memory.known[key] = quiet
 
+    def _checks_run(self) -> list[str]:
+        checks = map(self._audit.check, chosen(settings=self._audit))
+        return [
+            check.name
+            for check in checks
+            if check.steady
+            and check.severity in _KIND_OF_SEVERITY
+            and not check.obstacle(self._site)
+        ]
+
+    def _places_of_remembered_checks(self, result: Diff) -> Iterator[str]:
+        """Yield the places that are news unless they are known.
+
+        A diff calls nothing new that the earlier crawl may have missed, by a limit or for one image
+        that gave no answer. That a person has not been told of it is enough here.
+        """
+        moved = {move.new for move in result.moved}
+        remembered = [each for each in self._findings if each.check in self._before.checks]
+        return (key for key in _places(remembered) if key.partition(" ")[2] not in moved)
+
     def _new_findings(self) -> Iterator[Finding]:
         fresh = self._new_places - self._before.known.keys()
         for finding in self._alerting_findings():
@@ -203,6 +234,11 @@ class Review:
 
 def _places(findings: Collection[Finding]) -> Iterator[str]:
     return (f"{finding.check} {row.url}" for finding in findings for row in finding.examples)
+
+
+def _was_indexable(store: Store, url: str) -> bool:
+    record = store.record(url, PARTS)
+    return record is not None and facts_of(record, store.rules).indexable
 
 
 def _name_of(row: RowChange) -> str:

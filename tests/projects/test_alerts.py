@@ -1,0 +1,163 @@
+"""What a run tells, and what it keeps quiet about. The runs are made in this process."""
+
+from decimal import Decimal
+
+import pytest
+
+from sitewalk.projects.conclusion import conclude
+from sitewalk.projects.news import QUIET_RUNS
+from sitewalk.projects.project import Project
+from sitewalk.projects.queue import Policy
+from sitewalk.projects.settings import ProjectSettings
+from sitewalk.projects.work import Work
+from sitewalk.run.crawl import Crawl
+from tests.support.shops import EXAMPLE, Shop
+from tests.support.sites import closed_port, links, text
+
+QUICK = Policy(options={"in_process": True, "max_retries": 0, "max_wait": 0, "render_js": False})
+NOINDEX = '<meta name="robots" content="noindex">'
+
+
+def page(name, *hrefs):
+    return links(*hrefs, title=f"Page {name}") + f"<p>All about {name}.</p>"
+
+
+class Watched:
+    def __init__(self, folder, site, **settings):
+        self.site = site
+        self.project = Project(folder / "shop")
+        self.project.save(ProjectSettings(urls=[site.url], **settings))
+        assert self.run() is None
+        assert self.project.history()[0].complete
+
+    def run(self):
+        """The alert's text, with paths for URLs, or None."""
+        run = self.project.new_run()
+        work = Work(run, QUICK, Crawl.run)
+        work.do()
+        conclude(self.project, run, work.problem, QUICK)
+        alert = run.summary().alert
+        return alert and f"{alert.title}\n{alert.body}".replace(self.site.origin, "")
+
+
+@pytest.fixture
+def site(serve):
+    home = page("home", "/a", "/b", "/c", "/old")
+    inner = {"/a": page("a", "/deep"), "/b": page("b"), "/c": "<p>No title", "/deep": page("deep")}
+    return serve({"/": home, **inner})
+
+
+def test_a_page_that_breaks_is_told_once_with_the_link_to_it(tmp_path, site):
+    watched = Watched(tmp_path, site)
+    site.pages["/b"] = 404
+    alert = watched.run()
+    assert alert.startswith("shop: 1 new error\n")
+    assert alert.count("/b") == 1
+    assert "/b (HTTP 404, linked from /)" in alert
+    assert "/old" not in alert
+    assert watched.run() is None
+
+
+@pytest.mark.parametrize("broken", [404, NOINDEX + page("b")], ids=["error", "harmful"])
+def test_a_fault_that_flaps_is_told_once_and_again_only_after_quiet_runs(tmp_path, site, broken):
+    watched = Watched(tmp_path, site)
+    told = []
+    for is_broken in [True, False, True, *[False] * QUIET_RUNS, True]:
+        site.pages["/b"] = broken if is_broken else page("b")
+        told.append(watched.run() is not None)
+    assert told == [True, *[False] * (QUIET_RUNS + 2), True]
+
+
+def test_a_page_that_left_the_site_and_one_that_robots_txt_closed_are_harmful(tmp_path, site):
+    watched = Watched(tmp_path, site)
+    site.pages["/a"] = page("a")
+    assert "1 page: no longer linked to, or in a sitemap\n  /deep" in watched.run()
+    site.pages["/robots.txt"] = text("User-agent: *\nDisallow: /b")
+    assert "now disallowed by robots.txt\n  /b" in watched.run()
+    assert watched.run() is None
+
+
+def test_an_unread_page_is_compared_with_the_last_run_that_read_it(tmp_path, site):
+    watched = Watched(tmp_path, site, keep=1)
+    before = dict(site.pages)
+    site.pages |= {"/a": 500, "/c": 503}
+    alert = watched.run()
+    assert alert.startswith("shop: 2 new errors\n")
+    assert "/deep" not in alert
+    assert watched.run() is None
+
+    site.pages |= before | {"/deep": NOINDEX + page("deep")}
+    alert = watched.run()
+    assert "no longer indexable (noindex)\n  /deep" in alert
+    assert "/c" not in alert  # it never had a title
+    assert [run.number for run in watched.project.runs()] == [4]
+    assert [each.run for each in watched.project.history()] == [1, 2, 3, 4]
+
+
+def test_an_outage_and_its_end_are_told_once_and_it_is_never_compared(tmp_path, site):
+    watched = Watched(tmp_path, site, keep=1)
+    before = dict(site.pages)
+    site.pages |= dict.fromkeys(site.pages, 503)
+    assert watched.run().startswith("shop: the run is incomplete\n")
+    assert watched.run() is None
+    assert [run.number for run in watched.project.runs()] == [3, 1]
+    metrics = (watched.project.folder / "metrics.prom").read_text()
+    assert 'sitewalk_last_run_complete{project="shop"} 0.0' in metrics
+    assert 'sitewalk_errors{project="shop"} 2.0' in metrics
+
+    site.pages |= before | {"/b": NOINDEX + page("b")}
+    alert = watched.run()
+    assert alert.startswith("shop: runs are complete again, 1 harmful change\n")
+    assert "compared with run 1" in alert
+
+
+def test_a_link_to_a_dead_host_of_the_site_does_not_stop_the_watch(tmp_path, site):
+    watched = Watched(tmp_path, site)
+    dead = closed_port()
+    site.pages["/b"] = NOINDEX + page("b", dead, dead + "more")
+    assert "no longer indexable (noindex)\n  /b" in watched.run()
+
+
+def test_new_errors_are_told_though_a_limit_or_a_silent_image_left_gaps(tmp_path, site):
+    site.pages["/a"] += '<img alt="" src="/shy.png">'
+    site.pages["/shy.png"] = 403
+    watched = Watched(tmp_path, site, options={"max_depth": 1})
+    site.pages["/"] += '<img alt="" src="/lost.png"><a href="/typo">Typo</a>'
+    alert = watched.run()
+    assert alert.startswith("shop: 2 new errors\n")
+    assert "/lost.png (HTTP 404" in alert
+    assert "/typo (HTTP 404" in alert
+
+
+def test_ordinary_edits_and_dismissed_findings_are_told_only_on_request(tmp_path, site):
+    watched = Watched(tmp_path, site)
+    watched.project.dismiss("status_4xx", site("/typo"))
+    site.pages["/b"] = page("b", "/typo") + "<p>Now in red.</p>"
+    assert watched.run() is None
+
+    settings = watched.project.settings()
+    settings.alert_on = ["changes"]
+    watched.project.save(settings)
+    site.pages["/b"] = page("b", "/typo") + "<p>Now in blue, @everyone \x1b[31m.</p>"
+    alert = watched.run()
+    assert "blue" in alert
+    assert "@everyone" not in alert
+    assert "\x1b" not in alert
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("failing", ["/p/11", "/?page=3"])
+def test_rows_on_an_unread_page_are_neither_gone_nor_new(tmp_path, serve, failing):
+    shop = Shop()
+    watched = Watched(tmp_path, serve(shop.pages), example=EXAMPLE, alert_on=["rows"])
+    shop.answers[failing] = 500
+    assert watched.run() is None
+
+    shop.answers.clear()
+    shop.products[11]["price"] = Decimal("5.00")
+    del shop.products[12]
+    alert = watched.run()
+    assert alert.startswith("shop: 2 rows changed\n")
+    assert "/p/11 (Glass jug): price 286.50 → 5.00" in alert
+    assert "1 row gone\n  /p/12" in alert
+    assert watched.run() is None
