@@ -17,7 +17,7 @@ from sitewalk.reports.diff.changes import (
     PageChange,
     PageMove,
 )
-from sitewalk.reports.diff.lines import Edit, as_lines, common_ends, count_lines
+from sitewalk.reports.diff.lines import Edit, as_lines, count_lines
 from sitewalk.reports.findings import SEVERITIES, Severity
 from sitewalk.safetext import counted
 from sitewalk.standards.urls import origin_of, target_of
@@ -239,19 +239,14 @@ def _code(alternate: str) -> str:
 
 def _edit(old: str, new: str) -> tuple[str, str]:
     """The words that differ, such as the site's name at the end of each title."""
-    before = old.split()
-    after = new.split()
-    start, end = common_ends(before, after)
+    stretches = Edit(old, new).words()
 
-    def middle(words: list[str]) -> str:
-        kept = words[start : len(words) - end]
-        if start:
-            kept.insert(0, "…")
-        if end:
-            kept.append("…")
-        return " ".join(kept)
+    def side(own: str) -> str:
+        return " ".join(
+            text if sign == own else "…" for sign, text in stretches if sign in (own, " ")
+        )
 
-    return middle(before), middle(after)
+    return side("-"), side("+")
 
 
 def _shared_text(own: dict[str, list[Edit]], max_lines: int | None) -> Iterator[ChangeGroup]:

@@ -62,7 +62,7 @@ def edits_between(old: str, new: str) -> list[Edit]:
         return []
     before = _lines(old)
     after = _lines(new)
-    start, end = common_ends(before, after)
+    start, end = _common_ends(before, after)
     before = before[start : len(before) - end]
     after = after[start : len(after) - end]
     keys = list(map(_without_prices, before)), list(map(_without_prices, after))
@@ -107,7 +107,7 @@ def count_lines(edits: Iterable[Edit]) -> int:
     return sum(2 if edit.is_in_place else 1 for edit in edits)
 
 
-def common_ends(first: list[str], second: list[str]) -> tuple[int, int]:
+def _common_ends(first: list[str], second: list[str]) -> tuple[int, int]:
     """Return how many items two lists share at their start, and then at their end."""
     start = _common_start(first, second)
     return start, _common_start(first[start:][::-1], second[start:][::-1])
@@ -135,7 +135,7 @@ def _can_align(before: list[str], after: list[str]) -> bool:
 
 def _stretches(before: list[str], after: list[str]) -> Iterator[tuple[bool, slice, slice]]:
     """Cut two lists into stretches that are equal, and those between them."""
-    start, end = common_ends(before, after)
+    start, end = _common_ends(before, after)
     old = before[start : len(before) - end]
     new = after[start : len(after) - end]
     yield True, slice(0, start), slice(0, start)

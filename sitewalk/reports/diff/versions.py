@@ -47,7 +47,7 @@ class UnseenPages:
     def __init__(self, crawls: Crawls) -> None:
         self._crawls = crawls
         self.urls: set[str] = set()
-        if not any(map(was_read_raw, crawls.old.html_pages)):
+        if not any(map(was_read_raw, crawls.old.pages)):
             return
         store = crawls.new.store
         added = (page for page in crawls.new.pages if self._earlier(page) is None)
