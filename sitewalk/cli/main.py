@@ -32,6 +32,7 @@ COMMANDS = {
     "search": ("search", "STORE QUERY", "search the text of a crawl"),
     "embed": ("embed", "STORE", "let search go by meaning too"),
     "diff": ("diff", "OLD NEW", "show what changed between two crawls"),
+    "watch": ("watch", "URL --project DIR", "crawl a site again, and tell what got worse"),
     "redirects": ("redirects", "MAP", "build and verify a migration's redirects"),
     "explain": ("explain", "STORE URL", "say how a URL was reached, or why it was not"),
     "export": ("export", "STORE", "write a crawl out in another format"),
