@@ -46,6 +46,8 @@ def parser() -> Parser:
         help="URLs to show for each finding, or all; default: all in CSV and with --only",
     )
     made.add_argument("--config", metavar="FILE", help="a TOML file with an [audit] table")
+    made.add_argument("--title", metavar="TEXT", help="the heading of the HTML report")
+    made.add_argument("--logo", metavar="FILE", help="an image for the HTML report")
     made.add_options(["silent", "plugins"])
     made.epilog = "checks:\n" + "\n".join(
         f"  {check.name:<24}{check.severity:<9}{check.title}" for check in CHECKS.values()
@@ -58,6 +60,7 @@ def main(argv: Sequence[str]) -> int:
     args = made.parse(argv)
     given = made.given(args)
     destination = Destination.of(args, AuditOutput, given.get("plugins"))
+    logo = _logo(args, destination)
     baseline = AuditBaseline.read(args.baseline) if args.baseline else None
     fail_on = args.fail_on or ("notice" if baseline else None)
     only = _names(args.only)
@@ -79,6 +82,8 @@ def main(argv: Sequence[str]) -> int:
             fit=not (args.examples or only),
             fail_on=fail_on or "error",
             incomplete=_incomplete(site, audit, baseline, bool(only)) if fail_on else [],
+            title=args.title,
+            logo=logo,
         )
         destination.write(output)
     if (destination.path or destination.format == "csv") and not given.get("silent"):
@@ -106,6 +111,17 @@ def _incomplete(
     if needs_every_check:
         return [f"{name} could not run, as {reason}" for name, reason in audit.not_run.items()]
     return []
+
+
+def _logo(args: argparse.Namespace, destination: Destination) -> str | None:
+    if (args.title or args.logo) and destination.format != "html":
+        raise UsageError("--title and --logo are for the HTML report: add -o report.html")
+    if not args.logo:
+        return None
+    from sitewalk.reports.audit.html import read_logo
+
+    destination.spare([args.logo], "it is the logo")
+    return read_logo(args.logo)
 
 
 def _names(given: list[str]) -> list[str]:

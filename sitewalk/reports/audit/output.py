@@ -38,6 +38,9 @@ class AuditOutput:
     fail_on: str
     incomplete: list[str]
     """Why the audit is incomplete."""
+    title: str | None = None
+    logo: str | None = None
+    """For the HTML report, as a `data:` URL."""
 
     columns = FINDING_COLUMNS
 
@@ -90,8 +93,17 @@ class AuditOutput:
 
     def html(self) -> str:
         from sitewalk.reports.audit.html import to_html
+        from sitewalk.reports.breakdown import Breakdown
 
-        return to_html(self.shown, self.settings)
+        findings = self.changes.new if self.changes else self.audit.findings
+        return to_html(
+            self.shown,
+            self.settings,
+            breakdown=Breakdown.of(self.site, findings, self.settings),
+            is_against_baseline=self.changes is not None,
+            title=self.title,
+            logo=self.logo,
+        )
 
     def write_workbook(self, file: IO[bytes]) -> None:
         write_workbook(self.site, file, self.shown, self.settings)
