@@ -30,8 +30,9 @@ def _variable(name: str) -> str:
 def _read(path: str) -> dict[str, Any]:
     import tomllib
 
+    text = read_text(path, "config file")
     try:
-        table = tomllib.loads(read_text(path, "config file"))
+        table = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{path} is not valid TOML: {error}") from None
     return {key.strip().lower().replace("-", "_"): value for key, value in table.items()}

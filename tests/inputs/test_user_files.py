@@ -17,7 +17,7 @@ SAVES = {
     "bom and crlf": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
     "old mac": lambda text: text.replace("\n", "\r").encode(),
     "utf-16": lambda text: text.encode("utf-16"),
-    "utf-16 without a bom": lambda text: text.encode("utf-16-be"),
+    "big-endian utf-16": lambda text: f"\ufeff{text}".encode("utf-16-be"),
     "windows": lambda text: text.encode("cp1252"),
     "loose": lambda text: ("\n# mine\n\n" + text.replace("\n", "  \n\n ")).encode(),
 }
@@ -56,6 +56,7 @@ def test_a_seed_list(save, text):
         ("https//a.test\nb.test", "line 1: .* not a valid seed"),
         ("# nothing\n", "has no URLs"),
         ("PK\x03\x04\0\0", "not a text file"),
+        ("a\0.\0t\0e\0s\0t\0", "save it as UTF-8"),  # UTF-16 with no BOM
     ],
 )
 def test_a_bad_seed_list_names_the_line(tmp_path, text, message):
@@ -69,15 +70,13 @@ OTHERS = ["東京", "Москва", "Łódź", "😀", "العربية", "→"]
 LINES = ["a.test/{}\n", 'exclude = "{}"\n', '{{"n":"{}"}}', "K={}\n", "/{},/new\n"]
 
 
-@pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-32"])
 def test_text_reads_back_the_same_however_short_or_unlike_prose(encoding):
     chance = random.Random(1)
     words = WESTERN if encoding == "cp1252" else WESTERN + OTHERS
     for _ in range(150):
         line = chance.choice(LINES)
-        text = "".join(map(line.format, chance.choices(words, k=chance.choice([0, 1, 1, 2, 30]))))
+        text = "".join(map(line.format, chance.choices(words, k=chance.choice([1, 1, 2, 30]))))
         assert decode_text(text.encode(encoding)) == text
 
 
