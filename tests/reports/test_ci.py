@@ -188,6 +188,19 @@ def test_junit_and_sarif_hold_each_finding(reports):
     assert [each["ruleId"] for each in of_audit["results"]].count("title_missing") == 9
 
 
+def test_sarif_is_within_what_github_accepts():
+    rule = Rule("broken_link", "Broken link", "Mend it.")
+    page = "http://a.test:8000/b?c=1"
+    problem = Problem(rule=rule, level="error", fails=True, subject="gone", page=page)
+    result = Result(command="check", summary=[], problems=[problem] * 25_002, gaps=[])
+    (run,) = json.loads("".join(formats.sarif(result)))["runs"]
+    first = run["results"][0]
+    uri = first["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]
+    assert (len(run["results"]), uri) == (25_000, "a.test%3A8000/b%3Fc%3D1")
+    assert first["message"]["text"] == f"{page}: gone"
+    assert "And 2 more" in run["invocations"][0]["toolExecutionNotifications"][0]["message"]["text"]
+
+
 def test_sarif_meets_its_schema(reports):
     jsonschema = pytest.importorskip("jsonschema")
     file = npm_file("@microsoft/jest-sarif/lib/schemas/sarif-2.1.0-rtm.5.json")

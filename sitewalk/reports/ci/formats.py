@@ -20,6 +20,8 @@ from sitewalk.version import __version__
 
 _MOST_MARKDOWN = 60_000
 """Characters. A comment on GitHub holds 65,536."""
+_MOST_SARIF_RESULTS = 25_000
+"""GitHub refuses a run that has more."""
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<>|&~$#@!:]")
 _NOT_XML = re.compile("[\ufffe\uffff]")
 
@@ -130,32 +132,44 @@ def sarif(result: Result) -> Iterator[str]:
         for rule in dict.fromkeys(each.rule for each in result.problems)
     ]
     gaps = [{"level": "error", "message": _sarif_message(gap)} for gap in result.gaps]
+    notes = []
+    if (rest := len(result.problems) - _MOST_SARIF_RESULTS) > 0:
+        message = _sarif_message(f"And {rest:,} more results: -f csv lists them all.")
+        notes.append({"level": "warning", "message": message})
     run = {
         "tool": {"driver": {"name": "sitewalk", "version": __version__, "rules": rules}},
         "automationDetails": {"id": f"sitewalk-{result.command}/"},
-        "invocations": [{"executionSuccessful": not gaps, "toolExecutionNotifications": gaps}],
-        "results": list(map(_sarif_result, result.problems)),
+        "invocations": [
+            {"executionSuccessful": not gaps, "toolExecutionNotifications": gaps + notes}
+        ],
+        "results": list(map(_sarif_result, result.problems[:_MOST_SARIF_RESULTS])),
     }
     schema = "https://json.schemastore.org/sarif-2.1.0.json"
     yield json.dumps({"$schema": schema, "version": "2.1.0", "runs": [run]}, indent=1) + "\n"
 
 
 def _sarif_result(problem: Problem) -> dict[str, Any]:
-    if problem.file and os.path.isabs(problem.file):
-        uri = Path(problem.file).as_uri()
-    else:
-        uri = quote(problem.file) if problem.file else quote(problem.page, safe="%/:?&=@,;+")
+    uri = _artifact_uri(problem)
+    message = problem.message if problem.file else f"{problem.page}: {problem.message}"
     location: dict[str, Any] = {"artifactLocation": {"uri": uri}}
-    if problem.line or problem.file:
-        location["region"] = {"startLine": problem.line or 1}
+    location["region"] = {"startLine": problem.line or 1}
     identity = f"{problem.rule.name} {problem.subject} {uri}".encode("utf-8", "replace")
     return {
         "ruleId": problem.rule.name,
         "level": "note" if problem.level == "notice" else problem.level,
-        "message": _sarif_message(problem.message),
+        "message": _sarif_message(message),
         "locations": [{"physicalLocation": location}],
         "partialFingerprints": {"sitewalk/v1": blake2b(identity, digest_size=16).hexdigest()},
     }
+
+
+def _artifact_uri(problem: Problem) -> str:
+    """GitHub takes no scheme but `file`, so a page is written as a path that starts at its host."""
+    if problem.file and os.path.isabs(problem.file):
+        return Path(problem.file).as_uri()
+    if problem.file:
+        return quote(problem.file)
+    return quote(problem.page.split("://", 1)[-1].lstrip("/"), safe="%/")
 
 
 def _sarif_message(text: str) -> dict[str, str]:
