@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from html import escape, unescape
 from itertools import zip_longest
@@ -21,8 +20,14 @@ from mdit_py_plugins.footnote import footnote_plugin
 from mdit_py_plugins.front_matter import front_matter_plugin
 from mdit_py_plugins.gfm_autolink import gfm_autolink_plugin
 
+from sitewalk.errors import Unread
+from sitewalk.extract.dialects import GITHUB, MDX, Dialect
 from sitewalk.extract.document import Document
 
+MAX_MARKDOWN = 3 * 1024**2
+"""The parser takes up to 200 times a file's size in memory."""
+_URL_ATTRIBUTES = {"link_open": "href", "image": "src"}
+_RAW_HTML = ("html_inline", "html_block")
 _OWN_ID = re.compile(r" *\{:? *(?:\.[\w-]+ +){0,9}#([^\s{}#]+)(?: [^{}#]{0,200})?\}")
 """`{#id}`, and `{: .class #id }` as MkDocs and Jekyll also write it."""
 _RAW_TEXT = re.compile(
@@ -48,15 +53,29 @@ _MULTILINE = ("fence", "code_block", "softbreak", "hardbreak")
 
 def read(document: Document) -> Document:
     """Return Markdown as an HTML document, with the response's URL, status and headers."""
-    page = Document(document.url, to_html(document.text), document.status, document.headers)
+    if len(document.body) > MAX_MARKDOWN:
+        raise Unread("too_complex", f"it is Markdown of more than {MAX_MARKDOWN // 1024**2} MiB")
+    is_mdx = document.url.partition("?")[0].lower().endswith(".mdx")
+    html = to_html(document.text, MDX if is_mdx else GITHUB)
+    page = Document(document.url, html, document.status, document.headers)
     page.content_type = "text/html"
     return page
 
 
-def to_html(markdown: str) -> str:
+def to_html(
+    markdown: str,
+    dialect: Dialect = GITHUB,
+    *,
+    relink: Callable[[str], str] | None = None,
+    relink_html: Callable[[str], str] = str,
+) -> str:
+    """`relink` changes the URL of each link and image, and `relink_html` each piece of HTML."""
     env: EnvType = {}
-    tokens = _parser().parse(markdown, env)
-    title = _name_headings(tokens)
+    parser = _parser(dialect.disabled_rules, dialect.has_bare_links)
+    tokens = parser.parse(dialect.prepare(markdown), env)
+    if relink:
+        _relink(tokens, relink, relink_html)
+    title = _name_headings(tokens, dialect)
     if tokens and tokens[0].type == "front_matter" and (named := _TITLE.search(tokens[0].content)):
         title = named[1].strip("\"' ")
     parts = ["<!doctype html><meta charset=utf-8>"]
@@ -73,28 +92,30 @@ def to_html(markdown: str) -> str:
     return "".join(parts)
 
 
-def slug(heading: str) -> str:
-    """Return the anchor that GitHub gives a heading, before it numbers repeats."""
-    return "".join(filter(_is_kept_in_slug, heading.lower())).replace(" ", "-")
+def _relink(
+    tokens: Sequence[Token], relink: Callable[[str], str], relink_html: Callable[[str], str]
+) -> None:
+    for token in tokens:
+        if name := _URL_ATTRIBUTES.get(token.type):
+            token.attrSet(name, relink(str(token.attrs[name])))
+        elif token.type in _RAW_HTML:
+            token.content = relink_html(token.content)
+        elif token.children:
+            _relink(token.children, relink, relink_html)
 
 
-def _is_kept_in_slug(character: str) -> bool:
-    category = unicodedata.category(character)
-    return character in " -" or category[0] in "LM" or category in ("Nd", "Nl", "Pc")
-
-
-def _name_headings(tokens: Sequence[Token]) -> str | None:
+def _name_headings(tokens: Sequence[Token], dialect: Dialect) -> str | None:
     """Give each heading its id, and return the text of the first."""
     first = None
     repeats: dict[str, int] = {}
 
     def name_for(text: str, own: str | None = None) -> str:
         nonlocal first
-        plain = own or slug(text)
+        plain = own or dialect.slug(text)
         name = plain
         while name in repeats and not own:
             repeats[plain] += 1
-            name = f"{plain}-{repeats[plain]}"
+            name = f"{plain}{dialect.repeat_mark}{repeats[plain]}"
         repeats.setdefault(name, 0)
         first = first or text.strip()
         return name
@@ -137,7 +158,7 @@ def _html(tokens: Sequence[Token], at: int, env: EnvType) -> str:
     """Return a token's HTML, with no line break that its source lacks."""
     token = tokens[at]
     parser = _parser()
-    if token.type in ("html_inline", "html_block"):
+    if token.type in _RAW_HTML:
         return _without_open_raw_text(token.content)
     if token.type == "front_matter":
         return ""
@@ -193,12 +214,15 @@ class _CountingParser(ParserInline):
 
 
 @cache
-def _parser() -> MarkdownIt:
+def _parser(disabled_rules: tuple[str, ...] = (), has_bare_links: bool = True) -> MarkdownIt:
     parser = MarkdownIt()
     parser.inline = _CountingParser()
     parser.configure("commonmark", {"maxNesting": 100, "strikethrough_single_tilde": True})
     parser.enable(["table", "strikethrough"])
-    parser.use(gfm_autolink_plugin).use(front_matter_plugin)
+    parser.disable(disabled_rules)
+    if has_bare_links:
+        parser.use(gfm_autolink_plugin)
+    parser.use(front_matter_plugin)
     parser.use(footnote_plugin, inline=False, move_to_end=False, always_match_refs=True)
     return parser.use(
         dollarmath_plugin,

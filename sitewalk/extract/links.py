@@ -163,10 +163,13 @@ def find_urls(document: Markup, selector: str | None = None) -> list[str]:
 def links_only_to_routes(document: Markup) -> bool:
     """Say whether a page has links to routes, and no other link to its own site."""
     hrefs = [anchor.attr("href") or "" for anchor in document.doc.select("a[href]")]
-    if not any(map(route_of, hrefs)):
+    routes = list(filter(route_of, hrefs))
+    if not routes:
         return False
     resolve = document.resolver
     site = "/".join(document.url.split("/", 3)[:3]) + "/"
+    if not any(url and url.startswith(site) for url in resolve.each(routes)):
+        return False
     others = (resolve(href) for href in hrefs if not route_of(href))
     return not any(url and url != document.url and url.startswith(site) for url in others)
 

@@ -7,16 +7,19 @@ import os
 import re
 
 from sitewalk.config.fetching import FetchOptions
+from sitewalk.config.seeds import MARKDOWN_ENDINGS
 from sitewalk.errors import FetchError, UsageError
+from sitewalk.extract.commonmark import MAX_MARKDOWN
 from sitewalk.fetch.guard import Guard
 from sitewalk.fetch.protocol import Done, Driver, FetchRequest, FetchResponse
 from sitewalk.headers import Headers
 from sitewalk.inputs.folders import Folder, Folders
+from sitewalk.inputs.generators import Generators
+from sitewalk.inputs.text import decode_text
 from sitewalk.standards.urls import host_of, origin_of, target_of
 
 _TYPES = {
-    ".md": "text/markdown; charset=utf-8",
-    ".markdown": "text/markdown; charset=utf-8",
+    **dict.fromkeys(MARKDOWN_ENDINGS, "text/markdown"),
     ".mjs": "text/javascript",
     ".xhtml": "application/xhtml+xml",
     ".gz": "application/gzip",
@@ -43,6 +46,7 @@ class FolderLayer:
         self._inner = inner
         self._folders = folders
         self._by_host = {host_of(folder.base): folder for folder in folders}
+        self._generators = {folder: Generators(folder) for folder in folders}
         self._types = mimetypes.MimeTypes().types_map[True]  # Python's own, not the system's
 
     def start(self, request: FetchRequest, done: Done) -> None:
@@ -81,11 +85,14 @@ class FolderLayer:
         if kind == "folder":
             return FetchResponse(200, Headers({"Content-Type": "inode/directory"}))
         try:
-            return self._read(os.path.join(folder.path, path), request)
+            return self._read(folder, path, request)
         except OSError as error:
             return FetchError("transport", f"cannot read {path}: {error.strerror}", retry=False)
+        except UsageError as error:  # the config of a site whose pages were not named
+            return FetchError("transport", str(error), retry=False)
 
-    def _read(self, path: str, request: FetchRequest) -> FetchResponse:
+    def _read(self, folder: Folder, name: str, request: FetchRequest) -> FetchResponse:
+        path = os.path.join(folder.path, name)
         ending = os.path.splitext(path)[1].lower()
         media = _TYPES.get(ending) or self._types.get(ending, "application/octet-stream")
         size = os.path.getsize(path)
@@ -93,7 +100,24 @@ class FolderLayer:
         if not (limit := request.body_limit(headers)):
             return FetchResponse(200, headers)
         with open(path, "rb") as file:
-            return FetchResponse(200, headers, file.read(min(size, limit)), truncated=size > limit)
+            body = file.read(min(size, limit))
+        is_source = media == "text/markdown" or (media == "text/html" and not folder.is_build)
+        if is_source and size <= min(limit, MAX_MARKDOWN):
+            return self._source(folder, name, media, body)
+        return FetchResponse(200, headers, body, truncated=size > limit)
+
+    def _source(self, folder: Folder, name: str, media: str, body: bytes) -> FetchResponse:
+        """Answer with a page that a person saved, and that a site generator may have rules for."""
+        text = decode_text(body)
+        html = None if folder.is_build else self._generators[folder].as_html(name, text)
+        if html is not None:
+            media = "text/html; charset=utf-8"
+            body = html.encode("utf-8", "replace")
+        elif media == "text/markdown":
+            media += "; charset=utf-8"
+            body = text.encode("utf-8", "replace")
+        headers = Headers({"Content-Type": media, "Content-Length": str(len(body))})
+        return FetchResponse(200, headers, body)
 
 
 def _is_for_robots_txt(request: FetchRequest) -> bool:

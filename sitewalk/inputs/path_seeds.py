@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import os
-import subprocess
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 from itertools import chain
+from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
-from sitewalk.config.seeds import HTML_ENDINGS, MARKDOWN_ENDINGS
+from sitewalk.config.seeds import HTML_ENDINGS, MARKDOWN_ENDINGS, quoted
 from sitewalk.errors import UsageError
 from sitewalk.extract.document import Document
+from sitewalk.inputs import git
 from sitewalk.inputs.folders import INDEXES, Folder, is_inside, shown_path
+from sitewalk.inputs.generators import Generators
+from sitewalk.inputs.generators.generator import folders_above
 from sitewalk.logs import log
 from sitewalk.safetext import counted, printable, redact_written
 from sitewalk.standards.bases import is_stand_in, stand_in
@@ -39,18 +44,29 @@ class _Site(NamedTuple):
     pages: list[str]
 
 
-def path_seeds(words: Sequence[Any], base: str | None) -> PathSeeds:
-    """Turn files and folders into sites and seeds. `base` is the address of the first site."""
+def path_seeds(words: Sequence[Any], base: str | None, root: str | None = None) -> PathSeeds:
+    """Turn files and folders into sites and seeds.
+
+    `base` is the address of the first site, and `root` the folder at which absolute paths start.
+    """
+    if root is not None:
+        if not os.path.isdir(root):
+            raise UsageError(f"--root takes a folder, and {quoted(root)} is none")
+        root = os.path.realpath(root)
     seeds = PathSeeds({}, [], [])
-    for number, site in enumerate(_group_into_sites(words, base), 1):
+    for number, site in enumerate(_group_into_sites(words, base, root), 1):
         address = base if base and number == 1 else stand_in(number)
         seeds.folders[address] = {"path": site.root, "is_build": site.is_build}
         pages = [_relative(page, site.root) for page in dict.fromkeys(site.pages)]
-        _add_pages(seeds, Folder(address, site.root, site.is_build), pages)
+        folder = Folder(address, site.root, site.is_build)
+        if not site.is_build:
+            folder.root = root and _relative(root, site.root).removesuffix(".")
+            seeds.folders[address] |= _settings_of_sources(folder, pages)
+        _add_pages(seeds, folder, pages)
     return seeds
 
 
-def _group_into_sites(words: Sequence[Any], base: str | None) -> list[_Site]:
+def _group_into_sites(words: Sequence[Any], base: str | None, root: str | None) -> list[_Site]:
     """Make a site of each build, and one of all the sources, rooted at their work tree."""
     builds: dict[str, list[str]] = {}
     sources: dict[str, list[str]] = {}
@@ -60,15 +76,19 @@ def _group_into_sites(words: Sequence[Any], base: str | None) -> list[_Site]:
             builds[path] = pages
         else:
             sources[path] = pages
-    if base and len(builds) > 1:
-        root = os.path.commonpath([_folder_of(path) for path in builds])
-        if root not in builds and any(map(os.path.isdir, builds)):
-            raise UsageError("--base is the address of one build: give that folder alone")
+    if root and builds:
+        if outside := next((path for path in builds if not is_inside(path, root)), None):
+            raise UsageError(f"{shown_path(outside)} is a built site, and is not inside --root")
         builds = {root: list(chain(*builds.values()))}
+    if base and len(builds) > 1:
+        top = os.path.commonpath([_folder_of(path) for path in builds])
+        if top not in builds and any(map(os.path.isdir, builds)):
+            raise UsageError("--base is the address of one build: give that folder alone")
+        builds = {top: list(chain(*builds.values()))}
     sites = [_Site(_folder_of(path), True, pages) for path, pages in builds.items()]
     if sources:
-        root = _root_of(list(sources), widen=bool(builds) or not base)
-        sites.append(_Site(root, False, list(chain(*sources.values()))))
+        top = _root_of([*sources, root] if root else [*sources], widen=bool(builds) or not base)
+        sites.append(_Site(top, False, list(chain(*sources.values()))))
     return sites
 
 
@@ -107,10 +127,10 @@ def _contents(path: str, has_base: bool) -> tuple[bool, list[str]]:
 
 def _find_pages(folder: str, has_base: bool) -> list[str]:
     """List the pages that git does not ignore. A build's HTML counts even if it does."""
-    listed = _git(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    listed = git.files_not_ignored(folder)
     if listed is None:
         return list(_walk(folder))
-    paths = (os.path.normpath(os.path.join(folder, name)) for name in listed.split("\0"))
+    paths = (os.path.normpath(os.path.join(folder, name)) for name in listed)
     pages = [path for path in paths if _is_page(path) and os.path.isfile(path)]
     ignores_index = not set(_indexes_in(folder)) <= set(pages)
     if pages and not has_base and not ignores_index:
@@ -167,25 +187,40 @@ def _walk(path: str) -> Iterator[str]:
 
 
 def _root_of(paths: list[str], *, widen: bool) -> str:
-    """Find the root of some sources. `widen` goes up to their work tree or the working folder."""
+    """Find the root of some sources.
+
+    `widen` goes up to their work tree. With none, it goes to the working folder or their config.
+    """
     root = os.path.commonpath([_folder_of(path) for path in paths])
     if not widen:
         return root
-    top = _git(root, "rev-parse", "--show-toplevel")
-    wider = os.path.realpath(top.removesuffix("\n") if top else os.getcwd())
-    return wider if is_inside(root, wider) else root
+    top = git.work_tree(root)
+    if top and is_inside(root, top):
+        return top
+    roots = [root, *filter(partial(_builds, paths[0]), map(str, Path(root).parents))][:2]
+    here = os.path.realpath(os.getcwd())
+    return here if is_inside(roots[-1], here) else roots[-1]
 
 
-def _git(folder: str, *words: str) -> str | None:
-    """Run git and return its output, or None outside a work tree or without git."""
-    command = ["git", "-c", "core.fsmonitor=false", "-C", folder, *words]
-    # In a hook these name the repository, and git would take `folder` for its top.
-    variables = {k: v for k, v in os.environ.items() if k not in ("GIT_DIR", "GIT_INDEX_FILE")}
-    try:
-        done = subprocess.run(command, capture_output=True, check=True, env=variables)
-    except (OSError, subprocess.CalledProcessError):
-        return None
-    return os.fsdecode(done.stdout)
+def _builds(path: str, top: str) -> bool:
+    """Say whether a site generator whose config is in `top` has a path among its sources."""
+    with suppress(UsageError):  # a folder further up may be anyone's
+        sites = Generators(Folder(stand_in(1), top, is_build=False)).at("")
+        return any(site.holds(_relative(path, top)) for site in sites)
+    return False
+
+
+def _settings_of_sources(folder: Folder, pages: list[str]) -> dict[str, Any]:
+    """Read the generators' configs now, so that a bad one is refused, and ask git what it hides."""
+    generators = Generators(folder)
+    for site in dict.fromkeys(filter(None, map(generators.of, pages))):
+        where = shown_path(os.path.normpath(os.path.join(folder.path, site.top)))
+        log.info("%s/ has a config of %s, so its rules resolve the links.", where, site.name)
+    named = {*pages, *chain.from_iterable(map(folders_above, pages))}
+    ignored = git.ignored_paths(folder.path)
+    # A generator builds the files that are there, whether or not git has them.
+    hidden = {"ignored": [x for x in ignored if x not in named and not generators.of(x)]}
+    return hidden if folder.root is None else {**hidden, "root": folder.root}
 
 
 def _add_pages(seeds: PathSeeds, folder: Folder, pages: list[str]) -> None:

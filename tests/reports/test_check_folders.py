@@ -128,6 +128,7 @@ def test_markdown_is_checked_as_github_shows_it():
         "README.md#nope": ("no such fragment", ("README.md", 5)),
         "../README.md": ("leads out of the folder", ("README.md", 6)),
         "docs/b.md": ("no such file", ("docs/a.md", 3)),
+        "docs/ignored.md": ("git ignores this file", ("docs/README.md", 2)),
     }
     assert list(found(report.unverified)) == ["../../issues"]
     assert (report.pages, report.notes) == (3, ["Not checked, with --offline: 1 outside link."])

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from sitewalk.answers import Answer, classify
 from sitewalk.extract.document import Document
+from sitewalk.inputs.folders import Fault
 from sitewalk.store import Store
 from sitewalk.tasks import Record
 
-Fault = tuple[Literal["broken", "unverified"], str]
-"""A verdict and its reason."""
 _READ = (Answer.CONTENT, Answer.SHELL)
 
 

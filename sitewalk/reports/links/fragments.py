@@ -9,9 +9,11 @@ from urllib.parse import unquote
 
 import msgspec
 
+from sitewalk.extract.dialects import MORE_ANCHORS
 from sitewalk.extract.media import reader_of
 from sitewalk.extract.shell import looks_like_shell
-from sitewalk.reports.links.evidence import Fault, Look
+from sitewalk.inputs.folders import Fault
+from sitewalk.reports.links.evidence import Look
 from sitewalk.reports.links.report import Hop
 from sitewalk.store import Store
 from sitewalk.store.lookups import anchors_at
@@ -64,6 +66,8 @@ class Anchors:
         record, doubt = self._facts(seq)
         if name.startswith(_ROUTES):
             doubt = "unless it is a route that a script reads"
+        elif self._has(seq, MORE_ANCHORS):
+            doubt = "unless the site's build adds it"
         reader = reader_of(record.content_type, record.url)
         kind = reader.module if reader else "html"
         if kind == "pdf":  # a viewer also takes named places, and more beside the page's number

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from sitewalk.reports.links.evidence import Evidence, Fault
+from sitewalk.inputs.folders import Fault
+from sitewalk.reports.links.evidence import Evidence
 from sitewalk.reports.links.fragments import Anchors, anchor_name, fragment_of_redirects
 from sitewalk.reports.links.report import LinkRules
 from sitewalk.reports.links.verdicts import Judge, Judgement

@@ -19,10 +19,10 @@ from msgspec import Struct
 
 from sitewalk.errors import UsageError
 from sitewalk.extract.assets import INVALID, OUTSIDE, has_imports
-from sitewalk.inputs.folders import Folders
+from sitewalk.inputs.folders import Fault, Folders
 from sitewalk.records import Link
 from sitewalk.reports.ci.baseline import page_key
-from sitewalk.reports.links.evidence import Evidence, Fault
+from sitewalk.reports.links.evidence import Evidence
 from sitewalk.reports.links.gaps import CrawlGaps, failed_calls, failed_sitemaps
 from sitewalk.reports.links.landings import Landing, Landings
 from sitewalk.reports.links.outside import OutsideLinks
@@ -328,7 +328,7 @@ class LinkScan:
         url = self._store.rules.clean(ref.url)
         shown = self._shown(url)
         is_file = shown != url
-        place = shown if is_file else self._store.rules.key(url)
+        place = f"{verdict} {shown}" if is_file else self._store.rules.key(url)
         key = place, name and unquote(name)
         if key not in self._targets:
             self._targets[key] = LinkTarget(

@@ -8,7 +8,8 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 
 from sitewalk.answers import answer_to
-from sitewalk.reports.links.evidence import Evidence, Fault
+from sitewalk.inputs.folders import Fault
+from sitewalk.reports.links.evidence import Evidence
 from sitewalk.reports.links.verdicts import Judge
 from sitewalk.reports.soft404 import MADE_UP, CatchAll, VisiblePage, error_heading, without_url
 from sitewalk.safetext import counted

@@ -12,8 +12,8 @@ from typing import Literal, NamedTuple
 
 from sitewalk.answers import Answer, answer_to
 from sitewalk.gaps import SETTLED_REASONS, SKIP_REASONS
-from sitewalk.inputs.folders import Folders
-from sitewalk.reports.links.evidence import Evidence, Fault
+from sitewalk.inputs.folders import Fault, Folders
+from sitewalk.reports.links.evidence import Evidence
 from sitewalk.reports.links.report import Hop, LinkRules
 from sitewalk.reports.site import sites_of
 from sitewalk.safetext import with_detail
@@ -175,8 +175,7 @@ class Judge:
         if answer_to(fate.status) is Answer.CONTENT and not answer.is_refusal:
             return "ok", ""
         if answer is Answer.GONE and (folder := self.folders.holding(url)):
-            other = folder.other_case(url)
-            return "broken", f"no such file: {other} differs in case" if other else "no such file"
+            return folder.fault(url)
         return self._failure(url, fate, answer), fate.message or f"HTTP {fate.status}"
 
     def _failure(self, url: str, fate: Fate, answer: Answer) -> Verdict:
