@@ -68,11 +68,12 @@ def amounts(data: bytes) -> None:
 def seeds(data: bytes) -> None:
     from sitewalk import UsageError, normalize_url
     from sitewalk.config.seeds import parse_seed
-    from sitewalk.inputs.seed_lists import parse_seed_list
+    from sitewalk.inputs.seed_lists import seeds_in
+    from sitewalk.inputs.tables import text_rows
     from sitewalk.inputs.text import decode_text
 
     try:
-        urls = parse_seed_list(decode_text(data) or "", "seeds")
+        urls = seeds_in(text_rows(decode_text(data), "seeds"), "seeds")
     except UsageError:
         return
     for url in urls:
@@ -89,7 +90,7 @@ def cookies(data: bytes) -> None:
 
     jar = Cookies()
     with suppress(UsageError):
-        jar.add(parse_cookie_file(decode_text(data) or "", "cookies"))
+        jar.add(parse_cookie_file(decode_text(data), "cookies"))
     to_json([jar.saved(domain) for domain in jar.changed])
     assert not set(jar.header(_PAGE) or "") & set("\0\r\n")
 

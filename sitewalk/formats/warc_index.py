@@ -22,6 +22,7 @@ from sitewalk.sessions.credentials import without_passwords
 from sitewalk.standards.urls import UrlRules, resolve_url
 
 _MAX_REQUEST_BODY = 1024**2
+_MAX_LINE = 1024**2
 _CHUNK = 64 * 1024
 _UNREAD = b"?"
 """Stands for the digest of a body until that is read."""
@@ -85,7 +86,7 @@ class WarcIndex:
         return body.finish(broke_off=False)
 
     def _index(self) -> None:
-        records = self._warcio.ArchiveIterator(self._file)
+        records = self._records()
         requests: dict[str, tuple[str, bytes]] = {}
         payloads: dict[str, int] = {}
         """The offset of each response, by each of the names that a revisit may know it by."""
@@ -151,7 +152,22 @@ class WarcIndex:
 
     def _record_at(self, offset: int) -> Any:
         self._file.seek(offset)
-        return next(iter(self._warcio.ArchiveIterator(self._file)))
+        return next(iter(self._records()))
+
+    def _records(self) -> Any:
+        """Iterate from where the file stands. By itself, warcio reads a line of any length."""
+        records = self._warcio.ArchiveIterator(self._file)
+        unbounded = records.reader.readline
+
+        def readline(length: int | None = None) -> bytes:
+            most = 64 * _MAX_LINE  # warcio counts each block against this again and again
+            line: bytes = unbounded(most if length is None else min(length, most))
+            if len(line) > _MAX_LINE:
+                raise OSError("it has a header line of more than 1 MiB")
+            return line
+
+        records.reader.readline = readline
+        return records
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

@@ -122,17 +122,21 @@ def make_spec(
         defaults |= scrapfly_defaults(given)
     words = list(one_or_many(urls))
     may_read_files = kind == "page" and not given.get("untrusted_seeds")
-    if may_read_files and words and (given.get("base") or any(map(is_path, words))):
+    are_paths = given.get("base") or given.get("root") or any(map(is_path, words))
+    if may_read_files and words and are_paths:
         from sitewalk.inputs.path_seeds import path_seeds
 
-        given["folders"], starts, others = path_seeds(words, given.get("base"))
+        given["folders"], starts, others = path_seeds(words, given.get("base"), given.get("root"))
         seeds = [Seed(url, "list") for url in starts] + [Seed(url, "file") for url in others]
         defaults |= {"scope": "host", "sitemaps": bool(given.get("base"))}
     elif words:
         seeds = list(map(_seed, words))
     else:
         seeds = [Seed(parse_seed(url, route=True), "list") for url in listed]
-    seeds += [Seed(url, "list") for path in given.get("seeds", ()) for url in read_seed_list(path)]
+    if given.get("column") and not given.get("seeds"):
+        raise UsageError("--column needs --seeds")
+    for path in given.get("seeds", ()):
+        seeds += [Seed(url, "list") for url in read_seed_list(path, given.get("column"))]
     spec = CrawlSpec(seeds, given, defaults, kind)
     store = spec.options.store
     if not seeds and not (store.resume and store.store):
