@@ -83,5 +83,6 @@ def read(document: Document, module: str) -> Document:
         raise unread
     page = Document(document.url, answer["html"], document.status, document.headers)
     page.content_type = "text/html"
+    page.is_paged = module == "pdf"
     page.unread = unread
     return page

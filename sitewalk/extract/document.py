@@ -13,6 +13,9 @@ from sitewalk.records import Link
 class Document(Markup):
     """What an extractor receives."""
 
+    is_paged = False
+    """It was made from a PDF, and has a `section` for each page."""
+
     @cached_property
     def links(self) -> list[Link]:
         """The links that a crawl follows, in page order."""

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from itertools import islice, pairwise
+from itertools import accumulate, islice, pairwise
 from typing import TYPE_CHECKING
 
 from sitewalk.extract.content import regions
 from sitewalk.extract.details import Heading, HeadingIssues, Headings
-from sitewalk.extract.lines import text_of
+from sitewalk.extract.lines import read_lines, text_of
 
 if TYPE_CHECKING:
     from turbohtml import Element
@@ -37,8 +37,16 @@ def headings(document: Document) -> Headings:
     if issues.h1_not_first or issues.skipped_levels:
         content = [int(each.tag[1]) for each in _in_content(document, elements)]
         if content != levels:
-            return Headings(outline, counts, _issues(content), content)
-    return Headings(outline, counts, issues)
+            return Headings(outline, counts, _issues(content), content, _page_lines(document))
+    return Headings(outline, counts, issues, page_lines=_page_lines(document))
+
+
+def _page_lines(document: Document) -> list[int] | None:
+    if not document.is_paged:
+        return None
+    pages = (read_lines(each, {}, ()) for each in document.doc.iter_elements(("section",)))
+    lengths = [sum(text.count("\n") + 1 for text, _ in lines) for lines in pages]
+    return [0, *accumulate(lengths[:-1])]
 
 
 def _issues(levels: list[int]) -> HeadingIssues:

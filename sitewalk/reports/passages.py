@@ -11,7 +11,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from sitewalk.reports.snippets import IN_SIGHT, Span
-from sitewalk.store.names import anchor_names, anchors_of, heading_names, outline_of
+from sitewalk.store.names import anchor_names, anchors_of, heading_names, outline_of, page_lines_of
 from sitewalk.store.words import composed, words
 from sitewalk.tasks import Record
 
@@ -126,8 +126,11 @@ class PageText:
     def fragment(self, at: int, named: str | None = None) -> str | None:
         """Return the nearest anchor above an offset. `named` is an anchor of the line there.
 
-        The page's main heading needs none.
+        The page's main heading needs none. In a PDF, the anchor is the page's number.
         """
+        if page_lines := page_lines_of(self._record):
+            number = bisect_right(page_lines, self.text.count("\n", 0, at))
+            return f"page={number}" if number > 1 else None
         if named and not self._heading_at(at):
             if any(_letters(named) in _slugs(each.heading) for each in self._sections):
                 return self.fragment(at)  # it belongs to a heading, and not to this line

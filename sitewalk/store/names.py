@@ -22,6 +22,7 @@ class Heading(Struct, gc=False):
 
 class _Outline(Struct, gc=False):
     headings: list[Heading] = []
+    page_lines: list[int] | None = None
 
 
 class _Data(Struct, gc=False):
@@ -37,11 +38,19 @@ def headings_of(record: Record) -> list[str]:
 
 
 def outline_of(record: Record) -> list[Heading]:
+    return _outline(record).headings
+
+
+def page_lines_of(record: Record) -> list[int]:
+    """Return the line of the text at which each page of a PDF starts."""
+    return _outline(record).page_lines or []
+
+
+def _outline(record: Record) -> _Outline:
     try:
-        outline = _DATA.decode(record.data or "{}").headings
+        return _DATA.decode(record.data or "{}").headings or _Outline()
     except msgspec.DecodeError:  # a user's own extractor may have that name
-        return []
-    return outline.headings if outline else []
+        return _Outline()
 
 
 def anchors_of(record: Record) -> list[str]:

@@ -171,3 +171,13 @@ def test_an_office_file_is_crawled_searched_and_no_fragment_of_it_is_broken(serv
     (hit,) = search(tmp_path / "a.db", "kettle").hits
     assert (hit.url, hit.headings) == (site("/download?id=1"), ["Stock"])
     assert not check(tmp_path / "a.db").broken
+
+
+def test_a_hit_in_a_pdf_links_to_its_page(serve, tmp_path):
+    pages = (["# Otters", "", "Rivers"], [], placed(*CELLS), ["Herons"], ["Beavers"])
+    site = serve({"/": Reply(pdf(*pages), type="application/pdf")})
+    crawl(site.url, store=tmp_path / "a.db", in_process=True).run()
+    found = [
+        search(tmp_path / "a.db", word).hits[0] for word in ("rivers", "249", "heron", "beaver")
+    ]
+    assert [hit.fragment for hit in found] == [None, "page=3", "page=4", "page=5"]
