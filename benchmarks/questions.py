@@ -1,6 +1,6 @@
 """How well search answers questions in plain words, judged by the Cranfield collection.
 
-    scripts/isolated python benchmarks/questions.py FOLDER [--store LOCATION] [--postgres]
+    scripts/isolated python benchmarks/questions.py FOLDER [--store LOCATION] [--postgres] [--embed]
 
 FOLDER has two files of JSON Lines, compressed with xz. A line of cranfield-documents.jsonl.xz has
 `id`, `title` and `text`. A line of cranfield-questions.jsonl.xz has `text`, and `relevant`, whose
@@ -23,7 +23,7 @@ from tempfile import TemporaryDirectory
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from benchmarks.ranking import serving
-from sitewalk import crawl, open_store, search
+from sitewalk import crawl, embed, open_store, search
 
 
 def rows(path):
@@ -65,6 +65,7 @@ def main():
     parser.add_argument("folder", type=Path, help="where the two files are")
     parser.add_argument("--store", help="a SQLite store that is kept and reused")
     parser.add_argument("--postgres", action="store_true", help="use a temporary PostgreSQL server")
+    parser.add_argument("--embed", action="store_true", help="embed the crawl before asking")
     args = parser.parse_args()
     with ExitStack() as stack:
         location = args.store or stack.enter_context(TemporaryDirectory()) + "/cranfield.db"
@@ -74,6 +75,8 @@ def main():
             location = stack.enter_context(closing(Server())).url("cranfield")
         if args.postgres or not Path(location).exists():
             build(rows(args.folder / "cranfield-documents.jsonl.xz"), location)
+        if args.embed:
+            print(embed(location), f"{time.process_time():.0f} s of CPU")
         judge(location, rows(args.folder / "cranfield-questions.jsonl.xz"))
 
 
