@@ -170,7 +170,7 @@ class PaceOptions:
         None,
         whole(1, 100_000),
         "most requests in flight to one host",
-        shown_default="from 2, growing to 8",
+        shown_default="from 2, up to 32 as the host allows",
         commands="check sitemap",
         recheck="saved",
     )

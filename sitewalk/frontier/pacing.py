@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from sitewalk.config.crawling import RetryOptions
-from sitewalk.frontier.capacity import HostRate
+from sitewalk.frontier.rate import HostRate
 from sitewalk.frontier.frontier import Frontier
 from sitewalk.tasks import Task
 
@@ -41,6 +41,12 @@ class Pacing:
 
     def overloaded(self, task: Task, now: float) -> None:
         self._frontier.host(task.host).concurrency.overloaded(task.sent_at, now)
+
+    def strained(self, task: Task) -> None:
+        self._frontier.host(task.host).concurrency.strained()
+
+    def keep_concurrency_low(self, task: Task) -> None:
+        self._frontier.host(task.host).concurrency.refused()
 
     def turned_away(self, task: Task, now: float) -> None:
         """The host refused the request, perhaps for coming too soon."""

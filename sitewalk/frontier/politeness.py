@@ -6,19 +6,24 @@ import math
 from random import Random
 
 from sitewalk.config.crawling import PaceOptions
-from sitewalk.frontier.capacity import HostConcurrency
+from sitewalk.frontier.concurrency import HostConcurrency
 from sitewalk.frontier.hosts import Host
 
 ROBOTS_MODE_GAP = 0.5
 _PER_HOST_START = 2
 _PER_HOST_MOST = 8
+_PER_HOST_CEILING = 32
+"""For a host whose answers stay quick. An account is never put at risk of a ban for it."""
 
 
 class Politeness:
     """Says how many requests may be in flight, and how long a host rests between them."""
 
-    def __init__(self, options: PaceOptions, random: Random | None = None) -> None:
+    def __init__(
+        self, options: PaceOptions, random: Random | None = None, *, has_credentials: bool = False
+    ) -> None:
         self._options = options
+        self._ceiling = _PER_HOST_MOST if has_credentials else _PER_HOST_CEILING
         self._random = random or Random()
         self.most = 1 if options.robots else options.concurrency
         self.least = min(options.min_concurrency, self.most)
@@ -30,7 +35,7 @@ class Politeness:
         least = self._options.min_concurrency
         if per_host := self._options.per_host:
             return HostConcurrency(per_host, least, per_host)
-        return HostConcurrency(_PER_HOST_START, least, max(_PER_HOST_MOST, least))
+        return HostConcurrency(_PER_HOST_START, least, max(_PER_HOST_MOST, least), self._ceiling)
 
     def gap(self, host: Host) -> float:
         delay = self._options.delay
@@ -50,6 +55,7 @@ class Politeness:
         return not others_waiting or host.in_flight < max(self.limit // 2, self.least)
 
     def started(self, host: Host, now: float) -> None:
+        host.concurrency.sent(host.in_flight)
         if host.rate:
             host.due = max(host.due, now + host.rate.gap)
         if self._options.max_rate:

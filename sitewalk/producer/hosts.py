@@ -151,13 +151,18 @@ class Hosts:
             if not was_limited:
                 pacing.overloaded(task, now)
             pacing.turned_away(task, now)
+            self.learn(task.host, has_refused=True)
             if is_limit and not was_limited:
                 pacing.slow_down(task.host, now)
         elif _shows_overload(record):
             pacing.overloaded(task, now)
         elif record.status is not None and record.status < 500:
             pacing.succeeded(task, record.elapsed_ms / 1000, now)
+        elif record.status is not None:
+            pacing.strained(task)
 
+        if self.facts(task.host).has_refused:
+            pacing.keep_concurrency_low(task)
         if rate := pacing.rate_of(task.host):
             self.learn(task.host, rate=float(f"{rate:.2g}"))
         elif was_limited:

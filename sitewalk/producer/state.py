@@ -81,7 +81,8 @@ class State:
             exempt_seeds=not (options.pace.robots or options.identity.untrusted_seeds),
             single_depth=options.scope.single_depth,
         )
-        self.frontier = Frontier(Politeness(options.pace), self.robots_gate)
+        politeness = Politeness(options.pace, has_credentials=options.has_credentials)
+        self.frontier = Frontier(politeness, self.robots_gate)
         self.frontier.level = -1  # every task stays in the store until the queue is loaded
         self.hosts = Hosts(options.retry, self.frontier, commits, self.seeds, control.clock)
 

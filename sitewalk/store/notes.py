@@ -50,6 +50,8 @@ class HostFacts(Struct, omit_defaults=True, frozen=True):
 
     rate: float | None = None
     """The requests a second that it is kept to, since it refused more."""
+    has_refused: bool = False
+    """It answered with a 429, a 503 or a wall, so its requests at once are kept low."""
     working_url: str | None = None
     """A page that answered, for telling an outage from broken pages."""
     down_since: float | None = None

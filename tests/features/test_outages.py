@@ -37,10 +37,17 @@ def limited(limit, status=429):
 @pytest.mark.parametrize("how", [503, RESET, slow(500), slow(REFUSED), slow(TIMEOUT)], ids=str)
 def test_an_outage_of_two_minutes_loses_no_page_and_gets_few_requests(how):
     web = FakeWeb(down(tree(200), how, 0.4, 120))
-    stats = web.crawl()
+    stats = web.crawl(per_host=8)
     assert (stats.by_status, stats.failed, stats.problem) == ({200: 200}, 0, None)
     assert 5 < len(web.statuses(0.4, 120)) < 25
     assert web.now < 190
+
+
+def test_a_quick_host_that_goes_down_gets_one_round_of_requests_and_then_few():
+    web = FakeWeb(down(tree(500), 503, 0.4, 120))
+    assert web.crawl().by_status == {200: 500}
+    assert 8 < len(web.statuses(0.4, 0.42)) <= 32
+    assert 5 < len(web.statuses(0.42, 120)) < 17
 
 
 def test_an_outage_spends_no_retry_even_of_the_only_url_in_the_queue():
@@ -50,7 +57,7 @@ def test_an_outage_spends_no_retry_even_of_the_only_url_in_the_queue():
 
 
 def test_the_progress_says_what_the_crawl_is_waiting_for(caplog):
-    web = FakeWeb(down(tree(100), 503, 0.3, 10))
+    web = FakeWeb(down(tree(400), 503, 0.3, 10))
     said = []
     web.crawl(on_progress=lambda stats: said.append(stats.waiting))
     assert "waiting for a.test (next try in 8s; down: HTTP 503)" in said
@@ -63,12 +70,12 @@ def test_the_progress_says_what_the_crawl_is_waiting_for(caplog):
     [({}, "its 429s need a pause of 16s"), ({"Retry-After": "60"}, "it asked for a pause of 60s")],
 )
 def test_a_host_is_said_to_have_asked_for_a_pause_only_if_it_did(headers, why):
-    web = FakeWeb(down(tree(100), FetchResponse(429, headers), 0.3, 1000))
+    web = FakeWeb(down(tree(400), FetchResponse(429, headers), 0.3, 1000))
     assert f"{why}, past --max-wait" in web.crawl(max_wait=10).problem
 
 
 def test_past_max_wait_the_host_is_given_up_with_its_urls_queued_until_a_resume(tmp_path):
-    web, path = FakeWeb(down(tree(100), 503, 0.3, 200)), tmp_path / "site.db"
+    web, path = FakeWeb(down(tree(400), 503, 0.3, 200)), tmp_path / "site.db"
     stats = web.crawl(store=path, max_wait=100)
     assert (stats.stop_reason, stats.failed) == ("host_given_up", 0)
     assert "past --max-wait" in stats.problem
@@ -89,7 +96,7 @@ def test_past_max_wait_the_host_is_given_up_with_its_urls_queued_until_a_resume(
 
     web.now = 200
     stats = web.crawl(store=path, resume=True)
-    assert (stats.by_status, stats.problem) == ({200: 100}, None)
+    assert (stats.by_status, stats.problem) == ({200: 400}, None)
     with open_store(path) as store:
         assert not store.get(HOSTS["a.test"]).given_up
 
@@ -153,7 +160,7 @@ def test_a_page_that_brings_its_host_down_every_time_fails_in_the_end():
 
 
 def test_images_that_still_answer_do_not_hide_an_outage():
-    pages = down(tree(100), 502, 0.4, 60)
+    pages = down(tree(400), 502, 0.4, 60)
 
     def answer(asked):
         if asked.path.endswith(".png"):
@@ -162,7 +169,7 @@ def test_images_that_still_answer_do_not_hide_an_outage():
         return f'{page}<img src="{asked.path}.png">' if isinstance(page, str) else page
 
     stats = FakeWeb(answer).crawl(check_assets=True)
-    assert (stats.by_status, stats.checked) == ({200: 100}, 100)
+    assert (stats.by_status, stats.checked) == ({200: 400}, 400)
 
 
 def test_a_host_whose_links_are_only_checked_is_not_waited_for():

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from sitewalk.config.crawling import PaceOptions, RetryOptions
 from sitewalk.frontier import frontier as frontier_module
-from sitewalk.frontier.capacity import HostConcurrency
+from sitewalk.frontier.concurrency import HostConcurrency
 from sitewalk.frontier.frontier import Frontier
 from sitewalk.frontier.politeness import Politeness
 from sitewalk.frontier.robots_gate import RobotsGate
