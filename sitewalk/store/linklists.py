@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import starmap
 
 from msgspec import Struct
 
@@ -36,6 +35,9 @@ def good_pages(store: Store) -> Iterator[Row]:
 def link_lists(store: Store, seqs: Sequence[int]) -> list[LinkList]:
     """Return the lists of those of these pages that were read for links."""
     sql = f"""SELECT p.url, p.content_type, c.links, c.assets
-        FROM pages p JOIN contents c ON c.seq = p.seq
+        FROM pages p JOIN page_contents c ON c.seq = p.seq
         WHERE p.seq IN ({marks(len(seqs))}) AND c.links IS NOT NULL ORDER BY p.seq"""
-    return list(starmap(LinkList, store.db.rows(sql, seqs)))
+    lists = [LinkList(*row) for row in store.db.rows(sql, seqs)]
+    for each, links in zip(lists, store.whole_links([x.links for x in lists]), strict=True):
+        each.links = links or "[]"
+    return lists

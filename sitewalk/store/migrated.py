@@ -107,7 +107,8 @@ class _Copy(Migration):
         self.seconds = 0.0
         """The time spent on filling tables."""
         self._original = original
-        self._tables = set(schema.tables(schema.FORMAT))
+        self._old_names: dict[str, str] = {}
+        self._tables = {*schema.tables(schema.FORMAT), *schema.tables(revision.format)}
         self._unfilled = set(schema.tables(revision.format))
         # With no name, SQLite keeps it in memory while it is small, and no kill leaves it behind.
         self._db = sqlite3.connect("", check_same_thread=False)
@@ -122,11 +123,19 @@ class _Copy(Migration):
             self.rebuild_search_index()
 
     def execute(self, sql: str) -> None:
+        """A renamed table keeps its old name here, and stands for the view that took the name."""
+        if renamed := schema.RENAME.fullmatch(sql):
+            self._old_names[renamed[2]] = renamed[1]
+            return
+        if any(sql.startswith(f"CREATE VIEW {name} ") for name in self._old_names.values()):
+            return
         if not sql.startswith("CREATE INDEX"):  # which changes no row
             self._prepare_change(sql)
         self._db.execute(sql)
 
     def rows(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
+        for new, old in self._old_names.items():
+            sql = sql.replace(new, old)
         tables = self._tables_in(sql)
         if self.changed.isdisjoint(tables):
             return self._original.rows(sql, parameters)

@@ -25,10 +25,12 @@ _LINKS = msgspec.json.Decoder(list[Link])
 
 def part_batches(store: Store, part: Part) -> Iterator[list[tuple[int, str]]]:
     """Yield batches of the seq and the JSON of each record whose list is not empty."""
-    sql = f"SELECT seq, {part} FROM contents WHERE seq > ? AND {part} <> '[]' ORDER BY seq"
+    sql = f"SELECT seq, {part} FROM page_contents WHERE seq > ? AND {part} <> '[]' ORDER BY seq"
     after = 0
     count = _FIRST_ROWS
     while rows := store.db.rows(f"{sql} LIMIT {count:d}", [after]):
+        if part == "links":
+            rows = _with_whole_links(store, rows)
         yield rows
         after = rows[-1][0]
         longest = max([len(text) for _, text in rows])
@@ -44,8 +46,9 @@ def scan_details(store: Store) -> Iterator[Row]:
 
 def links_at(store: Store, seqs: Sequence[int]) -> Iterator[tuple[int, list[Link]]]:
     for some in chunks(seqs, _FEW_ROWS):
-        sql = f"SELECT seq, links FROM contents WHERE seq IN ({marks(len(some))}) ORDER BY seq"
-        yield from ((seq, _LINKS.decode(text)) for seq, text in store.db.rows(sql, some))
+        sql = f"SELECT seq, links FROM page_contents WHERE seq IN ({marks(len(some))}) ORDER BY seq"
+        rows = _with_whole_links(store, store.db.rows(sql, some))
+        yield from ((seq, _LINKS.decode(text)) for seq, text in rows)
 
 
 def scan_links(
@@ -54,3 +57,8 @@ def scan_links(
     """Yield each record's seq and links, but decode only the JSON that `may_matter`."""
     rows = chain.from_iterable(part_batches(store, part))
     return ((seq, _LINKS.decode(text)) for seq, text in rows if may_matter(text))
+
+
+def _with_whole_links(store: Store, rows: list[Row]) -> list[Row]:
+    lists = store.whole_links([links for _, links in rows])
+    return [(seq, links) for (seq, _), links in zip(rows, lists, strict=True)]

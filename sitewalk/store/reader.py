@@ -18,6 +18,7 @@ from sitewalk.standards.urls import UrlRules, resolve_url, route_of
 from sitewalk.store import archive
 from sitewalk.store.chain import Chain, follow_redirects
 from sitewalk.store.coverage import Coverage
+from sitewalk.store.links import LinkUnpacker
 from sitewalk.store.notes import (
     CONTENTS,
     SETTINGS,
@@ -57,6 +58,7 @@ class Store:
 
     def __init__(self, database: Database) -> None:
         self.db = database
+        self._unpackers: dict[object, LinkUnpacker] = {}
 
     def pages(self, *, status: StatusFilter = None, url: str | None = None) -> Iterator[Page]:
         """Yield the pages in the order they were crawled, by status and by text in the URL."""
@@ -239,14 +241,25 @@ class Store:
         """Return records by a condition on `pages p`, which may go on with ORDER BY and LIMIT."""
         wanted = [part for part in PARTS if part in parts]
         columns = [f"p.{name}" for name in PAGE_COLUMNS] + [f"c.{name}" for name in wanted]
-        join = "LEFT JOIN contents c ON c.seq = p.seq" if wanted else ""
+        join = "LEFT JOIN page_contents c ON c.seq = p.seq" if wanted else ""
         rows = self.db.rows(
             f"SELECT {', '.join(columns)} FROM pages p {join} WHERE {where}", parameters
         )
         records = [to_record(row, wanted) for row in rows]
+        if "links" in parts:
+            lists = self.whole_links([record.links for record in records])
+            for record, links in zip(records, lists, strict=True):
+                record.links = links
         if "items" in parts:
             self._attach_items(records)
         return records
+
+    def whole_links(self, stored: Sequence[str | None]) -> list[str | None]:
+        """Return values of `page_contents.links` as JSON of whole links."""
+        crawl = self.settings.started_at  # another crawl may have overwritten the ids' meanings
+        unpacker = self._unpackers.get(crawl) or LinkUnpacker(self.db)
+        self._unpackers = {crawl: unpacker}
+        return unpacker.unpack(stored)
 
     def entry(self, fingerprint: bytes) -> Entry | None:
         return next(iter(self.select_entries("u.fingerprint = ?", [fingerprint])), None)

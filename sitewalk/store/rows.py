@@ -24,7 +24,7 @@ PAGE_COLUMNS = (
     *("elapsed_ms", "digest"),
 )
 PARTS = ("charset", "headers", "data", "anchors", "assets", "links", "text", "markdown", "html")
-"""The columns of `contents`."""
+"""The columns of `page_contents`."""
 URL_COLUMNS = (
     *("id", "fingerprint", "url", "host", "kind", "via", "depth", "parent_id", "rank", "anywhere"),
     *("request", "state", "reason", "detail"),
@@ -40,6 +40,7 @@ MAX_KEY = 600
 _LARGEST = 2**63 - 1
 _EXTRAS = msgspec.json.Decoder(Extras)
 _PARTS_OF = attrgetter(*PARTS)
+_LINKS_AT = PARTS.index("links")
 _ERROR = itemgetter(*map(PAGE_COLUMNS.index, ("error_kind", "error_message")))
 _IN_RECORD_ORDER = itemgetter(
     *(
@@ -83,9 +84,10 @@ def page_row(record: Record) -> Row:
     )
 
 
-def contents_row(record: Record) -> Row | None:
+def contents_row(record: Record, packed_links: str | None) -> Row | None:
     """Return the record's `seq` and PARTS, or None if it has none of those."""
-    parts = _PARTS_OF(record)
+    parts = list(_PARTS_OF(record))
+    parts[_LINKS_AT] = packed_links
     if all(part is None for part in parts):
         return None
     return (record.seq, *parts)

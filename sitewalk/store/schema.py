@@ -94,6 +94,15 @@ _FORMAT_3: tuple[Step, ...] = (
     # What each audit check found, for the next diff. `key` is a hash of all that it depends on.
     """CREATE TABLE kept_findings (
         name {text} PRIMARY KEY, key {blob} NOT NULL, data {blob} NOT NULL)""",
+    # See links.py. `contents` lives on as a view, for users' own SQL.
+    "CREATE TABLE link_urls (id {int} PRIMARY KEY, url {text} NOT NULL)",
+    """CREATE TABLE link_texts (
+        id {int} PRIMARY KEY, text {text} NOT NULL, rel {text} NOT NULL, kind {text} NOT NULL,
+        fragment {text} NOT NULL, marked INTEGER NOT NULL)""",
+    "ALTER TABLE contents RENAME TO page_contents",
+    """CREATE VIEW contents AS SELECT seq, charset, headers, data, anchors, assets,
+        CASE WHEN substr(c.links, 2, 1) = '[' THEN ({whole_links}) ELSE c.links END AS links,
+        text, markdown, html FROM page_contents c""",
 )
 
 # What each back end puts in the braces above. The search index holds the output of words.py.
@@ -104,6 +113,14 @@ SQLITE = {
     "clustered": "WITHOUT ROWID",
     "search_1": """CREATE VIRTUAL TABLE search USING fts5(
         title, url, text, content = '', tokenize = 'ascii')""",
+    # A patch leaves out the fields that are null.
+    "whole_links": """SELECT json_group_array(json_patch('{}', json_object(
+            'url', u.url, 'text', nullif(t.text, ''), 'rel', nullif(t.rel, ''), 'kind', t.kind,
+            'fragment', nullif(t.fragment, ''), 'line', json_extract(link.value, '$[2]'),
+            'marked', CASE WHEN t.marked THEN json('true') END)))
+        FROM json_each(c.links) link
+        CROSS JOIN link_urls u ON u.id = json_extract(link.value, '$[0]')
+        CROSS JOIN link_texts t ON t.id = json_extract(link.value, '$[1]')""",
 }
 POSTGRESQL = {
     "int": "BIGINT",
@@ -113,10 +130,18 @@ POSTGRESQL = {
     "search_1": """CREATE TABLE search (
         seq BIGINT PRIMARY KEY, vector TSVECTOR NOT NULL, long_text TEXT COLLATE "C" NOT NULL);
         CREATE INDEX search_words ON search USING gin (vector)""",
+    "whole_links": """SELECT json_strip_nulls(json_agg(json_build_object(
+            'url', u.url, 'text', nullif(t.text, ''), 'rel', nullif(t.rel, ''), 'kind', t.kind,
+            'fragment', nullif(t.fragment, ''), 'line', link.value -> 2,
+            'marked', nullif(t.marked = 1, false)) ORDER BY link.ordinality))::text
+        FROM json_array_elements(c.links::json) WITH ORDINALITY link
+        JOIN link_urls u ON u.id = (link.value ->> 0)::bigint
+        JOIN link_texts t ON t.id = (link.value ->> 1)::bigint""",
 }
 
 MIGRATIONS: tuple[tuple[Step, ...], ...] = (_FORMAT_1, _FORMAT_2, _FORMAT_3)
 FORMAT = len(MIGRATIONS)
+RENAME = re.compile(r"ALTER TABLE (\w+) RENAME TO (\w+)")
 
 
 def migrate(migration: Migration) -> None:
@@ -135,7 +160,13 @@ def statements(version: int, dialect: Mapping[str, str]) -> list[str]:
 
 
 def tables(version: int) -> list[str]:
-    return re.findall(r"CREATE TABLE (\w+)", " ".join(statements(version, POSTGRESQL)))
+    sql = " ".join(statements(version, POSTGRESQL))
+    new_names = dict(RENAME.findall(sql))
+    return [new_names.get(name, name) for name in re.findall(r"CREATE TABLE (\w+)", sql)]
+
+
+def views(version: int) -> list[str]:
+    return re.findall(r"CREATE VIEW (\w+)", " ".join(statements(version, POSTGRESQL)))
 
 
 def refuse_newer(name: str, version: int) -> None:

@@ -10,6 +10,7 @@ from sitewalk.captures import Capture
 from sitewalk.standards.sitemaps import SitemapEntry
 from sitewalk.store.archive import adding_files, dropping_pageless
 from sitewalk.store.chain import MAX_HOPS
+from sitewalk.store.links import LinkPacker
 from sitewalk.store.notes import LAST_SEQ, Note
 from sitewalk.store.protocol import Database, Row, Statement
 from sitewalk.store.reader import Store
@@ -41,7 +42,7 @@ _INSERT_URL = _insert("urls", URL_COLUMNS)
 _UPDATE_URL = f"UPDATE urls SET {', '.join(f'{name} = ?' for name in URL_COLUMNS[2:])} WHERE id = ?"
 _MARK_DONE = "UPDATE urls SET state = 'done' WHERE id = ?"
 _INSERT_PAGE = _insert("pages", PAGE_COLUMNS)
-_INSERT_CONTENTS = _insert("contents", ("seq", *PARTS))
+_INSERT_CONTENTS = _insert("page_contents", ("seq", *PARTS))
 _INSERT_EDGE = _insert("edges", ("target", "seq"))
 _INSERT_ITEM = _insert("items", ("seq", "position", "dataset", "data"))
 _INSERT_ITEM_KEY = _insert("item_keys", ("fingerprint",))
@@ -141,6 +142,7 @@ class Writer:
         self.last_seq = max(self._largest("seq", "pages"), self.store.get(LAST_SEQ) or 0)
         self.before_write: Callable[[Batch], None] | None = None
         """Has the last word on each batch."""
+        self._links = LinkPacker(database)
         self._last_inherited = self.last_url_id
         self._last_listed = self._largest("id", "sitemap_entries")
 
@@ -191,12 +193,21 @@ class Writer:
         self._mark_duplicates(records)
         if batch.dropped:  # a number is never used twice, since readers keep their place by it
             batch.set(LAST_SEQ, self.last_seq)
+        try:
+            self.db.write(self._statements(batch))
+        except BaseException:
+            self._links.forget()
+            raise
+        self.last_seq += len(records)
+        self._last_listed += len(batch.listed)
+
+    def _statements(self, batch: Batch) -> list[Statement]:
         values = [(each.key, each.content_type, each.body) for each in batch.values.values()]
         statements = [
             (_INSERT_URL, batch.new_urls),
             (_UPDATE_URL, batch.changed_urls),
             *self._drop_statements(batch.dropped),
-            *self._page_statements(records),
+            *self._page_statements(batch.records),
             *self._archive_statements(batch),
             (_MARK_DONE, [(id,) for id in batch.pageless]),
             (_INSERT_ITEM, [(0, *item) for item in batch.loose_items]),
@@ -205,9 +216,7 @@ class Writer:
             (_SET_NOTE, [(*key, value) for key, value in batch.notes.items() if value is not None]),
             (_DROP_NOTE, [key for key, value in batch.notes.items() if value is None]),
         ]
-        self.db.write([(sql, rows) for sql, rows in statements if rows])
-        self.last_seq += len(records)
-        self._last_listed += len(batch.listed)
+        return [(sql, rows) for sql, rows in statements if rows]
 
     def _trace_hops(self, tasks: dict[int, Task]) -> None:
         """Tell each redirect hop that an earlier run queued where its chain began."""
@@ -225,12 +234,14 @@ class Writer:
         return hop
 
     def _page_statements(self, records: list[Record]) -> list[Statement]:
+        contents = [contents_row(each, self._links.pack(each)) for each in records]
         edges = [(target, each.seq) for each in records for target in each.targets]
         items = [(each.seq, at, *item) for each in records for at, item in enumerate(each.items)]
         return [
             (_MARK_DONE, [(record.url_id,) for record in records]),
             (_INSERT_PAGE, [page_row(record) for record in records]),
-            (_INSERT_CONTENTS, [row for row in map(contents_row, records) if row]),
+            (_INSERT_CONTENTS, [row for row in contents if row]),
+            *self._links.statements(),
             self.db.index.adding(documents(records)),
             (_INSERT_EDGE, sorted(edges, key=itemgetter(0))),  # the order of its index
             (_INSERT_ITEM, items),
@@ -254,7 +265,7 @@ class Writer:
         return [
             ("UPDATE urls SET state = 'queued' WHERE id = ?", [(each.url_id,) for each in records]),
             ("DELETE FROM pages WHERE seq = ?", seqs),
-            ("DELETE FROM contents WHERE seq = ?", seqs),
+            ("DELETE FROM page_contents WHERE seq = ?", seqs),
             ("DELETE FROM responses WHERE seq = ?", seqs),
         ]
 

@@ -32,13 +32,13 @@ def old(site, tmp_path):
         for seq, url, data in db.execute(sql).fetchall():
             if url.endswith(".txt"):
                 db.execute("UPDATE pages SET title = NULL, digest = NULL WHERE seq = ?", [seq])
-                db.execute("UPDATE contents SET text = NULL, data = NULL WHERE seq = ?", [seq])
+                db.execute("UPDATE page_contents SET text = NULL, data = NULL WHERE seq = ?", [seq])
                 continue
             data = json.loads(data)
             del data["meta"]["html"]
             if url.endswith("/page"):
                 data["meta"].update(canonical=url, canonical_count=1)
-            db.execute("UPDATE contents SET data = ? WHERE seq = ?", [json.dumps(data), seq])
+            db.execute("UPDATE page_contents SET data = ? WHERE seq = ?", [json.dumps(data), seq])
     return path
 
 
@@ -66,8 +66,12 @@ def test_hidden_text_shells_and_paging_links_are_no_change(serve, tmp_path):
     site = serve({"/": home, "/2": "Two", "/price": "9915", "/cut": "9915 euros", "/app": "<p>"})
     crawl(site.url, store=old, workers=1).run()
     with closing(sqlite3.connect(old)) as db, db:
-        db.execute("UPDATE contents SET data = json_remove(data, '$.meta.html.hidden_letters')")
-        db.execute("DELETE FROM contents WHERE seq IN (SELECT seq FROM pages WHERE url LIKE '%/2')")
+        db.execute(
+            "UPDATE page_contents SET data = json_remove(data, '$.meta.html.hidden_letters')"
+        )
+        db.execute(
+            "DELETE FROM page_contents WHERE seq IN (SELECT seq FROM pages WHERE url LIKE '%/2')"
+        )
         db.execute("DELETE FROM pages WHERE url LIKE '%/2'")
     site.pages["/price"] = site.pages["/cut"] = "<span hidden>99</span>15"
     site.pages["/app"] = "<div id=root></div><script src=/app.js></script>"

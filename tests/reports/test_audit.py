@@ -370,7 +370,7 @@ def test_an_extractor_that_failed_everywhere_neither_finds_nor_passes(store, tmp
     with closing(sqlite3.connect(store)) as old, closing(sqlite3.connect(tmp_path / "c")) as new:
         old.backup(new)
         new.execute(
-            """UPDATE contents SET data = json_set(data, '$.headings', json('{"error":1}'))"""
+            """UPDATE page_contents SET data = json_set(data, '$.headings', json('{"error":1}'))"""
         )
         new.commit()
     result = audit(tmp_path / "c", only=["h1_missing"])

@@ -234,7 +234,7 @@ def test_http_is_found_on_an_https_site(tmp_path):
 def test_a_store_of_the_first_release_is_not_passed_on_what_it_lacks(store, tmp_path):
     with closing(sqlite3.connect(store)) as old, closing(sqlite3.connect(tmp_path / "c")) as new:
         old.backup(new)
-        new.execute("UPDATE contents SET data = json_remove(data, '$.meta.html')")
+        new.execute("UPDATE page_contents SET data = json_remove(data, '$.meta.html')")
         new.commit()
     result = audit(tmp_path / "c")
     for name in ("title_multiple", "form_insecure", "lang_missing", "meta_refresh"):
@@ -247,7 +247,7 @@ def test_outdated_headings_are_a_gap_and_a_new_crawl_does_not_seem_to_fix_them(t
     with closing(sqlite3.connect(new)) as db, closing(sqlite3.connect(tmp_path / "old")) as old:
         db.backup(old)
         paths = "'$.meta.html', '$.headings.content_levels'"
-        old.execute(f"UPDATE contents SET data = json_remove(data, {paths})")
+        old.execute(f"UPDATE page_contents SET data = json_remove(data, {paths})")
         old.commit()
     result = audit(tmp_path / "old", only=["heading_skipped", "h1_not_first"])
     assert (result.findings, result.passed) == ([], [])

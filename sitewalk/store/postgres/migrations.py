@@ -50,6 +50,8 @@ def stored_format(connection: Connection, url: PostgresUrl, mode: Mode) -> int:
 def migrate(connection: Connection, url: PostgresUrl, version: int, *, afresh: bool) -> None:
     """Bring the schema to today's format. The caller holds the lock, and is in a transaction."""
     if version and afresh:  # without CASCADE, so that what the user built on them is never lost
+        for view in schema.views(version):
+            connection.execute(f"DROP VIEW IF EXISTS {view}")
         connection.execute(f"DROP TABLE IF EXISTS sitewalk, {', '.join(schema.tables(version))}")
         version = 0
     if not version:

@@ -244,6 +244,7 @@ def _migrate(db: sqlite3.Connection, version: int) -> None:
     """Bring the store to today's format in one transaction."""
     if version == schema.FORMAT:
         return
+    db.execute("PRAGMA legacy_alter_table = ON")  # a user's own views keep the names that they use
     with db:
         db.execute("BEGIN IMMEDIATE")
         schema.migrate(_SqliteMigration(db, version))
