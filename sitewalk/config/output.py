@@ -144,6 +144,11 @@ class StoreOptions:
         recheck="refused",
         may_hold_password=True,
     )
+    trust_lastmod: bool = option(
+        False,
+        SWITCH,
+        "with --since and --sitemaps, make no request for a page whose lastmod has not moved",
+    )
 
 
 @dataclass(frozen=True)

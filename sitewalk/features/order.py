@@ -9,6 +9,7 @@ from sitewalk.features.downloads.feature import Downloads
 from sitewalk.features.downloads.large_files import LargeFiles
 from sitewalk.features.item_hooks import ItemHooks
 from sitewalk.features.javascript.feature import JavaScriptHints
+from sitewalk.features.lastmod import TrustLastmod
 from sitewalk.features.login.account import Account
 from sitewalk.features.login.guest import Guest
 from sitewalk.features.login.login import Login
@@ -34,6 +35,7 @@ FEATURES: tuple[type[Feature], ...] = (
     # The cache also keeps a response as it came, before `Since` fills a 304 in.
     Cache,
     Since,
+    TrustLastmod,
     # Before the login, since every answer of a host that may be down counts, a login's too.
     Outages,
     # One of these three is wanted. They come before all that reads a page, so that nothing takes

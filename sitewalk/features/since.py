@@ -39,7 +39,7 @@ class Since(Feature):
     def __init__(self, core: Core) -> None:
         super().__init__(core)
         assert core.setup.earlier
-        earlier = self._earlier = core.setup.earlier
+        earlier = self.earlier = core.setup.earlier
         config = self._config = core.setup.config
         self._outlinks = Outlinks(config, core.candidates)
         needed = {*config.contents, "links", "headers"} - {"edges"}
@@ -50,12 +50,13 @@ class Since(Feature):
         self._columns = {"data"}.union(*(_COLUMNS.get(part, (part,)) for part in needed))
         self._earlier_hid_tokens = earlier.options.login.hides_tokens
         self._outdated: set[int] = set()
+        self.needs_validators = True
         notices = earlier.all(NOTICES).items()
         self._rereads_seeds = any(name != "login" or each.stopped_a_seed for name, each in notices)
         """Only its body shows that a seed still needs a browser or a login."""
         ours = set(words_of_crawl(core))
         theirs = _words_of(earlier)
-        self._is_same_request = ours == theirs
+        self.is_same_request = ours == theirs
         self._obstacle = _obstacle(core, earlier, needed)
         if accounts_in(ours) != accounts_in(theirs) or UNKNOWN_ACCOUNT in ours:
             self._obstacle = "may have been made with other credentials or headers"
@@ -66,14 +67,16 @@ class Since(Feature):
     def is_wanted(cls, core: Core) -> bool:
         """An earlier archive has whole responses, which the cache feature revalidates."""
         earlier = core.setup.earlier
-        return earlier is not None and not earlier.is_archive
+        if earlier is None or earlier.is_archive:
+            return False
+        return not core.options.store.trust_lastmod  # which extends this feature
 
     def prepare(self, task: Task, job: Job) -> None:
         job.headers.update(self._conditions(task))
 
     def decide(self, task: Task, outcome: Outcome) -> Verdict | None:
         """Fetch a page in full if the headers of its 304 change what was extracted."""
-        if outcome.record.status != 304 or not (old := self._reusable(task, ["headers"])):
+        if outcome.record.status != 304 or not (old := self.reusable(task, ["headers"])):
             return None
         before = Headers(old.header_pairs())
         now = Headers(outcome.record.header_pairs())
@@ -85,7 +88,7 @@ class Since(Feature):
     def amend(self, task: Task, outcome: Outcome) -> None:
         """Turn a 304 into the page that it stands for, links included."""
         fresh = outcome.record
-        if fresh.status != 304 or not (old := self._reusable(task, self._columns)):
+        if fresh.status != 304 or not (old := self.reusable(task, self._columns)):
             return
         log.debug("not modified: %s", task.url)
         details = json.loads(old.data or "{}")
@@ -108,35 +111,37 @@ class Since(Feature):
         outcome.found += self._outlinks.of_assets(task.url, old.asset_list())
 
     def _conditions(self, task: Task) -> dict[str, str]:
-        old = self._reusable(task, ["headers"])
-        if old is None or self._has_hidden_links(task):
+        old = self.reusable(task, ["headers"])
+        if old is None or self.has_hidden_links(task):
             return {}
         return conditions_for(Headers(old.header_pairs()))
 
-    def _has_hidden_links(self, task: Task) -> bool:
+    def has_hidden_links(self, task: Task) -> bool:
         """The earlier store lacks their tokens, so only the page itself can lead on."""
         if not self._earlier_hid_tokens:
             return False
-        old = self._earlier.record(task.url, self._columns & {"links", "assets"})
+        old = self.earlier.record(task.url, self._columns & {"links", "assets"})
         links = [*old.link_list(), *old.asset_list()] if old else []
         return any(PLACEHOLDER.search(link.url) for link in links)
 
-    def _reusable(self, task: Task, columns: Collection[str]) -> Record | None:
+    def reusable(self, task: Task, columns: Collection[str]) -> Record | None:
         """Return the earlier crawl's record, if a 304 would let it stand for this task's."""
         if self._obstacle or not task.is_page or task.extras or task.id in self._outdated:
             return None
         if self._rereads_seeds and task.is_seed:
             return None
-        old = self._earlier.record(task.url, columns)
+        old = self.earlier.record(task.url, columns)
         # A seed that was a sitemap has no links to reuse: what it lists would be lost.
         if old is None or not old.ok or old.truncated or old.kind != "page":
             return None
         if old.title is None and reader_of(old.content_type, old.url):  # it was not read then
             return None
         headers = Headers(old.header_pairs())
-        if may_differ(headers, is_same_request=self._is_same_request):
+        if may_differ(headers, is_same_request=self.is_same_request):
             return None
-        return old if conditions_for(headers) else None
+        if self.needs_validators and not conditions_for(headers):
+            return None
+        return old
 
 
 def _words_of(earlier: Store) -> set[str]:

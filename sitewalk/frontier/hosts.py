@@ -8,8 +8,8 @@ from heapq import heapify, heappop, heappush
 from itertools import count
 from typing import NamedTuple
 
-from sitewalk.frontier.rate import HostRate
 from sitewalk.frontier.concurrency import HostConcurrency
+from sitewalk.frontier.rate import HostRate
 from sitewalk.records import PageError
 from sitewalk.standards.robots import ParsedRobots
 from sitewalk.tasks import Skip, Task

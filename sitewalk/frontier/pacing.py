@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from sitewalk.config.crawling import RetryOptions
-from sitewalk.frontier.rate import HostRate
 from sitewalk.frontier.frontier import Frontier
+from sitewalk.frontier.rate import HostRate
 from sitewalk.tasks import Task
 
 MAX_BACKOFF = 60.0

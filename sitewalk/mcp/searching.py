@@ -22,7 +22,8 @@ from sitewalk.mcp.tool import Count, Offset, Pattern, Tool
 from sitewalk.mcp.wording import reworded
 from sitewalk.reports.audit import SiteModel, notes_on, overview_of
 from sitewalk.reports.search import search
-from sitewalk.reports.sitemap import distribution, moment, sitemap_figures
+from sitewalk.reports.sitemap import distribution, sitemap_figures
+from sitewalk.standards.dates import moment
 from sitewalk.standards.patterns import Patterns
 from sitewalk.standards.urls import hostname_of
 

@@ -81,7 +81,8 @@ def explain(store: Source, url: str) -> Explanation:
         result.linked_from = [
             record.url for record in islice(crawled.records(linking), MAX_LINKED_FROM)
         ]
-        result.sitemap = sitemap_listing(crawled, crawled.fingerprint(url))
+        if listing := sitemap_listing(crawled, crawled.fingerprint(url)):
+            result.sitemap = listing.sitemap
         if result.rule == "trap":
             result.trap = next((x for x in traps_of(crawled) if x.name == result.detail), None)
         if not entries:

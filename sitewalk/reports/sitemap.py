@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
-from datetime import UTC, datetime
 from typing import Any
 
 from sitewalk.config.seeds import parse_seed
@@ -16,6 +14,7 @@ from sitewalk.reports.site import sitemap_fault
 from sitewalk.run.crawl import Crawl
 from sitewalk.run.spec import make_spec
 from sitewalk.safetext import counted
+from sitewalk.standards.dates import moment
 from sitewalk.standards.sitemaps import SitemapEntry
 from sitewalk.standards.urls import resolve_url, target_of
 from sitewalk.store.query import Query
@@ -67,15 +66,6 @@ def _fault(record: Record) -> str | None:
     if fault := sitemap_fault(record):
         return f"is {fault}" if record.ok else f"failed: {fault}"
     return "was read only in part" if record.truncated else None
-
-
-def moment(written: str | None) -> datetime | None:
-    """A W3C date, which may stop at the year or the month. It is in UTC unless it says."""
-    text = (written or "").strip()
-    with suppress(ValueError):
-        parsed = datetime.fromisoformat(text + {4: "-01-01", 7: "-01"}.get(len(text), ""))
-        return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
-    return None
 
 
 def distribution(values: Iterable[Any]) -> dict[str, int]:

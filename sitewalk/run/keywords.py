@@ -52,6 +52,7 @@ class Keywords(TypedDict, total=False):
     overwrite: bool | None
     retry_failed: bool | None
     since: str | PathLike[str] | None
+    trust_lastmod: bool | None
     archive: bool | None
     cache: str | PathLike[str] | None
     cache_age: float | str | timedelta | None

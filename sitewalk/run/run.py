@@ -180,6 +180,8 @@ class Run:
         self._delivered -= 1
 
     def _open_earlier(self, options: Options) -> Store | None:
+        if options.store.trust_lastmod and not (options.store.since and options.scope.sitemaps):
+            raise UsageError("--trust-lastmod needs --since and --sitemaps")
         if not options.store.since:
             return None
         earlier = self._stack.enter_context(open_store(options.store.since))
@@ -191,6 +193,11 @@ class Run:
                     if options.store.resume
                     else "give another --store"
                 )
+            )
+        if options.store.trust_lastmod and earlier.is_archive:
+            raise UsageError(
+                f"--trust-lastmod cannot be used with an archive such as {earlier.name}, "
+                "which holds only responses that a server gave"
             )
         if options.scrape.handler and not earlier.is_archive:
             raise UsageError(

@@ -19,7 +19,7 @@ from sitewalk.gaps import BOUNDARY_REASONS, SKIP_OPTIONS, SKIP_REASONS, Gap
 from sitewalk.safetext import and_more, counted, with_detail
 from sitewalk.standards.charsets import HTML_TYPES
 from sitewalk.standards.robots import Robots
-from sitewalk.store.notes import GAPS, NOTICES
+from sitewalk.store.notes import GAPS, NOTICES, SITEMAP_TRUST
 from sitewalk.store.rows import marks
 from sitewalk.tasks import SEEDS, Record
 
@@ -48,9 +48,19 @@ PARTLY_READ = "partly_read"
 UNREAD_DOCUMENTS = "unread_documents"
 OUTDATED = "outdated"
 """An earlier version read some pages, and noted less of them."""
+BY_LASTMOD = "by_lastmod"
+"""Pages that were taken from an earlier crawl on a sitemap's word, with no request."""
 
-PAGE_GAPS = (UNANSWERED, SHELLS, PARTLY_READ, UNREAD_DOCUMENTS, HIDDEN_CONTENT, OUTDATED)
-"""The crawl asked for these pages, and did not learn all that they hold."""
+PAGE_GAPS = (
+    UNANSWERED,
+    SHELLS,
+    PARTLY_READ,
+    UNREAD_DOCUMENTS,
+    HIDDEN_CONTENT,
+    OUTDATED,
+    BY_LASTMOD,
+)
+"""The crawl has these pages, and did not learn all that they hold."""
 ENDLESS_GAPS = ("trap", "trap_depth", "url_length", "repeated_segments")
 """The crawl left these URLs out, since the site seemed to make them up without end."""
 
@@ -115,6 +125,7 @@ class Coverage:
             *self._sent_to_login(),
             *self._unread_documents(),
             *self._outdated(),
+            *self._by_lastmod(),
         ]
 
     @property
@@ -306,6 +317,17 @@ class Coverage:
             message = f"the links in {counted(count, 'document')} ({why}) were not read"
             examples = tuple(self._stats.first_unread[reason])
             yield Gap(UNREAD_DOCUMENTS, message, count, examples, is_limit=True)
+
+    def _by_lastmod(self) -> Iterator[Gap]:
+        """Such a page keeps the time at which an earlier crawl fetched it."""
+        if not self._store.all(SITEMAP_TRUST):
+            return
+        sql = "SELECT seq, url FROM pages WHERE seq > ? AND fetched_at < ? ORDER BY seq"
+        rows = self._store.scan(sql, [self._store.settings.started_at])
+        urls = _Tally(url for _, url in rows if self._matters(url))
+        if urls.count:
+            message = f"{counted(urls.count, 'page')} came from an earlier crawl, by their lastmod"
+            yield replace(urls.gap(BY_LASTMOD, message, "trust_lastmod"), is_limit=True)
 
     def _outdated(self) -> Iterator[Gap]:
         """The `meta` extractor's result has had its `html` part only since format 2."""

@@ -94,6 +94,13 @@ def listed_keys(store: Store) -> Iterator[Row]:
     return (row[1:] for row in store.scan(sql))
 
 
-def sitemap_listing(store: Store, fingerprint: bytes) -> str | None:
-    sql = "SELECT sitemap FROM sitemap_entries WHERE fingerprint = ?"
-    return next((row[0] for row in store.db.rows(sql, [fingerprint])), None)
+class Listing(NamedTuple):
+    """Where a URL was first listed."""
+
+    sitemap: str
+    lastmod: str | None
+
+
+def sitemap_listing(store: Store, fingerprint: bytes) -> Listing | None:
+    sql = "SELECT sitemap, lastmod FROM sitemap_entries WHERE fingerprint = ?"
+    return next((Listing(*row) for row in store.db.rows(sql, [fingerprint])), None)

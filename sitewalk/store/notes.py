@@ -61,6 +61,17 @@ class HostFacts(Struct, omit_defaults=True, frozen=True):
     """Why it is down or given up."""
 
 
+class SitemapTrust(Struct, omit_defaults=True):
+    """How a sitemap's `lastmod` values have held up."""
+
+    confirmed: int = 0
+    """Pages that it called unchanged, and that were fetched and found so."""
+    taken: int = 0
+    """Pages that were taken on its word."""
+    wrong_about: str | None = None
+    """The first page that it called unchanged, and that had changed."""
+
+
 class LoginFacts(Struct, omit_defaults=True, frozen=True):
     """What a crawl has learnt of whether its login works."""
 
@@ -123,6 +134,7 @@ ORIGINS = Topic("origins", OriginFacts)
 HOSTS = Topic("hosts", HostFacts)
 ROBOTS_FILES = Topic("robots_files", str)
 """By origin of the seeds' sites, the text of its robots.txt. It is empty where there is none."""
+SITEMAP_TRUST = Topic("sitemap_trust", SitemapTrust)
 PAUSES = Topic("pauses", float)
 """By host, the Unix time until which it is left alone."""
 COOKIES = Topic("cookies", list[Any])
