@@ -64,7 +64,10 @@ class Nginx:
             *("SITEWALK_CA_FILE", "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"),
             *("CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"),
         )
-        self.trusting = ["env", f"WGETRC={folder / 'wgetrc'}", *(f"{name}={ca}" for name in names)]
+        self.trusting = [
+            *("env", f"WGETRC={folder / 'wgetrc'}", f"WGET2RC={folder / 'wgetrc'}"),
+            *(f"{name}={ca}" for name in names),
+        ]
         """Goes before a command, so that it trusts the certificate."""
 
     def take_handshakes(self) -> int:

@@ -17,8 +17,9 @@ NAMES = {
     "scrapling": "Scrapling 0.5, queue in memory",
     "spider-rs": "spider-rs 0.0.157",
     "wget": "wget",
+    "wget2": "wget2",
 }
-LINKS_ONLY = ("wget", "spider-rs")
+LINKS_ONLY = ("wget", "wget2", "spider-rs")
 """These follow links and scrape nothing."""
 _PACKAGES = {
     **dict.fromkeys(("crawlee-js", "crawlee-js-memory"), ("@crawlee/cheerio", "3.18")),
@@ -35,8 +36,8 @@ _REQUIREMENTS = {
 
 def install(peer: str) -> None:
     """Do nothing if it is there already."""
-    if peer == "wget":
-        _need("wget")
+    if peer in ("wget", "wget2"):
+        _need(peer)
     elif peer in _PACKAGES:
         package, version = _PACKAGES[peer]
         if not (_NODE / "node_modules" / package).exists():
@@ -48,7 +49,7 @@ def install(peer: str) -> None:
 
 
 def command(peer: str, url: str, job: str = "shop") -> list[str]:
-    """`job` is `shop`, which writes items.json, or `links`, which only Scrapy and wget do."""
+    """`job` is `shop`, which writes items.json, or for Scrapy also `links` or `default-links`."""
     python = str(_PYTHON / "bin/python")
     node = "env", f"NODE_PATH={_NODE / 'node_modules'}", "node"
     return {
@@ -61,6 +62,10 @@ def command(peer: str, url: str, job: str = "shop") -> list[str]:
         "wget": [
             *("wget", "--quiet", "--recursive", "--level=inf", "--follow-tags=a"),
             *("--delete-after", "--no-directories", url),
+        ],
+        "wget2": [
+            *("wget2", "--quiet", "--recursive", "--level=inf", "--follow-tags=a/href"),
+            *("--ignore-tags=img/src,link/href,script/src", "--delete-after", url),
         ],
     }[peer]
 

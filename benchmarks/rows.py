@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 from benchmarks import peers, sites
@@ -82,7 +83,11 @@ def polite(bench: Bench) -> Iterator[Line]:
         command = sitewalk(server.origins[0] + "/p/0", "-l")
         rate = size / bench.compare(server, {"requests": command}, size)["requests"].wall
     what = f"Shop, {size:,} pages, 50 ms latency, default settings"
-    yield Line(what, f"{rate:.0f} of the 160 pages/s that 8 requests at once allow")
+    yield Line(what, f"{rate:.0f} pages/s")
+    with Server(sites.shop(size), latency=0.05, workers=4) as server:
+        bench.compare(server, {"requests": sitewalk(server.origins[0] + "/p/0", "-l")}, size)
+    wait = median(server.waits) * 1000
+    yield Line(f"{what}, a server with four workers", f"its median answer took {wait:.0f} ms")
 
 
 def https(bench: Bench) -> Iterator[Line]:
@@ -129,23 +134,52 @@ def memory(bench: Bench) -> Iterator[Line]:
 
 
 def docs(bench: Bench) -> Iterator[Line]:
-    what = "Python's documentation, with `--store` and every extractor"
-    if not DOCS.exists():
-        yield Line(what, "not run: needs Debian's python3.11-doc")
-        return
-    with Server(sites.folder(DOCS)) as server:
-        url = server.origins[0] + "/index.html"
-        options = "-l", "--store=docs.db", "--extractors=all", "--format=urls"
-        commands = {"requests": sitewalk(url, *options)}
-        if "scrapy" in bench.peers:
-            commands["scrapy"] = peers.command("scrapy", url, "links")
-        costs = bench.compare(server, commands)
-    result = f"{len(server.served)} pages in {costs['requests'].wall:.2f} s"
-    if scrapy := costs.get("scrapy"):
-        ratio = scrapy.wall / costs["requests"].wall
-        result += f"; Scrapy, links only, {scrapy.wall:.2f} s: {ratio:.1f} times faster"
+    """Everyone has default settings."""
+    what = "Python's documentation, HTTPS, HTTP/2, gzip, 50 ms"
+    with Server(_docs_pages(), latency=0.05) as server, Nginx(server) as front:
+        url = front.origins[0] + "/index.html"
+        commands = {
+            f"`sitewalk {flags}`": sitewalk(url, *flags.split())
+            for flags in ("-l", "-l --store site.db")
+        }
+        for name in bench.peers:
+            if name in (*peers.LINKS_ONLY, "scrapy"):
+                commands[name] = peers.command(name, url, "default-links")
+        trusting = {name: [*front.trusting, *command] for name, command in commands.items()}
+        costs = bench.compare(server, trusting)
+    for name, cost in costs.items():
+        result = f"{len(server.served)} pages in {cost.wall:.2f} s, with {cost.cpu:.2f} s of CPU"
+        yield Line(f"{what}, {peers.NAMES.get(name, name)}", result)
 
-    yield Line(what, result)
+
+def recrawl(bench: Bench) -> Iterator[Line]:
+    files = _docs_pages()
+    sitemap: dict[str, bytes] = {}
+    with (
+        Server(lambda path: sitemap.get(path) or files(path), latency=0.05) as server,
+        Nginx(server) as front,
+        scratch() as folder,
+    ):
+        origin = front.origins[0]
+        crawl = *front.trusting, *sitewalk(origin + "/index.html", "-l", "--store")
+        measure([*crawl, "pages.db"], folder)
+        with open_store(str(folder / "pages.db")) as store:
+            urls = [page.url for page in store.pages(status=200)]
+            share = (folder / "pages.db").stat().st_size / store.stats.bytes
+        entries = (f"<url><loc>{url}</loc><lastmod>2020-01-01</lastmod></url>" for url in urls)
+        sitemap["/sitemap.xml"] = f"<urlset>{''.join(entries)}</urlset>".encode()
+        measure([*crawl, "old.db", "--sitemaps"], folder)
+        again = [*crawl, "new.db", "--sitemaps"]
+        trusting = [*again, "--since", str(folder / "old.db"), "--trust-lastmod"]
+        full = bench.compare(server, {"in full": again})["in full"].wall
+        quick = bench.compare(server, {"by lastmod": trusting})["by lastmod"].wall
+    yield Line("Python's documentation: the store's size against its HTML", f"{share:.2f}")
+    result = f"{quick:.2f} s and {len(server.served)} requests, against {full:.2f} s in full"
+    yield Line("The same, unchanged, with `--since` and `--trust-lastmod`", result)
+
+
+def _docs_pages() -> sites.Pages:
+    return sites.folder(DOCS) if DOCS.exists() else sys.exit("install Debian's python3.11-doc")
 
 
 def growth(bench: Bench) -> Iterator[Line]:
@@ -212,6 +246,7 @@ ROWS: dict[str, Callable[[Bench], Iterator[Line]]] = {
         polite,
         memory,
         docs,
+        recrawl,
         hosts,
         tls_hosts,
         queue,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import heapq
 import math
 import threading
 import time
@@ -12,15 +13,21 @@ from typing import Any
 
 from benchmarks.sites import Pages
 
-_HEAD = b"HTTP/1.1 %b\r\nContent-Type: text/html; charset=utf-8\r\nContent-Length: %d\r\n\r\n"
+_HEAD = b"HTTP/1.1 %b\r\nContent-Type: %b\r\nContent-Length: %d\r\n\r\n"
 
 
 class Server:
     """It runs on a thread of this process, so its CPU time is never a crawler's."""
 
     def __init__(
-        self, pages: Pages, latency: float = 0, hosts: Sequence[str] = ("127.0.0.1",)
+        self,
+        pages: Pages,
+        latency: float = 0,
+        hosts: Sequence[str] = ("127.0.0.1",),
+        workers: int | None = None,
     ) -> None:
+        """With `workers`, a request waits for one of them, and then takes `latency`."""
+        self._free_at = [0.0] * (workers or 0)
         self.pages, self.latency = pages, latency
         self.loop = asyncio.new_event_loop()
         self._listeners = [
@@ -41,7 +48,17 @@ class Server:
         self.served: Counter[str] = Counter()
         """How often each page that exists was asked for."""
         self.first_request_at = math.inf
+        self.waits: list[float] = []
         self.answered_at: dict[str, float] = {}
+
+    def wait_for_answer(self, now: float) -> float:
+        """Return how long a request that comes now takes."""
+        done_at = now + self.latency
+        if self._free_at:
+            done_at = max(now, self._free_at[0]) + self.latency
+            heapq.heapreplace(self._free_at, done_at)
+        self.waits.append(done_at - now)
+        return done_at - now
 
     def __enter__(self) -> Server:
         self._thread.start()
@@ -75,7 +92,7 @@ class _Connection(asyncio.Protocol):
             gap = now - server.answered_at.get(self._host, -math.inf)
             server.least_gap = min(server.least_gap, gap)
             if server.latency:
-                server.loop.call_later(server.latency, self._answer, path)
+                server.loop.call_later(server.wait_for_answer(now), self._answer, path)
             else:
                 self._answer(path)
 
@@ -86,4 +103,5 @@ class _Connection(asyncio.Protocol):
         else:
             server.served[self._host + path] += 1
         server.answered_at[self._host] = time.monotonic()
-        self._transport.write(_HEAD % (status, len(body)) + body)
+        kind = b"application/xml" if path.endswith(".xml") else b"text/html; charset=utf-8"
+        self._transport.write(_HEAD % (status, kind, len(body)) + body)

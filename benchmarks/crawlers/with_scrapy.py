@@ -1,4 +1,4 @@
-"""Scrape the shop into items.json, or only list a site's pages. Arguments: URL shop|links."""
+"""Scrape the shop into items.json, or only list a site's pages. Arguments: URL JOB."""
 
 import sys
 
@@ -33,7 +33,7 @@ class Shop(Seeded):
 
 class Links(Seeded):
     name = "links"
-    extractor = LinkExtractor(allow=r"^http://127\.0\.0\.1:")
+    extractor = LinkExtractor(allow=r"^https?://127\.0\.0\.1:")
 
     def parse(self, response):
         yield {"url": response.url}
@@ -41,16 +41,15 @@ class Links(Seeded):
         yield from response.follow_all(dict.fromkeys(urls))
 
 
-process = CrawlerProcess(
-    {
+settings = {"LOG_LEVEL": "WARNING", "FEEDS": {"items.json": {"format": "json"}}}
+if job != "default-links":
+    settings |= {
         "CONCURRENT_REQUESTS": 50,
         "CONCURRENT_REQUESTS_PER_DOMAIN": 50,
         "DOWNLOAD_DELAY": 0,
         "COOKIES_ENABLED": False,
         "TELNETCONSOLE_ENABLED": False,
-        "LOG_LEVEL": "WARNING",
-        "FEEDS": {"items.json": {"format": "json"}},
     }
-)
+process = CrawlerProcess(settings)
 process.crawl(Shop if job == "shop" else Links)
 process.start()

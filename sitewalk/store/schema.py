@@ -94,6 +94,7 @@ _FORMAT_3: tuple[Step, ...] = (
     # What each audit check found, for the next diff. `key` is a hash of all that it depends on.
     """CREATE TABLE kept_findings (
         name {text} PRIMARY KEY, key {blob} NOT NULL, data {blob} NOT NULL)""",
+    "{search_3}",
     # See links.py. `contents` lives on as a view, for users' own SQL.
     "CREATE TABLE link_urls (id {int} PRIMARY KEY, url {text} NOT NULL)",
     """CREATE TABLE link_texts (
@@ -113,6 +114,7 @@ SQLITE = {
     "clustered": "WITHOUT ROWID",
     "search_1": """CREATE VIRTUAL TABLE search USING fts5(
         title, url, text, content = '', tokenize = 'ascii')""",
+    "search_3": "",
     # A patch leaves out the fields that are null.
     "whole_links": """SELECT json_group_array(json_patch('{}', json_object(
             'url', u.url, 'text', nullif(t.text, ''), 'rel', nullif(t.rel, ''), 'kind', t.kind,
@@ -130,6 +132,7 @@ POSTGRESQL = {
     "search_1": """CREATE TABLE search (
         seq BIGINT PRIMARY KEY, vector TSVECTOR NOT NULL, long_text TEXT COLLATE "C" NOT NULL);
         CREATE INDEX search_words ON search USING gin (vector)""",
+    "search_3": "CREATE INDEX search_titles ON search USING gin (ts_filter(vector, '{a,b}'))",
     "whole_links": """SELECT json_strip_nulls(json_agg(json_build_object(
             'url', u.url, 'text', nullif(t.text, ''), 'rel', nullif(t.rel, ''), 'kind', t.kind,
             'fragment', nullif(t.fragment, ''), 'line', link.value -> 2,

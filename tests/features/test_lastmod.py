@@ -83,7 +83,10 @@ def test_one_that_proves_wrong_later_makes_the_crawl_incomplete(site, first, tmp
     site.pages.update(dict.fromkeys(PATHS[6:], "Edited"))
     stats, asked = recrawl(site, first, tmp_path / "2.db")
     assert "may be out of date" in stats.problem
-    assert asked[5:] == PATHS[PATHS.index(asked[5]) :]
+    first_edited = next(path for path in asked if path in PATHS[6:])
+    rest = PATHS[PATHS.index(first_edited) :]
+    assert asked[-len(rest) :] == rest
+    assert len(asked) < len(PATHS)
 
     stats, asked = recrawl(site, tmp_path / "2.db", tmp_path / "3.db")
     assert (asked, stats.problem) == (PATHS, None)

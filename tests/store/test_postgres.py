@@ -10,6 +10,8 @@ import pytest
 from sitewalk.errors import SitewalkError, StoreError, UsageError
 from sitewalk.reports.search import search
 from sitewalk.store import open_database, open_store
+from sitewalk.store.matches import matching_pages
+from sitewalk.store.postgres import tsvector
 from sitewalk.store.query import Query
 from sitewalk.store.terms import parse_terms
 from sitewalk.store.writer import Batch
@@ -239,3 +241,12 @@ def test_without_psycopg_the_error_says_how_to_get_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg", None)
     with pytest.raises(UsageError, match=r"\.\[postgres\]"):
         open_store("postgresql://127.0.0.1:1/db")
+
+
+def test_past_the_ranked_matches_titles_come_first_and_none_is_lost(postgres, monkeypatch):
+    monkeypatch.setattr(tsvector, "MOST_RANKED", 3)
+    pages = [page(f"/{n}", title="Notes", text=f"rain {n}") for n in range(8)]
+    titled = page("/last", title="Heavy rain today", text="rain")
+    with open_store(fill(postgres.url("ranked"), *pages, titled)) as store:
+        count, seqs = matching_pages(store, parse_terms("rain"), None, 20)
+    assert (count, seqs) == (9, [9, *range(1, 9)])

@@ -30,6 +30,15 @@ _QUERY = "to_tsquery('simple', ?)"
 # OFFSET keeps the index in charge, whatever is joined to it. `||` unpacks each vector only once.
 _CANDIDATES = f"""SELECT seq, vector || '' AS vector, long_text FROM search
     WHERE vector @@ ({_QUERY} || ?::tsquery) OFFSET 0"""
+_WITH_WORDS = f"SELECT seq FROM search WHERE vector @@ ({_QUERY} || ?::tsquery)"
+_WITH_NAME = "SELECT seq FROM search WHERE vector @@ ?::tsquery"
+_WITH_WORDS_IN_TITLE_OR_URL = f"""SELECT seq FROM search
+    WHERE ts_filter(vector, '{{a,b}}') @@ {_QUERY} AND vector @@ {_QUERY}"""
+MOST_RANKED = 1000
+"""Ranking a page unpacks its vector, which is slow. So the indexes alone put the matches in order,
+and only this many of the first are ranked by how often they have the words."""
+_ITS_VECTOR = """LEFT JOIN LATERAL (SELECT vector || '' AS vector FROM search
+    WHERE seq = m.seq AND m.place <= ? OFFSET 0) s ON true"""
 # A lookup for each match. With a plain join, the planner reads every page of the store.
 _ITS_PAGE = "CROSS JOIN LATERAL (SELECT * FROM pages WHERE seq = s.seq OFFSET 0) p"
 
@@ -58,25 +67,31 @@ class TsVector:
             tests.append(f"NOT {_has_any(inflected.unwanted, values)}")
         where = " AND ".join(filter(None, [*tests, condition])) or "true"
         source = f"FROM ({_CANDIDATES}) s {_ITS_PAGE if condition else ''} WHERE {where}"
-        order = f"""s.vector @@ ({_QUERY} || ?::tsquery) DESC, s.vector @@ ?::tsquery DESC,
-            s.vector @@ {_QUERY} DESC, s.vector @@ {_QUERY} DESC,
-            ts_rank(s.vector, {_QUERY}, 1) DESC, s.seq"""
-        tiers = [
-            _all(terms.as_typed(), between="&"),
-            named,
-            " | ".join(names) or _NOTHING,
-            _all(wanted, "A"),
-            _all(wanted, "AB"),
-            _all(wanted),
-        ]
-        return Matching(
-            (f"SELECT s.seq {source}", [*values, *parameters]),
-            (f"SELECT s.seq {source} ORDER BY {order}", [*values, *parameters, *tiers]),
-        )
+        every = f"SELECT s.seq {source}", [*values, *parameters]
+        return Matching(every, _ranked(terms, named, *every))
 
     def titled(self, terms: Terms) -> tuple[str, list[Any]]:
         values = [_all(terms.inflected().wanted, "A"), " | ".join(_names(terms)) or _NOTHING]
         return f"SELECT s.seq FROM ({_CANDIDATES}) s", values
+
+
+def _ranked(terms: Terms, named: str, matches: str, values: list[Any]) -> tuple[str, list[Any]]:
+    """Return the query that puts the matches in order, and its parameters."""
+    wanted = terms.inflected().wanted
+    as_typed = [_all(terms.as_typed(), between="&"), named]
+    names = " | ".join(_names(terms)) or _NOTHING
+    words = _all(wanted, between="&")
+    placed = f"""SELECT seq, row_number() OVER (ORDER BY seq IN ({_WITH_WORDS}) DESC,
+        seq IN ({_WITH_NAME}) DESC, seq IN ({_WITH_WORDS_IN_TITLE_OR_URL}) DESC, seq) AS place
+        FROM ({matches}) every"""
+    order = f"""s.vector IS NULL, s.vector @@ ({_QUERY} || ?::tsquery) DESC,
+        s.vector @@ ?::tsquery DESC, s.vector @@ {_QUERY} DESC, s.vector @@ {_QUERY} DESC,
+        ts_rank(s.vector, {_QUERY}, 1) DESC, m.place"""
+    tiers = [*as_typed, names, _all(wanted, "A"), _all(wanted, "AB"), _all(wanted)]
+    return (
+        f"SELECT m.seq FROM ({placed}) m {_ITS_VECTOR} ORDER BY {order}",
+        [*as_typed, names, words, words, *values, MOST_RANKED, *tiers],
+    )
 
 
 def _names(terms: Terms) -> list[str]:
