@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+import zlib
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import NamedTuple
@@ -26,7 +27,9 @@ MAX_RUNNING = 8
 MAX_WAITING = 200
 MAX_PER_HOST = 4
 """Fewer than all the workers, so that one slow site does not hold up the others."""
-CACHE_BYTES = 32 * 1024**2
+CACHE_BYTES = 4 * 1024**2
+"""Compressed, which is about a thousand pages."""
+_MAX_CACHED_DOCUMENT = 1024**2
 _GRACE = 5.0
 """Seconds past a call's timeout, after which its worker is killed."""
 
@@ -92,14 +95,14 @@ class Cache:
 
     def __init__(self) -> None:
         self._kept: LRUCache[bytes, _Kept] = LRUCache(
-            CACHE_BYTES, lambda kept: len(kept.document) + 4096
+            CACHE_BYTES, lambda kept: len(kept.document) + 512
         )
 
     def get(self, request: ScrapeRequest) -> object | None:
         kept = self._kept.get(_key(request)) if _is_shareable(request) else None
         if kept is None or (time.monotonic() - kept.at) * 1000 >= request.max_age:
             return None
-        document = msgspec.json.decode(kept.document)
+        document = msgspec.json.decode(zlib.decompress(kept.document))
         document["metadata"] |= {"cacheState": "hit", "cachedAt": kept.shown_at}
         return document  # type: ignore[no-any-return]
 
@@ -107,10 +110,14 @@ class Cache:
         """Keep a document, unless it warns that it is less than the page."""
         if not (request.store_in_cache and _is_shareable(request)):
             return
-        if len(document) > CACHE_BYTES / 8 or msgspec.json.decode(document, type=_Flaws).warning:
+        if (
+            len(document) > _MAX_CACHED_DOCUMENT
+            or msgspec.json.decode(document, type=_Flaws).warning
+        ):
             self._kept.pop(_key(request), None)
         else:
-            self._kept[_key(request)] = _Kept(bytes(document), time.monotonic(), timestamp())
+            packed = zlib.compress(bytes(document), 1)
+            self._kept[_key(request)] = _Kept(packed, time.monotonic(), timestamp())
 
 
 class _Flaws(msgspec.Struct):

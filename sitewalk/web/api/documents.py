@@ -13,6 +13,7 @@ from sitewalk.extract.media import is_readable
 from sitewalk.fetch.protocol import Done, FetchRequest, FetchResponse, Start
 from sitewalk.producer.core import Core, Feature
 from sitewalk.standards.urls import origin_of, target_of
+from sitewalk.store.coverage import is_sent_to_login
 from sitewalk.tasks import KINDS, Task, to_json
 from sitewalk.web.api.errors import worded
 from sitewalk.web.api.formats import formats_of, metadata_of
@@ -107,7 +108,10 @@ class _MakeDocument(PageHook):
         if not record.ok:
             metadata["error"] = f"HTTP {record.status}"
         document = {**fields, "metadata": metadata}
-        if warnings := list(self._warnings(fields, outcome, page)):
+        warnings = list(self._warnings(fields, outcome, page))
+        if is_sent_to_login(first_url, job.url):
+            warnings.insert(0, "this is a login page, to which the site redirected")
+        if warnings:
             document["warning"] = "; ".join(map(worded, warnings))
         _DOCUMENT.put(outcome, to_json(document))
 

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import logging
+import os
+import threading
+import time
 import traceback
 
 import msgspec
@@ -32,7 +35,16 @@ class Reply(Struct, omit_defaults=True):
 
 def main() -> None:
     log.addHandler(logging.NullHandler())  # what goes wrong with a page is told to its caller
-    Line().serve(Call, _reply)
+    line = Line()
+    threading.Thread(target=_leave_with_server, args=(line,), name="leave", daemon=True).start()
+    line.serve(Call, _reply)
+
+
+def _leave_with_server(line: Line) -> None:
+    """A call has nothing to save, so it is not waited for. An idle worker has left by then."""
+    line.ended.wait()
+    time.sleep(1)
+    os._exit(0)
 
 
 def _reply(call: Call) -> Reply:
