@@ -9,8 +9,8 @@ from contextlib import contextmanager
 import pytest
 import requests
 import uvicorn
-from sitewalk.projects.runner import Runner
 
+from sitewalk.projects.runner import Runner
 from sitewalk.web.api.app import open_api
 from tests.support.commands import start, wait_until
 

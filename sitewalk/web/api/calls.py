@@ -28,7 +28,7 @@ MAX_WAITING = 200
 MAX_PER_HOST = 4
 """Fewer than all the workers, so that one slow site does not hold up the others."""
 CACHE_BYTES = 4 * 1024**2
-"""Compressed, which is about a thousand pages."""
+"""Compressed, which is some hundreds of pages."""
 _MAX_CACHED_DOCUMENT = 1024**2
 _GRACE = 5.0
 """Seconds past a call's timeout, after which its worker is killed."""
