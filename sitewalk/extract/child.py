@@ -15,6 +15,9 @@ from sitewalk.errors import Unread
 from sitewalk.extract.document import Document
 
 MAX_SECONDS = 20.0
+"""Of processor time, so that a busy machine reads the same files as an idle one."""
+_MAX_WAIT = 50.0
+"""Seconds on the clock, which is less than a handler gets. Windows has only this limit."""
 MAX_MEMORY = 1024**3
 
 
@@ -34,7 +37,7 @@ class _Child:
             process = self._process
             line = b""
             assert process.stdin and process.stdout
-            timer = threading.Timer(MAX_SECONDS, process.kill)
+            timer = threading.Timer(_MAX_WAIT, process.kill)
             timer.daemon = True
             timer.start()
             try:
@@ -63,7 +66,7 @@ class _Child:
 def _start() -> subprocess.Popen[bytes]:
     script = Path(__file__).with_name("child_main.py")
     return subprocess.Popen(
-        [sys.executable, "-P", script, str(MAX_MEMORY), str(int(MAX_SECONDS) + 5)],
+        [sys.executable, "-P", script, str(MAX_MEMORY), str(MAX_SECONDS)],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,

@@ -31,7 +31,7 @@ def answer(module: str, body: bytes) -> dict[str, str]:
     return {"html": html}
 
 
-def main(memory: int, seconds: int) -> None:
+def main(memory: int, seconds: float) -> None:
     with suppress(ImportError, ValueError, OSError):  # Windows and macOS have no such limit
         import resource
 
@@ -39,13 +39,11 @@ def main(memory: int, seconds: int) -> None:
         resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
     files: SimpleQueue[tuple[str, bytes]] = SimpleQueue()
     threading.Thread(target=_receive, args=[files], daemon=True).start()
-    # The parent keeps the time. The alarm ends this process if the parent is stopped.
-    alarm = getattr(signal, "alarm", int)
     while True:
         module, body = files.get()
-        alarm(seconds)
+        if sys.platform != "win32":
+            signal.setitimer(signal.ITIMER_PROF, seconds)  # its signal ends this process
         print(json.dumps(answer(module, body)), flush=True)
-        alarm(0)
 
 
 def _receive(files: SimpleQueue[tuple[str, bytes]]) -> None:
@@ -59,4 +57,4 @@ def _receive(files: SimpleQueue[tuple[str, bytes]]) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(int(sys.argv[1]), float(sys.argv[2]))

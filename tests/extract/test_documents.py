@@ -126,10 +126,12 @@ def test_without_the_extra_a_pdf_is_named_and_is_read_by_the_next_crawl(
     assert "If-None-Match" not in site.hits("/g.pdf")[-1].headers
 
 
-@pytest.mark.parametrize(("limit", "value"), [("MAX_SECONDS", 0.001), ("MAX_MEMORY", 150 << 20)])
+@pytest.mark.parametrize(
+    ("limit", "value"), [("MAX_SECONDS", 0.001), ("_MAX_WAIT", 0.001), ("MAX_MEMORY", 150 << 20)]
+)
 def test_a_pdf_past_a_limit_is_given_up_and_the_next_is_read(monkeypatch, limit, value):
-    if limit == "MAX_MEMORY" and sys.platform != "linux":
-        pytest.skip("optional: only Linux limits memory")
+    if limit != "_MAX_WAIT" and sys.platform != "linux":
+        pytest.skip("optional: only Linux has all the limits")
     bomb = pdf(zlib.compress(b"BT /F 9 Tf (word) Tj ET " * 2_000_000, 1))
     reader._child.stop()
     with monkeypatch.context() as patch, pytest.raises(Unread) as raised:
