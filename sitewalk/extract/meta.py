@@ -10,9 +10,11 @@ from turbohtml import Element, Namespace
 from sitewalk.extract.content import hidden_letters
 from sitewalk.extract.details import Alternate, HtmlNotes, MetaTags
 from sitewalk.extract.directives import robots_directives
-from sitewalk.extract.links import refresh_target
+from sitewalk.extract.links import paging_rel, refresh_target
 from sitewalk.extract.schema import meta_tags
+from sitewalk.extract.script_links import script_links
 from sitewalk.extract.template import signature
+from sitewalk.standards.charsets import HTML_TYPES, media_type
 from sitewalk.standards.indexing import header_links
 from sitewalk.standards.urls import origin_of, resolve_url
 
@@ -41,6 +43,8 @@ def meta(document: Document) -> MetaTags:
         href = element.attr("href")
         if not href or not ("canonical" in rels or is_alternate):
             continue
+        if _is_for_another_use(element, is_canonical="canonical" in rels):
+            continue
         url = resolve_url(document.base_url, href) or href
         in_head = element.closest("head") is not None
         if "canonical" in rels and in_head:
@@ -53,6 +57,7 @@ def meta(document: Document) -> MetaTags:
                 relative.append(href)
     for href, _ in header_links(document.headers.get_all("link"), "canonical"):
         canonicals.append(resolve_url(document.url, href) or href)
+    paging = _paging(document)
     return MetaTags(
         canonical=next(iter(canonicals), None),
         canonical_count=len(set(canonicals)),
@@ -62,7 +67,27 @@ def meta(document: Document) -> MetaTags:
         hreflang=alternates,
         viewport=tags.get("viewport"),
         html=_html_notes(document, next(iter(strays), ""), next(iter(relative), "")),
+        next=paging.get("next"),
+        prev=paging.get("prev"),
     )
+
+
+def _is_for_another_use(link: Element, *, is_canonical: bool) -> bool:
+    """Say whether Google ignores it, as it does a feed's hreflang, or a canonical with `media`."""
+    if is_canonical:
+        return any(link.attr(name) for name in ("hreflang", "lang", "media", "type"))
+    media = media_type(link.attr("type"))
+    return bool(link.attr("media")) or media not in (None, *HTML_TYPES, "application/pdf")
+
+
+def _paging(document: Document) -> dict[str, str]:
+    """Return the URLs of the next and the previous page. An `a` to the page itself is a button."""
+    found: dict[str, str] = {}
+    for link in document.links:
+        rel = link.rel and paging_rel(link.rel)
+        if rel and not (link.url == document.url and (link.kind == "a" or link.fragment)):
+            found.setdefault(rel, link.url)
+    return found
 
 
 def _prefixed(tags: dict[str, str], prefix: str) -> dict[str, str]:
@@ -91,6 +116,7 @@ def _html_notes(document: Document, stray_canonical: str, relative_hreflang: str
         is_listing=not _LISTING_CLASSES.isdisjoint(_attribute(body, "class").split()),
         template=signature(document),
         hidden_letters=hidden_letters(document),
+        script_links=script_links(document),
     )
 
 

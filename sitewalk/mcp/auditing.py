@@ -91,4 +91,9 @@ def finding_in_brief(finding: audit.Finding, examples: int, titled: bool = True)
 
 
 def affected_urls(finding: audit.Finding) -> list[Json]:
-    return [present(url=each.url, detail=each.detail or None) for each in finding.examples]
+    """Return an entry for each URL, and for each further page that holds it."""
+    return [
+        present(url=each.url, detail=each.detail or None, page=page)
+        for each in finding.examples
+        for page in (each.pages if len(each.pages) > 1 else [None])
+    ]

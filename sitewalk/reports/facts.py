@@ -25,7 +25,7 @@ from sitewalk.headers import Headers
 from sitewalk.records import PageError, is_ok
 from sitewalk.reports.richresults import rich_result_faults
 from sitewalk.standards.charsets import HTML_TYPES
-from sitewalk.standards.indexing import directive_words, header_links, robots_headers
+from sitewalk.standards.indexing import directive_words, header_links, robots_headers, zoom_blocker
 from sitewalk.standards.urls import UrlRules, resolve_url
 from sitewalk.tasks import Record
 
@@ -75,15 +75,25 @@ class MetaFacts(Struct, frozen=True, gc=False):
     languages: tuple[str, ...]
     alternates: tuple[str, ...]
     """The URL for each of `languages`."""
+    no_zoom: str | None = None
+    """The part of its viewport that keeps visitors from zooming."""
 
 
 class SchemaFacts(Struct, frozen=True, gc=False):
-    """A page's JSON-LD."""
+    """A page's structured data."""
 
     types: tuple[str, ...]
+    """Those of its JSON-LD, which every store has."""
+    inline_types: tuple[str, ...]
+    """The others, of its microdata and RDFa."""
     first_error: str | None
     faults: tuple[str, ...]
     """What it lacks for a rich result."""
+    bad_values: tuple[str, ...]
+
+    @property
+    def all_types(self) -> tuple[str, ...]:
+        return self.types + self.inline_types
 
 
 class Facts(Struct, gc=False, eq=False):
@@ -107,6 +117,8 @@ class Facts(Struct, gc=False, eq=False):
     robots: tuple[str, ...] = ()
     """Its directives, from its tags and headers, in order of name."""
     canonical: str | None = None
+    next_page: str | None = None
+    previous_page: str | None = None
     compressed: bool = False
     rendered: bool = False
     """Its size, time and headers are not those that the server gave."""
@@ -164,6 +176,7 @@ class _Details(Struct, gc=False):
 
 
 _DETAILS = msgspec.json.Decoder(_Details)
+_NO_SCHEMA = SchemaFacts((), (), None, (), ())
 
 
 def facts_of(record: Record, rules: UrlRules) -> Facts:
@@ -269,6 +282,8 @@ def _read_details(page: Facts, found: _Details) -> None:
         page.meta = _shared(_meta(meta))
         page.html = _shared(meta.html)
         page.canonical = page.url if meta.canonical == page.url else meta.canonical
+        page.next_page = meta.next and intern(meta.next)
+        page.previous_page = meta.prev and intern(meta.prev)
         page.robots = _robots(meta.robots.raw, meta.robots.noindex, meta.robots.nofollow)
     if found.schema:
         page.schema = _shared(_schema(found.schema))
@@ -330,16 +345,19 @@ def _meta(found: MetaTags) -> MetaFacts:
         tuple(filterfalse(found.open_graph.get, OPEN_GRAPH)),
         tuple(intern(each.hreflang) for each in alternates),
         tuple(intern(each.href) for each in alternates),
+        zoom_blocker(found.viewport or ""),
     )
 
 
 def _schema(found: Schema) -> SchemaFacts:
+    if not (found.blocks or found.errors):
+        return _NO_SCHEMA
     error = None
     if found.errors:
         error = f"line {found.errors[0].line}: {found.errors[0].message}"
-    # Older stores hold only JSON-LD, so any other syntax would look new beside them.
     blocks = [block for block in found.blocks if block.syntax == "json-ld"]
-    types = found.types
-    if len(blocks) < len(found.blocks):
-        types = list(dict.fromkeys(name for block in blocks for name in block.types))
-    return SchemaFacts(tuple(types), error, rich_result_faults([block.raw for block in blocks]))
+    inline = [block.raw for block in found.blocks if block.syntax != "json-ld"]
+    types = tuple(dict.fromkeys(name for block in blocks for name in block.types))
+    inline_types = tuple(name for name in found.types if name not in types)
+    faults = rich_result_faults([block.raw for block in blocks], inline)
+    return SchemaFacts(types, inline_types, error, faults.lacks, faults.bad_values)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import chain
 
 import msgspec
@@ -37,11 +38,12 @@ class Resource(Struct, gc=False):
 
 
 class _Asset(Struct, frozen=True, gc=False):
-    """The fields of a stored asset that are the same on every page of a template."""
+    """The fields of a stored asset that matter here."""
 
     url: str
     kind: str = "a"
     rel: str = ""
+    marked: bool = False
 
 
 _ASSETS = msgspec.json.Decoder(list[_Asset])
@@ -52,14 +54,15 @@ def resources(site: SiteModel) -> list[Resource]:
     by_url: dict[str, Resource] = {}
     for holder, assets in _assets_by_holder(site):
         for asset in assets:
+            kind = _kind_of(asset.kind, asset.rel)
+            if kind is None or asset.marked or asset.url == INVALID:
+                continue
             resource = by_url.get(asset.url)
             if resource is None:
-                if not (kind := _kind_of(asset)):
-                    continue
                 resource = Resource(asset.url, kind, [], site.last_answer(asset.url))
                 by_url[asset.url] = resource
             elif resource.kind == OTHER:  # a preload or an icon may come before its real use
-                resource.kind = _kind_of(asset) or OTHER
+                resource.kind = kind
             _note(resource.holders, holder)
             if asset.rel == BLOCKING:
                 resource.blocks = resource.blocks or []
@@ -79,14 +82,15 @@ def _note(holders: list[str], holder: str) -> None:
         holders.append(holder)
 
 
-def _kind_of(asset: _Asset) -> str | None:
+@lru_cache(maxsize=256)
+def _kind_of(tag: str, rel: str) -> str | None:
     """Return None for what no browser loads, such as a canonical."""
-    if asset.url == INVALID or not is_loaded(Link(asset.url, rel=asset.rel, kind=asset.kind)):
+    if not is_loaded(Link("", rel=rel, kind=tag)):
         return None
-    if is_stylesheet(asset.kind, asset.rel):
+    if is_stylesheet(tag, rel):
         return STYLESHEET
-    if asset.kind == "script" or "modulepreload" in asset.rel:
+    if tag == "script" or "modulepreload" in rel:
         return SCRIPT
-    if asset.kind in ("embed", "object"):
+    if tag in ("embed", "object"):
         return EMBED
-    return IMAGE if asset.kind == "img" else OTHER
+    return IMAGE if tag == "img" else OTHER

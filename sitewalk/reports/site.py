@@ -10,6 +10,8 @@ from itertools import takewhile
 from operator import attrgetter, itemgetter
 from typing import Any, TypeVar
 
+import msgspec
+
 from sitewalk.frontier.scope import Sites
 from sitewalk.records import PageError
 from sitewalk.reports.facts import Facts, bare_facts, complete, facts_of, share
@@ -290,6 +292,10 @@ def _distinct(copies: Sequence[Facts]) -> Iterator[Facts]:
         seen.add(page.likeness)
 
 
+class _SitemapFormat(msgspec.Struct):
+    format: str | None = None
+
+
 def sitemap_fault(record: Record) -> str | None:
     """Why a sitemap could not be read. For a redirect, that is asked of where it ends."""
     if record.error:
@@ -298,7 +304,11 @@ def sitemap_fault(record: Record) -> str | None:
         return None
     if not record.ok:
         return f"HTTP {record.status}"
-    return None if record.details().get("format") else "not a sitemap"
+    return (
+        None
+        if msgspec.json.decode(record.data or "{}", type=_SitemapFormat).format
+        else "not a sitemap"
+    )
 
 
 def sites_of(store: Store) -> Sites:

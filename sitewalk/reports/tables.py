@@ -1,4 +1,4 @@
-"""The site as tables: its pages, links, images and redirects. The workbook and CSV share them."""
+"""The site as tables: its pages, links, images and more. The workbook and CSV share them."""
 
 from __future__ import annotations
 
@@ -8,9 +8,12 @@ from typing import Any, NamedTuple
 
 from sitewalk.answers import PERMANENT_REDIRECTS
 from sitewalk.reports.facts import Facts, details_of
+from sitewalk.reports.resources import resources
 from sitewalk.reports.site import SiteModel
+from sitewalk.reports.translations import all_annotations
 from sitewalk.store.parts import scan_links
 from sitewalk.store.query import Query
+from sitewalk.tasks import to_json
 
 
 class PageRow(NamedTuple):
@@ -77,6 +80,43 @@ class RedirectRow(NamedTuple):
     permanent: bool
     links_in: int | None
     linked_from: str | None
+
+
+class HreflangRow(NamedTuple):
+    """One translation that is named for one page."""
+
+    page: str
+    hreflang: str
+    target: str
+    status: int | str
+    indexable: bool | None
+    target_lang: str | None
+    source: str
+    """The page itself, or a sitemap."""
+
+
+class ResourceRow(NamedTuple):
+    """One file that pages load."""
+
+    url: str
+    kind: str
+    status: int | str
+    content_type: str | None
+    size: int | None
+    blocks_rendering: bool
+    loaded_by: int
+    first_page: str
+
+
+class StructuredDataRow(NamedTuple):
+    """One block of JSON-LD, or one item of microdata or RDFa."""
+
+    page: str
+    syntax: str
+    types: str
+    page_faults: str | None
+    """Those of all the page's blocks, which may refer to each other."""
+    data: str | None
 
 
 def page_row(site: SiteModel, page: Facts) -> PageRow:
@@ -194,6 +234,51 @@ def redirect_rows(site: SiteModel) -> Iterator[RedirectRow]:
         )
 
 
+def hreflang_rows(site: SiteModel) -> Iterator[HreflangRow]:
+    for said in site.kept(all_annotations):
+        for code, url in zip(said.codes, said.urls, strict=True):
+            target = site.page(url)
+            yield HreflangRow(
+                page=said.url,
+                hreflang=code,
+                target=url,
+                status=_status(site, url, site.answer(url)),
+                indexable=target.indexable if target else None,
+                target_lang=target.html.lang if target and target.html else None,
+                source=said.sitemap or said.url,
+            )
+
+
+def resource_rows(site: SiteModel) -> Iterator[ResourceRow]:
+    for file in site.kept(resources):
+        answer = file.answer
+        yield ResourceRow(
+            url=file.url,
+            kind=file.kind,
+            status=_status(site, file.url, answer),
+            content_type=answer.content_type if answer else None,
+            size=answer.size if answer and answer.ok else None,
+            blocks_rendering=bool(file.blocks),
+            loaded_by=len(file.holders),
+            first_page=min(file.holders),
+        )
+
+
+def structured_data_rows(site: SiteModel) -> Iterator[StructuredDataRow]:
+    for record in site.store.records(Query(), ["data"]):
+        page = site.at(record.seq)
+        found = details_of(record.data).schema if record.data else None
+        if not (found and page and page.schema):
+            continue
+        faults = "; ".join(page.schema.faults + page.schema.bad_values) or None
+        for block in found.blocks:
+            types = ", ".join(block.types)
+            yield StructuredDataRow(page.url, block.syntax, types, faults, to_json(block.raw))
+        for error in found.errors:
+            fault = f"line {error.line}: {error.message}"
+            yield StructuredDataRow(page.url, "json-ld", "", fault, None)
+
+
 class Table(NamedTuple):
     """A table's header, and how to read its rows."""
 
@@ -214,4 +299,9 @@ TABLES = {
     "links": Table(tuple(LinkRow.__annotations__), link_rows, "links"),
     "images": Table(tuple(ImageRow.__annotations__), image_rows, "data:images"),
     "redirects": Table(tuple(RedirectRow.__annotations__), redirect_rows),
+    "hreflang": Table(tuple(HreflangRow.__annotations__), hreflang_rows, "data:meta"),
+    "resources": Table(tuple(ResourceRow.__annotations__), resource_rows, "assets"),
+    "structured-data": Table(
+        tuple(StructuredDataRow.__annotations__), structured_data_rows, "data:schema"
+    ),
 }

@@ -1,9 +1,10 @@
-"""What a response tells search engines: robots directives, `Link` headers and hreflang codes."""
+"""What a response tells search engines: robots directives, `Link` headers, viewports, hreflang."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 SEARCH_AGENT = "googlebot"
 """A `noindex` that is addressed to this crawler alone also keeps a page out of search."""
@@ -44,6 +45,17 @@ def header_links(values: Iterable[str], rel: str) -> Iterator[tuple[str, str | N
             said = {name.lower(): quoted or bare for name, quoted, bare in _PARAMETER.findall(rest)}
             if rel in said.get("rel", "").lower().split():
                 yield href.strip(), said.get("hreflang")
+
+
+@lru_cache(maxsize=256)
+def zoom_blocker(viewport: str) -> str | None:
+    """Return the setting of a viewport that keeps text from being enlarged to twice its size."""
+    settings = dict(re.findall(r"([a-z-]++)\s*+=\s*+([^\s,;]++)", viewport[:500].lower()))
+    if settings.get("user-scalable") in ("no", "0", "0.0", "false"):
+        return f"user-scalable={settings['user-scalable']}"
+    if re.fullmatch(r"[01](?:\.[0-9]*)?|\.[0-9]+", settings.get("maximum-scale", "")):
+        return f"maximum-scale={settings['maximum-scale']}"
+    return None
 
 
 # ISO 639-1, with the older `iw` for Hebrew, which Google's own sites use.

@@ -97,6 +97,8 @@ MAX_SITEMAP_URLS = 200_000
 
 _CHUNK = 1 << 20
 _MAX_FIELD = 16 * 1024
+_MAX_ALTERNATES = 128 * 1024
+"""Characters, for one entry."""
 _ENCODING = re.compile(rb"""\s*<\?xml[^>]{0,100}encoding=["']([\w-]+)""")
 # Each root element: the format, and the element that holds one entry.
 _ROOTS = {
@@ -120,6 +122,16 @@ class SitemapEntry(Struct, array_like=True, frozen=True, gc=False):
     priority: str | None = None
 
 
+class Translations(Struct, array_like=True, frozen=True, gc=False):
+    """A set of hreflang annotations. A sitemap repeats it for each translation."""
+
+    listed: list[str]
+    """The URLs of the entries that have this set."""
+    codes: tuple[str, ...]
+    urls: tuple[str, ...]
+    """One for each of `codes`. One that is no whole URL is as it was written."""
+
+
 class Sitemap(Struct):
     """What one sitemap lists."""
 
@@ -128,6 +140,7 @@ class Sitemap(Struct):
     """`urlset`, `index`, `feed` or `text`; None when the body is no sitemap."""
     truncated: bool = False
     """It is past a limit, or its gzip is broken. The entries before that point are here."""
+    translations: list[Translations] = []
 
     @property
     def urls(self) -> list[str]:
@@ -148,6 +161,7 @@ def parse_sitemap(body: bytes | str, url: str) -> Sitemap:
     first = next((chunk for chunk in chunks if chunk.strip()), "")
     chunks = chain([first], chunks)
     markup = first.lstrip().startswith("<") or "<urlset" in first or "<sitemapindex" in first
+    listed_by_links: dict[str, list[str]] = {}
     for fields in _xml(scan(chunks), sitemap) if markup else _lines(chunks, sitemap):
         guid = fields.get("guid", "")
         href = fields.get("url") or (guid if guid.startswith(("http://", "https://")) else "")
@@ -164,9 +178,27 @@ def parse_sitemap(body: bytes | str, url: str) -> Sitemap:
             fields.get(name, "")[:64] or None for name in ("lastmod", "changefreq", "priority")
         )
         sitemap.entries.append(SitemapEntry(resolved, *about))
+        if links := fields.get("alternates"):
+            listed_by_links.setdefault(links, []).append(resolved)
+    sitemap.translations = [_translations(*each) for each in listed_by_links.items()]
     if sitemap.format is None:
         sitemap.entries.clear()
     return sitemap
+
+
+def _translations(links: str, listed: list[str]) -> Translations:
+    pairs = sorted(line.partition("\0")[::2] for line in links.split("\n")[:-1])
+    urls = tuple(resolve_url(None, href) or href for _, href in pairs)
+    return Translations(listed, tuple(code for code, _ in pairs), urls)
+
+
+def _alternate(attributes: str) -> str:
+    """Return the code and the href of an `xhtml:link` as a line, if it is an hreflang."""
+    code = attribute(attributes, "hreflang")
+    href = attribute(attributes, "href")
+    if code is None or not href or (attribute(attributes, "rel") or "").lower() != "alternate":
+        return ""
+    return "\0".join(re.sub("[\0\n]", "", _field(text)) for text in (code, href)) + "\n"
 
 
 def _inflated(body: bytes, sitemap: Sitemap) -> Iterator[bytes]:
@@ -295,6 +327,9 @@ def _entries(
                 entry["bases"] = entry_base + _base_in(value)
             if name in ("source", "image", "video"):  # these hold a `link` or `loc` of their own
                 nested = name
+            elif field is None and name.rpartition(":")[2] == "link":
+                if len(links := entry.get("alternates", "")) < _MAX_ALTERNATES:
+                    entry["alternates"] = links + _alternate(value)
             elif field == "url" and (href := attribute(value, "href")) is not None:
                 if attribute(value, "rel") in (None, "alternate"):
                     entry.setdefault("url", _field(href))

@@ -42,6 +42,11 @@ def alternates(**hrefs):
     )
 
 
+def ld(thing):
+    block = json.dumps({"@context": "https://schema.org", **thing})
+    return f'<script type="application/ld+json">{block}</script>'
+
+
 def healthy(path, **changed):
     """A page that passes every check, but for the parts that are changed."""
     parts = {
@@ -93,7 +98,7 @@ CHANGES = {
     "/noindex": {"head": meta("robots", "noindex")},
     "/nofollow": {"head": meta("robots", "nofollow")},
     "/en": {"head": alternates(en="/en", de="/de", **{"x-default": "/en"})},
-    "/de": {"head": alternates(en="/en", de="/de")},
+    "/de": {"html": "<html lang=de-AT>", "head": alternates(en="/en", de="/de")},
     "/one-way": {"head": alternates(fr="/one-way", en="/en")},
     "/bad-code": {"head": alternates(en_US="/bad-code")},
     "/lost-translation": {"head": alternates(en="/lost-translation", de="/gone")},
@@ -115,6 +120,14 @@ CHANGES = {
         "<script src=/lib/hidden.js></script><script src=/soft></script>"
     },
     "/not-for-google": {},
+    "/no-zoom": {"viewport": meta("viewport", "width=device-width, maximum-scale=1.0")},
+    "/bad-date": {"head": ld({"@type": "Article", "datePublished": "next Friday"})},
+    "/syndicated": {"canonical": canonical("http://127.0.0.2:1/")},
+    "/list": {"head": "<link rel=next href=/list/page/2>"},
+    "/list/page/2": {"canonical": canonical("/list"), "head": "<link rel=next href=/gone>"},
+    "/clicks": {"body": "<span onclick=\"location.href='/hidden'\">Offers</span>"},
+    "/story": {},
+    "/it/story": {"html": "<html lang=it>"},
     "/pictures": {"body": "".join(f"<img src=/{n}.png alt=A width=1>" for n in ("lost", "photo"))},
     "/anchors": {
         "body": "<a href=/en><img src=/line.png alt='' width=1></a><a href=/de>Click here</a>"
@@ -208,6 +221,14 @@ PLANTED = {
     "tracking_internal": "/1?utm_source=x",
     "url_unclean": "/Not%20Clean",
     "asset_broken": "/lost.css /lost.woff2 /soft",
+    "viewport_no_zoom": "/no-zoom",
+    "schema_bad_value": "/bad-date",
+    "canonical_other_domain": "/syndicated",
+    "canonical_first_page": "/list/page/2",
+    "pagination_broken": "/list/page/2",
+    "anchor_script_only": "/hidden",
+    "hreflang_missing": "/it/story /story",
+    "hreflang_wrong_lang": "/one-way",
     "script_blocking": "/big.js",
     "blocked_for_google": "/lib/hidden.js /not-for-google",
 }
@@ -235,7 +256,9 @@ def site():
             "User-agent: Googlebot\nDisallow: /not-for-google\nDisallow: /lib\n"
             f"Sitemap: {served('/map.txt')}\nSitemap: {served('/lost.xml')}"
         )
-        served.pages["/map.txt"] = text("\n".join(map(served, listed - {"/unlisted", "/print"})))
+        served.pages["/map.txt"] = text(
+            "\n".join(map(served, listed - {"/unlisted", "/print", "/syndicated", "/list/page/2"}))
+        )
         yield served
 
 
@@ -271,7 +294,7 @@ def test_a_check_reports_its_planted_fault_and_nothing_else(site, result, name):
 @pytest.mark.parametrize(
     ("name", "detail"),
     [
-        ("status_4xx", "HTTP 404, linked from /"),
+        ("status_4xx", "HTTP 404, linked from / and 1 other page"),
         ("redirect_chain", "to /hop-2, then /en, linked from /"),
         ("canonical_broken", "/gone: HTTP 404"),
         ("duplicate", "same as /copy"),
@@ -289,10 +312,10 @@ def test_the_overview_counts_the_site(site, result):
     html = len(CHANGES) + len(NOT_ON_THE_HOME_PAGE) + 5  # with /, /huge, /stub and two copies
     assert overview.by_status == {"2xx": html + 1, "3xx": 4, "4xx": 1, "5xx": 1, "failed": 1}
     assert (overview.urls, overview.html_pages) == (html + 8, html)
-    assert overview.indexable == html - 4
+    assert overview.indexable == html - 6
     deeper = {"2": 1, "3": 1, "4": 1, "5": 1, "no path": 2}
     assert overview.by_depth == {"0": 1, "1": html - 7, **deeper}
-    assert overview.schema_types == {"Product": 1}
+    assert overview.schema_types == {"Product": 1, "Article": 1}
     assert next(iter(overview.most_linked.items())) == (site.url, html - 5)
 
 
@@ -388,12 +411,14 @@ def test_even_every_finding_at_once_fits_in_two_lines_each(store):
 def test_the_text_fits_two_screens_and_keeps_the_details_of_errors(store, capsys):
     ignored = [name for name, check in CHECKS.items() if check.severity == "notice"]
     ignored += [
-        name for name in CHECKS if name.startswith(("title_", "description_", "hreflang_", "canon"))
+        name
+        for name in CHECKS
+        if name.startswith(("title", "desc", "href", "canon", "anchor", "schema", "view"))
     ]
     assert main(["audit", str(store), "--skip", ",".join(ignored)]) == 0
     out = capsys.readouterr().out
     assert len(out.splitlines()) <= 80
-    assert "/gone  HTTP 404, linked from /\n" in out
+    assert "/gone  HTTP 404, linked from / and 1 other page\n" in out
 
 
 @pytest.mark.parametrize(
@@ -417,8 +442,13 @@ def test_json_and_csv_hold_the_findings(store, result, tmp_path, capsys):
     assert written == result.to_dict()
     main(["audit", str(store), "-o", str(tmp_path / "a.csv")])
     rows = csv.DictReader(io.StringIO((tmp_path / "a.csv").read_text("utf-8-sig")))
-    expected = [(each.check, one.url) for each in result.findings for one in each.examples]
-    assert [(row["check"], row["url"]) for row in rows] == expected
+    expected = [
+        (each.check, one.url, page)
+        for each in result.findings
+        for one in each.examples
+        for page in one.to_edit
+    ]
+    assert [(row["check"], row["url"], row["page"]) for row in rows] == expected
 
 
 def test_crawled_text_stays_text_in_a_terminal(store, capsys):

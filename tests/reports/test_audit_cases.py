@@ -289,7 +289,7 @@ def test_a_staging_site_whose_canonicals_name_production_has_a_sitemap(tmp_path)
     ],
 )
 def test_structured_data_needs_what_google_requires(thing, fault):
-    faults = rich_result_faults([{"@context": "https://schema.org", **thing}])
+    faults = rich_result_faults([{"@context": "https://schema.org", **thing}]).lacks
     assert fault in faults[0] if fault else faults == ()
 
 
@@ -340,11 +340,16 @@ def workbook(store):
 
 def test_the_workbook_holds_the_tables_that_export_writes(store, workbook, tmp_path):
     book = openpyxl.load_workbook(workbook)
-    assert book.sheetnames == ["Summary", "Findings", "Pages", "Links", "Images", "Redirects"]
-    assert book["Findings"].max_row - 1 == sum(each.count for each in audit(store).findings)
+    assert book.sheetnames == [
+        *("Summary", "Findings", "Pages", "Links", "Images", "Redirects"),
+        *("Hreflang", "Resources", "Structured data"),
+    ]
+    rows = [row for each in audit(store, examples=None).findings for row in each.examples]
+    assert book["Findings"].max_row - 1 == sum(len(row.to_edit) for row in rows)
     for name in book.sheetnames[2:]:
         sheet, path = book[name], tmp_path / "table.csv"
-        assert main(["export", str(store), "--table", name.lower(), "-o", str(path)]) == 0
+        table = name.lower().replace(" ", "-")
+        assert main(["export", str(store), "--table", table, "-o", str(path)]) == 0
         rows = list(csv.reader(path.read_text("utf-8-sig").splitlines()))
         assert list(next(sheet.values)) == rows[0]
         assert [row[0] for row in sheet.values] == [row[0] for row in rows]

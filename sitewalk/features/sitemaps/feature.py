@@ -60,7 +60,7 @@ class Sitemaps(Feature):
 
     def _use(self, task: Task, record: Record, sitemap: Sitemap) -> None:
         record.kind = "sitemap"
-        record.data = to_json({"format": sitemap.format})
+        record.data = to_json({"format": sitemap.format, "translations": sitemap.translations})
         if sitemap.format is None:
             log.warning("no sitemap at %s (it holds something else)", task.url)
         elif not sitemap.entries:

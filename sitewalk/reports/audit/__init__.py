@@ -176,7 +176,7 @@ def overview_of(site: SiteModel) -> Overview:
     words = Counter(
         bisect_right(_WORD_STEPS, page.seo.article_word_count) for page in pages if page.seo
     )
-    types = Counter(name for page in pages if page.schema for name in page.schema.types)
+    types = Counter(name for page in pages if page.schema for name in page.schema.all_types)
     return Overview(
         urls=len(site.pages),
         html_pages=len(pages),

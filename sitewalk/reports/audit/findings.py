@@ -14,7 +14,7 @@ from sitewalk.reports.findings import SEVERITIES, Affected, Finding, Severity
 
 NO_SUBJECT = "the site has no "
 """How each reason in `not_applicable` starts."""
-FINDING_COLUMNS = ("severity", "check", "url", "detail")
+FINDING_COLUMNS = ("severity", "check", "url", "detail", "page")
 
 
 def at_least(level: str) -> tuple[Severity, ...]:
@@ -25,8 +25,10 @@ def at_least(level: str) -> tuple[Severity, ...]:
 
 
 def finding_rows(finding: Finding, urls: Iterable[Affected]) -> Iterator[tuple[str, ...]]:
-    """A row of FINDING_COLUMNS for each URL."""
-    return ((finding.severity, finding.check, each.url, each.detail) for each in urls)
+    """Yield a row of FINDING_COLUMNS for each URL, and each page to edit for it."""
+    for each in urls:
+        for page in each.to_edit:
+            yield finding.severity, finding.check, each.url, each.detail, page
 
 
 class Overview(Struct, frozen=True, kw_only=True):

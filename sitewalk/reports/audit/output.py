@@ -117,11 +117,12 @@ class AuditOutput:
                 level=finding.severity,
                 fails=finding.severity in at_least(self.fail_on),
                 subject=finding.title,
-                detail=row.detail,
-                page=row.url,
-                file=folders.file_of(row.url),
+                detail=f"{row.url}: {row.detail}" if row.pages else row.detail,
+                page=page,
+                file=folders.file_of(page),
             )
             for finding in self.shown.findings
             for row in finding.examples or whole_site
+            for page in row.to_edit
         ]
         return Result(command="audit", summary=self.summary(), problems=problems, gaps=self.gaps)

@@ -99,9 +99,17 @@ def _laid_out(result: Audit, room: Mapping[Severity, int | None]) -> list[Line]:
     for finding in result.findings:
         lines += _finding(finding, room[finding.severity], result)
     lines += [("", line) for line in ("", *closing_lines(result))]
-    if any(each.count > len(each.examples[: room[each.severity]]) for each in result.findings):
-        lines.append(("aside", "For every URL, add --only CHECK or -o findings.csv."))
+    if not all(_is_whole(each, room[each.severity]) for each in result.findings):
+        lines.append(("aside", "For every URL and page, add --only CHECK or -o findings.csv."))
     return lines
+
+
+def _is_whole(finding: Finding, room: int | None) -> bool:
+    """Whether the text names every URL of a finding, and every page to edit."""
+    shown = finding.examples[:room]
+    if room is not None and any(len(each.pages) > 1 for each in shown):
+        return False
+    return len(shown) == finding.count
 
 
 def _heading(result: Audit) -> Iterator[Line]:
@@ -112,7 +120,10 @@ def _heading(result: Audit) -> Iterator[Line]:
         yield "warning", line
     pages = f"{counted(overview.html_pages, 'HTML page')}, {overview.indexable:,} indexable"
     yield "", f"{counted(overview.urls, 'URL')} ({answers or 'none fetched'}); {pages}"
-    for name, counts in (("Most linked", overview.most_linked), ("JSON-LD", overview.schema_types)):
+    for name, counts in (
+        ("Most linked", overview.most_linked),
+        ("Structured data", overview.schema_types),
+    ):
         if top := [f"{key} ({count:,})" for key, count in list(counts.items())[:3]]:
             yield "", _cut(shortened(f"{name}: {', '.join(top)}", result))
     if result.findings:
@@ -128,6 +139,8 @@ def _finding(finding: Finding, examples: int | None, result: Audit) -> Iterator[
     for each in finding.examples[:examples]:
         line = shortened(f"{'':9}{each.url}  {each.detail}".rstrip(), result)
         yield "", line if examples is None else _cut(line)
+        if examples is None and len(each.pages) > 1:
+            yield from (("", shortened(f"{'':11}{page}", result)) for page in each.pages)
     yield "aside", f"{'':9}Fix: {finding.fix}"
 
 

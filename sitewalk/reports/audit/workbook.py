@@ -13,7 +13,7 @@ from sitewalk.reports.audit.terminal import gap_lines, limits, passed_titles, si
 from sitewalk.reports.site import SiteModel
 from sitewalk.reports.tables import TABLES
 
-_WIDTHS = (18, 62, 9, 24, 78)
+_WIDTHS = (18, 62, 9, 24, 78, 78)
 
 
 def write_workbook(
@@ -35,7 +35,7 @@ def write_workbook(
         book.add_table("Findings", (*FINDING_COLUMNS, "finding", "fix"), findings)
         for name, table in TABLES.items():
             if name not in lacks:
-                book.add_table(name.title(), table.columns, table.rows(site))
+                book.add_table(name.replace("-", " ").capitalize(), table.columns, table.rows(site))
 
 
 def _summary(
@@ -50,9 +50,9 @@ def _summary(
     yield "HTML pages", overview.html_pages
     yield "  indexable", overview.indexable
     yield ()
-    yield Heading(("Severity", "Finding", "URLs", "Check", "Fix"))
+    yield Heading(("Severity", "Finding", "URLs", "Check", "Fix", "Why it matters"))
     for each in result.findings:
-        yield each.severity, each.title, each.count, each.check, each.fix
+        yield each.severity, each.title, each.count, each.check, each.fix, each.why
     if not result.findings:
         yield None, "The checks found nothing."
     lines = [*limits(result), *(f"No sheet of {name}, as {why}." for name, why in lacks.items())]

@@ -59,6 +59,15 @@ def nameless(site: SiteModel) -> Places:
     return places
 
 
+def script_only(site: SiteModel) -> Places:
+    places = Places()
+    for page in site.html_pages:
+        for url in page.html.script_links if page.html else ():
+            if site.is_internal(url):
+                places.add(url, page)
+    return places
+
+
 def blocked(site: SiteModel) -> Places:
     places = Places()
     if not site.stats.by_skip_reason.get("robots"):
@@ -84,6 +93,16 @@ CHECKS = (
         ("links", "robots"),
         rows="target",
         why="Search engines cannot read the page, and may list its bare address.",
+    ),
+    Check(
+        "anchor_script_only",
+        "warning",
+        "Link can be followed only by a script",
+        'Write it as <a href="...">, with the real address.',
+        script_only,
+        ("meta", "latest"),
+        rows="target",
+        why="Google does not click, so it may never find the page that the link leads to.",
     ),
     Check(
         "anchor_empty",

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from sitewalk.answers import PERMANENT_REDIRECTS
 from sitewalk.reports.audit.checks.check import Check, OnPage, is_dead, is_lost, outcome
+from sitewalk.reports.audit.checks.pagination import defers_to_first
 from sitewalk.reports.facts import CANONICALISED, Facts
 from sitewalk.reports.findings import Affected
 from sitewalk.reports.site import SiteModel
 from sitewalk.safetext import counted
 from sitewalk.standards.urls import resolve_url
-from sitewalk.store.coverage import ROBOTS_CLOSED
+from sitewalk.store.coverage import ROBOTS_CLOSED, is_sent_to_login
 
 
 def why_not_indexed(page: Facts) -> str | None:
@@ -28,9 +28,13 @@ def fault_of_target(site: SiteModel, url: str) -> str | None:
     if target := site.page(url):
         return why_not_indexed(target)
     checked = site.answer(url)
-    if checked and (is_lost(site, checked) or checked.status in PERMANENT_REDIRECTS):
+    if checked and (is_lost(site, checked) or _has_moved(checked)):
         return outcome(checked)
     return "disallowed by robots.txt" if site.is_blocked(url) else None
+
+
+def _has_moved(checked: Facts) -> bool:
+    return bool(checked.redirect_to) and not is_sent_to_login(checked.url, checked.redirect_to)
 
 
 def unfetched(site: SiteModel, urls: Iterable[str], what: str) -> str | None:
@@ -72,7 +76,15 @@ def broken_canonicals(site: SiteModel) -> Iterator[Affected]:
 
 
 def other_canonicals(site: SiteModel) -> Iterator[Affected]:
-    return (Affected(page.url, url) for page, url, why in site.kept(_deferring) if not why)
+    for page, url, why in site.kept(_deferring):
+        if not why and site.is_internal(url) and not defers_to_first(site, page):
+            yield Affected(page.url, url)
+
+
+def foreign_canonicals(site: SiteModel) -> Iterator[Affected]:
+    for page, url, _ in site.kept(_deferring):
+        if not site.is_internal(url):
+            yield Affected(page.url, url)
 
 
 def stray_canonical(page: Facts) -> str | None:
@@ -153,6 +165,17 @@ CHECKS = (
         lambda site: unfetched(site, (url for _, url, _ in site.kept(_deferring)), "canonical"),
         rows="page or file",
         why="The page gives way to an address that cannot be shown, so both may be lost.",
+    ),
+    Check(
+        "canonical_other_domain",
+        "warning",
+        "Canonical names another domain",
+        "Unless the page is a licensed copy or a preview, name its own address.",
+        foreign_canonicals,
+        ("meta",),
+        "canonical",
+        rows="page or file",
+        why="Search results will show the other site in place of this page.",
     ),
     Check(
         "canonical_elsewhere",

@@ -5,7 +5,9 @@ from __future__ import annotations
 from functools import cache
 
 from sitewalk.reports.audit.checks.check import Check, ForSearch, OnPage
+from sitewalk.reports.audit.checks.needs import lacking_latest
 from sitewalk.reports.facts import Facts, HeadingsFacts
+from sitewalk.reports.site import SiteModel
 
 
 def several_h1(page: Facts) -> str | None:
@@ -37,6 +39,17 @@ def schema_faults(page: Facts) -> str | None:
     if page.schema and page.schema.faults:
         return "; ".join(page.schema.faults)
     return None
+
+
+def schema_values(page: Facts) -> str | None:
+    if page.schema and page.schema.bad_values:
+        return "; ".join(page.schema.bad_values)
+    return None
+
+
+def _lacks_inline(site: SiteModel) -> str | None:
+    """An earlier version read no microdata or RDFa."""
+    return site.kept(lacking_latest)
 
 
 def open_graph(page: Facts) -> str | None:
@@ -104,6 +117,15 @@ CHECKS = (
         why="Phones show a shrunken desktop page, and Google ranks the phone version.",
     ),
     Check(
+        "viewport_no_zoom",
+        "warning",
+        "Viewport keeps visitors from zooming",
+        "Take user-scalable and maximum-scale out of the viewport.",
+        OnPage(lambda page: page.meta.no_zoom if page.meta else None),
+        ("meta",),
+        why="People with low vision cannot enlarge the page on their phones.",
+    ),
+    Check(
         "open_graph_missing",
         "notice",
         "Open Graph tags are missing",
@@ -125,11 +147,23 @@ CHECKS = (
     Check(
         "schema_incomplete",
         "warning",
-        "JSON-LD lacks what Google requires for a rich result",
+        "Structured data lacks what Google requires for a rich result",
         "Add the properties that are named.",
         ForSearch(schema_faults),
         ("schema",),
-        "JSON-LD",
+        "structured data",
+        _lacks_inline,
         why="Google shows no rich result, such as a price or stars, without them.",
+    ),
+    Check(
+        "schema_bad_value",
+        "warning",
+        "Structured data has a value that Google cannot read",
+        "Write each value in the form that is named.",
+        ForSearch(schema_values),
+        ("schema",),
+        "structured data",
+        _lacks_inline,
+        why="Google may show a wrong date, price or rating, or no rich result at all.",
     ),
 )

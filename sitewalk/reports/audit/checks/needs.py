@@ -7,6 +7,7 @@ from functools import partial
 
 from sitewalk.extract.registry import DETAILS
 from sitewalk.reports.site import SiteModel
+from sitewalk.reports.translations import all_annotations, unread_annotations
 from sitewalk.safetext import counted
 from sitewalk.store.coverage import OUTDATED
 from sitewalk.store.notes import ROBOTS_FILES
@@ -104,6 +105,7 @@ NEEDS: dict[str, Need] = {
     "start": _unless(lambda site: site.starts, "the crawl has no home page to count clicks from"),
     "sitemap_file": _sitemap_file,
     "sitemap": _sitemap,
+    "annotations": unread_annotations,
     "complete": _unless(lambda site: site.is_complete, "the crawl did not reach the whole site"),
     "as_sent": _as_sent,
     "robots": _unless(_obeyed_robots, _ROBOTS_IGNORED),
@@ -113,7 +115,9 @@ NEEDS: dict[str, Need] = {
 SUBJECTS: dict[str, Callable[[SiteModel], bool]] = {
     "description": lambda site: any(p.seo and p.seo.description for p in site.html_pages),
     "canonical": lambda site: any(p.canonical for p in site.pages),
-    "hreflang": lambda site: any(p.meta and p.meta.languages for p in site.html_pages),
+    "hreflang": lambda site: bool(site.kept(all_annotations)),
+    "pagination": lambda site: any(p.next_page or p.previous_page for p in site.html_pages),
+    "structured data": lambda site: any(p.schema and p.schema.all_types for p in site.html_pages),
     "image": lambda site: any(p.images and p.images.total for p in site.html_pages),
     "JSON-LD": lambda site: any(p.schema and p.schema.types for p in site.html_pages),
     "https page": lambda site: any(p.url.startswith("https:") for p in site.html_pages),

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from unicodedata import east_asian_width
 
 from sitewalk.config.values import whole
 from sitewalk.reports.audit.checks.check import Check, ForSearch, OnPage, adjustable
+from sitewalk.reports.audit.checks.pagination import page_number
 from sitewalk.reports.facts import Facts
 from sitewalk.reports.soft404 import error_heading
 from sitewalk.safetext import counted
 
 _LENGTH = whole(0)
-_PAGINATED = re.compile(r"/page/[0-9]+/?(?:\?|$)|[?&]paged?=[0-9]+(?:&|$)")
 
 
 def width(text: str) -> int:
@@ -38,12 +37,12 @@ def description(page: Facts) -> str:
 
 def is_later_page(page: Facts) -> bool:
     """One of a numbered series, which may share its title with the first."""
-    return "page" in page.url and _PAGINATED.search(page.url) is not None
+    return page_number(page.url) is not None
 
 
 def is_listing(page: Facts) -> bool:
     """An archive or a later page of a list: it is there to lead to other pages."""
-    if page.schema and "CollectionPage" in page.schema.types:
+    if page.schema and "CollectionPage" in page.schema.all_types:
         return True
     return (page.html is not None and page.html.is_listing) or is_later_page(page)
 
