@@ -35,12 +35,16 @@ class _Stopper:
         self._inbox = inbox
         self._crawl: Crawl | None = None
         self._is_orphan = threading.Event()
+        self.delaying_exit = threading.Lock()
         threading.Thread(target=self._listen, name="inbox", daemon=True).start()
         threading.Thread(target=self._watch, name="stop", daemon=True).start()
 
     def run(self, crawl: Crawl) -> None:
         self._crawl = crawl
-        crawl.run()
+        try:
+            crawl.run()
+        finally:
+            self._crawl = None
 
     def _listen(self) -> None:
         # Unbuffered, since Python cannot exit while a thread is inside a buffered read.
@@ -51,11 +55,13 @@ class _Stopper:
     def _watch(self) -> None:
         while not (self._is_orphan.wait(_POLL) or self._job.must_stop()):
             pass
-        if self._crawl is None:  # nothing is kept yet
+        crawl = self._crawl
+        if crawl is None:  # any other step can be made again
+            self.delaying_exit.acquire(timeout=STOP_GRACE)
             os._exit(0)
         # This timer needs no interpreter, so it also ends a child that is stuck in a regex.
         faulthandler.dump_traceback_later(STOP_GRACE, exit=True)
-        interrupt(self._crawl)
+        interrupt(crawl)
 
 
 def main() -> None:
@@ -90,12 +96,16 @@ def _do(job: Job, order: Order, stopper: _Stopper) -> None:
             job.end(work.state, work.problem)
         return
 
-    from sitewalk.projects.conclusion import conclude
+    from sitewalk.projects.conclusion import conclude, judge
 
     project = Project(job.project_folder)
     os.chdir(project.folder)  # a relative path in its settings starts there
-    if job.summary() or _attempt(work, order.crashes):
-        conclude(project, job, work.problem, order.policy)
+    if job.summary() is None:
+        if not _attempt(work, order.crashes):
+            return
+        judge(project, job, work.problem)
+    with stopper.delaying_exit:  # or an alert might be sent twice
+        conclude(project, job, order.policy)
 
 
 def _attempt(work: Work, crashes: int) -> bool:

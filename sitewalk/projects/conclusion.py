@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from sitewalk import privacy
 from sitewalk.config.options import parse_options
-from sitewalk.errors import SitewalkError
+from sitewalk.errors import SitewalkError, UsageError
 from sitewalk.formats.datasets import is_scrape
 from sitewalk.formats.destination import writing
 from sitewalk.logs import log
+from sitewalk.projects.completeness import problem_of
 from sitewalk.projects.history import Summary, as_json, as_prometheus
 from sitewalk.projects.messages import alert_for
 from sitewalk.projects.news import Memory, News, Review
@@ -19,53 +19,60 @@ from sitewalk.projects.runs import Run
 from sitewalk.projects.state_files import write_state
 from sitewalk.reports.audit import SiteModel, audit_site, chosen
 from sitewalk.reports.audit.settings import audit_settings
-from sitewalk.store import Store, open_store
-from sitewalk.store.coverage import PAGE_GAPS, SENT_TO_LOGIN
+from sitewalk.store import open_store
 
 
-def conclude(project: Project, run: Run, problem: str | None, policy: Policy) -> None:
-    """Judge a run, add it to the history, send the alerts, prune, and mark the run as ended."""
-    earlier = [each for each in project.history() if each.run < run.number]
+def judge(project: Project, run: Run, problem: str | None) -> None:
+    """Audit and compare a run whose crawl has ended, and save its summary."""
+    earlier = _history_with_runs(project)
+    summary, news = _summarize(project, run, problem)
+    alert = alert_for(project.name, summary, earlier[-1] if earlier else None, news)
+    write_state(run.summary_path, replace(summary, alert=alert))
+
+
+def conclude(project: Project, run: Run, policy: Policy) -> None:
+    """Add a judged run to the history, send the alerts, prune, and mark the run as ended."""
     summary = run.summary()
-    if summary is None:
-        summary, news = _judge(project, run, problem)
-        alert = alert_for(project.name, summary, earlier[-1] if earlier else None, news)
-        summary = replace(summary, alert=alert)
-        write_state(run.summary_path, summary)
-    _write_history(project, [*earlier, summary])
+    assert summary
+    if run.has_store:
+        open_store(run.store_path).close()  # the history of a private crawl is private too
+    _write_history(project, _history_with_runs(project))
 
     options = parse_options(run.request.options | policy.options)
     for failure in project.notifier.send_unsent(allow_private=options.get("allow_private", False)):
         log.warning("%s; the next run tries again", failure)
-    _prune(project)
+    try:
+        _prune(project)
+    except UsageError as error:  # the settings were edited meanwhile
+        log.warning("no run was deleted: %s", error)
     run.end("done" if summary.complete else "incomplete", summary.problem)
 
 
-def _judge(project: Project, run: Run, problem: str | None) -> tuple[Summary, News]:
+def _history_with_runs(project: Project) -> list[Summary]:
+    """Return the history, and the summaries that are not in it yet."""
+    history = project.history()
+    last = history[-1].run if history else 0
+    newer = (run.summary() for run in reversed(project.runs()) if run.number > last)
+    return [*history, *filter(None, newer)]
+
+
+def _summarize(project: Project, run: Run, problem: str | None) -> tuple[Summary, News]:
     summary = Summary(run=run.number, started_at=run.created_at, complete=False, problem=problem)
     if not run.has_store:
         return summary, News()
     try:
         with open_store(run.store_path) as store:
             stats = store.stats
-            problem = problem or _gap_in(store)
+            problem = problem or problem_of(store)
             summary = replace(summary, seconds=stats.elapsed, pages=stats.pages, problem=problem)
             if problem:
                 return summary, News()
-            return _judge_complete(project, run, SiteModel(store), summary)
+            return _review(project, run, SiteModel(store), summary)
     except SitewalkError as error:
         return replace(summary, problem=f"the run could not be judged: {error}"), News()
 
 
-def _gap_in(store: Store) -> str | None:
-    """Return what makes a crawl unfit to compare. Single pages that failed are only errors."""
-    gaps = store.coverage.gaps_except(*PAGE_GAPS, SENT_TO_LOGIN)
-    return next((gap.message for gap in gaps if not gap.is_limit), None)
-
-
-def _judge_complete(
-    project: Project, run: Run, site: SiteModel, summary: Summary
-) -> tuple[Summary, News]:
+def _review(project: Project, run: Run, site: SiteModel, summary: Summary) -> tuple[Summary, News]:
     audit = audit_settings(project.audit_config(), plugins=run.request.options.get("plugins"))
     findings = audit_site(site, chosen(settings=audit), None, audit).findings
     shown = project.without_dismissed(findings)
@@ -98,7 +105,6 @@ def _judge_complete(
 
 
 def _write_history(project: Project, history: list[Summary]) -> None:
-    privacy.note_source(lambda: bool(project.settings().secrets))
     with writing(str(project.history_path)) as file:
         file.write(as_json(history).encode())
     with writing(str(project.folder / "metrics.prom")) as file:

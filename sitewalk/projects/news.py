@@ -16,6 +16,7 @@ from msgspec.structs import replace
 
 from sitewalk.formats.datasets import is_scrape
 from sitewalk.formats.row_changes import RowChange, RowComparison
+from sitewalk.projects.completeness import pages_of_closed_hosts
 from sitewalk.projects.project import Project
 from sitewalk.projects.runs import Run
 from sitewalk.projects.state_files import read_state
@@ -25,6 +26,7 @@ from sitewalk.reports.diff import FIELDS, ChangeGroup, Diff, diff
 from sitewalk.reports.facts import PARTS, facts_of
 from sitewalk.reports.findings import Finding, worst_first
 from sitewalk.safetext import counted
+from sitewalk.standards.urls import origin_of
 from sitewalk.store import Store, open_store
 from sitewalk.store.absence import Absence
 
@@ -40,7 +42,7 @@ _PAGE_KINDS = ("page", "status", "indexable", "redirect_to")
 
 class Memory(Struct):
     known: dict[str, int] = {}
-    """By `check URL` or `change:cause URL`, the runs in a row in which it was seen to be gone."""
+    """By `CHECK URL`, `change:CAUSE URL` or `host URL`, the runs in a row that found it gone."""
     held: dict[str, int] = {}
     """By a page's URL or a row's name, the last run that read it."""
     checks: list[str] = []
@@ -87,8 +89,11 @@ class Review:
         self._before = Memory()
         self._new_places: set[str] = set()
         self._explained = self._explained_urls()
+        self._unrequested = pages_of_closed_hosts(site.store)
+        self._closed_hosts = sorted({origin_of(url) for url in self._unrequested})
         self.news = News()
         self.memory = Memory(dict.fromkeys(_places(self._findings), 0), checks=self._checks_run())
+        self.memory.known |= {f"host {origin}": 0 for origin in self._closed_hosts}
 
     def compare_with(self, base: Run) -> Diff:
         """Return the diff against the last complete run, having also looked at what it held."""
@@ -98,6 +103,7 @@ class Review:
         def is_due(number: int, subject: str) -> bool:
             return held.get(subject, base.number) == number
 
+        self._note_closed_hosts()
         with open_store(base.store_path) as old:
             result = self._compare(old, base.number, partial(is_due, base.number))
             self._age_known(result, Absence(old=old, new=self._site.store))
@@ -123,6 +129,7 @@ class Review:
         )
         unread = {page.url for page in result.unreached if not page.blocked}
         unread.update(page.url for page in result.changed if not new.coverage.saw(page.url))
+        unread.update(url for url in self._unrequested if old.record(url))
         self.memory.held |= dict.fromkeys(filter(is_due, unread), number)
         self._new_places.update(_places(result.new_findings))
 
@@ -151,8 +158,16 @@ class Review:
             self.memory.known[key] = 0
             if not is_known and url not in self._explained:
                 fresh.append(url)
-        if fresh and not {"harmful", "changes"}.isdisjoint(self._alert_on):
-            self.news.harmful.append(Change(group, fresh))
+        self._tell_harm(group, fresh)
+
+    def _note_closed_hosts(self) -> None:
+        fresh = [each for each in self._closed_hosts if f"host {each}" not in self._before.known]
+        summary = f"{counted(len(fresh), 'host')}: down, or its robots.txt is, so not crawled"
+        self._tell_harm(ChangeGroup(kind="host", summary=summary, urls=fresh), fresh)
+
+    def _tell_harm(self, group: ChangeGroup, urls: list[str]) -> None:
+        if urls and not {"harmful", "changes"}.isdisjoint(self._alert_on):
+            self.news.harmful.append(Change(group, urls))
 
     def _cause(self, group: ChangeGroup, url: str) -> str:
         page = self._site.page(url)
@@ -182,11 +197,24 @@ class Review:
         for key, quiet in self._before.known.items():
             if key in self.memory.known:
                 continue
-            is_change = key.startswith("change:")  # a diff shows it only in the run that has it
-            if is_change or key in fixed or not absence.may_be_live(key.partition(" ")[2]):
+            name, _, url = key.partition(" ")
+            if name.startswith("change:"):
+                quiet = 0 if self._is_still_lost(name, url) else quiet + 1
+            elif name == "host" or key in fixed or not absence.may_be_live(url):
                 quiet += 1
             if quiet < QUIET_RUNS:
                 self.memory.known[key] = quiet
+
+    def _is_still_lost(self, name: str, url: str) -> bool:
+        """Return whether a harmful change lasts. A diff shows it only in the run that it came."""
+        answer = self._site.last_answer(url)
+        if answer is None:
+            return name in ("change:removed", "change:blocked")
+        return not answer.ok or (answer.is_html and not answer.indexable)
+
+    def _loads(self, url: str) -> bool:
+        answer = self._site.last_answer(url)
+        return answer is not None and answer.ok
 
     def _checks_run(self) -> list[str]:
         checks = map(self._audit.check, chosen(settings=self._audit))
@@ -228,7 +256,7 @@ class Review:
             if finding.severity == "error"
             and self._audit.check(finding.check).rows in ("answer", "target", "working target")
             for row in finding.examples
-            if not ((answer := self._site.last_answer(row.url)) and answer.ok)
+            if not self._loads(row.url)
         }
 
 

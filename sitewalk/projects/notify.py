@@ -63,9 +63,9 @@ class Notifier:
 
     def add(self, url: str, *, trusted: bool = False, allow_private: bool = False) -> None:
         """Add a target, which hears of the runs from now on."""
-        target = self._new_target(url.strip(), trusted)
         if not trusted:
-            check_typed_url(target.url, allow_private)
+            check_typed_url(url.strip(), allow_private)
+        target = self._new_target(url.strip(), trusted)
         with _editing:
             saved = self._read()
             if len(saved) >= _MAX_TARGETS:

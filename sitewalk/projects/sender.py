@@ -48,14 +48,14 @@ def shown_url(url: str) -> str:
 
 def check_typed_url(url: str, allow_private: bool) -> None:
     """Refuse a URL that could reach a local program, a file, or a private address."""
-    service = _service(url)
-    scheme = service.url().partition(":")[0]
-    if scheme not in (*_HOSTED_SERVICES, *_OWN_SERVERS):
-        raise UsageError(f"{service.service_name} can be set only with sitewalk watch --notify")
     for pair in url.partition("?")[2].replace(";", "&").split("&"):
         name = unquote(pair.partition("=")[0]).strip().lower()
         if name and name not in _TYPED_PARAMETERS:
             raise UsageError(f"{name[:40]!r} can be set only with sitewalk watch --notify")
+    service = _service(url)
+    scheme = service.url().partition(":")[0]
+    if scheme not in (*_HOSTED_SERVICES, *_OWN_SERVERS):
+        raise UsageError(f"{service.service_name} can be set only with sitewalk watch --notify")
     host = getattr(service, "smtp_host", None) or service.host
     if scheme in _OWN_SERVERS and host and not allow_private:
         refuse_private_host(host.strip("[]"))

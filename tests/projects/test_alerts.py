@@ -4,15 +4,16 @@ from decimal import Decimal
 
 import pytest
 
-from sitewalk.projects.conclusion import conclude
+from sitewalk.projects.conclusion import conclude, judge
 from sitewalk.projects.news import QUIET_RUNS
 from sitewalk.projects.project import Project
 from sitewalk.projects.queue import Policy
 from sitewalk.projects.settings import ProjectSettings
 from sitewalk.projects.work import Work
 from sitewalk.run.crawl import Crawl
+from sitewalk.standards.urls import port_of
 from tests.support.shops import EXAMPLE, Shop
-from tests.support.sites import closed_port, links, text
+from tests.support.sites import Reply, closed_port, links, text
 
 QUICK = Policy(options={"in_process": True, "max_retries": 0, "max_wait": 0, "render_js": False})
 NOINDEX = '<meta name="robots" content="noindex">'
@@ -35,7 +36,8 @@ class Watched:
         run = self.project.new_run()
         work = Work(run, QUICK, Crawl.run)
         work.do()
-        conclude(self.project, run, work.problem, QUICK)
+        judge(self.project, run, work.problem)
+        conclude(self.project, run, QUICK)
         alert = run.summary().alert
         return alert and f"{alert.title}\n{alert.body}".replace(self.site.origin, "")
 
@@ -62,10 +64,10 @@ def test_a_page_that_breaks_is_told_once_with_the_link_to_it(tmp_path, site):
 def test_a_fault_that_flaps_is_told_once_and_again_only_after_quiet_runs(tmp_path, site, broken):
     watched = Watched(tmp_path, site)
     told = []
-    for is_broken in [True, False, True, *[False] * QUIET_RUNS, True]:
+    for is_broken in [*[True] * QUIET_RUNS, False, True, *[False] * QUIET_RUNS, True]:
         site.pages["/b"] = broken if is_broken else page("b")
         told.append(watched.run() is not None)
-    assert told == [True, *[False] * (QUIET_RUNS + 2), True]
+    assert told == [True, *[False] * (2 * QUIET_RUNS + 1), True]
 
 
 def test_a_page_that_left_the_site_and_one_that_robots_txt_closed_are_harmful(tmp_path, site):
@@ -111,11 +113,20 @@ def test_an_outage_and_its_end_are_told_once_and_it_is_never_compared(tmp_path, 
     assert "compared with run 1" in alert
 
 
-def test_a_link_to_a_dead_host_of_the_site_does_not_stop_the_watch(tmp_path, site):
-    watched = Watched(tmp_path, site)
-    dead = closed_port()
-    site.pages["/b"] = NOINDEX + page("b", dead, dead + "more")
-    assert "no longer indexable (noindex)\n  /b" in watched.run()
+@pytest.mark.parametrize("state", ["closed", "failing", "pausing"])
+def test_a_dead_subdomain_is_an_error_and_does_not_stop_the_watch(tmp_path, site, serve, state):
+    pause = Reply(status=503, headers={"Retry-After": "600"})
+    old = serve({"/robots.txt": 503} if state == "failing" else {"*": pause})
+    port = port_of(closed_port()) if state == "closed" else old.port
+    site.origin = f"http://www.example.com:{site.port}"
+    site.url = site("/")
+    resolve = dict.fromkeys(["www.example.com", "old.example.com"], "127.0.0.1")
+    watched = Watched(tmp_path, site, options={"resolve": resolve})
+    site.pages["/a"] += links(f"http://old.example.com:{port}/x")
+    assert "old.example.com" in watched.run()
+    site.pages["/b"] = NOINDEX + page("b")
+    alert = watched.run()
+    assert alert.startswith("shop: 1 harmful change\n")
 
 
 def test_new_errors_are_told_though_a_limit_or_a_silent_image_left_gaps(tmp_path, site):
