@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import importlib
+import os
 import sys
 from types import ModuleType
 
@@ -62,9 +63,15 @@ def require(module: str, extra: str) -> ModuleType:
 
 
 def missing_extra(module: str, extra: str) -> UsageError:
-    return UsageError(
-        f'this needs the {module} package: run pip install ".[{extra}]" in the sitewalk folder'
-    )
+    return UsageError(f"this needs the {module} package: run {install_command(extra)}")
+
+
+def install_command(extra: str) -> str:
+    """Return what installs an extra: from this checkout, or beside the installed package."""
+    checkout = os.path.dirname(os.path.dirname(__file__))
+    if os.path.exists(os.path.join(checkout, "setup.cfg")):
+        return f'pip install ".[{extra}]" in the sitewalk folder'
+    return f'pip install "sitewalk[{extra}]"'
 
 
 def is_closed_pipe(error: OSError) -> bool:
@@ -82,7 +89,7 @@ UNREAD_REASONS = {
     "partly_damaged": "partly damaged",
     "too_large": "too large for --max-body",
     "too_complex": "past the time or memory that a document may take",
-    "missing_extra": 'missing an extra: pip install ".[pdf,office]"',
+    "missing_extra": f"missing an extra: {install_command('pdf,office')}",
 }
 
 

@@ -27,13 +27,16 @@ assert (package / "py.typed").exists() and (package / "__init__.pyi").exists()
 assert crawler.crawl(shop, handler=lambda ctx: ctx.push_data(1), store=":memory:").run().items == 1
 assert len(run("-l", "-s", shop, "--store", store).split()) == 13
 assert "Kettle" in run("search", store, "kettle")
+run("scrape", shop, "-o", "products.csv")
+assert "Kettle" in Path("products.csv").read_text(encoding="utf-8")
+run("watch", shop, "--project", f"{extras}-project")
 run("audit", store, "-o", "report.html")
 assert "<svg" in Path("report.html").read_text(encoding="utf-8")
 
 if extras == "core":
-    assert ".[curl]" in run(shop, "--transport", "curl", "--store", ":memory:", code=2)
-    assert ".[web]" in run("serve", store, code=2)
-    assert ".[mcp]" in run("mcp", code=2)
+    assert "sitewalk[curl]" in run(shop, "--transport", "curl", "--store", ":memory:", code=2)
+    assert "sitewalk[web]" in run("serve", store, code=2)
+    assert "sitewalk[mcp]" in run("mcp", code=2)
 else:
     assert len(run("-l", "-s", shop, "--transport", "curl", "--store", ":memory:").split()) == 13
     serve = [command, "serve", store, "--port", "0", "--no-token"]

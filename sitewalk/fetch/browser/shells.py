@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from sitewalk.config.fetching import FetchOptions
-from sitewalk.errors import FetchError, UsageError
+from sitewalk.errors import FetchError, UsageError, install_command
 from sitewalk.extract.markup import Markup
 from sitewalk.extract.shell import looks_like_shell, may_be_shell
 from sitewalk.fetch.browser import find_chromium
@@ -100,7 +100,7 @@ def _needs_browser(request: FetchRequest, response: FetchResponse) -> bool:
 def _what_is_missing(options: FetchOptions) -> str | None:
     missing = []
     if find_spec("playwright") is None:
-        missing.append('run pip install ".[browser]"')
+        missing.append(f"run {install_command('browser')}")
     try:
         find_chromium(options.chromium)
     except UsageError as error:
