@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
@@ -78,8 +79,9 @@ def workbook(request: Request) -> Response:
     return written("audit.xlsx", write)
 
 
-def audit_report(request: Request) -> Response:
-    return _report("audit.html", _audit_output(request, examples=_REPORTED_URLS).html())
+def audit_report(request: Request, title: str | None = None, logo: str | None = None) -> Response:
+    output = _audit_output(request, examples=_REPORTED_URLS)
+    return _report("audit.html", dataclasses.replace(output, title=title, logo=logo).html())
 
 
 def _audit_output(request: Request, examples: int | None) -> AuditOutput:

@@ -7,7 +7,7 @@ import pytest
 
 from sitewalk import crawl, scrape
 from sitewalk.web.collation import as_people_sort
-from tests.support.sites import Site, links, redirect
+from tests.support.sites import Reply, Site, links, redirect
 from tests.support.web_app import get, serving, table
 
 pytest.importorskip("starlette", reason='needs pip install ".[web]"')
@@ -26,10 +26,12 @@ def app(tmp_path_factory):
     folder = tmp_path_factory.mktemp("reading")
     site = Site(
         {
-            "/": links(*ODD, *TITLED, "/long", "/hop1", "/gone", "/photos"),
+            "/": links(*ODD, *TITLED, "/long", "/hop1", "/gone", "/mute", "/photos"),
             **{path: f"<title>Before {n}</title>" for n, path in enumerate(ODD)},
             **{path: f"<title>{title}</title>" for path, title in TITLED.items()},
             "/long": lines("old"),
+            "/gone": Reply("<title>We lost that page</title>", 404),
+            "/mute": Reply(status=410),
             "/hop1": redirect("/hop2", 301),
             "/hop2": redirect("/n/100", 301),
             "/photos": "<title>Photos</title>",
@@ -76,7 +78,8 @@ def test_every_changed_line_can_be_reached(app):
 
 def test_a_redirect_shows_its_end_a_404_its_meaning_and_a_long_page_a_way_to_its_text(app):
     assert "Redirects to /hop2 → /n/100 200 Tea" in words(get(app + "/page?url=/hop1"))
-    assert re.search("<h1>.*not found", get(app + "/page?url=/gone").text, re.I)
+    assert "<h1>We lost that page</h1>" in get(app + "/page?url=/gone").text
+    assert "<h1>Gone</h1>" in get(app + "/page?url=/mute").text
     assert 'href="#text"' in get(app + "/page?url=/long").text
 
 
@@ -99,6 +102,19 @@ def test_both_reports_download_as_files_that_need_nothing_else(app):
         assert told in reply.text
         assert "/static/" not in reply.text
     get(app + "/rows", 404)
+
+
+def test_a_moved_page_is_shown_as_one_and_gets_a_redirect(serve, tmp_path):
+    page = "<title>Tea</title><h1>Tea</h1>" + lines("leaf")
+    site = serve({"/": links("/tea.html"), "/tea.html": page})
+    crawl(site.url, store=tmp_path / "old.db", in_process=True).run()
+    site.pages = {"/": links("/drinks/tea"), "/drinks/tea": page}
+    crawl(site.url, store=tmp_path / "new.db", in_process=True).run()
+    with serving(tmp_path / "new.db", "--since", tmp_path / "old.db") as url:
+        href = url_links(get(url + "/changes/pages?kind=moved"))["/drinks/tea"]
+        assert "From /tea.html to /drinks/tea" in words(get(url + href))
+        moves = {row["old"]: row["new"] for row in table(get(url + "/redirect-map.csv"))}
+        assert moves[site("/tea.html")] == site("/drinks/tea")
 
 
 def test_a_scrapes_store_shows_its_rows(serve, tmp_path):

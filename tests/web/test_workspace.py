@@ -1,8 +1,10 @@
 """`serve DIR` over plain HTTP: its guards, its forms, and what each one changes."""
 
 import html
+import http.client
 import io
 import re
+import time
 import tomllib
 import zipfile
 from contextlib import closing
@@ -11,7 +13,7 @@ import pytest
 import requests
 
 from tests.support.commands import run, wait_until
-from tests.support.sites import Reply, Site, links, redirect
+from tests.support.sites import Reply, Site, closed_port, links, redirect
 from tests.support.web_app import get, serving, table
 
 pytest.importorskip("starlette", reason='needs pip install ".[web]"')
@@ -48,7 +50,13 @@ def words(reply):
 
 def ended(url):
     """The page of a job or a project, once nothing on it is under way."""
-    return wait_until(lambda: 'id="progress"' not in (page := get(url)).text and page)
+
+    def page_if_ended():
+        time.sleep(0.1)  # polling faster would take the CPU from the job
+        page = get(url)
+        return page if 'id="progress"' not in page.text else None
+
+    return wait_until(page_if_ended)
 
 
 def new_project(app, site):
@@ -127,6 +135,16 @@ def test_settings_go_to_the_projects_file_and_no_field_can_name_a_file(app, fold
     assert "max_pages" not in file.read_text().replace("-", "_")
 
 
+def test_a_project_with_credentials_cannot_be_pointed_at_another_site(app, folder, serve):
+    site = serve({})
+    project = new_project(app, site)
+    with file_of(folder, project).open("a") as file:
+        file.write('[watch]\nsecrets = ["header"]\n')
+    assert "has credentials" in words(save(project, 400, urls=serve({}).url))
+    save(project, urls=site("/members"))
+    assert 'secrets = ["header"]' in file_of(folder, project).read_text()
+
+
 @pytest.mark.parametrize(
     ("field", "typed", "named"),
     [
@@ -165,8 +183,6 @@ def test_an_address_that_names_nothing_is_not_found(app, path):
 
 
 def test_a_form_that_is_too_large_is_refused_before_it_is_read(app):
-    import http.client
-
     with closing(http.client.HTTPConnection(app.removeprefix("http://"))) as connection:
         connection.request("POST", "/redirects", headers={"Content-Length": str(10**9)})
         assert connection.getresponse().status == 413
@@ -185,7 +201,7 @@ def watched(app):
         ended(project)
         for path, page in (("/a", "<meta name=robots content=noindex>"), ("/b", links("/gone"))):
             site.pages[path] += page
-            post(project + "/runs")
+            assert post(app, url=site.url).url == project  # typed again, it is no new project
             ended(project)
         yield project
 
@@ -245,6 +261,15 @@ def test_a_dismissed_finding_leaves_the_views_and_the_reports_until_it_is_restor
 
 
 @pytest.mark.slow
+def test_the_report_takes_a_heading_and_a_logo(watched):
+    address = watched + "/runs/3/audit.html"
+    report = post(address, 200, {"logo": ("a.gif", b"GIF89a")}, title="For <Acme>").text
+    assert "For &lt;Acme&gt;" in report
+    assert "data:image/gif;base64," in report
+    assert "that was chosen is not a PNG" in words(post(address, 400, {"logo": ("a.gif", b"text")}))
+
+
+@pytest.mark.slow
 def test_a_button_leaves_an_endless_family_out_of_the_next_run(app, serve):
     project = post(app, url=serve({"*": links("a/", "b/", "c/", "d/")}).url).url
     ended(project)
@@ -258,8 +283,6 @@ def test_a_button_leaves_an_endless_family_out_of_the_next_run(app, serve):
 @pytest.mark.slow
 def test_a_test_alert_reaches_a_webhook_and_a_mail_server_and_shows_no_secret(app, serve):
     from aiosmtpd.controller import Controller
-
-    from tests.support.sites import closed_port
 
     class Mailbox(list):
         async def handle_DATA(self, server, session, envelope):

@@ -10,10 +10,12 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
-from sitewalk.errors import SitewalkError, UsageError
+from sitewalk.errors import SitewalkError, StoreError, UsageError
 from sitewalk.projects.history import as_json, as_prometheus
 from sitewalk.projects.project import Project
 from sitewalk.projects.runs import Run
+from sitewalk.reports.findings import Finding
+from sitewalk.web.analyses import NotReady
 from sitewalk.web.params import paging, text
 from sitewalk.web.rendering import render
 from sitewalk.web.workspace.forms import form_of, runner_of, see, typed_url
@@ -34,6 +36,11 @@ def run_of(project: Project, id: str) -> Run:
     if run is None:
         raise HTTPException(404, "there is no such run: it may have been pruned")
     return run
+
+
+def last_complete_before(project: Project, run: Run) -> Run | None:
+    earlier = (each for each in project.runs() if each.number < run.number)
+    return next((each for each in earlier if each.status().state == "done"), None)
 
 
 def address_of(project: Project, path: str = "") -> str:
@@ -86,14 +93,17 @@ def _listed(project: Project) -> Listed:
 
 
 def create(request: Request) -> Response:
+    """Start a site's project, making it if it is new. Choosing settings always makes another."""
     runner = runner_of(request)
     form = form_of(request)
     try:
-        project = runner.projects.create(typed_url(request, form.get("url", "")))
+        url = typed_url(request, form.get("url", ""))
+        if "settings_first" in form:
+            return see(address_of(runner.projects.create(url), "/settings"))
+        known = (each for each in runner.projects.all() if _listed(each).url == url)
+        project = next(known, None) or runner.projects.create(url)
     except UsageError as error:
         return home(request, error)
-    if "settings_first" in form:
-        return see(address_of(project, "/settings"))
     runner.start_run(project)
     return see(address_of(project))
 
@@ -102,6 +112,7 @@ def page(request: Request) -> Response:
     project = project_in(request)
     runs = project.runs()
     history = project.history()
+    complete = project.last_complete_run()
     return render(
         request,
         "project.html",
@@ -109,13 +120,25 @@ def page(request: Request) -> Response:
         settings=project.settings(),
         next_run_at=project.next_run_at(),
         runs=runs,
-        readable_runs=[run for run in runs if run.has_store],
-        complete=project.last_complete_run(),
+        readable_runs=[run for run in runs if run.store_path.exists()],
+        complete=complete,
+        findings=_findings_of(request, project, complete) if complete else None,
         trends=trends_of(history),
         summaries={each.run: each for each in history},
         unsent=sum(target.unsent for target in project.notifier.targets()),
         at=paging(request, 10).within(len(runs)),
     )
+
+
+def _findings_of(request: Request, project: Project, run: Run) -> list[Finding] | None:
+    """Return a run's findings. The page does not wait for a large site's, and gets them later."""
+    earlier = last_complete_before(project, run)  # so that its views share this work
+    try:
+        served = request.app.state.stores.served(run, earlier, project.audit_config())
+        _, audit = served.current().analyses.audit.get(patience=0.5)
+    except (NotReady, StoreError):  # a damaged store must not hide the button for a new run
+        return None
+    return project.without_dismissed(audit.findings)
 
 
 def start(request: Request) -> Response:

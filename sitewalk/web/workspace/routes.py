@@ -42,6 +42,7 @@ def _of_runs(crawl_views: Sequence[Route]) -> Iterator[Route]:
     for prefix in (_RUN, _RUN + "/since/{since}"):
         for route in crawl_views:
             yield Route(prefix + route.path, runs.in_run(route.endpoint))
+        yield posted(prefix + "/audit.html", runs.in_run(runs.client_report))
         yield posted(prefix + "/dismiss", runs.in_run(runs.dismiss))
         yield posted(prefix + "/restore", runs.in_run(runs.restore))
         yield posted(prefix + "/leave-out", runs.in_run(runs.leave_out))

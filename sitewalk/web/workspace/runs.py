@@ -9,17 +9,27 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
+from sitewalk.errors import UsageError
 from sitewalk.projects.project import Project
 from sitewalk.projects.runs import Run
 from sitewalk.reports.audit.checks import check_named
+from sitewalk.reports.audit.html import read_logo
 from sitewalk.reports.findings import Finding
+from sitewalk.scratch import scratch_folder
 from sitewalk.store.traps import traps_of
+from sitewalk.web.downloads import audit_report
 from sitewalk.web.params import store_of
 from sitewalk.web.rendering import address_in
 from sitewalk.web.served import Place, Served
 from sitewalk.web.workspace.fields import FIELDS, with_settings_for_flags
-from sitewalk.web.workspace.forms import View, form_of, see
-from sitewalk.web.workspace.projects import address_of, project_in, project_values, run_of
+from sitewalk.web.workspace.forms import View, form_of, see, upload_of
+from sitewalk.web.workspace.projects import (
+    address_of,
+    last_complete_before,
+    project_in,
+    project_values,
+    run_of,
+)
 
 
 class RunPlace(Place):
@@ -63,17 +73,12 @@ def in_run(view: View) -> View:
             earlier: Run | None = run_of(project, since)
             prefix += f"/since/{since}"
         else:
-            earlier = _last_complete_before(project, run)
+            earlier = last_complete_before(project, run)
         served = request.app.state.stores.served(run, earlier, project.audit_config())
         request.state.place = RunPlace(served, prefix, project, run, earlier)
         return view(request)
 
     return placed
-
-
-def _last_complete_before(project: Project, run: Run) -> Run | None:
-    earlier = (each for each in project.runs() if each.number < run.number)
-    return next((each for each in earlier if each.status().state == "done"), None)
 
 
 def dismiss(request: Request) -> Response:
@@ -88,6 +93,21 @@ def restore(request: Request) -> Response:
     form = form_of(request)
     project_in(request).restore(form.get("check", ""), form.get("url", ""))
     return see(address_in(request, "/findings"))
+
+
+def client_report(request: Request) -> Response:
+    """Send the audit report under a heading and a logo of the user's."""
+    upload = upload_of(request)
+    logo = None
+    if upload:
+        with scratch_folder() as folder:
+            path = folder / "logo"
+            path.write_bytes(upload.file.read())
+            try:
+                logo = read_logo(str(path))
+            except UsageError as error:
+                raise UsageError(str(error).replace(str(path), "that was chosen")) from None
+    return audit_report(request, form_of(request).get("title") or None, logo)
 
 
 def leave_out(request: Request) -> Response:
