@@ -139,9 +139,12 @@ def _listen(family: socket.AddressFamily, address: str, port: int) -> socket.soc
     if not 0 <= port <= 65535:
         raise UsageError(f"--port takes a number from 0 to 65535, not {port}")
     try:
-        return socket.create_server((address, port), family=family)
+        sock = socket.create_server((address, port), family=family)
     except OSError as error:
         reason = os.strerror(error.errno or 0)
         advice = "--host" if error.errno == errno.EADDRNOTAVAIL else "--port"
         where = f"port {port} of {address}"
         raise UsageError(f"cannot listen on {where}: {reason}; try another {advice}") from None
+    # Connections inherit this. Without it, each small answer on a kept one waits 40 ms for an ACK.
+    sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return sock
