@@ -22,7 +22,7 @@ from msgspec import Struct
 
 from sitewalk.extract.minhash import bands_of, bins_of, shared_phrases
 from sitewalk.extract.seo import spaced
-from sitewalk.reports.facts import CANONICALISED, Facts
+from sitewalk.reports.facts import Facts
 from sitewalk.reports.site import SiteModel
 from sitewalk.reports.soft404 import error_heading
 from sitewalk.standards.urls import target_of
@@ -65,12 +65,15 @@ class Pair(NamedTuple):
 def is_destination(site: SiteModel, page: Facts) -> bool:
     """Whether a page has content of its own, and does not only stand for another.
 
-    A canonical that the crawl did not read is passed over: a staging site's all name the live one.
+    A canonical is believed only if the crawl read it, and it has the same title. A staging site's
+    all name the live site, and a faulty template's may all name the home page.
     """
     if not page.ok or page.is_stub or is_error_page(page):
         return False
-    named = site.page(page.canonical) if page.reason == CANONICALISED else None
-    return not (named and named.ok and named.reason != CANONICALISED)
+    named = site.page(page.canonical)
+    if named is None or named is page or not named.ok or named.title != page.title:
+        return True
+    return site.page(named.canonical) not in (None, named)
 
 
 def is_error_page(page: Facts) -> bool:

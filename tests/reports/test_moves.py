@@ -24,17 +24,22 @@ def page(title, body, brand="Old Shop", head=""):
     return f"<title>{title} | {brand}</title>{head}<main><h1>{title}</h1><p>{body}</main>"
 
 
+def canonical(path):
+    return f"<link rel=canonical href={path}>"
+
+
 def product(number, brand="Old Shop"):
     """Products differ in a word or two."""
     return page(f"Bolt M{number}", f"{prose('bolt')} size{number}", brand)
 
 
+NOINDEX = "<meta name=robots content=noindex>"
 NEW = "New & Better"
 PDF = Reply(b"\x00manual", type="application/octet-stream")
 OLD_SITE = {
     **{f"/item.php?id={n}": product(n) for n in range(10)},
     "/same.php": page("Same", prose(1)),
-    "/edited.php": page("Care of kettles", prose(2)),
+    "/edited.php": page("Care of kettles", prose(2), head=canonical("/")),
     "/retitled.php": page("Alpha", prose(3)),
     "/opening-hours.php": page("Opening hours", prose(4)),
     "/deleted.php": page("Deleted", prose(5)),
@@ -43,18 +48,20 @@ OLD_SITE = {
     "/dead.php": page("Dead", prose(8)),
     "/stays": page("Stays", prose(9)),
     "/alias.php": redirect("/same.php", 301),
+    "/same.php?reply=1": page("Same", prose(1), head=NOINDEX + canonical("/same.php")),
     "/manual.bin": PDF,
 }
 NEW_SITE = {
     **{f"/p/bolt-{n}": product(n, NEW) for n in range(1, 11)},
     "/n/1": page("Same", prose(1)),
+    "/n/1?reply=1": page("Same", prose(1), head=NOINDEX + canonical("/n/1")),
     "/n/2": page("Care of kettles", prose(2).replace(" ", " and ", 5), NEW),
     "/n/3": page("Omega", prose(3), NEW),
     "/opening-hours/": page("Opening hours", prose("rewritten"), NEW),
     "/n/6": page("Twin", prose(6) + " one", NEW),
     "/n/7": page("Twin", prose(6) + " two", NEW),
     "/n/8": page("Forwarded", prose(7)),
-    "/n/9": page("Dead", prose(8), head="<meta name=robots content=noindex>"),
+    "/n/9": page("Dead", prose(8), head=NOINDEX),
     "/fresh": page("Fresh", prose(10), NEW),
     "/stays": page("Stays", prose("other"), NEW),
     "/forwarded.php": redirect("/n/8", 301),
@@ -93,6 +100,7 @@ def test_each_page_is_paired_or_left_open(crawls):
         "/twin.php": None,
         "/same.php": "/n/1",
         "/alias.php": "/n/1",
+        "/same.php?reply=1": "/n/1",
         "/edited.php": "/n/2",
         "/retitled.php": "/n/3",
         "/opening-hours.php": "/opening-hours/",
@@ -125,7 +133,7 @@ def test_rules_from_the_crawls_and_from_their_map_are_the_same(crawls, tmp_path,
     rules = capfd.readouterr().out
     assert main(["redirects", str(tmp_path / "map.csv"), "-f", "nginx"]) == 0
     assert capfd.readouterr().out == rules
-    assert rules.count("return 301") == 17
+    assert rules.count("return 301") == 18
 
 
 def test_a_site_that_was_crawled_at_another_address_can_be_named(crawls):
@@ -153,8 +161,14 @@ def test_diff_calls_the_same_pairs_moved(crawls):
     paired = by_path(crawls, redirect_map(crawls.old, crawls.new).rows)
     moved = by_path(crawls, result.moved)
     assert moved.items() <= paired.items()
-    assert set(site.by_path(result.added)) == {"/p/bolt-10", "/n/6", "/n/7", "/fresh"}
-    removed = {"/item.php?id=0", "/deleted.php", "/twin.php", "/alias.php"}
+    assert set(site.by_path(result.added)) == {
+        "/p/bolt-10",
+        "/n/6",
+        "/n/7",
+        "/fresh",
+        "/n/1?reply=1",
+    }
+    removed = {"/item.php?id=0", "/deleted.php", "/twin.php", "/alias.php", "/same.php?reply=1"}
     assert set(site.by_path(result.removed)) == removed
     assert [(x.severity, len(x.urls)) for x in result.groups if x.kind == "moved"] == [
         ("error", 1),
@@ -169,5 +183,7 @@ def test_a_moved_page_is_compared_with_itself_and_keeps_its_known_findings(crawl
     assert changed["/n/9"].fields["indexable"] == (True, False)
     assert not changed.keys() & {"/n/1", "/n/8", "/forwarded.php"}
     (undescribed,) = (x for x in result.new_findings if x.check == "description_missing")
-    assert {row.url for row in undescribed.examples} == {page.url for page in result.added}
+    assert {row.url for row in undescribed.examples} == {
+        x.url for x in result.added if "?" not in x.url
+    }
     assert "description_missing" not in [each.check for each in result.fixed_findings]

@@ -14,7 +14,7 @@ from sitewalk.config.seeds import parse_seed
 from sitewalk.errors import UsageError
 from sitewalk.inputs.redirect_maps import Move
 from sitewalk.reports.diff.crawls import Crawls
-from sitewalk.reports.facts import CANONICALISED, Facts
+from sitewalk.reports.facts import Facts
 from sitewalk.reports.pairing import Confidence, Pair, is_destination, is_error_page, pair_pages
 from sitewalk.reports.site import SiteModel
 from sitewalk.standards.urls import origin_of, target_of
@@ -158,7 +158,9 @@ class _Builder:
             found = Pair(now, "high", "same path")
         if found and content is not page:
             found = found._replace(reason=f"it stood for {target_of(content.url)}: {found.reason}")
-            if page.reason == CANONICALISED and page.seo != content.seo:  # such as page 2 of a list
+            if (
+                page.seo and not page.is_stub and page.seo != content.seo
+            ):  # such as page 2 of a list
                 found = found._replace(confidence="medium")
         later = self._later(page)
         led_to = _content_at(self._crawls.new, later) if later else None
