@@ -50,7 +50,7 @@ def to_html(
     audit: Audit,
     settings: AuditSettings,
     *,
-    breakdown: Breakdown | None = None,
+    breakdown: Breakdown,
     is_against_baseline: bool = False,
     title: str | None = None,
     logo: str | None = None,
@@ -58,7 +58,6 @@ def to_html(
     """`logo` is what `read_logo` gave."""
     audit = replace(audit, findings=sorted(audit.findings, key=_widest_first))
     origin = origin_of(audit.seeds[0]) if audit.seeds else ""
-    breakdown = breakdown or Breakdown([], [])
     serious = [finding for finding in audit.findings if finding.severity != "notice"]
     return render(
         "audit/report.html",
