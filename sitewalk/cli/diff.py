@@ -75,17 +75,18 @@ def main(argv: Sequence[str]) -> int:
     with open_store(args.old) as old, open_store(args.new) as new:
         spare_the_store(old, destination.path)
         spare_the_store(new, destination.path)
-        result = diff(
-            old,
-            new,
-            max_lines=MAX_LINES if args.max_lines is None else args.max_lines,
-            fields=args.fields,
-            ignore_text=args.ignore_text,
-            config=args.config,
-            plugins=plugins,
-        )
-        fit = args.max_lines is None and destination.is_screen
-        output = DiffOutput(result, old.settings, new.settings, fit=fit)
+        crawl_settings = old.settings, new.settings
+    result = diff(  # by location, so that it can keep the findings
+        args.old,
+        args.new,
+        max_lines=MAX_LINES if args.max_lines is None else args.max_lines,
+        fields=args.fields,
+        ignore_text=args.ignore_text,
+        config=args.config,
+        plugins=plugins,
+    )
+    fit = args.max_lines is None and destination.is_screen
+    output = DiffOutput(result, *crawl_settings, fit=fit)
     for note in result.notes:
         print(f"note: {printable(note)}", file=sys.stderr)
     destination.write(output)

@@ -41,6 +41,7 @@ def crawls(tmp_path_factory):
         }
         versions = {
             "base": {},
+            "flaky": {"/app.js": 429},
             "broken": {"/site.css": 404, "/robots.txt": text(ROBOTS + "Disallow: /app.js")},
             "shut": {
                 "/robots.txt": text(ROBOTS + "\nUser-agent: Googlebot\nDisallow: /"),
@@ -55,7 +56,14 @@ def crawls(tmp_path_factory):
         }
         for name, changes in versions.items():
             site.pages = {**base, **changes}
-            crawl(site.url, store=folder / name, sitemaps=True, check_assets=True, workers=1).run()
+            crawl(
+                site.url,
+                store=folder / name,
+                sitemaps=True,
+                check_assets=True,
+                workers=1,
+                max_retries=0,
+            ).run()
     return SimpleNamespace(site=site, **{name: str(folder / name) for name in versions})
 
 
@@ -102,3 +110,24 @@ def test_titles_that_were_emptied_are_a_warning_by_themselves(crawls):
 def test_stores_in_the_wrong_order_are_named_first(crawls):
     assert diff(crawls.edited, crawls.base).notes[0].startswith(f"{crawls.edited} is newer than")
     assert diff(crawls.base, crawls.edited).notes == []
+
+
+def test_shutting_google_out_is_the_first_error_and_the_first_new_finding(crawls):
+    result, site = diff(crawls.base, crawls.shut), crawls.site
+    first = result.groups[0]
+    assert first.summary == f"3 pages: now closed to Google by {site('/robots.txt')}"
+    assert (first.harmful, first.lines) == (True, ["+User-agent: Googlebot", "+Disallow: /"])
+    assert result.new_findings[0].check == "blocked_for_google"
+
+
+def test_another_rule_is_a_warning_and_a_comment_is_no_change(crawls):
+    url = crawls.site("/robots.txt")
+    assert told(diff(crawls.base, crawls.broken), "robots_txt") == [
+        ("warning", f"changed {url}", [url])
+    ]
+    assert told(diff(crawls.base, crawls.edited), "robots_txt") == []
+
+
+def test_a_script_that_never_answered_hides_no_finding(crawls):
+    found = diff(crawls.flaky, crawls.broken).new_findings
+    assert "asset_broken" in [finding.check for finding in found]

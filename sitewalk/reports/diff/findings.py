@@ -8,10 +8,11 @@ from functools import cached_property, partial
 from msgspec.structs import replace
 
 from sitewalk.answers import classify
-from sitewalk.reports.audit import chosen, finding_of
+from sitewalk.reports.audit import chosen
 from sitewalk.reports.audit.checks.check import Check, OnPage
 from sitewalk.reports.audit.coverage import AuditCoverage, PagesRead, has_whole_sitemaps
 from sitewalk.reports.audit.settings import AuditSettings
+from sitewalk.reports.diff.audits import CrawlAudit, Verdict
 from sitewalk.reports.diff.changes import Diff
 from sitewalk.reports.diff.crawls import Crawls
 from sitewalk.reports.findings import Finding, Run, compare, worst_first
@@ -23,17 +24,23 @@ from sitewalk.store.rows import chunks
 
 def compare_audits(
     crawls: Crawls, settings: AuditSettings, result: Diff, unseen: Collection[str]
-) -> None:
-    """Add the new and the fixed findings to `result`, but for those at the `unseen` URLs."""
+) -> tuple[CrawlAudit, CrawlAudit]:
+    """Add the new and the fixed findings to `result`, but for those at the `unseen` URLs.
+
+    It returns the audits of the earlier and the later crawl, to be kept.
+    """
     checks = [settings.check(name) for name in chosen(settings=settings)]
     coverage = AuditCoverage(crawls.new, _StoredAudit(crawls), checks)
+    earlier = CrawlAudit(crawls.old, settings)
+    later = CrawlAudit(crawls.new, settings)
+    are_alike = _extent(crawls.old) == _extent(crawls.new)
     one_sided = []
     for check in checks:
         if not check.steady:
             continue
         with settings.checks.running(check.name):
-            old = _findings(check, crawls.old)
-            new = _findings(check, crawls.new)
+            old = _findings(earlier.verdict(check), are_alike)
+            new = _findings(later.verdict(check), are_alike)
         if (old is None) != (new is None):
             one_sided.append(check.name)
         if old is None or new is None or old == new:
@@ -47,15 +54,23 @@ def compare_audits(
     if one_sided:
         count = counted(len(one_sided), "check")
         result.notes.append(f"only one crawl can answer {count}: {', '.join(sorted(one_sided))}")
+    return earlier, later
 
 
-def _findings(check: Check, site: SiteModel) -> list[Finding] | None:
-    """Return what the check finds, or None if the crawl cannot answer it."""
-    if check.obstacle(site):
+def _extent(site: SiteModel) -> tuple[object, ...]:
+    """Return what a crawl was asked to request besides pages."""
+    scope = site.store.options.scope
+    return scope.check_assets, scope.check_external, scope.sitemaps
+
+
+def _findings(verdict: Verdict, are_alike: bool) -> list[Finding] | None:
+    """Return what a check found, or None if its silence means nothing.
+
+    Between like crawls, one script that never answered must not hide a stylesheet that died.
+    """
+    if not verdict.could_run or verdict.is_outdated or (verdict.has_gap and not are_alike):
         return None
-    if finding := finding_of(check, site, None):
-        return [finding]
-    return None if check.gap_in(site) else []
+    return verdict.findings
 
 
 def _is_new(check: Check, crawls: Crawls, url: str) -> bool:
@@ -79,7 +94,8 @@ def _only_at(
 ) -> Iterator[Finding]:
     for finding in findings:
         if rows := [row for row in finding.examples if row.url not in unseen and is_kept(row.url)]:
-            yield replace(finding, count=len(rows), examples=rows)
+            pages = min(len({page for row in rows for page in row.to_edit}), finding.page_count)
+            yield replace(finding, count=len(rows), examples=rows, page_count=pages)
 
 
 class _StoredAudit:

@@ -9,15 +9,19 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from sitewalk.reports.audit.checks.check import is_lost, outcome
+from sitewalk.reports.audit.checks.robots import GoogleRules
 from sitewalk.reports.audit.coverage import has_whole_sitemaps
 from sitewalk.reports.diff.changes import ChangeGroup, Diff, ResourceChange
 from sitewalk.reports.diff.crawls import Crawls
-from sitewalk.reports.diff.groups import group_of
+from sitewalk.reports.diff.groups import group_of, with_edits
+from sitewalk.reports.diff.lines import edits_between
 from sitewalk.reports.findings import Severity
+from sitewalk.reports.resources import resources
 from sitewalk.reports.site import SiteModel, sitemap_fault
 from sitewalk.safetext import counted
+from sitewalk.standards.urls import origin_of
 from sitewalk.store.lookups import count_listed
-from sitewalk.store.parts import scan_links
+from sitewalk.store.notes import ROBOTS_FILES
 
 _WORKS = "works"
 
@@ -43,6 +47,8 @@ def compare_resources(
         told += _assets(crawls)
     result.resources += [each.change for each in told]
     result.groups[:0] = _groups(told)
+    if "robots_txt" in wanted:
+        result.groups[:0] = _robots_files(crawls, result, max_lines)
 
 
 def _groups(told: list[_Told]) -> Iterator[ChangeGroup]:
@@ -51,6 +57,45 @@ def _groups(told: list[_Told]) -> Iterator[ChangeGroup]:
         alike[change.kind, noun, gist, severity].append(change.url)
     for (kind, noun, gist, severity), urls in alike.items():
         yield group_of(kind, f"{counted(len(urls), noun)}: {gist}", sorted(urls), severity)
+
+
+def _robots_files(crawls: Crawls, result: Diff, max_lines: int | None) -> Iterator[ChangeGroup]:
+    files = crawls.old.store.all(ROBOTS_FILES)
+    earlier = {crawls.in_new(f"{origin}/robots.txt"): text for origin, text in files.items()}
+    later = crawls.new.store.all(ROBOTS_FILES)
+    if bool(earlier) != bool(later):
+        result.notes.append("robots.txt is not compared, since only one crawl kept it")
+    for origin, text in later.items():
+        url = f"{origin}/robots.txt"
+        if url not in earlier:
+            continue
+        before = _directives(earlier[url]).replace(origin_of(crawls.in_old(url)), origin)
+        after = _directives(text)
+        if edits := edits_between(before, after):
+            result.resources.append(ResourceChange("robots_txt", url, "text", before, after))
+            yield with_edits(_robots_group(crawls, url), edits, max_lines)
+
+
+def _directives(robots: str) -> str:
+    return "\n".join(line.partition("#")[0].strip() for line in robots.splitlines())
+
+
+def _robots_group(crawls: Crawls, url: str) -> ChangeGroup:
+    """Name the crawled pages that Google has lost. Its rules may not be the crawl's own."""
+    before = crawls.old.kept(GoogleRules)
+    after = crawls.new.kept(GoogleRules)
+    closed = [
+        page.url
+        for page in crawls.new.pages
+        if page.indexable
+        and origin_of(page.url) == origin_of(url)
+        and after.rule_against(page.url)
+        and before.allows(crawls.page_in_old(page.url))
+    ]
+    if not closed:
+        return group_of("robots_txt", f"changed {url}", [url], "warning")
+    summary = f"{counted(len(closed), 'page')}: now closed to Google by {url}"
+    return group_of("robots_txt", summary, closed, "error")
 
 
 def _sitemap_files(crawls: Crawls) -> Iterator[_Told]:
@@ -96,8 +141,7 @@ def _assets(crawls: Crawls) -> Iterator[_Told]:
     new = crawls.new
     if not (_requested_assets(old) and _requested_assets(new)):
         return
-    loaded = {asset.url for _, assets in scan_links(new.store, "assets") for asset in assets}
-    for url in sorted(loaded):
+    for url in (each.url for each in new.kept(resources)):
         if new.page(url):
             continue
         before = _asset_state(old, crawls.in_old(url))
