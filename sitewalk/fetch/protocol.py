@@ -89,6 +89,8 @@ class FetchRequest(Struct, gc=False):
     visitor: Visitor | None = None
     sink: Sink | None = None
     """Only the built-in transports that use `Body` are given one."""
+    inspection: str | None = None
+    """Internal: JavaScript to run in the rendered page. Its value goes in `data["render"]`."""
 
     def body_limit(self, headers: Headers) -> int:
         """Return the most bytes to read, once decompressed, or 0 if the body is not wanted."""

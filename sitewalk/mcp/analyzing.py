@@ -16,6 +16,7 @@ from sitewalk.mcp.manifest import entry, open_manifest
 from sitewalk.mcp.tool import Listing, Offset, Tool
 from sitewalk.mcp.wording import audit_limits, partial_note
 from sitewalk.reports.audit import Facts, SiteModel, audit_site
+from sitewalk.reports.audit.settings import AuditSettings
 from sitewalk.reports.facts import OPEN_GRAPH
 from sitewalk.reports.links import link_report
 from sitewalk.reports.sitemap import distribution
@@ -53,7 +54,7 @@ class AuditView:
 
     def __init__(self, site: SiteModel, extractor: str, checks: Iterable[str]) -> None:
         self.site = site
-        self._audit = audit_site(site, list(checks), examples=None)
+        self._audit = audit_site(site, list(checks), None, AuditSettings(judges_noindex=True))
         self.depths: dict[Facts, int] = {}
         self.copies: set[Facts] = set()
         """Duplicates that another program's manifest marks, with no digest to group them by."""

@@ -53,7 +53,9 @@ class Manifest:
         for record in self.store.records(parts=(*PARTS, *parts)):
             if is_captured(record):
                 facts = facts_of(record, self.store.rules)
-                yield Captured(record, details(record), facts, page_faults(facts))
+                yield Captured(
+                    record, details(record), facts, page_faults(facts, judges_noindex=True)
+                )
 
     def require(self, part: str) -> None:
         """Refuse a manifest that lacks a part, so that missing data never reads as a clean site."""

@@ -91,6 +91,28 @@ class Notice(Struct, omit_defaults=True, frozen=True):
     """Nothing was reached through one of the seeds."""
 
 
+class Barrier(Struct, frozen=True):
+    """A kind of element that breaks one of axe-core's rules."""
+
+    rule: str
+    help: str
+    element: str
+    """Its tag and class."""
+    html: str
+    """The start of the first such element."""
+
+
+class Inspection(Struct, omit_defaults=True):
+    """A page that was chosen for `--accessibility`."""
+
+    number: int
+    url: str
+    template: str
+    barriers: list[Barrier] | None = None
+    """None until it is tested."""
+    failure: str | None = None
+
+
 class Cursor(Struct):
     """How far the output has got."""
 
@@ -135,6 +157,7 @@ HOSTS = Topic("hosts", HostFacts)
 ROBOTS_FILES = Topic("robots_files", str)
 """By origin of the seeds' sites, the text of its robots.txt. It is empty where there is none."""
 SITEMAP_TRUST = Topic("sitemap_trust", SitemapTrust)
+INSPECTIONS = Topic("inspections", Inspection)
 PAUSES = Topic("pauses", float)
 """By host, the Unix time until which it is left alone."""
 COOKIES = Topic("cookies", list[Any])

@@ -232,8 +232,8 @@ PLANTED = {
     "script_blocking": "/big.js",
     "blocked_for_google": "/lib/hidden.js /not-for-google",
 }
-SITE_WIDE = {"mixed_content", "http_page", "nothing_indexable"}
-"""test_audit_cases.py plants these, on sites of their own."""
+SITE_WIDE = {"mixed_content", "http_page", "nothing_indexable", "accessibility"}
+"""Other files plant these, on sites of their own."""
 OPTIONS = {"sitemaps": True, "check_assets": True, "max_body": 20_000}
 
 

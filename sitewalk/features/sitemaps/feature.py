@@ -82,7 +82,14 @@ class Sitemaps(Feature):
         for found, entry in zip(founds, sitemap.entries, strict=True):
             core.commits.batch.listed.append((found.fingerprint, task.url, entry))
         if KINDS[core.setup.seed_kind].is_page:  # the `sitemap` command only lists them
-            core.admission.offer(founds, task.depth, task)
+            core.admission.offer(founds + self._translations(sitemap), task.depth, task)
+
+    def _translations(self, sitemap: Sitemap) -> list[Found]:
+        """Return the pages that it names only as hreflang, which search engines fetch too."""
+        listed = set(sitemap.urls)
+        named = dict.fromkeys(url for group in sitemap.translations for url in group.urls)
+        urls = (url for url in named if url not in listed and resolve_url(None, url))
+        return [self.core.candidates.url(url, "sitemap") for url in urls]
 
     def _bring_forward(self, founds: list[Found], sitemap: Task) -> None:
         """Depth is the shortest path, and a link may have queued these for the next level."""

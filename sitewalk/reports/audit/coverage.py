@@ -101,6 +101,8 @@ class AuditCoverage:
                 return is_settled and self._site.kept(has_whole_sitemaps)
             case "disallowed":
                 return url is not None and self._site.kept(GoogleRules).allows(url)
+            case "element":  # the later crawl may have tested other pages
+                return False
             case "address":
                 return page is not None and classify(page) is Answer.MOVED
             case "page or file" if page and not page.is_html:

@@ -13,7 +13,7 @@ from sitewalk.inputs.config_files import command_table
 from sitewalk.plugins import Plugins
 from sitewalk.registry import Table
 from sitewalk.reports.audit.checks import CHECKS, check_named
-from sitewalk.reports.audit.checks.check import Check
+from sitewalk.reports.audit.checks.check import Check, ForSearch, OnPage
 from sitewalk.reports.findings import SEVERITIES
 
 OFF = "off"
@@ -29,12 +29,16 @@ class AuditSettings:
     severities: Mapping[str, Any] = field(default_factory=dict)
     checks: Table[Check] = field(default_factory=lambda: CHECKS)
     """The built-in checks, and those of plug-ins."""
+    judges_noindex: bool = False
+    """Whether a page that says noindex is also judged on how it would look in search results."""
 
     def is_off(self, name: str) -> bool:
         return self.severities.get(name) == OFF
 
     def check(self, name: str) -> Check:
         check = check_named(name, self.checks).with_threshold(self.thresholds.get(name))
+        if self.judges_noindex and isinstance(check.find, ForSearch):
+            check = replace(check, find=OnPage(check.find.rule))
         severity = self.severities.get(name, OFF)
         return check if severity == OFF else replace(check, severity=severity)
 

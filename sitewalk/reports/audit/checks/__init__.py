@@ -9,6 +9,7 @@ from sitewalk.errors import UsageError
 from sitewalk.plugins import NO_PLUGINS
 from sitewalk.registry import Registry
 from sitewalk.reports.audit.checks import (
+    accessibility,
     anchors,
     duplicates,
     hreflang,
@@ -40,6 +41,7 @@ _MODULES = (
     hreflang,
     anchors,
     structure,
+    accessibility,
 )
 CHECKS = NO_PLUGINS.registry.checks
 """The built-in checks."""
@@ -57,15 +59,16 @@ def check_named(name: str, checks: Mapping[str, Check] = CHECKS) -> Check:
     return checks[name]
 
 
-def page_faults(page: Facts) -> dict[str, str]:
+def page_faults(page: Facts, *, judges_noindex: bool = False) -> dict[str, str]:
     """The checks that one page fails by itself, each with its detail."""
     if not page.is_html or page.truncated:
         return {}
+    is_left_out = page.noindex and not judges_noindex
     rules = {
         name: rule
         for name, check in CHECKS.items()
         if (rule := getattr(check.find, "rule", None))
-        and not (page.noindex and isinstance(check.find, ForSearch))
+        and not (is_left_out and isinstance(check.find, ForSearch))
     }
     if page.is_stub:
         rules = {"meta_refresh": rules["meta_refresh"]}

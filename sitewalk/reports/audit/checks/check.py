@@ -27,6 +27,7 @@ Rows = Literal[
     "working target",
     "sitemap",
     "disallowed",
+    "element",
 ]
 """An `address` is at fault until it redirects. A `target` is a URL that pages name.
 

@@ -10,6 +10,7 @@ from functools import lru_cache
 from sitewalk.answers import PERMANENT_REDIRECTS
 from sitewalk.reports.audit.checks.check import Check, listed
 from sitewalk.reports.audit.checks.indexing import fault_of_target, unfetched
+from sitewalk.reports.audit.checks.pagination import page_number
 from sitewalk.reports.facts import Facts
 from sitewalk.reports.findings import Affected
 from sitewalk.reports.site import SiteModel
@@ -160,7 +161,7 @@ def unmarked(site: SiteModel) -> Iterator[Affected]:
     versions = defaultdict(list)
     marked = site.kept(_by_page)
     for page in pages:
-        if page not in marked:
+        if page not in marked and page_number(page.url) is None:  # a list may differ by language
             versions[_language_mark(_language_of(page)).sub("", page.url, count=1)].append(page)
     for group in versions.values():
         for page in group:

@@ -98,8 +98,10 @@ def no_canonical(page: Facts) -> str | None:
 
 
 def noindex(page: Facts) -> str | None:
-    """Not of a variant such as `?replytocom=7`, whose canonical is the page without the query."""
-    is_variant = "?" in page.url and page.url.partition("?")[0] == page.canonical
+    """Not of a variant such as `?replytocom=7`, whose canonical is its URL without that."""
+    is_variant = page.canonical and page.url.startswith(
+        (f"{page.canonical}?", f"{page.canonical}&")
+    )
     return "" if page.noindex and not is_variant else None
 
 

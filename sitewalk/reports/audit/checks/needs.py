@@ -10,7 +10,7 @@ from sitewalk.reports.site import SiteModel
 from sitewalk.reports.translations import all_annotations, unread_annotations
 from sitewalk.safetext import counted
 from sitewalk.store.coverage import OUTDATED
-from sitewalk.store.notes import ROBOTS_FILES
+from sitewalk.store.notes import INSPECTIONS, ROBOTS_FILES
 
 Need = Callable[[SiteModel], str | None]
 """It gives None where the need is met, and otherwise the reason."""
@@ -95,12 +95,22 @@ def _robots_files(site: SiteModel) -> str | None:
     return "the store has no robots.txt (crawl again)"
 
 
+def _inspections(site: SiteModel) -> str | None:
+    chosen = site.store.all(INSPECTIONS).values()
+    if any(each.barriers is not None for each in chosen):
+        return None
+    if failure := next((each.failure for each in chosen if each.failure), None):
+        return f"no page could be rendered ({failure})"
+    return "no page was tested in a browser (crawl with --accessibility and the default extractors)"
+
+
 NEEDS: dict[str, Need] = {
     "html": _unless(lambda site: site.html_pages, "the crawl has no whole HTML page"),
     **{name: partial(_extractor, name) for name in DETAILS},
     **{name: _part(name) for name in ("links", "assets", "headers")},
     "current": _current,
     "latest": _latest,
+    "inspections": _inspections,
     "indexable": _unless(lambda site: site.indexable_pages, "no page is indexable"),
     "start": _unless(lambda site: site.starts, "the crawl has no home page to count clicks from"),
     "sitemap_file": _sitemap_file,

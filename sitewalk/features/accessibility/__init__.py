@@ -1,0 +1,1 @@
+"""`--accessibility`: axe-core on a few pages of each template."""
