@@ -17,7 +17,9 @@ from sitewalk.standards.robots import MAX_ROBOTS_BYTES
 from sitewalk.standards.sitemaps import MAX_SITEMAP_BYTES
 from sitewalk.standards.urls import hostname_of
 
-Kind = Literal["page", "check", "stylesheet", "sitemap", "robots", "login", "download", "probe"]
+Kind = Literal[
+    "page", "check", "stylesheet", "sitemap", "robots", "login", "download", "probe", "inspection"
+]
 """Why a URL is fetched. KINDS says what follows from that."""
 
 
@@ -50,6 +52,7 @@ KINDS: dict[Kind, TaskKind] = {
     "stylesheet": TaskKind("check", "all", is_check=True),
     "sitemap": TaskKind("sitemap", "all", MAX_SITEMAP_BYTES),
     "login": TaskKind("login", "all", is_own=True),
+    "inspection": TaskKind("inspection", "all", is_own=True),
     "download": TaskKind("download", "all", is_file=True),
     # One byte more, so that the parser sees that it was cut.
     "robots": TaskKind("robots", "all", MAX_ROBOTS_BYTES + 1, skips_robots=True),

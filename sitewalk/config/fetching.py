@@ -196,6 +196,9 @@ class FetchOptions:
     hash_routes: bool = option(
         False, SWITCH, "render, and treat #/a and #!/a as pages", fixed=True, commands="check"
     )
+    accessibility: bool = option(
+        False, SWITCH, "run axe-core on a few pages of each template, for the audit"
+    )
     tabs: int | None = option(
         None,
         whole(1, 64),

@@ -72,6 +72,8 @@ _CONFLICTS = (
     ("single_depth", "download"),
     ("single_depth", "sitemaps"),
     ("single_depth", "resume"),
+    ("accessibility", "offline"),
+    ("accessibility", "robots"),  # a page's own requests keep no delay
 )
 
 

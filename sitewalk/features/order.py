@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from sitewalk.features.accessibility.feature import Accessibility
 from sitewalk.features.actions.feature import Actions
 from sitewalk.features.cache.feature import Cache
 from sitewalk.features.domain_limit import DomainLimit
@@ -51,6 +52,7 @@ FEATURES: tuple[type[Feature], ...] = (
     LargeFiles,
     RequestHeaders,
     RobotsFiles,
+    Accessibility,
     # Before traps, which must know that a seed has turned out to be a sitemap.
     Sitemaps,
     DomainLimit,

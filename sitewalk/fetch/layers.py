@@ -59,6 +59,10 @@ def _layers(options: FetchOptions) -> list[Part]:
         layers.append(Part("browser.shells"))
     if options.folders:
         layers.append(Part("folder", has_check=True))
+    if options.accessibility:
+        layers.append(
+            Part("browser.inspections", "axe_playwright_python", "accessibility", has_check=True)
+        )
     return layers
 
 

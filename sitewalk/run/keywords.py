@@ -92,6 +92,7 @@ class Keywords(TypedDict, total=False):
     interact: Callable[[Any], Awaitable[object]] | None
     capture: str | Iterable[str] | None
     hash_routes: bool | None
+    accessibility: bool | None
     screenshots: str | PathLike[str] | None
     chromium: str | PathLike[str] | None
     impersonate: str | None

@@ -129,7 +129,7 @@ class Login(Account):
                 outcome.visit.cookies = []
 
     def decide(self, task: Task, outcome: Outcome) -> Verdict | None:
-        if task.kind in ("login", "probe"):
+        if task.kind in ("login", "probe", "inspection"):
             return None
         if self._found_logged_out(task, outcome):
             return self._repeat(task, outcome)

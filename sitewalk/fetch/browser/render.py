@@ -131,6 +131,8 @@ class Render:
             report = interaction.report
             visit.warnings = interaction.warnings
             destination = left_by_itself or await self._destination()
+        if self._request.inspection:
+            report["inspection"] = await tab.evaluate(self._request.inspection)
         limit = self._request.max_body
         html, (cookies, visit.cookies) = await asyncio.gather(
             tab.evaluate(f"({script('snapshot')})({limit + 1}, {json.dumps(destination)})"),
