@@ -19,14 +19,15 @@ from sitewalk.logs import log
 
 _URL = re.compile(
     r"https?:?/|//?(?![/\s])|(?:localhost|\[[0-9a-f:.]+\]|\d+(?:\.\d+){3}"
-    r"|[\w-]+(?:\.[\w-]+)*\.[^\W\d][\w-]+\.?|[\w-]*[a-z][\w-]*(?=:\d))(?:[:/?#]|\s+#|$)",
+    r"|[\w-]+(?:\.[\w-]+)*\.[^\W\d][\w-]+\.?|[a-z][\w-]*+:\d+)(?:[:/?#]|\s+#|$)",
     re.I,
 )
 _COMMENT = re.compile(r"#(?!\d*$|[A-Z/0]+[!?]$|N/A$)")
 """`#` alone heads a column of numbers, `#12` is one of those, and `#REF!` went wrong."""
 _NO_VALUE = ("", "-", "–", "—", "n/a", "na", "none", "null")
-_ARROW = re.compile(r"\s+(?:-+>|=>|→)\s+|\s+(?=https?://|/)")
-_RULER = re.compile(r"[|:\s-]*-{3}[|:\s-]*")
+_ARROW = re.compile(r"(?<!\s)\s++(?:(?:-+>|=>|→)\s+|(?=https?://|/))")
+_RULER = re.compile(r"(?=.*---)[|:\s-]*+|```\w*")
+"""A line that a table copied from Markdown brings with it."""
 _DELIMITERS = "\t,;|"
 _BETWEEN_CELLS = {
     mark: re.compile(
