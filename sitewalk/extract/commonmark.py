@@ -24,8 +24,11 @@ from sitewalk.errors import Unread
 from sitewalk.extract.dialects import GITHUB, MDX, Dialect
 from sitewalk.extract.document import Document
 
-MAX_MARKDOWN = 3 * 1024**2
-"""The parser takes up to 200 times a file's size in memory."""
+_MAX_LENGTH = 3 * 1024**2
+_MAX_MARKS = 250_000
+"""The parser makes a few tokens of each line and mark, which take about 2 kB of memory."""
+_MARKS = "\n[*_`<>|~&\\"
+LIMITS = "3 MiB, or 250,000 lines and marks"
 _URL_ATTRIBUTES = {"link_open": "href", "image": "src"}
 _RAW_HTML = ("html_inline", "html_block")
 _OWN_ID = re.compile(r" *\{:? *(?:\.[\w-]+ +){0,9}#([^\s{}#]+)(?: [^{}#]{0,200})?\}")
@@ -53,13 +56,17 @@ _MULTILINE = ("fence", "code_block", "softbreak", "hardbreak")
 
 def read(document: Document) -> Document:
     """Return Markdown as an HTML document, with the response's URL, status and headers."""
-    if len(document.body) > MAX_MARKDOWN:
-        raise Unread("too_complex", f"it is Markdown of more than {MAX_MARKDOWN // 1024**2} MiB")
+    if is_past_the_limits(document.text):
+        raise Unread("too_complex", f"it is Markdown of more than {LIMITS}")
     is_mdx = document.url.partition("?")[0].lower().endswith(".mdx")
     html = to_html(document.text, MDX if is_mdx else GITHUB)
     page = Document(document.url, html, document.status, document.headers)
     page.content_type = "text/html"
     return page
+
+
+def is_past_the_limits(markdown: str) -> bool:
+    return len(markdown) > _MAX_LENGTH or sum(map(markdown.count, _MARKS)) > _MAX_MARKS
 
 
 def to_html(

@@ -9,7 +9,6 @@ import re
 from sitewalk.config.fetching import FetchOptions
 from sitewalk.config.seeds import MARKDOWN_ENDINGS
 from sitewalk.errors import FetchError, UsageError
-from sitewalk.extract.commonmark import MAX_MARKDOWN
 from sitewalk.fetch.guard import Guard
 from sitewalk.fetch.protocol import Done, Driver, FetchRequest, FetchResponse
 from sitewalk.headers import Headers
@@ -102,7 +101,7 @@ class FolderLayer:
         with open(path, "rb") as file:
             body = file.read(min(size, limit))
         is_source = media == "text/markdown" or (media == "text/html" and not folder.is_build)
-        if is_source and size <= min(limit, MAX_MARKDOWN):
+        if is_source and size <= limit:
             return self._source(folder, name, media, body)
         return FetchResponse(200, headers, body, truncated=size > limit)
 

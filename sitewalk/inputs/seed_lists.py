@@ -35,10 +35,13 @@ def read_seed_list(path: str, column: str | None = None) -> list[str]:
 
 def _links_in(path: str) -> list[str]:
     """Read the whole URLs that a Markdown file links to."""
-    from sitewalk.extract.commonmark import to_html
+    from sitewalk.extract.commonmark import LIMITS, is_past_the_limits, to_html
     from sitewalk.extract.document import extract_links
 
-    links = extract_links(to_html(read_text(path, "seed list")), stand_in(1))
+    text = read_text(path, "seed list")
+    if is_past_the_limits(text):
+        raise UsageError(f"the seed list {path} is Markdown of more than {LIMITS}")
+    links = extract_links(to_html(text), stand_in(1))
     if relative := next((x for x in links if is_stand_in(x.url) and x.url != stand_in(1)), None):
         problem = "a relative link leads nowhere in a saved copy: crawl the file at its URL"
         raise UsageError(f"{path}, line {relative.line}: {problem}")

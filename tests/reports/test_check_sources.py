@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from sitewalk import UsageError, check
-from sitewalk.extract.commonmark import MAX_MARKDOWN
 from tests.support.docs_sources import HUGO, MKDOCS, SITES, VITEPRESS, write_site
 
 
@@ -141,7 +140,8 @@ def test_a_joiner_stays_in_an_anchor_and_another_sites_route_is_no_news():
     assert (report.targets, report.notes) == ([], ["Not checked, with --offline: 1 outside link."])
 
 
-def test_markdown_past_the_limit_is_named_and_not_parsed():
-    report = checked({"a.md": "[x](y) " * (MAX_MARKDOWN // 7 + 1), "b.md": ""})
+@pytest.mark.parametrize(("piece", "count"), [("[x](y) ", 250_001), ("word ", 700_000)])
+def test_markdown_past_a_limit_is_named_and_not_parsed(piece, count):
+    report = checked({"a.md": piece * count, "b.md": ""})
     assert (report.verdict, report.gaps[0].code) == ("Passed in part", "unread_documents")
     assert report.notes[0].endswith("such as a.md")

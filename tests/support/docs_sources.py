@@ -165,7 +165,7 @@ refLinksNotFoundURL = "/project/not-found"
 [permalinks]
 posts = "/:year/:slug/"
 """,
-    "layouts/_default/single.html": "<main>{{ .Content }}",
+    "layouts/_default/single.html": '<main id="page">{{ .Content }}',
     "layouts/_default/list.html": "<main>{{ .Content }}",
     "layouts/shortcodes/note.html": "{{ .Inner | markdownify }}",
     "layouts/shortcodes/part.html": "<p id=included>",
@@ -173,7 +173,7 @@ posts = "/:year/:slug/"
     + links(
         ok="guide/a/ guide/a guide/ /project/guide/a/ guide/mixed-case/ guide/renamed/ old/ "
         "2021/first-post/ posts/ logo.svg guide/bundle/near.svg guide/a/#café--crème-20 "
-        "guide/a/#1-again-1 guide/a/#own elsewhere/",
+        "guide/a/#1-again-1 guide/a/#own guide/a/#page elsewhere/",
         dead="guide/b/ guide/a.md guide/slugged/ guide/draft/ posts/first/ guide/a/#gone",
         later="tags/x/ index.xml guide/bundle/#included",
     )

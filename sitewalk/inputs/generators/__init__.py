@@ -10,7 +10,7 @@ import re
 from html import escape, unescape
 from urllib.parse import quote, unquote
 
-from sitewalk.extract.commonmark import to_html
+from sitewalk.extract.commonmark import is_past_the_limits, to_html
 from sitewalk.extract.dialects import GITHUB, MDX, MORE_ANCHORS
 from sitewalk.inputs.folders import Folder
 from sitewalk.inputs.generators.docusaurus import Docusaurus
@@ -64,7 +64,7 @@ class Generators:
         site = self.of(path)
         if site is None and self._folder.root is not None:
             site = _Rooted(self._folder, self._folder.root)
-        if site is None:
+        if site is None or is_past_the_limits(text):
             return None
 
         def in_markdown(href: str) -> str:
@@ -90,9 +90,11 @@ class Generators:
             return in_html(text)
         dialect = MDX if site.dialect is GITHUB and path.endswith(".mdx") else site.dialect
         html = to_html(text, dialect, relink=in_markdown, relink_html=in_html)
+        anchors = list(site.template_anchors)
         if site.has_more_anchors(path, text):
-            html = html.replace("<main>", f'<main id="{MORE_ANCHORS}">', 1)
-        return html
+            anchors.append(MORE_ANCHORS)
+        spans = "".join(f'<span id="{name}"></span>' for name in anchors)
+        return html.replace("<main>", f"{spans}<main>", 1)
 
 
 class _Rooted(Generator):

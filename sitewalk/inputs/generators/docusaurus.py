@@ -90,7 +90,8 @@ class Docusaurus(Generator):
             self._has_plugins = plugins is not None
             return
         for plugin in plugins:
-            name, options, *_ = [*plugin, {}, {}] if isinstance(plugin, list) else (plugin, {})
+            parts = plugin if isinstance(plugin, list) else [plugin]
+            name, options, *_ = [*parts, None, None]
             if not (isinstance(name, str) and _MAKE_NO_PAGES.search(name)):
                 self._has_plugins = True
             elif "content-" in name:

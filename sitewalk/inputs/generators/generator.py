@@ -19,6 +19,7 @@ from sitewalk.inputs import git
 from sitewalk.inputs.folders import Folder, Lack, shown_path
 from sitewalk.inputs.generators.configs import Settings, parse_settings
 
+_ID = re.compile(r"""\sid=["']([\w:.-]+)["']""")
 _MADE_BY_ANY_BUILD = re.compile(r"/(?:404(?:\.html)?|sitemap\.xml|robots\.txt|llms(?:-full)?\.txt)")
 
 
@@ -45,6 +46,8 @@ class Generator:
         """The folders of the pages."""
         self.statics: list[str] = [] if folder.root is None else [folder.root]
         """The folders whose files are copied to the top of the site."""
+        self.templates: list[str] = []
+        """The folders of the templates that pages are put into."""
         self.base = "/"
         """The sub-path at which the site is served."""
         self.has_unknown_routes = False
@@ -72,6 +75,13 @@ class Generator:
 
     def has_more_anchors(self, page: str, text: str) -> bool:
         return self.route_of(page) is None or bool(self.includes and self.includes.search(text))
+
+    @cached_property
+    def template_anchors(self) -> list[str]:
+        """The ids that the templates write out, any of which a page may get."""
+        paths = (path for top in self.templates for path in self.folder.walk(top))
+        texts = (self.folder.read(path) for path in paths if path.endswith(".html"))
+        return sorted({name for text in texts for name in _ID.findall(text)})
 
     def route_of(self, page: str) -> str | None:
         """Return a file's route. A draft has none, nor has a part that other pages include."""

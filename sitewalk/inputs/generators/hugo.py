@@ -100,11 +100,12 @@ class Hugo(Generator):
                 self._contents[joined(top, path)] = language
         self.sources = sorted(self._contents, key=lambda x: self._contents[x] != self._default)
         themes = joined(top, text_at(settings, "themesdir", "themes"))
-        self._tops = [top, *(joined(themes, name) for name in list_at(settings, "theme"))]
+        tops = [top, *(joined(themes, name) for name in list_at(settings, "theme"))]
         self.statics += [joined(top, each) for each in list_at(settings, "staticdir")]
-        self.statics += [joined(x, name) for x in self._tops for name in ("static", "assets")]
+        self.statics += [joined(x, name) for x in tops for name in ("static", "assets")]
+        self.templates = [*(joined(each, "layouts") for each in tops), joined(top, "_vendor")]
         module = _lowered(settings.get("module"))
-        self._has_remote_theme = "imports" in module or not all(map(folder.names_in, self._tops))
+        self._has_remote_theme = "imports" in module or not all(map(folder.names_in, tops))
         self.has_unknown_routes = "mounts" in module
 
     @classmethod
@@ -238,7 +239,7 @@ class Hugo(Generator):
         link_hook = _lowered(_lowered(hooks.get("renderhooks")).get("link"))
         is_asked_for = link_hook.get("useembedded") in ("always", "fallback")
         is_asked_for |= is_true(link_hook.get("enabledefault"))
-        layouts = (path for top in self._tops for path in self.folder.walk(joined(top, "layouts")))
+        layouts = (path for top in self.templates for path in self.folder.walk(top))
         return is_asked_for or len(self._languages) > 1 or any("/render-link" in x for x in layouts)
 
     def _page_named(self, page: str, name: str) -> Target:

@@ -76,6 +76,7 @@ class MkDocs(Generator):
         self.base = base_of(text_at(settings, "site_url"))
         if overrides := text_at(table_at(settings, "theme"), "custom_dir"):
             self.statics.append(joined(top, overrides))
+            self.templates.append(joined(top, overrides))
         self._has_folder_urls = is_true(settings.get("use_directory_urls", True))
         plugins = _by_name(settings.get("plugins"))
         self._redirects = table_at(plugins, "redirects", "redirect_maps")
