@@ -11,6 +11,7 @@ from starlette.responses import Response
 
 from sitewalk.jsonable import as_text
 from sitewalk.reports.export import export
+from sitewalk.standards.urls import origin_of
 from sitewalk.web.downloads import written
 from sitewalk.web.params import Paging, paging, shown_in
 from sitewalk.web.rendering import render
@@ -28,6 +29,8 @@ class Rows:
     shown: list[dict[str, str]]
     total: int
     at: Paging
+    origin: str
+    """A URL there is shown as its path."""
 
 
 def rows_of(request: Request, shown: Shown) -> Rows:
@@ -38,8 +41,9 @@ def rows_of(request: Request, shown: Shown) -> Rows:
         {name: "" if row.get(name) is None else as_text(row[name]) for name in types}
         for row in rows[at.slice]
     ]
-    columns = {name: kind in (int, Decimal) for name, kind in types.items()}
-    return Rows(columns, texts, len(rows), at)
+    url_last = sorted(types, key=lambda name: name == "url")
+    columns = {name: types[name] in (int, Decimal) for name in url_last}
+    return Rows(columns, texts, len(rows), at, origin_of(shown.seed) if shown.seed else "")
 
 
 def page(request: Request) -> Response:

@@ -51,7 +51,7 @@ class Field:
         return text or None
 
 
-_PATTERNS = "One on each line: a part of the address, or glob:… or re:…"
+_PATTERNS = "A part of the address, on each line"
 SECTIONS = {
     "What to crawl": (
         Field(

@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
-from sitewalk.errors import SitewalkError, StoreError, UsageError
+from sitewalk.errors import SitewalkError, UsageError
 from sitewalk.projects.history import as_json, as_prometheus
 from sitewalk.projects.project import Project
 from sitewalk.projects.runs import Run
@@ -40,7 +40,8 @@ def run_of(project: Project, id: str) -> Run:
 
 def last_complete_before(project: Project, run: Run) -> Run | None:
     earlier = (each for each in project.runs() if each.number < run.number)
-    return next((each for each in earlier if each.status().state == "done"), None)
+    complete = (each for each in earlier if each.status().state == "done")
+    return next((each for each in complete if each.has_store), None)
 
 
 def address_of(project: Project, path: str = "") -> str:
@@ -136,7 +137,7 @@ def _findings_of(request: Request, project: Project, run: Run) -> list[Finding] 
     try:
         served = request.app.state.stores.served(run, earlier, project.audit_config())
         _, audit = served.current().analyses.audit.get(patience=0.5)
-    except (NotReady, StoreError):  # a damaged store must not hide the button for a new run
+    except (NotReady, SitewalkError):  # a damaged store must not hide the other runs
         return None
     return project.without_dismissed(audit.findings)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from msgspec.structs import replace
@@ -12,7 +13,7 @@ from starlette.responses import Response
 from sitewalk.errors import UsageError
 from sitewalk.projects.project import Project
 from sitewalk.projects.runs import Run
-from sitewalk.reports.audit.checks import check_named
+from sitewalk.reports.audit.checks import CHECKS, check_named
 from sitewalk.reports.audit.html import read_logo
 from sitewalk.reports.findings import Finding
 from sitewalk.scratch import scratch_folder
@@ -30,6 +31,8 @@ from sitewalk.web.workspace.projects import (
     project_values,
     run_of,
 )
+
+_CHECK_NAME = re.compile(r"(?<!\S)[a-z0-9]+(?:_[a-z0-9]+)+\b")
 
 
 class RunPlace(Place):
@@ -49,7 +52,7 @@ class RunPlace(Place):
     def advice(self, sentence: str) -> str:
         for run in filter(None, [self._run, self._earlier]):
             sentence = sentence.replace(str(run.store_path), f"run {run.number}")
-        return with_settings_for_flags(sentence)
+        return with_settings_for_flags(_CHECK_NAME.sub(_title_of_check, sentence))
 
     def values(self) -> dict[str, Any]:
         return {
@@ -60,14 +63,20 @@ class RunPlace(Place):
         }
 
 
+def _title_of_check(name: re.Match[str]) -> str:
+    return f"“{CHECKS[name[0]].title}”" if name[0] in CHECKS else name[0]
+
+
 def in_run(view: View) -> View:
     """Make a crawl's view show the run that the address names."""
 
     def placed(request: Request) -> Response:
         project = project_in(request)
         run = run_of(project, request.path_params["run"])
-        if not run.has_store:
+        if run.status().is_active and not run.has_store:
             return see(address_of(project))
+        if not run.store_path.exists():
+            raise HTTPException(404, f"run {run.number} fetched nothing")
         prefix = address_of(project, f"/runs/{run.id}")
         if since := request.path_params.get("since"):
             earlier: Run | None = run_of(project, since)
@@ -84,9 +93,8 @@ def in_run(view: View) -> View:
 def dismiss(request: Request) -> Response:
     form = form_of(request)
     check = check_named(form.get("check", "")).name
-    url = form.get("url", "")
-    project_in(request).dismiss(check, url)
-    return see(address_in(request, f"/findings/{check}" if url else "/findings"))
+    project_in(request).dismiss(check, form.get("url", ""))
+    return see(address_in(request, f"/findings/{check}" if form.get("stay") else "/findings"))
 
 
 def restore(request: Request) -> Response:

@@ -26,7 +26,7 @@ from sitewalk.web.workspace.projects import SCHEDULES, address_of, project_in, p
 
 _OWN_SCHEDULE = "own"
 _ALERT_KINDS = {
-    "harmful": "A page drops out of search results",
+    "harmful": "A page breaks, or drops out of search results",
     "errors": "There is a new error",
     "warnings": "There is a new warning",
     "rows": "A row of the table changes",
