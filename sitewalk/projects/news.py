@@ -15,9 +15,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sitewalk.formats.datasets import is_scrape
-from sitewalk.formats.row_changes import RowChange, RowComparison
+from sitewalk.formats.row_changes import RowChange
 from sitewalk.projects.completeness import pages_of_closed_hosts
 from sitewalk.projects.project import Project
+from sitewalk.projects.row_news import name_of, sort_rows
 from sitewalk.projects.runs import Run
 from sitewalk.projects.state_files import read_state
 from sitewalk.reports.audit import SiteModel, chosen
@@ -179,17 +180,10 @@ class Review:
         return is_warning or "changes" in self._alert_on
 
     def _compare_rows(self, old: Store, number: int, is_due: Callable[[str], bool]) -> None:
-        new = self._site.store
-        comparison = RowComparison(old=old, new=new)
-        unread = list(comparison.unseen_rows)
-        may_lack_values = new.coverage.unanswered is not None
-        for row in comparison.changes:
-            is_emptied = row.fields and all(now is None for _, now in row.fields.values())
-            if is_emptied and may_lack_values:  # they may stand on a listing that failed
-                unread.append(row)
-            elif is_due(_name_of(row)) and "rows" in self._alert_on:
-                self.news.rows.append(row)
-        self.memory.held |= dict.fromkeys(filter(is_due, map(_name_of, unread)), number)
+        changed, unread = sort_rows(old, self._site.store)
+        if not {"rows", "changes"}.isdisjoint(self._alert_on):
+            self.news.rows += [row for row in changed if is_due(name_of(row))]
+        self.memory.held |= dict.fromkeys(filter(is_due, unread), number)
 
     def _age_known(self, result: Diff, absence: Absence) -> None:
         """Count a quiet run for each known fault that this run has shown to be gone."""
@@ -267,7 +261,3 @@ def _places(findings: Collection[Finding]) -> Iterator[str]:
 def _was_indexable(store: Store, url: str) -> bool:
     record = store.record(url, PARTS)
     return record is not None and facts_of(record, store.rules).indexable
-
-
-def _name_of(row: RowChange) -> str:
-    return f"row {row.key or row.label}"

@@ -172,3 +172,16 @@ def test_rows_on_an_unread_page_are_neither_gone_nor_new(tmp_path, serve, failin
     assert "/p/11 (Glass jug): price 286.50 → 5.00" in alert
     assert "1 row gone\n  /p/12" in alert
     assert watched.run() is None
+
+
+@pytest.mark.slow
+def test_rows_that_a_limit_hid_are_not_news_but_a_new_product_is(tmp_path, serve):
+    shop = Shop()
+    watched = Watched(tmp_path, serve(shop.pages), table=True, options={"max_pages": 3})
+    settings = watched.project.settings()
+    settings.options = {}
+    watched.project.save(settings)
+    shop.products = {13: {"name": "Tin cup", "price": Decimal(3)}, **shop.products}
+    alert = watched.run()
+    assert alert.startswith("shop: 1 row changed\n")
+    assert "1 row new\n  /p/13" in alert
