@@ -5,6 +5,7 @@ from __future__ import annotations
 from sitewalk.standards.urls import host_of
 from sitewalk.store import Store
 from sitewalk.store.coverage import HOST_GIVEN_UP, PAGE_GAPS, SENT_TO_LOGIN
+from sitewalk.store.rows import Entry
 
 _ROBOTS_UNREACHABLE = "robots_unreachable"
 
@@ -22,7 +23,7 @@ def problem_of(store: Store) -> str | None:
 
 def pages_of_closed_hosts(store: Store) -> list[str]:
     """Return the pages that were not requested, as their host or its robots.txt kept failing."""
-    entries = []
+    entries: list[Entry] = []
     if store.stats.stop_reason == HOST_GIVEN_UP:
         entries += store.entries("queued")
     if _ROBOTS_UNREACHABLE in store.stats.by_skip_reason:
