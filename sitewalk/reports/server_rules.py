@@ -25,8 +25,9 @@ _MAX_LENGTH = 3800
 class Rule(NamedTuple):
     """One permanent redirect."""
 
-    host: str | None
-    """Set only if the map has old URLs on several."""
+    host: str
+    has_other_hosts: bool
+    """The map has old URLs on several hosts."""
     source: str
     """A path and query, as a browser sends them."""
     origin: str
@@ -35,6 +36,11 @@ class Rule(NamedTuple):
     """The rest of the new URL, with every unsafe character percent-encoded."""
     is_exact: bool
     """It matches only that very request. The others take any query, and pass it on."""
+
+    @property
+    def leaves_host(self) -> bool:
+        """Such a rule loops if the new host reads it too, as from a folder that both share."""
+        return bool(self.origin) and host_of(self.origin + "/") != self.host
 
 
 def rules_for(rows: Iterable[tuple[str, str | None]]) -> list[Rule]:
@@ -56,9 +62,8 @@ def rules_for(rows: Iterable[tuple[str, str | None]]) -> list[Rule]:
             raise UsageError(f"{printable(old[:80])}… is too long for a rule: take it off the map")
         is_shared = _place(old) in live or spellings[_place(old)] > 1
         is_exact = is_shared or "?" in source or "?" in new or not _is_plain(source)
-        host = host_of(old) if has_many_hosts else None
-        rules.append(Rule(host, source, origin, target, is_exact))
-    return sorted(rules, key=lambda rule: (not rule.is_exact, rule.host or "", rule.source))
+        rules.append(Rule(host_of(old), has_many_hosts, source, origin, target, is_exact))
+    return sorted(rules, key=lambda rule: (not rule.is_exact, rule.host, rule.source))
 
 
 def _targets(rows: Iterable[tuple[str, str | None]]) -> dict[str, str]:
@@ -134,19 +139,21 @@ def _pattern(text: str) -> str:
 
 def _nginx(rules: list[Rule]) -> Iterator[str]:
     yield "# Include this file in the old site's server block."
-    if any(rule.host for rule in rules):
+    if any(rule.has_other_hosts for rule in rules):
         yield 'set $old_url "$http_host$request_uri";'
     for rule in rules:
         target = rule.origin + rule.target.replace("$", "%24")  # nginx has no escape for it
         address, mark, fragment = target.partition("#")
         passing_query = f"{address}$is_args$args{mark}{fragment}"
-        if rule.host and not rule.is_exact:
+        if rule.has_other_hosts and not rule.is_exact:
             pattern = _pattern(rule.host + rule.source)
             yield f'if ($old_url ~ "^{pattern}(\\?|$)") {{ return 301 "{passing_query}"; }}'
+        elif rule.has_other_hosts:
+            pattern = _pattern(rule.host + rule.source)
+            yield f'if ($old_url ~ "^{pattern}$") {{ return 301 "{target}"; }}'
         elif rule.is_exact:
-            variable = "$old_url" if rule.host else "$request_uri"
-            pattern = _pattern((rule.host or "") + rule.source)
-            yield f'if ({variable} ~ "^{pattern}$") {{ return 301 "{target}"; }}'
+            pattern = _pattern(rule.source)
+            yield f'if ($request_uri ~ "^{pattern}$") {{ return 301 "{target}"; }}'
         else:
             yield f'location = "{unquote(rule.source)}" {{ return 301 "{passing_query}"; }}'
 
@@ -156,7 +163,7 @@ def _apache(rules: list[Rule]) -> Iterator[str]:
     yield "RewriteEngine On"
     for rule in rules:
         target = rule.origin + re.sub(r"[$%]", r"\\\g<0>", rule.target)
-        if rule.host:
+        if rule.has_other_hosts or rule.leaves_host:
             yield f"RewriteCond %{{HTTP_HOST}} ^{_pattern(rule.host)}$ [NC]"
         if rule.is_exact:
             yield f"RewriteCond %{{THE_REQUEST}} ^\\S+\\s{_pattern(rule.source)}\\s"
@@ -175,7 +182,7 @@ def _netlify(rules: list[Rule]) -> Iterator[str]:
         if not (query or origin) and _folded(source) == _folded(target):
             yield f"# Netlify takes {source} and {target} for one path."
             continue
-        if rule.host:
+        if rule.has_other_hosts or rule.leaves_host:
             source = _origin(f"https://{rule.host}/") + source
         parameters = [_netlify_text(uniform_escapes(each)) for each in _parameters(rule.source)]
         if not all("=" in each for each in parameters):
@@ -191,7 +198,7 @@ def _parameters(source: str) -> list[str]:
 
 def _netlify_text(text: str) -> str:
     """Escape placeholders and splats."""
-    return text.replace(":", "%3A").replace("*", "%2A")
+    return re.sub("(?<=[/=]):", "%3A", text).replace("*", "%2A")
 
 
 def _folded(target: str) -> str:

@@ -32,7 +32,7 @@ MAP = {
     "/a+b(c)[d]*:e": "/new/:splat*",
     "/a//b": "/new/slashes",
     "/a/b": "/new/slash",
-    "/$host;'x'": "/new/a;b'c",
+    "/$host;'x'": "/new/a;b'c$host$1",
     "/say%22;%7D%0Areturn%20200": "/new/%22;%7D%0A",
     "/q?a=$uri&b=${HOME}\\&c=%25": "/new/100%25/%1/?x=%2",
     "/to-part": "/new/page#part",
@@ -154,10 +154,16 @@ def test_netlify_gets_no_placeholder_and_no_rule_that_would_loop():
     rules = written("netlify", [(f"https://a.test{old}", MAP[old]) for old in paths])
     assert rules.splitlines()[1:] == [
         "/ p=1 /new/one/ 301!",
-        "/a+b(c)%5Bd%5D%2A%3Ae /new/%3Asplat%2A 301",
+        "/a+b(c)%5Bd%5D%2A:e /new/%3Asplat%2A 301",
         "# Netlify takes /folder and /folder/ for one path.",
         "/plain.html /new/plain/ 301",
     ]
+
+
+def test_a_rule_that_leads_to_another_host_names_its_own_in_a_file_that_both_may_read():
+    rows = [("https://a.test/x", "https://b.test/x")]
+    assert written("netlify", rows).endswith("\nhttps://a.test/x https://b.test/x 301!\n")
+    assert "\nRewriteCond %{HTTP_HOST} ^a\\.test$ [NC]\n" in written("apache", rows)
 
 
 def test_a_path_with_two_slashes_does_not_become_another_host():

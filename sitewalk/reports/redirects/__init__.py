@@ -243,7 +243,7 @@ def _verdict(url: str, expected: str | None, answers: list[Facts], unfetched: En
     if last.redirect_to:
         is_blocked = unfetched and unfetched.skip and unfetched.skip.reason == "robots"
         return "blocked" if is_blocked else UNCHECKED
-    if expected is None or _RULES.key(expected) != _RULES.key(last.url):
+    if expected is None or _key(expected) != _key(last.url):
         if _is_home(last.url) and not _is_home(url):
             return "home_page"
         if expected:
@@ -255,6 +255,11 @@ def _verdict(url: str, expected: str | None, answers: list[Facts], unfetched: En
     if any(hop.status not in PERMANENT_REDIRECTS for hop in answers[:-1]):
         return "temporary"
     return "chain" if len(answers) > 2 else OK
+
+
+def _key(url: str) -> str:
+    """nginx can write a `$` in a target only as `%24`."""
+    return _RULES.key(url).replace("%24", "$")
 
 
 def _is_home(url: str) -> bool:
