@@ -14,8 +14,7 @@ from sitewalk.reports.embed import DEFAULT_MODEL
 from sitewalk.reports.passages import LENGTH, PageText
 from tests.promises.conftest import load  # noqa: F401
 from tests.promises.stored_crawls import FOLDER
-from tests.reports.test_questions import outlined
-from tests.support.filling import fill, page, paths
+from tests.support.filling import fill, outlined, page, paths
 from tests.support.sites import links
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("stores")]

@@ -12,21 +12,12 @@ from sitewalk.reports.passages import LENGTH, PageText
 from sitewalk.reports.ranking import PARTS
 from sitewalk.reports.search import FEW, marked_text
 from sitewalk.tasks import to_json
-from tests.support.filling import SITE, fill, page, paths
+from tests.support.filling import SITE, fill, outlined, page, paths
 
 pytestmark = pytest.mark.xdist_group("stores")
 
 PROSE = "Other things are described at some length here.\n" * 60
 CROWD = 120
-
-
-def outlined(path, source, anchors=(), **fields):
-    """Make a page of text in which `## ` starts a heading."""
-    lines = [(len(line) - len(line.lstrip("#")), line.lstrip("# ")) for line in source.split("\n")]
-    outline = [{"level": level, "text": text} for level, text in lines if level]
-    text = "\n".join(text for _, text in lines if text)
-    data = to_json({"headings": {"headings": outline}})
-    return page(path, text=text, data=data, anchors=to_json(list(anchors)), **fields)
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from sitewalk.standards.urls import UrlRules, host_of
 from sitewalk.store import open_database, open_store
 from sitewalk.store.writer import Batch, Writer
-from sitewalk.tasks import Record, Task
+from sitewalk.tasks import Record, Task, to_json
 
 SITE = "http://site.test"
 
@@ -57,3 +57,12 @@ def paths(pages):
 def held(location):
     with open_store(location) as store:
         return paths(store.pages())
+
+
+def outlined(path, source, anchors=(), **fields):
+    """Make a page of text in which `## ` starts a heading."""
+    lines = [(len(line) - len(line.lstrip("#")), line.lstrip("# ")) for line in source.split("\n")]
+    outline = [{"level": level, "text": text} for level, text in lines if level]
+    text = "\n".join(text for _, text in lines if text)
+    data = to_json({"headings": {"headings": outline}})
+    return page(path, text=text, data=data, anchors=to_json(list(anchors)), **fields)
