@@ -52,6 +52,7 @@ class Boilerplate:
             slot for slot, entries in by_slot.items() if _is_written(entries, pages_with)
         }
         common = _common_keys(pages, pages_with)
+        common |= _mostly_left_out(by_slot.values(), pages_with)
         varying = Counter(slot for page in pages for slot in _varying_slots(page, common))
         for slot, count in varying.items():
             if 2 * count >= len(pages):  # what repeats among authors' text is theirs too
@@ -78,8 +79,7 @@ class Boilerplate:
 
     def _shown(self, page: Slots) -> list[bool]:
         entries = page.entries
-        written = self._written.get(self._templates.of(page.template), set())
-        shown = [self._is_own(entry, written) for entry in entries]
+        shown = [self.is_own(page, entry) for entry in entries]
         own = sum(entry.size for entry, is_own in zip(entries, shown, strict=True) if is_own)
         for at, entry in enumerate(entries):
             is_variant = entry.role == "prose" and entry.size > max(own, _MIN_SHARED_TEXT)
@@ -88,11 +88,13 @@ class Boilerplate:
         _show_titles(entries, shown)
         return shown
 
-    def _is_own(self, entry: Entry, written: set[int]) -> bool:
+    def is_own(self, page: Slots, entry: Entry) -> bool:
+        """Say whether an entry is the page's own text, and not its template's or clutter."""
         if entry.left_out is None:
             return entry.role == "fixed" or entry.key not in self._repeated
-        is_text = entry.role != "heading" and entry.key not in self._repeated
-        return is_text and entry.slot in written
+        if entry.role == "heading" or entry.key in self._repeated:
+            return False
+        return entry.slot in self._written.get(self._templates.of(page.template), ())
 
 
 def _keys(page: Slots) -> set[int]:
@@ -117,6 +119,18 @@ def _common_keys(pages: list[Slots], pages_with: Counter[int]) -> set[int]:
         if count >= max(_NEARLY_ALL * framed[frame], MIN_PAGES):
             common.add(key)
     return common
+
+
+def _mostly_left_out(slots: Iterable[list[Entry]], pages_with: Counter[int]) -> set[int]:
+    """Return each slot's one text, where most of the pages that have it took it for clutter."""
+    keys = set()
+    for entries in slots:
+        key = entries[0].key
+        kept = sum(entry.left_out is None for entry in entries)
+        is_constant = all(entry.key == key for entry in entries)
+        if is_constant and pages_with[key] >= max(MIN_PAGES, 2 * kept + 1):
+            keys.add(key)
+    return keys
 
 
 def _is_written(entries: list[Entry], pages_with: Counter[int]) -> bool:

@@ -274,18 +274,20 @@ class _Boxes:
         block = self._blocks[at]
         if block.linked or len(block.text) > _MAX_LABEL or block.text.endswith(_STOPS):
             return False
-        if self._group_end(at) <= at + 1 or len(self._blocks[at + 1].text) > _LONG:
+        if at + 1 == len(self._blocks):
             return False
-        following = self._blocks[at + 1]
-        is_same_slot = self._holder[following.box] == self._holder[block.box]
-        return not is_same_slot and self._tag(following) not in _HEADINGS
+        value = self._blocks[at + 1]
+        if len(value.text) > _LONG or self._tag(value) in _HEADINGS:
+            return False
+        is_same_slot = self._holder[value.box] == self._holder[block.box]
+        return not is_same_slot and self._group_of(block) == self._group_of(value)
 
-    def _group_end(self, at: int) -> int:
-        """Return where the smallest box ends that holds this block and another."""
-        box = self._blocks[at].box
+    def _group_of(self, block: Block) -> int:
+        """Return the smallest box that holds this block and another."""
+        box = block.box
         while box and self._boxes[box].end - self._boxes[box].start < 2:
             box = self._boxes[box].parent
-        return self._boxes[box].end
+        return box
 
     def last_under(self, run: _Run) -> int:
         """Return the last block that a heading or label stands for, or else the run's first."""

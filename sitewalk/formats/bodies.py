@@ -68,7 +68,7 @@ class Bodies:
         if body is None or found is None:
             return body
         boilerplate, quotes = self._site
-        unwanted = quotes.keys_in(record.url, found, body.text, beside) if beside else ()
+        unwanted = quotes.keys_in(record.url, found, body.text, beside, boilerplate)
         return Body(*boilerplate.cleaned(found, body.text, body.anchors, unwanted), True)
 
     @cached_property

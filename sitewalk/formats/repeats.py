@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import re
-from array import array
 from collections import defaultdict
 from collections.abc import Container
+from math import inf
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote
 
 from msgspec import Struct, ValidationError, field, json
+from msgspec.structs import replace
 
+from sitewalk.extract.boilerplate import Boilerplate
 from sitewalk.extract.slots import Entry, Slots
 from sitewalk.standards.charsets import HTML_TYPES
 from sitewalk.store import Store
@@ -92,21 +94,26 @@ class Quotes:
     """Finds the text that a listing copies from the pages that it links to."""
 
     def __init__(self) -> None:
-        self._pages: dict[str, tuple[int, array[int]]] = {}
-        """By URL: how much text it has, and the wordings that could be quoted."""
+        self._sizes: dict[str, int] = {}
+        self._prose: dict[str, Slots] = {}
+        """By URL: the entries that could be quoted, without their text."""
 
     def add(self, url: str, page: Slots) -> None:
-        kept = [entry for entry in page.entries if entry.left_out is None]
-        wordings = array("L", [entry.wording for entry in kept if entry.role == "prose"])
-        self._pages[url] = sum(entry.size for entry in kept), wordings
+        self._sizes[url] = sum(entry.size for entry in page.entries if entry.left_out is None)
+        prose = (entry for entry in page.entries if entry.role == "prose")
+        entries = [replace(entry, left_out=entry.left_out and "") for entry in prose]
+        self._prose[url] = Slots(page.template, [], entries, [])
 
-    def keys_in(self, url: str, page: Slots, markdown: str, among: Container[str]) -> set[int]:
+    def keys_in(
+        self, url: str, page: Slots, markdown: str, among: Container[str], site: Boilerplate
+    ) -> set[int]:
         """Return the keys of a page's quotes. Their sources are smaller, so one always keeps it."""
-        size, _ = self._pages[url]
         sources = {}
         for link in dict.fromkeys(_LINK.findall(markdown)):
-            if link in among and link in self._pages and self._pages[link][0] < size:
-                sources.update(dict.fromkeys(self._pages[link][1], link))
+            if link in among and self._sizes.get(link, inf) < self._sizes.get(url, 0):
+                source = self._prose[link]
+                own = (entry for entry in source.entries if site.is_own(source, entry))
+                sources.update({entry.wording: link for entry in own})
         by_slot: dict[int, list[Entry]] = defaultdict(list)
         for entry in page.entries:
             if entry.role != "fixed" and entry.size >= _MIN_QUOTE and entry.wording in sources:
