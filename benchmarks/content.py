@@ -1,9 +1,11 @@
 """Main content and credits beside trafilatura's, on the sites that were held out of training.
 
     pip install trafilatura
-    python benchmarks/content.py pages.jsonl.xz
+    python -m scripts.train_content pages.jsonl.xz --hold-out --output held-out.json
+    python benchmarks/content.py pages.jsonl.xz held-out.json
 
 The file is the one that scripts/train_content.py takes, with `type`, `title`, `author` and `date`.
+The shipped model has seen every site, so one that has not is scored in its place.
 """
 
 from __future__ import annotations
@@ -15,8 +17,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from statistics import fmean
 
+import msgspec
 from labelled import HELD_OUT, fold_of, read_pages, score, words
 
+from sitewalk.extract import model
 from sitewalk.extract.content import content, main_text
 from sitewalk.extract.document import Document
 
@@ -78,7 +82,11 @@ def measure(pages, text_of, credits_of):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pages", type=Path)
-    pages = [page for page in read_pages(parser.parse_args().pages) if fold_of(page) == HELD_OUT]
+    parser.add_argument("model", type=Path, help="trained with --hold-out")
+    args = parser.parse_args()
+    held_out = msgspec.json.decode(args.model.read_bytes(), type=model.Model)
+    model.shipped = lambda: held_out
+    pages = [page for page in read_pages(args.pages) if fold_of(page) == HELD_OUT]
     tools = {"sitewalk": ours("model"), "`--content markup`": ours("markup")}
     if find_spec("trafilatura"):
         tools["trafilatura"] = theirs()

@@ -14,7 +14,7 @@ from typing import Any
 from sitewalk.standards.domains import registered_domain
 
 HELD_OUT = 4
-"""The fold that is never trained on."""
+"""The fold that the benchmark scores."""
 
 
 def read_pages(path: Path) -> Iterator[dict[str, Any]]:

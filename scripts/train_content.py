@@ -3,8 +3,8 @@
     pip install catboost scikit-learn
     python -m scripts.train_content pages.jsonl.xz
 
-The file has a page on each line, with `url`, `html` and its main content as `text`. One site in
-five is held out, for benchmarks/content.py.
+The file has a page on each line, with `url`, `html` and its main content as `text`. With
+--hold-out, one site in five is left out, for benchmarks/content.py.
 """
 
 from __future__ import annotations
@@ -39,7 +39,7 @@ CREDIT = (
     "Murrough Foley (github.com/Murrough-Foley/web-content-extraction-benchmark), under CC-BY-4.0 "
     "(creativecommons.org/licenses/by/4.0/)."
 )
-ROWS_A_PAGE = 140
+ROWS_A_PAGE = 200
 MIN_SITES = 6
 """A class name or a word gets a weight only if so many sites use it."""
 
@@ -225,15 +225,17 @@ def main() -> None:
     parser.add_argument("pages", type=Path)
     parser.add_argument("--cache", type=Path, help="keep the features in this file between runs")
     parser.add_argument("--output", type=Path, default=ROOT / "sitewalk/extract/content_model.json")
+    parser.add_argument("--hold-out", action="store_true", help="leave out the benchmark's sites")
     args = parser.parse_args()
     if args.cache and args.cache.exists():
         examples = pickle.loads(args.cache.read_bytes())
     else:
         random = np.random.default_rng(0)
-        pages = (page for page in read_pages(args.pages) if fold_of(page) != HELD_OUT)
-        examples = [each for page in pages if (each := example_of(page, random))]
+        examples = [each for page in read_pages(args.pages) if (each := example_of(page, random))]
         if args.cache:
             args.cache.write_bytes(pickle.dumps(examples))
+    if args.hold_out:
+        examples = [each for each in examples if each.fold != HELD_OUT]
     print(f"{len(examples)} pages, {sum(len(each.rows) for each in examples)} blocks", flush=True)
     args.output.write_bytes(msgspec.json.encode(train(examples)) + b"\n")
 

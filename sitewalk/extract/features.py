@@ -1,6 +1,6 @@
 """What the model sees of each block. A feature is a column, with one byte for each block.
 
-Only `opening` reads the words of a language. In training it is blank on a third of the sites, so
+Only `opening` knows the words of a language. In training it is blank on a third of the sites, so
 that the model carries over to other languages.
 After a change here or in blocks.py, run scripts/train_content.py.
 """
@@ -9,12 +9,12 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from functools import lru_cache, partial
 from itertools import accumulate
 from math import log2
 
-from turbohtml import Element
+from turbohtml import Element, Node
 
 from sitewalk.extract.blocks import Layout
 from sitewalk.extract.regions import furniture, main_element
@@ -54,6 +54,9 @@ _TAGS = ("p", "li", "h1", "h2", "h3", "h4", "pre", "table", "ul", "div", "td")
 _TAG_NUMBERS = {tag: at for at, tag in enumerate(_TAGS, 1)}
 _SPECIAL = "[role], [itemprop], [hidden], [aria-hidden], [style*=none]"
 _WORD = re.compile("[A-Z]?[a-z]{2,}")
+_HEADINGS = frozenset(("h1", "h2", "h3", "h4", "h5", "h6"))
+_SUMMARY = 'meta[name=description], meta[property="og:description"]'
+_STYLES = {"italic": ("em", "i"), "bold": ("strong", "b")}
 _LOG = bytes(int(14 * log2(1 + size)) for size in range(4096))
 """A count as one byte, on a logarithmic scale."""
 _ENDINGS = {**dict.fromkeys(".。।\"”'’", 4), **dict.fromkeys("!?！？", 3), ":": 2, "…": 1}
@@ -78,6 +81,11 @@ def _names_of(element: Element, special: set[Element]) -> tuple[frozenset[str], 
     is_hidden = attr("hidden") is not None or attr("aria-hidden") == "true"
     is_hidden = is_hidden or "display:none" in (attr("style") or "").replace(" ", "")
     return _names(element.tag, f"{said} {attr('role', '')} {attr('itemprop', '')}"[:300], is_hidden)
+
+
+def _terms(text: str) -> set[str]:
+    """Return the starts of a text's longer words, which say what it is about in most languages."""
+    return {word[:6] for word in text[:600].lower().split() if len(word) > 4}
 
 
 def _logs(values: Iterable[int]) -> bytes:
@@ -155,6 +163,9 @@ class Features:
         self._title = " ".join(title.text.split()) if title else ""
         kind = head and head.select_one('meta[property="og:type"]')
         self._is_article = bool(kind and kind.attr("content") == "article")
+        summary = head and head.select_one(_SUMMARY)
+        self._summary = (summary and summary.attr("content")) or ""
+        self._terms = [_terms(block.text) for block in self._blocks]
         self._sizes = [len(block.text) for block in self._blocks]
         self._plain = [len(block.text) - block.linked for block in self._blocks]
         self._box_of = [block.box for block in self._blocks]
@@ -167,7 +178,38 @@ class Features:
         self.names = [names for names, _ in described]
         """For each box: its tag and the words of its class, id and role."""
         self._kinds = [kinds for _, kinds in described]
+        self._tags = [self._boxes[box].element.tag for box in self._box_of]
+        self._shapes = self._find_shapes()
         self._find_groups()
+
+    def _find_shapes(self) -> list[int]:
+        """Number the blocks so that those with the same names all the way from the body match."""
+        numbers: dict[tuple[int, frozenset[str]], int] = {}
+        shapes = [0]
+        for box, names in zip(self._boxes[1:], self.names[1:], strict=True):
+            shapes.append(numbers.setdefault((shapes[box.parent], names), len(numbers) + 1))
+        return [shapes[box] for box in self._box_of]
+
+    def _by_shape(self, values: Iterable[int]) -> list[int]:
+        """Return, for each block, the sum over all blocks of its shape."""
+        sums = Counter[int]()
+        for shape, value in zip(self._shapes, values, strict=True):
+            sums[shape] += value
+        return [sums[shape] for shape in self._shapes]
+
+    def _of_heading(self, column: bytes, default: int) -> bytes:
+        """Return, for each block, the value of the nearest heading at or above it."""
+        found = bytearray()
+        for tag, value in zip(self._tags, column, strict=True):
+            if tag in _HEADINGS:
+                default = value
+            found.append(default)
+        return bytes(found)
+
+    def _found_in(self, terms: Set[str]) -> bytes:
+        """Return how many of these words each block has, as a share of them."""
+        found = [len(own & terms) for own in self._terms]
+        return _shares(found, [len(terms)] * len(found))
 
     def _find_groups(self) -> None:
         """Find the groups: boxes of several blocks, and the outermost of those with the same."""
@@ -226,6 +268,7 @@ class Features:
             f"is_{tag}": bytes([each == at for each in tags]) for tag, at in _TAG_NUMBERS.items()
         }
         columns["heading"] = bytes([2 < tag < 7 for tag in tags])
+        columns |= self._of_styles() | self._of_shapes()
         columns |= self._of_place(tags) | self._of_groups(tags)
         return _with_neighbours(columns, _NEIGHBOURS)
 
@@ -247,7 +290,31 @@ class Features:
             "page.is_article": bytes([self._is_article]) * len(texts),
             "copies": _logs([counts[text] for text in texts]),
             "is_repeat": bytes([first[text] != at for at, text in enumerate(texts)]),
+            "of_title": self._found_in(_terms(title)),
+            "of_summary": self._found_in(_terms(self._summary)),
             "in_title": bytes([len(text) > 10 and text in title for text in texts]),
+        }
+
+    def _of_styles(self) -> Columns:
+        """Say how much of each block is in italics or bold, and whether it has a picture."""
+        root = self._boxes[0].element
+        columns = {}
+        for name, tags in _STYLES.items():
+            sizes = Counter[Node | None]()
+            for element in root.iter_elements(tags):
+                sizes[element.parent] += len(element.text)
+            styled = [sizes.get(self._boxes[box].element, 0) for box in self._box_of]
+            columns[name] = _shares(map(min, styled, self._sizes), self._sizes)
+        return columns
+
+    def _of_shapes(self) -> Columns:
+        count = len(self._shapes)
+        plain = self._by_shape(self._plain)
+        return {
+            "shape.share": _shares(plain, self._group_plain[:1] * count),
+            "shape.of_best": _shares(plain, [max(plain)] * count),
+            "shape.plain": _shares(plain, self._by_shape(self._sizes)),
+            "shape.blocks": _logs(self._by_shape([1] * count)),
         }
 
     def _of_kinds(self) -> Columns:
@@ -303,7 +370,9 @@ class Features:
 
     def of_openings(self, weights: Mapping[str, int]) -> Columns:
         sums = [sum(filter(None, map(weights.get, words))) for words in self.openings]
-        return {"opening": _signed(sums)}
+        opening = _signed(sums)
+        columns = {"opening": opening, "heading.opening": self._of_heading(opening, 128)}
+        return _with_neighbours(columns, ["opening"])
 
     def _of_place(self, tags: bytes) -> Columns:
         count = len(tags)
@@ -385,4 +454,36 @@ class Features:
         columns["page.content"] = _logs(sums[:1]) * count
         columns["page.chance"] = _shares(sums[:1], whole[-1:]) * count
         columns["chance"] = chances
+        columns["heading.chance"] = self._of_heading(chances, 128)
+        columns |= self._of_likely_shapes(likely) | self._of_topic(chances)
         return _with_neighbours(columns, ["chance"])
+
+    def _of_likely_shapes(self, likely: list[int]) -> Columns:
+        """Say how each block's shape scored, and where it stands to the shape that scored best."""
+        count = len(likely)
+        sums = self._by_shape(likely)
+        best = max(sums)
+        is_best = bytes([each == best for each in sums])
+        return {
+            "shape.chance": _shares(sums, self._by_shape(self._sizes)),
+            "shape.content": _shares(sums, [sum(likely)] * count),
+            "page.best_shape": _shares([best], [sum(likely)]) * count,
+            "past_best_shape": _distances(is_best.rfind(1) + 1, count),
+            "before_best_shape": _distances(count - is_best.find(1), count)[::-1],
+        }
+
+    def _of_topic(self, chances: bytes) -> Columns:
+        """Say how many of each block's words the other likely blocks have."""
+        counts = Counter[str]()
+        for terms, chance in zip(self._terms, chances, strict=True):
+            if chance >= 128:
+                counts.update(terms)
+        once = set(counts)
+        twice = {term for term, count in counts.items() if count > 1}
+        shared = [
+            len(terms & (twice if chance >= 128 else once))
+            for terms, chance in zip(self._terms, chances, strict=True)
+        ]
+        sizes = list(map(len, self._terms))
+        of_groups = {"topic": _shares(self._sums(shared), self._sums(sizes))}
+        return {"topic": _shares(shared, sizes), **self._spread(of_groups)}
