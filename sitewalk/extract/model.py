@@ -20,7 +20,7 @@ from sitewalk.extract.features import Columns, Features
 from sitewalk.extract.regions import main_element
 
 _ABOVE = [bytes(limit + 1) + b"\1" * (255 - limit) for limit in range(256)]
-_RECALL = 0.7
+_RECALL = 0.9
 """The weight of recall beside precision, tuned on sites that were left out of training."""
 _HEADING_CHANCE = 40
 _UNITS = "figure, blockquote, details, dl, [class*=accordion i], [class*=faq i]"
