@@ -5,7 +5,6 @@ scripts/isolated python -m benchmarks.api --scrapes 200     # a quick look
 """
 
 import argparse
-import http.client
 import json
 import re
 import subprocess
@@ -14,11 +13,12 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median, quantiles
 
 import psutil
+import urllib3
 
 from benchmarks import sites
 from benchmarks.server import Server
@@ -26,6 +26,7 @@ from benchmarks.server import Server
 CRAWLER = Path(__file__).resolve().parent.parent / "crawler.py"
 AT_ONCE = 20
 STRETCHES = 10
+POOL = urllib3.PoolManager(maxsize=AT_ONCE)
 
 
 @contextmanager
@@ -43,17 +44,10 @@ def served() -> Iterator[tuple[str, psutil.Process]]:
 
 
 def request(url: str, body: object = None) -> bytes:
-    _, _, host, path = url.split("/", 3)
-    with closing(http.client.HTTPConnection(host)) as connection:
-        if body is None:
-            connection.request("GET", f"/{path}")
-        else:
-            connection.request("POST", f"/{path}", json.dumps(body))
-        reply = connection.getresponse()
-        content = reply.read()
+    reply = POOL.request("GET" if body is None else "POST", url, json=body)
     if reply.status != 200:
-        raise SystemExit(f"{url} answered {reply.status}: {content[:300]!r}")
-    return content
+        raise SystemExit(f"{url} answered {reply.status}: {reply.data[:300]!r}")
+    return reply.data
 
 
 def milliseconds(call: Callable[[str], object], url: str) -> float:

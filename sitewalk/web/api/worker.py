@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import gc
 import logging
 import os
 import threading
 import time
 import traceback
+from functools import cache
 
 import msgspec
 from msgspec import Raw, Struct
@@ -37,7 +39,21 @@ def main() -> None:
     log.addHandler(logging.NullHandler())  # what goes wrong with a page is told to its caller
     line = Line()
     threading.Thread(target=_leave_with_server, args=(line,), name="leave", daemon=True).start()
-    line.serve(Call, _reply)
+    line.serve(Call, _reply_and_collect)
+
+
+def _reply_and_collect(call: Call) -> Reply:
+    """A crawl is full of cycles, which would keep its page in memory for many calls."""
+    reply = _reply(call)
+    gc.collect()
+    _freeze_once()
+    return reply
+
+
+@cache
+def _freeze_once() -> None:
+    """Spare later collections the modules, which the first call has imported."""
+    gc.freeze()
 
 
 def _leave_with_server(line: Line) -> None:
