@@ -77,7 +77,7 @@ def _headlines(news: News) -> Iterator[str]:
 
 
 def _sections(news: News) -> Iterator[_Section]:
-    yield from map(_change, news.harmful)
+    yield from map(_change, sorted(news.harmful, key=lambda change: -len(change.urls)))
     yield from map(_finding, news.findings)
     for change in ("changed", "new", "gone"):
         if rows := [row for row in news.rows if row.change == change]:

@@ -70,7 +70,10 @@ class Project:
         """Check the settings and write them. A new example has the next run learn a new recipe."""
         check_settings(settings)
         with _editing:
-            self.folder.mkdir(parents=True, exist_ok=True)
+            try:
+                self.folder.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise UsageError(f"cannot make {self.folder}: {error.strerror}") from None
             is_new_example = self.exists() and settings.example != self.settings().example
             if is_new_example and settings.example and self.recipe_path.exists():
                 self.recipe_path.replace(self.folder / "recipe.old.toml")

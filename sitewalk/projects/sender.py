@@ -69,8 +69,8 @@ def _service(url: str) -> Any:
         service = apprise.Apprise.instantiate(url, asset=apprise.AppriseAsset(app_id="sitewalk"))
     if service is None:
         raise UsageError(
-            "that is not a notify URL that Apprise knows: mail is "
-            "mailtos://USER:PASSWORD@example.com, and a webhook is jsons://example.com/PATH"
+            "that is not a notify URL that Apprise knows: "
+            "one for mail starts with mailtos://, and one for a webhook with jsons://"
         )
     return service
 
