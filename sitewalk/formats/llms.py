@@ -44,10 +44,10 @@ def write_llms(store: Store, query: Query, folder: str | None) -> int:
     corpus = Corpus(store, query, without=_unlisted(store, query))
     corpus.log_views()
     texts = (text for text in corpus if text.body.text.strip())
-    first = next(texts, None)  # it has the shortest URL, and speaks for the site
+    first = next(texts, None)
     if first is None:
         raise UsageError(f"{store.name} has no page to list in {_INDEX}")
-    head = _head(_page_of(first.record))
+    head = _head(_page_of(_home(store, query) or first.record))
     pages: list[_Page] = []
 
     def full_text() -> Iterator[str]:
@@ -60,6 +60,13 @@ def write_llms(store: Store, query: Query, folder: str | None) -> int:
         files.save(_FULL, map(_encoded, full_text()))
         files.save(_INDEX, map(_encoded, chain([head], _index(pages))))
     return len(pages)
+
+
+def _home(store: Store, query: Query) -> Record | None:
+    """Return the page that speaks for the site: the nearest to a seed, with the shortest URL."""
+    pages = (each for each in store.records(query) if each.ok and each.title)
+    home = min(pages, key=lambda each: (each.depth, len(each.url), each.url), default=None)
+    return home and store.records_at([home.seq], ["data"])[0]
 
 
 def _is_ours(path: Path) -> bool:

@@ -72,3 +72,10 @@ def test_a_sites_own_index_is_a_seed(serve):
     site = serve({"/docs/llms.txt": Reply(index, 200, plain), **pages})
     titles = {each.title for each in crawl(site("/docs/llms.txt"), in_process=True)}
     assert titles == {"Cafe", "Tea", "Milk"}
+
+
+def test_the_seed_speaks_for_the_site_though_another_url_is_shorter(serve, tmp_path):
+    site = serve({"/wiki/Main": page("Wiki", "", links("/a")), "/a": page("A", "", "Text")})
+    crawl(site("/wiki/Main"), store=tmp_path / "a.db", bodies="markdown", in_process=True).run()
+    assert export(tmp_path / "a.db", tmp_path / "out", format="llms") == 2
+    assert (tmp_path / "out/llms.txt").read_text().startswith("# Wiki\n")
