@@ -164,7 +164,7 @@ def _keep_units(layout: Layout, kept: list[bool]) -> None:
 
 
 def _keep_structure(layout: Layout, kept: list[bool], chances: bytes) -> None:
-    """Keep kept text's headline, the heading above it, and code or prose in the midst of it."""
+    """Keep kept text's headline, the heading above it, and code, data or prose amid it."""
     boxes = [layout.boxes[block.box] for block in layout.blocks]
     tags = [box.element.tag for box in boxes]
     for at in range(len(kept) - 1, -1, -1):
@@ -174,6 +174,9 @@ def _keep_structure(layout: Layout, kept: list[bool], chances: bytes) -> None:
         below = at + 1 < len(kept) and kept[at + 1]
         if tags[at] == "pre":
             kept[at] = above or below
+        elif tags[at] == "table":
+            block = layout.blocks[at]
+            kept[at] = above and below and block.linked < len(block.text) / 2
         elif tags[at] in ("h2", "h3", "h4", "h5", "h6"):
             kept[at] = below and chances[at] > _HEADING_CHANCE
         elif above and below and tags[at] in ("p", "li") and not boxes[at].element.attr("class"):

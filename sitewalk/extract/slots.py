@@ -274,7 +274,7 @@ class _Boxes:
         block = self._blocks[at]
         if block.linked or len(block.text) > _MAX_LABEL or block.text.endswith(_STOPS):
             return False
-        if at + 1 == len(self._blocks):
+        if at + 1 == len(self._blocks) or self._tag(block) in ("table", "li", "dd", "blockquote"):
             return False
         value = self._blocks[at + 1]
         if len(value.text) > _LONG or self._tag(value) in _HEADINGS:

@@ -64,8 +64,8 @@ class _Url(NamedTuple):
 def views_of_pages(store: Store, query: Query) -> set[str]:
     """Return the URLs of the editors, histories and old revisions of the chosen pages.
 
-    A view is marked noindex and nofollow, and has a parameter that no indexable page has, such as
-    `action` or `oldid`. It names an indexable page, or its script does so in another view.
+    A view is marked noindex, and nofollow or with another canonical. It has a parameter that no
+    indexable page has, such as `action`. It names such a page, or its script does in another view.
     """
     indexable: list[_Url] = []
     marked: list[_Url] = []
@@ -73,7 +73,8 @@ def views_of_pages(store: Store, query: Query) -> set[str]:
         if not record.ok or record.content_type not in HTML_TYPES:
             continue
         meta = meta_of(record)
-        if meta.robots.noindex and meta.robots.nofollow and meta.canonical != record.url:
+        disowns_itself = meta.canonical != record.url if meta.canonical else meta.robots.nofollow
+        if meta.robots.noindex and disowns_itself:
             marked.append(_Url.of(record.url))
         elif not meta.robots.noindex:
             indexable.append(_Url.of(meta.canonical or record.url))

@@ -151,6 +151,8 @@ def test_views_of_a_page_and_a_listings_quotes_do_not_repeat_it(serve, tmp_path)
     teaser = "<div class=teaser><a href=/wiki?id={0}>Post {0}</a><p>The gauge read {0} mm.</div>"
     others = {
         "/wiki?id=1&do=edit": marked + "<textarea>== The gauge read 1 mm. ==</textarea>",
+        "/wiki?id=1&replyto=3": "<meta name=robots content=noindex>"
+        "<link rel=canonical href=/wiki?id=1><p>Reply to: The gauge read 1 mm.",
         "/wiki?do=admin": "<link rel=canonical href=/wiki?id=0><p>Log in first.",
         "/wiki?id=new": marked + "<p>Not indexed yet.",
         "/orders?page=2": marked + "<p>More orders.",
@@ -168,3 +170,9 @@ def test_views_of_a_page_and_a_listings_quotes_do_not_repeat_it(serve, tmp_path)
 def test_hidden_neighbours_give_the_same_text_at_each_reading():
     html = "<main>" + "<h2>Open</h2><span hidden>Icon</span><div hidden>Closed</div>" * 40
     assert "Closed" not in main_content(Document("http://a.test/", html)).text
+
+
+def test_a_small_table_is_no_label_and_is_kept():
+    table = "<div class=data><table><tr><th>Day<th>Rain<tr><td>Mon<td>{} mm</table></div>"
+    pages = {n: issue(n).replace("<h2>", table.format(n) + "<h2>") for n in range(1, 7)}
+    assert all(f"| Mon | {n} mm |" in text for n, text in enumerate(cleaned(pages), 1))
