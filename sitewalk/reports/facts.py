@@ -355,9 +355,14 @@ def _schema(found: Schema) -> SchemaFacts:
     error = None
     if found.errors:
         error = f"line {found.errors[0].line}: {found.errors[0].message}"
-    blocks = [block for block in found.blocks if block.syntax == "json-ld"]
-    inline = [block.raw for block in found.blocks if block.syntax != "json-ld"]
-    types = tuple(dict.fromkeys(name for block in blocks for name in block.types))
-    inline_types = tuple(name for name in found.types if name not in types)
-    faults = rich_result_faults([block.raw for block in blocks], inline)
+    json_ld = [block.raw for block in found.blocks if block.syntax == "json-ld"]
+    inline = []
+    types = tuple(found.types)
+    inline_types: tuple[str, ...] = ()
+    if len(json_ld) < len(found.blocks):
+        inline = [block.raw for block in found.blocks if block.syntax != "json-ld"]
+        named = (name for each in found.blocks if each.syntax == "json-ld" for name in each.types)
+        types = tuple(dict.fromkeys(named))
+        inline_types = tuple(name for name in found.types if name not in types)
+    faults = rich_result_faults(json_ld, inline)
     return SchemaFacts(types, inline_types, error, faults.lacks, faults.bad_values)

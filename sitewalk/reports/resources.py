@@ -22,6 +22,8 @@ IMAGE = "image"
 EMBED = "embed"
 OTHER = "other"
 """Such as a font, an icon, a video or a background."""
+_KINDS = (STYLESHEET, SCRIPT, IMAGE, EMBED, OTHER)
+"""A file with several uses is of the first of these, as a preloaded image is an image."""
 
 
 class Resource(Struct, gc=False):
@@ -46,40 +48,38 @@ class _Asset(Struct, frozen=True, gc=False):
     marked: bool = False
 
 
-_ASSETS = msgspec.json.Decoder(list[_Asset])
+_ASSETS = msgspec.json.Decoder(set[_Asset])
 
 
 def resources(site: SiteModel) -> list[Resource]:
     """Return each file, those with the most holders first. Ask it through `site.kept`."""
-    by_url: dict[str, Resource] = {}
+    uses: dict[_Asset, list[str]] = {}
     for holder, assets in _assets_by_holder(site):
         for asset in assets:
-            kind = _kind_of(asset.kind, asset.rel)
-            if kind is None or asset.marked or asset.url == INVALID:
-                continue
-            resource = by_url.get(asset.url)
-            if resource is None:
-                resource = Resource(asset.url, kind, [], site.last_answer(asset.url))
-                by_url[asset.url] = resource
-            elif resource.kind == OTHER:  # a preload or an icon may come before its real use
-                resource.kind = kind
-            _note(resource.holders, holder)
-            if asset.rel == BLOCKING:
-                resource.blocks = resource.blocks or []
-                _note(resource.blocks, holder)
+            if holders := uses.get(asset):
+                holders.append(holder)
+            elif _kind_of(asset.kind, asset.rel) and not asset.marked and asset.url != INVALID:
+                uses[asset] = [holder]
+    by_url: dict[str, Resource] = {}
+    for asset, holders in uses.items():
+        kind = _kind_of(asset.kind, asset.rel) or OTHER
+        resource = by_url.get(asset.url)
+        if resource is None:
+            resource = Resource(asset.url, kind, holders, site.last_answer(asset.url))
+            by_url[asset.url] = resource
+        else:
+            resource.holders = list({*resource.holders, *holders})
+            resource.kind = min(resource.kind, kind, key=_KINDS.index)
+        if asset.rel == BLOCKING:
+            resource.blocks = holders
     return sorted(by_url.values(), key=lambda each: (-len(each.holders), each.url))
 
 
-def _assets_by_holder(site: SiteModel) -> Iterator[tuple[str, list[_Asset]]]:
+def _assets_by_holder(site: SiteModel) -> Iterator[tuple[str, set[_Asset]]]:
     for seq, text in chain.from_iterable(part_batches(site.store, "assets")):
         holder = site.at(seq) or site.checked_at(seq)
         if holder and site.is_internal(holder.url):
             yield holder.url, _ASSETS.decode(text)
-
-
-def _note(holders: list[str], holder: str) -> None:
-    if not holders or holders[-1] != holder:
-        holders.append(holder)
 
 
 @lru_cache(maxsize=256)

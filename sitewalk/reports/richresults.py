@@ -24,7 +24,7 @@ REQUIRED = {
     "Product": "name offers|review|aggregateRating offers?.price|lowPrice|priceSpecification "
     + _RATINGS,
     "Review": "author itemReviewed reviewRating.ratingValue",
-    "BreadcrumbList": "itemListElement.position",
+    "BreadcrumbList": "itemListElement",
     "Recipe": f"name image {_RATINGS}",
     "JobPosting": "title description datePosted hiringOrganization "
     "jobLocation|applicantLocationRequirements",
@@ -40,8 +40,8 @@ REQUIRED = {
 }
 _PATHS = {name: [rule.split(".") for rule in rules.split()] for name, rules in REQUIRED.items()}
 _SPELLINGS = {name.lower(): name for name in (*REQUIRED, "Organization", "Person", "WebSite")}
-_PAGE_PARTS = ("mainEntity", "breadcrumb")
-"""The properties of a page that hold things in their own right."""
+_RELATIONS = frozenset(("mainEntity", "breadcrumb", "review", "itemReviewed"))
+"""The properties that decide which things are judged in their own right."""
 _PARTS_WITH_VALUES = frozenset(
     ("offers", "priceSpecification", "aggregateRating", "review", "reviewRating", "itemListElement")
 )
@@ -66,7 +66,7 @@ def _is_date(text: str) -> bool:
     if match is None:
         return False
     try:
-        date(*(int(part or 1) for part in match.groups()))
+        date(int(match[1]), int(match[2] or 1), int(match[3] or 1))
     except ValueError:
         return False
     return True
@@ -102,114 +102,127 @@ class Faults(NamedTuple):
 def rich_result_faults(json_ld: list[Any], inline: Iterable[Any] = ()) -> Faults:
     """Judge a page's JSON-LD blocks, and its microdata and RDFa items."""
     blocks = [root for block in json_ld for root in _nodes(block)]
-    graph = _Graph([*blocks, *_nodes(list(inline))])
-    lacks = ["a block has no @context" for block in blocks if "@context" not in block]
+    roots = [*blocks, *_nodes(list(inline))]
+    top = [node for root in roots for node in (root, *_nodes(root.get("@graph")))]
+    lacks, bad_values = _judge(_Graph(top, top))
+    if lacks:  # it may be defined deep inside another thing, and only then is that worth a walk
+        lacks, bad_values = _judge(_Graph(top, _all_nodes(roots)))
+    if any("@context" not in block for block in blocks):
+        lacks.insert(0, "a block has no @context")
+    return Faults(_first_few(lacks), _first_few(bad_values))
+
+
+def _judge(graph: _Graph) -> tuple[list[str], list[str]]:
+    lacks: list[str] = []
     bad_values: list[str] = []
     for thing in graph.things():
         for name in _types(thing):
-            spelling = _SPELLINGS.get(name.lower(), name)
-            if spelling != name:
-                lacks.append(f"the type {name} is spelt {spelling}")
-            elif name in REQUIRED:
+            if name in REQUIRED:
                 lacks += _lacks(graph, thing, name)
-                bad_values += (f"{name}.{fault}" for fault in _bad_values(graph, thing))
-    return Faults(_first_few(lacks), _first_few(bad_values))
+                bad_values += [f"{name}.{fault}" for fault in _bad_values(graph, thing)]
+            elif (spelling := _SPELLINGS.get(name.lower(), name)) != name:
+                lacks.append(f"the type {name} is spelt {spelling}")
+    return lacks, bad_values
+
+
+def _all_nodes(roots: list[Node]) -> list[Node]:
+    nodes = list(roots)
+    for node in nodes:
+        for value in node.values():
+            nodes += _nodes(value)
+    return nodes
 
 
 class _Graph:
     """A page's nodes. Those with one `@id` are one thing, wherever each is written."""
 
-    def __init__(self, roots: list[Node]) -> None:
-        self._top = [node for root in roots for node in (root, *_nodes(root.get("@graph")))]
-        self._roots = roots
-        self._by_id: dict[str, Node] | None = None
+    def __init__(self, top: list[Node], known: list[Node]) -> None:
+        """`top` are the top-level nodes, and `known` those in which an `@id` is looked for."""
+        self._top = top
+        self._by_id: dict[str, Node] = {}
+        for node in known:
+            if isinstance(name := node.get("@id"), str):
+                earlier = self._by_id.get(name)
+                self._by_id[name] = {**earlier, **node} if earlier else node
 
     def things(self) -> list[Node]:
         """Return what may be a rich result. What a review is of needs no offer, and the like."""
-        top = [self.whole(node) for node in self._top if "@type" in node]
-        things = [*top, *(part for node in top for part in self.parts(node, *_PAGE_PARTS))]
-        reviews = _ids(things, "review")
-        reviewed = _ids(things, "itemReviewed")
-        if not (reviews or reviewed):
+        things = [self.whole(node) for node in self._top if "@type" in node]
+        for thing in [each for each in things if not _RELATIONS.isdisjoint(each)]:
+            things += self.parts(thing, "mainEntity") + self.parts(thing, "breadcrumb")
+        related = [each for each in things if not _RELATIONS.isdisjoint(each)]
+        if not related:
             return things
+        reviews = _ids(related, "review")
+        reviewed = _ids(related, "itemReviewed")
+        distinct = {id(thing): thing for thing in things}
         return [
             thing
-            for thing in things
+            for thing in distinct.values()
             if _id(thing) not in reviews and (_id(thing) not in reviewed or "review" in thing)
         ]
 
-    def parts(self, node: Node, *names: str) -> list[Node]:
-        return [self.whole(part) for name in names if name in node for part in _nodes(node[name])]
+    def parts(self, node: Node, name: str) -> list[Node]:
+        return [self.whole(part) if "@id" in part else part for part in _nodes(node.get(name))]
 
     def whole(self, node: Node) -> Node:
-        name = _id(node)
-        if name is None:
-            return node
-        if self._by_id is None:
-            self._by_id = self._index()
-        return {**self._by_id.get(name, {}), **node}
-
-    def _index(self) -> dict[str, Node]:
-        by_id: dict[str, Node] = {}
-        pending: list[Any] = list(self._roots)
-        for value in pending:
-            if type(value) is list:
-                pending += value
-            elif type(value) is dict:
-                if len(value) > 1 and (name := _id(value)):
-                    by_id.setdefault(name, {}).update(value)
-                pending += value.values()
-        return by_id
+        name = node.get("@id")
+        known = self._by_id.get(name, node) if isinstance(name, str) else node
+        return known if known is node or len(node) == 1 else {**known, **node}
 
 
-def _lacks(graph: _Graph, thing: Node, name: str) -> Iterator[str]:
-    lacks = [_lack(graph, thing, path) for path in _PATHS[name]]
+def _lacks(graph: _Graph, thing: Node, name: str) -> list[str]:
+    lacks = [lack for path in _PATHS[name] if (lack := _lack(graph, thing, path))]
     if name == "BreadcrumbList":
         lacks += _breadcrumb_lacks(graph, thing)
-    if distinct := list(dict.fromkeys(filter(None, lacks))):
-        yield f"{name} lacks {', '.join(distinct)}"
+    return [f"{name} lacks {', '.join(dict.fromkeys(lacks))}"] if lacks else []
 
 
 def _lack(graph: _Graph, thing: Node, path: list[str]) -> str | None:
     step, *rest = path
     names = step.removesuffix("?").split("|")
-    given = next((name for name in names if _has(thing, name)), None)
-    if given is None:
+    given = [name for name in names if _has(thing, name)]
+    if not given:
         return None if step.endswith("?") else " or ".join(names)
-    for part in graph.parts(thing, given) if rest else ():
+    for part in graph.parts(thing, given[0]) if rest else ():
         if part.keys() == {"@id"}:  # Google does not look for it on another page
-            return f"{given} (nothing on the page has the @id {str(part['@id'])[:200]})"
+            return f"{given[0]} (nothing on the page has the @id {str(part['@id'])[:200]})"
         if lack := _lack(graph, part, rest):
-            return f"{given}.{lack}"
+            return f"{given[0]}.{lack}"
     return None
 
 
 def _breadcrumb_lacks(graph: _Graph, trail: Node) -> Iterator[str]:
-    """Each step needs a name, and each but the last a URL."""
+    """Each step needs a position and a name, and each but the last a URL."""
     steps = graph.parts(trail, "itemListElement")
-    positions = [_number(step.get("position")) or 0 for step in steps]
-    for place, (_, at) in enumerate(sorted(zip(positions, range(len(steps)), strict=True)), 1):
-        step = steps[at]
-        if step.keys() == {"@id"}:
-            continue
-        if place < len(steps) and not _has(step, "item"):
+    for place, step in enumerate(steps, 1):
+        if not _has(step, "position"):
+            yield f"position in step {place}"
+        if not (step.get("item") or _is_last(step, steps)):
             yield f"item in step {place}"
-        if not any(_has(node, "name") for node in (step, *graph.parts(step, "item"))):
+        if not (step.get("name") or any(item.get("name") for item in graph.parts(step, "item"))):
             yield f"name in step {place}"
 
 
-def _bad_values(graph: _Graph, node: Node, depth: int = 0) -> Iterator[str]:
-    for name, given in node.items():
+def _is_last(step: Node, steps: list[Node]) -> bool:
+    return step is steps[-1] or _number(step.get("position")) == len(steps)
+
+
+def _bad_values(graph: _Graph, node: Node, depth: int = 0) -> list[str]:
+    faults = []
+    for name in node:
         if name in _VALUES:
             is_right, expected = _VALUES[name]
-            for text in _texts(given):
+            for text in _texts(node[name]):
                 if not is_right(text):
-                    yield f'{name} "{text[:_MAX_SHOWN]}" is not {expected}'
+                    faults.append(f'{name} "{text[:_MAX_SHOWN]}" is not {expected}')
         elif name in _PARTS_WITH_VALUES and depth < _MAX_DEPTH:
             for part in graph.parts(node, name):
-                yield from (f"{name}.{fault}" for fault in _bad_values(graph, part, depth + 1))
+                if inner := _bad_values(graph, part, depth + 1):
+                    faults += [f"{name}.{fault}" for fault in inner]
     if "ratingValue" in node and (fault := _rating_fault(node)):
-        yield fault
+        faults.append(fault)
+    return faults
 
 
 def _rating_fault(rating: Node) -> str | None:
@@ -221,18 +234,20 @@ def _rating_fault(rating: Node) -> str | None:
     return f"ratingValue {value:g} is not from {worst:g} to {best:g}"
 
 
-def _texts(given: Any) -> Iterator[str]:
-    """Yield a property's plain values. An empty one counts as missing, and not as wrong."""
-    for each in _as_list(given):
-        value = each.get("@value") if isinstance(each, dict) else each
-        if isinstance(value, float) and value.is_integer():
-            value = int(value)
-        if isinstance(value, str | int | float) and (text := str(value).strip()):
-            yield text
+def _texts(given: Any) -> list[str]:
+    """Return a property's plain values. An empty one counts as missing, and not as wrong."""
+    if isinstance(given, (str, int)):
+        text = str(given).strip()
+        return [text] if text else []
+    if isinstance(given, float):
+        return [str(int(given) if given.is_integer() else given)]
+    if isinstance(given, dict):
+        return _texts(given.get("@value"))
+    return [text for each in given or () for text in _texts(each)]
 
 
 def _number(given: Any) -> float | None:
-    text = next(_texts(given), "")
+    text = next(iter(_texts(given)), "")
     return float(text) if _NUMBER.fullmatch(text) else None
 
 
@@ -251,7 +266,10 @@ def _ids(things: list[Node], name: str) -> set[str]:
 
 
 def _types(thing: Node) -> list[str]:
-    return [short_name(name) for name in _as_list(thing.get("@type")) if isinstance(name, str)]
+    given = thing.get("@type")
+    if isinstance(given, str) and given.isalnum():
+        return [given]
+    return [short_name(name) for name in _as_list(given) if isinstance(name, str)]
 
 
 def _first_few(faults: list[str]) -> tuple[str, ...]:
@@ -259,7 +277,9 @@ def _first_few(faults: list[str]) -> tuple[str, ...]:
 
 
 def _nodes(value: Any) -> list[Node]:
-    return [each for each in _as_list(value) if isinstance(each, dict)]
+    if isinstance(value, list):
+        return [each for each in value if isinstance(each, dict)]
+    return [value] if isinstance(value, dict) else []
 
 
 def _as_list(value: Any) -> list[Any]:

@@ -111,7 +111,6 @@ def test_the_analyze_tools_list_the_pages_of_the_audits_findings(ask, serve, fol
         "canonical_elsewhere": meta["canonicalization"]["crossPage"],
         "viewport_missing": meta["missingViewport"],
         "h1_missing": headings["missingH1"],
-        "h1_multiple": headings["multipleH1"],
         "heading_skipped": headings["skippedLevels"],
     }
     findings = audit(folder / "views.db", only=list(views), examples=None).findings
@@ -119,6 +118,8 @@ def test_the_analyze_tools_list_the_pages_of_the_audits_findings(ask, serve, fol
         check: [each["url"] for each in listed] for check, listed in views.items()
     }
     assert site("/file") in [each["url"] for each in meta["noindex"]]
+    # Their summaries count a noindex page, so their lists have it too, unlike the audit's.
+    assert [each["url"] for each in headings["multipleH1"]] == [site("/hidden")]
 
 
 def test_what_a_crawl_did_not_see_is_told_in_the_tools_own_arguments(ask, site):

@@ -217,3 +217,11 @@ def test_every_output_leads_to_every_page_that_must_be_edited(serve, tmp_path, c
             assert all(path in written for path in paths), (check, format)
     main(["audit", store, "--only", "anchor_empty", "-f", "json"])
     assert json.loads(capsys.readouterr().out)["findings"][0]["page_count"] == 3
+
+
+def test_a_dead_entry_of_a_sitemap_leads_to_that_sitemap(serve, tmp_path):
+    site = serve({"/": "Home"})
+    site.pages["/sitemap.xml"] = text(site("/gone"))
+    store = keep(site, tmp_path / "s.db", sitemaps=True)
+    (finding,) = audit(store, only="sitemap_not_indexable").findings
+    assert finding.examples[0].to_edit == (site("/sitemap.xml"),)

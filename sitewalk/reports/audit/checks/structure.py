@@ -13,6 +13,7 @@ from sitewalk.reports.facts import Facts
 from sitewalk.reports.findings import Affected
 from sitewalk.reports.site import SiteModel, sitemap_fault
 from sitewalk.standards.urls import target_of
+from sitewalk.store.lookups import sitemap_listing
 
 _UNCLEAN = re.compile(r"(%20)|%[0-9A-Fa-f]{2}|(//)|([A-Z])")
 _UNCLEAN_NAMES = {1: "a space", 2: "a doubled slash", 3: "upper case"}
@@ -78,13 +79,17 @@ def unread_sitemaps(site: SiteModel) -> Iterator[Affected]:
 
 def wrongly_listed(site: SiteModel) -> Iterator[Affected]:
     for url, page in site.listed():
-        if not site.is_internal(url):
-            yield Affected(url, "on another site")
-        elif page is None:
-            if site.is_blocked(url):
-                yield Affected(url, "disallowed by robots.txt")
-        elif why := why_not_indexed(page):
-            yield Affected(url, why)
+        if why := _why_not_listable(site, url, page):
+            listing = sitemap_listing(site.store, site.store.fingerprint(url))
+            yield Affected(url, why, (listing.sitemap,) if listing else ())
+
+
+def _why_not_listable(site: SiteModel, url: str, page: Facts | None) -> str | None:
+    if not site.is_internal(url):
+        return "on another site"
+    if page is None:
+        return "disallowed by robots.txt" if site.is_blocked(url) else None
+    return why_not_indexed(page)
 
 
 def unlisted(site: SiteModel) -> Iterator[Affected]:
