@@ -17,7 +17,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from sitewalk.config.options import flag_of
-from sitewalk.gaps import SKIP_REASONS
+from sitewalk.gaps import SKIP_REASONS, Gap
 from sitewalk.reports.charts import STATUS_TONES, bar_chart
 from sitewalk.reports.htmlpage import readable
 from sitewalk.reports.wording import besides, describe, without_flags
@@ -67,6 +67,13 @@ def _without_punctuation(word: str, is_known: Callable[[str], bool]) -> str:
         return known
     is_bracket_open = bare.count("(") > bare.count(")")
     return bare + ")" if is_bracket_open and word.startswith(bare + ")") else bare
+
+
+@pass_context
+def _gap_words(context: Context, gap: Gap) -> str:
+    """Word a gap. Where there are settings, a limit is named by its own."""
+    is_setting = context["has_projects"] and gap.is_limit
+    return str(context["advice"](gap.message if is_setting else describe(gap)))
 
 
 def _moment(when: str | datetime) -> Markup:
@@ -121,12 +128,12 @@ TEMPLATES.filters.update(
     command=shlex.join,
     tone=tone,
     flag=flag_of,
-    described=describe,
     without_flags=without_flags,
     skip_reason=lambda reason: SKIP_REASONS.get(reason, reason),
 )
 TEMPLATES.globals.update(
     besides=besides,
+    gap_words=_gap_words,
     chart=lambda *args: Markup(bar_chart(*args)),  # it escapes its own labels
 )
 

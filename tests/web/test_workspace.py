@@ -4,6 +4,7 @@ import html
 import http.client
 import io
 import re
+import shutil
 import time
 import tomllib
 import zipfile
@@ -267,6 +268,28 @@ def test_the_report_takes_a_heading_and_a_logo(watched):
     assert "For &lt;Acme&gt;" in report
     assert "data:image/gif;base64," in report
     assert "that was chosen is not a PNG" in words(post(address, 400, {"logo": ("a.gif", b"text")}))
+
+
+@pytest.mark.slow
+def test_a_damaged_store_hides_neither_its_project_nor_the_other_runs(app, folder, watched):
+    copy = folder / "a copy #1"
+    shutil.copytree(file_of(folder, watched).parent, copy)
+    for number in (1, 3):
+        (copy / f"runs/{number}/crawl.db").write_text("not a database")
+    project = app + re.search(r'href="([^"]*)">a copy #1', get(app).text)[1]
+    assert "Run now" in words(get(project))
+    assert "noindex" in words(get(project + "/runs/2/findings"))
+    assert "crawl.db" in words(get(project + "/runs/3/", 400))
+    post(project + "/delete")
+    assert not copy.exists()
+
+
+@pytest.mark.slow
+def test_a_run_that_stops_at_its_limit_says_so_by_the_settings_name(app, serve):
+    project = new_project(app, serve({"*": links("/a", "/b", "/c")}))
+    save(project, max_pages="2", run="")
+    assert "only a part of the site" in words(ended(project))
+    assert "stopped at “Most pages”" in words(get(project + "/runs/1/findings"))
 
 
 @pytest.mark.slow

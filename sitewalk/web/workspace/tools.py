@@ -41,7 +41,10 @@ from sitewalk.web.workspace.settings import with_changes
 TABLES = "/tables"
 MIRRORS = "/mirrors"
 REDIRECTS = "/redirects"
-_CRAWL_FIELDS = ("max_pages", "include", "exclude", "delay")
+_LIMITS = {
+    TABLES: ("max_pages", "delay", "include", "exclude"),
+    MIRRORS: ("max_depth", "delay", "include", "exclude"),  # max_pages would cut off the assets
+}
 _MAP_ENDINGS = (".csv", ".tsv", ".xlsx")
 
 _Submission = tuple[JobRequest, dict[str, bytes]]
@@ -82,7 +85,7 @@ def listing(request: Request, refused: UsageError | None = None) -> Response:
         tool=tool,
         jobs=jobs,
         at=paging(request, 20).within(len(jobs)),
-        fields=[FIELDS[name] for name in _CRAWL_FIELDS],
+        fields=[FIELDS[name] for name in _LIMITS.get(tool, ())],
         form=form_of(request) if refused else dict(request.query_params),
         problem=refused,
     )
@@ -100,7 +103,7 @@ def submit(request: Request) -> Response:
 
 def _crawl_request(request: Request, **fixed: Any) -> JobRequest:
     form = form_of(request)
-    options = options_in(form, dict.fromkeys(_CRAWL_FIELDS, ""))
+    options = options_in(form, dict.fromkeys(_LIMITS[_tool_in(request)], ""))
     return JobRequest(
         urls=[typed_url(request, form.get("url", ""))], options=with_changes(fixed, options)
     )

@@ -11,7 +11,7 @@ _MOST_RUNS = 60
 _FIGURES = (
     # The field of a Summary, its label, the view that lists it, and its tone
     ("pages", "Pages", "/pages", "notice"),
-    ("failed", "Failed pages", "/links", "error"),
+    ("failed", "Broken pages", "/links", "error"),
     ("errors", "Errors", "/findings", "error"),
     ("warnings", "Warnings", "/findings", "warning"),
     ("rows", "Rows", "/rows", "notice"),
