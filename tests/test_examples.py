@@ -38,7 +38,7 @@ def test_the_shop_crawls_itself():
 def test_getting_started(shop):
     lines = example("getting_started.py", shop)
     assert lines[0] == f"200 {shop}/ The Corner Shop"
-    assert f"404 {shop}/sale None" in lines
+    assert f"404 {shop}/sale Not found" in lines
     assert len(lines) == 8
 
 

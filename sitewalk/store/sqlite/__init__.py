@@ -248,7 +248,6 @@ def _migrate(db: sqlite3.Connection, version: int) -> None:
     with db:
         db.execute("BEGIN IMMEDIATE")
         schema.migrate(_SqliteMigration(db, version))
-        db.execute(Fts5.tuning)
         db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
         db.execute(f"PRAGMA user_version = {schema.FORMAT}")
 

@@ -16,8 +16,6 @@ class Fts5:
     """Gives the SQL that fills and searches the FTS5 index."""
 
     clearing = "INSERT INTO search (search) VALUES ('delete-all')"
-    tuning = "INSERT INTO search (search, rank) VALUES ('automerge', 16)"
-    """Each commit adds a segment. Merging 16 at a time, not 4, rewrites words half as often."""
 
     def adding(self, documents: list[PageWords]) -> Statement:
         rows = [(seq, title, url, f"{text} {names}") for seq, title, url, text, names in documents]
