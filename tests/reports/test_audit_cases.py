@@ -137,7 +137,7 @@ def test_a_site_that_robots_txt_closes_does_not_pass_for_its_seed(rule, code, tm
     }
     with closing(Site(served)) as site:
         store = kept(tmp_path, site.url, sitemaps=True, check_assets=True)
-    assert main(["audit", str(store), "--fail-on", "error"]) == code
+    assert main(["audit", str(store), "--fail-on", "error", "--skip", "accessibility"]) == code
     said = capsys.readouterr().out
     assert (f"robots.txt (Disallow: {rule}) kept the crawl from every page" in said) == bool(code)
     assert "(crawl with --" not in said

@@ -87,6 +87,8 @@ class Check:
     """What the URLs of its finding are, and so what must be seen to call one fixed."""
     why: str = ""
     """Why it matters. Like `title` and `fix`, it is for clients: it names no flag or check."""
+    revised: bool = False
+    """It runs on what an earlier version stored, but cannot pass or be compared on that."""
 
     def __post_init__(self) -> None:
         """Refuse a plug-in's mistake where the check is made."""
@@ -118,7 +120,7 @@ class Check:
 
     def outdated_in(self, site: SiteModel) -> str | None:
         """Return which pages an earlier version read, if it noted less than the check reads."""
-        if "latest" in self.needs:
+        if self.revised or "latest" in self.needs:
             return site.kept(lacking_latest)
         return outdated(site) if "current" in self.needs else None
 

@@ -198,6 +198,7 @@ CHECKS = (
         ("meta",),
         "hreflang",
         _unread,
+        revised=True,
         why="Google ignores the annotation, and may show visitors the wrong language.",
     ),
     Check(
@@ -209,6 +210,7 @@ CHECKS = (
         ("meta", "indexable"),
         "hreflang",
         _unseen,
+        revised=True,
         why="Google cannot offer that translation to the people who read its language.",
     ),
     Check(
@@ -221,6 +223,7 @@ CHECKS = (
         "hreflang",
         _unseen,
         rows="page among others",
+        revised=True,
         why="Google ignores translations that do not name each other.",
     ),
     Check(
