@@ -11,6 +11,7 @@ from hashlib import sha256
 from typing import TYPE_CHECKING, Any, Unpack
 from urllib.parse import quote
 
+from sitewalk.answers import Answer, answer_to
 from sitewalk.config.options import parse_options
 from sitewalk.config.seeds import parse_seed
 from sitewalk.errors import CrawlError, UsageError
@@ -38,6 +39,10 @@ _REMEMBERED = 16
 _MORE = re.compile("@odata.next|next|has_?(?:more|next)", re.I)
 _PAGING = re.compile("meta|pag|links|cursors", re.I)
 _PAGING_HINT = "put {offset}, {page} or {cursor} in the URL or the body, or give next_path"
+_NO_SUCH_PAGE = tuple(
+    status for status in range(400, 500) if answer_to(status) in (Answer.GONE, Answer.REJECTED)
+)
+"""How many APIs answer a request for a page past their last."""
 
 
 def walk_api(
@@ -97,6 +102,11 @@ class _Position:
     """Hashes of the latest requests with their answers."""
     milestone: str = ""
     """One such hash, renewed at each power of two, which catches a circle of any length."""
+    is_probe: bool = False
+    """The first page was short: either it was the only one, or the API caps its pages.
+
+    This page tells which. So an answer that has no new items is the end, and not a failure.
+    """
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,7 +137,7 @@ class Walk:
         if given.get("handler") is not None:
             raise UsageError("walk_api takes no handler: loop over its items, or use crawl()")
         defaults = {"workers": 1, "extractors": {}, "keep_params": True, "min_items": 0}
-        given = {**defaults, **given, "handler": self}
+        given = {**defaults, **given, "handler": self, "handle_status": _NO_SUCH_PAGE}
         return Crawl(make_spec(self._request(self._first()), given))
 
     def items(self, crawl: Crawl) -> Iterator[Any]:
@@ -152,8 +162,14 @@ class Walk:
 
     def __call__(self, ctx: Context) -> None:
         place = _Position(**ctx.user_data)
+        if place.is_probe and (ctx.status in _NO_SUCH_PAGE or not ctx.body):
+            return
+        if ctx.status in _NO_SUCH_PAGE:
+            ctx.fail(f"HTTP {ctx.status}")
         try:
             reply = ctx.json()
+            if place.is_probe and not _has_a_list(reply):
+                return
             results = self._results(reply)
             total = int(_value_at(reply, self.total_path)) if self.total_path else math.inf
             following = self._next_position(ctx, reply, place, len(results), total)
@@ -162,6 +178,8 @@ class Walk:
         digest = sha256(encoded(results)).hexdigest()
         visit = sha256(encoded([ctx.url, place.cursor, digest])).hexdigest()[:16]
         if results and digest == place.before:
+            if place.is_probe:
+                return
             what = self.paging if self._uses(self.paging) else "next URL"
             ctx.fail(f"it repeats the page before, so the API ignores the {what}")
         if self.paging not in ("offset", "page") and visit in (*place.trail, place.milestone):
@@ -180,9 +198,12 @@ class Walk:
         """Work out where the next page is, or return None at the end."""
         # An API may give more than it was asked for, or cap its pages at less.
         after = _Position(place.offset + size, place.page + 1, step=place.step + 1, size=size)
+        if not place.step and size < self.page_size and self.paging in ("offset", "page"):
+            has_more = _says_more(reply, size, total) or _header_link(ctx, "next")
+            after = replace(after, is_probe=not has_more)
         if self.paging == "offset":
-            is_full = size >= (1 if self.total_path else self.page_size)
-            return after if is_full and after.offset < total else None
+            is_full = self.total_path or size >= min(place.size, self.page_size)
+            return after if size and is_full and after.offset < total else None
         if self.paging == "page":
             return after if self._has_next_page(ctx, reply, place, size, total) else None
         if self.paging == "cursor":
@@ -217,10 +238,7 @@ class Walk:
             return bool(_header_link(ctx, "next"))
         if isinstance(reply, dict) and "next" in reply:
             return bool(reply["next"])
-        if place.size:
-            return size >= place.size
-        # The API may cap its pages at less than it was asked for.
-        return not self._uses("limit") or size >= self.page_size or _says_more(reply, size, total)
+        return size >= place.size
 
     def _check(self) -> None:
         if self._uses("cursor") != bool(self.cursor_path):
@@ -278,6 +296,12 @@ class Walk:
         return reply
 
 
+def _has_a_list(value: Any) -> bool:
+    if isinstance(value, dict):
+        return any(map(_has_a_list, value.values()))
+    return isinstance(value, list)
+
+
 def _value_at(value: Any, path: str) -> Any:
     for step in path.split("."):
         try:
@@ -321,6 +345,8 @@ def _header_link(ctx: Context, rel: str) -> str | None:
 def _page_problem(page: Page) -> str | None:
     if page.error and page.truncated:
         return f"was cut off after {page.size:,} bytes: ask for smaller pages"
+    if page.status in _NO_SUCH_PAGE:  # the handler lets only a probe's answer pass
+        return f"answered HTTP {page.status}" if page.error else None
     if page.error:
         return f"failed: {page.error.message}"
     if page.ok or page.redirect_to:

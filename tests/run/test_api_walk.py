@@ -45,6 +45,34 @@ def test_an_api_that_caps_its_pages_is_walked_to_its_total(serve):
     assert list(walk_api(site("/api" + QUERY), page_size=50, total_path="n")) == list(range(7))
 
 
+def test_an_api_that_caps_its_pages_and_gives_no_total_is_walked_whole(serve):
+    site = serve({"/api": api(7, size=3)})
+    assert list(walk_api(site("/api" + QUERY), page_size=50)) == list(range(7))
+    assert site.paths == [f"/api?offset={at}&limit=50" for at in (0, 3, 6)]
+
+
+def test_so_is_one_that_numbers_its_pages(serve):
+    site = serve({"/api?p=1&n=50": answer([0, 1]), "/api?p=2&n=50": answer([2])})
+    assert list(walk_api(site("/api?p={page}&n={limit}"), page_size=50)) == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    "past_the_end", [404, 400, 204, Reply("[]"), Reply("[0, 1]"), Reply('{"items": null}')]
+)
+def test_a_short_first_page_is_the_whole_if_no_new_items_follow(serve, past_the_end):
+    site = serve({"/api?offset=0&limit=20": answer([0, 1]), "/api": past_the_end})
+    assert list(walk_api(site("/api" + QUERY), in_process=True)) == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"), [({"items": [0], "has_more": True}, 404), ({"items": [0]}, 401)]
+)
+def test_a_failure_after_a_short_first_page_is_not_taken_for_the_end(serve, first, second):
+    site = serve({"/api?offset=0&limit=20": answer(first), "/api": second})
+    with pytest.raises(CrawlError, match=f"answered HTTP {second}"):
+        list(walk_api(site("/api" + QUERY), in_process=True))
+
+
 @pytest.mark.slow
 def test_a_redirected_page_keeps_its_offset(serve):
     site = serve({"/old": lambda seen: redirect(seen.path.replace("old", "new")), "/new": api(3)})
