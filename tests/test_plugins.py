@@ -18,6 +18,7 @@ from sitewalk import (
     explain,
     export,
     open_store,
+    scrape,
     search,
 )
 from tests.support import browsers
@@ -282,6 +283,13 @@ def test_on_item_sees_the_items_of_all_consumers_and_of_no_other_crawl(plugin, s
         items = [item for page in made for item in page.items]
         assert items == [{"n": 1, "double": 2}, {"n": 2, "double": 4}]
         assert made.stats.items == 2
+
+
+def test_scrape_refuses_a_filter_that_would_not_see_its_rows(plugin, serve):
+    site = serve()
+    with pytest.raises(UsageError, match="on_item"):
+        scrape(site.url, plugins=plugin(DISTINCT))
+    assert not site.requests
 
 
 def test_keys_stay_with_their_items_when_a_plugin_drops_one(serve):

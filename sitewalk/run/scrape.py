@@ -147,6 +147,8 @@ class Scrape:
         for name in ("handler", "select"):
             if self._spec.given.get(name):
                 raise UsageError(f"scrape takes no {flag_of(name)}: put selectors in a --recipe")
+        if options.fetch.plugins.has("on_item"):
+            raise UsageError("a plug-in's on_item sees only a handler's items, not a scrape's rows")
         check_writable(options)
         store = options.store
         if store.store and not (store.resume or store.overwrite) and holds_a_crawl(store.store):
