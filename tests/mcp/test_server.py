@@ -411,5 +411,5 @@ def test_http_flags_need_a_port():
 def test_the_manual_names_every_tool_with_its_arguments():
     manual = (ROOT / "docs" / "mcp.md").read_text("utf-8")
     for name, tool in TOOLS.items():
-        (row,) = re.findall(rf"^\| `{name}` \|.*|^\*\*`{name}`\*\*\n(?:\n.+)+", manual, re.M)
+        (row,) = re.findall(rf"^- \*\*`{name}`\*\*.*(?:\n  .+)*", manual, re.M)
         assert [each for each in tool.arguments() if f"`{each}" not in row] == [], name
