@@ -10,7 +10,6 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
-from sitewalk.answers import Answer, classify
 from sitewalk.formats.datasets import is_scrape, table_of
 from sitewalk.formats.table import Row, Table
 from sitewalk.jsonable import as_text, plain
@@ -68,9 +67,14 @@ class RowComparison:
         self._before = table_of(old, dataset)
         self._after = table_of(new, dataset)
         self._key = _shared_key(self._before, self._after)
-        self._is_whole = not Absence(old=old, new=new).may_have_missed_links
+        self._absence = Absence(old=old, new=new)
+        self._is_whole = not self._absence.may_have_missed_links
         self.unseen_rows: list[RowChange] = []
         """Earlier rows that may still be as they were, since the later crawl missed pages."""
+        self.partly_read_rows: list[RowChange] = []
+        """Those that look the same, though the later crawl missed their own pages."""
+        self.first_seen_rows: list[RowChange] = []
+        """Later rows that may have been so all along, since the earlier crawl missed pages."""
         self.changes = list(self._compare())
 
     @property
@@ -78,26 +82,28 @@ class RowComparison:
         return len(self.unseen_rows)
 
     def table(self) -> Table:
-        """Return the changes as rows, each with `change` and `changes` before its own fields."""
-        own = {name for each in self.changes for name in each.row}
+        """Return the rows that the earlier table lacks, each with `change` and `changes` first."""
+        changes = [*self.changes, *self.first_seen_rows]
+        own = {name for each in changes for name in each.row}
         kind, words = (f"row_{name}" if name in own else name for name in ("change", "changes"))
-        rows = [
-            {kind: each.change, words: each.changes or None} | each.row for each in self.changes
-        ]
+        rows = [{kind: each.change, words: each.changes or None} | each.row for each in changes]
         return Table(lambda: rows, {kind: str, words: str, **self._after.types}, self._key)
 
     def _compare(self) -> Iterator[RowChange]:
         earlier = dict(self._keyed(self._before))
         for key, row in self._keyed(self._after):
             before = earlier.pop(key, None)
-            if before is None:
-                yield self._change("new", row)
-            elif not (fields := self._differences(before, row)):
-                continue
-            elif self._is_partly_read(row, fields):
-                self.unseen_rows.append(self._change("changed", row, fields))
+            fields = {} if before is None else self._differences(before, row)
+            change = self._change("new" if before is None else "changed", row, fields)
+            if before is not None and not fields:
+                if self._has_unread_page(row):
+                    self.partly_read_rows.append(change)
+            elif fields and self._is_partly_read(row, fields):
+                self.unseen_rows.append(change)
+            elif self._was_missed(before, row):
+                self.first_seen_rows.append(change)
             else:
-                yield self._change("changed", row, fields)
+                yield change
         for row in earlier.values():
             if self._is_whole or self._has_lost_its_page(row):
                 yield self._change("gone", row)
@@ -123,18 +129,55 @@ class RowComparison:
         pairs = {name: (old.get(name), new.get(name)) for name in names}
         return {name: (a, b) for name, (a, b) in pairs.items() if a != b and plain(a) != plain(b)}
 
-    def _is_partly_read(self, row: Row, fields: dict[str, tuple[Any, Any]]) -> bool:
-        """Return whether a joined row only lacks what an unread page would have given it."""
+    def _has_unread_page(self, row: Row) -> bool:
+        """Return whether only the earlier crawl read a joined row's own page."""
         if self._is_whole or not self._after.types:
             return False
-        is_emptied = all(new is None for _, new in fields.values())
-        return is_emptied and not self._new.coverage.saw(row["url"])
+        return not self._new.coverage.saw(row["url"]) and self._old.coverage.saw(row["url"])
+
+    def _is_partly_read(self, row: Row, fields: dict[str, tuple[Any, Any]]) -> bool:
+        """Return whether a joined row may differ only for want of its page, or of its listing."""
+        if self._is_whole or not self._after.types:
+            return False
+        if self._has_unread_page(row):
+            return True
+        if any(new is not None for _, new in fields.values()):
+            return False
+        return self._later_had_failures or not self._new.coverage.saw(row["url"])
+
+    def _was_missed(self, before: Row | None, row: Row) -> bool:
+        """Return whether the earlier crawl did not read where a scraped row comes from."""
+        if not self._after.types:
+            return False
+        if before is None:
+            return self._earlier_was_cut_short and not self._would_have_found(row["url"])
+        return self._new.coverage.saw(row["url"]) and not self._old.coverage.saw(before["url"])
+
+    def _would_have_found(self, url: str) -> bool:
+        """Return whether the earlier crawl read the last page that it knew on the way to a URL."""
+        old = self._old
+        entry = self._new.entry(self._new.fingerprint(url))
+        passed = set()
+        while entry and entry.task.id not in passed:
+            task = entry.task
+            if old.entry(old.fingerprint(task.url, task.kind)):
+                return old.coverage.saw(task.url, task.kind)
+            passed.add(task.id)
+            entry = self._new.entry_by_id(task.parent_id) if task.parent_id else None
+        return False
 
     def _has_lost_its_page(self, row: Row) -> bool:
         """Return whether the page that was about this row alone now says that it is gone."""
         url = row["url"] if self._before.key else self._sole_items.get(to_json(plain(row)))
-        end = self._new.chain(url).end if url else None
-        return end is not None and classify(end) is Answer.GONE
+        return bool(url and self._absence.is_gone(url))
+
+    @cached_property
+    def _later_had_failures(self) -> bool:
+        return self._new.coverage.unanswered is not None
+
+    @cached_property
+    def _earlier_was_cut_short(self) -> bool:
+        return not self._old.coverage.asked_for_everything
 
     @cached_property
     def _sole_items(self) -> dict[str, str]:

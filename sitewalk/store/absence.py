@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cached_property
 
-from sitewalk.answers import classify
+from sitewalk.answers import Answer, classify
 from sitewalk.store.coverage import (
     OUTDATED,
     UNANSWERED,
@@ -43,10 +43,16 @@ class Absence:
 
     def may_be_live(self, url: str) -> bool:
         """Return whether what the earlier crawl read at a URL may still be part of the site."""
-        url = self._in_new(url)
-        if self._new.entry(self._new.fingerprint(url)):
-            return not self._coverage.saw(url)
-        return self.may_have_missed_links
+        later = self._in_new(url)
+        if self._new.entry(self._new.fingerprint(later)):
+            return not self._coverage.saw(later)
+        return self.may_have_missed_links and not self.is_gone(url)
+
+    def is_gone(self, url: str) -> bool:
+        """Return whether a URL, fetched or only checked, now says itself that it is gone."""
+        ends = (self._new.chain(self._in_new(url), kind=kind).end for kind in ("page", "check"))
+        end = next(filter(None, ends), None)
+        return end is not None and classify(end) is Answer.GONE
 
     @cached_property
     def may_have_missed_links(self) -> bool:

@@ -39,8 +39,8 @@ def read(request, serve, shop, tmp_path):
     """Read the shop into a store of that name."""
     site = serve(shop.pages)
 
-    def read(name):
-        options = {"store": tmp_path / name, "in_process": True, "max_retries": 0}
+    def read(name, **limits):
+        options = {"store": tmp_path / name, "in_process": True, "max_retries": 0, **limits}
         if request.param is None:
             crawl(site.url, handler=handler, **options).run()
         else:
@@ -80,6 +80,17 @@ def test_a_page_that_fails_changes_and_removes_no_row(read, shop):
     new = read("new.db")
     assert changes(old, new) == []
     assert diff(old, new, fields="rows").uncompared_rows >= 2
+
+
+@pytest.mark.parametrize("read", [JOINED], indirect=True, ids=["joined"])
+@pytest.mark.parametrize("limits", [{}, {"max_pages": 3}], ids=["failure", "limit"])
+def test_what_only_the_earlier_crawl_missed_is_exported_but_no_change(read, shop, tmp_path, limits):
+    shop.answers = {"/p/1": 500}
+    old = read("old.db", **limits)
+    shop.answers = {}
+    new = read("new.db")
+    assert changes(old, new) == []
+    assert export(new, tmp_path / "c.json", items=True, changed_since=old) >= 1
 
 
 def test_a_row_whose_own_page_is_gone_is_gone_though_other_pages_fail(read, shop):
