@@ -6,6 +6,7 @@ import argparse
 import os
 import shlex
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -19,7 +20,6 @@ from sitewalk.config.options import DECLARED, build_options, flag_of, parse_opti
 from sitewalk.config.saved import to_save
 from sitewalk.errors import UsageError
 from sitewalk.fetch.layers import check_transport
-from sitewalk.formats.destination import writing
 from sitewalk.inputs.config_files import from_file, from_variables
 from sitewalk.inputs.text import read_text
 from sitewalk.logs import log
@@ -34,6 +34,7 @@ from sitewalk.projects.settings import (
     ProjectSettings,
     check_settings,
     parse_watch,
+    tables_in,
 )
 from sitewalk.projects.watching import run_once, wait_until_due
 from sitewalk.recipes import loads
@@ -92,10 +93,11 @@ def main(argv: Sequence[str]) -> int:
 
         lock = project.lock()
         try:
-            while args.every and project.settings().every:
-                wait_until_due(project)
+            if not (args.every and project.settings().every):
+                return make_run()
+            while wait_until_due(project):
                 make_run()
-            return make_run()
+            return OK
         finally:
             lock.release()
 
@@ -105,10 +107,13 @@ def _set_up(project: Project, args: argparse.Namespace, names: list[str]) -> Pol
     flags = {name: getattr(args, name) for name in names if hasattr(args, name)}
     given = parse_options(flags, flag_of)
     urls = args.urls
+    own: dict[str, Any] = {}
+    audit = None
     if config := given.pop("config", None):
         configured, listed = from_file(config)
         given = configured | given
         urls = urls or listed
+        own, audit = tables_in(Path(config))
     variables = {name: value for name, value in from_variables(os.environ).items() if name in names}
     variables.pop("config", None)
     _, withheld = to_save(variables | given)
@@ -116,7 +121,7 @@ def _set_up(project: Project, args: argparse.Namespace, names: list[str]) -> Pol
     passing = {name: value for name, value in variables.items() if name not in given}
     passing |= {name: given.pop(name) for name in _LOG_OPTIONS if name in given}
 
-    settings = project.settings() if project.exists() else ProjectSettings()
+    settings = replace(project.settings() if project.exists() else ProjectSettings(), **own)
     options = settings.options | _to_toml(given)
     needed = [name for name in settings.secrets if name not in given]
     settings = replace(
@@ -136,14 +141,15 @@ def _set_up(project: Project, args: argparse.Namespace, names: list[str]) -> Pol
     if project.is_locked():
         raise UsageError(f"another watch is using {args.project}")
 
-    project.save(settings)
+    project.save(settings, audit)
     if recipe is not None:
-        with writing(str(project.recipe_path)) as file:
-            file.write(recipe.encode())
+        project.use_recipe(recipe)
     if args.notify:
         project.notifier.replace_all(notify)
     passing = _to_toml({name: value for name, value in passing.items() if name not in withheld})
-    return Policy(options=passing, secrets=secrets, logs_to_file=False)
+    # A run reads the environment itself, after the project's .env.
+    typed = {name: value for name, value in secrets.items() if name in given}
+    return Policy(options=passing, secrets=typed, logs_to_file=False)
 
 
 def _watch_settings(args: argparse.Namespace) -> dict[str, Any]:
@@ -163,8 +169,9 @@ def _to_toml(given: dict[str, Any]) -> dict[str, Any]:
     """Return parsed options as plain values, with paths that hold in any folder."""
     values, _ = to_save(given)
     values |= {name: value for name, value in given.items() if not DECLARED[name].saved}
-    if values.get("cookies"):
-        values["cookies"] = os.path.abspath(values["cookies"])
+    for name in ("cookies", "root"):
+        if values.get(name):
+            values[name] = os.path.abspath(values[name])
     if "-" in values.get("seeds", ()):
         raise UsageError("each run reads --seeds again, so give a file")
     if "seeds" in values:
@@ -212,5 +219,8 @@ def _figures(summary: Summary) -> str:
 
 
 def _command(name: str, *runs: Run) -> str:
-    paths = [str(run.store_path).removeprefix(os.getcwd() + os.sep) for run in runs]
-    return f"{program()} {name} {shlex.join(paths)}"
+    words = [str(run.store_path) for run in runs]
+    if config := Project(runs[0].project_folder).audit_config():
+        words += ["--config", str(config)]
+    here = os.getcwd() + os.sep
+    return f"{program()} {name} {shlex.join(word.removeprefix(here) for word in words)}"

@@ -11,8 +11,9 @@ from sitewalk.formats.destination import writing
 from sitewalk.logs import log
 from sitewalk.projects.completeness import problem_of
 from sitewalk.projects.history import Summary, as_json, as_prometheus
+from sitewalk.projects.memory import Memory
 from sitewalk.projects.messages import alert_for
-from sitewalk.projects.news import Memory, News, Review
+from sitewalk.projects.news import News, Review
 from sitewalk.projects.project import Project
 from sitewalk.projects.queue import Policy
 from sitewalk.projects.runs import Run
@@ -112,7 +113,7 @@ def _write_history(project: Project, history: list[Summary]) -> None:
 
 
 def _prune(project: Project) -> None:
-    """Spare the last complete run, and those that have the last reading of an unread page."""
+    """Spare the last complete run, and the older ones that the next is still compared with."""
     keep = project.settings().keep
     if keep is None:
         return

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 
 from sitewalk.formats.row_changes import RowChange
@@ -13,6 +14,16 @@ from sitewalk.safetext import counted, printable, redact, with_detail
 _MAX_SECTIONS = 20
 _MAX_EXAMPLES = 10
 _MAX_LINE = 400
+_CHAT_MARKUP = re.compile(
+    r"""
+      (?<=@) (?=everyone|here|channel|all)
+    | (?<=(?<![\w/=])@) (?=\w)     # a person, but no address or URL
+    | (?<=<) (?=[!@\#])             # Slack's and Discord's mentions
+    | (?<=\]) (?=\(|:\D)            # Markdown's links and images
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+"""The places where a space undoes it. Discord and Mattermost read Markdown even in plain text."""
 
 _Section = list[str]
 """A heading, and the lines under it."""
@@ -49,10 +60,8 @@ def _alert(project: str, run: Summary, headlines: list[str], sections: list[_Sec
 
 
 def _line(text: str) -> str:
-    """Keep crawled text to one line, which cannot call everyone in a chat."""
-    line = printable(redact(text))
-    for mention in ("@everyone", "@here", "@channel", "@all", "<!", "<@"):
-        line = line.replace(mention, f"{mention[0]} {mention[1:]}")
+    """Keep crawled text to one line, which can call nobody in a chat, and disguise no link."""
+    line = _CHAT_MARKUP.sub(" ", printable(redact(text)))
     return line if len(line) <= _MAX_LINE else line[: _MAX_LINE - 1] + "…"
 
 

@@ -1,29 +1,27 @@
 """Choosing, from what diff and audit found in a run, what a person has not been told.
 
-Two things are carried from one complete run to the next. What is `known` is not told again until
-it has stayed away for some runs. What a run could not read is `held`: it is compared, once it can
-be read again, with the last run that did read it.
+A fault that is `known` is not told again until it has stayed away for some runs. One that comes
+back sooner may be flapping, and is told only if the next run has it too. What a run could not read
+is `held`: it is compared, once it can be read again, with the last run that did read it.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from sitewalk.formats.datasets import is_scrape
-from sitewalk.formats.row_changes import RowChange
+from sitewalk.formats.row_changes import RowChange, RowComparison
 from sitewalk.projects.completeness import pages_of_closed_hosts
+from sitewalk.projects.memory import CHANGE, Memory
 from sitewalk.projects.project import Project
-from sitewalk.projects.row_news import name_of, sort_rows
 from sitewalk.projects.runs import Run
-from sitewalk.projects.state_files import read_state
 from sitewalk.reports.audit import SiteModel, chosen
 from sitewalk.reports.audit.settings import AuditSettings
-from sitewalk.reports.diff import FIELDS, ChangeGroup, Diff, diff
+from sitewalk.reports.diff import FIELDS, ChangeGroup, Diff, PageMove, diff
 from sitewalk.reports.facts import PARTS, facts_of
 from sitewalk.reports.findings import Finding, worst_first
 from sitewalk.safetext import counted
@@ -32,29 +30,11 @@ from sitewalk.store import Store, open_store
 from sitewalk.store.absence import Absence
 
 QUIET_RUNS = 3
-"""A fault that comes back within so many complete runs is flapping, and is no news."""
-_MAX_OLDER_BASES = 3
-"""Each costs a diff in every run, and a page may fail for ever."""
+"""A fault is forgotten after so many complete runs without it."""
 _MAX_LINES = 6
 _KIND_OF_SEVERITY = {"error": "errors", "warning": "warnings"}
 _PAGE_KINDS = ("page", "status", "indexable", "redirect_to")
 """Groups of these kinds may all be about one loss, which the page's own reason names."""
-
-
-class Memory(Struct):
-    known: dict[str, int] = {}
-    """By `CHECK URL`, `change:CAUSE URL` or `host URL`, the runs in a row that found it gone."""
-    held: dict[str, int] = {}
-    """By a page's URL or a row's name, the last run that read it."""
-    checks: list[str] = []
-    """Those whose every finding is among the `known`."""
-
-    @classmethod
-    def of(cls, run: Run) -> Memory:
-        return read_state(run.memory_path, cls) or cls()
-
-    def older_bases(self) -> list[int]:
-        return sorted(set(self.held.values()))[-_MAX_OLDER_BASES:]
 
 
 @dataclass
@@ -88,6 +68,7 @@ class Review:
         self._alert_on = project.settings().alert_on
         self._findings = [each for each in findings if each.severity in _KIND_OF_SEVERITY]
         self._before = Memory()
+        self._base = 0
         self._new_places: set[str] = set()
         self._explained = self._explained_urls()
         self._unrequested = pages_of_closed_hosts(site.store)
@@ -99,27 +80,26 @@ class Review:
     def compare_with(self, base: Run) -> Diff:
         """Return the diff against the last complete run, having also looked at what it held."""
         self._before = Memory.of(base)
-        held = self._before.held
-
-        def is_due(number: int, subject: str) -> bool:
-            return held.get(subject, base.number) == number
-
+        self._base = base.number
         self._note_closed_hosts()
+        for older in self._project.runs_with_stores(self._before.older_bases()):
+            with open_store(older.store_path) as old:
+                self._compare(old, older.number)
         with open_store(base.store_path) as old:
-            result = self._compare(old, base.number, partial(is_due, base.number))
+            result = self._compare(old, base.number)
             self._age_known(result, Absence(old=old, new=self._site.store))
-        for number in self._before.older_bases():
-            older = self._project.run(str(number))
-            if older and older.has_store:
-                with open_store(older.store_path) as old:
-                    self._compare(old, number, partial(is_due, number))
         if base.request == self._request:
             self._new_places.update(self._places_of_remembered_checks(result))
         self.news.findings = sorted(self._new_findings(), key=worst_first)
         return result
 
-    def _compare(self, old: Store, number: int, is_due: Callable[[str], bool]) -> Diff:
+    def _is_due(self, number: int, subject: str) -> bool:
+        """Return whether that run is the last to have read a page or a row."""
+        return self._before.held.get(subject, self._base) == number
+
+    def _compare(self, old: Store, number: int) -> Diff:
         new = self._site.store
+        is_due = partial(self._is_due, number)
         result = diff(
             old,
             new,
@@ -134,35 +114,74 @@ class Review:
         self.memory.held |= dict.fromkeys(filter(is_due, unread), number)
         self._new_places.update(_places(result.new_findings))
 
-        # A page that is deleted with its links gives no 404, so diff cannot call that harmful.
-        removed = [page for page in result.removed if is_due(page.url)]
-        lost = [page.url for page in removed if _was_indexable(old, page.url)]
-        summary = f"{counted(len(lost), 'page')}: no longer linked to, or in a sitemap"
-        self._note_harm(ChangeGroup(kind="removed", summary=summary, urls=lost), lost)
-        told = set(lost)
-        unredirected = {move.new for move in result.moved if not move.redirects}
+        told: set[str] = set()
+        for group in self._removals(old, result):
+            self._note_harm(group, group.urls, number)
+            told.update(group.urls)
+        broken = [move for move in result.moved if self._breaks_links(move)]
+        self._note_harm(_unredirected(broken), [move.old for move in broken], number)
+        moved_badly = {move.new for move in broken}
         for group in result.groups:
-            urls = [url for url in group.urls if is_due(url) and url not in unread]
-            if group.harmful or (group.kind == "moved" and unredirected.issuperset(group.urls)):
-                self._note_harm(group, urls)
-            elif not told.issuperset(urls) and self._wants(group):
-                self.news.other.append(Change(group, urls))
+            urls = [url for url in group.urls if url not in unread]
+            due = list(filter(is_due, urls))
+            if group.kind == "moved":
+                due = [url for url in due if url not in moved_badly]
+            if group.harmful:
+                self._note_harm(group, urls, number)
+            elif not told.issuperset(due) and self._wants(group):
+                self.news.other.append(Change(group, due))
         if is_scrape(old) and is_scrape(new):
-            self._compare_rows(old, number, is_due)
+            self._compare_rows(old, number)
         return result
 
-    def _note_harm(self, group: ChangeGroup, urls: list[str]) -> None:
+    def _removals(self, old: Store, result: Diff) -> Iterator[ChangeGroup]:
+        """Yield the indexable pages that have left the site, which a diff does not call harmful."""
+        absence = Absence(old=old, new=self._site.store)
+        lost = [page.url for page in result.removed if _was_indexable(old, page.url)]
+        deleted = [url for url in lost if absence.is_gone(url)]
+        unlinked = [url for url in lost if not absence.is_gone(url)]
+        for urls, gist in [
+            (deleted, "deleted, with no redirect"),
+            (unlinked, "no longer linked to, or in a sitemap"),
+        ]:
+            summary = f"{counted(len(urls), 'page')}: {gist}"
+            yield ChangeGroup(kind="removed", summary=summary, urls=urls)
+
+    def _breaks_links(self, move: PageMove) -> bool:
+        """Return whether a page's old URL, to which nothing links now, has stopped working."""
+        return move.redirects is None and not self._loads(move.old)
+
+    def _note_harm(self, group: ChangeGroup, urls: list[str], number: int) -> None:
+        """Remember and tell a harmful change that the diff against that run shows."""
         fresh = []
         for url in urls:
-            key = f"change:{self._cause(group, url)} {url}"
-            is_known = key in self._before.known or key in self.memory.known
+            key = f"{CHANGE}{self._cause(group, url)} {url}"
+            is_due = self._is_due(number, url) or self._before.returned.get(key) == number
+            if not is_due or key in self.memory.known:
+                continue
             self.memory.known[key] = 0
-            if not is_known and url not in self._explained:
+            if self._is_news(key, number) and url not in self._explained:
                 fresh.append(url)
         self._tell_harm(group, fresh)
 
+    def _is_news(self, key: str, number: int) -> bool:
+        """Return whether to tell of a fault that that run lacked. One that is back must wait."""
+        if key in self._before.returned or key not in self._before.known:
+            return True
+        self.memory.returned[key] = number
+        return False
+
+    def _is_lasting(self, key: str) -> bool:
+        """Return whether a fault has been there ever since it was told, or the first run had it."""
+        return self._before.known.get(key) == 0 and key not in self._before.returned
+
     def _note_closed_hosts(self) -> None:
-        fresh = [each for each in self._closed_hosts if f"host {each}" not in self._before.known]
+        keys = {origin: f"host {origin}" for origin in self._closed_hosts}
+        fresh = [
+            origin
+            for origin, key in keys.items()
+            if not self._is_lasting(key) and self._is_news(key, self._base)
+        ]
         summary = f"{counted(len(fresh), 'host')}: down, or its robots.txt is, so not crawled"
         self._tell_harm(ChangeGroup(kind="host", summary=summary, urls=fresh), fresh)
 
@@ -179,10 +198,12 @@ class Review:
         is_warning = group.severity == "warning" and "warnings" in self._alert_on
         return is_warning or "changes" in self._alert_on
 
-    def _compare_rows(self, old: Store, number: int, is_due: Callable[[str], bool]) -> None:
-        changed, unread = sort_rows(old, self._site.store)
+    def _compare_rows(self, old: Store, number: int) -> None:
+        is_due = partial(self._is_due, number)
+        comparison = RowComparison(old=old, new=self._site.store)
         if not {"rows", "changes"}.isdisjoint(self._alert_on):
-            self.news.rows += [row for row in changed if is_due(name_of(row))]
+            self.news.rows += [row for row in comparison.changes if is_due(_name_of(row))]
+        unread = map(_name_of, [*comparison.unseen_rows, *comparison.partly_read_rows])
         self.memory.held |= dict.fromkeys(filter(is_due, unread), number)
 
     def _age_known(self, result: Diff, absence: Absence) -> None:
@@ -192,18 +213,20 @@ class Review:
             if key in self.memory.known:
                 continue
             name, _, url = key.partition(" ")
-            if name.startswith("change:"):
+            if name.startswith(CHANGE):
                 quiet = 0 if self._is_still_lost(name, url) else quiet + 1
             elif name == "host" or key in fixed or not absence.may_be_live(url):
                 quiet += 1
             if quiet < QUIET_RUNS:
                 self.memory.known[key] = quiet
+            if quiet == 0 and key in self._before.returned:  # this run could not tell
+                self.memory.returned[key] = self._before.returned[key]
 
     def _is_still_lost(self, name: str, url: str) -> bool:
         """Return whether a harmful change lasts. A diff shows it only in the run that it came."""
         answer = self._site.last_answer(url)
         if answer is None:
-            return name in ("change:removed", "change:blocked")
+            return name in (f"{CHANGE}removed", f"{CHANGE}blocked")
         return not answer.ok or (answer.is_html and not answer.indexable)
 
     def _loads(self, url: str) -> bool:
@@ -231,7 +254,12 @@ class Review:
         return (key for key in _places(remembered) if key.partition(" ")[2] not in moved)
 
     def _new_findings(self) -> Iterator[Finding]:
-        fresh = self._new_places - self._before.known.keys()
+        candidates = self._new_places | self._before.returned.keys()
+        fresh = {
+            key
+            for key in candidates.intersection(_places(self._findings))
+            if not self._is_lasting(key) and self._is_news(key, self._base)
+        }
         for finding in self._alerting_findings():
             rows = [row for row in finding.examples if f"{finding.check} {row.url}" in fresh]
             if rows:
@@ -256,6 +284,19 @@ class Review:
 
 def _places(findings: Collection[Finding]) -> Iterator[str]:
     return (f"{finding.check} {row.url}" for finding in findings for row in finding.examples)
+
+
+def _unredirected(moves: list[PageMove]) -> ChangeGroup:
+    return ChangeGroup(
+        kind="removed",
+        summary=f"{counted(len(moves), 'page')}: moved, with no working redirect from the old URL",
+        urls=[move.old for move in moves],
+        details=[f"{move.old} -> {move.new}" for move in moves[:_MAX_LINES]],
+    )
+
+
+def _name_of(row: RowChange) -> str:
+    return f"row {row.key or row.label}"
 
 
 def _was_indexable(store: Store, url: str) -> bool:

@@ -7,6 +7,7 @@ import os
 import re
 import threading
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
@@ -19,6 +20,7 @@ from platformdirs import user_data_path
 from sitewalk.config.options import flag_of, parse_options
 from sitewalk.config.seeds import parse_seed
 from sitewalk.errors import StoreError, UsageError
+from sitewalk.formats.destination import writing
 from sitewalk.inputs.config_files import from_variables
 from sitewalk.inputs.text import read_text
 from sitewalk.locks import FileLock, is_held
@@ -40,6 +42,11 @@ from sitewalk.reports.findings import Finding
 from sitewalk.standards.urls import host_of
 
 _SETTINGS = "project.toml"
+_OLD_RECIPE = "recipe.old.toml"
+_OWN_FILES = (
+    *(_SETTINGS, "recipe.toml", _OLD_RECIPE, "history.json", "metrics.prom", "notify.json"),
+    *("dismissed.json", "watch.lock"),
+)
 _MAX_NAME = 60
 _editing = threading.Lock()
 """For the files that a server's threads read, change and write back."""
@@ -66,18 +73,38 @@ class Project:
     def settings(self) -> ProjectSettings:
         return read_settings(self.settings_path)
 
-    def save(self, settings: ProjectSettings) -> None:
-        """Check the settings and write them. A new example has the next run learn a new recipe."""
+    def save(self, settings: ProjectSettings, audit: Any = None) -> None:
+        """Check the settings and write them, and a new `[audit]` table if one is given."""
         check_settings(settings)
         with _editing:
             try:
                 self.folder.mkdir(parents=True, exist_ok=True)
             except OSError as error:
                 raise UsageError(f"cannot make {self.folder}: {error.strerror}") from None
-            is_new_example = self.exists() and settings.example != self.settings().example
-            if is_new_example and settings.example and self.recipe_path.exists():
-                self.recipe_path.replace(self.folder / "recipe.old.toml")
-            write_settings(self.settings_path, settings)
+            write_settings(self.settings_path, settings, audit)
+
+    def use_recipe(self, text: str) -> None:
+        if self.recipe_path.exists() and read_text(str(self.recipe_path), "recipe") != text:
+            self._retire_recipe()
+        with writing(str(self.recipe_path)) as file:
+            file.write(text.encode())
+
+    def _retire_recipe(self) -> None:
+        """Make way for a new recipe. A person may have edited this one, so it is kept."""
+        with suppress(FileNotFoundError):
+            self.recipe_path.replace(self.folder / _OLD_RECIPE)
+
+    def remove(self) -> None:
+        """Delete the project's files. Its folder may hold others, such as a site's source."""
+        for run in self.runs():
+            run.remove()
+        for name in _OWN_FILES:
+            (self.folder / name).unlink(missing_ok=True)
+        if self.folder.is_symlink():
+            self.folder.unlink()
+        for folder in (self.folder / "runs", self.folder):
+            with suppress(OSError):
+                folder.rmdir()
 
     def audit_config(self) -> Path | None:
         """Return the file to give an audit or a diff as `config`, if it has an `[audit]` table."""
@@ -120,6 +147,10 @@ class Project:
             return Run(self.folder / "runs" / id)
         except StoreError:  # it is being made or pruned
             return None
+
+    def runs_with_stores(self, numbers: Iterable[int]) -> list[Run]:
+        runs = (self.run(str(number)) for number in numbers)
+        return [run for run in runs if run and run.has_store]
 
     def last_run(self) -> Run | None:
         return next(filter(None, map(self.run, self._run_ids())), None)
@@ -165,6 +196,9 @@ class Project:
         request = self.request()
         if last := self.last_run():
             last.cancel()
+            is_new_example = request.example and request.example != last.request.example
+            if is_new_example:
+                self._retire_recipe()
         numbers = [*map(int, self._run_ids()), *(each.run for each in self.history())]
         folder = self.folder / "runs" / str(max(numbers, default=0) + 1)
         folder.mkdir(parents=True)

@@ -159,17 +159,14 @@ class Runner:
         job.remove()
 
     def delete_project(self, project: Project) -> None:
-        """Delete a project's folder, and the jobs that it owns."""
+        """Delete a project, and the jobs that it owns."""
         if project.is_locked():
             raise UsageError("sitewalk watch is running this project: stop that first")
         with self._lock:  # without its settings, no schedule starts another run
             project.settings_path.unlink(missing_ok=True)
         for job in [*project.runs(), *self.jobs(project.name)]:
             self.delete(job)
-        if project.folder.is_symlink():
-            project.folder.unlink()
-        else:
-            shutil.rmtree(project.folder)
+        project.remove()
 
     def wait(self, job: Job, timeout: float | None = None) -> Status:
         return self._queue.wait(job, timeout)

@@ -33,6 +33,7 @@ NOT_FOR_PROJECTS = {
 }
 """The project decides these, or they make no sense for a run that is compared with the last."""
 SECRET_OPTIONS = [name for name, each in PUBLIC.items() if each.secret or each.may_hold_password]
+_TABLES = ("watch", "audit")
 _WATCH_TYPES = {
     "every": text("T"),
     "keep": whole(1),
@@ -58,19 +59,31 @@ class ProjectSettings(Struct, kw_only=True):
 
 
 def read_settings(path: Path) -> ProjectSettings:
-    values = {_plain_key(key): value for key, value in _document(path).unwrap().items()}
-    values.pop("audit", None)
-    urls = values.pop("urls", [])
-    watch = values.pop("watch", {})
+    values = _values(path)
+    own, _ = tables_in(path)
+    options = {name: value for name, value in values.items() if name not in ("urls", *_TABLES)}
+    try:
+        urls = _parsed("urls", several(text("URL")), values.get("urls", []))
+    except UsageError as error:
+        raise UsageError(f"{path}: {error}") from None
+    return ProjectSettings(urls=urls, options=options, **own)
+
+
+def tables_in(path: Path) -> tuple[dict[str, Any], Any]:
+    """Return a config file's `[watch]` table, parsed, and its `[audit]` table or None."""
+    values = _values(path)
+    watch = values.get("watch", {})
     try:
         if not isinstance(watch, dict):
             raise UsageError("watch must be a table: [watch]")
         own = parse_watch({_plain_key(key): value for key, value in watch.items()})
-        return ProjectSettings(
-            urls=_parsed("urls", several(text("URL")), urls), options=values, **own
-        )
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from None
+    return own, values.get("audit")
+
+
+def _values(path: Path) -> dict[str, Any]:
+    return {_plain_key(key): value for key, value in _document(path).unwrap().items()}
 
 
 def has_audit_table(path: Path) -> bool:
@@ -112,12 +125,14 @@ def check_settings(settings: ProjectSettings) -> None:
     build_options(parse_options(settings.options))
 
 
-def write_settings(path: Path, settings: ProjectSettings) -> None:
-    """Change only the keys that differ, so that a person's comments and `[audit]` stay."""
+def write_settings(path: Path, settings: ProjectSettings, audit: Any = None) -> None:
+    """Change only the keys that differ, so that comments stay. So does `[audit]`, if not given."""
     document = _document(path) if path.exists() else tomlkit.document()
     before = tomlkit.dumps(document)
     options = {name: value for name, value in settings.options.items() if value is not None}
-    _update(document, {"urls": settings.urls, **options}, spared=("watch", "audit"))
+    _update(document, {"urls": settings.urls, **options}, spared=_TABLES)
+    if audit is not None:
+        _update(document, {"audit": audit}, spared=tuple(map(_plain_key, document)))
     name = next((key for key in document if _plain_key(key) == "watch"), "watch")
     watch = _watch_table(settings)
     if watch or name in document:

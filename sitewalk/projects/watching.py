@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import logging
 import time
 from collections.abc import Callable
 from contextlib import closing
 from datetime import UTC, datetime
 
+from sitewalk.errors import UsageError
 from sitewalk.logs import log
 from sitewalk.projects.project import Project
 from sitewalk.projects.queue import JobQueue, Policy
@@ -31,16 +33,33 @@ def run_once(project: Project, policy: Policy, on_tick: Callable[[Run], None]) -
     return run
 
 
-def wait_until_due(project: Project) -> None:
-    if _interrupted_run(project):
-        return
-    announced = None
-    while (due := project.next_run_at()) is None or due > datetime.now(UTC):
-        if due and due != announced:
-            log.info("The next run is at %s.", f"{due.astimezone():%Y-%m-%d %H:%M:%S %Z}")
-        announced = due
-        left = (due - datetime.now(UTC)).total_seconds() if due else _LONGEST_SLEEP
-        time.sleep(max(min(left, _LONGEST_SLEEP), 0))
+def wait_until_due(project: Project) -> bool:
+    """Wait for the next run, and return False if the schedule has ended.
+
+    A slip in editing the settings must not end the watch, so it waits until they are mended.
+    """
+    announced = ""
+    while True:
+        left = _LONGEST_SLEEP
+        try:
+            project.request()
+            due = datetime.now(UTC) if _interrupted_run(project) else project.next_run_at()
+        except UsageError as error:
+            level = logging.WARNING
+            message = f"{error}; no run is made until that is mended"
+        else:
+            if due is None:
+                log.info("The schedule has ended.")
+                return False
+            left = (due - datetime.now(UTC)).total_seconds()
+            if left <= 0:
+                return True
+            level = logging.INFO
+            message = f"The next run is at {due.astimezone():%Y-%m-%d %H:%M:%S %Z}."
+        if message != announced:
+            log.log(level, "%s", message)
+        announced = message
+        time.sleep(min(left, _LONGEST_SLEEP))
 
 
 def _interrupted_run(project: Project) -> Run | None:

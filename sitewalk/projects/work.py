@@ -14,6 +14,7 @@ from sitewalk.errors import CrawlError, UsageError
 from sitewalk.features.shared_hosts import HOSTS_FOLDER, SharedHosts
 from sitewalk.inputs.redirect_maps import Move, read_map
 from sitewalk.projects.jobs import Job, JobRequest, State
+from sitewalk.projects.missing_pages import MissingPages
 from sitewalk.projects.project import Project
 from sitewalk.projects.queue import Policy
 from sitewalk.projects.runs import Run
@@ -71,6 +72,10 @@ class Work:
         if self._policy.shared_folder:
             hosts = Path(self._policy.shared_folder, HOSTS_FOLDER)
             spec = replace(spec, features=(partial(SharedHosts, folder=hosts),))
+        job = self._job
+        if isinstance(job, Run) and (base := Project(job.project_folder).base_for(job)):
+            asking = partial(MissingPages, run=job, base=base)
+            spec = replace(spec, features=(*spec.features, asking))
         if self._request.adapter:
             spec = pkgutil.resolve_name(self._request.adapter)(self._job, spec)
         return spec
@@ -88,7 +93,9 @@ class Work:
     def _scrape(self, given: dict[str, Any]) -> None:
         from sitewalk.run.scrape import Scrape
 
-        scrape = Scrape(self._spec(given), self._request.example, self._job.recipe_path)
+        recipe = self._job.recipe_path
+        example = {} if recipe.exists() else self._request.example
+        scrape = Scrape(self._spec(given), example, recipe)
         self._run(scrape.crawl)
         if not self.was_interrupted:
             scrape.run()  # the crawl has ended, so this only saves a repaired recipe

@@ -5,7 +5,9 @@ from decimal import Decimal
 import pytest
 
 from sitewalk.projects.conclusion import conclude, judge
-from sitewalk.projects.news import QUIET_RUNS
+from sitewalk.projects.history import Summary
+from sitewalk.projects.messages import alert_for
+from sitewalk.projects.news import QUIET_RUNS, News
 from sitewalk.projects.project import Project
 from sitewalk.projects.queue import Policy
 from sitewalk.projects.settings import ProjectSettings
@@ -68,6 +70,79 @@ def test_a_fault_that_flaps_is_told_once_and_again_only_after_quiet_runs(tmp_pat
         site.pages["/b"] = broken if is_broken else page("b")
         told.append(watched.run() is not None)
     assert told == [True, *[False] * (2 * QUIET_RUNS + 1), True]
+
+
+@pytest.mark.parametrize("fault", ["error", "noindex", "unlinked", "robots"])
+def test_a_fault_that_returns_and_stays_is_told_once_more(tmp_path, site, fault):
+    watched = Watched(tmp_path, site, keep=1)
+    fine = site.pages | {"/robots.txt": 404}
+    faults = {
+        "error": {"/deep": 404},
+        "noindex": {"/deep": NOINDEX + page("deep")},
+        "unlinked": {"/a": page("a")},
+        "robots": {"/robots.txt": text("User-agent: Googlebot\nDisallow: /deep")},
+    }
+    told = []
+    for is_broken in [True, False, True, True, True]:
+        site.pages |= fine | (faults[fault] if is_broken else {})
+        told.append("/deep" in (watched.run() or ""))
+    assert told == [True, False, False, True, False]
+
+
+@pytest.mark.parametrize("options", [{}, {"max_depth": 5}], ids=["plain", "by-level"])
+def test_a_page_deleted_with_its_links_is_told_while_another_keeps_failing(tmp_path, site, options):
+    site.pages["/c"] = 500
+    watched = Watched(tmp_path, site, options=options)
+    site.pages["/a"] = page("a")
+    assert watched.run() is None  # /c may link to it
+
+    del site.pages["/deep"]
+    assert "1 page: deleted, with no redirect\n  /deep" in watched.run()
+    hits = site.hits("/deep")
+    assert watched.run() is None
+    assert site.hits("/deep") == hits
+    assert len({each.errors for each in watched.project.history()}) == 1
+
+
+@pytest.mark.parametrize("bound", ["exclude", "include", "robots"])
+def test_a_missing_page_that_is_now_out_of_bounds_is_not_asked_for(tmp_path, site, bound):
+    watched = Watched(tmp_path, site)
+    site.pages["/a"] = page("a")
+    settings = watched.project.settings()
+    if bound == "robots":
+        site.pages["/robots.txt"] = text("User-agent: *\nDisallow: /deep")
+    else:
+        settings.options = {bound: ["/deep" if bound == "exclude" else "/a"]}
+    watched.project.save(settings)
+    watched.run()
+    assert len(site.hits("/deep")) == 1
+
+
+@pytest.mark.parametrize("redirects", [True, False])
+def test_a_move_is_harmful_only_if_the_old_url_stops_working(tmp_path, site, redirects):
+    watched = Watched(tmp_path, site)
+    site.pages["/a"] = page("a", "/new")
+    site.pages["/new"] = site.pages.pop("/deep")
+    if redirects:
+        site.pages["/deep"] = Reply(status=301, headers={"Location": "/new"})
+        assert watched.run() is None
+    else:
+        alert = watched.run()
+        assert alert.startswith("shop: 1 harmful change\n1 page: moved, with no working redirect")
+        assert "/deep -> /new" in alert
+
+
+@pytest.mark.parametrize(
+    ("crawled", "told"),
+    [
+        ("[Sign in](http://a.test/)", "[Sign in] (http://a.test/)"),
+        ("@ALL, @bob and <#42>", "@ ALL, @ bob and < #42>"),
+        ("http://[::1]:80/@bob, bob@a.test", "http://[::1]:80/@bob, bob@a.test"),
+    ],
+)
+def test_crawled_text_is_no_markup_in_a_chat(crawled, told):
+    outage = Summary(run=1, started_at="", complete=False, problem=crawled)
+    assert f"  {told}\n" in alert_for("shop", outage, None, News()).body
 
 
 def test_a_page_that_left_the_site_and_one_that_robots_txt_closed_are_harmful(tmp_path, site):
@@ -172,6 +247,18 @@ def test_rows_on_an_unread_page_are_neither_gone_nor_new(tmp_path, serve, failin
     assert "/p/11 (Glass jug): price 286.50 → 5.00" in alert
     assert "1 row gone\n  /p/12" in alert
     assert watched.run() is None
+
+
+@pytest.mark.slow
+def test_a_deleted_product_is_told_while_another_page_keeps_failing(tmp_path, serve):
+    shop = Shop()
+    shop.answers["/p/2"] = 500
+    watched = Watched(tmp_path, serve(shop.pages), example=EXAMPLE, alert_on=["rows"])
+    del shop.products[12]
+    assert "1 row gone\n  /p/12" in watched.run()
+    assert watched.run() is None
+    asked = {seen.path for seen in watched.site.requests if seen.method == "HEAD"}
+    assert {path for path in asked if path.startswith("/p/")} == {"/p/12"}
 
 
 @pytest.mark.slow
