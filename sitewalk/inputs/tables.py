@@ -1,7 +1,8 @@
 """Tables of URLs as people save them: a workbook, or text with any of the usual delimiters.
 
 Invariant: each line that is neither blank nor a comment is a row, the header, or a title above it.
-The log names the last two, and no line below the header is ever taken for either.
+The log names the last two, and any comment that could be a row. No line below the header is ever
+taken for a header or a title.
 """
 
 from __future__ import annotations
@@ -24,8 +25,9 @@ _URL = re.compile(
 )
 _COMMENT = re.compile(r"#(?!\d*$|[A-Z/0]+[!?]$|N/A$)")
 """`#` alone heads a column of numbers, `#12` is one of those, and `#REF!` went wrong."""
+_JSON = re.compile(r'\s*(?:\[\s*[\[{"]|\{\s*")')
 _NO_VALUE = ("", "-", "–", "—", "n/a", "na", "none", "null")
-_ARROW = re.compile(r"(?<!\s)\s++(?:(?:-+>|=>|→)\s+|(?=https?://|/))")
+_ARROW = re.compile(r"(?<!\s)\s++(?:(?:-*>|=>|→)\s+|(?:30\d\s+)?(?=https?://|/))")
 _RULER = re.compile(r"(?=.*---)[|:\s-]*+|```\w*")
 """A line that a table copied from Markdown brings with it."""
 _DELIMITERS = "\t,;|"
@@ -123,14 +125,16 @@ def read_rows(path: str, what: str, *, has_columns: bool = False) -> list[Row]:
 
 
 def text_rows(text: str, name: str, *, has_columns: bool = False) -> list[Row]:
+    if _JSON.match(text):
+        raise UsageError(f"{name} is JSON: give one URL a line, or a table such as CSV")
     lines = text.split("\n")
     if declared := re.fullmatch(r'"?sep=(.)"?', lines[0].strip(" ")):  # as Excel reads it
-        return _tidied(_split(["", *lines[1:]], declared[1], name))
+        return _tidied(_split(["", *lines[1:]], declared[1], name), name)
     filled = [line for line in lines if _is_filled(line)]
     delimiter = _certain_delimiter(filled) or _likely_delimiter(filled, name, has_columns)
     if delimiter:
-        return _tidied(_split(lines, delimiter, name))
-    return _tidied(Row(number, _split_alone(line)) for number, line in enumerate(lines, 1))
+        return _tidied(_split(lines, delimiter, name), name)
+    return _tidied((Row(number, _split_alone(line)) for number, line in enumerate(lines, 1)), name)
 
 
 def as_table(rows: list[Row], name: str, is_heading: Callable[[str], bool]) -> Table:
@@ -160,14 +164,28 @@ def _is_filled(line: str) -> bool:
     return bool(line.strip(BLANKS)) and not (_COMMENT.match(first) or _RULER.fullmatch(line))
 
 
-def _tidied(rows: Iterable[Row]) -> list[Row]:
+def _tidied(rows: Iterable[Row], name: str) -> list[Row]:
+    """Strip each cell, and leave out blank lines and comments."""
     kept = []
+    doubtful = []
     for number, raw in rows:
         cells = [cell.strip(BLANKS) for cell in raw]
-        is_blank = not "".join(cells).strip("#") or all(map(_RULER.fullmatch, filter(None, cells)))
-        if not is_blank and not _COMMENT.match(cells[0]):
+        if not "".join(cells).strip("#") or all(map(_RULER.fullmatch, filter(None, cells))):
+            continue
+        if not _COMMENT.match(cells[0]):
             kept.append(Row(number, cells))
+        elif _could_be_a_row(cells):
+            doubtful.append(Row(number, cells))
+    if doubtful:
+        advice = "If that is a row, take the # away"
+        log.warning("%s: # makes a comment of %s. %s", name, lines_of(doubtful), advice)
     return kept
+
+
+def _could_be_a_row(cells: list[str]) -> bool:
+    """Say whether a comment's `#` may be part of a name beside a URL, such as `#1 Plumbing`."""
+    is_a_name = re.match(r"#\w", cells[0]) and not is_url(cells[0][1:])
+    return bool(is_a_name) and any(map(is_url, cells[1:]))
 
 
 def _certain_delimiter(lines: list[str]) -> str | None:
@@ -262,7 +280,7 @@ def _rows_of_workbook(path: str, what: str) -> list[Row]:
     """Return the first sheet that is a table of URLs, and not a cover that mentions one."""
     sheets = {}
     for title, numbered in read_sheets(path, what):
-        rows = _tidied(Row(*each) for each in numbered)
+        rows = _tidied((Row(*each) for each in numbered), path)
         if count := sum(any(map(is_url, row.cells)) for row in rows):
             sheets[title] = rows, count
     if not sheets:

@@ -80,11 +80,19 @@ def test_a_comma_in_a_url_stays_there(save, urls):
         (f"name,url\nA,acme com\nB,{B}", "line 2: 'acme com' is not a URL"),
         (f"htp://a.test\n{B}", "line 1: .* only http and https"),
         ("name,logo,website\nA,https://c.test/a.png,", "has no URLs in column 3"),
+        (f'["{A}","{B}"]', "is JSON"),
+        (f'{{"url":"{A}","parent":"{B}"}}', "is JSON"),
     ],
 )
 def test_an_unclear_seed_list_is_refused(save, text, message):
     with pytest.raises(UsageError, match=message):
         read_seed_list(save(text))
+
+
+def test_a_comment_that_could_be_a_row_is_named(save, said):
+    text = f"name,url\n#1 Plumbing,{A}\n# Closed,{A}\n#{A},{A}\nBolt,{B}"
+    assert read_seed_list(save(text)) == [B]
+    assert "# makes a comment of line 2. " in said.text
 
 
 def test_a_saved_llms_txt_is_a_list_of_its_links(tmp_path):
@@ -119,6 +127,8 @@ def test_column_settles_a_tie_and_the_log_names_the_choice(save, said):
         "location = /a.html {\n  return 301 /b;\n}",
         "rewrite ^/a\\.html$ /b permanent;",
         "/a.html /b 301",
+        "/a.html 301 /b",
+        "/a.html > /b",
         "# moved\n/a.html   /b   302!",
         "RedirectPermanent /a.html /b",
         "RewriteEngine On\nRewriteRule ^a\\.html/?$ /b [R=301,L]",
