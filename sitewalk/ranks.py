@@ -6,8 +6,8 @@ import math
 from contextlib import suppress
 from struct import pack, unpack
 
-_HIGHEST = 2.0**126
-LAST = -2 * _HIGHEST
+FIRST = 2.0**126
+LAST = -2 * FIRST
 """The priority of the back of the queue, below any that a user can give."""
 _STEP = 2.0**104
 _MAX_STEPS = 2**23 - 1
@@ -27,7 +27,7 @@ def as_priority(value: object) -> float:
             number = float(value)  # type: ignore[arg-type]
     if math.isnan(number):
         raise ValueError(f"a priority is a number, not {repr(value)[:80]}")
-    return float(unpack("f", pack("f", max(-_HIGHEST, min(_HIGHEST, number))))[0])
+    return float(unpack("f", pack("f", max(-FIRST, min(FIRST, number))))[0])
 
 
 def rank_of(priority: float, place: int) -> int:

@@ -166,7 +166,10 @@ def test_no_command_or_format_lets_a_secret_out(serve, tmp_path, capfd, monkeypa
         run(*crawling, "-f", name, "-o", f"rows-{name}")
     for name in (*registry.row_formats, *registry.export_formats):
         run("export", "a.db", "-f", name, "-o", f"export-{name}")
-    for name in registry.report_formats:
+    for name, format in registry.report_formats.items():
+        if "rules" in format.parts:
+            run("redirects", "--from", "a.db", "--to", "b.db", "-f", name, "-o", f"rules-{name}")
+            continue
         run("audit", "a.db", "-f", name, "-o", f"audit-{name}")
         if name not in ("html", "xlsx"):
             run("check", "a.db", "--offline", "-f", name, "-o", f"check-{name}")
@@ -178,7 +181,9 @@ def test_no_command_or_format_lets_a_secret_out(serve, tmp_path, capfd, monkeypa
     run("check", seed, *identity, *login)
     run("scrape", seed, *identity, *login)
     run("diff", "a.db", "b.db", "-f", "json")
+    run("embed", "a.db", "--model", "Xenova/all-MiniLM-L6-v2")
     run("search", "a.db", "home")
+    run("watch", site.url, "--project", "project", *identity, *login)
     run("explain", "a.db", site(f"/post?id=1&_wpnonce={SECRET['link']}"))
     run("explain", "a.db", seed)
     run("sitemap", site(f"/sitemap.xml?token={SECRET['seed']}"), *identity)

@@ -32,7 +32,7 @@ _MARKUP = re.compile(r"[\\`*_\[\]<>#&]")
 class _Page(NamedTuple):
     url: str
     title: str
-    note: str
+    summary: str
     """Its description."""
 
 
@@ -104,7 +104,7 @@ def _plain(text: str) -> str:
 
 
 def _head(home: _Page) -> str:
-    summary = f"> {home.note}\n\n" if home.note else ""
+    summary = f"> {home.summary}\n\n" if home.summary else ""
     return f"# {home.title}\n\n{summary}{_MARK}\n"
 
 
@@ -119,11 +119,11 @@ def _article(page: _Page, text: Text) -> str:
 
 def _index(pages: list[_Page]) -> Iterator[str]:
     """Yield a section for each folder. A description that many pages share says nothing."""
-    notes = Counter(page.note for page in pages)
+    notes = Counter(page.summary for page in pages)
     for name, listed in _sections(pages).items():
         yield f"\n## {name}\n\n"
         for page in listed:
-            note = f": {page.note}" if page.note and notes[page.note] == 1 else ""
+            note = f": {page.summary}" if page.summary and notes[page.summary] == 1 else ""
             yield f"- [{page.title}]({page.url}){note}\n"
 
 

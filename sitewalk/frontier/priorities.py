@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from sitewalk.config.crawling import ScopeOptions
 from sitewalk.errors import CrawlError
-from sitewalk.ranks import as_priority
+from sitewalk.ranks import FIRST, as_priority
 from sitewalk.records import Link
 from sitewalk.standards.patterns import Patterns
 from sitewalk.tasks import KINDS, SEEDS, Found, Task
@@ -34,7 +34,7 @@ class Priorities:
     def rate(self, found: Found, parent: Task | None, links: Sequence[Link]) -> float:
         """`links` are those to it on the page that it was found on. The best of them counts."""
         if found.kind == "sitemap":  # it may list anything
-            return as_priority(float("inf"))
+            return FIRST
         if not KINDS[found.kind].is_page:  # it is part of the page that needs it
             return max(parent.priority, 0.0) if parent else 0.0
         total = found.priority + self.preference(found.url)

@@ -11,7 +11,7 @@ from sitewalk.consumer.messages import Outcome
 from sitewalk.frontier.priorities import Priorities
 from sitewalk.logs import log
 from sitewalk.producer.state import State
-from sitewalk.ranks import LAST
+from sitewalk.ranks import FIRST, LAST
 from sitewalk.records import Link
 from sitewalk.store.notes import Note
 from sitewalk.tasks import KINDS, Found, Offer, Skip, Task
@@ -137,6 +137,8 @@ class Admission:
         if self._priorities and not skip:
             priority = self._rate(found, parent, links_by_url.get(found.url, ()))
             found = replace(found, priority=priority)
+        if state.options.pace.max_pages is not None and (kind.is_check or kind.is_file):
+            found = replace(found, priority=FIRST)  # or it would wait behind pages past the limit
 
         offer = Offer(found, depth, parent)
         for feature in state.features["defer"]:
@@ -191,7 +193,7 @@ class _Levels:
         if self.are_open:
             return
         self._uncommitted_hosts.add(task.host)
-        if task.rank != task.id:
+        if task.is_page and task.rank != task.id:
             self.open_all()
 
     def open_all(self) -> None:

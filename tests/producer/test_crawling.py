@@ -277,3 +277,20 @@ def test_the_domain_of_a_machine_is_the_seeds_port(serve, name, scope, paths):
     site = serve({"/": links(f"http://{name}:{printer.port}/", "/a"), "/a": "A"})
     crawl(f"http://{name}:{site.port}/", scope=scope, in_process=True).run()
     assert (site.paths, printer.paths) == (["/", "/a"], paths)
+
+
+@pytest.mark.parametrize("depth", [None, 3])
+def test_the_assets_and_files_of_the_last_pages_are_fetched_under_a_page_limit(
+    serve, tmp_path, depth
+):
+    def page(seen):
+        more = "".join(f'<a href="{seen.path.rstrip("/")}/{n}">x</a>' for n in range(4))
+        name = seen.path.replace("/", "-")
+        return f'{more}<img src="/{name}.png"><a href="/{name}.zip">file</a>'
+
+    site = serve({"*": page, "/robots.txt": 404})
+    saving = {"check_assets": True, "download": ".zip", "files": tmp_path}
+    crawl(site.url, max_pages=3, max_depth=depth, in_process=True, **saving).run()
+    endings = [path.rpartition(".")[2] for path in site.paths if "." in path]
+    assert sorted(endings) == ["png"] * 3 + ["zip"] * 3
+    assert len(site.paths) == 9
