@@ -71,8 +71,9 @@ def test_the_html_report(saved, tmp_path):
     words = words_of((tmp_path / "report.html").read_text("utf-8"))
     assert f"{URLS} URLs" in words
     assert f"{HTML_PAGES} HTML pages" in words
-    assert_gaps_come_before(words, saved.gaps[:1], "Page answers 4xx")
-    assert words.count("The audit is limited") == len(CODES)
+    said = ["skipped 1 URL past its depth limit", "Could not read /down (HTTP 500) and 1 more"]
+    assert_gaps_come_before(words, [SimpleNamespace(message=x) for x in said], "Page answers 4xx")
+    assert not FLAG.search(words)
     assert "checks passed" not in words
 
 
