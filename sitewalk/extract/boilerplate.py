@@ -1,7 +1,8 @@
 """What many pages of one template show together: which text is the template's, and which a page's.
 
-Text that nearly all of them have in the same slot is dropped. A slot whose text differs from page
-to page is kept, even where one page alone made it look like clutter, as a short comment does.
+Text that nearly all of them have in the same slot is dropped, unless it is a value. A slot whose
+text differs from page to page is kept, even where one page alone made it look like clutter, as a
+short comment does.
 """
 
 from __future__ import annotations
@@ -20,6 +21,7 @@ _MAX_PAGES = 300
 _NEARLY_ALL = 0.9
 _MIN_SHARED_TEXT = 150
 """Characters. Pages that share this much prose, and differ by less, are variants of one text."""
+_VALUE_ROLES = ("box", "label", "prose")
 
 
 class Boilerplate:
@@ -56,8 +58,8 @@ class Boilerplate:
         varying = Counter(slot for page in pages for slot in _varying_slots(page, common))
         for slot, count in varying.items():
             if 2 * count >= len(pages):  # what repeats among authors' text is theirs too
-                common.difference_update(entry.key for entry in by_slot[slot])
-        self._repeated |= common
+                common.difference_update(_content_keys(by_slot[slot]))
+        self._repeated |= common - _usual_values(pages, common)
 
     def cleaned(
         self, page: Slots, markdown: str, anchors: Mapping[int, str], unwanted: Container[int] = ()
@@ -91,7 +93,7 @@ class Boilerplate:
     def is_own(self, page: Slots, entry: Entry) -> bool:
         """Say whether an entry is the page's own text, and not its template's or clutter."""
         if entry.left_out is None:
-            return entry.role == "fixed" or entry.key not in self._repeated
+            return entry.role == "fixed" or entry.is_fact or entry.key not in self._repeated
         if entry.role == "heading" or entry.key in self._repeated:
             return False
         return entry.slot in self._written.get(self._templates.of(page.template), ())
@@ -148,6 +150,26 @@ def _varying_slots(page: Slots, common: set[int]) -> set[int]:
     return {entry.slot for entry in kept if entry.key not in common}
 
 
+def _content_keys(entries: list[Entry]) -> set[int]:
+    """Return the keys of what is prose, or what some page took for content. A button is neither."""
+    return {each.key for each in entries if each.left_out is None or each.role == "prose"}
+
+
+def _usual_values(pages: list[Slots], common: set[int]) -> set[int]:
+    """Return the common texts that some page has another in place of, as `Open` has `Closed`."""
+    usual: dict[int, set[int]] = defaultdict(set)
+    for page in pages:
+        for entry in page.entries:
+            if entry.key in common and entry.left_out is None and entry.role in _VALUE_ROLES:
+                usual[entry.slot].add(entry.key)
+    values = set()
+    for page in pages:
+        keys = _keys(page)
+        for slot in _varying_slots(page, common) & usual.keys():
+            values |= usual[slot] - keys
+    return values
+
+
 def _show_titles(entries: list[Entry], shown: list[bool]) -> None:
     """Show each heading and label whose text is shown. One that was left out needs all of it."""
     is_kept = [entry.left_out is None for entry in entries]
@@ -157,10 +179,12 @@ def _show_titles(entries: list[Entry], shown: list[bool]) -> None:
     kept_before = [0, *accumulate(text and kept for text, kept in zip(texts, is_kept, strict=True))]
     for at, entry in enumerate(entries):
         end = min(at + 1 + entry.reach, len(entries))
+        if is_kept[at] and any(shown[at + 1 : end]):  # a subheading is enough
+            shown[at] = True
         if shown_before[end] == shown_before[at + 1]:
             continue
         heads_only_added_text = not is_text[at] and kept_before[end] == kept_before[at + 1]
-        shown[at] = shown[at] or is_kept[at] or heads_only_added_text
+        shown[at] = shown[at] or heads_only_added_text
 
 
 def _next_gap(lines: list[str], line: int) -> int:

@@ -23,8 +23,10 @@ from turbohtml import Element
 from sitewalk.extract.blocks import Block, Layout
 from sitewalk.extract.markdown import to_markdown
 from sitewalk.extract.markup import Markup
+from sitewalk.extract.money import has_money
 from sitewalk.extract.regions import furniture
 from sitewalk.extract.resolver import Resolver
+from sitewalk.extract.shop_words import IN_STOCK, OUT_OF_STOCK
 from sitewalk.extract.template import signature
 
 Role = Literal["prose", "fixed", "box", "label", "heading", "links"]
@@ -61,6 +63,8 @@ _STOPS = tuple(".!?。！？।")
 _MAX_LABEL = 40
 _LONG = 150
 """Characters of a paragraph that says more than an interface does."""
+_DATA = frozenset(("table", "tr", "td", "dl", "dd"))
+_LABELLED = re.compile(rf"[^:：]{{1,{_MAX_LABEL}}}(?:: |：)\S.{{0,{_LONG}}}")
 _SERIAL = re.compile(r"[-_]*\d.*")
 _WORD = re.compile(r"\w+")
 _NOT_LETTERS = re.compile(r"[\W_]+")
@@ -89,6 +93,8 @@ class Entry(Struct, array_like=True, omit_defaults=True, gc=False):
     """Its lines in the page's Markdown. There are none if it was left out, or shares a line."""
     left_out: str | None = None
     """Its Markdown, if it is not in the page's."""
+    is_fact: bool = False
+    """It states a value, which is true of this page however many others have the same."""
 
     @property
     def key(self) -> int:
@@ -136,10 +142,12 @@ def slots_of(layout: Layout, kept: Sequence[bool], markdown: str, page: Markup) 
     runs = boxes.runs()
     firsts = [run.first for run in runs if boxes.might_be_content(run)]
     lines = _Lines(markdown)
-    for run in runs:
+    is_product = any(_is_offer(block.text) for run in runs if run.is_kept for block in run.blocks)
+    for at, run in enumerate(runs):
         text = " ".join([block.text for block in run.blocks])
+        wording = address.removed(text)
         slot = boxes.slot(run.holder)
-        entry = Entry(slot, _hash(address.removed(text)), len(text), run.role)
+        entry = Entry(slot, _hash(wording), len(text), run.role)
         if not boxes.might_be_content(run):
             found.others.append(entry.key)
             continue
@@ -148,6 +156,8 @@ def slots_of(layout: Layout, kept: Sequence[bool], markdown: str, page: Markup) 
         entry.reach = bisect_right(firsts, boxes.last_under(run)) - len(found.entries)
         if run.is_kept:
             entry.start, entry.end = lines.take(run.blocks)
+            if run.role not in ("links", "heading") and wording == text:
+                entry.is_fact = is_product or boxes.is_value(run, runs[at - 1] if at else None)
         else:
             entry.start = entry.end = lines.next
             entry.left_out = _markdown_of(run.blocks, page.resolver)
@@ -235,6 +245,14 @@ class _Boxes:
             return False
         return run.role != "links" or run.holder in self._prose
 
+    def is_value(self, run: _Run, before: _Run | None) -> bool:
+        """Say whether a run has a table, a definition, or a few words under a label."""
+        if run.role != "prose" and before and before.is_kept and before.role == "label":
+            return True
+        return any(
+            self._tag(block) in _DATA or _LABELLED.fullmatch(block.text) for block in run.blocks
+        )
+
     def _role(self, at: int) -> Role:
         block = self._blocks[at]
         tag = self._tag(block)
@@ -301,6 +319,13 @@ class _Boxes:
             if tag in _HEADINGS and tag <= level:
                 return at - 1
         return len(self._blocks) - 1
+
+
+def _is_offer(text: str) -> bool:
+    """Say whether a block is a price or a stock level."""
+    if len(text) <= _MAX_LABEL and (IN_STOCK.match(text) or OUT_OF_STOCK.match(text)):
+        return True
+    return has_money(text)
 
 
 def _is_slot(element: Element, usual_class: str | None) -> bool:

@@ -176,3 +176,39 @@ def test_a_small_table_is_no_label_and_is_kept():
     table = "<div class=data><table><tr><th>Day<th>Rain<tr><td>Mon<td>{} mm</table></div>"
     pages = {n: issue(n).replace("<h2>", table.format(n) + "<h2>") for n in range(1, 7)}
     assert all(f"| Mon | {n} mm |" in text for n, text in enumerate(cleaned(pages), 1))
+
+
+def test_a_product_keeps_what_every_other_product_says_too():
+    facts = ["£9.99", "In stock", "Ships in two days.", "Made of oak"]
+    boxes = "".join(f"<div class=box{'abcd'[at]}>{fact}</div>" for at, fact in enumerate(facts))
+    page = "<main><h1>Stool {0}</h1><div class=about><p>It is {0} dm high.</p></div>{1}</main>"
+    for text in cleaned({n: page.format(n, boxes) for n in range(8)}):
+        assert text.split("\n\n")[2:] == facts
+
+
+@pytest.mark.parametrize(
+    "fact",
+    [
+        "<div class=place>Location: Berlin</div>",
+        "<div class=row><div class=name>Location</div><div class=value>Berlin</div></div>",
+        "<div class=facts><dl><dt>Location<dd>Berlin</dl></div>",
+        "<div class=facts><table><tr><th>Location<td>Berlin<tr><th>Hours<td>40</table></div>",
+    ],
+)
+def test_a_labelled_value_that_every_page_has_stays(fact):
+    page = "<main><h1>Job {0}</h1><div class=a><p>Lead {0}.</div>{1}<div class=b>Apply now.</div>"
+    for text in cleaned({n: page.format(n, fact) for n in range(8)}):
+        assert "Location" in text and "Berlin" in text
+        assert "Apply" not in text
+
+
+def test_a_value_that_one_page_has_another_in_place_of_stays():
+    page = "<main><h1>Job {0}</h1><div class=a><p>Lead {0}.</div><div class=hours>{1}</div>"
+    hours = ["Part-time"] + ["Full-time"] * 19
+    texts = cleaned({n: page.format(n, each) for n, each in enumerate(hours)})
+    assert [text.split("\n")[-1] for text in texts] == hours
+
+
+def test_a_repeated_heading_over_only_subheadings_stays():
+    page = "<main><h1>Part {0}</h1><div class=a><p>Of {0}.</div><div class=b><h2>Next</h2><h3>{0}a"
+    assert all("## Next" in text for text in cleaned({n: page.format(n) for n in range(5)}))
