@@ -40,6 +40,7 @@ def parser() -> Parser:
     )
     for flag, does in (("--only", "run this check alone"), ("--skip", "leave this check out")):
         made.add_argument(flag, action="append", default=[], metavar="CHECK", help=does)
+    made.renamed["--ignore"] = "--skip"
     made.add_argument(
         "--examples",
         metavar="N",

@@ -48,14 +48,15 @@ def parser() -> Parser:
         help=f"most changed lines to list for a page (default: {MAX_LINES}, or what fits)",
     )
     made.add_argument("--config", metavar="FILE", help="a TOML file with an [audit] table")
-    made.add_argument(
+    failing = made.add_mutually_exclusive_group()
+    failing.add_argument(
         "--fail-on",
         choices=SEVERITIES,
         metavar="LEVEL",
         help="exit 1 on a change or new finding of this severity or worse (error, warning or "
         "notice), or else 3 if pages could not be compared",
     )
-    made.add_argument(
+    failing.add_argument(
         "--exit-code",
         action="store_const",
         const="notice",
@@ -76,15 +77,15 @@ def main(argv: Sequence[str]) -> int:
         spare_the_store(old, destination.path)
         spare_the_store(new, destination.path)
         crawl_settings = old.settings, new.settings
-    result = diff(  # by location, so that it can keep the findings
-        args.old,
-        args.new,
-        max_lines=MAX_LINES if args.max_lines is None else args.max_lines,
-        fields=args.fields,
-        ignore_text=args.ignore_text,
-        config=args.config,
-        plugins=plugins,
-    )
+        result = diff(
+            old,
+            new,
+            max_lines=MAX_LINES if args.max_lines is None else args.max_lines,
+            fields=args.fields,
+            ignore_text=args.ignore_text,
+            config=args.config,
+            plugins=plugins,
+        )
     fit = args.max_lines is None and destination.is_screen
     output = DiffOutput(result, *crawl_settings, fit=fit)
     for note in result.notes:

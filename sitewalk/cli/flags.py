@@ -33,6 +33,8 @@ class Parser(argparse.ArgumentParser):
             prog, f"%(prog)s {usage}", description, formatter_class=_Formatter, allow_abbrev=False
         )
         self.options: list[str] = []
+        self.renamed: dict[str, str] = {}
+        """Flags of an earlier release, which are refused with their new names."""
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(message)
@@ -45,6 +47,8 @@ class Parser(argparse.ArgumentParser):
             self.exit()
         for word in words:
             flag = word.partition("=")[0]
+            if flag in self.renamed:
+                self.error(f"{flag} is now {self.renamed[flag]}")
             if flag.startswith("--") and flag not in known and " " not in flag:
                 self.error(f"unknown flag {flag}{suggestion(flag, known)}")
         return self.parse_intermixed_args(argv)

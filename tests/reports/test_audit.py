@@ -477,6 +477,7 @@ def test_the_html_report_stands_alone_and_crawled_text_stays_text(store, tmp_pat
         (["-f", "html", "-o", "STORE"], "it is the store"),
         (["-o", "no/such/folder.csv"], "cannot write"),
         (["--only", "orphan", "--skip", "orphan"], "no check to run"),
+        (["--ignore=orphan"], "--ignore is now --skip"),
     ],
 )
 def test_bad_usage_is_one_clear_line(store, capsys, flags, message):
@@ -524,3 +525,8 @@ def test_a_folder_is_not_blamed_for_what_a_server_does(tmp_path):
     result = audit(tmp_path / "s.db")
     assert "uncompressed" not in [finding.check for finding in result.findings]
     assert "read from a folder" in result.not_run["uncompressed"]
+
+
+def test_the_keyword_that_was_renamed_is_refused_with_its_new_name():
+    with pytest.raises(UsageError, match=r"is now audit\(skip="):
+        audit("site.db", ignore=["orphan"])

@@ -18,6 +18,7 @@ from sitewalk.reports.audit.checks import CHECKS, check_named, page_faults
 from sitewalk.reports.audit.checks.check import Check, OnPage
 from sitewalk.reports.audit.findings import NO_SUBJECT, Audit, Overview
 from sitewalk.reports.audit.settings import DEFAULTS, AuditSettings, audit_settings
+from sitewalk.reports.audit.verdicts import Verdict, Verdicts
 from sitewalk.reports.facts import Facts, facts_of
 from sitewalk.reports.findings import SEVERITIES, Affected, Finding, worst_first
 from sitewalk.reports.site import SiteModel
@@ -42,7 +43,6 @@ __all__ = [
     "audit_site",
     "chosen",
     "facts_of",
-    "finding_of",
     "page_faults",
 ]
 
@@ -57,12 +57,15 @@ def audit(
     thresholds: Mapping[str, float | str] | None = None,
     severities: Mapping[str, str] | None = None,
     plugins: object = None,
+    ignore: None = None,
 ) -> Audit:
     """Run every check, or `only` some, less those to `skip`. `examples=None` keeps every URL.
 
     `thresholds` and `severities` are by the name of the check, and beat those in `config`.
-    `plugins` may add checks.
+    `plugins` may add checks. `ignore` is refused, with its new name.
     """
+    if ignore is not None:
+        raise UsageError("audit(ignore=...) is now audit(skip=...)")
     settings = audit_settings(config, thresholds, severities, plugins)
     names = chosen(only, skip, settings)
     if examples is not None and (not isinstance(examples, int) or examples < 0):
@@ -107,54 +110,28 @@ def audit_site(
         gaps=site.coverage.gaps,
         thresholds=dict(settings.thresholds),
     )
+    verdicts = Verdicts(site, settings)
     for name in names:
         with settings.checks.running(name):
-            _run(settings.check(name), site, examples, result)
+            check = settings.check(name)
+            _add(check, verdicts.run(check, examples), site, result)
     result.findings.sort(key=worst_first)
     return result
 
 
-def _run(check: Check, site: SiteModel, examples: int | None, result: Audit) -> None:
-    if obstacle := check.obstacle(site):
-        result.not_run[check.name] = obstacle
-        return
-    gap = check.gap_in(site)
-    if finding := finding_of(check, site, examples):
-        result.findings.append(finding)
-        if gap:
-            result.notes.append(f"{check.name} may have missed some, as {gap}.")
-    elif gap:
-        result.not_run[check.name] = gap
+def _add(check: Check, verdict: Verdict, site: SiteModel, result: Audit) -> None:
+    if verdict.finding:
+        result.findings.append(verdict.finding)
+        if verdict.gap:
+            result.notes.append(f"{check.name} may have missed some, as {verdict.gap}.")
+    elif reason := verdict.obstacle or verdict.gap:
+        result.not_run[check.name] = reason
     elif site.coverage.gaps_except(OUTDATED, UNREAD_DOCUMENTS):
         result.inconclusive.append(check.name)
     elif check.subject and check.is_idle(site):
         result.not_applicable[check.name] = NO_SUBJECT + check.subject
     else:
         result.passed.append(check.name)
-
-
-def finding_of(check: Check, site: SiteModel, examples: int | None) -> Finding | None:
-    """For a check that has no obstacle."""
-    first: list[Affected] = []
-    count = 0
-    to_edit: set[str] = set()
-    for row in check.find(site):
-        if examples is None or count < examples:
-            first.append(row)
-        count += 1
-        to_edit.update(row.to_edit)
-    if not count:
-        return None
-    return Finding(
-        check=check.name,
-        severity=check.severity,
-        title=check.title,
-        fix=check.fix,
-        count=count,
-        examples=first,
-        why=check.why,
-        page_count=len(to_edit & site.html_urls),
-    )
 
 
 def affected(site: SiteModel, name: str, settings: AuditSettings = DEFAULTS) -> Iterator[Affected]:

@@ -70,7 +70,8 @@ def audit_settings(
 def _parsed(tables: Mapping[str, Any], checks: Table[Check]) -> AuditSettings:
     for key, table in tables.items():
         if key not in _TABLES:
-            raise UsageError(f"{unknown('key', key, _TABLES)} (it takes thresholds and severities)")
+            takes = f'it takes thresholds and severities; the severity "{OFF}" skips a check'
+            raise UsageError(f"{unknown('key', key, _TABLES)} ({takes})")
         if not isinstance(table, Mapping):
             raise UsageError(f"{key} takes a table, by the name of the check")
 

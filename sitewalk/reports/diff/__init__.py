@@ -16,7 +16,6 @@ from sitewalk.errors import UsageError
 from sitewalk.gaps import Gap
 from sitewalk.reports.audit.checks.check import is_dead, outcome
 from sitewalk.reports.audit.settings import AuditSettings, audit_settings
-from sitewalk.reports.diff.audits import CrawlAudit
 from sitewalk.reports.diff.changes import (
     FIELDS,
     PAGE_FIELDS,
@@ -84,8 +83,7 @@ def diff(
 
     `fields` names what to compare; by default, everything. Lines of text that match a pattern in
     `ignore_text` are left out. `config` holds the audit's thresholds and severities, and
-    `plugins` may add checks to it. A large crawl's findings are kept in its store for the next
-    diff, unless the store was given open.
+    `plugins` may add checks to it.
     """
     if max_lines is not None and max_lines < 0:
         raise UsageError(f"--max-lines takes a whole number from 0, not {max_lines}")
@@ -94,10 +92,7 @@ def diff(
     settings = audit_settings(config, plugins=plugins)
     with opened(old) as before, opened(new) as after:
         comparison = _Comparison(before, after, wanted=wanted, ignored=ignored)
-        result = comparison.run(max_lines, settings)
-    for audit, source in zip(comparison.audits, (old, new), strict=False):
-        audit.keep_in(source)
-    return result
+        return comparison.run(max_lines, settings)
 
 
 def _wanted(fields: str | Iterable[str]) -> set[str]:
@@ -127,7 +122,6 @@ class _Comparison:
         self._read_by_one = 0
         self._unseen = UnseenPages(self._crawls).urls
         """The URLs that an earlier version could not find, or could not read."""
-        self.audits: tuple[CrawlAudit, ...] = ()
 
     def run(self, max_lines: int | None, settings: AuditSettings) -> Diff:
         result = Diff()
@@ -153,7 +147,7 @@ class _Comparison:
             compare_rows(self._old, self._new, result, max_lines)
         result.groups = worst_groups_first(result.groups)
         if "findings" in self._wanted:
-            self.audits = compare_audits(self._crawls, settings, result, self._unseen)
+            compare_audits(self._crawls, settings, result, self._unseen)
         return result
 
     def _gaps_of(self, site: SiteModel) -> list[Gap]:

@@ -12,7 +12,7 @@ from sitewalk.reports.audit import chosen
 from sitewalk.reports.audit.checks.check import Check, OnPage
 from sitewalk.reports.audit.coverage import AuditCoverage, PagesRead, has_whole_sitemaps
 from sitewalk.reports.audit.settings import AuditSettings
-from sitewalk.reports.diff.audits import CrawlAudit, Verdict
+from sitewalk.reports.audit.verdicts import Verdict, Verdicts
 from sitewalk.reports.diff.changes import Diff
 from sitewalk.reports.diff.crawls import Crawls
 from sitewalk.reports.findings import Finding, Run, compare, worst_first
@@ -24,23 +24,20 @@ from sitewalk.store.rows import chunks
 
 def compare_audits(
     crawls: Crawls, settings: AuditSettings, result: Diff, unseen: Collection[str]
-) -> tuple[CrawlAudit, CrawlAudit]:
-    """Add the new and the fixed findings to `result`, but for those at the `unseen` URLs.
-
-    It returns the audits of the earlier and the later crawl, to be kept.
-    """
+) -> None:
+    """Add the new and the fixed findings to `result`, but for those at the `unseen` URLs."""
     checks = [settings.check(name) for name in chosen(settings=settings)]
     coverage = AuditCoverage(crawls.new, _StoredAudit(crawls), checks)
-    earlier = CrawlAudit(crawls.old, settings)
-    later = CrawlAudit(crawls.new, settings)
+    earlier = Verdicts(crawls.old, settings)
+    later = Verdicts(crawls.new, settings)
     are_alike = _extent(crawls.old) == _extent(crawls.new)
     one_sided = []
     for check in checks:
         if not check.steady:
             continue
         with settings.checks.running(check.name):
-            old = _findings(earlier.verdict(check), are_alike)
-            new = _findings(later.verdict(check), are_alike)
+            old = _findings(earlier.recall(check), are_alike)
+            new = _findings(later.recall(check), are_alike)
         if (old is None) != (new is None):
             one_sided.append(check.name)
         if old is None or new is None or old == new:
@@ -54,7 +51,6 @@ def compare_audits(
     if one_sided:
         count = counted(len(one_sided), "check")
         result.notes.append(f"only one crawl can answer {count}: {', '.join(sorted(one_sided))}")
-    return earlier, later
 
 
 def _extent(site: SiteModel) -> tuple[object, ...]:
@@ -68,9 +64,11 @@ def _findings(verdict: Verdict, are_alike: bool) -> list[Finding] | None:
 
     Between like crawls, one script that never answered must not hide a stylesheet that died.
     """
-    if not verdict.could_run or verdict.is_outdated or (verdict.has_gap and not are_alike):
+    if verdict.finding:
+        return [verdict.finding]
+    if verdict.obstacle or verdict.is_outdated or (verdict.gap and not are_alike):
         return None
-    return verdict.findings
+    return []
 
 
 def _is_new(check: Check, crawls: Crawls, url: str) -> bool:
