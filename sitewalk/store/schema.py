@@ -91,9 +91,6 @@ _FORMAT_3: tuple[Step, ...] = (
         seq {int} NOT NULL, start {int} NOT NULL, digest {blob} NOT NULL, vector {blob} NOT NULL,
         PRIMARY KEY (seq, start))""",
     "CREATE INDEX vectors_digest ON vectors (digest)",
-    # What each audit check found, for the next diff. `key` is a hash of all that it depends on.
-    """CREATE TABLE kept_findings (
-        name {text} PRIMARY KEY, key {blob} NOT NULL, data {blob} NOT NULL)""",
     "{search_3}",
     # See links.py. `contents` lives on as a view, for users' own SQL.
     "CREATE TABLE link_urls (id {int} PRIMARY KEY, url {text} NOT NULL)",
