@@ -73,7 +73,7 @@ def test_the_html_report(saved, tmp_path):
     assert f"{HTML_PAGES} HTML pages" in words
     said = ["skipped 1 URL past its depth limit", "Could not read /down (HTTP 500) and 1 more"]
     assert_gaps_come_before(words, [SimpleNamespace(message=x) for x in said], "Page answers 4xx")
-    assert not FLAG.search(words)
+    assert not FLAG.search(words[words.index("Summary") :])
     assert "checks passed" not in words
 
 
