@@ -32,6 +32,7 @@ from sitewalk.recipes.values import kind_of
 
 _INLINE_LABEL = re.compile(r"([^\W\d][^:：]{0,30}[^:：\d][:：]\s*|ISBN[- ]?1[03]:\s*)(?!//)(\S.*)")
 _CONTROLS = {*UNSEEN, "button", "select", "textarea", "svg", "noscript"}
+_COLUMN_HEADERS = "thead > tr:has(> th + th)"
 _MAX_SPOTS = 1500
 
 
@@ -156,6 +157,8 @@ def _spots(unit: Unit) -> Iterator[Spot]:
         if element.tag in _CONTROLS or (unit.is_row and _is_hidden_part(element, unit)):
             continue
         if not unit.is_row and element.tag in ("nav", "footer") and unit.page.is_frame(element):
+            continue
+        if not unit.is_row and element.matches(_COLUMN_HEADERS):
             continue
         children = [child for child in element if isinstance(child, Element)]
         yield from _own_spots(element, children, unit)

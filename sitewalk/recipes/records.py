@@ -30,6 +30,7 @@ class Record(Struct):
     """Equal for the copies of a record that have different URLs."""
     link_identity: str = ""
     """Equal for the copies of a row whose links differ only in where they were followed from."""
+    lacks_link: bool = False
 
 
 def apply(recipe: Recipe, document: Document) -> list[Record]:
@@ -55,7 +56,7 @@ def _listed_records(part: Part, document: Document) -> Iterator[Record]:
         if not link:  # equal rows on one page are separate records
             digest = digest_of(values)
             copies[digest] += 1
-            yield Record(document.url, values, False, f"{digest}-{copies[digest]}")
+            yield Record(document.url, values, False, f"{digest}-{copies[digest]}", lacks_link=True)
         elif page in divided:
             yield Record(link, values, False, digest_of(link))
         else:
@@ -172,6 +173,8 @@ def join(
     done: set[str] = set()
     waiting: dict[str, Record] = {}
     first_links: dict[str, str] = {}
+    if recipe.listing and recipe.listing.link:
+        records = _without_unlinked_copies(records)
     for record in records:
         copy = record.link_identity
         if copy and first_links.setdefault(copy, record.url) != record.url:
@@ -198,6 +201,20 @@ def join(
     for key, halves in late.items():
         if key not in done and _is_new(halves, done):
             yield make_row(resolve(halves[0].url), halves)
+
+
+def _without_unlinked_copies(records: Iterable[Record]) -> Iterator[Record]:
+    """Leave out a row with no link if another has its values and a link, as in a print view."""
+    linked: set[str] = set()
+    unlinked: dict[str, Record] = {}
+    for record in records:
+        if record.lacks_link:
+            unlinked.setdefault(record.identity, record)
+            continue
+        if not record.is_detail:
+            linked.add(digest_of(record.values))
+        yield record
+    yield from (record for record in unlinked.values() if digest_of(record.values) not in linked)
 
 
 def _is_new(halves: list[Record], done: set[str]) -> bool:

@@ -72,3 +72,34 @@ def test_a_column_is_found_when_the_table_is_sorted_by_it():
         for n, header in enumerate(headers)
     ]
     assert column(recipe, pages, "name") == ["User 0", "User 1", "User 2"]
+
+
+def test_a_view_without_links_adds_only_the_rows_that_no_listing_links():
+    plain = page("/print", "<main><ul><li><a>os</a><li><a>re</a><li><a>gone</a></ul></main>")
+    linked = index(("/os", "os"), ("/re", "re"))
+    for pages in ([plain, linked], [linked, plain]):
+        assert [(row["url"], row["name"]) for row in rows(INDEX, pages)] == [
+            (f"{SITE}/os", "os"),
+            (f"{SITE}/re", "re"),
+            (f"{SITE}/print", "gone"),
+        ]
+
+
+def test_the_headers_of_a_table_on_a_records_page_are_no_values():
+    def table(numbers):
+        head = "".join(f"<th>{name}</th>" for name in ("id", "species", "maker", "street"))
+        body = "".join(
+            f"<tr><td><a href=/p/{n}>{n}</a><td>{product(n)['name']}<td>{product(n)['maker']}"
+            f"<td>{n * 3} Mill Road"
+            for n in numbers
+        )
+        return f"<table><thead><tr>{head}</thead><tbody>{body}</table>"
+
+    pages = [page("/", f"<main><h1>Trees</h1>{table(range(12))}</main>")]
+    pages += [
+        page(f"/p/{n}", f"<div class=row><h1>Tree {n}</h1>{table([n])}</div>", f"Tree {n}")
+        for n in range(12)
+    ]
+    found = rows(learned(pages), pages)
+    assert len(found) == 12
+    assert {"species", "maker", "street"}.isdisjoint(x for row in found for x in row.values())
