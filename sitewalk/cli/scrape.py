@@ -75,6 +75,8 @@ def main(argv: Sequence[str]) -> int:
         is_binary = table_format_of(scrape.options) in ("parquet", "xlsx")
         if is_binary and spec.options.output.output == "-" and sys.stdout.isatty():
             raise UsageError("that format is not for a terminal: name a file with -o")
+        if scrape.saved and args.example:
+            log.info("Using the recipe in %s. Delete it to learn from the example.", args.recipe)
         crawl = scrape.crawl
         _introduce(scrape, args.recipe)
         try:

@@ -26,7 +26,6 @@ from sitewalk.formats.datasets import (
 from sitewalk.formats.destination import writing
 from sitewalk.formats.table import Row
 from sitewalk.inputs.text import read_text
-from sitewalk.logs import log
 from sitewalk.producer.core import Core
 from sitewalk.recipes import Part, Recipe, Unsure, apply, dumps, join, learn, loads, repair
 from sitewalk.records import Stats
@@ -49,6 +48,7 @@ _NOT_FOR_SAMPLES = {
     *("store", "resume", "overwrite", "retry_failed", "since", "archive", "output", "format"),
     *("download", "files", "screenshots", "check_external", "check_assets", "sitemaps", "bodies"),
     *("min_items", "max_depth", "single_depth", "prefer", "priority", "on_error", "on_failed"),
+    *("trust_lastmod", "accessibility"),
 }
 
 
@@ -167,8 +167,6 @@ class Scrape:
             raise UsageError(
                 f"{self._file} exists, and has no field {missing[0]}: delete it to learn again"
             )
-        if self._example:
-            log.info("using the recipe in %s: delete it to learn from the example", self._file)
         return recipe
 
     def _recipe_of_resumed(self) -> Recipe | None:

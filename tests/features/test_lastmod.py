@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from sitewalk import UsageError, crawl, diff, open_store
+from sitewalk import UsageError, crawl, diff, open_store, scrape
 from sitewalk.features import lastmod
 from sitewalk.store.coverage import BY_LASTMOD
 from tests.support.sites import Reply
@@ -112,3 +112,18 @@ def test_it_is_refused_where_it_cannot_work(site, first, tmp_path):
     crawl(site.url, store=tmp_path / "archive.db", archive=True, max_pages=1, **QUICK).run()
     with pytest.raises(UsageError, match="archive"):
         recrawl(site, tmp_path / "archive.db", tmp_path / "2.db")
+
+
+def test_a_scrape_keeps_the_rows_of_the_pages_that_it_did_not_ask_for(site, tmp_path):
+    recipe = tmp_path / "recipe.toml"
+    recipe.write_text(
+        f'[detail]\npages = "^/p/"\nfields.text.css = "body"\n'
+        f'samples = [{{url = "{site("/p/1")}", values = {{text = "At /p/1"}}}}]'
+    )
+    old = tmp_path / "1.db"
+    rows = list(scrape(site.url, recipe=recipe, store=old, **QUICK))
+    before = len(site.requests)
+    again = list(scrape(site.url, recipe=recipe, since=old, trust_lastmod=True, **QUICK))
+    assert len(rows) == len(PATHS)
+    assert sorted(map(str, again)) == sorted(map(str, rows))
+    assert len(site.requests) - before < len(PATHS) / 2
