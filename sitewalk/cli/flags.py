@@ -50,6 +50,8 @@ class Parser(argparse.ArgumentParser):
             if flag in self.renamed:
                 self.error(f"{flag} is now {self.renamed[flag]}")
             if flag.startswith("--") and flag not in known and " " not in flag:
+                if flag in map(flag_of, DECLARED):
+                    self.error(f"{self.prog} does not take {flag}, which is for a plain crawl")
                 self.error(f"unknown flag {flag}{suggestion(flag, known)}")
         return self.parse_intermixed_args(argv)
 

@@ -63,6 +63,8 @@ class Work:
         # With --since, a table that has halved is taken for a broken one, run after run.
         has_own_minimum = self._request.kind == "scrape" and "min_items" in self._request.options
         options["since"] = str(base.store_path) if base and not has_own_minimum else None
+        if not options["since"]:
+            options["trust_lastmod"] = False
         return options
 
     def _spec(self, given: dict[str, Any]) -> CrawlSpec:

@@ -115,7 +115,7 @@ def test_a_killed_watch_resumes_its_run_and_then_keeps_its_schedule(tmp_path, se
         (["localhost:9", "--alert-on", "eror"], "--alert-on takes one of"),
         (["localhost:9", "--login", "localhost:9/login"], "--login needs"),
         (["localhost:9", "--recipe", "missing.toml"], "cannot read the recipe"),
-        (["localhost:9", "--store", "x.db"], "unknown flag"),
+        (["localhost:9", "--store", "x.db"], "does not take"),
     ],
 )
 def test_a_wrong_command_makes_no_project(tmp_path, capsys, words, why):
