@@ -15,6 +15,7 @@ from sitewalk.errors import SitewalkError
 from sitewalk.logs import log
 from sitewalk.reports.passages import PageText
 from sitewalk.reports.search import check_has_text
+from sitewalk.reports.template_lines import template_lines
 from sitewalk.store import Source, Store, is_postgres, open_database, open_store, opened, vectors
 from sitewalk.store.vectors import EMBEDDING, Embedding, VectorRow
 from sitewalk.tasks import Record
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 _COMMIT_EVERY = 64
 """Passages, which is all that a kill loses."""
+_SAMPLE = 2000
+"""Pages that show the templates. So many give the same lines in the next crawl of the site."""
 
 
 class Embedded(Struct):
@@ -93,6 +96,9 @@ class _Run:
         self._store = store
         self._old = old
         self._encoder = encoder
+        self._template = template_lines(store, _SAMPLE)
+        self._said: set[str] = set()
+        """The template's lines that some passage has been embedded with."""
         self._added: list[VectorRow] = []
         self._dropped: list[tuple[int, int]] = []
         self.progress = Embedded(name, store.count())
@@ -115,8 +121,8 @@ class _Run:
         self._commit()
 
     def _embed_page(self, record: Record) -> Iterator[Embedded]:
-        page = PageText(record)
-        texts = {start: page.in_context(start, end) for start, end in page.passages()}
+        page = PageText(record, self._template)
+        texts = {start: page.in_context(start, end, self._said) for start, end in page.passages()}
         wanted = {start: _digest(text) for start, text in texts.items()}
         stored = vectors.digests_of_page(self._store, record.seq)
         self._dropped += [(record.seq, at) for at in stored if stored[at] != wanted.get(at)]

@@ -37,15 +37,11 @@ def best_passage(
     candidates.append(starts[max(0, bisect_right(starts, by_words) - 1)])
 
     def worth(start: int) -> float:
-        groups = {span.group for span in highlighter.spans(page.text[start : ends[start]])}
-        share = sum(weights[group] for group in groups) / (sum(weights) or 1)
+        spans = highlighter.spans(page.text, start, ends[start])
+        share = page.worth_of(spans, weights) / (sum(weights) or 1)
         return similarities[start] + _EVERY_WORD * share
 
     start = max(candidates, key=worth)
     end = min(ends[start], start + LENGTH)
-    spans = [
-        span._replace(start=span.start + start, end=span.end + start)
-        for span in highlighter.spans(page.text[start:end])
-    ]
-    match, at = page.best_match(spans, weights)
+    match, at = page.best_match(highlighter.spans(page.text, start, end), weights)
     return start, end, at if match else start

@@ -6,10 +6,12 @@ import math
 import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from sitewalk.reports import template_lines
 from sitewalk.reports.snippets import IN_SIGHT, Span
 from sitewalk.store.names import anchor_names, anchors_of, heading_names, outline_of, page_lines_of
 from sitewalk.store.words import composed, words
@@ -24,6 +26,8 @@ _BREAKS = ("\n", ". ", "。", " ")
 """Where a passage may end, the best first."""
 _IN_HEADING = 1.25
 """A match at a heading is worth this many elsewhere."""
+_TEMPLATE_RUN = 200
+"""Characters of the template in a row, at which a page's own text has ended."""
 _MOST_HEADINGS = 2000
 _MOST_COPIES = 5
 """Lines that read like a heading and are not, as in a table of contents."""
@@ -40,11 +44,38 @@ class Section(NamedTuple):
     heading: str
 
 
+class TemplateRuns:
+    """Where a composed text has its template's lines."""
+
+    def __init__(self, text: str, lines: Container[str]) -> None:
+        self._starts: list[int] = []
+        self._ends: list[int] = []
+        start = 0
+        for line in text.split("\n") if lines else ():
+            end = start + len(line) + 1
+            if line in lines and self._ends[-1:] == [start]:
+                self._ends[-1] = end
+            elif line in lines:
+                self._starts.append(start)
+                self._ends.append(end)
+            start = end
+
+    def __contains__(self, at: int) -> bool:
+        number = bisect_right(self._starts, at)
+        return number > 0 and at < self._ends[number - 1]
+
+    def after(self, at: int) -> Iterator[tuple[int, int]]:
+        """Yield the start and end of each run that starts after an offset."""
+        number = bisect_right(self._starts, at)
+        return zip(self._starts[number:], self._ends[number:], strict=True)
+
+
 class PageText:
     """A page's composed text, with its headings found in it. Every offset is into that text."""
 
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: Record, template: Container[str] = ()) -> None:
         self.text = composed(record.text or "")
+        self._template = template
         self._record = record
         outline = [(each.level, composed(each.text)) for each in outline_of(record)]
         outline = outline[:_MOST_HEADINGS]
@@ -53,6 +84,24 @@ class PageText:
         self._starts = [section.start for section in self._sections]
         self._heading_of_line = {start: text for text in lines for start, _ in lines[text]}
         self._top = next((each.start for each in self._sections if each.level == 1), 0)
+
+    @cached_property
+    def _template_runs(self) -> TemplateRuns:
+        return TemplateRuns(self.text, self._template)
+
+    def worth_of(self, spans: Sequence[Span], weights: Sequence[float]) -> float:
+        """Add the weight of each group that is matched. The template's words count for less."""
+        own = {span.group for span in spans if span.start not in self._template_runs}
+        groups = sorted({span.group for span in spans})
+        return sum(weights[each] * (1 if each in own else template_lines.WEIGHT) for each in groups)
+
+    def before_template(self, at: int, end: int, spans: list[Span]) -> int:
+        """Move a passage's end up to where the template takes over, if no term is lost by that."""
+        firsts = {span.group: span.start for span in reversed(spans)}
+        for start, stop in self._template_runs.after(max([at, *firsts.values()])):
+            if start < end and stop - start >= _TEMPLATE_RUN:
+                return start
+        return end
 
     def best_match(self, spans: list[Span], weights: Sequence[float]) -> tuple[float, int]:
         """Return the worth and the offset of the match that the most terms follow closely.
@@ -67,8 +116,7 @@ class PageText:
             total = 0.0
             for width in (IN_SIGHT, _NEARBY):
                 stop = bisect_left(spans, (min(start + width, section_end),), number)
-                groups = {span.group for span in spans[number:stop]}
-                total += sum(weights[group] for group in sorted(groups)) / 2
+                total += self.worth_of(spans[number:stop], weights) / 2
             return total * _IN_HEADING if self._heading_at(start) else total
 
         if not spans:
@@ -112,12 +160,21 @@ class PageText:
                 yield start, end
             start = end
 
-    def in_context(self, start: int, end: int) -> str:
-        """Return a passage under the headings above it, or else under the page's title."""
+    def in_context(self, start: int, end: int, said: set[str]) -> str:
+        """Return a passage under the headings above it, or else under the page's title.
+
+        It lacks the template's lines that are in `said`, which gains its others. A passage that is
+        all template stands bare, and so is the same on every page.
+        """
+        lines = self.text[start:end].strip().split("\n")
+        if all(line in self._template for line in lines):
+            return "\n".join(lines)
+        lines = [line for line in lines if line not in said]
+        said.update(line for line in lines if line in self._template)
         above = [each.heading for each in self._path(start) if each.start < start]
         if not self._sections and self._record.title:
             above = [self._record.title]
-        return "\n".join([*above, self.text[start:end].strip()])
+        return "\n".join([*above, *lines])
 
     def headings(self, at: int) -> list[str]:
         """Return the headings that an offset is under, the outermost first."""

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from dataclasses import replace
 from itertools import pairwise
 from statistics import fmean
 
-from sitewalk.reports.passages import PageText
+from sitewalk.reports import template_lines
+from sitewalk.reports.passages import PageText, TemplateRuns
 from sitewalk.reports.ranking import MAX_TEXT
 from sitewalk.reports.snippets import Highlighter, Span
 from sitewalk.store.terms import Term, Terms
@@ -72,10 +74,13 @@ def _without_s(term: Term) -> Term:
     return term
 
 
-def ranked(records: list[Record], terms: Terms, weights: list[float]) -> list[Record]:
+def ranked(
+    records: list[Record], terms: Terms, weights: list[float], template: Container[str]
+) -> list[Record]:
     """Order pages by BM25, and the best of them also by their best passage.
 
-    `weights` has the rarity of each group of terms. Equal pages keep their order.
+    `weights` has the rarity of each group of terms. The `template` lines count for less. Equal
+    pages keep their order.
     """
     if not records:
         return []
@@ -87,10 +92,14 @@ def ranked(records: list[Record], terms: Terms, weights: list[float]) -> list[Re
     for record, text, in_text in zip(records, texts, spans, strict=True):
         in_title = highlighter.spans(composed(record.title or ""))
         damping = _K1 * (1 - _B + _B * len(text) / usual_length)
-        scores.append(_bm25(in_text + in_title * _TITLE, weights, damping))
+        runs = TemplateRuns(text, template)
+        in_own_text = [span for span in in_text if span.start not in runs]
+        score = _bm25(in_own_text + in_title * _TITLE, weights, damping)
+        whole = _bm25(in_text + in_title * _TITLE, weights, damping)
+        scores.append(score + template_lines.WEIGHT * (whole - score))
     order = sorted(range(len(records)), key=lambda number: -scores[number])
     for number in order[:_PASSAGES_READ]:
-        worth, _ = PageText(records[number]).best_match(spans[number], weights)
+        worth, _ = PageText(records[number], template).best_match(spans[number], weights)
         scores[number] += _PASSAGE * worth
     return [records[number] for number in sorted(order, key=lambda number: -scores[number])]
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
@@ -15,6 +15,7 @@ from sitewalk.reports import fusion, questions
 from sitewalk.reports.passages import PageText
 from sitewalk.reports.ranking import PARTS, Ranker, Reading
 from sitewalk.reports.snippets import Highlighter, Piece
+from sitewalk.reports.template_lines import template_lines
 from sitewalk.safetext import counted
 from sitewalk.store import Source, Store, opened
 from sitewalk.store.matches import has_search_index, matching_pages, pages_with_some
@@ -167,7 +168,9 @@ def _found(
         return _with_some_words(store, Results(query, total, offset, []), only, seqs[:FEW], end)
     readings = _readings(store, Ranker(terms, query), seqs, offset, end) if limit else ()
     highlighter = Highlighter(terms)
-    hits = [_hit(reading, highlighter, [1.0] * len(terms.wanted)) for reading in readings]
+    weights = [1.0] * len(terms.wanted)
+    template = template_lines(store) if seqs else ()
+    hits = [_hit(reading, highlighter, weights, template) for reading in readings]
     if hits:  # a running crawl may have added some
         total = max(total, offset + len(hits))
     return Results(query, total, offset, hits)
@@ -202,9 +205,10 @@ def _with_some_words(
     taken = {reading.record.seq for reading in first}
     seqs = [seq for seq in some.seqs if seq not in taken]
     meaning, warning = _meaning(store, query)
+    template = template_lines(store)
     if meaning or (start < min(end, len(first) + _READ_FOR_SOME_WORDS) and end > len(first)):
         best = list(_records(store, seqs[:_READ_FOR_SOME_WORDS], ("data", "text")))
-        best = questions.ranked(best, keywords, some.weights)
+        best = questions.ranked(best, keywords, some.weights, template)
         seqs[:_READ_FOR_SOME_WORDS] = [record.seq for record in best]
     if meaning:
         closest = meaning.closest_pages(_allowed(store, keywords, only, some.seqs))
@@ -213,9 +217,9 @@ def _with_some_words(
     rest = _records(store, seqs[max(0, start - len(first)) : max(0, end - len(first))])
     highlighter = Highlighter(_marked_terms(query))
     weights = [1.0] * len(terms.wanted)
-    hits = [_hit(reading, highlighter, weights) for reading in first[start:end]]
+    hits = [_hit(reading, highlighter, weights, template) for reading in first[start:end]]
     highlighter = Highlighter(keywords)
-    hits += [_hit(Reading(record), highlighter, some.weights, meaning) for record in rest]
+    hits += [_hit(Reading(record), highlighter, some.weights, template, meaning) for record in rest]
     total = len(first) + len(seqs)
     return replace(
         strict,
@@ -284,11 +288,15 @@ def _records(store: Store, seqs: list[int], parts: tuple[str, ...] = PARTS) -> I
 
 
 def _hit(
-    reading: Reading, highlighter: Highlighter, weights: list[float], meaning: Meaning | None = None
+    reading: Reading,
+    highlighter: Highlighter,
+    weights: list[float],
+    template: Container[str] = (),
+    meaning: Meaning | None = None,
 ) -> Hit:
     """Choose one place in the page, and take the passage, the snippet and the link from it."""
     record = reading.record
-    page = PageText(record)
+    page = PageText(record, template)
     if meaning and (similarities := meaning.passages(record.seq)):
         start, end, at = fusion.best_passage(page, similarities, highlighter, weights)
     elif reading.line is None:
@@ -297,6 +305,7 @@ def _hit(
     else:
         at = page.outside_contents(reading.line)
         start, end = page.passage(at, starts_there=True)
+    end = page.before_template(at, end, highlighter.spans(page.text, at, end))
     fragment = page.fragment(at, None if reading.line is None else reading.fragment)
     return Hit(
         record.url,

@@ -87,11 +87,11 @@ class Highlighter:
         """How often each group of terms is in folded text."""
         return [len(group.findall(plain)) for group in self._counted]
 
-    def spans(self, text: str) -> list[Span]:
-        """Return the matches in composed text, in order."""
-        plain = folded(text)
+    def spans(self, text: str, start: int = 0, end: int | None = None) -> list[Span]:
+        """Return the matches in composed text, or in a stretch of it, in order."""
+        plain = folded(text[start:end])
         return sorted(
-            Span(*match.span(), number)
+            Span(start + match.start(), start + match.end(), number)
             for number, group in enumerate(self._groups)
             for match in islice(group.finditer(plain), _MOST_MATCHES)
         )

@@ -29,6 +29,19 @@ class _Data(Struct, gc=False):
     headings: _Outline | None = None
 
 
+class _Html(Struct, gc=False):
+    template: str = ""
+
+
+class _Meta(Struct, gc=False):
+    html: _Html | None = None
+
+
+class _WithMeta(Struct, gc=False):
+    meta: _Meta | None = None
+
+
+_WITH_META = msgspec.json.Decoder(_WithMeta)
 _DATA = msgspec.json.Decoder(_Data)
 _ANCHORS = msgspec.json.Decoder(list[str])
 
@@ -51,6 +64,15 @@ def _outline(record: Record) -> _Outline:
         return _DATA.decode(record.data or "{}").headings or _Outline()
     except msgspec.DecodeError:  # a user's own extractor may have that name
         return _Outline()
+
+
+def template_of(record: Record) -> str:
+    """Return the signature of an HTML page's template, or nothing."""
+    try:
+        meta = _WITH_META.decode(record.data or "{}").meta
+    except msgspec.DecodeError:
+        return ""
+    return meta.html.template if meta and meta.html else ""
 
 
 def anchors_of(record: Record) -> list[str]:
