@@ -86,20 +86,13 @@ def test_a_view_without_links_adds_only_the_rows_that_no_listing_links():
 
 
 def test_the_headers_of_a_table_on_a_records_page_are_no_values():
-    def table(numbers):
-        head = "".join(f"<th>{name}</th>" for name in ("id", "species", "maker", "street"))
-        body = "".join(
-            f"<tr><td><a href=/p/{n}>{n}</a><td>{product(n)['name']}<td>{product(n)['maker']}"
-            f"<td>{n * 3} Mill Road"
-            for n in numbers
-        )
-        return f"<table><thead><tr>{head}</thead><tbody>{body}</table>"
+    def tree(n):
+        head = "".join(f"<th class=col-{name}>{name}" for name in ("id", "species", "street"))
+        row = f"<td>{n}<td>{product(n)['name']}<td>{n * 3} Mill Road"
+        table = f"<table><thead><tr>{head}</thead><tr>{row}</table>"
+        return page(f"/p/{n}", f"<div class=row><h1>Tree {n}</h1>{table}</div>", f"Tree {n}")
 
-    pages = [page("/", f"<main><h1>Trees</h1>{table(range(12))}</main>")]
-    pages += [
-        page(f"/p/{n}", f"<div class=row><h1>Tree {n}</h1>{table([n])}</div>", f"Tree {n}")
-        for n in range(12)
-    ]
-    found = rows(learned(pages), pages)
-    assert len(found) == 12
-    assert {"species", "maker", "street"}.isdisjoint(x for row in found for x in row.values())
+    pages = [tree(n) for n in range(12)]
+    found = rows(learned(pages, seeds=len(pages)), pages)
+    assert all(f"{n * 3} Mill Road" in found[n].values() for n in range(12))
+    assert {"species", "street"}.isdisjoint(x for row in found for x in row.values())
