@@ -34,6 +34,7 @@ from sitewalk.standards.bases import is_stand_in
 from sitewalk.standards.charsets import HTML_TYPES
 from sitewalk.standards.urls import origin_of
 from sitewalk.store import Store
+from sitewalk.store.coverage import UNREAD_DOCUMENTS
 from sitewalk.store.linklists import LinkList, good_pages, link_lists
 from sitewalk.store.query import Query
 from sitewalk.tasks import to_json
@@ -363,7 +364,8 @@ class LinkScan:
             if not (crawl_gaps and reason == "still queued"):
                 yield f"{counted(count, 'link target')} could not be checked: {reason}"
         if not (self._pages or crawl_gaps):
-            yield "found no HTML page to read links from"
+            unread = self._store.coverage.gap(UNREAD_DOCUMENTS)
+            yield unread.message if unread else "found no HTML page to read links from"
 
 
 def _site_of(store: Store, folders: Folders) -> str:
