@@ -29,7 +29,7 @@ ALERT_KINDS = ("harmful", "errors", "rows", "warnings", "changes")
 NOT_FOR_PROJECTS = {
     *("store", "resume", "overwrite", "retry_failed", "since", "output", "format", "raw_csv"),
     *("single_depth", "handler", "handler_timeout", "handle_status", "in_process", "offline"),
-    *("base", "config"),
+    *("base", "config", "cache", "cache_age"),
 }
 """The project decides these, or they make no sense for a run that is compared with the last."""
 SECRET_OPTIONS = [name for name, each in PUBLIC.items() if each.secret or each.may_hold_password]

@@ -18,6 +18,7 @@ from sitewalk.reports.snippets import Highlighter, Piece
 from sitewalk.reports.template_lines import template_lines
 from sitewalk.safetext import counted
 from sitewalk.store import Source, Store, opened
+from sitewalk.store.coverage import IMPORTED
 from sitewalk.store.matches import has_search_index, matching_pages, pages_with_some
 from sitewalk.store.notes import CONTENTS
 from sitewalk.store.query import Query, StatusFilter
@@ -343,3 +344,5 @@ def check_has_text(store: Store) -> None:
     kept = store.get(CONTENTS)
     if kept is not None and "text" not in kept and not has_search_index(store):
         raise UsageError(f"{store.name} has no text to search: crawl with --bodies text")
+    if not store.count() and store.coverage.gap(IMPORTED):
+        raise UsageError(f"{store.name} has no text to search: another crawler fetched its pages")
