@@ -29,7 +29,7 @@ _AROUND = (
     "header, footer, aside, noscript, [role=banner], [role=contentinfo], [role=complementary], "
     f":is(div, ul, ol, table):is({_NAMED})"
 )
-_PERMALINKS = "a.headerlink, a.hash-link, a.header-anchor, a.anchor"
+_PERMALINKS = "a.headerlink, a.hash-link, a.header-anchor, a.anchor, a.permalink"
 
 
 def main_element(body: Element) -> Element:

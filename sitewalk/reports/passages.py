@@ -125,11 +125,18 @@ class PageText:
         return worth(best), spans[best].start
 
     def outside_contents(self, line: int) -> int:
-        """Return the line, or the heading that it only repeats."""
-        if not self._is_in_contents(line):
+        """Return the line, or the heading that it only repeats.
+
+        A table of contents may leave out a last word, as `Timeout` does of `Timeout Directive`.
+        """
+        if self._is_in_contents(line):
+            heading = self._heading_of_line[line]
+            return next((each.start for each in self._sections if each.heading == heading), line)
+        if self._heading_at(line):
             return line
-        heading = self._heading_of_line[line]
-        return next((each.start for each in self._sections if each.heading == heading), line)
+        name = self.text[line:].partition("\n")[0]
+        later = self._sections[bisect_right(self._starts, line) :]
+        return next((each.start for each in later if each.heading.rpartition(" ")[0] == name), line)
 
     def passage(self, at: int, *, starts_there: bool) -> tuple[int, int]:
         """Return the start and end of the passage around an offset, in whole lines if they fit."""

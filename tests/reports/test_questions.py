@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sitewalk import Link, open_store, search
+from sitewalk import Link, crawl, open_store, search
 from sitewalk.cli.main import main
 from sitewalk.reports.passages import LENGTH, PageText
 from sitewalk.reports.ranking import PARTS
@@ -187,3 +187,14 @@ def test_the_command_says_so_in_every_format(location, capsys):
     results = json.loads(out)
     assert results["with_every_word"] == 0
     assert results["hits"][0]["text"] == "Early years\nThe observatory was founded in 1923."
+
+
+def test_a_name_opens_at_its_section_and_not_in_a_list_of_names(serve, tmp_path):
+    names = ("Listen", "Timeout")
+    contents = "".join(f"<li><a href=#{name}>{name}</a>" for name in names)
+    section = "<h2 id={0}>{0} Directive <a class=permalink href=#{0}>¶</a></h2><p>It sets the {0}."
+    site = serve({"/": f"<h1>Core</h1><ul>{contents}</ul>" + "".join(map(section.format, names))})
+    crawl(site.url, store=tmp_path / "a.db", in_process=True).run()
+    (hit,) = search(tmp_path / "a.db", "Timeout").hits
+    assert hit.text == "Timeout Directive\nIt sets the Timeout."
+    assert (hit.fragment, hit.headings) == ("Timeout", ["Core", "Timeout Directive"])
