@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+from array import array
+from collections.abc import Collection
+from threading import Lock
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from sitewalk.errors import UsageError
 from sitewalk.reports import encoder
@@ -23,9 +24,8 @@ class _Vectors:
     """All of a store's vectors, in the order of their pages."""
 
     def __init__(self, store: Store, embedding: Embedding) -> None:
-        self.embedding = embedding
-        seqs: list[int] = []
-        starts: list[int] = []
+        seqs = array("q")
+        starts = array("q")
         values = bytearray()
         for rows in all_vectors(store):
             for seq, start, vector in rows:
@@ -50,7 +50,17 @@ class _Vectors:
         return products / self._lengths
 
 
-_kept: WeakKeyDictionary[Store, _Vectors] = WeakKeyDictionary()
+_kept: dict[Embedding, _Vectors] = {}
+_loading = Lock()
+
+
+def _vectors_of(store: Store, embedding: Embedding) -> _Vectors:
+    """Return a store's vectors. A process keeps the last that it used, however it opens stores."""
+    with _loading:
+        if embedding not in _kept:
+            _kept.clear()
+            _kept[embedding] = _Vectors(store, embedding)
+        return _kept[embedding]
 
 
 class Meaning:
@@ -60,26 +70,25 @@ class Meaning:
         model = encoder.load(embedding.model)
         if not model.is_same_model(embedding.sample):
             raise UsageError(f"the model {embedding.model} has changed: run embed again")
-        vectors = _kept.get(store)
-        if vectors is None or vectors.embedding != embedding:
-            vectors = _Vectors(store, embedding)
-            _kept[store] = vectors
+        vectors = _vectors_of(store, embedding)
         self.last_embedded = embedding.last_seq
         self._vectors = vectors
         self._similarities = vectors.similarities(model.encode(query))
 
-    def closest_pages(self, among: Container[int] | None) -> list[int]:
+    def closest_pages(self, among: Collection[int] | None) -> list[int]:
         """Return the related pages, by their best passage.
 
         A passage that many pages have, such as a footer, counts for the first of them alone.
         """
         related = numpy.flatnonzero(self._similarities >= _RELATED)
+        if among is not None:
+            related = related[numpy.isin(self._vectors.seqs[related], list(among))]
         seen = set()
         found: dict[int, None] = {}
         for row in related[numpy.argsort(-self._similarities[related], kind="stable")]:
             seq = int(self._vectors.seqs[row])
             vector = self._vectors.matrix[row].tobytes()
-            if vector not in seen and (among is None or seq in among):
+            if vector not in seen:
                 seen.add(vector)
                 found[seq] = None
             if len(found) == _MOST_PAGES:

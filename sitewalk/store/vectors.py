@@ -28,7 +28,7 @@ class Embedding(Struct, frozen=True):
     last_seq: int = 0
     """Every page up to this one has its vectors."""
     commit: str = ""
-    """Differs after each change to the vectors."""
+    """Random, and new after each change to the vectors. Empty while there are none."""
 
 
 EMBEDDING = Note("embedding", Embedding)

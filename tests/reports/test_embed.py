@@ -188,3 +188,17 @@ def test_passages_are_short_and_hold_all_the_text(lines):
     pieces = [text.text[start:end] for start, end in text.passages()]
     assert all(len(piece) <= LENGTH for piece in pieces)
     assert "".join("".join(pieces).split()) == "".join(text.text.split())
+
+
+def test_a_process_reads_the_vectors_once_and_keeps_one_stores(location, tmp_path, monkeypatch):
+    from sitewalk.reports import meaning
+
+    other = fill(str(tmp_path / "a.db"), page("/bikes", text="We mend cars and bicycles."))
+    embed(other)
+    assert paths(search(other, "automobile").hits) == ["/bikes"]
+    read = []
+    real = meaning.all_vectors
+    monkeypatch.setattr(meaning, "all_vectors", lambda store: read.append(1) or real(store))
+    found = [paths(search(each, "automobile").hits) for each in (location, location, other)]
+    assert found == [["/garage"], ["/garage"], ["/bikes"]]
+    assert len(read) == 2
