@@ -29,6 +29,8 @@ from sitewalk.tasks import SEEDS, Record
 T = TypeVar("T")
 
 _site_of = lru_cache(maxsize=4096)(site_of)
+_ERROR_PAGE = "/404.html"
+"""What static hosts answer a missing URL with. A folder has it, but it is no page of the site."""
 
 
 class SiteModel:
@@ -63,6 +65,8 @@ class SiteModel:
             seq, url, key, via, status, kind, why, to, cut, title, digest, media, size, ms = row
             if not self.is_internal(url):
                 self.elsewhere += 1
+                continue
+            if via == "file" and url.endswith(_ERROR_PAGE):
                 continue
             record = Record(
                 url=url,

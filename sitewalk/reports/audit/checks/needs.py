@@ -92,6 +92,8 @@ def _robots_files(site: SiteModel) -> str | None:
         return None
     if not _obeyed_robots(site):
         return _ROBOTS_IGNORED
+    if site.store.options.fetch.folders:
+        return "the folder is not at its host's root, where robots.txt is (crawl the served site)"
     return "the store has no robots.txt (crawl again)"
 
 
