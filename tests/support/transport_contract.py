@@ -220,6 +220,13 @@ class RequestPromises(Fixtures):
         site = serve({"/": ["first", Raw(b""), "second"]})
         assert [client.get(site.url).body for _ in range(2)] == [b"first", b"second"]
 
+    @pytest.mark.parametrize("body", [b"a=1", None])
+    def test_but_a_post_is_never_sent_twice(self, client, serve, body):
+        site = serve({"/": "first", "/buy": [Raw(b""), "bought again"]})
+        client.get(site.url)
+        assert client.error(site("/buy"), method="POST", body=body).kind == "connection"
+        assert site.paths == ["/", "/buy"]
+
     def test_fetches_run_at_once_and_each_gets_its_own_answer(self, client, serve):
         together = threading.Barrier(12)
         site = serve({"*": lambda seen: (together.wait(60), seen.path)[1]})

@@ -62,7 +62,11 @@ def request_options(request: FetchRequest, headers: Mapping[str, bytes]) -> dict
         given = {name.lower() for name in headers}
         lines += [f"{name}:".encode() for name in ("content-type", "expect") if name not in given]
     is_forwarded = proxy.startswith("http") and url.startswith("http:")
+    # libcurl resends any request that breaks on a kept connection, even if it was acted on.
+    needs_own_connection = int(request.method not in ("GET", "HEAD"))
     return {
+        "FRESH_CONNECT": needs_own_connection,
+        "FORBID_REUSE": needs_own_connection,
         "URL": origin_of(url),
         "REQUEST_TARGET": url if is_forwarded else target_of(url),
         "HTTPHEADER": lines,
