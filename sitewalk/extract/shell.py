@@ -30,11 +30,15 @@ _UNSEEN = rb"""
 _TAGS = rb"""(?: <(?![sSnNtT!]) [^>]*+ >? \s*+ | %b | <[^>]*+ >? | \s++ )*+""" % _UNSEEN
 _MUCH_TEXT = re.compile(rb"(?: %b [^<]{1,25}+ ){100}+" % _TAGS, re.X)
 """Matches a page that starts with a hundred pieces of text, and reads no further."""
+_EMPTY_MAIN = re.compile(rb"<main\b[^>]{0,500}+>(?:\s*+<(?!/main)[^>]{0,500}+>){0,50}+\s*+</main")
+"""It may come after a menu of any size."""
 _SCRIPT_TYPES = ("", "module", "text/javascript", "application/javascript")
 _MOUNT_POINTS = (
     "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, #q-app, #react-root, "
     "app-root, [ng-view], [ui-view], [data-reactroot]"
 )
+_MAIN = "main, [role=main]"
+_MEDIA = ":is(img, svg, canvas, video, audio, iframe, object, embed)"
 _CONTAINERS = "main, :is(div, section, article, ul, ol, table, tbody)[id]"
 _USABLE = ":is(a[href], canvas, input, button, select, textarea, video, audio, iframe, object)"
 _OWN = ":not(:is(nav, header, footer, aside, noscript, dialog, [role*=dialog]) *)"
@@ -45,7 +49,9 @@ _REDIRECT = re.compile(r"\blocation(\.href)?\s*=[^=]|\blocation\.(replace|assign
 
 def may_be_shell(body: bytes) -> bool:
     """Rule most pages out from their first bytes, with no parse."""
-    return not _MUCH_TEXT.match(body) and bool(_SCRIPT_TAG.search(body))
+    if _MUCH_TEXT.match(body) and not _EMPTY_MAIN.search(body):
+        return False
+    return bool(_SCRIPT_TAG.search(body))
 
 
 def looks_like_shell(document: Markup) -> bool:
@@ -57,6 +63,8 @@ def looks_like_shell(document: Markup) -> bool:
     body = doc.select_one("body")
     if body is None or not scripts or _refreshes_elsewhere(document):
         return False
+    if _has_only_a_frame(body):
+        return True
     size = _text_size(body)
     if size >= _FRAME:
         return False
@@ -75,6 +83,16 @@ def looks_like_shell(document: Markup) -> bool:
     if size < _LABEL and any(each.text.rstrip().endswith(("…", "...")) for each in parts):
         return True  # "Loading…" in any language
     return _is_blank(body) or any(map(_says_loading, parts))
+
+
+def has_little_content(document: Markup) -> bool:
+    """Say whether a page shows no more, besides its menus, than a message such as an error."""
+    body = document.doc.select_one("body")
+    if body is None:
+        return True
+    if body.select_one(f":is(input, textarea, canvas, video, iframe){_OWN}") is not None:
+        return False
+    return _unframed_size(body) < _BARE
 
 
 def scripts_of(document: Markup) -> list[Element]:
@@ -100,6 +118,28 @@ def _refreshes_elsewhere(document: Markup) -> bool:
 def _says_loading(element: Element) -> bool:
     text = element.text
     return len(text) < _BARE and bool(_LOADING.search(text))
+
+
+def _has_only_a_frame(body: Element) -> bool:
+    """Say whether the page names its main part, and has nothing there or in its place."""
+    mains = body.select(_MAIN)
+    if not mains or not all(map(_awaits_content, mains)):
+        return False
+    return _prose_size(body) < _BARE and _unframed_size(body) < _FRAME
+
+
+def _awaits_content(main: Element) -> bool:
+    if not _is_vacant(main):
+        return False
+    if _text_size(main):
+        return _says_loading(main)
+    return main.select_one(_MEDIA) is None or (_is_blank(main) and bool(main.select("img")))
+
+
+def _unframed_size(body: Element) -> int:
+    """Count the letters outside the page's menus, header, footer and dialogs."""
+    frame = body.select(f":is(nav, header, footer, aside, dialog, [role*=dialog]){_OWN}")
+    return _text_size(body) - sum(map(_text_size, frame))
 
 
 def _is_vacant(mount: Element) -> bool:
