@@ -35,7 +35,7 @@ from sitewalk.reports.sitemap import SitemapReading
 from sitewalk.run.crawl import Crawl
 from sitewalk.run.spec import make_spec
 from sitewalk.standards.urls import origin_of, target_of
-from sitewalk.store import STORE_ENDINGS, Store, open_database, open_store
+from sitewalk.store import STORE_ENDINGS, Store, open_store
 from sitewalk.store.lookups import count_listed
 from sitewalk.store.query import Query
 
@@ -89,9 +89,6 @@ class CrawlSite(Tool):
                 if not is_store:
                     _save_json(call, name, store, summary)
             if is_store:
-                if (target := call.folder.path(name)).exists():
-                    # This refuses a file that is not a store, or that a crawl is writing.
-                    open_database(str(target), "overwrite").close()
                 call.folder.keep(draft, name)
         return {"savedTo": name, "summary": summary}
 

@@ -24,7 +24,6 @@ from sitewalk.mcp.tool import GRACE, Offset, Tool, Url
 from sitewalk.records import Page
 from sitewalk.run.crawl import Crawl
 from sitewalk.run.spec import make_spec
-from sitewalk.store.locations import same_file
 
 if TYPE_CHECKING:
     from sitewalk.consumer.context import Context
@@ -99,11 +98,7 @@ class FetchPage(Tool):
         if self.preloaded_html_file is not None:
             if html is not None:
                 raise UsageError("give preloadedHtml or preloadedHtmlFile, not both")
-            source = self.preloaded_html_file
-            target = self.save_to_file
-            html = call.folder.read(source, MAX_HTML)
-            if target and same_file(call.folder.path(source), call.folder.path(target)):
-                raise UsageError(f"{target} is the file to read: give saveToFile another name")
+            html = call.folder.read(self.preloaded_html_file, MAX_HTML)
         if html is not None:
             document = document_of(self.url, html)
             return Page(url=document.url, status=200), document

@@ -12,7 +12,6 @@ from pathlib import Path, PurePosixPath
 
 from sitewalk import privacy
 from sitewalk.errors import UsageError
-from sitewalk.store import STORE_ENDINGS
 
 MAX_FILE = 100 * 1024**2
 """For a file that is read or written whole. A store is neither."""
@@ -75,8 +74,8 @@ class Folder:
             raise UsageError(f"saveToFile must end in {' or '.join(endings)}, unlike {name}")
         if path.is_dir() or any(parent.is_file() for parent in path.parents):
             raise UsageError(f"a folder or file is in the way of {name}: use another name")
-        if path.is_file() and is_sqlite(path) and not name.lower().endswith(STORE_ENDINGS):
-            raise UsageError(f"{name} is a store, which only a store replaces: use another name")
+        if path.exists():
+            raise _taken(name)
         if self._size() > MAX_FOLDER:
             raise UsageError("the server's folder holds over 2 GiB: ask the user to clear it")
 
@@ -89,7 +88,7 @@ class Folder:
 
     @contextmanager
     def draft(self) -> Iterator[Path]:
-        """Yield a path to build a file at, so that a failure leaves the old file whole."""
+        """Yield a path to build a file at, so that a failure leaves no part of one."""
         self._root.mkdir(parents=True, exist_ok=True)
         for left in self._root.glob(".draft-*"):  # by a worker that was killed
             with suppress(OSError):
@@ -99,11 +98,15 @@ class Folder:
             yield Path(folder, "file")
 
     def keep(self, draft: Path, name: str) -> None:
+        """Give a draft its name, unless another call or the user has taken that meanwhile."""
         path = self.path(name)
         path.parent.mkdir(parents=True, exist_ok=True)
         if privacy.is_private():
             privacy.restrict(draft)
-        os.replace(draft, path)
+        try:
+            _move_if_free(draft, path)
+        except FileExistsError:
+            raise _taken(name) from None
 
     def hide(self, message: str) -> str:
         """Take the folder's location out of a message."""
@@ -119,6 +122,20 @@ class Folder:
             with suppress(FileNotFoundError):  # another call's draft
                 size += path.lstat().st_size
         return size
+
+
+def _move_if_free(draft: Path, path: Path) -> None:
+    try:
+        os.link(draft, path)
+    except FileExistsError:
+        raise
+    except OSError:  # this file system has no hard links
+        path.touch(exist_ok=False)
+        os.replace(draft, path)
+
+
+def _taken(name: str) -> UsageError:
+    return UsageError(f"{name} already exists, and is never replaced: give saveToFile another name")
 
 
 def is_sqlite(path: Path) -> bool:

@@ -1,7 +1,5 @@
 """What the tools say of pages that fail, and of requests that they must turn down."""
 
-import shutil
-
 import pytest
 
 from sitewalk import audit, crawl
@@ -66,10 +64,27 @@ def test_the_html_that_is_read_is_not_replaced_by_its_markdown(ask, site, folder
     assert (folder / "page.html").read_text() == "<h1>Kept</h1>"
 
 
-def test_a_store_is_replaced_only_by_a_store(ask, site, folder):
-    shutil.copy(folder / "site.db", folder / "plain")
-    assert "is a store" in ask.error("fetch_page", url=site.url, saveToFile="plain")
-    assert ask("summarize_manifest", manifestPath="plain")["duplicatePages"] == 1
+@pytest.mark.parametrize(
+    ("tool", "name"),
+    [("crawl", "site.db"), ("crawl", "site.json"), ("fetch_page", "my.md"), ("scrape", "my.csv")],
+)
+def test_no_file_is_replaced_and_no_request_is_made_in_vain(ask, serve, folder, tool, name):
+    site, file = serve({"/": "new"}), folder / name
+    if not file.exists():
+        file.write_text("the user's own")
+    before = file.read_bytes()
+    assert "already exists" in ask.error(tool, url=site.url, saveToFile=name)
+    assert (file.read_bytes(), site.requests) == (before, [])
+
+
+def test_nor_is_a_file_that_appears_during_the_call(ask, serve, folder):
+    def page(seen):
+        (folder / "late.md").write_text("the user's own")
+        return "<p>new"
+
+    site = serve({"/": page})
+    assert "already exists" in ask.error("fetch_page", url=site.url, saveToFile="late.md")
+    assert (folder / "late.md").read_text() == "the user's own"
 
 
 def test_an_absolute_path_is_refused_in_words_that_fit_it(ask, folder):

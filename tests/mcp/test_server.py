@@ -338,8 +338,8 @@ def test_http_serves_both_protocols_and_no_foreign_page(tmp_path, serve):
         for mode, version in (("auto", "2026-07-28"), ("legacy", "2025-11-25")):
             with connected(url, mode) as ask:
                 assert ask.client.protocol_version == version
-                ask("crawl", url=site.url, saveToFile="site.db")
-                page = ask("read_page", url=site.url, manifestPath="site.db", maxChars=100_000)
+                ask("crawl", url=site.url, saveToFile=f"{mode}.db")
+                page = ask("read_page", url=site.url, manifestPath=f"{mode}.db", maxChars=100_000)
                 assert page["content"] == "語" * 100_000
                 large = PAGE["html"] + " " * 5_000_000
                 assert ask("extract_seo", url=site.url, html=large)["title"] == "Nuts"

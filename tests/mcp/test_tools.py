@@ -154,10 +154,9 @@ def test_crawl_returns_pages_and_obeys_its_patterns(ask, site):
     assert (first["statusCode"], first["depth"], first["wordCount"]) == (200, 0, 202)
 
 
-def test_a_failed_crawl_leaves_the_earlier_manifest_whole(world, ask, site):
-    before = (world.folder / "site.db").read_bytes()
-    assert "robots.txt" in ask.error("crawl", url=site("/closed"), saveToFile="site.db")
-    assert (world.folder / "site.db").read_bytes() == before
+def test_a_failed_crawl_leaves_no_file(world, ask, site):
+    assert "robots.txt" in ask.error("crawl", url=site("/closed"), saveToFile="closed.db")
+    assert not (world.folder / "closed.db").exists()
     assert not list(world.folder.glob(".*"))
 
 
@@ -375,8 +374,9 @@ def test_find_orphans_has_both_meanings(world, ask, site, manifest):
     (world.folder / "found.json").write_text(json.dumps(discovery), "utf-8-sig")
     result = ask("find_orphans", crawlManifestPath=manifest, discoveryManifestPath="found.json")
     assert (result["orphans"], result["summary"]["domain"]) == (results[1:], "shop")
-    save_pages(ask, "few.json", {"/": links("/linked"), "/linked": "x", "/alone": links("/alone")})
-    assert paths(ask("find_orphans", crawlManifestPath="few.json")["orphans"]) == ["/alone"]
+    few = f"few-{manifest}.json"
+    save_pages(ask, few, {"/": links("/linked"), "/linked": "x", "/alone": links("/alone")})
+    assert paths(ask("find_orphans", crawlManifestPath=few)["orphans"]) == ["/alone"]
 
 
 def test_another_tools_manifest_is_read_as_far_as_it_goes(world, ask):
