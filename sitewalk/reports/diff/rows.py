@@ -23,6 +23,10 @@ def compare_rows(old: Store, new: Store, result: Diff, max_lines: int | None) ->
             result.uncompared_rows += comparison.unseen
             rows = counted(comparison.unseen, "row")
             result.notes.append(f"left out {rows} that may be on pages which {new.name} missed")
+        if count := len(comparison.first_seen_rows):
+            result.uncompared_rows += count
+            rows = counted(count, "row")
+            result.notes.append(f"left out {rows} from pages which {old.name} missed")
     at = next((n for n, group in enumerate(result.groups) if not group.harmful), len(result.groups))
     result.groups[at:at] = groups
 
