@@ -28,7 +28,6 @@ from sitewalk.projects.state_files import read_state, write_state
 from sitewalk.records import Stats, timestamp
 from sitewalk.safetext import redact
 from sitewalk.store import open_store
-from sitewalk.store.replacement import holds_a_crawl
 
 State = Literal[
     "queued", "running", "stopping", "stopped", "cancelled", "done", "incomplete", "failed"
@@ -123,7 +122,12 @@ class Job:
 
     @property
     def has_store(self) -> bool:
-        return holds_a_crawl(str(self.store_path))
+        """Whether its store can be read, and says how it is crawled. A new one is blank."""
+        try:
+            with open_store(self.store_path) as store:
+                return bool(store.settings.started_at)
+        except (UsageError, StoreError):
+            return False
 
     @property
     def expires_at(self) -> str | None:

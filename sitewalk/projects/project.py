@@ -6,7 +6,7 @@ import io
 import os
 import re
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import count
@@ -156,15 +156,19 @@ class Project:
         return next(filter(None, map(self.run, self._run_ids())), None)
 
     def last_complete_run(self) -> Run | None:
-        runs = filter(None, map(self.run, self._run_ids()))
-        return next((run for run in runs if (summary := run.summary()) and summary.complete), None)
+        return next(self._complete_runs(), None)
 
     def base_for(self, run: Run) -> Run | None:
-        """Return the run to compare a new one with. A run of another site is none."""
-        base = self.last_complete_run()
-        if base is None or not base.has_store:
+        """Return the last complete run before one, to compare it with, unless of another site."""
+        earlier = (each for each in self._complete_runs() if each.number < run.number)
+        base = next((each for each in earlier if each.has_store), None)
+        if base is None:
             return None
         return base if base.hosts == run.hosts or base.hosts & run.hosts else None
+
+    def _complete_runs(self) -> Iterator[Run]:
+        runs = filter(None, map(self.run, self._run_ids()))
+        return (run for run in runs if (summary := run.summary()) and summary.complete)
 
     def next_run_at(self) -> datetime | None:
         """Return when the schedule wants a run. That is in the past if one was missed."""

@@ -159,13 +159,13 @@ class Runner:
         job.remove()
 
     def delete_project(self, project: Project) -> None:
-        """Delete a project, and the jobs that it owns."""
+        """Stop a project's runs, and delete its files."""
         if project.is_locked():
             raise UsageError("sitewalk watch is running this project: stop that first")
         with self._lock:  # without its settings, no schedule starts another run
             project.settings_path.unlink(missing_ok=True)
-        for job in [*project.runs(), *self.jobs(project.name)]:
-            self.delete(job)
+        for run in project.runs():
+            self.delete(run)
         project.remove()
 
     def wait(self, job: Job, timeout: float | None = None) -> Status:

@@ -12,7 +12,7 @@ from sitewalk.errors import UsageError
 from sitewalk.formats.datasets import scraped_rows
 from sitewalk.projects.jobs import Job, JobRequest
 from sitewalk.projects.runner import QueueFull, Runner
-from sitewalk.store import open_store
+from sitewalk.store import open_database, open_store
 from tests.support.commands import ROOT, is_gone, wait_until
 from tests.support.shops import EXAMPLE, Shop, by_url
 from tests.support.sites import Reply, links, redirect
@@ -165,6 +165,20 @@ def test_a_job_expires_and_a_second_server_is_refused(runner, serve):
     assert not Job.all_in(job.folder.parent)
     with pytest.raises(UsageError, match="another server"), Runner(runner.folder):
         pass
+
+
+def test_a_store_whose_crawl_has_not_begun_is_not_shown_yet(tmp_path):
+    job = Job.create(tmp_path, JobRequest(urls=["localhost:9"]), [])
+    open_database(str(job.store_path), "create").close()
+    assert job.store_path.exists()
+    assert not job.has_store
+
+
+def test_deleting_a_project_named_api_spares_the_jobs_of_the_api(runner, serve):
+    site = serve({"/": "Home"})
+    job = runner.submit(JobRequest(urls=[site.url], owner="api"))
+    runner.delete_project(runner.projects.create(site.url, name="api"))
+    assert runner.job(job.id) is job
 
 
 def test_missed_runs_are_made_once_and_the_environment_stays_private(runner, serve, monkeypatch):

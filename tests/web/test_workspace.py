@@ -14,6 +14,7 @@ import pytest
 import requests
 
 from tests.support.commands import run, wait_until
+from tests.support.shops import Shop
 from tests.support.sites import Reply, Site, closed_port, links, redirect
 from tests.support.web_app import get, serving, table
 
@@ -332,6 +333,15 @@ def test_a_test_alert_reaches_a_webhook_and_a_mail_server_and_shows_no_secret(ap
     for id in re.findall(r'name="id" value="([^"]*)', failed.text):
         post(alerts + "/remove", id=id)
     assert "Nowhere yet" in words(get(alerts))
+
+
+@pytest.mark.slow
+def test_a_table_that_is_watched_keeps_its_columns(app, folder, serve):
+    job = post(app + "/tables", url=serve(Shop().pages).url).url
+    ended(job)
+    project = post(job + "/watch").url.removesuffix("/settings")
+    learned = folder / ".jobs" / job.rpartition("/")[2] / "recipe.toml"
+    assert file_of(folder, project).with_name("recipe.toml").read_bytes() == learned.read_bytes()
 
 
 @pytest.mark.slow

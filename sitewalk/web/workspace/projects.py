@@ -38,12 +38,6 @@ def run_of(project: Project, id: str) -> Run:
     return run
 
 
-def last_complete_before(project: Project, run: Run) -> Run | None:
-    earlier = (each for each in project.runs() if each.number < run.number)
-    complete = (each for each in earlier if each.status().state == "done")
-    return next((each for each in complete if each.has_store), None)
-
-
 def address_of(project: Project, path: str = "") -> str:
     return f"/projects/{quote(project.name, safe='')}{path}"
 
@@ -133,7 +127,7 @@ def page(request: Request) -> Response:
 
 def _findings_of(request: Request, project: Project, run: Run) -> list[Finding] | None:
     """Return a run's findings. The page does not wait for a large site's, and gets them later."""
-    earlier = last_complete_before(project, run)  # so that its views share this work
+    earlier = project.base_for(run)  # so that its views share this work
     try:
         served = request.app.state.stores.served(run, earlier, project.audit_config())
         _, audit = served.current().analyses.audit.get(patience=0.5)

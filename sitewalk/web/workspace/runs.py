@@ -26,7 +26,6 @@ from sitewalk.web.workspace.fields import FIELDS, with_settings_for_flags
 from sitewalk.web.workspace.forms import View, form_of, see, upload_of
 from sitewalk.web.workspace.projects import (
     address_of,
-    last_complete_before,
     project_in,
     project_values,
     run_of,
@@ -82,7 +81,7 @@ def in_run(view: View) -> View:
             earlier: Run | None = run_of(project, since)
             prefix += f"/since/{since}"
         else:
-            earlier = last_complete_before(project, run)
+            earlier = project.base_for(run)
         served = request.app.state.stores.served(run, earlier, project.audit_config())
         request.state.place = RunPlace(served, prefix, project, run, earlier)
         return view(request)

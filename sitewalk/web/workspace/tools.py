@@ -193,10 +193,13 @@ def table_file(request: Request) -> Response:
 
 def watch_table(request: Request) -> Response:
     """Make a project that reads this table on each run."""
-    asked = _job_in(request).request
+    job = _job_in(request)
+    asked = job.request
     project = runner_of(request).projects.create(asked.urls[0])
     settings = project.settings()
     project.save(replace(settings, options=asked.options, table=True, example=asked.example))
+    if job.recipe_path.exists():  # the columns that were shown, which the site may not teach again
+        project.use_recipe(job.recipe_path.read_text("utf-8"))
     return see(address_of(project, "/settings"))
 
 
