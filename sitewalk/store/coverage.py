@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+import msgspec
 from msgspec.structs import replace
 
 from sitewalk.answers import Answer, answer_to, classify
@@ -19,7 +20,7 @@ from sitewalk.gaps import BOUNDARY_REASONS, SKIP_OPTIONS, SKIP_REASONS, Gap
 from sitewalk.safetext import and_more, counted, with_detail
 from sitewalk.standards.charsets import HTML_TYPES
 from sitewalk.standards.robots import Robots
-from sitewalk.store.notes import GAPS, NOTICES, SITEMAP_TRUST
+from sitewalk.store.notes import GAPS, HAS_RENDERED, NOTICES, SITEMAP_TRUST
 from sitewalk.store.rows import marks
 from sitewalk.tasks import SEEDS, Record
 
@@ -46,6 +47,8 @@ SENT_TO_LOGIN = "sent_to_login"
 """Pages that redirected to a login, though the crawl had credentials."""
 PARTLY_READ = "partly_read"
 UNREAD_DOCUMENTS = "unread_documents"
+RENDERED_IN_DOUBT = "rendered_in_doubt"
+"""Pages that a visitor sees as they were read, though a request kept failing or never ended."""
 OUTDATED = "outdated"
 """An earlier version read some pages, and noted less of them."""
 BY_LASTMOD = "by_lastmod"
@@ -56,6 +59,7 @@ PAGE_GAPS = (
     SHELLS,
     PARTLY_READ,
     UNREAD_DOCUMENTS,
+    RENDERED_IN_DOUBT,
     HIDDEN_CONTENT,
     OUTDATED,
     BY_LASTMOD,
@@ -124,6 +128,7 @@ class Coverage:
             *self._failed(),
             *self._sent_to_login(),
             *self._unread_documents(),
+            *self._rendered_in_doubt(),
             *self._outdated(),
             *self._by_lastmod(),
         ]
@@ -317,6 +322,25 @@ class Coverage:
             message = f"the links in {counted(count, 'document')} ({why}) were not read"
             examples = tuple(self._stats.first_unread[reason])
             yield Gap(UNREAD_DOCUMENTS, message, count, examples, is_limit=True)
+
+    def _rendered_in_doubt(self) -> Iterator[Gap]:
+        if not (self._store.get(HAS_RENDERED) or self._stats.cached):
+            return
+        sql = """SELECT p.seq, p.url, c.data FROM pages p JOIN contents c ON c.seq = p.seq
+            WHERE p.seq > ? AND p.error_kind IS NULL AND (c.data LIKE ? OR c.data LIKE ?)
+            ORDER BY p.seq"""
+        urls = _Tally()
+        for _, url, data in self._store.scan(sql, ['%"unanswered":%', '%"settled":false%']):
+            render = msgspec.json.decode(data).get("render")
+            if not (isinstance(render, dict) and self._matters(url)):
+                continue
+            if "unanswered" in render:
+                urls.add(url, render["unanswered"])
+            elif render.get("settled") is False:
+                urls.add(url, "it was still making requests")
+        if urls.count:
+            gap = urls.gap(RENDERED_IN_DOUBT, f"content may be missing from {urls}")
+            yield replace(gap, is_limit=True)
 
     def _by_lastmod(self) -> Iterator[Gap]:
         """Such a page keeps the time at which an earlier crawl fetched it."""

@@ -24,7 +24,7 @@ from sitewalk.reports.findings import SEVERITIES, Affected, Finding, worst_first
 from sitewalk.reports.site import SiteModel
 from sitewalk.safetext import counted
 from sitewalk.store import Source, opened
-from sitewalk.store.coverage import OUTDATED, UNREAD_DOCUMENTS
+from sitewalk.store.coverage import OUTDATED, RENDERED_IN_DOUBT, UNREAD_DOCUMENTS
 from sitewalk.store.traps import trap_notes
 
 __all__ = [
@@ -126,7 +126,7 @@ def _add(check: Check, verdict: Verdict, site: SiteModel, result: Audit) -> None
             result.notes.append(f"{check.name} may have missed some, as {verdict.gap}.")
     elif reason := verdict.obstacle or verdict.gap:
         result.not_run[check.name] = reason
-    elif site.coverage.gaps_except(OUTDATED, UNREAD_DOCUMENTS):
+    elif site.coverage.gaps_except(OUTDATED, RENDERED_IN_DOUBT, UNREAD_DOCUMENTS):
         result.inconclusive.append(check.name)
     elif check.subject and check.is_idle(site):
         result.not_applicable[check.name] = NO_SUBJECT + check.subject
