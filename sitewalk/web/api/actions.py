@@ -6,19 +6,25 @@ import secrets
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import msgspec
+
 from sitewalk.fetch.browser.chromium import first_line
 from sitewalk.fetch.browser.interaction import Script
 from sitewalk.fetch.browser.render import MAX_SCREENSHOT_HEIGHT
 from sitewalk.privacy import open_to_write
 from sitewalk.web.api import params
+from sitewalk.web.api.formats import ADS
 from sitewalk.web.api.params import PageOptions
 
 if TYPE_CHECKING:
     from playwright.async_api import Page, Request
 
+MAX_RESULTS = 32 * 1024**2
+"""Bytes that the actions on one page may return, as many as its body may have."""
 _ACTION_SHARE = 1 / 4
 """Of the timeout: how long an action waits for its element."""
 _JAVASCRIPT_TYPES = {bool: "boolean", int: "number", float: "number", str: "string"}
+_HEIGHT = "document.documentElement.scrollHeight"
 _SCROLL = """([selector, sign]) => {
     const box = selector ? document.querySelector(selector) : window;
     box.scrollBy(0, sign * (box.clientHeight ?? innerHeight));
@@ -40,8 +46,11 @@ class Actions(Script):
         self._screenshot = options.screenshot()
         self._patience = options.timeout * _ACTION_SHARE
         self._album = album
+        self._style = f"{ADS} {{ display: none !important }}" if options.block_ads else None
         steps = [*self._actions, self._screenshot]
-        self.needs_pictures = any(isinstance(each, params.Screenshot) for each in steps)
+        screenshots = [each for each in steps if isinstance(each, params.Screenshot)]
+        self.needs_pictures = bool(screenshots)
+        self._wants_whole_page = any(each.full_page for each in screenshots)
 
     async def __call__(self, page: Page) -> dict[str, Any]:
         from playwright.async_api import Error
@@ -61,12 +70,16 @@ class Actions(Script):
                 await page.wait_for_timeout(50)  # for a navigation that it began to show itself
             except Error as error:
                 return {"error": f"action {number} failed: {first_line(error)}"}
+            if len(msgspec.json.encode(results, enc_hook=str)) > MAX_RESULTS:
+                return {"error": f"the actions return more than {MAX_RESULTS // 1024**2} MiB"}
             if left_for:
                 return {"error": f"action {number} leaves the page, for {left_for[0]}: scrape that"}
 
         fields: dict[str, Any] = {"actions": results} if self._actions else {}
         if self._screenshot:
             fields["screenshot"] = await self._photograph(page, self._screenshot)
+        if self._wants_whole_page and await page.evaluate(_HEIGHT) > MAX_SCREENSHOT_HEIGHT:
+            fields["warning"] = f"the screenshot ends after {MAX_SCREENSHOT_HEIGHT:,} pixels"
         return fields
 
     async def _act(self, page: Page, action: params.Action, results: dict[str, list[Any]]) -> None:
@@ -106,6 +119,7 @@ class Actions(Script):
             clip={"x": 0, "y": 0, "width": width, "height": MAX_SCREENSHOT_HEIGHT},
             type="jpeg" if wanted.quality else "png",
             quality=wanted.quality,
+            style=self._style,
         )
         name = secrets.token_hex(16) + (".jpg" if wanted.quality else ".png")
         folder = Path(self._album.folder)

@@ -14,6 +14,8 @@ from sitewalk.fetch.protocol import Done, FetchRequest, FetchResponse, Start
 from sitewalk.producer.core import Core, Feature
 from sitewalk.standards.urls import origin_of, target_of
 from sitewalk.store.coverage import is_sent_to_login
+from sitewalk.store.notes import COOKIES
+from sitewalk.store.writer import Batch
 from sitewalk.tasks import KINDS, Task, to_json
 from sitewalk.web.api.errors import worded
 from sitewalk.web.api.formats import formats_of, metadata_of
@@ -41,6 +43,12 @@ class Documents(Feature):
 
     def page_hook(self) -> PageHook:
         return self._hook
+
+    def before_commit(self, batch: Batch) -> None:
+        """Keep no cookies: one may be a caller's session, and the store outlives the job."""
+        for topic, name in batch.notes:
+            if topic == COOKIES.name:
+                batch.notes[topic, name] = None
 
     def accept(self, task: Task, outcome: Outcome) -> None:
         if self._named:
@@ -121,6 +129,8 @@ class _MakeDocument(PageHook):
         """Yield each way in which the document is less than what was asked for."""
         options = self._options
         visit = outcome.visit
+        if "warning" in fields:
+            yield fields["warning"]
         if not outcome.record.ok:
             yield f"this is the site's error page, for HTTP {outcome.record.status}"
         if outcome.record.truncated:

@@ -31,6 +31,11 @@ _METADATA = {
     "article:section": "articleSection",
     "article:tag": "articleTag",
 }
+ADS = """.adsbygoogle, [id^=div-gpt-ad], [id^=google_ads_], [id^=taboola-], .OUTBRAIN, #carbonads,
+    [data-ad-slot], [data-ad-unit], amp-ad, #onetrust-consent-sdk, #CybotCookiebotDialog,
+    #didomi-host, #usercentrics-root, #qc-cmp2-container, [id^=sp_message_container], .cc-window,
+    .cky-consent-container, #cookie-law-info-bar, #cmplz-cookiebanner-container, .fc-consent-root"""
+"""What `blockAds` takes out: the slots and cookie banners of the common vendors, by their names."""
 
 
 def formats_of(page: Document, options: PageOptions) -> dict[str, Any]:
@@ -70,8 +75,11 @@ def metadata_of(page: Document) -> dict[str, str]:
 
 def _content(page: Document, options: PageOptions) -> Element:
     """Return a copy of the part of the page that was asked for."""
-    if options.exclude_tags:
-        page = _without(page, ", ".join(options.exclude_tags))
+    unwanted = list(options.exclude_tags)
+    if options.block_ads and page.doc.select_one(ADS) is not None:
+        unwanted.append(ADS)
+    if unwanted:
+        page = _without(page, ", ".join(unwanted))
     if options.only_main_content and not options.include_tags:
         return copy.copy(main_content(page).root)
     body = page.doc.select_one("body")

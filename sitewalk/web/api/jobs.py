@@ -10,11 +10,12 @@ from pathlib import Path
 import msgspec
 
 from sitewalk.errors import SitewalkError
+from sitewalk.features.cache.variants import secret_mark
 from sitewalk.features.shared_hosts import HOSTS_FOLDER, forget_idle_hosts
 from sitewalk.logs import log
 from sitewalk.projects.jobs import Job, JobRequest
 from sitewalk.projects.runner import QueueFull, Runner
-from sitewalk.web.api.errors import not_found, over_limit
+from sitewalk.web.api.errors import ApiError, Problem, not_found, over_limit
 from sitewalk.web.api.job_spec import ADAPTER, PLAN_FILE, SCREENSHOTS, job_keywords, plan_of
 from sitewalk.web.api.params import BatchRequest, CrawlRequest
 from sitewalk.web.api.results import PROBLEM_FILE, Kind, kind_of
@@ -58,6 +59,8 @@ class Jobs:
         """Queue a job, or return the one that was queued with the same key."""
         kind: Kind = "crawl" if isinstance(request, CrawlRequest) else "batch_scrape"
         labels = {"kind": kind, "key": idempotency_key}
+        if idempotency_key:
+            labels["request"] = secret_mark(request)
         files = {PLAN_FILE: msgspec.json.encode(plan_of(request, screenshots_url))}
         if request.webhook:
             webhook = checked_webhook(request.webhook, self._runner.allow_private)
@@ -73,8 +76,12 @@ class Jobs:
         with self._submitting:
             kept = self._runner.jobs(OWNER)
             for job in kept:
-                if idempotency_key and job.request.labels == labels:
-                    return job
+                if not idempotency_key or job.request.labels["key"] != idempotency_key:
+                    continue
+                if job.request.labels != labels:
+                    error = "this X-Idempotency-Key was used for another request"
+                    raise ApiError(Problem(409, "KEY_REUSED", error))
+                return job
             self.check_disk()
             if len(kept) >= MAX_JOBS:
                 raise over_limit(f"{MAX_JOBS:,} jobs are kept: wait for some to expire", 600)

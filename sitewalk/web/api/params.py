@@ -32,6 +32,8 @@ _NO_SUCH_FEATURE = "it has no such feature"
 _MODEL_FORMATS = ("json", "extract", "summary", "question", "query", "highlights", "menu")
 _FORMATS = ("markdown", "html", "rawHtml", "links", "images", "screenshot", "product")
 _WITHOUT_EFFECT = ("origin", "integration", "auditMetadata", "toolDetail")
+_UNSET: tuple[object, ...] = (None, {})
+"""n8n sends an empty object for a list that was left empty."""
 _REFUSED_IF_SET = {
     "prompt": _NEEDS_A_MODEL,
     "redactPII": _NEEDS_A_MODEL,
@@ -142,6 +144,9 @@ class PageOptions(_Body):
     def __post_init__(self) -> None:
         for name in self.format_names:
             _check_format(name)
+        for each in self.formats:
+            if isinstance(each, dict) and each["type"] != "screenshot" and len(each) > 1:
+                raise unsupported(f"options of the format {each['type']}", "it has none")
         for selector in (*self.include_tags, *self.exclude_tags):
             Element("body").select(selector)
         if self.proxy not in ("auto", "basic"):
@@ -260,6 +265,8 @@ def parse(body: bytes, kind: type[B]) -> B:
     """Return a request's body, or raise the ApiError that names what is wrong with it."""
     try:
         given = _screened(msgspec.json.decode(body, type=dict[str, Any]))
+        if kind is CrawlRequest:
+            _take_n8n_crawl(given)
         if isinstance(given.get("scrapeOptions"), dict):
             given["scrapeOptions"] = _screened(given["scrapeOptions"])
         return msgspec.convert(given, kind)
@@ -274,11 +281,22 @@ def _screened(given: dict[str, Any]) -> dict[str, Any]:
     for name, why in _REFUSED_IF_SET.items():
         if given.get(name):
             raise unsupported(name, why)
-    return {
+    asked = {
         name: value
         for name, value in given.items()
-        if value is not None and name not in _REFUSED_IF_SET and name not in _WITHOUT_EFFECT
+        if value not in _UNSET and name not in _REFUSED_IF_SET and name not in _WITHOUT_EFFECT
     }
+    if "parsePDF" in asked:  # LibreChat's word
+        asked.setdefault("parsers", ["pdf"] if asked.pop("parsePDF") else [])
+    return asked
+
+
+def _take_n8n_crawl(given: dict[str, Any]) -> None:
+    """n8n sends `formats` beside `scrapeOptions`, and an older word for skipping the sitemap."""
+    if given.pop("ignoreSitemap", False):
+        given["sitemap"] = "skip"
+    if "formats" in given and isinstance(given.get("scrapeOptions"), dict):
+        given["scrapeOptions"]["formats"] = given.pop("formats")
 
 
 def web_url(text: str) -> str:

@@ -6,14 +6,15 @@ from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
 from msgspec import Raw
+from msgspec.structs import replace
 
 from sitewalk.projects.jobs import Job
 from sitewalk.safetext import counted
-from sitewalk.store import open_store
-from sitewalk.store.coverage import UNFINISHED
+from sitewalk.store import Store, open_store
+from sitewalk.store.coverage import UNFINISHED, is_sent_to_login
 from sitewalk.tasks import Record
 from sitewalk.web.api.bounds import outside_path_warning
-from sitewalk.web.api.errors import described, problem_of, worded
+from sitewalk.web.api.errors import Problem, described, problem_of, worded
 
 Kind = Literal["crawl", "batch_scrape"]
 State = Literal["scraping", "completed", "failed", "cancelled"]
@@ -23,6 +24,7 @@ PROBLEM_FILE = "api-problem.txt"
 MAX_DOCUMENTS = 100
 MAX_BYTES = 10 * 1024**2
 """Of one page of results."""
+_LOGIN = "SCRAPE_LOGIN"
 _ROBOTS_REASONS = ("robots", "robots_unreachable")
 
 
@@ -54,12 +56,23 @@ def verdict_of(job: Job) -> Verdict:
     if status.state in ("stopping", "stopped", "cancelled"):
         return Verdict("cancelled")
     if status.state == "done":
-        return Verdict("completed")
+        login = _login_at_start(job)
+        return Verdict("failed", login) if login else Verdict("completed")
     stats = job.stats()
     is_settled_batch = kind_of(job) == "batch_scrape" and stats.items and not stats.queued
     if status.state == "incomplete" and is_settled_batch:  # some of its URLs are among the errors
         return Verdict("completed")
     return Verdict("failed", worded(status.problem or "the job failed"))
+
+
+def _login_at_start(job: Job) -> str | None:
+    """Return the error of a crawl whose own URL is behind a login."""
+    if kind_of(job) != "crawl" or not job.has_store:
+        return None
+    with open_store(job.store_path) as store:
+        (seed,) = store.settings.seeds
+        end = store.chain(seed).end_url
+    return f"{seed} redirects to a login, at {end}" if is_sent_to_login(seed, end) else None
 
 
 def documents_of(job: Job, after: int) -> Documents:
@@ -97,6 +110,9 @@ def warnings_of(job: Job) -> list[str]:
             warnings.append(
                 f"the crawl reached its limit, with {counted(stats.queued, 'URL')} left"
             )
+        walled = [record.url for record, problem in _dead_ends(store) if problem.code == _LOGIN]
+        if walled:
+            warnings.append(f"{counted(len(walled), 'URL')} led to a login, such as {walled[0]}")
         if stats.items <= 1:
             warnings += outside_path_warning(store, "give crawlEntireDomain")
     return warnings
@@ -104,20 +120,37 @@ def warnings_of(job: Job) -> list[str]:
 
 def errors_of(job: Job) -> dict[str, Any]:
     """Return the URLs that gave no document, and those that robots.txt kept the job from."""
-    errors = [
-        _error_entry(record)
-        for record in _records(job, ["items", "data"])
-        if _is_failure(record, kind_of(job))
-    ]
-    blocked = []
-    if job.has_store:
-        with open_store(job.store_path) as store:
-            blocked = [
-                entry.task.url
-                for entry in store.entries("skipped")
-                if entry.skip and entry.skip.reason in _ROBOTS_REASONS and entry.task.is_page
-            ]
+    if not job.has_store:
+        return {"success": True, "errors": [], "robotsBlocked": []}
+    with open_store(job.store_path) as store:
+        errors = [
+            _error_entry(record, problem_of(record))
+            for record in store.records(parts=["items", "data"])
+            if _is_failure(record, kind_of(job))
+        ]
+        errors += [_error_entry(record, problem) for record, problem in _dead_ends(store)]
+        blocked = [
+            entry.task.url
+            for entry in store.entries("skipped")
+            if entry.skip and entry.skip.reason in _ROBOTS_REASONS and entry.task.is_page
+        ]
     return {"success": True, "errors": errors, "robotsBlocked": blocked}
+
+
+def _dead_ends(store: Store) -> Iterator[tuple[Record, Problem]]:
+    """Yield each page that redirects to a URL which the job left out."""
+    for record in store.records(parts=[]):
+        target = record.redirect_to
+        if target is None or record.error:
+            continue
+        entry = store.entry(store.fingerprint(target))
+        if entry is None or entry.skip is None:
+            continue
+        if is_sent_to_login(record.url, target):
+            yield record, Problem(403, _LOGIN, f"it redirects to a login, at {target}")
+        else:
+            problem = problem_of(entry.skip)
+            yield record, replace(problem, error=f"it redirects to {target}, and {problem.error}")
 
 
 def _is_failure(record: Record, kind: Kind) -> bool:
@@ -127,8 +160,7 @@ def _is_failure(record: Record, kind: Kind) -> bool:
     return kind == "batch_scrape" or not record.ok or record.unread_reason() is not None
 
 
-def _error_entry(record: Record) -> dict[str, str]:
-    problem = problem_of(record)
+def _error_entry(record: Record, problem: Problem) -> dict[str, str]:
     return {
         "id": str(record.seq),
         "timestamp": record.fetched_at,

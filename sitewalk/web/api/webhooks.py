@@ -26,7 +26,7 @@ from sitewalk.sessions.credentials import userinfo_of
 from sitewalk.standards.urls import hostname_of
 from sitewalk.web.api.errors import bad_request, worded
 from sitewalk.web.api.params import Webhook
-from sitewalk.web.api.results import documents_of, kind_of, verdict_of
+from sitewalk.web.api.results import documents_of, kind_of, verdict_of, warnings_of
 
 WEBHOOK_FILE = "api-webhook.json"
 """Its URL and headers are secrets, so it is removed once the last event has been sent."""
@@ -144,6 +144,8 @@ class Sender:
         }
         if error:
             payload["error"] = error
+        if event == "completed" and (warnings := warnings_of(job)):
+            payload["warning"] = "; ".join(warnings)
         body = msgspec.json.encode(payload)
         for wait in (0, *RETRY_WAITS):
             self._wait(wait)

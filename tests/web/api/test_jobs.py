@@ -117,9 +117,34 @@ def test_outside_pages_are_read_and_their_links_are_not_followed(api, docs):
     assert docs.outside.paths == ["/"]
 
 
+def test_a_page_that_redirects_to_a_login_or_out_of_the_crawl_is_accounted_for(api, serve):
+    site = serve({"/docs/": links("a", "b", "c"), "/docs/c": named, "/login": "<p>Log in"})
+    site.pages |= {"/docs/a": redirect("/login?next=a"), "/docs/b": redirect("/moved")}
+    job = api.post("/v2/crawl", url=site("/docs/"))
+    assert f"1 URL led to a login, such as {site('/docs/a')}" in api.finished(job)["warning"]
+    errors = {each["url"]: each["code"] for each in api.get(job["url"] + "/errors")["errors"]}
+    assert errors == {site("/docs/a"): "SCRAPE_LOGIN", site("/docs/b"): "SCRAPE_SCOPE"}
+
+    walled = api.crawl(site("/docs/a"))
+    assert walled["status"] == "failed"
+    assert "redirects to a login" in walled["error"]
+
+
+def test_a_crawl_as_n8n_sends_it(api, docs):
+    page = {"formats": {"format": [{"type": "html"}]}, "actions": {}, "location": {}, "headers": {}}
+    body = {"integration": "n8n", "prompt": "", "limit": 500, "maxConcurrency": 100}
+    body |= {"ignoreSitemap": True, "scrapeOptions": page, "formats": ["html"]}
+    result = api.crawl(docs("/docs/"), **body)
+    assert {name for each in result["data"] for name in each} == {"html", "metadata"}
+    assert not docs.hits("/sitemap.xml")
+
+
 def test_a_crawl_says_what_it_did_not_see(api, serve):
     site = serve(many(5))
-    limited = api.crawl(site.url, limit=2)
+    receiver = serve({"/": 200})
+    limited = api.crawl(site.url, limit=2, webhook={"url": receiver.url, "events": ["completed"]})
+    wait_until(lambda: receiver.requests)
+    assert events_of(receiver)[0]["warning"] == limited["warning"]
     assert (limited["status"], limited["completed"]) == ("completed", 2)
     assert limited["warning"] == "the crawl reached its limit, with 4 URLs left"
 
@@ -135,7 +160,7 @@ def test_a_crawl_says_what_it_did_not_see(api, serve):
 
 def test_a_batch_accounts_for_each_url(api, serve):
     site = serve({"/a": links("/not-asked"), "/old": redirect("/a"), "/gone": Reply("No", 404)})
-    site.pages["/logo"] = Reply(b"\0", type="image/png")
+    site.pages["/logo"] = Reply(b"\0", type="image/png", headers={"Set-Cookie": "a=sesame"})
     urls = [site(path) for path in ("/a", "/old", "/gone", "/logo")]
     job = api.post(
         "/v2/batch/scrape", urls=[*urls, "ftp://a.test/"], headers={"Cookie": "a=sesame"}
@@ -207,6 +232,7 @@ def test_the_queue_and_the_disk_have_limits(loopback_only, serve, tmp_path, monk
         same_key = {"body": {"url": site.url}, "headers": {"X-Idempotency-Key": "1"}}
         job = api.send("POST", "/v2/crawl", **same_key)
         assert api.send("POST", "/v2/crawl", **same_key) == job
+        api.send("POST", "/v2/crawl", {"url": site("/p0")}, headers=same_key["headers"], status=409)
         wait_until(lambda: api.get(job["url"])["completed"])
         waiting = api.post("/v2/crawl", url=site.url)
         api.post("/v2/crawl", 429, url=site.url)

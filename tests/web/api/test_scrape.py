@@ -74,6 +74,13 @@ def test_the_caller_chooses_the_part_of_the_page(api, serve, options, words):
     )
 
 
+def test_block_ads_takes_out_advertising_slots_and_cookie_banners(api, serve):
+    site = serve({"/": "<p>Hi<div id=div-gpt-ad-1>Buy</div><div id=didomi-host>Agree</div>"})
+    assert api.scrape(site.url, onlyMainContent=False)["markdown"] == "Hi"
+    unblocked = api.scrape(site.url, onlyMainContent=False, blockAds=False)
+    assert unblocked["markdown"].split() == ["Hi", "Buy", "Agree"]
+
+
 def test_a_pdf_plain_data_and_an_error_page_are_documents(api, serve):
     site = serve({"/a.pdf": pdfs.served(pdfs.pdf(["The yearly report"], title="Report"))})
     site.pages["/a.json"] = Reply('{"a": 1}', type="application/json")
@@ -136,6 +143,8 @@ def test_a_site_that_is_down_or_silent_is_an_error(api, serve):
     [
         ("/v2/scrape", {"formats": [{"type": "json", "prompt": "x"}]}, "language model"),
         ("/v2/scrape", {"formats": ["branding"]}, "its formats are markdown"),
+        ("/v2/scrape", {"formats": [{"type": "links", "only": "a"}]}, "the format links"),
+        ("/v2/scrape", {"parsePDF": False}, "always read as text"),
         ("/v2/scrape", {"mobile": True}, "support mobile"),
         ("/v2/scrape", {"proxy": "stealth"}, "no proxies"),
         ("/v2/scrape", {"location": {"country": "DE"}}, "no proxies"),
@@ -165,6 +174,7 @@ def test_what_cannot_be_honoured_is_refused_with_the_reason(api, serve, path, bo
 
 def test_options_that_ask_for_nothing_are_taken(api, serve):
     nothing = {"mobile": False, "actions": None, "origin": "n8n", "lockdown": False, "formats": []}
+    nothing |= {"includeTags": {}, "location": {}, "parsePDF": True}
     assert api.scrape(serve({"/": "<p>Hello"}).url, **nothing)["markdown"] == "Hello"
 
 
@@ -279,6 +289,14 @@ def test_actions_work_the_page_and_a_screenshot_needs_no_key(api, serve, chromiu
 
     error = api.post("/v2/scrape", 500, url=site.url, actions=[{"type": "click", "selector": "a"}])
     assert f"action 1 leaves the page, for {site('/on')}" in error["error"]
+
+
+def test_a_cut_screenshot_is_told_and_what_actions_return_has_a_limit(api, serve, chromium):
+    site = serve({"/": "<div style=height:11000px>Tall</div>"})
+    page = api.scrape(site.url, formats=[{"type": "screenshot", "fullPage": True}])
+    assert page["warning"] == "the screenshot ends after 10,000 pixels"
+    flood = {"type": "executeJavascript", "script": "'\\u0001'.repeat(6e6)"}
+    assert "more than 32 MiB" in api.post("/v2/scrape", 500, url=site.url, actions=[flood])["error"]
 
 
 def test_a_map_has_the_pages_of_the_sitemap_and_the_links(api, serve):
