@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from random import Random
 
 from sitewalk.answers import classify
+from sitewalk.config.fetching import FetchOptions
 from sitewalk.consumer.hooks import PageHook
 from sitewalk.consumer.messages import Attachment, Job, Outcome
 from sitewalk.features.since import Since
@@ -19,12 +21,16 @@ from sitewalk.standards.dates import moment
 from sitewalk.store.lookups import Listing, sitemap_listing
 from sitewalk.store.notes import SITEMAP_TRUST, SitemapTrust
 from sitewalk.store.writer import Batch
-from sitewalk.tasks import Record, Task
+from sitewalk.tasks import Record, Task, to_json
 
 _FIRST_SAMPLES = 5
 """Pages of a sitemap that must prove unchanged before any is taken on its word."""
 _SAMPLED_SHARE = 0.05
 _DAY_IN_ANY_ZONE = timedelta(hours=36)
+_OF_RENDERING = (
+    *("renders", "renders_shells", "render_js_auto", "hash_routes"),
+    *("wait_for", "render_wait", "scroll", "click", "capture"),
+)
 
 _IS_UNCHANGED = Attachment("unchanged", bool)
 
@@ -50,7 +56,7 @@ class TrustLastmod(Since):
         self._listed_read = 0
         self._random = Random()
         self.needs_validators = False
-        renders_alike = self.earlier.options.fetch.renders == core.options.fetch.renders
+        renders_alike = _renders_alike(self.earlier.options.fetch, core.options.fetch)
         self._is_comparable = self.is_same_request and renders_alike
 
     @classmethod
@@ -81,13 +87,14 @@ class TrustLastmod(Since):
         sitemap = self._voucher(task)
         if sitemap is None:
             return
-        old = self.earlier.record(task.url, ["text"])
+        old = self.earlier.record(task.url, ["text", "data"])
         assert old
         record = outcome.record
         trust = self._trust.setdefault(sitemap, SitemapTrust())
         if outcome.was_cached:
             record.fetched_at = old.fetched_at  # by which the coverage knows it
             record.elapsed_ms = old.elapsed_ms
+            record.data = _with_browser_details(record.data, old)
             trust.taken += 1
         elif _is_same(old, record):
             trust.confirmed += 1
@@ -132,6 +139,20 @@ class TrustLastmod(Since):
         return sitemap_listing(self.core.store, fingerprint) or self._uncommitted.get(fingerprint)
 
 
+def _renders_alike(old: FetchOptions, new: FetchOptions) -> bool:
+    """A screenshot and a user's own interaction need the live page."""
+    if new.screenshots or new.interact or old.interact:
+        return False
+    return all(getattr(old, name) == getattr(new, name) for name in _OF_RENDERING)
+
+
+def _with_browser_details(data: str | None, old: Record) -> str | None:
+    """Add what the browser noted, which `--since` alone never has to carry over."""
+    details = old.details()
+    noted = {name: details[name] for name in ("render", "responses") if name in details}
+    return to_json(json.loads(data or "{}") | noted) if noted else data
+
+
 def _was_fetched_after(old: Record, lastmod: str) -> bool:
     """A date with no time also covers an edit later on that day."""
     modified = moment(lastmod)
@@ -144,9 +165,14 @@ def _was_fetched_after(old: Record, lastmod: str) -> bool:
 
 
 def _is_same(old: Record, new: Record) -> bool:
-    """Compare the text where there is any, since markup may hold a token that always differs."""
+    """Either the body or the text must agree.
+
+    Markup may hold a token that always differs, and another version may read a body differently.
+    """
     if not new.ok:
         return False
-    if old.text is not None and new.text is not None:
-        return (old.title, old.text) == (new.title, new.text)
-    return old.digest == new.digest
+    if old.digest is not None and old.digest == new.digest:
+        return True
+    if old.text is None or new.text is None:
+        return old.digest == new.digest
+    return (old.title, old.text) == (new.title, new.text)
