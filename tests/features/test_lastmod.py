@@ -1,5 +1,7 @@
 """`--trust-lastmod`, judged by what the server was asked."""
 
+import sqlite3
+from contextlib import closing
 from datetime import UTC, datetime
 from random import Random
 
@@ -8,7 +10,10 @@ import pytest
 from sitewalk import UsageError, crawl, diff, open_store, scrape
 from sitewalk.features import lastmod
 from sitewalk.store.coverage import BY_LASTMOD
+from tests.support import browsers
 from tests.support.sites import Reply
+
+chromium = browsers.chromium
 
 PATHS = [f"/p/{n}" for n in range(60)]
 QUICK = {"sitemaps": True, "in_process": True, "per_host": 1}
@@ -19,10 +24,10 @@ def seeded(monkeypatch):
     monkeypatch.setattr(lastmod, "Random", lambda: Random(2))
 
 
-def list_in_sitemap(site, dates):
+def list_in_sitemap(site, dates, paths=PATHS):
     urls = "".join(
         f"<url><loc>{site(path)}</loc><lastmod>{dates.get(path, '2020-01-01')}</lastmod></url>"
-        for path in PATHS
+        for path in paths
     )
     headers = {"Content-Type": "application/xml"}
     site.pages["/sitemap.xml"] = Reply(f"<urlset>{urls}</urlset>", headers=headers)
@@ -90,6 +95,30 @@ def test_one_that_proves_wrong_later_makes_the_crawl_incomplete(site, first, tmp
 
     stats, asked = recrawl(site, tmp_path / "2.db", tmp_path / "3.db")
     assert (asked, stats.problem) == (PATHS, None)
+
+
+def test_a_body_that_an_earlier_version_read_differently_is_no_change(site, first, tmp_path):
+    with closing(sqlite3.connect(first)) as db, db:
+        db.execute("UPDATE page_contents SET text = text || ' and a hidden word'")
+    _, asked = recrawl(site, first, tmp_path / "2.db")
+    assert len(asked) < 15
+
+
+@pytest.mark.slow
+def test_a_rendered_page_is_taken_whole_and_only_if_rendered_alike(serve, tmp_path, chromium):
+    paths = PATHS[:8]
+    page = "<p>Shown<script>fetch('/api').then(r => r.json())</script>"
+    site = serve({"/": "Home", "/api": Reply("[1]", type="application/json")})
+    site.pages |= dict.fromkeys(paths, page)
+    list_in_sitemap(site, {}, paths)
+    crawl(site.url, store=tmp_path / "1.db", capture="/api", **QUICK).run()
+
+    _, asked = recrawl(site, tmp_path / "1.db", tmp_path / "2.db", capture="/api")
+    assert len(asked) < len(paths)
+    with open_store(tmp_path / "2.db") as store:
+        assert all(store.page(site(path)).data["responses"] for path in paths)
+    _, asked = recrawl(site, tmp_path / "1.db", tmp_path / "3.db", capture="/other")
+    assert asked == paths
 
 
 def test_a_date_with_no_time_does_not_vouch_for_a_page_fetched_on_that_day(site, tmp_path):
