@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from sitewalk import StoreError, UsageError, crawl, import_crawl, open_store
+from sitewalk import StoreError, UsageError, crawl, import_crawl, open_store, search
 from sitewalk.formats import crawlee
 from sitewalk.formats.crawlee import unique_key, write_crawlee
 from tests.support.commands import ROOT, run
@@ -335,3 +335,10 @@ def test_a_dataset_gets_a_name_that_crawlee_can_open(caplog):
         "v1-0": "v1.0_",
     }
     assert "'v1.0_' is written as v1-0" in caplog.text
+
+
+def test_a_search_of_an_import_says_that_it_has_no_text():
+    queue({"url": "http://localhost:9/kettle", "handledAt": HANDLED})
+    import_crawl(None, "s.db")
+    with pytest.raises(UsageError, match="another crawler fetched its pages"):
+        search("s.db", "kettle")

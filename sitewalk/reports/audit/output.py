@@ -18,7 +18,7 @@ from sitewalk.reports.audit.settings import AuditSettings
 from sitewalk.reports.audit.terminal import closing_lines, gap_lines, text_lines
 from sitewalk.reports.audit.workbook import write_workbook
 from sitewalk.reports.ci.formats import Problem, Result, Rule
-from sitewalk.reports.findings import Affected, Changes, Comparison
+from sitewalk.reports.findings import Affected, Changes, Comparison, Finding
 from sitewalk.reports.formats import Line
 from sitewalk.reports.site import SiteModel
 
@@ -86,7 +86,10 @@ class AuditOutput:
             yield from finding_rows(finding, finding.examples)
 
     def lines(self) -> list[Line]:
-        return text_lines(self.shown, fit=self.fit)
+        if self.fit or self.examples is None:
+            return text_lines(self.shown, fit=self.fit)
+        findings = [_with_few_pages(each, self.examples) for each in self.shown.findings]
+        return text_lines(replace(self.shown, findings=findings), fit=False)
 
     def summary(self) -> list[str]:
         return [*gap_lines(self.shown), *closing_lines(self.shown)]
@@ -126,3 +129,8 @@ class AuditOutput:
             for page in row.to_edit
         ]
         return Result(command="audit", summary=self.summary(), problems=problems, gaps=self.gaps)
+
+
+def _with_few_pages(finding: Finding, most: int) -> Finding:
+    examples = [replace(row, pages=row.pages[:most]) for row in finding.examples]
+    return replace(finding, examples=examples)

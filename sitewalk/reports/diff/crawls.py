@@ -40,6 +40,13 @@ class Crawls:
         """Return where the earlier crawl had a page of the later."""
         return self._moved_from.get(url) or self.in_old(url)
 
+    def one_spelling(self, url: str) -> str:
+        """Return a URL as the later crawl wrote it, which goes by the link that it met first."""
+        if "#" in url or not url.startswith("http"):
+            return url
+        page = self.new.page(url)
+        return page.url if page else url
+
     def in_new(self, url: str) -> str:
         """Return a URL of the earlier crawl as the later knows it."""
         if self.origins is None:
