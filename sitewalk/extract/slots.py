@@ -248,7 +248,7 @@ class _Boxes:
     def is_value(self, run: _Run, before: _Run | None) -> bool:
         """Say whether a run has a table, a definition, or a few words under a label."""
         if run.role != "prose" and before and before.is_kept and before.role == "label":
-            return True
+            return not _names_a_field(run.blocks[0])
         return any(
             self._tag(block) in _DATA or _LABELLED.fullmatch(block.text) for block in run.blocks
         )
@@ -319,6 +319,10 @@ class _Boxes:
             if tag in _HEADINGS and tag <= level:
                 return at - 1
         return len(self._blocks) - 1
+
+
+def _names_a_field(block: Block) -> bool:
+    return any(list(node.iter_elements("label", True)) for node in block.nodes)
 
 
 def _is_offer(text: str) -> bool:

@@ -212,3 +212,12 @@ def test_a_value_that_one_page_has_another_in_place_of_stays():
 def test_a_repeated_heading_over_only_subheadings_stays():
     page = "<main><h1>Part {0}</h1><div class=a><p>Of {0}.</div><div class=b><h2>Next</h2><h3>{0}a"
     assert all("## Next" in text for text in cleaned({n: page.format(n) for n in range(5)}))
+
+
+def test_the_labels_of_a_form_are_no_values():
+    names = ("Name", "Email", "Website")
+    form = "".join(f"<div class={name}><label>{name}</label><input></div>" for name in names)
+    page = "<main><h1>Post {0}</h1><div class=a><p>Of {0}.</div><div class=reply>{1}</div>"
+    pages = {n: page.format(n, form) for n in range(5)}
+    assert "Email" in main_content(Document("http://a.test/", pages[0])).markdown
+    assert not any("Email" in text for text in cleaned(pages))
