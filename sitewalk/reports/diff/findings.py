@@ -42,7 +42,8 @@ def compare_audits(
             one_sided.append(check.name)
         if old is None or new is None or old == new:
             continue
-        changes = compare(Run(old, key=crawls.page_in_new), Run(new, key=str), coverage)
+        before = Run(old, key=lambda url: crawls.one_spelling(crawls.page_in_new(url)))
+        changes = compare(before, Run(new, key=crawls.one_spelling), coverage)
         result.new_findings += _only_at(changes.new, partial(_is_new, check, crawls), unseen)
         may_be_fixed = partial(_may_have_changed, check, crawls)
         result.fixed_findings += _only_at(changes.fixed, may_be_fixed, unseen)
