@@ -7,6 +7,7 @@ import pytest
 from sitewalk import UsageError, audit, crawl, open_store
 from sitewalk.store.notes import INSPECTIONS
 from tests.support import browsers as fixtures
+from tests.support.members import FORM, Members
 from tests.support.sites import Reply
 
 chromium = fixtures.chromium
@@ -59,6 +60,31 @@ def test_a_page_that_could_not_be_tested_never_passes_and_a_resume_tests_it(
     assert "accessibility" in audit(store).passed
     with open_store(store) as reader:
         assert len(reader.all(INSPECTIONS)) == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("shows_form", [False, True])
+def test_a_page_is_tested_as_its_member_sees_it_though_the_session_ended(
+    chromium, serve, postgres, shows_form
+):
+    members = Members(serve, Reply(FORM.format(token=1, error="")) if shows_form else None)
+    members.pages["/"] = page("<a href=/logout>Sign out</a><p><a href=/own>Own</a>")
+    members.pages["/own"] = page("<main class=own><button></button></main>")
+    asked = []
+
+    def end_the_session_at_its_inspection(seen):
+        asked.append(seen)
+        if len(asked) == 2:
+            members.live.clear()
+        return members.page(seen)
+
+    members.site.pages["/own"] = end_the_session_at_its_inspection
+    store = postgres.url()
+    members.crawl(store=store, accessibility=True, timeout=120).run()
+    with open_store(store) as reader:
+        tested = {each.url: each.barriers for each in reader.all(INSPECTIONS).values()}
+    assert [each.rule for each in tested[members.site("/own")]] == ["button-name"]
+    assert (members.logins, "/logout" in members.site.paths) == (2, False)
 
 
 @pytest.mark.parametrize(

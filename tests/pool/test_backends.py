@@ -14,7 +14,7 @@ from contextlib import closing, suppress
 import psutil
 import pytest
 
-from sitewalk import crawl
+from sitewalk import audit, crawl
 from sitewalk.consumer.config import ConsumerConfig
 from sitewalk.consumer.messages import Job
 from sitewalk.errors import CrawlError, UsageError
@@ -224,6 +224,15 @@ def test_a_login_a_browser_and_an_archive_work_on_a_cluster(cluster, serve, post
     assert kept == {members.site(path) for path in ("/", "/item/1", "/robots.txt")}
     with pytest.raises(UsageError, match="--files cannot be used on a cluster"):
         members.crawl(ray=cluster.address, files="files")
+
+
+@slow
+def test_accessibility_is_tested_on_a_cluster(cluster, serve, tmp_path, chromium):
+    site = serve({"/": "<html lang=en><title>Home</title><p>Hello<button></button>"})
+    store = tmp_path / "site.db"
+    crawl(site.url, ray=cluster.address, store=store, accessibility=True, timeout=120).run()
+    (finding,) = audit(store, only="accessibility").findings
+    assert site("/#button-name:button") in [row.url for row in finding.examples]
 
 
 @slow

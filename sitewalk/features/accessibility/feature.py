@@ -18,6 +18,7 @@ from sitewalk.features.accessibility.page import BARRIERS, RunAxe
 from sitewalk.fetch.protocol import Visitor
 from sitewalk.logs import log
 from sitewalk.producer.core import Core, Feature
+from sitewalk.producer.hooks import Retry, Verdict
 from sitewalk.records import PageError
 from sitewalk.standards.charsets import HTML_TYPES
 from sitewalk.standards.urls import origin_of
@@ -79,6 +80,13 @@ class Accessibility(Feature):
         storage = self.core.sessions.storage.get(origin_of(task.url), {})
         only_reads = options.has_credentials and not options.fetch.renders
         job.visitor = Visitor(task.session, storage=storage, only_reads=only_reads)
+
+    def decide(self, task: Task, outcome: Outcome) -> Verdict | None:
+        """Give a second try, since the first page of each browser also waits for its start."""
+        if task.kind != "inspection" or not outcome.retry or task.retries:
+            return None
+        task.retries += 1
+        return Retry()
 
     def _request(self, inspection: Inspection) -> None:
         def on_done(task: Task, result: Outcome | Skip | PageError) -> None:

@@ -38,7 +38,7 @@ from sitewalk.standards.bases import is_guessed_sitemap, sitemap_beside
 from sitewalk.standards.urls import UrlRules, host_of, origin_of
 from sitewalk.store.notes import LOGIN, LoginFacts
 from sitewalk.store.writer import Batch
-from sitewalk.tasks import Extras, Skip, Task
+from sitewalk.tasks import KINDS, Extras, Skip, Task
 
 MAX_TRIES = 3
 """Of one login. The first login of a run is not tried again once the site has refused it."""
@@ -129,7 +129,7 @@ class Login(Account):
                 outcome.visit.cookies = []
 
     def decide(self, task: Task, outcome: Outcome) -> Verdict | None:
-        if task.kind in ("login", "probe", "inspection"):
+        if task.kind in ("login", "probe"):
             return None
         if self._found_logged_out(task, outcome):
             return self._repeat(task, outcome)
@@ -292,7 +292,9 @@ class Login(Account):
 
     def _repeat(self, task: Task, outcome: Outcome) -> Verdict | None:
         """Have a request that found its session logged out made again, after a new login."""
-        if self._proof.is_awaited and not self._proof.is_given:  # it decides what a refusal means
+        awaits_proof = self._proof.is_awaited and not self._proof.is_given  # it judges a refusal
+        came_too_soon = KINDS[task.kind].is_own and self._under_way  # `before_fetch` is not asked
+        if awaits_proof or came_too_soon:
             self._held.append((task, outcome))
             return Hold()
         first = self.core.redirects.first_of(task)

@@ -98,7 +98,7 @@ class LoginSigns(PageHook):
             return True
         if names_a_login(target_of(job.url)) and not job.is_hop:  # it shows its form to members too
             return False
-        may_be_form = kind.is_page or kind.is_file or kind.is_check
+        may_be_form = kind.is_page or kind.is_file or kind.is_check or job.kind == "inspection"
         return may_be_form and bool(response.body) and shows_login_form(page, self._field_names)
 
     def _read_members_page(self, page: Document, signs: Signs) -> None:

@@ -47,8 +47,9 @@ class Inspections:
         if request.inspection is None:
             self._inner.start(request, done)
             return
+        started = time.monotonic()  # before the slow imports, as the producer's watchdog counts
         plain = replace(request, url=without_route(request.url), visitor=None, inspection=None)
-        self._inner.start(plain, partial(self._open().render, request, done, time.monotonic()))
+        self._inner.start(plain, partial(self._open().render, request, done, started))
 
     def close(self) -> None:
         (self._rendering or self._inner).close()

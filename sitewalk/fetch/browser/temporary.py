@@ -19,7 +19,8 @@ from sitewalk.scratch import scratch_folder
 _MAX_PARENT_LENGTH = 36
 """Chromium makes a socket in the folder, and Linux allows its path 107 bytes."""
 _REMOVE_AFTER_US = """trap '' INT TERM; read line; tries=0
-while test $((tries += 1)) -le 100 && ls "$1" | grep -q playwright; do sleep 0.1; done; rm -rf "$1"
+while test $((tries += 1)) -le 100 && ls "$1" 2>/dev/null | grep -q playwright; do sleep 0.1; done
+rm -rf "$1"
 """
 """Waits for this process to end, and then for Playwright to close the browser."""
 _NOBODY = 65534
