@@ -156,7 +156,8 @@ def _move(old: str, expected: str, old_site: str | None, new_site: str | None) -
         return Move(url, None)
     if _is_path(expected) and new_site is None:
         return Move(url, expected)
-    return Move(url, _url(expected, new_site))
+    _, mark, fragment = expected.partition("#")
+    return Move(url, _url(expected, new_site) + mark + fragment)
 
 
 def _is_path(text: str) -> bool:

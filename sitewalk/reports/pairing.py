@@ -187,6 +187,11 @@ class _Match(NamedTuple):
     path: float | None
 
     @property
+    def has_same_path(self) -> bool:
+        """Whether the paths have the same words, as `/de/a/` and `/de/a.html` do."""
+        return self.path == 1
+
+    @property
     def reason(self) -> str:
         parts = {name: getattr(self, name) or 0 for name in _FIELDS}
         alike = [
@@ -306,7 +311,10 @@ def _judged(matches: list[_Match], rival: _Match | None, is_taken: bool) -> Pair
         if best.score - rival.score < _LEAST_LEAD and not is_a_copy:
             return None
         lead = min(lead, best.score - rival.score)
-    is_sure = best.content >= _SURE_SCORE and lead >= _SURE_LEAD and not is_taken
+    others = [*matches[1:], *filter(None, [rival])]
+    alone_kept_its_path = best.has_same_path and not any(each.has_same_path for each in others)
+    is_ahead = lead >= _SURE_LEAD or (alone_kept_its_path and lead >= _LEAST_LEAD)
+    is_sure = best.content >= _SURE_SCORE and is_ahead and not is_taken
     return Pair(best.page, "high" if is_sure else "medium", best.reason)
 
 

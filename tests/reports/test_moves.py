@@ -187,3 +187,21 @@ def test_a_moved_page_is_compared_with_itself_and_keeps_its_known_findings(crawl
         x.url for x in result.added if "?" not in x.url
     }
     assert "description_missing" not in [each.check for each in result.fixed_findings]
+
+
+def test_untranslated_copies_are_told_apart_by_their_paths(serve, tmp_path):
+    names = ["alpha", "beta", "gamma", "delta"]
+    folders = ["/", "/de/"]
+    for store, ending in (("old", "/"), ("new", ".html")):
+        pages = {f"{at}{x}{ending}": page(x, prose(x), store) for x in names for at in folders}
+        site = serve({**pages, "/": links(*pages)})
+        crawl(site.url, store=tmp_path / store, in_process=True).run()
+    rows = redirect_map(tmp_path / "old", tmp_path / "new", old_site=site.url).rows
+    moved = {row.old: (row.new, row.confidence) for row in rows if row.old != row.new}
+    assert moved == {site(path[:-5] + "/"): (site(path), "high") for path in pages}
+
+
+def test_a_rule_keeps_the_fragment_of_a_whole_url(tmp_path, capsys):
+    (tmp_path / "map.csv").write_text("old,new\nhttps://a.test/a,https://a.test/all#a\n")
+    assert main(["redirects", str(tmp_path / "map.csv"), "-f", "nginx"]) == 0
+    assert '"/all$is_args$args#a"' in capsys.readouterr().out
