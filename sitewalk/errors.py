@@ -89,6 +89,7 @@ UNREAD_REASONS = {
     "partly_damaged": "partly damaged",
     "too_large": "too large for --max-body",
     "too_complex": "past the time or memory that a document may take",
+    "long_markdown": "Markdown that is too long",
     "missing_extra": f"missing an extra: {install_command('pdf,office')}",
 }
 

@@ -57,7 +57,7 @@ _MULTILINE = ("fence", "code_block", "softbreak", "hardbreak")
 def read(document: Document) -> Document:
     """Return Markdown as an HTML document, with the response's URL, status and headers."""
     if is_past_the_limits(document.text):
-        raise Unread("too_complex", f"it is Markdown of more than {LIMITS}")
+        raise Unread("long_markdown", f"it is Markdown of more than {LIMITS}")
     is_mdx = document.url.partition("?")[0].lower().endswith(".mdx")
     html = to_html(document.text, MDX if is_mdx else GITHUB)
     page = Document(document.url, html, document.status, document.headers)

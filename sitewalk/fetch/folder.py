@@ -15,6 +15,7 @@ from sitewalk.headers import Headers
 from sitewalk.inputs.folders import Folder, Folders
 from sitewalk.inputs.generators import Generators
 from sitewalk.inputs.text import decode_text
+from sitewalk.standards.robots import PUBLISHED, robots_text
 from sitewalk.standards.urls import host_of, origin_of, target_of
 
 _TYPES = {
@@ -61,11 +62,17 @@ class FolderLayer:
         self._inner.close()
 
     def _robots(self, folder: Folder) -> FetchResponse:
-        """Return a robots.txt that only names sitemaps, since there is no server to spare."""
+        """Return a robots.txt that only names sitemaps, since there is no server to spare.
+
+        The one that will be published goes with it. Only a folder at its host's root has that.
+        """
         own = self._answer(folder, FetchRequest(folder.base + "robots.txt"))
-        lines = _SITEMAP_LINE.findall(own.body or b"") if isinstance(own, FetchResponse) else []
-        lines.append(f"Sitemap: {folder.base}sitemap.xml".encode())
-        return FetchResponse(200, Headers({"Content-Type": "text/plain"}), b"\n".join(lines))
+        body = (own.body or b"") if isinstance(own, FetchResponse) else b""
+        lines = [*_SITEMAP_LINE.findall(body), f"Sitemap: {folder.base}sitemap.xml".encode()]
+        is_known = isinstance(own, FetchResponse) and target_of(folder.base) == "/"
+        data = {PUBLISHED: robots_text(body) if is_known else None}
+        headers = Headers({"Content-Type": "text/plain"})
+        return FetchResponse(200, headers, b"\n".join(lines), data=data)
 
     def _answer(self, folder: Folder, request: FetchRequest) -> FetchResponse | FetchError:
         url = origin_of(folder.base) + target_of(request.url)

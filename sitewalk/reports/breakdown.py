@@ -64,7 +64,8 @@ class Breakdown:
         paths = {page.url: _folders(page, languages) for page in self._pages}
         shared = _shared_depth([path for path in paths.values() if path])
         names = {url: _folder_name(url, path[: shared + 1], origin) for url, path in paths.items()}
-        sizes = Counter(names.values())  # /about/ alone is a page, and no folder
+        places = {(name, *paths[url], url.rpartition("/")[2]) for url, name in names.items()}
+        sizes = Counter(name for name, *_ in places)  # /about/ and /de/about/ make no folder
         return self._parts({url: name if sizes[name] > 1 else _TOP for url, name in names.items()})
 
     def by_language(self) -> list[Part]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -46,7 +47,7 @@ class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What is at fault, where one check has many findings: the target of a link."""
     why: str = ""
     """Why it matters, for a reader who is no specialist."""
-    page_count: int = 0
+    page_count: int = msgspec.field(default_factory=int)  # a plain 0 would be left out of JSON
     """How many of the site's HTML pages must be edited, for all of its places."""
 
     @property

@@ -11,8 +11,22 @@ from sitewalk.extract.microdata import short_name
 
 Node = dict[str, Any]
 
-_BUSINESSES = ("LocalBusiness", "Restaurant", "Store", "Hotel", "Dentist", "CafeOrCoffeeShop")
-_EVENTS = ("Event", "MusicEvent", "BusinessEvent", "SportsEvent", "TheaterEvent", "Festival")
+# Google reads schema.org's subtypes as it does LocalBusiness and Event. These are the common ones.
+_BUSINESSES = """LocalBusiness AccountingService AnimalShelter Attorney AutoBodyShop AutoDealer
+AutomotiveBusiness AutoRental AutoRepair Bakery BankOrCreditUnion BarOrPub BeautySalon
+BedAndBreakfast BookStore Brewery CafeOrCoffeeShop Campground ChildCare ClothingStore
+ConvenienceStore DaySpa Dentist DepartmentStore DryCleaningOrLaundry Electrician ElectronicsStore
+EmploymentAgency EntertainmentBusiness ExerciseGym FastFoodRestaurant FinancialService Florist
+FoodEstablishment FurnitureStore GasStation GeneralContractor GroceryStore HairSalon HardwareStore
+HealthAndBeautyBusiness HealthClub HomeAndConstructionBusiness Hospital Hostel Hotel HousePainter
+HVACBusiness IceCreamShop InsuranceAgency JewelryStore LegalService Library Locksmith
+LodgingBusiness MedicalBusiness MedicalClinic Motel MovieTheater MovingCompany NailSalon NightClub
+Notary Optician PetStore Pharmacy Physician Plumber ProfessionalService RealEstateAgent Resort
+Restaurant RoofingContractor SelfStorage ShoeStore ShoppingCenter SportsActivityLocation SportsClub
+Store TravelAgency Winery"""
+_EVENTS = """Event BusinessEvent ChildrensEvent ComedyEvent DanceEvent EducationEvent
+ExhibitionEvent Festival FoodEvent Hackathon LiteraryEvent MusicEvent SaleEvent ScreeningEvent
+SocialEvent SportsEvent TheaterEvent VisualArtsEvent"""
 _APPS = ("SoftwareApplication", "MobileApplication", "WebApplication")
 
 # `a|b` is either. `a.b` is asked of each value of `a`, and `a?.b` only where there is an `a`.
@@ -27,14 +41,14 @@ REQUIRED = {
     "BreadcrumbList": "itemListElement",
     "Recipe": f"name image {_RATINGS}",
     "JobPosting": "title description datePosted hiringOrganization "
-    "jobLocation|applicantLocationRequirements",
+    "jobLocation|applicantLocationRequirements jobLocation?.address",
     "VideoObject": "name thumbnailUrl uploadDate",
     "FAQPage": "mainEntity.name mainEntity.acceptedAnswer.text",
     "QAPage": "mainEntity.name mainEntity.answerCount",
     "Dataset": "name description",
     "Course": "name description",
-    **dict.fromkeys(_BUSINESSES, "name address"),
-    **dict.fromkeys(_EVENTS, "name startDate location"),
+    **dict.fromkeys(_BUSINESSES.split(), "name address"),
+    **dict.fromkeys(_EVENTS.split(), "name startDate location.address|url"),
     **dict.fromkeys(_APPS, "name offers.price aggregateRating|review"),
     **dict.fromkeys(("Article", "NewsArticle", "BlogPosting"), ""),
 }
@@ -175,7 +189,14 @@ def _lacks(graph: _Graph, thing: Node, name: str) -> list[str]:
     lacks = [lack for path in _PATHS[name] if (lack := _lack(graph, thing, path))]
     if name == "BreadcrumbList":
         lacks += _breadcrumb_lacks(graph, thing)
+    if name == "Product" and any(map(_is_range_without_currency, graph.parts(thing, "offers"))):
+        lacks.append("offers.priceCurrency")
     return [f"{name} lacks {', '.join(dict.fromkeys(lacks))}"] if lacks else []
+
+
+def _is_range_without_currency(offer: Node) -> bool:
+    """Google requires a currency of an AggregateOffer, and only recommends one for an Offer."""
+    return "AggregateOffer" in _types(offer) and not _has(offer, "priceCurrency")
 
 
 def _lack(graph: _Graph, thing: Node, path: list[str]) -> str | None:

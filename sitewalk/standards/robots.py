@@ -18,6 +18,8 @@ from sitewalk.standards.robots_index import RuleIndex, indexed
 from sitewalk.standards.urls import resolve_url, target_of, uniform_escapes
 
 MAX_ROBOTS_BYTES = 512 * 1024
+PUBLISHED = "published_robots_txt"
+"""In the data of a made-up robots.txt: the text that others will read, or None if it is unknown."""
 
 _LINE_END = re.compile(r"\r\n?|\n")
 _DIRECTIVE = re.compile(

@@ -321,7 +321,8 @@ class Coverage:
             why = UNREAD_REASONS.get(reason, reason)
             message = f"the links in {counted(count, 'document')} ({why}) were not read"
             examples = tuple(self._stats.first_unread[reason])
-            yield Gap(UNREAD_DOCUMENTS, message, count, examples, is_limit=True)
+            is_limit = reason != "long_markdown"  # that is a page, like HTML that was cut off
+            yield Gap(UNREAD_DOCUMENTS, message, count, examples, is_limit=is_limit)
 
     def _rendered_in_doubt(self) -> Iterator[Gap]:
         if not (self._store.get(HAS_RENDERED) or self._stats.cached):

@@ -225,3 +225,47 @@ def test_a_dead_entry_of_a_sitemap_leads_to_that_sitemap(serve, tmp_path):
     store = keep(site, tmp_path / "s.db", sitemaps=True)
     (finding,) = audit(store, only="sitemap_not_indexable").findings
     assert finding.examples[0].to_edit == (site("/sitemap.xml"),)
+
+
+def test_a_fault_in_a_pages_hreflang_hides_none_in_the_sitemap(serve, tmp_path):
+    site = serve({"/": "<link rel=alternate hreflang=en href=./>"})
+    listed = (
+        '<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9" '
+        f'xmlns:xhtml="http://www.w3.org/1999/xhtml"><url><loc>{site.url}</loc>'
+        f'<xhtml:link rel="alternate" hreflang="en-UK" href="{site.url}"/></url></urlset>'
+    )
+    site.pages["/sitemap.xml"] = Reply(listed, type="application/xml")
+    store = keep(site, tmp_path / "s.db", sitemaps=True)
+    (row,) = audit(store, only="hreflang_invalid").findings[0].examples
+    assert row.detail.startswith('./ is not a whole http(s) URL; "en-UK"')
+    assert row.to_edit == (site.url, site("/sitemap.xml"))
+
+
+def test_an_excluded_file_is_neither_requested_nor_called_unanswered(serve, tmp_path):
+    other = serve({"/logo.png": Reply(b"x", type="image/png")})
+    site = serve({"/": f"<img src={other('/gravatar/1.png')}><img src={other('/logo.png')}>"})
+    options = {"check_assets": True, "allow_private": True, "exclude": "gravatar"}
+    result = audit(keep(site, tmp_path / "s.db", **options))
+    assert set(other.paths) - {"/robots.txt"} == {"/logo.png"}
+    assert "image_broken" in result.passed
+
+
+def test_a_finding_with_no_page_to_edit_still_has_its_page_count_in_json(serve, tmp_path):
+    store = keep(serve({"/": "<p>Home"}), tmp_path / "s.db", sitemaps=True)
+    assert audit(store, only="sitemap_unreadable").to_dict()["findings"][0]["page_count"] == 0
+
+
+@pytest.mark.parametrize(
+    ("type", "properties", "lacks"),
+    [
+        ("Bakery", {}, "address"),
+        ("EducationEvent", {"startDate": "2030", "location": {"name": "x"}}, "location.address"),
+        ("Event", {"startDate": "2030", "location": {"url": "https://a.test/"}}, None),
+        ("Product", {"offers": {"@type": "AggregateOffer", "lowPrice": 3}}, "offers.priceCurrency"),
+        ("Product", {"offers": {"@type": "Offer", "price": 3}}, None),
+    ],
+)
+def test_subtypes_and_parts_need_what_google_requires(type, properties, lacks):
+    thing = {"@context": "https://schema.org", "@type": type, "name": "N", **properties}
+    faults = [fault.removesuffix(" or url") for fault in rich_result_faults([thing]).lacks]
+    assert faults == ([f"{type} lacks {lacks}"] if lacks else [])

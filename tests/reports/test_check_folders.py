@@ -257,3 +257,27 @@ def test_a_file_with_only_routes_does_not_make_a_check_incomplete():
     report = check("_sidebar.md", offline=True, **QUICK)
     assert report.passed
     assert report.notes[0].endswith("serve it, and try --hash-routes")
+
+
+def test_a_build_is_audited_with_its_own_robots_txt_and_without_its_404_page():
+    write({"site/index.html": links("a.html", title="Home"), "site/a.html": "<title>A</title>"})
+    write({"site/404.html": "<title>404 - Not found</title>"})
+    crawl("./site", base="https://docs.test/", store="old.db", **QUICK).run()
+    assert "blocked_for_google" in audit("old.db").passed
+    assert "404.html" not in str(audit("old.db", examples=None).findings)
+
+    write({"site/robots.txt": "User-agent: *\nDisallow: /"})
+    assert crawl("./site", base="https://docs.test/", store="new.db", **QUICK).run().pages >= 3
+    assert audit("new.db").findings[0].check == "blocked_for_google"
+    assert "now closed to Google" in diff("old.db", "new.db").groups[0].summary
+
+    crawl("./site", base=BASE, store="part.db", **QUICK).run()
+    assert "not at its host's root" in audit("part.db").not_run["blocked_for_google"]
+
+
+def test_markdown_that_is_too_long_to_read_fails_the_check_until_it_is_ignored():
+    write({"README.md": "# Fine", "long.md": "[x](gone.md)" + "\n" * 250_000})
+    assert "(Markdown that is too long) were not read, such as long.md" in "".join(
+        run("check", ".", "--offline", code=3).stdout.splitlines()
+    )
+    run("check", ".", "--offline", "--ignore", "long.md")

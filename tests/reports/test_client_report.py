@@ -50,7 +50,7 @@ def table(doc, section):
 def test_it_opens_with_a_summary_and_the_worst_findings_with_their_reasons(store):
     doc = report(store)
     assert [each.text for each in doc.select("h2")[:2]] == ["Summary", "What to fix first"]
-    assert "This audit read 10 pages" in doc.select_one("#summary").text
+    assert "read 10 HTML pages" in doc.select_one("#summary").text
     first = doc.select("#first li")
     assert len(first) == 3
     for card, name in zip(first, ("title_missing", "status_4xx"), strict=False):
@@ -109,3 +109,11 @@ def test_it_takes_a_title_and_a_logo_and_both_stay_inert(store):
 def test_a_bad_logo_or_format_is_refused(store, capsys, flags, message):
     assert main(["audit", str(store), *(str(store) if x == "STORE" else x for x in flags)]) == 2
     assert message in capsys.readouterr().err
+
+
+def test_a_page_and_its_translation_make_no_folder(serve, tmp_path):
+    paths = ["/en/about/", "/de/about/", "/en/blog/", "/en/blog/1/"]
+    site = serve({"/": links(*paths), **{path: page(path) for path in paths}})
+    crawl(site.url, store=tmp_path / "site.db", in_process=True).run()
+    rows = table(report(tmp_path / "site.db"), "#by-folder")
+    assert [row[:2] for row in rows] == [["Top level", "3"], ["/blog/", "2"]]

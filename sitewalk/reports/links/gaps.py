@@ -12,7 +12,14 @@ from sitewalk.reports.site import sitemap_fault
 from sitewalk.standards.bases import is_guessed_sitemap, sitemap_beside
 from sitewalk.standards.urls import origin_of
 from sitewalk.store import Store
-from sitewalk.store.coverage import HOST_GIVEN_UP, OUTDATED, ROBOTS_CLOSED, UNANSWERED, UNFINISHED
+from sitewalk.store.coverage import (
+    HOST_GIVEN_UP,
+    OUTDATED,
+    ROBOTS_CLOSED,
+    UNANSWERED,
+    UNFINISHED,
+    UNREAD_DOCUMENTS,
+)
 from sitewalk.store.notes import HAS_RENDERED
 from sitewalk.store.query import Query
 from sitewalk.store.traps import trap_notes
@@ -43,6 +50,8 @@ class CrawlGaps:
                 yield from self._walled_sitemaps()
             elif gap.code == HOST_GIVEN_UP:
                 continue  # each link that it left queued has a verdict that says so
+            elif gap.code == UNREAD_DOCUMENTS and not gap.is_limit:
+                yield self._with_examples(gap)
             elif not _is_limit(gap):
                 yield gap.message
 

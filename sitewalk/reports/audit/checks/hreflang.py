@@ -6,6 +6,8 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import lru_cache
+from itertools import groupby
+from operator import attrgetter
 
 from sitewalk.answers import PERMANENT_REDIRECTS
 from sitewalk.reports.audit.checks.check import Check, listed
@@ -28,16 +30,16 @@ _SAME_LANGUAGE = {"iw": "he", "nb": "no", "nn": "no", "fil": "tl"}
 
 
 def _rows(site: SiteModel, fault: Callable[[Annotations], str | None]) -> Iterator[Affected]:
-    """Yield a row for each URL that has a fault. One that is in a sitemap is mended there."""
-    last = None
-    for each in site.kept(all_annotations):
-        if each.url == last or not (detail := fault(each)):
-            continue
-        last = each.url
-        if each.sitemap:
-            yield Affected(each.url, f"{detail}, in {each.sitemap}", (each.sitemap,))
-        else:
-            yield Affected(each.url, detail)
+    """Yield a row for each URL, with the fault in the page and that in each sitemap."""
+    for url, sources in groupby(site.kept(all_annotations), key=attrgetter("url")):
+        faults: dict[str, str] = {}
+        for each in sources:
+            if detail := fault(each):
+                place = each.sitemap or url
+                faults.setdefault(place, f"{detail}, in {place}" if each.sitemap else detail)
+        if faults:
+            to_edit = () if faults.keys() == {url} else tuple(sorted(faults))
+            yield Affected(url, "; ".join(faults.values()), to_edit)
 
 
 class _Invalid:

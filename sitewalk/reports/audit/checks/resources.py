@@ -18,6 +18,7 @@ from sitewalk.reports.resources import (
 from sitewalk.reports.site import SiteModel
 from sitewalk.safetext import counted
 from sitewalk.standards.charsets import HTML_TYPES
+from sitewalk.standards.patterns import Patterns
 
 _ALL_BUT_IMAGES = (STYLESHEET, SCRIPT, EMBED, OTHER)
 _NOT_REQUESTED = "the files that pages load were not requested (crawl with --check-assets)"
@@ -82,9 +83,20 @@ def _unjudged(
     if not _has_requested(site):
         return _NOT_REQUESTED
     left = [file for file in files if not is_judged(file)]
-    if not left:
-        return None
-    return f"{counted(len(left), noun)} {what}, such as {left[0].url}"
+    if failed := [file for file in left if file.answer]:
+        return f"{counted(len(failed), noun)} {what}, such as {failed[0].url}"
+    if unasked := [file for file in left if not _is_excluded(site, file)]:
+        return f"the crawl did not request {counted(len(unasked), noun)}, such as {unasked[0].url}"
+    return None
+
+
+def _is_excluded(site: SiteModel, file: Resource) -> bool:
+    """A file that the user excluded is no part of the audit, like such a page."""
+    return bool(site.kept(_exclusions).match(file.url))
+
+
+def _exclusions(site: SiteModel) -> Patterns:
+    return Patterns(site.store.options.scope.exclude)
 
 
 def _has_requested(site: SiteModel) -> bool:
