@@ -16,8 +16,6 @@ from sitewalk.store.vectors import Embedding, all_vectors
 _MOST_PAGES = 100
 _RELATED = 0.25
 """The least similarity of a passage that has anything to do with a query."""
-_ROWS_AT_ONCE = 4096
-"""They are turned into floats, which take four times the memory."""
 
 
 class _Vectors:
@@ -42,12 +40,8 @@ class _Vectors:
 
     def similarities(self, vector: bytes) -> Any:
         """Return the cosine between a vector and each of these."""
-        query = encoder.unit_vector(vector)
-        products = numpy.empty(len(self.matrix), "float32")
-        for at in range(0, len(products), _ROWS_AT_ONCE):
-            rows = slice(at, at + _ROWS_AT_ONCE)
-            products[rows] = self.matrix[rows].astype("float32") @ query
-        return products / self._lengths
+        # `@` would first copy the whole matrix as floats, at four times its size.
+        return numpy.einsum("ij,j->i", self.matrix, encoder.unit_vector(vector)) / self._lengths
 
 
 _kept: dict[Embedding, _Vectors] = {}
