@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from sitewalk.projects.jobs import Job
 from sitewalk.safetext import counted
 from sitewalk.store import Store, open_store
+from sitewalk.store.chain import MAX_HOPS
 from sitewalk.store.coverage import UNFINISHED, is_sent_to_login
 from sitewalk.tasks import Record
 from sitewalk.web.api.bounds import outside_path_warning
@@ -24,6 +25,8 @@ PROBLEM_FILE = "api-problem.txt"
 MAX_DOCUMENTS = 100
 MAX_BYTES = 10 * 1024**2
 """Of one page of results."""
+_HOP_BEFORE = """SELECT p.url_id, p.url FROM urls u JOIN pages p ON p.url_id = u.parent_id
+    WHERE u.id = ? AND p.redirect_to IS NOT NULL"""
 _LOGIN = "SCRAPE_LOGIN"
 _ROBOTS_REASONS = ("robots", "robots_unreachable")
 
@@ -124,11 +127,11 @@ def errors_of(job: Job) -> dict[str, Any]:
         return {"success": True, "errors": [], "robotsBlocked": []}
     with open_store(job.store_path) as store:
         errors = [
-            _error_entry(record, problem_of(record))
+            _error_entry(store, record, problem_of(record))
             for record in store.records(parts=["items", "data"])
             if _is_failure(record, kind_of(job))
         ]
-        errors += [_error_entry(record, problem) for record, problem in _dead_ends(store)]
+        errors += [_error_entry(store, record, problem) for record, problem in _dead_ends(store)]
         blocked = [
             entry.task.url
             for entry in store.entries("skipped")
@@ -160,14 +163,26 @@ def _is_failure(record: Record, kind: Kind) -> bool:
     return kind == "batch_scrape" or not record.ok or record.unread_reason() is not None
 
 
-def _error_entry(record: Record, problem: Problem) -> dict[str, str]:
+def _error_entry(store: Store, record: Record, problem: Problem) -> dict[str, str]:
     return {
         "id": str(record.seq),
         "timestamp": record.fetched_at,
-        "url": record.url,
+        "url": _source_url(store, record),
         "code": problem.code,
         "error": problem.error,
     }
+
+
+def _source_url(store: Store, record: Record) -> str:
+    """Return the URL that was asked for or linked to, whose redirects led to this record."""
+    url_id = record.url_id
+    url = record.url
+    for _ in range(MAX_HOPS):
+        earlier = store.db.rows(_HOP_BEFORE, [url_id])
+        if not earlier:
+            break
+        url_id, url = earlier[0]
+    return url
 
 
 def _records(job: Job, parts: list[str], after: int = 0) -> Iterator[Record]:

@@ -160,8 +160,11 @@ def test_a_crawl_says_what_it_did_not_see(api, serve):
 
 def test_a_batch_accounts_for_each_url(api, serve):
     site = serve({"/a": links("/not-asked"), "/old": redirect("/a"), "/gone": Reply("No", 404)})
-    site.pages["/logo"] = Reply(b"\0", type="image/png", headers={"Set-Cookie": "a=sesame"})
-    urls = [site(path) for path in ("/a", "/old", "/gone", "/logo")]
+    site.pages["/logo"] = Reply(
+        b"\0", type="image/png", headers={"Set-Cookie": "b=sesame; Path=/logo"}
+    )
+    site.pages["/old-logo"] = redirect("/logo")
+    urls = [site(path) for path in ("/a", "/old", "/gone", "/logo", "/old-logo")]
     job = api.post(
         "/v2/batch/scrape", urls=[*urls, "ftp://a.test/"], headers={"Cookie": "a=sesame"}
     )
@@ -169,8 +172,9 @@ def test_a_batch_accounts_for_each_url(api, serve):
     result = api.finished(job)
     statuses = {d["metadata"]["sourceURL"]: d["metadata"]["statusCode"] for d in result["data"]}
     assert statuses == {site("/a"): 200, site("/old"): 200, site("/gone"): 404}
-    assert (result["status"], result["total"]) == ("completed", 4)
-    assert [e["url"] for e in api.get(job["url"] + "/errors")["errors"]] == [site("/logo")]
+    assert (result["status"], result["total"]) == ("completed", 5)
+    failed = [each["url"] for each in api.get(job["url"] + "/errors")["errors"]]
+    assert sorted(failed) == [site("/logo"), site("/old-logo")]
     assert "/not-asked" not in site.paths
     assert {seen.headers["Cookie"] for seen in site.hits("/a")} == {"a=sesame"}
     wait_until(lambda: not holds(api.folder, b"sesame"))
