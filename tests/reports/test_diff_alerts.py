@@ -131,3 +131,25 @@ def test_another_rule_is_a_warning_and_a_comment_is_no_change(crawls):
 def test_a_script_that_never_answered_hides_no_finding(crawls):
     found = diff(crawls.flaky, crawls.broken).new_findings
     assert "asset_broken" in [finding.check for finding in found]
+
+
+def test_a_page_that_is_reached_with_its_parameters_in_another_order_has_no_news(serve, tmp_path):
+    hidden = "<meta name=robots content=noindex>"
+    site = serve({"/p?a=1&b=2": hidden, "/p?b=2&a=1": hidden})
+    for name, link in (("old.db", "/p?a=1&b=2"), ("new.db", "/p?b=2&a=1")):
+        site.pages["/"] = f'<a href="{link}">The page</a>'
+        crawl(site.url, store=tmp_path / name, in_process=True).run()
+    result = diff(tmp_path / "old.db", tmp_path / "new.db")
+    assert result.new_findings == []
+    assert result.fixed_findings == []
+
+
+def test_the_number_of_examples_also_bounds_the_pages_that_are_listed(crawls, capsys):
+    def listed(examples):
+        main(["audit", str(crawls.broken), "--only", "asset_broken", "--examples", examples])
+        return [
+            line for line in capsys.readouterr().out.splitlines() if line[:12] == " " * 11 + "/"
+        ]
+
+    assert len(listed("all")) == len(PATHS)
+    assert len(listed("2")) == 2
