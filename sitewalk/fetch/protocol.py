@@ -36,6 +36,22 @@ class Visitor(Struct, array_like=True):
     """The page's scripts may send nothing but GET, HEAD and OPTIONS."""
 
 
+class FailedCall(Struct, array_like=True):
+    """A page's request to its own site, which another try might mend."""
+
+    url: str
+    """Less its query, which may hold a token."""
+    endpoint: str
+    """The same for the calls that other pages make for the same purpose."""
+    reason: str
+    status: int | None = None
+    wait: float | None = None
+    """What its Retry-After asks for."""
+
+    def __str__(self) -> str:
+        return f"{self.url} failed ({self.reason})"
+
+
 class Visit(Struct, array_like=True):
     """What came of a page's time in a browser, besides its HTML."""
 
@@ -45,14 +61,22 @@ class Visit(Struct, array_like=True):
     warnings: list[str] = []
     unauthorized: list[str] = []
     """The APIs on the page's site that answered 401, less their queries."""
-    failure: str | None = None
-    """A request to the page's site that another try might have mended, and how it failed."""
+    failed_calls: list[FailedCall] = []
+    pending_calls: list[FailedCall] = []
+    """Those that had no answer yet when the page was read."""
+    answered: list[str] = []
+    """The endpoints on the page's site that gave it data."""
+    was_shell: bool = False
     matched: list[str] = []
     """Those of the options `click` and `capture` that matched something."""
     no_sandbox: str | None = None
     """Why the browser ran without its sandbox, if it did."""
     loaded: list[str] = []
     """The URLs that the page asked for with a GET, and got."""
+
+    @property
+    def failure(self) -> str | None:
+        return str(self.failed_calls[0]) if self.failed_calls else None
 
 
 class Sink(Protocol):

@@ -296,19 +296,19 @@ def test_a_list_whose_api_fails_is_not_taken_for_whole(visit, serve, status, is_
 @slow
 def test_a_list_that_stopped_early_is_not_blamed_on_max_body(chromium, serve, caplog):
     home = app("more.onclick = () => fetch('/api')", "<b id=more>More</b>")
+    site = serve({"/": home, "/api": 500})
     with caplog.at_level(logging.WARNING):
-        stats = crawl(serve({"/": home, "/api": 500}).url, click="#more", **PATIENT).run()
+        stats = crawl(site.url, click="#more", max_retries=0, **PATIENT).run()
     assert stats.truncated == 1
     assert "--max-body" not in caplog.text
 
 
 @slow
-def test_a_failed_api_and_options_that_match_nothing_get_a_warning(chromium, serve, caplog):
+def test_options_that_match_nothing_get_a_warning(chromium, serve, caplog):
     home = app("await fetch('/api')", links("/a"))
-    site = serve({"/": home, "/a": home + "<p>a", "/api": 500})
+    site = serve({"/": home, "/a": home + "<p>a", "/api": "ok"})
     with caplog.at_level(logging.WARNING):
         crawl(site.url, click=".mistyped", capture="/api", **PATIENT).run()
-    assert caplog.text.count(f"may lack content: {site('/api')} failed (HTTP 500)") == 1
     assert "--click matched nothing, on 2 pages" in caplog.text
     assert "--capture" not in caplog.text
 

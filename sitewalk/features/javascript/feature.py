@@ -45,14 +45,13 @@ class JavaScriptHints(Feature):
         self._folders = Folders.of(options.folders)
         self._shells = core.store.get(_SHELLS) or _Shells()
         self._has_warned_of_routes = False
-        self._has_warned_of_failure = False
         self._has_warned_of_sandbox = False
         self._only_reads = options.renders_shells and core.options.has_credentials
         self._rendered = 0
         self._unmatched_options = {name for name in ("click", "capture") if getattr(options, name)}
 
     def page_hook(self) -> PageHook:
-        return FindNeeds()
+        return FindNeeds(self.core.options.retry.max_wait)
 
     def prepare(self, task: Task, job: Job) -> None:
         if job.visitor:  # a browser that nobody asked for must not act in the user's name
@@ -117,13 +116,6 @@ class JavaScriptHints(Feature):
         self._unmatched_options.difference_update(visit.matched)
         for warning in visit.warnings:
             log.warning("%s: %s", task.url, printable(warning))
-        if visit.failure and not self._has_warned_of_failure:
-            self._has_warned_of_failure = True
-            log.warning(
-                "%s may lack content: %s; data.render.failed has each page's failed requests",
-                task.url,
-                printable(visit.failure),
-            )
         frontier = self.core.frontier
         if visit.requests and frontier.politeness.gap(frontier.host(task.host)):
             made = counted(visit.requests, "sub-request")

@@ -9,22 +9,28 @@ from sitewalk.consumer.messages import Attachment, Job, Outcome, page_error
 from sitewalk.extract.document import Document
 from sitewalk.extract.links import links_only_to_routes
 from sitewalk.extract.shell import looks_like_shell
+from sitewalk.features.javascript.calls import Calls
 from sitewalk.fetch.protocol import FetchResponse
 from sitewalk.standards.charsets import HTML_TYPES
-from sitewalk.tasks import Record
+from sitewalk.tasks import KINDS, Record
 
 ONLY_ROUTES = Attachment("only_routes", bool)
 """The page's only links are routes such as `#/a`, which the crawl does not follow."""
 
 
 class FindNeeds(PageHook):
-    """Fails the shells that no browser has filled in."""
+    """Fails the shells that no browser has filled in, and the pages whose own requests failed."""
+
+    def __init__(self, max_wait: float) -> None:
+        self._calls = Calls(max_wait)
 
     def open(self, config: ConsumerConfig) -> None:
         self._options = config.fetch
 
     def inspect(self, job: Job, response: FetchResponse, outcome: Outcome) -> bool:
         self._response = response  # a consumer reads one response at a time
+        if response.visit and KINDS[job.kind].is_page:
+            return self._calls.judge(job, response, response.visit, outcome)
         return False
 
     def inspect_page(self, job: Job, page: Document, outcome: Outcome) -> None:

@@ -120,10 +120,10 @@ class Render:
         await tab.go(self._request.url)
         await self._wait(deadline)
         report: dict[str, Any] = {}
-        visit = Visit()
+        visit = Visit(was_shell=self._is_shell)
         left_by_itself = await self._destination()
         destination = left_by_itself
-        visit.failure = resources.last_fault()
+        faults = dict(resources.faults)  # an interaction clears them
         if options.scroll or options.click or options.interact:
             until = clock() + (deadline - clock()) * _INTERACTION_SHARE
             interaction = Interaction(options, tab, resources, until)
@@ -139,6 +139,12 @@ class Render:
             self._new_cookies(),
         )
         visit.requests = resources.requests
+        visit.failed_calls = list((faults | resources.faults).values())
+        visit.answered = list(resources.answered)
+        if self._ending is Ending.BUSY:
+            visit.pending_calls = list(resources.pending.values())
+        if visit.failure:
+            report["unanswered"] = visit.failure
         visit.unauthorized = list(resources.unauthorized)
         visit.warnings += resources.warnings()
         used = {"click": report.get("clicks"), "capture": resources.capture.has_matched}

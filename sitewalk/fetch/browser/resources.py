@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import re
 import socket
+import time
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
@@ -17,12 +18,13 @@ from sitewalk.errors import FetchError
 from sitewalk.fetch.browser.cookies import PageCookies
 from sitewalk.fetch.browser.proxy import open_socket
 from sitewalk.fetch.guard import Guard
-from sitewalk.fetch.protocol import Driver, FetchRequest, FetchResponse
+from sitewalk.fetch.protocol import Driver, FailedCall, FetchRequest, FetchResponse
 from sitewalk.headers import merged
 from sitewalk.safetext import counted, printable, redact_api_keys
 from sitewalk.standards.charsets import declared_charset, decode
 from sitewalk.standards.domains import site_of
 from sitewalk.standards.patterns import Patterns
+from sitewalk.standards.retry_after import retry_after
 from sitewalk.standards.urls import hostname_of, origin_of, target_of
 
 MAX_BYTES = 32 * 1024**2
@@ -109,6 +111,7 @@ AT_ONCE = 6
 TIME_SHARE = 0.5
 """Of the page's time, for one resource. A script that never comes must not cost the page."""
 _FAILURES_KEPT = 10
+_SEPARATORS = re.compile(r"[/?#&=.]")
 _READING = ("GET", "HEAD", "OPTIONS")
 _THE_BROWSERS_OWN = ("accept", "cookie", "referer", "range")
 
@@ -124,8 +127,12 @@ class Resources:
         """The reason, by URL. A query may hold a token, so it is left out."""
         self.capture = Capture(options.capture, page.max_body)
         self.unauthorized: dict[str, None] = {}
-        self.faults: dict[str, str] = {}
-        """As `failures`, of the site's own URLs whose last try failed in a way that may pass."""
+        self.faults: dict[Hashable, FailedCall] = {}
+        """The requests to the site whose last try failed in a way that may pass."""
+        self.pending: dict[Hashable, FailedCall] = {}
+        """The requests to the site that are under way."""
+        self.answered: set[str] = set()
+        """The site's endpoints that gave data."""
         self.loaded: dict[str, None] = {}
         """The URLs that answered a GET, less those that hold a key or a token."""
         self.answers: set[int] = set()
@@ -145,8 +152,7 @@ class Resources:
     def last_fault(self) -> str | None:
         if not self.faults:
             return None
-        url, reason = next(reversed(self.faults.items()))
-        return f"{url} failed ({reason})"
+        return str(next(reversed(self.faults.values())))
 
     def warnings(self) -> list[str]:
         warnings = []
@@ -174,10 +180,10 @@ class Resources:
             response = await self._send(request)
         except FetchError as error:
             self._note_failure(url, str(error))
-            self._note_fault(url, str(error))
+            if error.retry:
+                self._note_fault(request, str(error), wait=error.wait)
             return None
-        is_fault = answer_to(response.status).is_temporary
-        self._note_fault(url, f"HTTP {response.status}" if is_fault else None)
+        self._note_answer(request, response)
         if response.status == 401 and not static and self._is_on_site(url):
             self.unauthorized[_without_query(url)] = None
         elif response.status < 300:  # the app has renewed its token, and asked again
@@ -187,6 +193,7 @@ class Resources:
         self._note_loaded(request, response)
         if response.status < 300 and response.body and not static and self._is_on_site(url):
             self.answers.add(hash(response.body))
+            self.answered.add(self._endpoint(request))
         if cacheable:
             self._cache.put(request, response)
         return response
@@ -202,10 +209,14 @@ class Resources:
         visitor = self._page.visitor
         if visitor and visitor.only_reads and request.method not in _READING:
             advice = "give --render-js to send it"
-            raise FetchError("render", f"a {request.method} may act as the user: {advice}")
+            raise FetchError(
+                "render", f"a {request.method} may act as the user: {advice}", retry=False
+            )
         if self.requests >= MAX_REQUESTS:
             self._over_the_limit = True
-            raise FetchError("render", f"the page made more than {MAX_REQUESTS} requests")
+            raise FetchError(
+                "render", f"the page made more than {MAX_REQUESTS} requests", retry=False
+            )
         self.requests += 1
         loop = asyncio.get_running_loop()
         answers: asyncio.Queue[FetchResponse | FetchError] = asyncio.Queue()
@@ -213,14 +224,17 @@ class Resources:
         def done(result: FetchResponse | FetchError) -> None:
             loop.call_soon_threadsafe(answers.put_nowait, result)
 
+        if self._is_on_site(request.url):
+            self.pending[answers] = self._call(request, "no answer in time")
         async with self._slots:
             self._plain.start(request, done)
             result = await answers.get()
+        self.pending.pop(answers, None)
         if isinstance(result, FetchError):
             raise result
         if result.truncated or result.incomplete:
             why = "is larger than --max-body" if result.truncated else "broke off"
-            raise FetchError("render", f"the body {why}")
+            raise FetchError("render", f"the body {why}", retry=not result.truncated)
         return result
 
     def _request(self, url: str) -> FetchRequest:
@@ -261,15 +275,45 @@ class Resources:
         if request.method == "GET" and response.status < 400 and redact_api_keys(url) == url:
             self.loaded[url] = None
 
-    def _note_fault(self, url: str, reason: str | None) -> None:
-        name = _without_query(url)
-        self.faults.pop(name, None)
-        if reason and self._is_on_site(url) and len(self.faults) < MAX_REQUESTS:
-            self.faults[name] = printable(reason)
+    def _note_answer(self, request: FetchRequest, response: FetchResponse) -> None:
+        status = response.status
+        if not answer_to(status).is_temporary:
+            self.faults.pop(_identity(request), None)  # the page may have tried again by itself
+            return
+        headers = response.headers
+        wait = retry_after(headers.get("retry-after"), time.time(), headers.get("date"))
+        self._note_fault(request, f"HTTP {status}", status, wait)
+
+    def _note_fault(
+        self, request: FetchRequest, why: str, status: int | None = None, wait: float | None = None
+    ) -> None:
+        if self._is_on_site(request.url):
+            self.faults[_identity(request)] = self._call(request, why, status, wait)
+
+    def _call(
+        self, request: FetchRequest, why: str, status: int | None = None, wait: float | None = None
+    ) -> FailedCall:
+        url = _without_query(request.url)
+        return FailedCall(url, self._endpoint(request), printable(why), status, wait)
+
+    def _endpoint(self, request: FetchRequest) -> str:
+        """Return the method and the URL, less the query and the parts that name one page."""
+        page_words = set(_SEPARATORS.split(self._page.url.removeprefix(origin_of(self._page.url))))
+        path = target_of(request.url).partition("?")[0][:500]
+        words = [
+            "*" if word in page_words or any(map(str.isdigit, word)) else word
+            for word in _SEPARATORS.split(path)
+            if word
+        ]
+        return f"{request.method} {origin_of(request.url)}/{'/'.join(words)}"
 
     def _note_failure(self, url: str, reason: str) -> None:
         if len(self.failures) < _FAILURES_KEPT:
             self.failures[_without_query(url)] = printable(reason)
+
+
+def _identity(request: FetchRequest) -> Hashable:
+    return request.method, request.url, hash(request.body)
 
 
 def _without_query(url: str) -> str:
