@@ -64,7 +64,7 @@ def audit_limits(audit: Audit) -> list[str]:
 def partial_note(site: SiteModel) -> Json:
     """Return the summary's warning that links from unread pages were not counted, if so."""
     gaps = site.store.coverage.within(site.is_internal).gaps_except(OUTDATED)
-    if not gaps:
+    if not (gaps or site.excluded_pages):
         return {}
     note = "the crawl did not reach the whole site, so other pages may link to these"
     return {"note": note, **not_seen(gaps)}

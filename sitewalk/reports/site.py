@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import mimetypes
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Set
 from functools import cached_property, lru_cache
@@ -12,14 +13,17 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from sitewalk.answers import Answer, classify, is_wall
 from sitewalk.frontier.scope import Sites
 from sitewalk.records import PageError
 from sitewalk.reports.facts import Facts, bare_facts, complete, facts_of, share
 from sitewalk.reports.graph import LinkGraph
+from sitewalk.standards.charsets import HTML_TYPES
 from sitewalk.standards.domains import site_of
 from sitewalk.standards.urls import hostname_of, target_of
 from sitewalk.store import Store
 from sitewalk.store.chain import follow_redirects
+from sitewalk.store.coverage import is_telling
 from sitewalk.store.lookups import listed_keys, page_answers
 from sitewalk.store.notes import ORIGINS
 from sitewalk.store.parts import scan_details
@@ -27,6 +31,9 @@ from sitewalk.store.query import Query
 from sitewalk.tasks import SEEDS, Record
 
 T = TypeVar("T")
+
+_USERS_BOUNDS = ("exclude", "include", "nofollow")
+"""Visitors reach these pages, though the user told the crawl to leave them out."""
 
 _site_of = lru_cache(maxsize=4096)(site_of)
 _ERROR_PAGE = "/404.html"
@@ -232,8 +239,26 @@ class SiteModel:
     def graph(self) -> LinkGraph:
         return LinkGraph(self)
 
+    @cached_property
+    def unread_pages(self) -> list[str]:
+        """The public pages that failed or were not read whole, and so may link anywhere."""
+        return [page.url for page in self.pages if _hides_links(page)]
+
+    @cached_property
+    def excluded_pages(self) -> list[str]:
+        """The pages that the user's own options left out. They too may link anywhere."""
+        urls: list[str] = []
+        if self.stats.by_skip_reason.keys().isdisjoint(_USERS_BOUNDS):
+            return urls
+        for entry in self.store.entries("skipped"):
+            url = entry.task.url
+            is_left_out = entry.task.is_page and entry.skip and entry.skip.reason in _USERS_BOUNDS
+            if is_left_out and self.is_internal(url) and _may_be_html(url):
+                urls.append(url)
+        return urls
+
     def orphans(self) -> list[Facts]:
-        """HTML pages, other than the seeds, that no page links to."""
+        """HTML pages, other than the seeds, that no crawled page links to."""
         graph = self.graph
         return [
             page
@@ -281,6 +306,21 @@ class SiteModel:
     @cached_property
     def sitemap_files(self) -> list[Record]:
         return list(self.store.records(Query(kinds=("sitemap",)), ("data",)))
+
+
+def _hides_links(page: Facts) -> bool:
+    answer = classify(page)
+    if is_telling(answer):
+        return page.is_html and page.truncated
+    if answer.is_refusal:  # a visitor is refused too, unless it is by a wall
+        return is_wall(page)
+    return answer is not Answer.BROKEN_REDIRECT and _may_be_html(page.url)
+
+
+def _may_be_html(url: str) -> bool:
+    """Judge by the name. Some systems give `.php` and its like a type that starts with `x-`."""
+    media, _ = mimetypes.guess_type(target_of(url).partition("?")[0])
+    return media is None or media in HTML_TYPES or "/x-" in media
 
 
 def _best_first(page: Facts) -> tuple[bool, int]:

@@ -8,7 +8,7 @@ from functools import partial
 from sitewalk.extract.registry import DETAILS
 from sitewalk.reports.site import SiteModel
 from sitewalk.reports.translations import all_annotations, unread_annotations
-from sitewalk.safetext import counted
+from sitewalk.safetext import and_more, counted
 from sitewalk.store.coverage import OUTDATED
 from sitewalk.store.notes import INSPECTIONS, ROBOTS_FILES
 
@@ -56,6 +56,12 @@ def _as_sent(site: SiteModel) -> str | None:
     if fetch.renders or all_rendered or fetch.transport not in _RAW_HEADERS:
         return "the pages came through a browser or a service"
     return None
+
+
+def _none_excluded(site: SiteModel) -> str | None:
+    if not (urls := site.excluded_pages):
+        return None
+    return f"the crawl left out {and_more(urls[0], len(urls) - 1)}, which may hold links"
 
 
 def _obeyed_robots(site: SiteModel) -> bool:
@@ -119,6 +125,7 @@ NEEDS: dict[str, Need] = {
     "sitemap": _sitemap,
     "annotations": unread_annotations,
     "complete": _unless(lambda site: site.is_complete, "the crawl did not reach the whole site"),
+    "none_excluded": _none_excluded,
     "as_sent": _as_sent,
     "robots": _unless(_obeyed_robots, _ROBOTS_IGNORED),
     "robots_file": _robots_files,

@@ -12,6 +12,7 @@ from sitewalk.reports.audit.checks.text import is_listing
 from sitewalk.reports.facts import Facts
 from sitewalk.reports.findings import Affected
 from sitewalk.reports.site import SiteModel, sitemap_fault
+from sitewalk.safetext import and_more
 from sitewalk.standards.urls import target_of
 from sitewalk.store.lookups import sitemap_listing
 
@@ -25,7 +26,13 @@ def orphans(site: SiteModel) -> Iterator[Affected]:
     lone = {page.seq for page in site.orphans()}
     for group in site.copies:
         if group[0].indexable and all(page.seq in lone for page in group):
-            yield Affected(group[0].url)
+            yield Affected(group[0].url, _doubt(site))
+
+
+def _doubt(site: SiteModel) -> str:
+    if not (urls := site.unread_pages):
+        return ""
+    return f"unless an unread page links to it: {and_more(urls[0], len(urls) - 1)}"
 
 
 def cut_off(site: SiteModel) -> Iterator[Affected]:
@@ -33,7 +40,8 @@ def cut_off(site: SiteModel) -> Iterator[Affected]:
     for group in site.copies:
         source = graph.first_source(group[0])
         if source and group[0].indexable and all(graph.clicks(page) is None for page in group):
-            yield Affected(group[0].url, f"linked from {source.url}")
+            details = filter(None, [f"linked from {source.url}", _doubt(site)])
+            yield Affected(group[0].url, "; ".join(details))
 
 
 def dead_ends(site: SiteModel) -> Iterator[Affected]:
@@ -107,7 +115,7 @@ CHECKS = (
         "Page has no links to it",
         "Link to it from a related page, or retire it.",
         orphans,
-        ("links", "sitemap", "complete", "indexable"),
+        ("links", "sitemap", "complete", "none_excluded", "indexable"),
         why="Visitors cannot browse to it, and search engines give it little weight.",
     ),
     Check(
@@ -116,7 +124,7 @@ CHECKS = (
         "Page cannot be reached from the start page",
         "Link to it from a page that visitors can reach.",
         cut_off,
-        ("links", "sitemap", "start", "complete", "indexable"),
+        ("links", "sitemap", "start", "complete", "none_excluded", "indexable"),
         why="Visitors cannot browse to it, and search engines give it little weight.",
     ),
     Check(
