@@ -143,11 +143,11 @@ def test_a_joiner_stays_in_an_anchor_and_another_sites_route_is_no_news():
 @pytest.mark.parametrize(("piece", "count"), [("[x](y) ", 250_001), ("word ", 700_000)])
 def test_markdown_past_a_limit_is_named_and_not_parsed(piece, count):
     report = checked({"a.md": piece * count, "b.md": ""})
-    assert (report.verdict, report.gaps[0].code) == ("Passed in part", "unread_documents")
-    assert report.notes[0].endswith("such as a.md")
+    assert (report.verdict, report.gaps[0].code) == ("Failed", "unread_documents")
+    assert report.incomplete[0].endswith("such as a.md")
 
 
 def test_a_lone_file_that_is_too_large_is_named_as_the_cause(tmp_path):
     (tmp_path / "big.md").write_text("word " * 700_000)
     [cause] = check(tmp_path / "big.md", offline=True).incomplete
-    assert "past the time or memory that a document may take" in cause
+    assert "Markdown that is too long" in cause
