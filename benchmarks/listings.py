@@ -106,7 +106,7 @@ def score(site, truth, example):
     """Return the rows with every field right, of all rows."""
     try:
         rows = site.rows(recipes.learn(site.samples(), example).recipe)
-    except recipes.Unsure:
+    except recipes.UnsureError:
         return "refused"
     wanted = {tuple(each.values()) for each in truth}
     found = {tuple(comparable(row.get(name)) for name in truth[0]) for row in rows}

@@ -53,7 +53,7 @@ class Sitewalk:
         pages = documents(htmls)
         try:
             self.recipe = recipes.repair(recipes.loads(self.saved), pages, (), len(pages)).recipe
-        except recipes.Unsure as error:
+        except recipes.UnsureError as error:
             self.recipe = error
             return None
         return first_rows(self.recipe, pages)

@@ -17,7 +17,7 @@ from sitewalk.version import __version__
 HOMES = {
     "run.crawl": ("crawl", "Crawl"),
     "run.scrape": ("scrape", "Scrape"),
-    "recipes": ("Unsure",),
+    "recipes": ("UnsureError",),
     "run.api_walk": ("walk_api",),
     "run.one_page": ("run_handler", "HandlerResult", "fetch_page"),
     "captures": ("SavedFile",),

@@ -3,7 +3,7 @@ from sitewalk.run.crawl import crawl as crawl
 from sitewalk.run.crawl import Crawl as Crawl
 from sitewalk.run.scrape import scrape as scrape
 from sitewalk.run.scrape import Scrape as Scrape
-from sitewalk.recipes import Unsure as Unsure
+from sitewalk.recipes import UnsureError as UnsureError
 from sitewalk.run.api_walk import walk_api as walk_api
 from sitewalk.run.one_page import run_handler as run_handler
 from sitewalk.run.one_page import HandlerResult as HandlerResult

@@ -15,7 +15,7 @@ from sitewalk.mcp.call import Call
 from sitewalk.mcp.crawling import MaxPages
 from sitewalk.mcp.tool import GRACE, Tool, Url
 from sitewalk.mcp.wording import reworded
-from sitewalk.recipes import Unsure
+from sitewalk.recipes import UnsureError
 from sitewalk.run import scrape
 from sitewalk.run.spec import make_spec
 
@@ -81,7 +81,7 @@ def _collect(scraping: scrape.Scrape) -> tuple[list[Row], str | None]:
     rows: list[Row] = []
     try:
         rows.extend(scraping)
-    except Unsure as error:
+    except UnsureError as error:
         if not rows:
             raise
         return rows, str(error)

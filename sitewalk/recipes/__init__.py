@@ -1,7 +1,7 @@
 """Learning, applying and repairing the recipe that turns a site into a table. No I/O."""
 
 from sitewalk.recipes.learning import Learned, learn
-from sitewalk.recipes.recipe import Field, Part, Recipe, Unsure, dumps, loads
+from sitewalk.recipes.recipe import Field, Part, Recipe, UnsureError, dumps, loads
 from sitewalk.recipes.records import Record, apply, join
 from sitewalk.recipes.repairs import Repaired, needs_repair, repair
 from sitewalk.recipes.sampling import wanted_samples
@@ -13,7 +13,7 @@ __all__ = [
     "Recipe",
     "Record",
     "Repaired",
-    "Unsure",
+    "UnsureError",
     "apply",
     "dumps",
     "join",

@@ -20,7 +20,7 @@ from sitewalk.recipes.listings import Listing
 from sitewalk.recipes.locators import Scope, cells_of, read_field
 from sitewalk.recipes.naming import PLAIN_NAMES, unused
 from sitewalk.recipes.ranking import MAX_COLUMNS, find_fields
-from sitewalk.recipes.recipe import Field, Part, Unsure
+from sitewalk.recipes.recipe import Field, Part, UnsureError
 from sitewalk.recipes.records import link_of, read_fields
 from sitewalk.recipes.spots import Page, fold, same
 
@@ -48,7 +48,7 @@ def discover(pages: Sequence[Page], seeds: Sequence[Page]) -> Discovery:
     found = _discover(pages, seeds, 0.0)  # a short list of bare links may still lead to records
     if found.detail:
         return found
-    raise Unsure(f"no records were found on {pages[0].url} or the pages that it links to")
+    raise UnsureError(f"no records were found on {pages[0].url} or the pages that it links to")
 
 
 def _discover(pages: Sequence[Page], seeds: Sequence[Page], least_score: float) -> Discovery:

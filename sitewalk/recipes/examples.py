@@ -14,7 +14,7 @@ from sitewalk.recipes.details import detail_part, peers_of, without_views
 from sitewalk.recipes.groups import Group, groups_of
 from sitewalk.recipes.listings import Listing
 from sitewalk.recipes.locators import Scope, read_field
-from sitewalk.recipes.recipe import Field, Part, Unsure
+from sitewalk.recipes.recipe import Field, Part, UnsureError
 from sitewalk.recipes.records import read_fields, values_of
 from sitewalk.recipes.selectors import words_of
 from sitewalk.recipes.spots import Page, Spot, fold, same
@@ -143,7 +143,7 @@ def _choose_all(
         known = {n: values[name] for n, values in enumerate(answers) if name in values}
         choice = choose(places, home, others, hints_for(name, old), known, old)
         if choice is None:
-            raise Unsure(f"no selector leads to {name} on {home.document.url}")
+            raise UnsureError(f"no selector leads to {name} on {home.document.url}")
         choices[name] = choice
     return choices
 

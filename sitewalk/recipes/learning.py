@@ -18,7 +18,7 @@ from sitewalk.recipes.examples import (
     learn_listing,
 )
 from sitewalk.recipes.locators import Hit, read_field
-from sitewalk.recipes.recipe import Field, Part, Recipe, Sample, Seen, Unsure
+from sitewalk.recipes.recipe import Field, Part, Recipe, Sample, Seen, UnsureError
 from sitewalk.recipes.records import digest_of, read_fields
 from sitewalk.recipes.selectors import markup_of
 from sitewalk.recipes.spots import Page, abbreviated
@@ -43,7 +43,7 @@ def learn(
     """
     pages = [Page(document) for document in documents if document.is_html]
     if not pages:
-        raise Unsure("no HTML page could be read, so there is nothing to learn from")
+        raise UnsureError("no HTML page could be read, so there is nothing to learn from")
     home = pages[0]
     locale = _locale(home)
     if not example:

@@ -14,7 +14,7 @@ from sitewalk.extract.select import Selection
 Type = Literal["text", "number", "money", "date", "datetime", "url"]
 
 
-class Unsure(SitewalkError):
+class UnsureError(SitewalkError):
     """No recipe that can be trusted was found (exit code 3)."""
 
 

@@ -15,7 +15,7 @@ from sitewalk.recipes.details import detail_part, peers_of
 from sitewalk.recipes.examples import Lesson, find_row, learn_detail, learn_listing, names_page
 from sitewalk.recipes.learning import typed_field, with_samples
 from sitewalk.recipes.locators import Hit, Scope, read_field
-from sitewalk.recipes.recipe import Field, Part, Recipe, Sample, Unsure
+from sitewalk.recipes.recipe import Field, Part, Recipe, Sample, UnsureError
 from sitewalk.recipes.records import digest_of, link_of, read_detail, read_fields, read_rows
 from sitewalk.recipes.selectors import markup_of
 from sitewalk.recipes.spots import Page, Spot, fold, same
@@ -43,7 +43,7 @@ def repair(
     known: Iterable[Mapping[str, Any]] = (),
     seeds: int = 1,
 ) -> Repaired:
-    """Return a recipe that is right for these pages, or raise `Unsure`.
+    """Return a recipe that is right for these pages, or raise `UnsureError`.
 
     The pages are the seeds, then those of `recipe.sample_urls`, then any others. `known` has rows
     of an earlier run.
@@ -73,13 +73,13 @@ def _lesson(
     changed = _changed_fields(part, pages)
     if not changed:
         # Either another selector finds what is missing, or those records do lack it.
-        with suppress(Unsure):
+        with suppress(UnsureError):
             if gaps := _gaps(part, pages):
                 return _relearn(part, gaps, pages, seeds, samples)
         return None
     try:
         return _relearn(part, changed, pages, seeds, samples)
-    except Unsure:
+    except UnsureError:
         if not (spare := _spare_fields(part, recipe)):
             raise
     part = replace(part, fields={k: v for k, v in part.fields.items() if k not in spare})
@@ -212,14 +212,14 @@ def _relearn(
     else:
         lesson = _relearn_detail(part, changed, pages, seeds, samples)
     for name, doubt in lesson.doubts.items():
-        raise Unsure(f"the markup changed, and {name} is now ambiguous: {doubt}")
+        raise UnsureError(f"the markup changed, and {name} is now ambiguous: {doubt}")
     return lesson
 
 
-def _lost(names: Iterable[str], part: Part) -> Unsure:
+def _lost(names: Iterable[str], part: Part) -> UnsureError:
     values = {name: each.values[name] for each in part.samples[::-1] for name in each.values}
     lost = ", ".join(f"{name} ({values.get(name, '')[:40]!r})" for name in names)
-    return Unsure(f"the markup changed, and no sample page still shows the known value of {lost}")
+    return UnsureError(f"the markup changed, and no sample page still shows the known value of {lost}")
 
 
 def _spots_of(part: Part, sample: Sample, page: Page) -> dict[str, list[Spot]]:
@@ -303,7 +303,7 @@ def _check_known(part: Part, known: Mapping[str, Mapping[str, str]], records: li
         pairs = [(known[each.document.url][name], read_field(field, each)) for each in scopes]
         wrong = [value for value, hit in pairs if not hit or not same(value, hit.value)]
         if wrong and len(wrong) >= len(pairs) / 2:
-            raise Unsure(
+            raise UnsureError(
                 f"the markup changed, and no one selector gives {name} ({wrong[0][:40]!r})"
             )
 
@@ -317,7 +317,7 @@ def _check_peers(part: Part, former: Part, seeds: Sequence[Page], records: list[
         lacking = [scope for scope in scopes if not read_field(field, scope)]
         if len(lacking) > len(scopes) / 4:
             url = lacking[0].document.url
-            raise Unsure(f"the markup changed, and {name} cannot be found on {url}")
+            raise UnsureError(f"the markup changed, and {name} cannot be found on {url}")
 
 
 def _relearn_listing(
@@ -345,7 +345,7 @@ def _relearn_listing(
             continue  # a row's value that is now only in a menu, say, is not every row's
         lesson.part = replace(lesson.part, fields=part.fields | lesson.part.fields)
         if part.link and not link_of(lesson.part.link, lesson.records[0]):
-            raise Unsure(f"the markup changed, and the rows on {page.url} have no link")
+            raise UnsureError(f"the markup changed, and the rows on {page.url} have no link")
         if not part.link:
             lesson.part = replace(lesson.part, link="")
         _check_peers(lesson.part, part, [], lesson.records)
@@ -367,7 +367,7 @@ def _with_types(lesson: Lesson, former: Part, locale: str) -> Part:
     if former.pages and not part.pages:
         part = replace(part, pages=former.pages)
     if not any(read_fields(part, scope) for scope in lesson.records):
-        raise Unsure("the markup changed, and no record can be read any more")
+        raise UnsureError("the markup changed, and no record can be read any more")
     return part
 
 

@@ -27,7 +27,7 @@ from sitewalk.formats.destination import writing
 from sitewalk.formats.table import Row
 from sitewalk.inputs.text import read_text
 from sitewalk.producer.core import Core
-from sitewalk.recipes import Part, Recipe, Unsure, apply, dumps, join, learn, loads, repair
+from sitewalk.recipes import Part, Recipe, UnsureError, apply, dumps, join, learn, loads, repair
 from sitewalk.records import Stats
 from sitewalk.run.crawl import Crawl
 from sitewalk.run.output import check_writable
@@ -94,7 +94,7 @@ class Scrape:
 
     @cached_property
     def recipe(self) -> Recipe:
-        """The recipe to crawl with. Asking for it fetches the samples, and may raise `Unsure`."""
+        """The recipe to crawl with. Asking for it fetches the samples, and may raise `UnsureError`."""
         if resumed := self._recipe_of_resumed():
             return resumed
         if self.saved:
@@ -127,7 +127,7 @@ class Scrape:
         return stats
 
     def __iter__(self) -> Iterator[Row]:
-        """Yield the rows, also those of the runs before a resume. If incomplete, raise `Unsure`."""
+        """Yield the rows, also those of the runs before a resume. If incomplete, raise `UnsureError`."""
         with closing(self._rows):  # leaving the loop stops the crawl
             yield from self._rows
 
@@ -139,7 +139,7 @@ class Scrape:
             yield from self._stream.rows(self.recipe, self.crawl)
         self._save_repairs()
         if problem := self.crawl.stats.problem:
-            raise Unsure(problem)
+            raise UnsureError(problem)
 
     def _check_options(self) -> None:
         """Refuse what would fail later, before any page is fetched."""

@@ -153,7 +153,7 @@ def test_the_other_kinds_of_record_are_named():
 
 
 def test_a_site_with_no_records_is_refused():
-    with pytest.raises(recipes.Unsure, match="no records"):
+    with pytest.raises(recipes.UnsureError, match="no records"):
         recipes.learn([ABOUT])
 
 
@@ -199,7 +199,7 @@ def test_whatever_the_markup_a_recipe_gives_its_example_back_and_needs_no_repair
     assert not recipes.needs_repair(recipe, pages)
     try:
         assert rows(learned(pages, seeds=2), pages)
-    except recipes.Unsure as error:
+    except recipes.UnsureError as error:
         assert "no records" in str(error)
 
 

@@ -35,14 +35,14 @@ def test_new_values_in_the_same_markup_are_no_redesign():
 
 
 def test_a_redesign_with_no_known_value_left_is_refused():
-    with pytest.raises(recipes.Unsure, match="known value of name"):
+    with pytest.raises(recipes.UnsureError, match="known value of name"):
         recipes.repair(RECIPE, [detail(n + 20, new_design, at=n) for n in range(5)])
 
 
 def test_an_earlier_run_supplies_the_values_that_the_samples_lack():
     dearer = [detail(n, price=product(n, 5)["price"]) for n in range(5)]
     pages = [detail(n, new_design, price=product(n, 5)["price"]) for n in range(5)]
-    with pytest.raises(recipes.Unsure, match="price"):
+    with pytest.raises(recipes.UnsureError, match="price"):
         recipes.repair(RECIPE, pages)
     repaired = recipes.repair(RECIPE, pages, rows(RECIPE, dearer))
     assert column(repaired.recipe, pages, "price")[1] == Decimal("1042.50")
@@ -58,7 +58,7 @@ def test_samples_that_have_moved_are_found_by_their_headings():
 
 def test_a_redesign_is_noticed_when_the_samples_are_gone():
     assert not recipes.needs_repair(RECIPE, [detail(n) for n in range(20, 24)])
-    with pytest.raises(recipes.Unsure):
+    with pytest.raises(recipes.UnsureError):
         recipes.repair(RECIPE, [detail(n, new_design) for n in range(20, 24)])
 
 
@@ -68,7 +68,7 @@ def test_two_places_that_disagree_on_another_page_are_refused():
         return f"<h1>{name}</h1><b class=cost>{price}</b><p class=a>{maker}<p class=b>{other}"
 
     recipe = learned(BEFORE[:1], product(0))
-    with pytest.raises(recipes.Unsure, match="maker is now ambiguous"):
+    with pytest.raises(recipes.UnsureError, match="maker is now ambiguous"):
         recipes.repair(recipe, [detail(0, design), detail(1, design)], seeds=2)
 
 
@@ -117,7 +117,7 @@ def bare_listing():
 
 def test_a_field_that_has_left_the_rows_is_not_taken_from_elsewhere_on_the_page():
     recipe = learned([listing("/", range(6))], {k: product(0)[k] for k in ("name", "price")})
-    with pytest.raises(recipes.Unsure, match="price"):
+    with pytest.raises(recipes.UnsureError, match="price"):
         recipes.repair(recipe, [bare_listing()])
 
 

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 import pytest
 
-from sitewalk import CrawlError, Unsure, UsageError, export, scrape
+from sitewalk import CrawlError, UnsureError, UsageError, export, scrape
 from tests.support.commands import run
 from tests.support.shops import EXAMPLE, Shop, by_url
 from tests.support.sites import Reply, Seen, links, redirect, text
@@ -214,7 +214,7 @@ def test_a_recipe_that_finds_nothing_is_incomplete_and_keeps_the_output(
 ):
     by_hand.write_text(BY_HAND.replace(*edit))
     (tmp_path / "out.json").write_text("yesterday")
-    with pytest.raises(Unsure, match=problem):
+    with pytest.raises(UnsureError, match=problem):
         list(quick(site.url, recipe=by_hand, output=tmp_path / "out.json"))
     assert (tmp_path / "out.json").read_text() == "yesterday"
 
