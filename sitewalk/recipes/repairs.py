@@ -219,7 +219,9 @@ def _relearn(
 def _lost(names: Iterable[str], part: Part) -> UnsureError:
     values = {name: each.values[name] for each in part.samples[::-1] for name in each.values}
     lost = ", ".join(f"{name} ({values.get(name, '')[:40]!r})" for name in names)
-    return UnsureError(f"the markup changed, and no sample page still shows the known value of {lost}")
+    return UnsureError(
+        f"the markup changed, and no sample page still shows the known value of {lost}"
+    )
 
 
 def _spots_of(part: Part, sample: Sample, page: Page) -> dict[str, list[Spot]]:

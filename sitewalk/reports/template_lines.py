@@ -14,6 +14,7 @@ from weakref import WeakKeyDictionary
 from sitewalk.extract.template import Templates
 from sitewalk.standards.charsets import HTML_TYPES
 from sitewalk.store import Store
+from sitewalk.store.lookups import last_seq
 from sitewalk.store.names import headings_of, template_of
 from sitewalk.store.rows import chunks
 from sitewalk.store.words import composed
@@ -33,7 +34,7 @@ _kept: WeakKeyDictionary[Store, tuple[object, frozenset[str]]] = WeakKeyDictiona
 
 def template_lines(store: Store, sample: int = _SAMPLE) -> frozenset[str]:
     """Return the composed lines, other than headings, that most pages of some template have."""
-    last = store.db.rows("SELECT max(seq) FROM pages")[0][0] or 0
+    last = last_seq(store)
     version = store.settings.started_at, last, sample
     if store not in _kept or _kept[store][0] != version:
         _kept[store] = version, _shared_lines(_spread(store, last, sample))

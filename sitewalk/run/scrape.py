@@ -94,7 +94,7 @@ class Scrape:
 
     @cached_property
     def recipe(self) -> Recipe:
-        """The recipe to crawl with. Asking for it fetches the samples, and may raise `UnsureError`."""
+        """The recipe to crawl with. It fetches the samples, and may raise `UnsureError`."""
         if resumed := self._recipe_of_resumed():
             return resumed
         if self.saved:
@@ -127,7 +127,7 @@ class Scrape:
         return stats
 
     def __iter__(self) -> Iterator[Row]:
-        """Yield the rows, also those of the runs before a resume. If incomplete, raise `UnsureError`."""
+        """Yield the rows, also those from before a resume. If incomplete, raise `UnsureError`."""
         with closing(self._rows):  # leaving the loop stops the crawl
             yield from self._rows
 

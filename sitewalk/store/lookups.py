@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from sitewalk.store.chain import MAX_HOPS
 from sitewalk.store.protocol import Row
 from sitewalk.store.reader import Store
 from sitewalk.store.rows import rows_in
@@ -104,3 +105,21 @@ class Listing(NamedTuple):
 def sitemap_listing(store: Store, fingerprint: bytes) -> Listing | None:
     sql = "SELECT sitemap, lastmod FROM sitemap_entries WHERE fingerprint = ?"
     return next((Listing(*row) for row in store.db.rows(sql, [fingerprint])), None)
+
+
+def first_url_of(store: Store, record: Record) -> str:
+    """Return the URL at which the redirects that led to a record began, or else its own."""
+    sql = """SELECT p.url_id, p.url FROM urls u JOIN pages p ON p.url_id = u.parent_id
+        WHERE u.id = ? AND p.redirect_to IS NOT NULL"""
+    url_id = record.url_id
+    url = record.url
+    for _ in range(MAX_HOPS):
+        earlier = store.db.rows(sql, [url_id])
+        if not earlier:
+            break
+        url_id, url = earlier[0]
+    return url
+
+
+def last_seq(store: Store) -> int:
+    return int(store.db.rows("SELECT max(seq) FROM pages")[0][0] or 0)

@@ -6,6 +6,7 @@ import math
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+from sitewalk.store.lookups import last_seq
 from sitewalk.store.protocol import Matching
 from sitewalk.store.query import Query
 from sitewalk.store.reader import Store
@@ -57,7 +58,7 @@ def pages_with_some(store: Store, terms: Terms, query: Query | None) -> SomeWord
     The index only says which pages have a term, so every back end gives the same order.
     """
     condition, parameters = query.sql() if query else ("", [])
-    size = store.db.rows("SELECT max(seq) FROM pages")[0][0] or 0
+    size = last_seq(store)
     scores: dict[int, float] = {}
     weights = []
     required = []
@@ -100,7 +101,7 @@ def _digests_of_copies(store: Store) -> dict[int, bytes]:
     The result is kept until the store changes, since looking up the digest of each match would cost
     more than the search.
     """
-    version = store.settings.started_at, store.db.rows("SELECT max(seq) FROM pages")
+    version = store.settings.started_at, last_seq(store)
     known = _kept.get(store)
     if known and known[0] == version:
         return known[1]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from sitewalk.consumer.messages import Job, Outcome
+from sitewalk.consumer.timelimit import OutOfTime, TimeLimit
 from sitewalk.producer.core import Core, Feature
 from sitewalk.standards.bases import path_under
 from sitewalk.standards.urls import host_of, is_twin, origin_of, target_of
@@ -16,6 +17,7 @@ from sitewalk.web.api.params import CrawlRequest
 _OUTSIDE_PATH = Note("api_outside_path", str)
 """A page of the site that was left out only since it is not under the first URL."""
 _BASES = Note("api_bases", list[str])
+_MATCH_SECONDS = 5.0
 
 
 def keywords_of(request: CrawlRequest) -> dict[str, object]:
@@ -40,6 +42,8 @@ class Bounds(Feature):
         self._exclude = list(map(re.compile, request.exclude_paths))
         self._bases = core.store.get(_BASES) or list(map(_base_of, core.setup.seed_urls))
         self._has_noted_path = False
+        self._limit = TimeLimit(_MATCH_SECONDS)
+        self._is_too_slow = False
 
     def admit(self, found: Found, depth: int) -> Skip | None:
         url = found.url
@@ -47,11 +51,8 @@ class Bounds(Feature):
             return None
         if not self._is_on_site(url):
             return None if self._request.allow_external_links else Skip("scope", "another site")
-        subject = url if self._request.regex_on_full_url else target_of(url).partition("?")[0]
-        if any(pattern.search(subject) for pattern in self._exclude):
-            return Skip("exclude", "excludePaths")
-        if self._include and not any(pattern.search(subject) for pattern in self._include):
-            return Skip("include", "includePaths")
+        if (self._include or self._exclude) and (skip := self._match_in_time(url)):
+            return skip
         if self._request.crawl_entire_domain or self._is_under_a_base(url):
             return None
         if not self._has_noted_path:
@@ -71,6 +72,25 @@ class Bounds(Feature):
             self.core.commits.set(_BASES, self._bases)
         if self._request.sitemap == "only" or not self._is_on_site(task.url):
             outcome.found = []
+
+    def _match_in_time(self, url: str) -> Skip | None:
+        """A caller's expression may backtrack for ever, and would hold its job's slot."""
+        skips: list[Skip | None] = []
+        try:
+            if not self._is_too_slow:
+                self._limit.run(lambda: skips.append(self._match(url)))
+        except OutOfTime:
+            self._is_too_slow = True
+            self.core.control.stop("aborted", f"includePaths or excludePaths is too slow on {url}")
+        return skips[0] if skips else Skip("exclude", "its patterns are too slow")
+
+    def _match(self, url: str) -> Skip | None:
+        subject = url if self._request.regex_on_full_url else target_of(url).partition("?")[0]
+        if any(pattern.search(subject) for pattern in self._exclude):
+            return Skip("exclude", "excludePaths")
+        if self._include and not any(pattern.search(subject) for pattern in self._include):
+            return Skip("include", "includePaths")
+        return None
 
     def _is_on_site(self, url: str) -> bool:
         sites = self.core.sites

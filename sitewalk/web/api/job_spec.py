@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from sitewalk.projects.jobs import Job
 
 ADAPTER = f"{__name__}:adapt"
+_MAX_JOB_SECONDS = 6 * 3600
 PLAN_FILE = "api-plan.json"
 SCREENSHOTS = "screenshots"
 
@@ -49,6 +50,7 @@ def job_keywords(request: CrawlRequest | BatchRequest, urls: list[str]) -> dict[
         keywords = {**request.keywords(urls), "scope": "all", "keep_params": True}
     else:
         keywords = {**request.scrape_options.keywords(urls), **keywords_of(request)}
+    keywords["max_time"] = _MAX_JOB_SECONDS
     if request.max_concurrency and request.max_concurrency < SLOTS:
         keywords["concurrency"] = request.max_concurrency
     return {name: value for name, value in keywords.items() if value is not None}

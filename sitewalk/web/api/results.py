@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from sitewalk.projects.jobs import Job
 from sitewalk.safetext import counted
 from sitewalk.store import Store, open_store
-from sitewalk.store.chain import MAX_HOPS
 from sitewalk.store.coverage import UNFINISHED, is_sent_to_login
+from sitewalk.store.lookups import first_url_of
 from sitewalk.tasks import Record
 from sitewalk.web.api.bounds import outside_path_warning
 from sitewalk.web.api.errors import Problem, described, problem_of, worded
@@ -25,8 +25,6 @@ PROBLEM_FILE = "api-problem.txt"
 MAX_DOCUMENTS = 100
 MAX_BYTES = 10 * 1024**2
 """Of one page of results."""
-_HOP_BEFORE = """SELECT p.url_id, p.url FROM urls u JOIN pages p ON p.url_id = u.parent_id
-    WHERE u.id = ? AND p.redirect_to IS NOT NULL"""
 _LOGIN = "SCRAPE_LOGIN"
 _ROBOTS_REASONS = ("robots", "robots_unreachable")
 
@@ -167,22 +165,10 @@ def _error_entry(store: Store, record: Record, problem: Problem) -> dict[str, st
     return {
         "id": str(record.seq),
         "timestamp": record.fetched_at,
-        "url": _source_url(store, record),
+        "url": first_url_of(store, record),
         "code": problem.code,
         "error": problem.error,
     }
-
-
-def _source_url(store: Store, record: Record) -> str:
-    """Return the URL that was asked for or linked to, whose redirects led to this record."""
-    url_id = record.url_id
-    url = record.url
-    for _ in range(MAX_HOPS):
-        earlier = store.db.rows(_HOP_BEFORE, [url_id])
-        if not earlier:
-            break
-        url_id, url = earlier[0]
-    return url
 
 
 def _records(job: Job, parts: list[str], after: int = 0) -> Iterator[Record]:

@@ -348,3 +348,11 @@ def test_the_javascript_sdk_scrapes_maps_crawls_pages_and_cancels(api, serve):
         "batch": 2,
         "refused": "sitewalk does not support the format summary: it needs a language model",
     }
+
+
+@pytest.mark.slow
+def test_a_pattern_that_backtracks_for_ever_fails_its_job(api, serve):
+    site = serve({"/": links("/" + "a" * 60 + "!")})
+    result = api.crawl(site.url, excludePaths=["^/(a+)+$"])
+    assert result["status"] == "failed"
+    assert "excludePaths is too slow" in str(result)
