@@ -172,7 +172,12 @@ def recrawl(bench: Bench) -> Iterator[Line]:
         again = [*crawl, "new.db", "--sitemaps"]
         trusting = [*again, "--since", str(folder / "old.db"), "--trust-lastmod"]
         full = bench.compare(server, {"in full": again})["in full"].wall
-        quick = bench.compare(server, {"by lastmod": trusting})["by lastmod"].wall
+        walls = []
+        for _ in range(bench.runs):  # not compared, since each run draws another sample
+            server.reset()
+            with scratch() as fresh:
+                walls.append(measure(trusting, fresh).wall)
+        quick = median(walls)
     yield Line("Python's documentation: the store's size against its HTML", f"{share:.2f}")
     result = f"{quick:.2f} s and {len(server.served)} requests, against {full:.2f} s in full"
     yield Line("The same, unchanged, with `--since` and `--trust-lastmod`", result)

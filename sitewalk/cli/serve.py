@@ -26,7 +26,7 @@ def parser() -> Parser:
         "serve",
         "[FLAGS] [DIR | STORE]",
         "Crawl, watch and audit sites from a web browser, with the projects in DIR.\n"
-        "Given a STORE, only explore that crawl. Open the printed URL, which signs you in.",
+        "Given a STORE, only explore that crawl. The printed URL signs you in.",
     )
     made.add_argument(
         "target",

@@ -14,7 +14,7 @@ _LEAST_ROUND = 4
 _LONGEST_ROUND = 64
 _PRECISION = 0.15
 """A round goes on until its mean is known to this share, so uneven latency makes it longer."""
-_FIRST_REST = 4
+_FIRST_REST = 2
 _MOST_ROUNDS_OF_REST = 256
 
 
@@ -30,13 +30,14 @@ class HostConcurrency:
         "_ceiling",
         "_cut_at",
         "_is_in_use",
-        "_next_rest",
+        "_last_rest",
         "_quickest",
         "_recent",
         "_rest",
         "_round",
         "_size",
         "_too_many",
+        "_too_slow",
         "_usual",
         "_variance",
         "least",
@@ -63,7 +64,9 @@ class HostConcurrency:
         """There is enough to ask for. A size that was never used has proved nothing."""
         self._rest = 0
         """Quick rounds to let pass before the size doubles again."""
-        self._next_rest = _FIRST_REST
+        self._last_rest = 0
+        self._too_slow = 0
+        """The size at the last step down, until it has had a quick round."""
 
     @property
     def size(self) -> int:
@@ -143,6 +146,8 @@ class HostConcurrency:
         self._is_in_use = answers.was_full
         if answers.mean > limit or not answers.was_full:
             return
+        if self.size >= self._too_slow:
+            self._too_slow = 0
         if self._rest:
             self._rest -= 1
         elif self._size < self._ceiling:
@@ -167,11 +172,15 @@ class HostConcurrency:
         return answers.mean + self._error(answers)
 
     def _step_down(self, size: float) -> None:
+        """A size that fails again is tried ever more seldom. One slow moment is soon forgotten."""
+        self._rest = _FIRST_REST
+        if self.size == self._too_slow:
+            self._rest = min(8 * self._last_rest, _MOST_ROUNDS_OF_REST)
+        self._last_rest = self._rest
+        self._too_slow = self.size
         self._round = _Round(settling=self.size)
         self._size = size
         self._is_in_use = size >= self.most
-        self._rest = self._next_rest
-        self._next_rest = min(4 * self._next_rest, _MOST_ROUNDS_OF_REST)
 
 
 class _Round:
