@@ -7,7 +7,7 @@ Most links are a site's menus, which would otherwise be half of the store. A pac
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -21,62 +21,59 @@ from sitewalk.tasks import Record, to_json
 _TEXT_COLUMNS = ("text", "rel", "kind", "fragment", "marked")
 _TEXT_OF = attrgetter(*_TEXT_COLUMNS)
 _PACKED = msgspec.json.Decoder(list[tuple[int, int, int | None]])
-_REMEMBERED_WHEN_WRITING = 60_000
-"""Of URLs, and of texts. One that was forgotten gets a second row, which costs only its room."""
-_REMEMBERED_WHEN_READING = 200_000
+MAX_ROWS = 60_000
+"""About the most URLs, and texts, that get a row. Writers and readers hold them in memory.
+Looking more up in the store made the reports on a large site several times slower."""
 
 
 class _Numbering(dict[Any, int]):
-    """Gives each new value the next id of a table, and keeps its row until that is written."""
+    """The ids of a table's values. A new value gets the next id, and a row to be written."""
 
-    def __init__(self, database: Database, table: str, row_of: Callable[[Any], Row]) -> None:
-        self.last_id = int(database.rows(f"SELECT max(id) FROM {table}")[0][0] or 0)
-        self._row_of = row_of
-        self._unwritten: list[Row] = []
+    def __init__(self, ids: Iterable[tuple[Hashable, int]]) -> None:
+        super().__init__(ids)
+        self._last_id = max(self.values(), default=0)
+        self._unwritten: list[tuple[int, Any]] = []
 
     def __missing__(self, value: Hashable) -> int:
-        if len(self) >= _REMEMBERED_WHEN_WRITING:
-            self.clear()
-        self.last_id += 1
-        self[value] = self.last_id
-        self._unwritten.append((self.last_id, *self._row_of(value)))
-        return self.last_id
+        self._last_id += 1
+        self[value] = self._last_id
+        self._unwritten.append((self._last_id, value))
+        return self._last_id
 
-    def take_rows(self) -> list[Row]:
-        rows = self._unwritten
+    def has_room_for(self, values: Iterable[Hashable]) -> bool:
+        return len(self) < MAX_ROWS or all(value in self for value in values)
+
+    def take_unwritten(self) -> list[tuple[int, Any]]:
+        unwritten = self._unwritten
         self._unwritten = []
-        return rows
+        return unwritten
 
 
 class LinkPacker:
-    """Packs the links of a batch. Its `statements` must be committed with the packed lists."""
+    """Packs a batch's links. If its `statements` are not committed with them, make a new one."""
 
     def __init__(self, database: Database) -> None:
-        self._urls = _Numbering(database, "link_urls", lambda url: (url,))
-        self._texts = _Numbering(database, "link_texts", lambda text: (*text[:-1], int(text[-1])))
+        self._urls = _Numbering(database.rows("SELECT url, id FROM link_urls"))
+        rows = database.rows(f"SELECT {', '.join(_TEXT_COLUMNS)}, id FROM link_texts")
+        self._texts = _Numbering((row[:-1], row[-1]) for row in rows)
 
     def pack(self, record: Record) -> str | None:
-        if record.links is None:
-            return None
+        """Return the record's links as numbers, or whole if the tables have no room for them."""
         urls = self._urls
         texts = self._texts
-        return to_json([(urls[x.url], texts[_TEXT_OF(x)], x.line) for x in record.link_list()])
+        links = record.link_list()
+        has_room = urls.has_room_for(x.url for x in links)
+        if not (links and has_room and texts.has_room_for(map(_TEXT_OF, links))):
+            return record.links
+        return to_json([(urls[x.url], texts[_TEXT_OF(x)], x.line) for x in links])
 
     def statements(self) -> list[Statement]:
         columns = ", ".join(_TEXT_COLUMNS)
+        texts = [(id, *text[:-1], int(text[-1])) for id, text in self._texts.take_unwritten()]
         return [
-            ("INSERT INTO link_urls (id, url) VALUES (?, ?)", self._urls.take_rows()),
-            (
-                f"INSERT INTO link_texts (id, {columns}) VALUES ({marks(6)})",
-                self._texts.take_rows(),
-            ),
+            ("INSERT INTO link_urls (id, url) VALUES (?, ?)", self._urls.take_unwritten()),
+            (f"INSERT INTO link_texts (id, {columns}) VALUES ({marks(6)})", texts),
         ]
-
-    def forget(self) -> None:
-        """Call this when a commit has failed, so that no list refers to a row that was lost."""
-        for numbering in (self._urls, self._texts):
-            numbering.clear()
-            numbering.take_rows()
 
 
 class LinkUnpacker:
@@ -104,16 +101,12 @@ class LinkUnpacker:
         return lists
 
     def _urls_for(self, ids: set[int]) -> dict[int, str]:
-        if len(self._urls) > _REMEMBERED_WHEN_READING:
-            self._urls = {}
         urls = self._urls
         sql = "SELECT id, url FROM link_urls WHERE id IN ({})"
         urls.update(rows_in(self._db, sql, sorted(ids.difference(urls))))
         return urls
 
     def _texts_for(self, ids: set[int]) -> dict[int, Row]:
-        if len(self._texts) > _REMEMBERED_WHEN_READING:
-            self._texts = {}
         texts = self._texts
         sql = f"SELECT id, {', '.join(_TEXT_COLUMNS)} FROM link_texts WHERE id IN ({{}})"
         for id, *words, marked in rows_in(self._db, sql, sorted(ids.difference(texts))):

@@ -142,7 +142,7 @@ class Writer:
         self.last_seq = max(self._largest("seq", "pages"), self.store.get(LAST_SEQ) or 0)
         self.before_write: Callable[[Batch], None] | None = None
         """Has the last word on each batch."""
-        self._links = LinkPacker(database)
+        self._links: LinkPacker | None = None
         self._last_inherited = self.last_url_id
         self._last_listed = self._largest("id", "sitemap_entries")
 
@@ -196,7 +196,7 @@ class Writer:
         try:
             self.db.write(self._statements(batch))
         except BaseException:
-            self._links.forget()
+            self._links = None
             raise
         self.last_seq += len(records)
         self._last_listed += len(batch.listed)
@@ -234,14 +234,17 @@ class Writer:
         return hop
 
     def _page_statements(self, records: list[Record]) -> list[Statement]:
-        contents = [contents_row(each, self._links.pack(each)) for each in records]
+        if not records:
+            return []
+        links = self._links = self._links or LinkPacker(self.db)
+        contents = [contents_row(each, links.pack(each)) for each in records]
         edges = [(target, each.seq) for each in records for target in each.targets]
         items = [(each.seq, at, *item) for each in records for at, item in enumerate(each.items)]
         return [
             (_MARK_DONE, [(record.url_id,) for record in records]),
             (_INSERT_PAGE, [page_row(record) for record in records]),
             (_INSERT_CONTENTS, [row for row in contents if row]),
-            *self._links.statements(),
+            *links.statements(),
             self.db.index.adding(documents(records)),
             (_INSERT_EDGE, sorted(edges, key=itemgetter(0))),  # the order of its index
             (_INSERT_ITEM, items),

@@ -34,10 +34,9 @@ def random_links(random):
     ]
 
 
-@pytest.mark.parametrize("remembered", [5, 1000])
-def test_links_come_back_in_python_and_in_plain_sql(new_store, monkeypatch, remembered):
-    monkeypatch.setattr(links, "_REMEMBERED_WHEN_WRITING", remembered)
-    monkeypatch.setattr(links, "_REMEMBERED_WHEN_READING", remembered)
+@pytest.mark.parametrize("room", [25, 1000])
+def test_links_come_back_in_python_and_in_plain_sql(new_store, monkeypatch, room):
+    monkeypatch.setattr(links, "MAX_ROWS", room)
     random = Random(1)
     lists = [random_links(random) for _ in range(40)]
     location = fill(new_store(), *(linking(f"/{n}", *lists[n]) for n in range(20)))
@@ -49,6 +48,8 @@ def test_links_come_back_in_python_and_in_plain_sql(new_store, monkeypatch, reme
         assert [each.links for each in store.pages()] == lists
         assert [found for _, found in scan_links(store, "links")] == list(filter(None, lists))
         rows = store.db.rows("SELECT links FROM contents ORDER BY seq")
+        urls = store.db.rows("SELECT url FROM link_urls")
+    assert len(set(urls)) == len(urls) < room + 12
     assert [msgspec.json.decode(text, type=list[Link]) for (text,) in rows] == lists
 
 
