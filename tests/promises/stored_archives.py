@@ -8,6 +8,7 @@ import tempfile
 from contextlib import closing, contextmanager
 
 from sitewalk import crawl
+from sitewalk.features.traps import families
 from sitewalk.store.schema import FORMAT
 from tests.promises.stored_crawls import FOLDER, dump
 from tests.support.postgres import Server
@@ -71,6 +72,7 @@ if __name__ == "__main__":
     file = FOLDER / f"archive-{FORMAT}.db"
     if file.exists():
         sys.exit(f"{file} exists, and a released store is never rewritten")
+    families.SMALL_SITE = 57  # so that the calendar is cut where it is in the earlier archives
     _crawl_into(file)
     with library() as (_, options):
         crawl(LIBRARY, cache=FOLDER / f"cache-{FORMAT}.db", exclude="/events", **options).run()

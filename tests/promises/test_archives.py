@@ -23,6 +23,19 @@ def cache(request, load):
     return load(request.param)
 
 
+@pytest.fixture
+def made_in(archive):
+    """The format that the archive was saved in."""
+    with open_store(archive) as store:
+        return store.db.revision().format
+
+
+TRAP_BY_FORMAT = {
+    2: (55, 1, ["--ignore-param", "day"]),
+    3: (54, 1, ["--exclude", r"re://[^/]+/events/?\?(?=.*\bday=)"]),
+}
+
+
 def asked(proxy):
     return sorted({seen.path.removeprefix(LIBRARY) for seen in proxy.requests} - {"/robots.txt"})
 
@@ -31,29 +44,31 @@ def statuses(pages):
     return {page.url.removeprefix(LIBRARY): page.status for page in pages}
 
 
-def test_it_opens_whole(archive, tmp_path):
+def test_it_opens_whole(archive, made_in, tmp_path):
     with open_store(archive) as store:
         assert (len(list(store.pages())), store.stats.queued) == (59, 1)
         assert [(file.path, file.size) for file in store.files()] == [("library.test/rules.zip", 8)]
         (trap,) = traps_of(store)
-        assert (trap.fetched, trap.skipped, trap.flags) == (55, 1, ["--ignore-param", "day"])
+        assert (trap.fetched, trap.skipped, trap.flags) == TRAP_BY_FORMAT[made_in]
         assert [gap.code for gap in store.coverage.gaps] == ["unfinished", "trap"]
     export(archive, tmp_path / "mirror", format="mirror")
     assert (tmp_path / "mirror/library.test/paper.png").read_bytes() == b"\x89PNG"
 
 
-def test_a_resume_repeats_no_download_and_ends_the_trap_again(archive, tmp_path, monkeypatch):
+def test_a_resume_repeats_no_download_and_ends_the_trap_again(
+    archive, made_in, tmp_path, monkeypatch
+):
     monkeypatch.setattr(families, "SMALL_SITE", 20)
     files = tmp_path / "files"
     with library() as (proxy, options):
         stats = crawl(store=archive, resume=True, max_pages=None, files=files, **options).run()
-    # What was cut stays cut, and a new way into the calendar is judged afresh.
+    # What was cut stays cut. Format 2 kept too little to judge a new way into the calendar by.
     days = [f"/events?day={day}" for day in range(900, 900 + stats.pages - 60)]
     assert asked(proxy) == [*days, "/later", "/map.zip"]
-    assert 0 < len(days) < 50
+    assert 0 < len(days) < 50 if made_in == 2 else days == []
     assert (stats.files, stats.queued, stats.problem) == (2, 0, None)
     with open_store(archive) as store:
-        assert [trap.skipped for trap in traps_of(store)] == [1, 1]
+        assert [trap.skipped for trap in traps_of(store)] == ([1, 1] if made_in == 2 else [2])
     assert stats.by_skip_reason == {"trap": 2}
     assert (files / "library.test/map.zip").read_bytes() == b"PK map"
     (finding,) = (each for each in audit(archive).findings if each.check == "near_duplicate")
