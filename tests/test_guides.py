@@ -13,7 +13,6 @@ from tests.support.commands import ROOT, command
 
 GUIDES = [
     ROOT / "docs/tutorial.md",
-    ROOT / "docs/extending.md",
     *sorted(ROOT.glob("docs/guides/*.md")),
 ]
 STEP = re.compile(

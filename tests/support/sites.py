@@ -77,6 +77,10 @@ def closed_port():
         return f"http://127.0.0.1:{sock.getsockname()[1]}/"
 
 
+_USED_PORTS = set()
+"""A server that outlives one test remembers robots.txt by origin, so no two sites share one."""
+
+
 class Site:
     """`pages` maps a path, with or without its query, or `*`, to an answer.
 
@@ -94,6 +98,10 @@ class Site:
         self._turns = {}
         self._lock = threading.Lock()
         self._server = _Server(host, port, self, tls)
+        while not port and self._server.server_address[1] in _USED_PORTS:
+            self._server.server_close()
+            self._server = _Server(host, port, self, tls)
+        _USED_PORTS.add(self._server.server_address[1])
         self.port = self._server.server_address[1]
         self.origin = f"http{'s' * bool(tls)}://{f'[{host}]' if ':' in host else host}:{self.port}"
         self.url = self.origin + "/"

@@ -259,6 +259,8 @@ def test_a_shell_is_rendered_or_else_an_error(api, serve, chromium):
     routed = api.scrape(site("/#/books"))
     assert routed["markdown"] == "Made for #/books"
     assert routed["metadata"]["sourceURL"] == site("/#/books")
+    assert "/broken.js" in api.post("/v2/scrape", 500, url=site("/empty"))["error"]
+    site.pages["/broken.js"] = 404
     assert api.post("/v2/scrape", 500, url=site("/empty"))["code"] == "SCRAPE_SHELL"
 
 
