@@ -49,7 +49,7 @@ def test_an_error_in_a_callback_comes_out_and_loses_nothing(serve):
 
 
 def test_a_slow_caller_holds_the_crawl_back(endless):
-    with crawl(endless.url) as walk:
+    with crawl(endless.url, per_host=8) as walk:
         next(walk)
         fetched = walk.stats.pages
         time.sleep(0.5)
