@@ -105,6 +105,8 @@ def test_from_an_empty_folder_to_a_report_through_a_stop_and_a_kill(tmp_path, ta
         assert [asked[f"/p/{n}"] for n in range(7)] == [1] * 7
 
         tab.click("#runs a")
+        tab.wait_for_url("**/runs/1/")  # until its script has loaded, typing starts no search
+        shows(tab, "input[autofocus]").to_be_focused()
         tab.keyboard.type("Stool no. 3")
         tab.click(".hits a")
         shows(tab, "h1").to_have_text("Stool no. 3")
